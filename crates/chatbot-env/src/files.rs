@@ -1,0 +1,79 @@
+//! Files and folders that only their owner can read.
+
+use std::{
+    fs::{DirBuilder, File, OpenOptions},
+    io::{self, Read, Write},
+    path::Path,
+};
+
+/// Makes a folder and its parents.
+pub fn create_dir(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Options for reading and writing, under which a new file is private.
+pub fn options() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true);
+    options
+}
+
+/// Makes the creation, renaming or removal of `path` survive a power cut.
+pub fn sync_parent(path: &Path) -> io::Result<()> {
+    // Windows cannot open a folder, and commits its entries with the file.
+    if cfg!(unix) { File::open(parent(path))?.sync_all() } else { Ok(()) }
+}
+
+/// Writes a whole file durably. A reader or a crash sees the old content or the new.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    replace_with(path, |file| file.write_all(content))
+}
+
+/// As [`replace`], with the content written by `fill`.
+pub fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    create_dir(parent(path))?;
+    let mut draft = tempfile::NamedTempFile::new_in(parent(path))?;
+    fill(draft.as_file_mut())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    sync_parent(path)
+}
+
+/// Reads everything, or fails as soon as there is more than `limit` bytes.
+pub fn read_bounded(source: impl Read, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        let cause = format!("it is larger than the limit of {limit} bytes");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
+    }
+    Ok(bytes)
+}
+
+/// Reads a text file of at most `limit` bytes, in UTF-8 or UTF-16. `None` if there is none.
+pub fn read_text(path: &Path, limit: usize) -> io::Result<Option<String>> {
+    let Some(file) = if_found(File::open(path))? else { return Ok(None) };
+    match session_core::text::decode(&read_bounded(file, limit)?) {
+        Some(text) => Ok(Some(text.into_owned())),
+        None => {
+            Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as UTF-8"))
+        }
+    }
+}
+
+/// Turns "not found" into `None`.
+pub fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

@@ -1,0 +1,9 @@
+//! The surroundings that both programs share: the home folder, `.env`, private files and logging.
+
+mod dotenv;
+pub mod files;
+mod logging;
+mod settings;
+
+pub use logging::init_logging;
+pub use settings::{Settings, SettingsError, expand_tilde};

@@ -1,0 +1,124 @@
+//! Names of sessions and users. Both are checked when made, so a store may build paths from them.
+
+use serde::{Deserialize, Serialize};
+use std::{fmt, str::FromStr};
+use uuid::Uuid;
+
+/// Text that cannot name a session or a user.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum InvalidId {
+    #[error("a session id is a UUID, such as 1b9d6bcd-bbfd-4b2d-9b5d-ab8dfbbd4bed")]
+    Session,
+    #[error("a user name has 1 to 64 bytes and no control characters")]
+    User,
+}
+
+/// A session's id: a hyphenated UUID, read in either letter case and shown in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct SessionId(Uuid);
+
+impl SessionId {
+    pub fn random() -> Self {
+        Self(Uuid::new_v4())
+    }
+
+    /// The same id for the same `origin`, so that a repeated import finds its earlier copy.
+    pub fn derived_from(origin: &str) -> Self {
+        let hash = Uuid::new_v5(&Uuid::NAMESPACE_URL, origin.as_bytes());
+        // Marked as version 4, which is what programs written for the classic tools check for.
+        Self(uuid::Builder::from_random_bytes(hash.into_bytes()).into_uuid())
+    }
+}
+
+impl FromStr for SessionId {
+    type Err = InvalidId;
+
+    fn from_str(text: &str) -> Result<Self, InvalidId> {
+        let id: uuid::fmt::Hyphenated = text.parse().map_err(|_| InvalidId::Session)?;
+        Ok(Self(id.into_uuid()))
+    }
+}
+
+impl TryFrom<String> for SessionId {
+    type Error = InvalidId;
+
+    fn try_from(text: String) -> Result<Self, InvalidId> {
+        text.parse()
+    }
+}
+
+impl From<SessionId> for String {
+    fn from(id: SessionId) -> Self {
+        id.to_string()
+    }
+}
+
+impl fmt::Display for SessionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.hyphenated().fmt(f)
+    }
+}
+
+/// Whose sessions and memory.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct UserId(String);
+
+impl UserId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Default for UserId {
+    fn default() -> Self {
+        Self("default".into())
+    }
+}
+
+impl TryFrom<String> for UserId {
+    type Error = InvalidId;
+
+    fn try_from(name: String) -> Result<Self, InvalidId> {
+        let fits = (1..=64).contains(&name.len()) && !name.chars().any(char::is_control);
+        fits.then_some(Self(name)).ok_or(InvalidId::User)
+    }
+}
+
+impl FromStr for UserId {
+    type Err = InvalidId;
+
+    fn from_str(name: &str) -> Result<Self, InvalidId> {
+        name.to_owned().try_into()
+    }
+}
+
+impl fmt::Display for UserId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_hyphenated_uuid_names_a_session() {
+        let upper = "1B9D6BCD-BBFD-4B2D-9B5D-AB8DFBBD4BED";
+        assert_eq!(upper.parse::<SessionId>().unwrap().to_string(), upper.to_lowercase());
+        for bad in ["", "../etc/passwd", "notes", "1b9d6bcdbbfd4b2d9b5dab8dfbbd4bed"] {
+            assert!(bad.parse::<SessionId>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn derived_ids_repeat_and_look_like_version_4() {
+        let id = SessionId::derived_from("chatgpt:1");
+        assert_eq!(id, SessionId::derived_from("chatgpt:1"));
+        assert_ne!(id, SessionId::derived_from("chatgpt:2"));
+        assert_eq!(id.0.get_version_num(), 4);
+    }
+}

@@ -1,0 +1,15 @@
+//! What the server and the client share: ids, the stored record, views of a transcript, and the
+//! arguments and results of the tools. No I/O and no async.
+
+mod id;
+pub mod limits;
+mod message;
+pub mod rpc;
+pub mod text;
+pub mod view;
+pub mod wire;
+
+pub use id::{InvalidId, SessionId, UserId};
+pub use message::{
+    Attachment, Entry, InvalidMessage, Message, ProviderFields, Role, Summary, ToolCall, Usage,
+};

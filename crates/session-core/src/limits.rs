@@ -1,0 +1,14 @@
+//! Limits that both ends of the transcript protocol rely on. `docs/limits.md` lists them.
+
+/// One mebibyte.
+pub const MIB: usize = 1 << 20;
+/// A message as JSON, with its attachments.
+pub const MESSAGE_BYTES: usize = 6 * MIB;
+/// Messages in one `append_messages` call.
+pub const BATCH_MESSAGES: usize = 1_000;
+/// A message id.
+pub const MESSAGE_ID_BYTES: usize = 128;
+/// A session's title, or an agent's name.
+pub const TITLE_CHARS: usize = 500;
+/// A search query.
+pub const QUERY_BYTES: usize = 16 * 1024;

@@ -1,0 +1,354 @@
+//! The stored record: one message, as it lies on disk and crosses the wire.
+
+use crate::{SessionId, limits};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+use std::borrow::Cow;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    #[default]
+    User,
+    Assistant,
+    System,
+    Tool,
+}
+
+impl Role {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::System => "system",
+            Self::Tool => "tool",
+        }
+    }
+
+    /// The role of that name, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        let roles = [Self::User, Self::Assistant, Self::System, Self::Tool];
+        roles.into_iter().find(|role| role.as_str().eq_ignore_ascii_case(name))
+    }
+}
+
+impl<'de> Deserialize<'de> for Role {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Self::named(&String::deserialize(input)?)
+            .ok_or_else(|| serde::de::Error::custom(InvalidMessage::Role))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// JSON as the model wrote it, which may be broken.
+    #[serde(default)]
+    pub arguments: String,
+    #[serde(flatten)]
+    pub extra: Map<String, Value>,
+}
+
+/// A file sent with a message: `text`, or an image's `data` in base64.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Attachment {
+    pub name: String,
+    pub media_type: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub data: Option<String>,
+}
+
+impl Attachment {
+    pub fn from_text(name: impl Into<String>, text: impl Into<String>) -> Self {
+        let (name, text) = (name.into(), Some(text.into()));
+        Self { name, media_type: "text/plain".into(), text, data: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Usage {
+    pub prompt_tokens: u64,
+    pub completion_tokens: u64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.prompt_tokens = self.prompt_tokens.saturating_add(other.prompt_tokens);
+        self.completion_tokens = self.completion_tokens.saturating_add(other.completion_tokens);
+    }
+}
+
+/// What one provider wants back in later requests, and others refuse.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProviderFields {
+    pub provider: String,
+    /// Fields of the message itself.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub message: Map<String, Value>,
+    /// Fields of its tool calls, by call id.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub calls: Map<String, Value>,
+}
+
+/// Marks a system message as the summary of everything before `first_kept`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Summary {
+    /// The [`Entry::key`] of the first message that stays in view.
+    pub first_kept: String,
+}
+
+/// Why a value is not a message that may be stored.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum InvalidMessage {
+    #[error("\"role\" must be user, assistant, system or tool")]
+    Role,
+    #[error("\"content\" must be a string")]
+    Content,
+    #[error("\"{0}\" has the wrong form; docs/formats.md describes a message")]
+    Field(&'static str),
+    #[error("\"id\" must have 1 to {} bytes and no control characters", limits::MESSAGE_ID_BYTES)]
+    Id,
+    #[error("the message takes {0} bytes, and the limit is {max}; split it", max = limits::MESSAGE_BYTES)]
+    TooLarge(usize),
+}
+
+/// Only `role` and `content` are required. Fields that we do not know, or that hold something
+/// other than we expect, are kept in `extra`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", try_from = "Map<String, Value>")]
+#[non_exhaustive]
+pub struct Message {
+    pub role: Role,
+    pub content: String,
+    /// Unique in its session; an append that repeats one is skipped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// RFC 3339, kept as it was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<String>,
+    /// The speaker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The token that a shared server received it from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_call_id: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    /// The reply was cut off.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub incomplete: bool,
+    /// Its text comes from, or sums up, a source other than the user and the model.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub outside: bool,
+    /// Its content was erased on request.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub forgotten: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider_fields: Option<ProviderFields>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<Summary>,
+    /// The [`Entry::key`]s of messages that leave the context, the plain view and search.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub retracts: Vec<String>,
+    /// The session in which a delegate worked out this tool result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delegate_session: Option<SessionId>,
+    #[serde(flatten)]
+    pub extra: Map<String, Value>,
+}
+
+impl Message {
+    /// A message with no id and no time.
+    pub fn bare(role: Role, content: impl Into<String>) -> Self {
+        Self { role, content: content.into(), ..Self::default() }
+    }
+
+    /// Gives the message an id and a time, where it has none.
+    #[must_use]
+    pub fn stamped(mut self, now: Timestamp) -> Self {
+        self.id.get_or_insert_with(|| format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1));
+        self.created_at.get_or_insert_with(|| format!("{now:.3}"));
+        self
+    }
+
+    /// A message that takes `keys` out of view.
+    pub fn retraction(keys: Vec<String>) -> Self {
+        Self { retracts: keys, ..Self::bare(Role::System, "") }
+    }
+
+    pub fn time(&self) -> Option<Timestamp> {
+        self.created_at.as_deref()?.parse().ok()
+    }
+
+    /// Whether this is a system note, which steers every later request.
+    pub fn is_note(&self) -> bool {
+        self.role == Role::System && self.summary.is_none() && !self.content.trim().is_empty()
+    }
+
+    /// Checks a message that is about to be added. Stored ones are read more leniently.
+    pub fn validate(&self) -> Result<(), InvalidMessage> {
+        // Fields that we may set ourselves, or that requests are built from, must be usable.
+        let misshapen = ["id", "createdAt", "author", "toolCalls", "toolCallId", "retracts"]
+            .into_iter()
+            .find(|name| self.extra.contains_key(*name));
+        if let Some(name) = misshapen {
+            return Err(InvalidMessage::Field(name));
+        }
+        if self.created_at.is_some() && self.time().is_none() {
+            return Err(InvalidMessage::Field("createdAt"));
+        }
+        if self.id.as_ref().is_some_and(|id| {
+            !(1..=limits::MESSAGE_ID_BYTES).contains(&id.len()) || id.contains(char::is_control)
+        }) {
+            return Err(InvalidMessage::Id);
+        }
+        match self.to_json().len() {
+            size if size > limits::MESSAGE_BYTES => Err(InvalidMessage::TooLarge(size)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("strings, numbers and string-keyed maps serialise")
+    }
+}
+
+fn string(slot: &mut Option<String>, value: Value) -> Option<Value> {
+    match value {
+        Value::String(text) => *slot = Some(text),
+        Value::Null => {}
+        other => return Some(other),
+    }
+    None
+}
+
+fn typed<T: DeserializeOwned>(slot: &mut T, value: Value) -> Option<Value> {
+    match T::deserialize(&value) {
+        Ok(read) => *slot = read,
+        Err(_) if value.is_null() => {}
+        Err(_) => return Some(value),
+    }
+    None
+}
+
+impl TryFrom<Map<String, Value>> for Message {
+    type Error = InvalidMessage;
+
+    fn try_from(fields: Map<String, Value>) -> Result<Self, InvalidMessage> {
+        let mut message = Self::default();
+        let (mut role, mut content) = (None, None);
+        for (name, value) in fields {
+            let unread = match name.as_str() {
+                "role" => string(&mut role, value),
+                "content" if value.is_null() => string(&mut content, "".into()),
+                "content" => string(&mut content, value),
+                "id" => string(&mut message.id, value),
+                "createdAt" => string(&mut message.created_at, value),
+                "name" => string(&mut message.name, value),
+                "author" => string(&mut message.author, value),
+                "model" => string(&mut message.model, value),
+                "toolCallId" => string(&mut message.tool_call_id, value),
+                "toolCalls" => typed(&mut message.tool_calls, value),
+                "attachments" => typed(&mut message.attachments, value),
+                "incomplete" => typed(&mut message.incomplete, value),
+                "outside" => typed(&mut message.outside, value),
+                "forgotten" => typed(&mut message.forgotten, value),
+                "usage" => typed(&mut message.usage, value),
+                "providerFields" => typed(&mut message.provider_fields, value),
+                "summary" => typed(&mut message.summary, value),
+                "retracts" => typed(&mut message.retracts, value),
+                "delegateSession" => typed(&mut message.delegate_session, value),
+                // A position, which readers are given beside the message and may send back.
+                "index" if value.is_u64() => None,
+                _ => Some(value),
+            };
+            message.extra.extend(unread.map(|value| (name, value)));
+        }
+        message.role = role.as_deref().and_then(Role::named).ok_or(InvalidMessage::Role)?;
+        message.content = content.ok_or(InvalidMessage::Content)?;
+        Ok(message)
+    }
+}
+
+/// A message and its place in the session, counted from 0.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Map<String, Value>")]
+pub struct Entry {
+    #[serde(flatten)]
+    pub message: Message,
+    pub index: u64,
+}
+
+impl Entry {
+    /// How other messages name this one: its id or, where it has none, `#index`.
+    pub fn key(&self) -> Cow<'_, str> {
+        match &self.message.id {
+            Some(id) => id.into(),
+            None => format!("#{}", self.index).into(),
+        }
+    }
+
+    /// The index in a key of the form `#index`.
+    pub fn index_in(key: &str) -> Option<u64> {
+        key.strip_prefix('#')?.parse().ok()
+    }
+}
+
+impl TryFrom<Map<String, Value>> for Entry {
+    type Error = InvalidMessage;
+
+    fn try_from(fields: Map<String, Value>) -> Result<Self, InvalidMessage> {
+        let index = fields.get("index").and_then(Value::as_u64);
+        let index = index.ok_or(InvalidMessage::Field("index"))?;
+        Ok(Self { index, message: fields.try_into()? })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn unknown_and_foreign_fields_survive() {
+        let stored = json!({"role": "assistant", "content": "", "mood": [1], "usage": 7,
+            "toolCalls": [{"id": "c", "name": "t", "arguments": "{}", "x": 1}]});
+        let message: Message = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(message.usage, None);
+        assert_eq!(serde_json::to_value(message).unwrap(), stored);
+    }
+
+    #[test]
+    fn new_messages_are_checked() {
+        let problem = |value| match serde_json::from_value::<Message>(value) {
+            Ok(message) => message.validate().unwrap_err().to_string(),
+            Err(error) => error.to_string(),
+        };
+        assert!(problem(json!({"role": "robot", "content": "x"})).contains("role"));
+        assert!(problem(json!({"role": "user"})).contains("content"));
+        assert!(problem(json!({"role": "user", "content": "x", "id": 3})).contains("id"));
+        assert!(
+            problem(json!({"role": "user", "content": "x", "createdAt": "May"}))
+                .contains("createdAt")
+        );
+        let huge = "x".repeat(limits::MESSAGE_BYTES);
+        assert!(problem(json!({"role": "user", "content": huge})).contains("limit"));
+    }
+}

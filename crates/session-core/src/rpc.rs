@@ -1,0 +1,38 @@
+//! JSON-RPC lines, as both ends of a connection must handle them.
+
+use serde_json::Value;
+
+/// The longest line, or event, that is read.
+pub const LINE_BYTES: usize = 64 * crate::limits::MIB;
+
+/// The id of a message that cannot be parsed, so that nobody is left waiting on it. Programs write
+/// it either before the payload or last.
+pub fn id_near_ends(start: &[u8], end: &[u8]) -> Value {
+    let id_in = |part: &str| {
+        let value = part.rsplit_once("\"id\"")?.1.trim_start().strip_prefix(':')?;
+        serde_json::from_str(value.split([',', '}']).next()?).ok()
+    };
+    let start = String::from_utf8_lossy(&start[..start.len().min(256)]);
+    let end = String::from_utf8_lossy(&end[end.len().saturating_sub(128)..]);
+    let after_params = end.trim_end().trim_end_matches('}').rsplit('}').next();
+    start
+        .split('{')
+        .nth(1)
+        .and_then(id_in)
+        .or_else(|| after_params.and_then(id_in))
+        .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn an_unreadable_request_is_answered_under_its_own_id() {
+        let id = |line: &str| id_near_ends(line.as_bytes(), line.as_bytes());
+        assert_eq!(id(r#"{"id": 7, "params": {"id": 1, "#), json!(7));
+        assert_eq!(id(r#"{"params": {"id": 1}, "jsonrpc": "2.0", "id": "a"}"#), json!("a"));
+        assert_eq!(id("hello"), Value::Null);
+    }
+}

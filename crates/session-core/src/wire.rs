@@ -1,0 +1,113 @@
+//! The results of the server's tools.
+
+use crate::{Entry, Role, SessionId};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// What is known of a session apart from its messages.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionInfo {
+    pub session_id: SessionId,
+    /// The given title or else the start of the first user message.
+    pub title: String,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    #[serde(default)]
+    pub count: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// The session whose agent delegated this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<SessionId>,
+    /// Why the session cannot be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub damage: Option<String>,
+}
+
+/// From `append_messages`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Appended {
+    /// The session's new length.
+    pub count: u64,
+}
+
+/// From `read_messages`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Page {
+    pub messages: Vec<Entry>,
+    /// The session's length.
+    pub count: u64,
+    /// Changes when stored messages change, as by a forget or an edit of the file.
+    pub revision: String,
+}
+
+/// From `read_context`: what a model needs of a session, however long it is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Context {
+    pub session: SessionInfo,
+    pub revision: String,
+    /// The system notes in force, oldest first.
+    pub notes: Vec<Entry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<Entry>,
+    /// The newest messages that the summary does not cover, without system and retracted ones.
+    pub messages: Vec<Entry>,
+    /// The index from which `messages` were taken.
+    pub start: u64,
+    /// Messages before this index are in the summary. Read up to it by passing `start` as `before`.
+    pub summarised: u64,
+}
+
+/// From `browse_sessions`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionList {
+    pub sessions: Vec<SessionInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
+}
+
+/// From the tools that make, change or remove a session.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionRef {
+    pub session_id: SessionId,
+}
+
+/// One message that a search found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Hit {
+    pub session_id: SessionId,
+    pub index: u64,
+    pub id: String,
+    pub role: Role,
+    pub content: String,
+    pub created_at: String,
+    pub score: f64,
+    /// How much of the query's weight the message itself holds, from 0 to 1. Stop words weigh nothing.
+    pub coverage: f64,
+    /// The best part of the message, with matching words between `«` and `»`.
+    pub snippet: String,
+    pub title: String,
+    /// The message has attachments, or other text from outside the conversation.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outside: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+/// From `search_messages`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Hits {
+    pub hits: Vec<Hit>,
+}
+
+/// The classic answer for a session that does not exist or is another user's.
+pub fn not_found(id: impl std::fmt::Display) -> String {
+    format!("Session with ID {id} not found.")
+}
+
+/// How the error begins when the store is out of reach for now, and the call is worth repeating.
+pub const UNAVAILABLE: &str = "the database is unavailable";
