@@ -1,0 +1,46 @@
+//! `check` and `index`.
+
+use super::say;
+use crate::{search, sessions::Sessions};
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::process::ExitCode;
+
+pub(super) fn check(sessions: &Sessions) -> Result<ExitCode> {
+    let findings = sessions.store.check(&sessions.user)?;
+    for finding in &findings {
+        say(format_args!(
+            "{}: {}",
+            if finding.is_damage { "damage" } else { "note" },
+            finding.text
+        ))?;
+    }
+    let damaged = findings.iter().filter(|finding| finding.is_damage).count();
+    let checked = sessions.store.list(&sessions.user)?.len();
+    say(format_args!("Sessions checked: {checked}. Problems: {damaged}."))?;
+    Ok(ExitCode::from(u8::from(damaged > 0)))
+}
+
+pub(super) fn reindex(sessions: &Sessions) -> Result<()> {
+    sessions.store.index(&sessions.user).clear()?;
+    let (count, messages) = index_new(sessions)?;
+    Ok(say(format_args!("Indexed {messages} messages in {count} sessions."))?)
+}
+
+/// Indexes what is new, and returns how many sessions and messages the index then covers.
+pub(super) fn index_new(sessions: &Sessions) -> Result<(usize, u64)> {
+    let bar = progress_bar("Indexing");
+    let indexed = search::catch_up(sessions, None, |done, total| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+    })?;
+    sessions.store.index(&sessions.user).tidy()?;
+    Ok((indexed.len(), indexed.iter().map(|session| session.count).sum()))
+}
+
+/// A bar on stderr, drawn only on a terminal and gone when it is dropped.
+pub(super) fn progress_bar(doing: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(1).with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,102 @@
+//! The command line.
+
+mod host_config;
+mod maintain;
+mod transfer;
+
+use crate::{error::Error, mcp::Handler, sessions::Sessions, store::Location, transport};
+use anyhow::Result;
+use chatbot_env::{Settings, SettingsError};
+use clap::{ArgAction, Parser, Subcommand};
+use session_core::{InvalidId, UserId, text::printable};
+use std::{ffi::OsString, io::Write, process::ExitCode};
+use tracing::level_filters::LevelFilter;
+
+/// Keeps chat transcripts and serves them over MCP, on stdio unless told otherwise.
+#[derive(Parser)]
+#[command(name = "chatbot-server", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// A folder of JSON files, sqlite:PATH or postgres://… [env: CHATBOT_STORE] [default: sessions/ in the home]
+    #[arg(long, global = true)]
+    store: Option<String>,
+    /// Whose sessions [env: CHATBOT_USER]
+    #[arg(long, global = true)]
+    user: Option<String>,
+    /// Log more, on stderr
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    verbose: u8,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Look for damage, and say what to do about it
+    Check,
+    /// Rebuild the search index
+    Index,
+    /// Import chats from ChatGPT, Claude, llm, message arrays, JSONL or an export of ours
+    Import {
+        /// A file, a zip or a folder
+        path: std::path::PathBuf,
+    },
+    /// Write one session, or all, to stdout
+    Export(transfer::ExportOptions),
+    /// Print the block that connects another MCP host to this store
+    HostConfig(host_config::Options),
+}
+
+/// Runs the server's command line. `launcher` holds the arguments that make the current executable
+/// act as the server, if it needs any.
+pub fn run(arguments: impl Iterator<Item = OsString>, launcher: &[&str]) -> ExitCode {
+    let cli = Cli::parse_from(std::iter::once("chatbot-server".into()).chain(arguments));
+    execute(cli, launcher).unwrap_or_else(|error| {
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        let _ = writeln!(std::io::stderr(), "error: {}", printable(&format!("{error:#}")));
+        let is_usage = error.is::<SettingsError>()
+            || error.is::<InvalidId>()
+            || matches!(error.downcast_ref(), Some(Error::Invalid(_)));
+        ExitCode::from(if is_usage { 2 } else { 1 })
+    })
+}
+
+fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
+    let settings = Settings::load()?;
+    chatbot_env::init_logging(LevelFilter::INFO, cli.verbose, settings.get("RUST_LOG").as_deref());
+    let location = match cli.store.or_else(|| settings.get("CHATBOT_STORE")) {
+        Some(store) => Location::parse(&store)?,
+        None => Location::Folder(settings.home().join("sessions")),
+    };
+    let named_user =
+        cli.user.or_else(|| settings.get("CHATBOT_USER")).map(UserId::try_from).transpose()?;
+    let user = named_user.clone().unwrap_or_default();
+    let open =
+        || Ok::<_, Error>(Sessions { store: location.open()?, user: user.clone(), author: None });
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    // Past a file size limit a write should fail and be undone, not end the process.
+    #[cfg(unix)]
+    let _size_limit = runtime.block_on(async {
+        tokio::signal::unix::signal((nix::sys::signal::SIGXFSZ as i32).into())
+    })?;
+    match cli.command {
+        None => runtime.block_on(transport::stdio::serve(Handler { sessions: open()? }))?,
+        Some(Command::Check) => return maintain::check(&open()?),
+        Some(Command::Index) => maintain::reindex(&open()?)?,
+        Some(Command::Import { path }) => transfer::import(&open()?, &path)?,
+        Some(Command::Export(options)) => transfer::export(&open()?, &options)?,
+        Some(Command::HostConfig(options)) => {
+            host_config::print(&options, launcher, &location, named_user.as_ref())?
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Prints a line of results. Unlike `println!`, it does not panic on a closed pipe.
+fn say(line: impl std::fmt::Display) -> std::io::Result<()> {
+    writeln!(std::io::stdout(), "{}", printable(&line.to_string()))
+}

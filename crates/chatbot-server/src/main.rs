@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    chatbot_server::run(std::env::args_os().skip(1), &[])
+}

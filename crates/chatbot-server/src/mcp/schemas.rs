@@ -1,0 +1,112 @@
+//! The schemas of results. They are flat, because hosts reject `$ref` and nullable unions.
+
+use serde_json::{Map, Value, json};
+
+/// An object's schema. A name that ends in `?` is optional.
+fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    let required: Vec<_> =
+        fields.iter().map(|field| field.0).filter(|name| !name.ends_with('?')).collect();
+    let properties = Map::from_iter(
+        fields.map(|(name, schema)| (name.trim_end_matches('?').to_owned(), schema)),
+    );
+    json!({"type": "object", "properties": properties, "required": required})
+}
+
+fn list(items: Value) -> Value {
+    json!({"type": "array", "items": items})
+}
+
+fn string() -> Value {
+    json!({"type": "string"})
+}
+
+fn integer() -> Value {
+    json!({"type": "integer"})
+}
+
+fn number() -> Value {
+    json!({"type": "number"})
+}
+
+fn role() -> Value {
+    json!({"type": "string", "enum": ["user", "assistant", "system", "tool"]})
+}
+
+pub(super) fn message() -> Value {
+    let call = object([("id", string()), ("name", string()), ("arguments?", string())]);
+    let mut schema = object([
+        ("role", role()),
+        ("content", string()),
+        ("id?", string()),
+        ("createdAt?", string()),
+        ("name?", string()),
+        ("toolCalls?", list(call)),
+        ("toolCallId?", string()),
+    ]);
+    schema["additionalProperties"] = true.into();
+    schema
+}
+
+/// Files from other programs may hold anything in the other fields, so only these are promised.
+fn entry() -> Value {
+    object([("index", integer()), ("role", role()), ("content", string())])
+}
+
+fn session_info() -> Value {
+    object([
+        ("sessionId", string()),
+        ("title", string()),
+        ("createdAt", string()),
+        ("updatedAt", string()),
+        ("count", integer()),
+        ("agent?", string()),
+        ("parent?", string()),
+        ("damage?", string()),
+    ])
+}
+
+pub(super) fn session() -> Value {
+    object([("sessionId", string())])
+}
+
+pub(super) fn count() -> Value {
+    object([("count", integer())])
+}
+
+pub(super) fn page() -> Value {
+    object([("messages", list(entry())), ("count", integer()), ("revision", string())])
+}
+
+pub(super) fn context() -> Value {
+    object([
+        ("session", session_info()),
+        ("revision", string()),
+        ("notes", list(entry())),
+        ("summary?", entry()),
+        ("messages", list(entry())),
+        ("start", integer()),
+        ("summarised", integer()),
+    ])
+}
+
+pub(super) fn sessions() -> Value {
+    object([("sessions", list(session_info())), ("nextCursor?", string())])
+}
+
+pub(super) fn hits() -> Value {
+    let hit = object([
+        ("sessionId", string()),
+        ("index", integer()),
+        ("id", string()),
+        ("role", role()),
+        ("content", string()),
+        ("createdAt", string()),
+        ("score", number()),
+        ("coverage", number()),
+        ("snippet", string()),
+        ("title", string()),
+        ("outside?", json!({"type": "boolean"})),
+        ("name?", string()),
+    ]);
+    object([("hits", list(hit))])
+}

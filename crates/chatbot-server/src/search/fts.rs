@@ -1,0 +1,163 @@
+//! The index of the JSON and SQLite stores: one FTS5 file for each user.
+
+use super::index::{Batch, Document, Index, Key, Progress, Scope};
+use crate::{
+    error::Result,
+    store::derived::{self, Derived, writing},
+};
+use rusqlite::{Connection, OptionalExtension, params};
+use session_core::SessionId;
+use std::path::PathBuf;
+
+const SCHEMA: &str = "
+    CREATE TABLE IF NOT EXISTS sessions (
+        no INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+        version INTEGER NOT NULL, revision TEXT NOT NULL, count INTEGER NOT NULL);
+    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
+        terms, speaker UNINDEXED, time UNINDEXED, form UNINDEXED,
+        tokenize = \"ascii tokenchars '+#'\", detail = none, columnsize = 0)";
+
+/// Up to here, erasing each word in place is quicker than writing the index anew.
+const ERASE_IN_PLACE: i64 = 2_000;
+
+pub(crate) struct FtsIndex(Derived);
+
+impl FtsIndex {
+    pub fn new(path: PathBuf) -> Self {
+        Self(Derived::new(path, 4096, SCHEMA))
+    }
+}
+
+fn erase_in_place(db: &Connection, on: bool) -> Result<()> {
+    db.execute("INSERT INTO words (words, rank) VALUES ('secure-delete', ?)", [on])?;
+    Ok(())
+}
+
+fn merge_all(db: &Connection) -> Result<()> {
+    Ok(db.execute_batch("INSERT INTO words (words) VALUES ('optimize')")?)
+}
+
+impl Index for FtsIndex {
+    fn progress(&self, only: Option<SessionId>) -> Result<Vec<Progress>> {
+        let filter = if only.is_some() { "WHERE id = ?" } else { "" };
+        self.0.with(|db| {
+            let mut query = db.prepare_cached(&format!(
+                "SELECT no, id, version, revision, count FROM sessions {filter}"
+            ))?;
+            let mut rows = query.query(rusqlite::params_from_iter(only.map(String::from)))?;
+            let mut all = Vec::new();
+            while let Some(row) = rows.next()? {
+                let Ok(id) = row.get::<_, String>(1)?.parse() else { continue };
+                let count = row.get::<_, i64>(4)? as u64;
+                all.push(Progress {
+                    number: row.get(0)?,
+                    id,
+                    version: row.get(2)?,
+                    revision: row.get(3)?,
+                    count,
+                });
+            }
+            Ok(all)
+        })
+    }
+
+    fn extend(&self, batch: &Batch) -> Result<()> {
+        self.0.with(|db| {
+            let transaction = writing(db)?;
+            let id = batch.id.to_string();
+            if batch.from == 0 {
+                db.prepare_cached("INSERT OR IGNORE INTO sessions (id, version, revision, count) VALUES (?, 0, ?, 0)")?
+                    .execute((&id, &batch.revision))?;
+            }
+            let advance = "UPDATE sessions SET version = ?, count = ? WHERE id = ? AND revision = ? AND count = ? RETURNING no";
+            let values = params![batch.version, batch.to as i64, id, batch.revision, batch.from as i64];
+            let Some(session) = db.prepare_cached(advance)?.query_row(values, |row| row.get(0)).optional()? else { return Ok(()) };
+            let mut insert = db.prepare_cached("INSERT INTO words (rowid, terms, speaker, time, form) VALUES (?, ?, ?, ?, ?)")?;
+            for (index, Document { terms, speaker, time, form }) in &batch.documents {
+                insert.execute(params![Key::new(session, *index).0, terms, speaker, time, *form as u8])?;
+            }
+            for index in &batch.retracted {
+                erase_in_place(db, true)?;
+                db.execute("DELETE FROM words WHERE rowid = ?", [Key::new(session, *index).0])?;
+            }
+            Ok(transaction.commit()?)
+        })
+    }
+
+    fn remove(&self, id: SessionId) -> Result<()> {
+        if !self.0.exists() {
+            return Ok(());
+        }
+        self.0.with(|db| {
+            let transaction = writing(db)?;
+            let sql = "DELETE FROM sessions WHERE id = ? RETURNING no, count";
+            let row =
+                db.query_row(sql, [id.to_string()], |row| Ok((row.get(0)?, row.get::<_, i64>(1)?)));
+            let Some((session, count)) = row.optional()? else { return Ok(()) };
+            erase_in_place(db, count <= ERASE_IN_PLACE)?;
+            db.execute(
+                "DELETE FROM words WHERE rowid BETWEEN ? AND ?",
+                Key::all_of(session).into_inner(),
+            )?;
+            if count > ERASE_IN_PLACE {
+                merge_all(db)?;
+            }
+            transaction.commit()?;
+            self.0.scrub(db)
+        })
+    }
+
+    fn clear(&self) -> Result<()> {
+        self.0.with(|db| {
+            let transaction = writing(db)?;
+            db.execute_batch(&format!("DELETE FROM sessions; DROP TABLE words; {SCHEMA}"))?;
+            transaction.commit()?;
+            self.0.scrub(db)
+        })
+    }
+
+    fn tidy(&self) -> Result<()> {
+        self.0.with(|db| merge_all(db).and_then(|()| derived::empty_log(db)))
+    }
+
+    fn holding(&self, terms: &[&str], scope: &Scope, limit: usize) -> Result<Vec<Key>> {
+        let quoted: Vec<_> = terms.iter().map(|term| format!("\"{term}\"")).collect();
+        // Looking at the time means reading the row, so it is left out unless it is asked for.
+        let times = scope
+            .times
+            .as_ref()
+            .map(|times| format!("AND time BETWEEN {} AND {}", times.start(), times.end()));
+        let sql = format!(
+            "SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? {} ORDER BY rowid DESC LIMIT ?",
+            times.unwrap_or_default()
+        );
+        self.0.with(|db| {
+            let mut query = db.prepare_cached(&sql)?;
+            let values =
+                params![quoted.join(" AND "), scope.keys.start(), scope.keys.end(), limit as i64];
+            Ok(query.query_map(values, |row| row.get(0).map(Key))?.collect::<Result<_, _>>()?)
+        })
+    }
+
+    fn documents(&self, keys: &[Key]) -> Result<Vec<(Key, Document)>> {
+        self.0.with(|db| {
+            let _snapshot = db.unchecked_transaction()?;
+            // FTS5's own table of rows, which is several times quicker to read directly.
+            let mut query =
+                db.prepare_cached("SELECT c0, c1, c2, c3 FROM words_content WHERE id = ?")?;
+            let mut found = Vec::with_capacity(keys.len());
+            for &key in keys {
+                let document = query.query_row([key.0], |row| {
+                    Ok(Document {
+                        terms: row.get(0)?,
+                        speaker: row.get(1)?,
+                        time: row.get(2)?,
+                        form: row.get::<_, i64>(3)?.into(),
+                    })
+                });
+                found.extend(document.optional()?.map(|document| (key, document)));
+            }
+            Ok(found)
+        })
+    }
+}

@@ -1,0 +1,101 @@
+//! What search needs of an engine: to say which messages hold a term. Scoring is not its job, so
+//! all stores rank alike.
+
+use crate::error::Result;
+use session_core::SessionId;
+use std::ops::RangeInclusive;
+
+/// A message in an index: its session's number above its own index, so neighbours are adjacent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Key(pub i64);
+
+impl Key {
+    pub fn new(session: i64, index: u64) -> Self {
+        Self(session << 32 | index.min(u32::MAX.into()) as i64)
+    }
+
+    pub fn session(self) -> i64 {
+        self.0 >> 32
+    }
+
+    pub fn index(self) -> u64 {
+        self.0 as u64 & u64::from(u32::MAX)
+    }
+
+    /// Every key of one session.
+    pub fn all_of(session: i64) -> RangeInclusive<i64> {
+        Self::new(session, 0).0..=Self::new(session, u64::MAX).0
+    }
+}
+
+/// What is indexed of one message.
+#[derive(Clone, Debug)]
+pub(crate) struct Document {
+    /// Separated by spaces.
+    pub terms: String,
+    /// The terms of the speaker's name.
+    pub speaker: String,
+    /// Unix time in milliseconds.
+    pub time: i64,
+    pub form: Form,
+}
+
+/// The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Form {
+    Statement = 0,
+    Question = 1,
+    ToolResult = 2,
+}
+
+impl From<i64> for Form {
+    fn from(number: i64) -> Self {
+        [Self::Question, Self::ToolResult]
+            .into_iter()
+            .find(|form| *form as i64 == number)
+            .unwrap_or(Self::Statement)
+    }
+}
+
+/// How far a session is indexed.
+#[derive(Clone, Debug)]
+pub(crate) struct Progress {
+    pub number: i64,
+    pub id: SessionId,
+    /// The store's version when all was indexed.
+    pub version: i64,
+    pub revision: String,
+    pub count: u64,
+}
+
+/// The messages `from..to` of a session.
+pub(crate) struct Batch {
+    pub id: SessionId,
+    pub revision: String,
+    pub version: i64,
+    pub from: u64,
+    pub to: u64,
+    pub documents: Vec<(u64, Document)>,
+    pub retracted: Vec<u64>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Scope {
+    pub keys: RangeInclusive<i64>,
+    pub times: Option<RangeInclusive<i64>>,
+}
+
+/// One user's index. All of it is derived from the transcripts.
+pub(crate) trait Index: Send + Sync {
+    fn progress(&self, only: Option<SessionId>) -> Result<Vec<Progress>>;
+    /// Adds a batch, unless the session is no longer indexed up to exactly its start.
+    fn extend(&self, batch: &Batch) -> Result<()>;
+    /// Removes a session, leaving none of its words behind.
+    fn remove(&self, id: SessionId) -> Result<()>;
+    fn clear(&self) -> Result<()>;
+    /// Called after much was added.
+    fn tidy(&self) -> Result<()>;
+    /// The highest keys of messages that hold all of `terms`, highest first.
+    fn holding(&self, terms: &[&str], scope: &Scope, limit: usize) -> Result<Vec<Key>>;
+    fn documents(&self, keys: &[Key]) -> Result<Vec<(Key, Document)>>;
+}

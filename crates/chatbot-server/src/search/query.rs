@@ -1,0 +1,46 @@
+//! What a query asks for.
+
+use super::{
+    dates::Period,
+    words::{self, Class},
+};
+
+/// A pasted page is searched by this many of its words.
+const QUERY_TERMS: usize = 48;
+
+pub(super) struct Query {
+    /// Distinct terms, each with how much it counts apart from its rarity.
+    pub terms: Vec<(String, f64)>,
+    pub period: Option<Period>,
+    /// It has only stop words.
+    pub is_vague: bool,
+}
+
+impl Query {
+    pub fn parse(text: &str) -> Self {
+        let (mut terms, mut stop_words) = (Vec::new(), Vec::new());
+        words::terms(text, |term| {
+            let (list, weight) = match term.class {
+                Class::Word | Class::Compound | Class::Character(1) => (&mut terms, 1.0),
+                // A sentence may hold words of one character; a short run is one word itself.
+                Class::Character(4..) => (&mut terms, 0.4),
+                Class::Character(_) => return,
+                Class::Stop => (&mut stop_words, 1.0),
+            };
+            if !list.iter().any(|(known, _)| *known == term.text) {
+                list.push((term.text, weight));
+            }
+        });
+        let is_vague = terms.is_empty();
+        let mut terms = if is_vague { stop_words } else { terms };
+        // The question in a long message is at its start or its end.
+        if terms.len() > QUERY_TERMS {
+            terms.drain(QUERY_TERMS / 2..terms.len() - QUERY_TERMS / 2);
+        }
+        Self { terms, period: Period::named_in(text), is_vague }
+    }
+
+    pub fn place_of(&self, term: &str) -> Option<usize> {
+        self.terms.iter().position(|(known, _)| known == term)
+    }
+}

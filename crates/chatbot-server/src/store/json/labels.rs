@@ -1,0 +1,42 @@
+//! What cannot be rebuilt from a transcript: one small file for each session that has any of it.
+
+use crate::error::{At, Error, Result};
+use chatbot_env::files;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use session_core::SessionId;
+use std::path::Path;
+
+const LABELS_BYTES: usize = 64 << 20;
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(super) struct Labels {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<SessionId>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub children: Vec<SessionId>,
+}
+
+impl Labels {
+    pub fn load(path: &Path) -> Result<Self> {
+        let Some(text) = files::read_text(path, LABELS_BYTES).at(path)? else {
+            return Ok(Self::default());
+        };
+        serde_json::from_str(&text)
+            .map_err(|error| Error::Damaged { path: path.to_owned(), cause: error.to_string() })
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        files::replace_with(path, |file| {
+            std::io::Write::write_all(file, &serde_json::to_vec(self)?)
+        })
+        .at(path)
+    }
+}

@@ -1,0 +1,134 @@
+//! Reads a whole transcript file, and tells a torn last write from other damage.
+
+use serde_json::value::RawValue;
+use session_core::{Message, text};
+use std::ops::Range;
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Scan {
+    /// The offset after the last whole message, or after `[`, or 0 if even that is missing.
+    pub end: usize,
+    /// The file stops before its closing bracket.
+    pub torn: bool,
+}
+
+/// Hands `found` each message with its place in the file. An error says where the damage is.
+pub(super) fn scan(
+    file: &[u8],
+    mut found: impl FnMut(Range<usize>, Message),
+) -> Result<Scan, String> {
+    if file.starts_with(b"\xff\xfe") || file.starts_with(b"\xfe\xff") {
+        return Err("it is saved as UTF-16, and must be UTF-8".into());
+    }
+    // A power cut can leave a file longer than what was written, filled with zeros.
+    let bytes = &file[..file.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
+    let next = |from: usize| {
+        let at = from + bytes[from..].iter().position(|byte| !byte.is_ascii_whitespace())?;
+        Some((at, bytes[at]))
+    };
+    let damage = |at: usize, what: &str| {
+        let line = bytes[..at].iter().filter(|&&byte| byte == b'\n').count() + 1;
+        Err(format!("{what} at line {line} (byte {at})"))
+    };
+    let mut end = match next(if bytes.starts_with(text::BOM) { text::BOM.len() } else { 0 }) {
+        Some((at, b'[')) => at + 1,
+        Some((at, _)) => return damage(at, "a transcript is a JSON array, and there is no `[`"),
+        None if file.len() > 2 && bytes.is_empty() => return damage(0, "there are only zeros"),
+        None => return Ok(Scan { end: 0, torn: true }),
+    };
+    let mut is_first = true;
+    loop {
+        let start = match next(end) {
+            Some((at, b']')) => {
+                return match next(at + 1) {
+                    None => Ok(Scan { end, torn: bytes.len() < file.len() }),
+                    Some((at, _)) => damage(at, "there is text after the closing `]`"),
+                };
+            }
+            first if is_first => first,
+            Some((at, b',')) => next(at + 1),
+            Some((at, _)) => return damage(at, "a `,` is missing"),
+            None => None,
+        };
+        let start = match start {
+            Some((at, b'{')) => at,
+            Some((at, _)) => return damage(at, "a message should start with `{`"),
+            None => return Ok(Scan { end, torn: true }),
+        };
+        let mut values =
+            serde_json::Deserializer::from_slice(&bytes[start..]).into_iter::<&RawValue>();
+        let json = match values.next() {
+            Some(Ok(json)) => json.get(),
+            Some(Err(error)) if !ran_out(&error, &bytes[start..]) => {
+                return damage(start, "the JSON is broken in the message that starts");
+            }
+            _ => return Ok(Scan { end, torn: true }),
+        };
+        end = start + json.len();
+        match text::parse_json(json.as_bytes()) {
+            Ok(message) => found(start..end, message),
+            Err(error) => {
+                return damage(start, &format!("{} in the message", without_place(&error)));
+            }
+        }
+        is_first = false;
+    }
+}
+
+/// serde_json calls a number that is cut after `-`, `.` or `e` invalid rather than unfinished.
+fn ran_out(error: &serde_json::Error, rest: &[u8]) -> bool {
+    let finished = || serde_json::from_slice::<&RawValue>(&[rest, b"0"].concat()).map(drop);
+    error.is_eof() || finished().is_err_and(|error| error.is_eof())
+}
+
+fn without_place(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    text.split(" at line ").next().unwrap_or(&text).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damage_before_the_end_is_not_taken_for_a_torn_write() {
+        let whole = r#"{"role":"user","content":"a"}"#;
+        for (file, expected) in [
+            (format!("[{whole}\n{whole}]"), "a `,` is missing at line 2"),
+            (format!("[{whole},]"), "should start with `{`"),
+            (format!("[{{\"role\":\"user\",{whole}]"), "JSON is broken"),
+            (format!("[{whole},\0\0{whole}]"), "should start with `{`"),
+            (format!("[{whole}]x"), "after the closing"),
+            (whole.to_owned(), "JSON array"),
+            (r#"[{"role":"robot","content":""}]"#.to_owned(), "role"),
+        ] {
+            let error = scan(file.as_bytes(), |_, _| {}).unwrap_err();
+            assert!(error.contains(expected), "{file}: {error}");
+        }
+    }
+
+    #[test]
+    fn a_cut_at_any_offset_keeps_every_whole_message() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let pieces = ["]", "}", "\"", "\\", "é", "😀", "\n", ",", "\0", "a"];
+        for _ in 0..20 {
+            let mut file = b"[".to_vec();
+            let mut ends = Vec::new();
+            for n in 0..random.usize(1..5) {
+                let content: String = (0..8).map(|_| random.choice(pieces).unwrap()).collect();
+                let message = serde_json::json!({"role": "user", "content": content, "x": [-1.5e-7, true, null]});
+                file.extend(format!("{}\n{message}", if n > 0 { "," } else { "" }).bytes());
+                ends.push(file.len());
+            }
+            file.extend(b"\n]");
+            for (cut, zeros) in (1..file.len()).flat_map(|cut| [(cut, 0), (cut, 9)]) {
+                let mut count = 0;
+                let scan =
+                    scan(&[&file[..cut], &vec![0; zeros]].concat(), |_, _| count += 1).unwrap();
+                let whole: Vec<_> = ends.iter().copied().filter(|&end| end <= cut).collect();
+                assert_eq!(scan, Scan { end: whole.last().copied().unwrap_or(1), torn: true });
+                assert_eq!(count, whole.len());
+            }
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! One session of the JSON store: its locked file, kept in step with the catalog.
+
+use super::{
+    Folder,
+    catalog::{self, Row},
+    file::{self, LockedFile},
+    scan::{Scan, scan},
+};
+use crate::{
+    error::{At, Error, Result},
+    store::{Span, derived, unseen},
+};
+use chatbot_env::files;
+use jiff::Timestamp;
+use rusqlite::Connection;
+use session_core::{Entry, Message, SessionId, text, wire::Page};
+use std::io::Write;
+
+/// After a scan of this many messages, the catalog's log is too long to leave for the next start.
+const LARGE_SCAN: u64 = 2_000;
+
+pub(super) struct Transcript<'a> {
+    folder: &'a Folder,
+    id: SessionId,
+    pub file: LockedFile,
+}
+
+impl<'a> Transcript<'a> {
+    pub fn open(folder: &'a Folder, id: SessionId) -> Result<Self> {
+        Ok(Self { folder, id, file: LockedFile::open(&folder.path, id)? })
+    }
+
+    /// Asks the catalog about this file, scanning it first if someone else changed it.
+    pub fn query<T>(&mut self, ask: impl Fn(&Connection, &Row) -> Result<T>) -> Result<(Row, T)> {
+        self.folder.catalog.with(|db| {
+            let known =
+                Row::find(db, self.id)?.filter(|row| row.version == file::version(&self.file.stat));
+            let row = known.map_or_else(|| self.scan(db), Ok)?;
+            let answer = ask(db, &row)?;
+            Ok((row, answer))
+        })
+    }
+
+    fn scan(&mut self, db: &Connection) -> Result<Row> {
+        let bytes = self.file.read_all()?;
+        let mut row = Row::default();
+        let mut places = Vec::new();
+        let found = scan(&bytes, |at, message| {
+            places.push(row.push(at.start as u64..at.end as u64, &message))
+        });
+        let Scan { end, torn } = found.map_err(|cause| self.file.damaged(cause))?;
+        if torn && self.file.writable {
+            self.mend(end, &bytes[end..])?;
+        }
+        row.end = end.max(1) as u64;
+        row.version = file::version(&self.file.stat);
+        row.revision = SessionId::random().to_string();
+        row.insert(db, self.id, &places)?;
+        if row.count > LARGE_SCAN {
+            derived::empty_log(db)?;
+        }
+        Ok(row)
+    }
+
+    /// Closes the array after its last whole message, keeping a copy of what followed.
+    fn mend(&mut self, end: usize, tail: &[u8]) -> Result<()> {
+        let name = self.file.path.display().to_string();
+        if tail.contains(&b'{') {
+            let aside = self
+                .folder
+                .torn_folder(self.id)
+                .join(Timestamp::now().as_microsecond().to_string());
+            files::replace(&aside, tail).at(&aside)?;
+            tracing::warn!(
+                "{name} ended in a torn write; every whole message is kept, and the rest is in {}",
+                aside.display()
+            );
+        } else if end > 0 {
+            tracing::warn!("{name} ended in a torn write; every message is kept");
+        }
+        if self.file.has_changed()? {
+            return Err(Error::Invalid(format!(
+                "another program is writing {name}; try again when it is done"
+            )));
+        }
+        let closing: &[u8] = if end == 0 { b"[]" } else { b"\n]" };
+        self.file.replace_from(end as u64, closing, file::modified(&self.file.stat))
+    }
+
+    /// Writes over the closing bracket only, so the cost does not depend on the length.
+    pub fn append(&mut self, messages: &[Message], at: Timestamp) -> Result<u64> {
+        let (mut row, fresh) =
+            self.query(|db, row| unseen(messages, |id| Ok(row.position(db, id)?.is_some())))?;
+        let offset = row.end;
+        let mut bytes = Vec::new();
+        let mut places = Vec::new();
+        for message in fresh {
+            bytes.extend(if row.count == 0 { "\n" } else { ",\n" }.bytes());
+            let start = offset + bytes.len() as u64;
+            bytes.extend(message.to_json().bytes());
+            places.push(row.push(start..offset + bytes.len() as u64, message));
+        }
+        if places.is_empty() {
+            // The first writer of these may have died before its sync, and we are about to acknowledge them.
+            self.file.sync()?;
+            return Ok(row.count);
+        }
+        bytes.extend(b"\n]");
+        self.file.replace_from(offset, &bytes, at)?;
+        row.version = file::version(&self.file.stat);
+        // The messages are safe. A catalog that missed them has a stale version, and scans again.
+        let _ = self.folder.catalog.with(|db| row.extend(db, &places));
+        Ok(row.count)
+    }
+
+    pub fn read(&mut self, span: &Span) -> Result<Page> {
+        let (row, places) = self.query(|db, row| row.locate(db, span))?;
+        let mut messages = Vec::with_capacity(places.len());
+        for run in places.chunk_by(|a, b| a.0 + 1 == b.0) {
+            let start = run[0].1.start;
+            let bytes = self.file.read(start..run[run.len() - 1].1.end)?;
+            for (index, at) in run {
+                let json = &bytes[(at.start - start) as usize..(at.end - start) as usize];
+                let message =
+                    text::parse_json(json).map_err(|error| self.file.damaged(error.to_string()))?;
+                messages.push(Entry { index: *index, message });
+            }
+        }
+        Ok(Page { messages, count: row.count, revision: row.revision })
+    }
+
+    /// Writes a new file with `entries` in place of the old messages, and swaps it in.
+    pub fn overwrite(&mut self, entries: &[Entry]) -> Result<()> {
+        let (_, mut places) = self.query(|db, row| {
+            let place = |entry: &Entry| {
+                Ok(row
+                    .locate(db, &Span::starting(entry.index, 1, 0))?
+                    .pop()
+                    .map(|(_, at)| (at, entry.message.to_json())))
+            };
+            entries.iter().filter_map(|entry| place(entry).transpose()).collect::<Result<Vec<_>>>()
+        })?;
+        places.sort_by_key(|(at, _)| at.start);
+        let old = self.file.read_all()?;
+        let path = &self.file.path.canonicalize().at(&self.file.path)?;
+        let written = files::replace_with(path, |new| {
+            let mut copied = 0;
+            for (at, json) in &places {
+                new.write_all(&old[copied..at.start as usize])?;
+                new.write_all(json.as_bytes())?;
+                copied = at.end as usize;
+            }
+            new.write_all(&old[copied..])?;
+            file::set_modified(new, file::modified(&self.file.stat))
+        });
+        written.at(path)?;
+        self.drop_traces()
+    }
+
+    /// Removes the text that is kept outside the file: the title in the catalog, and torn writes.
+    pub fn drop_traces(&self) -> Result<()> {
+        let torn = self.folder.torn_folder(self.id);
+        files::if_found(std::fs::remove_dir_all(&torn)).at(&torn)?;
+        self.folder.catalog.with(|db| {
+            let had_text = Row::find(db, self.id)?.is_some_and(|row| row.title.is_some());
+            let transaction = derived::writing(db)?;
+            catalog::remove(db, self.id)?;
+            transaction.commit()?;
+            if had_text { self.folder.catalog.scrub(db) } else { Ok(()) }
+        })
+    }
+}

@@ -1,0 +1,178 @@
+//! Where transcripts live. A store only keeps and finds; what the tools mean is in `sessions`.
+
+pub(crate) mod derived;
+mod json;
+mod location;
+mod per_user;
+
+pub(crate) use location::Location;
+
+use crate::{error::Result, search::Index};
+use jiff::Timestamp;
+use session_core::{
+    Entry, Message, SessionId, UserId,
+    wire::{Page, SessionInfo},
+};
+use std::{ops::Range, sync::Arc};
+
+/// Every call names its user, and a change is durable when the call returns. Calls block.
+pub(crate) trait Store: Send + Sync {
+    /// Makes an empty session, unless one with that id is there. Says whether it did.
+    fn create(&self, user: &UserId, session: &NewSession) -> Result<bool>;
+    /// All of a user's sessions, in any order, without reading any transcript.
+    fn list(&self, user: &UserId) -> Result<Vec<Listed>>;
+    fn head(&self, user: &UserId, id: SessionId) -> Result<Head>;
+    /// Adds all of the messages whose ids are new, or none. Returns the session's length.
+    fn append(
+        &self,
+        user: &UserId,
+        id: SessionId,
+        messages: &[Message],
+        at: Timestamp,
+    ) -> Result<u64>;
+    fn read(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page>;
+    /// The index of the message with that id.
+    fn position(&self, user: &UserId, id: SessionId, message_id: &str) -> Result<Option<u64>>;
+    fn label(&self, user: &UserId, id: SessionId, label: Label) -> Result<()>;
+    /// Overwrites messages, leaving no trace of what they held, and changes the revision.
+    fn overwrite(&self, user: &UserId, id: SessionId, entries: &[Entry]) -> Result<()>;
+    fn children(&self, user: &UserId, id: SessionId) -> Result<Vec<SessionId>>;
+    /// Removes a session, if it has no more than `at_most` messages. Says whether it did.
+    fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool>;
+    fn index(&self, user: &UserId) -> Arc<dyn Index>;
+    /// Reads everything of a user's, changing nothing, and describes what is wrong.
+    fn check(&self, user: &UserId) -> Result<Vec<Finding>>;
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct NewSession {
+    pub id: SessionId,
+    pub title: Option<String>,
+    pub agent: Option<String>,
+    pub parent: Option<SessionId>,
+    /// When it began and was last used, for a session that was made elsewhere.
+    pub times: Option<(Timestamp, Timestamp)>,
+}
+
+impl NewSession {
+    pub fn untitled() -> Self {
+        Self { id: SessionId::random(), title: None, agent: None, parent: None, times: None }
+    }
+}
+
+pub(crate) struct Listed {
+    pub id: SessionId,
+    pub updated_at: Timestamp,
+    /// Changes whenever the transcript does.
+    pub version: i64,
+}
+
+pub(crate) struct Head {
+    pub info: SessionInfo,
+    /// Whether someone gave the title, which otherwise follows the first message.
+    pub titled: bool,
+    pub version: i64,
+    /// Changes whenever the transcript does other than by growing.
+    pub revision: String,
+}
+
+pub(crate) enum Label {
+    Title(Option<String>),
+    Agent(Option<String>),
+}
+
+/// The kinds of message that can be found without reading the rest. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Turn = 0,
+    Note = 1,
+    Summary = 2,
+    Retraction = 3,
+}
+
+impl Kind {
+    pub fn of(message: &Message) -> Self {
+        match message {
+            _ if !message.retracts.is_empty() => Self::Retraction,
+            _ if message.summary.is_some() => Self::Summary,
+            _ if message.is_note() => Self::Note,
+            _ => Self::Turn,
+        }
+    }
+}
+
+/// Which messages to read. They come back oldest first, whichever end was filled first.
+#[derive(Clone, Debug)]
+pub(crate) struct Span {
+    pub range: Range<u64>,
+    pub kind: Option<Kind>,
+    /// Reading stops before it would pass this, but one message is always read.
+    pub max_bytes: usize,
+    pub newest_first: bool,
+}
+
+impl Span {
+    pub const ALL: Self =
+        Self { range: 0..i64::MAX as u64, kind: None, max_bytes: usize::MAX, newest_first: false };
+
+    pub fn starting(from: u64, limit: u64, max_bytes: usize) -> Self {
+        let bound = |index: u64| index.min(Self::ALL.range.end);
+        Self { range: bound(from)..bound(from.saturating_add(limit)), max_bytes, ..Self::ALL }
+    }
+
+    pub fn of_kind(kind: Kind) -> Self {
+        Self { kind: Some(kind), ..Self::ALL }
+    }
+
+    /// The end of a query on a table with `idx` and `kind` columns. It holds only numbers, and
+    /// takes the range as `$2` and `$3`.
+    pub fn sql(&self) -> String {
+        // `kind > 0` lets the planner use the partial index that leaves out ordinary turns.
+        let kind = self.kind.map(|kind| format!("AND kind > 0 AND kind = {}", kind as u8));
+        let order = if self.newest_first { "DESC" } else { "ASC" };
+        format!("idx >= $2 AND idx < $3 {} ORDER BY idx {order}", kind.unwrap_or_default())
+    }
+
+    /// Takes rows, given with their sizes in the order of [`Self::sql`], while they fit.
+    pub fn fill<T, E>(
+        &self,
+        rows: impl Iterator<Item = Result<(usize, T), E>>,
+    ) -> Result<Vec<T>, E> {
+        let (mut taken, mut bytes) = (Vec::new(), 0);
+        for row in rows {
+            let (size, row) = row?;
+            bytes += size;
+            if bytes > self.max_bytes && !taken.is_empty() {
+                break;
+            }
+            taken.push(row);
+        }
+        if self.newest_first {
+            taken.reverse();
+        }
+        Ok(taken)
+    }
+}
+
+/// Something that `check` found.
+#[derive(Debug)]
+pub(crate) struct Finding {
+    pub is_damage: bool,
+    pub text: String,
+}
+
+/// The messages of a batch that neither the session nor an earlier part of the batch holds.
+fn unseen(
+    messages: &[Message],
+    mut stored: impl FnMut(&str) -> Result<bool>,
+) -> Result<Vec<&Message>> {
+    let mut seen = std::collections::HashSet::new();
+    let mut fresh = Vec::new();
+    for message in messages {
+        match message.id.as_deref() {
+            Some(id) if !seen.insert(id) || stored(id)? => {}
+            _ => fresh.push(message),
+        }
+    }
+    Ok(fresh)
+}
