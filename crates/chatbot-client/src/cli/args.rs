@@ -1,0 +1,180 @@
+//! The command line.
+
+use crate::config::{Recall, Sampling};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueHint};
+use std::path::PathBuf;
+
+/// A terminal chatbot that never loses a word and never forgets one.
+///
+/// With no PROMPT and no piped input, it starts a chat.
+#[derive(Parser)]
+#[command(name = "chatbot-client", version, disable_help_subcommand = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub chat: ChatArgs,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct ChatArgs {
+    /// One turn, with the reply alone on stdout. Piped input is added to it
+    pub prompt: Vec<String>,
+    /// Go on with the last session
+    #[arg(short = 'c', long = "continue", conflicts_with = "resume")]
+    pub continue_last: bool,
+    /// Go on with a session, by id, id prefix or title; without one, pick from a list
+    #[arg(short, long, value_name = "ID")]
+    pub resume: Option<Option<String>>,
+    /// Add a system note
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub system: Vec<String>,
+    /// Attach a text file or an image
+    #[arg(short, long, value_name = "PATH")]
+    pub file: Vec<PathBuf>,
+    /// An agent from config.json
+    #[arg(short, long, value_name = "NAME")]
+    pub agent: Option<String>,
+    /// MODEL or PROVIDER:MODEL [env: OPENAI_MODEL] [default: gpt-4o-mini]
+    #[arg(short, long)]
+    pub model: Option<String>,
+    /// An OpenAI-compatible endpoint [env: OPENAI_BASE_URL]
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The model's window
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(256..))]
+    pub context_tokens: Option<u32>,
+    /// What the model may remember [default: session]
+    #[arg(long, ignore_case = true)]
+    pub recall: Option<Recall>,
+    #[command(flatten)]
+    pub sampling: Sampling,
+    /// Take each line of piped input as a turn
+    #[arg(long)]
+    pub lines: bool,
+    /// Ask for whole replies
+    #[arg(long)]
+    pub no_stream: bool,
+    /// Give up on a reply that is silent for this long; five times as long before its first word
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    pub timeout: u32,
+}
+
+#[derive(Args)]
+pub struct Common {
+    /// Approve every tool call, and skip confirmations
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+    /// Print JSON: one object for each turn, or a listing
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Show only replies, warnings and errors
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+    /// Log more, on stderr
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    pub verbose: u8,
+    /// [default: config.json in the home]
+    #[arg(long, global = true, value_name = "PATH")]
+    pub config: Option<PathBuf>,
+    /// A folder of JSON files, sqlite:PATH or postgres://… [env: CHATBOT_STORE]
+    #[arg(long, global = true, value_hint = ValueHint::AnyPath)]
+    pub store: Option<String>,
+    /// Whose sessions and memory [env: CHATBOT_USER]
+    #[arg(long, global = true)]
+    pub user: Option<String>,
+    /// Another transcript server; its token is CHATBOT_TOKEN [env: CHATBOT_SERVER]
+    #[arg(long, global = true, value_name = "URL|COMMAND")]
+    pub server: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Stored(StoredCommand),
+    /// Check and use the MCP servers of config.json
+    #[command(subcommand)]
+    Mcp(McpCommand),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum StoredCommand {
+    /// List sessions, last used first
+    Sessions {
+        /// At most this many
+        #[arg(short = 'n', long, value_name = "N")]
+        limit: Option<std::num::NonZeroUsize>,
+        /// Also those in which delegated agents worked
+        #[arg(long)]
+        all: bool,
+    },
+    /// Print a session
+    Show {
+        /// An id, an id prefix or a title
+        id: String,
+        /// Start at this message
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        from: u64,
+        /// Also tool traffic, summaries and what was undone
+        #[arg(long)]
+        all: bool,
+    },
+    /// Search all sessions
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// At most this many hits
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
+        limit: u32,
+        /// From this date on
+        #[arg(long, value_name = "DATE")]
+        since: Option<String>,
+        /// Up to and including this date
+        #[arg(long, value_name = "DATE")]
+        until: Option<String>,
+    },
+    /// Write one session, or all, to stdout
+    Export {
+        /// An id, an id prefix or a title [default: all sessions]
+        id: Option<String>,
+        /// json, which imports back equal, or markdown
+        #[arg(long, default_value = "json")]
+        format: session_transfer::Format,
+    },
+    /// Import chats from ChatGPT, Claude, llm, message arrays, JSONL or an export of ours
+    Import {
+        /// A file, a zip or a folder
+        path: PathBuf,
+    },
+    /// Delete a session for good
+    Delete {
+        /// An id, an id prefix or a title
+        id: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum McpCommand {
+    /// Ask each server whether it is well; exits 1 if one is not
+    Health,
+    /// List each server's tools
+    Tools,
+    /// Call a tool, without approval
+    Call {
+        #[arg(value_name = "SERVER")]
+        name: String,
+        tool: String,
+        /// The arguments, as a JSON object
+        #[arg(value_name = "JSON")]
+        arguments: Option<String>,
+    },
+    /// Log in to a remote server, in the browser
+    Login {
+        #[arg(value_name = "SERVER")]
+        name: String,
+    },
+}

@@ -1,0 +1,299 @@
+//! `config.json`: providers, MCP servers, agents and defaults.
+
+use crate::Misuse;
+use chatbot_env::Settings;
+use mcp_manager::{ConfigError, ServerConfig};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+use std::{collections::BTreeMap, path::Path};
+
+const CONFIG_BYTES: usize = 4 << 20;
+
+/// What recall draws on, and what the model's search may reach.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Recall {
+    Off,
+    #[default]
+    Session,
+    All,
+}
+
+/// Sent only when set, because many models refuse them.
+#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Sampling {
+    /// How random replies are, usually from 0 to 2
+    #[arg(long, value_name = "N", value_parser = temperature)]
+    pub temperature: Option<f64>,
+    /// The longest reply, in tokens
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<std::num::NonZeroU32>,
+    /// For reasoning models, such as low, medium or high
+    #[arg(long, value_name = "LEVEL")]
+    pub reasoning_effort: Option<String>,
+}
+
+pub fn temperature(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .ok_or("a temperature is a number, 0 or more")
+}
+
+impl Sampling {
+    pub fn or(&self, fallback: &Self) -> Self {
+        Self {
+            temperature: self.temperature.or(fallback.temperature),
+            max_tokens: self.max_tokens.or(fallback.max_tokens),
+            reasoning_effort: self
+                .reasoning_effort
+                .clone()
+                .or_else(|| fallback.reasoning_effort.clone()),
+        }
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ProviderConfig {
+    #[serde(alias = "base_url", alias = "baseURL")]
+    pub base_url: Option<String>,
+    #[serde(alias = "api_key_env")]
+    pub api_key_env: Option<String>,
+    #[serde(alias = "api_key")]
+    pub api_key: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    pub context_tokens: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Agent {
+    #[serde(skip)]
+    pub name: String,
+    pub description: Option<String>,
+    pub system: Option<String>,
+    pub model: Option<String>,
+    pub servers: Vec<String>,
+    pub delegates: Vec<String>,
+    pub recall: Option<Recall>,
+    #[serde(flatten)]
+    pub sampling: Sampling,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Defaults {
+    pub model: Option<String>,
+    pub recall: Option<Recall>,
+    pub context_tokens: Option<usize>,
+    #[serde(flatten)]
+    pub sampling: Sampling,
+}
+
+#[derive(Default)]
+pub struct Config {
+    pub defaults: Defaults,
+    /// A bad entry is kept as its error, so that its name is never taken for something else.
+    pub providers: BTreeMap<String, Result<ProviderConfig, String>>,
+    pub agents: BTreeMap<String, Result<Agent, String>>,
+    pub servers: Vec<ServerConfig>,
+    /// Servers whose entries cannot be used, and why.
+    pub broken_servers: BTreeMap<String, String>,
+    pub warnings: Vec<String>,
+}
+
+impl Config {
+    /// Reads `path`, or the home's `config.json` if there is one.
+    pub fn load(path: Option<&Path>, settings: &Settings) -> Result<Self, Misuse> {
+        let file = path.map_or_else(|| settings.home().join("config.json"), Path::to_owned);
+        let unusable = |cause: &dyn std::fmt::Display| {
+            Misuse(format!("cannot use {}: {cause}", file.display()))
+        };
+        let text = match chatbot_env::files::read_text(&file, CONFIG_BYTES)
+            .map_err(|error| unusable(&error))?
+        {
+            Some(text) => text,
+            None if path.is_some() => return Err(unusable(&"there is no such file")),
+            None => return Ok(Self::default()),
+        };
+        let root = mcp_manager::parse_jsonc(&text).map_err(|error| unusable(&error))?;
+        Self::read(root, &|name| settings.get(name)).map_err(|cause| unusable(&cause))
+    }
+
+    fn read(
+        root: Map<String, Value>,
+        lookup: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self, String> {
+        let mut config = Self::default();
+        for server in mcp_manager::read_servers(&root, lookup) {
+            match server {
+                Ok(server) => config.servers.push(server),
+                Err(ref error @ ConfigError::Entry { ref server, .. }) => {
+                    drop(config.broken_servers.insert(server.clone(), error.to_string()))
+                }
+                Err(error) => return Err(error.to_string()),
+            }
+        }
+        let is_server = |name: &str| {
+            config.servers.iter().any(|server| server.name == name)
+                || config.broken_servers.contains_key(name)
+        };
+        // In a bare map of servers, a server may be called "model".
+        let mut rest = Map::from_iter(
+            root.into_iter().filter(|(name, value)| !(is_server(name) && value.is_object())),
+        );
+        config.warnings = unknown_keys("the top level", &rest, TOP_KEYS);
+        config.providers = entries("providers", &mut rest, PROVIDER_KEYS, &mut config.warnings)?;
+        config.agents = entries("agents", &mut rest, AGENT_KEYS, &mut config.warnings)?;
+        config.defaults = typed(&Value::Object(rest))?;
+        for (name, agent) in &mut config.agents {
+            agent.iter_mut().for_each(|agent| agent.name.clone_from(name));
+        }
+        Ok(config)
+    }
+
+    /// An agent whose servers and delegates all exist.
+    pub fn agent(&self, name: &str) -> Result<&Agent, Misuse> {
+        let known = || Vec::from_iter(self.agents.keys().map(String::as_str));
+        let agent = self.agents.get(name).ok_or_else(|| {
+            Misuse(format!("there is no agent \"{name}\"; {}", choices("agents", known())))
+        })?;
+        let wrong = |cause: String| Misuse(format!("agent \"{name}\" in config.json: {cause}"));
+        let agent = agent.as_ref().map_err(|cause| wrong(cause.clone()))?;
+        let servers: Vec<&str> = self
+            .servers
+            .iter()
+            .map(|server| &server.name)
+            .chain(self.broken_servers.keys())
+            .map(String::as_str)
+            .collect();
+        if let Some(missing) =
+            agent.servers.iter().find(|server| !servers.contains(&server.as_str()))
+        {
+            return Err(wrong(format!(
+                "there is no MCP server \"{missing}\"; {}",
+                choices("servers", servers)
+            )));
+        }
+        match agent.delegates.iter().find(|delegate| !self.agents.contains_key(*delegate)) {
+            Some(missing) => Err(wrong(format!(
+                "there is no agent \"{missing}\" to delegate to; {}",
+                choices("agents", known())
+            ))),
+            None => Ok(agent),
+        }
+    }
+}
+
+fn choices(kind: &str, names: Vec<&str>) -> String {
+    if names.is_empty() {
+        format!("config.json has no {kind}")
+    } else {
+        format!("the {kind} are: {}", names.join(", "))
+    }
+}
+
+const TOP_KEYS: &str = "providers mcpServers servers agents model recall contextTokens temperature maxTokens reasoningEffort";
+const PROVIDER_KEYS: &str =
+    "baseUrl base_url baseURL apiKeyEnv api_key_env apiKey api_key headers contextTokens";
+const AGENT_KEYS: &str =
+    "description system model servers delegates recall temperature maxTokens reasoningEffort";
+
+/// Other hosts' files have keys of their own, so only near misses of ours are reported.
+fn unknown_keys(place: &str, object: &Map<String, Value>, known: &str) -> Vec<String> {
+    let warning = |key: &String| {
+        let meant = known.split(' ').find(|known| {
+            strsim::jaro_winkler(&known.to_lowercase(), &key.to_lowercase()) > 0.88
+        })?;
+        let is_read = known.split(' ').any(|known| known == key)
+            || meant.ends_with("ervers")
+                && key.to_lowercase().ends_with("servers")
+                && place.starts_with("the");
+        (!is_read).then(|| {
+            format!("config.json: \"{key}\" in {place} is ignored; did you mean \"{meant}\"?")
+        })
+    };
+    object.keys().filter_map(warning).collect()
+}
+
+fn entries<T: DeserializeOwned>(
+    name: &str,
+    root: &mut Map<String, Value>,
+    keys: &str,
+    warnings: &mut Vec<String>,
+) -> Result<BTreeMap<String, Result<T, String>>, String> {
+    let block = match root.remove(name) {
+        None | Some(Value::Null) => Map::new(),
+        Some(Value::Object(block)) => block,
+        Some(_) => {
+            return Err(format!("\"{name}\" must be an object that maps names to their settings"));
+        }
+    };
+    for (entry, fields) in &block {
+        warnings.extend(
+            fields
+                .as_object()
+                .into_iter()
+                .flat_map(|fields| unknown_keys(&format!("\"{entry}\""), fields, keys)),
+        );
+    }
+    Ok(block.iter().map(|(entry, value)| (entry.clone(), typed(value))).collect())
+}
+
+/// Names the field at fault, and leaves out its value, which may be a key.
+fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
+    let fields = value
+        .as_object()
+        .ok_or("it must be an object")?
+        .iter()
+        .filter(|(_, value)| !value.is_null());
+    let read = |fields: &mut dyn Iterator<Item = (&String, &Value)>| {
+        serde_json::from_value::<T>(Value::Object(
+            fields.map(|(name, value)| (name.clone(), value.clone())).collect(),
+        ))
+    };
+    read(&mut fields.clone()).map_err(|error| {
+        let culprit = fields
+            .clone()
+            .find(|field| read(&mut std::iter::once(*field)).is_err())
+            .map_or("a field", |(name, _)| name);
+        let error = error.to_string();
+        format!(
+            "\"{culprit}\" is wrong: expected {}",
+            error.rsplit_once("expected ").map_or("each setting once", |(_, wanted)| wanted)
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mistakes_are_named_and_spoil_only_their_entry() {
+        let text = r#"{"recal": "all", "mcpServers": {"s": {"command": "x"}}, "providers": {"p": {"headers": "sk-secret"}},
+            "agents": {"good": {"servers": ["s"]}, "lost": {"servers": ["t"]}, "odd": {"servers": 1}}}"#;
+        let config = Config::read(mcp_manager::parse_jsonc(text).unwrap(), &|_| None).unwrap();
+        assert_eq!(config.agent("good").unwrap().name, "good");
+        assert!(
+            config
+                .agent("lost")
+                .unwrap_err()
+                .0
+                .ends_with("no MCP server \"t\"; the servers are: s")
+        );
+        assert!(config.agent("odd").unwrap_err().0.contains("\"servers\" is wrong"));
+        assert_eq!(
+            config.providers["p"].as_ref().err().unwrap(),
+            "\"headers\" is wrong: expected a map"
+        );
+        assert_eq!(
+            config.warnings,
+            ["config.json: \"recal\" in the top level is ignored; did you mean \"recall\"?"]
+        );
+    }
+}
