@@ -1,8 +1,9 @@
-//! The surroundings that both programs share: the home folder, `.env`, private files and logging.
+//! The surroundings that both programs share: the home folder, `.env`, private files, HTTP clients and logging.
 
 mod dotenv;
 pub mod files;
 mod logging;
+pub mod net;
 mod settings;
 
 pub use logging::init_logging;

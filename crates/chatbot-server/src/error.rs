@@ -25,6 +25,10 @@ pub(crate) enum Error {
     File { path: PathBuf, cause: io::Error },
     #[error("SQLite failed: {0}. Check the free space and the permissions of the store.")]
     Sqlite(rusqlite::Error),
+    #[error("{unavailable}: {0}. Check that it is running; we connect again by ourselves.", unavailable = wire::UNAVAILABLE)]
+    Unavailable(String),
+    #[error("{0}")]
+    Database(String),
 }
 
 impl Error {
@@ -61,4 +65,13 @@ pub(crate) fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
         Err(Error::NotFound(_)) => Ok(None),
         other => other.map(Some),
     }
+}
+
+/// Runs store work off the async threads. A panic becomes an error, so that the call is answered.
+pub(crate) async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|_| Err(Error::Invalid("the server failed; its log says where.".into())))
 }

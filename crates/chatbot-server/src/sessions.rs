@@ -251,12 +251,16 @@ impl Sessions {
         Ok(fork.id)
     }
 
-    /// Removes a session and those that it delegated, from the store and the index.
-    pub fn delete(&self, id: SessionId, only_if_empty: bool) -> Result<()> {
+    /// Removes a session and those that it delegated, from the store and the index, unless it has
+    /// more than `at_most` messages.
+    pub fn delete(&self, id: SessionId, at_most: u64) -> Result<()> {
         let mut doomed = vec![id];
         while let Some(next) = doomed.pop() {
-            let children = self.store.children(&self.user, next).unwrap_or_default();
-            let at_most = if only_if_empty && next == id { 0 } else { u64::MAX };
+            let children = match self.store.children(&self.user, next) {
+                Err(Error::Damaged { .. }) => Vec::new(),
+                children => children?,
+            };
+            let at_most = if next == id { at_most } else { u64::MAX };
             match self.store.delete(&self.user, next, at_most) {
                 Ok(true) => doomed.extend(children),
                 Ok(false) => {

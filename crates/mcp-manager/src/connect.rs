@@ -7,12 +7,12 @@ use crate::{
     supervisor::Server,
     transport::{
         child::Child,
-        net,
         sse::LegacySse,
         stdio::Stdio,
         streamable::{self, HttpError, Remote},
     },
 };
+use chatbot_env::net;
 use rmcp::{
     RoleClient, ServiceError,
     model::{ErrorData, ProtocolVersion},
@@ -53,7 +53,7 @@ pub(crate) async fn connect(
                 let remote = Remote {
                     server: server.clone(),
                     url: url.clone(),
-                    headers: net::header_map(headers).map_err(Trouble::Unreachable)?,
+                    headers: header_map(headers).map_err(Trouble::Unreachable)?,
                     client: net::http_client(url)
                         .map_err(|error| Trouble::Unreachable(net::explain_http_error(&error)))?,
                     auth: oauth::stored_login(server, url).await?,
@@ -144,4 +144,21 @@ fn transport_trouble(error: &DynamicTransportError) -> Trouble {
         }
         (None, other) => Trouble::Protocol(text::one_line(&other.to_string(), 300)),
     }
+}
+
+fn header_map(
+    headers: &std::collections::BTreeMap<String, String>,
+) -> Result<http::HeaderMap, String> {
+    let pair = |(name, value): (&String, &String)| {
+        let parsed = name
+            .parse::<http::HeaderName>()
+            .ok()
+            .zip(value.trim().parse::<http::HeaderValue>().ok());
+        let (name, mut value) = parsed.ok_or(format!(
+            "the header \"{name}\" holds a character that a header cannot; correct it"
+        ))?;
+        value.set_sensitive(true);
+        Ok((name, value))
+    };
+    headers.iter().map(pair).collect()
 }

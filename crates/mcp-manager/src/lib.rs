@@ -48,4 +48,3 @@ pub use global::{cleanup_mcp_sessions, get_session_manager, initialize_mcp_sessi
 pub use manager::{Health, Options, Prompt, Resource, SessionManager};
 pub use request::{CallOptions, Progress};
 pub use tool::{Content, Tool, ToolResult};
-pub use transport::net::{explain_http_error, http_client, is_loopback, shown_url};

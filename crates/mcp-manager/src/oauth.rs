@@ -1,8 +1,8 @@
 //! OAuth for remote servers. rmcp does the protocol; here are the token files and the page that
 //! the browser comes back to.
 
-use crate::{Transport, Trouble, supervisor::Server, transport::net};
-use chatbot_env::files;
+use crate::{Transport, Trouble, supervisor::Server};
+use chatbot_env::{files, net};
 use rmcp::transport::auth::{
     AuthClient, AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
     CredentialStore, OAuthClientConfig, StoredCredentials,

@@ -282,7 +282,7 @@ async fn a_login_is_stored_privately_and_refreshed() {
         let query: std::collections::HashMap<_, _> =
             reqwest::Url::parse(page).unwrap().query_pairs().into_owned().collect();
         let back = format!("{}?code=c&state={}", query["redirect_uri"], query["state"]);
-        tokio::spawn(mcp_manager::http_client(&back).unwrap().get(back).send());
+        tokio::spawn(chatbot_env::net::http_client(&back).unwrap().get(back).send());
     };
     manager.login("s", browser).await.unwrap();
     manager.close().await;

@@ -153,3 +153,38 @@ pub fn is_running(pid: u32) -> bool {
 pub fn kill(pid: u32, signal: crate::Signal) {
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid as i32), signal).unwrap();
 }
+
+/// A server on a loopback port, killed when it is dropped.
+pub struct Daemon {
+    pub child: std::process::Child,
+    pub port: u16,
+}
+
+impl Daemon {
+    /// Runs `command`, and waits until it listens on `port`.
+    pub fn start(command: &mut Command, port: u16) -> Self {
+        let mut daemon = Self { child: command.stdin(Stdio::null()).spawn().unwrap(), port };
+        wait_until("the server listens", || {
+            assert_eq!(daemon.child.try_wait().unwrap(), None, "the server exited");
+            std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
+        });
+        daemon
+    }
+
+    /// A `chatbot-server` on a free port.
+    pub fn http(command: &mut Command) -> Self {
+        let port = crate::http::free_port();
+        Self::start(command.args(["--http", &format!("127.0.0.1:{port}")]), port)
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}/mcp", self.port)
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

@@ -142,9 +142,11 @@ impl App {
         let transport = match self.common.server.clone().or_else(from_settings) {
             Some(url) if url.starts_with("http://") || url.starts_with("https://") => {
                 let token = settings.get("CHATBOT_TOKEN");
-                if token.is_some() && url.starts_with("http://") && !mcp_manager::is_loopback(&url)
+                if token.is_some()
+                    && url.starts_with("http://")
+                    && !chatbot_env::net::is_loopback(&url)
                 {
-                    let place = mcp_manager::shown_url(&url);
+                    let place = chatbot_env::net::shown_url(&url);
                     self.screen.warn(&format!("your token goes to {place} over plain HTTP, where others can read it; use https://"));
                 }
                 Transport::StreamableHttp {

@@ -110,7 +110,7 @@ impl Providers {
             .transpose()?
             .or_else(|| self.settings.get(variable?));
         if let Some(variable) = variable.filter(|_| {
-            key.is_none() && (own.api_key_env.is_some() || !mcp_manager::is_loopback(&url))
+            key.is_none() && (own.api_key_env.is_some() || !chatbot_env::net::is_loopback(&url))
         }) {
             let looks_like_key = variable
                 .contains(|c: char| !c.is_ascii_alphanumeric() && c != '_')
@@ -206,7 +206,7 @@ impl Provider {
 
     /// Tells providers apart in transcripts and messages. It holds no secret.
     pub fn address(&self) -> String {
-        mcp_manager::shown_url(&self.base)
+        chatbot_env::net::shown_url(&self.base)
     }
 
     /// Providers repeat a wrong key in their errors.

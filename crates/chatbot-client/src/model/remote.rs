@@ -29,7 +29,7 @@ pub struct Remote {
 fn network(error: reqwest::Error) -> Failure {
     Failure {
         is_transient: error.is_request() && !error.is_connect(),
-        ..Failure::plain(mcp_manager::explain_http_error(&error))
+        ..Failure::plain(chatbot_env::net::explain_http_error(&error))
     }
 }
 
@@ -87,7 +87,7 @@ fn answer(outcome: Result<Box<RawValue>, OpenAIError>) -> Result<String, Failure
 
 impl Remote {
     pub fn new(provider: Provider, stall: Duration) -> Result<Self, Failure> {
-        let http = mcp_manager::http_client(provider.api_base()).map_err(network)?;
+        let http = chatbot_env::net::http_client(provider.api_base()).map_err(network)?;
         let sender = http.clone();
         // This replaces async-openai's own retries with ours, which the user can see and stop.
         let service = tower::service_fn(move |factory: HttpRequestFactory| {

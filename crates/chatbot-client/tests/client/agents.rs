@@ -177,3 +177,50 @@ fn no_child_outlives_us_however_we_end() {
         testkit::wait_until("all are gone", || !processes.iter().copied().any(testkit::is_running));
     }
 }
+
+#[test]
+fn in_the_lab_example_each_agent_gets_exactly_its_own_tools() {
+    let team = [
+        ("chemist", "You are a chemist.", "chem__get_molecular_weight", json!({"formula": "H2O"})),
+        (
+            "designer",
+            "You design membranes.",
+            "membrane__water_flux",
+            json!({"permeability": 2, "pressure_bar": 10, "osmotic_bar": 4}),
+        ),
+        ("atomist", "You compute atomic levels.", "psi4__hydrogen_level", json!({"n": 1})),
+        ("theorist", "You compute orbitals.", "pyscf__huckel_levels", json!({"carbons": 2})),
+        ("simulator", "You run simulations.", "md__simulate_bond", json!({"steps": 1})),
+    ];
+    let scripted = team.clone();
+    let desk = Desk::answering(move |body| {
+        match (
+            scripted.iter().find(|member| contents(body, "system")[0].starts_with(member.1)),
+            contents(body, "tool"),
+        ) {
+            (_, results) if !results.is_empty() => Script::text(&results.join(" | ")),
+            (Some((_, _, tool, arguments)), _) => Script::call(tool, arguments.clone()),
+            (None, _) => Script::calls(
+                &scripted.each_ref().map(|member| (member.0, json!({"task": "do your part"}))),
+            ),
+        }
+    });
+    let Some(mut lab) = testkit::interop::python(&desk.home, "examples/lab/lab.py") else { return };
+    let ports = ["CHEM", "MEMBRANE", "PSI4", "PYSCF", "MD"]
+        .map(|name| (format!("MCP_{name}_PORT"), testkit::http::free_port().to_string()));
+    let _lab = testkit::Daemon::start(lab.envs(ports.clone()), ports[4].1.parse().unwrap());
+    let config = testkit::interop::in_repository("examples/lab/config.json");
+    let run = Run::of(
+        desk.command(&["-y", "-a", "lead", "--config", config.to_str().unwrap(), "go"]).envs(ports),
+        "",
+    )
+    .ok();
+    assert_eq!(run.out, "18.015 | 12.0 | -13.606 | 1.0\n-1.0 | 0.99\n");
+    assert_eq!(desk.provider.count(), 12);
+    for body in desk.provider.bodies() {
+        match team.iter().find(|member| contents(&body, "system")[0].starts_with(member.1)) {
+            Some(member) => assert_eq!(tool_names(&body), [member.2]),
+            None => assert_eq!(tool_names(&body)[4..], team.each_ref().map(|member| member.0)),
+        }
+    }
+}

@@ -4,6 +4,7 @@ mod agents;
 mod chat;
 mod memory;
 mod providers;
+mod shared;
 mod terminal;
 
 use serde_json::{Value, json};

@@ -26,6 +26,7 @@ pub(super) fn print(
     store: &Location,
     user: Option<&UserId>,
 ) -> Result<()> {
+    let needs_password = store.has_password();
     let store = store.argument();
     let mut args = [launcher, &["--store", &store]].concat();
     args.extend(user.into_iter().flat_map(|user| ["--user", user.as_str()]));
@@ -46,5 +47,10 @@ pub(super) fn print(
     };
     super::say(format_args!("{block:#}"))?;
     eprintln!("Paste this into {file}. For another host, add --host claude, cursor or vscode.");
+    if needs_password {
+        eprintln!(
+            "The database's password is left out. Put it in ~/.pgpass, or in the block's \"env\" as PGPASSWORD."
+        );
+    }
     Ok(())
 }

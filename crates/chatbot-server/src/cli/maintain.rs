@@ -1,13 +1,17 @@
 //! `check` and `index`.
 
 use super::say;
-use crate::{search, sessions::Sessions};
+use crate::{search, sessions::Sessions, store::Store};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::process::ExitCode;
 
-pub(super) fn check(sessions: &Sessions) -> Result<ExitCode> {
-    let findings = sessions.store.check(&sessions.user)?;
+pub(super) fn check(store: &dyn Store, users: &[Sessions]) -> Result<ExitCode> {
+    let (mut findings, mut checked) = (store.check_whole()?, 0);
+    for Sessions { user, .. } in users {
+        findings.extend(store.check(user)?);
+        checked += store.list(user)?.len();
+    }
     for finding in &findings {
         say(format_args!(
             "{}: {}",
@@ -16,14 +20,17 @@ pub(super) fn check(sessions: &Sessions) -> Result<ExitCode> {
         ))?;
     }
     let damaged = findings.iter().filter(|finding| finding.is_damage).count();
-    let checked = sessions.store.list(&sessions.user)?.len();
     say(format_args!("Sessions checked: {checked}. Problems: {damaged}."))?;
     Ok(ExitCode::from(u8::from(damaged > 0)))
 }
 
-pub(super) fn reindex(sessions: &Sessions) -> Result<()> {
-    sessions.store.index(&sessions.user).clear()?;
-    let (count, messages) = index_new(sessions)?;
+pub(super) fn reindex(users: &[Sessions]) -> Result<()> {
+    let (mut count, mut messages) = (0, 0);
+    for sessions in users {
+        sessions.store.index(&sessions.user).clear()?;
+        let indexed = index_new(sessions)?;
+        (count, messages) = (count + indexed.0, messages + indexed.1);
+    }
     Ok(say(format_args!("Indexed {messages} messages in {count} sessions."))?)
 }
 

@@ -1,7 +1,10 @@
 //! The command line.
 
+mod copy;
 mod host_config;
 mod maintain;
+mod prune;
+mod tokens;
 mod transfer;
 
 use crate::{error::Error, mcp::Handler, sessions::Sessions, store::Location, transport};
@@ -21,12 +24,14 @@ struct Cli {
     /// A folder of JSON files, sqlite:PATH or postgres://… [env: CHATBOT_STORE] [default: sessions/ in the home]
     #[arg(long, global = true)]
     store: Option<String>,
-    /// Whose sessions [env: CHATBOT_USER]
+    /// Whose sessions. Without it, check, index, copy and prune cover all users [env: CHATBOT_USER]
     #[arg(long, global = true)]
     user: Option<String>,
     /// Log more, on stderr
     #[arg(short, long, global = true, action = ArgAction::Count)]
     verbose: u8,
+    #[command(flatten)]
+    http: transport::http::Options,
 }
 
 #[derive(Subcommand)]
@@ -42,6 +47,16 @@ enum Command {
     },
     /// Write one session, or all, to stdout
     Export(transfer::ExportOptions),
+    /// Copy all sessions and tokens to another store, and verify them; safe to run again
+    Copy {
+        #[arg(long, value_name = "STORE")]
+        to: String,
+    },
+    /// Manage the tokens of the HTTP server
+    #[command(subcommand)]
+    Token(tokens::Action),
+    /// Delete old sessions, or all that a user has
+    Prune(prune::Options),
     /// Print the block that connects another MCP host to this store
     HostConfig(host_config::Options),
 }
@@ -69,28 +84,53 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     let settings = Settings::load()?;
     chatbot_env::init_logging(LevelFilter::INFO, cli.verbose, settings.get("RUST_LOG").as_deref());
     let location = match cli.store.or_else(|| settings.get("CHATBOT_STORE")) {
-        Some(store) => Location::parse(&store)?,
+        Some(store) => Location::parse(&store, &settings)?,
         None => Location::Folder(settings.home().join("sessions")),
     };
-    let named_user =
-        cli.user.or_else(|| settings.get("CHATBOT_USER")).map(UserId::try_from).transpose()?;
-    let user = named_user.clone().unwrap_or_default();
-    let open =
-        || Ok::<_, Error>(Sessions { store: location.open()?, user: user.clone(), author: None });
+    let flagged_user = cli.user.map(UserId::try_from).transpose()?;
+    let user =
+        flagged_user.clone().or(settings.get("CHATBOT_USER").map(UserId::try_from).transpose()?);
+    if let Some(Command::HostConfig(options)) = &cli.command {
+        return host_config::print(options, launcher, &location, user.as_ref())
+            .map(|()| ExitCode::SUCCESS);
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     // Past a file size limit a write should fail and be undone, not end the process.
     #[cfg(unix)]
     let _size_limit = runtime.block_on(async {
         tokio::signal::unix::signal((nix::sys::signal::SIGXFSZ as i32).into())
     })?;
+
+    let store = location.open()?;
+    let sessions_of = |user| Sessions { store: store.clone(), user, author: None };
+    let own = sessions_of(user.clone().unwrap_or_default());
+    // Upkeep covers everyone unless a user is named.
+    let everyone_or = |user: Option<UserId>| {
+        Ok::<_, Error>(Vec::from_iter(
+            user.map_or_else(|| store.users(), |user| Ok(vec![user]))?.into_iter().map(sessions_of),
+        ))
+    };
     match cli.command {
-        None => runtime.block_on(transport::stdio::serve(Handler { sessions: open()? }))?,
-        Some(Command::Check) => return maintain::check(&open()?),
-        Some(Command::Index) => maintain::reindex(&open()?)?,
-        Some(Command::Import { path }) => transfer::import(&open()?, &path)?,
-        Some(Command::Export(options)) => transfer::export(&open()?, &options)?,
-        Some(Command::HostConfig(options)) => {
-            host_config::print(&options, launcher, &location, named_user.as_ref())?
+        None | Some(Command::HostConfig(_)) => match &cli.http.http {
+            Some(address) => transport::http::serve(address, &cli.http, own)?,
+            None => runtime.block_on(transport::stdio::serve(Handler::of(own)))?,
+        },
+        Some(Command::Check) => return maintain::check(&*store, &everyone_or(user)?),
+        Some(Command::Index) => maintain::reindex(&everyone_or(user)?)?,
+        Some(Command::Import { path }) => transfer::import(&own, &path)?,
+        Some(Command::Export(options)) => transfer::export(&own, &options)?,
+        Some(Command::Copy { to }) => {
+            let target = Location::parse(&to, &settings)?;
+            anyhow::ensure!(
+                target != location,
+                Error::Invalid("--to names the store that is being copied".into())
+            );
+            copy::run(&*store, &everyone_or(user.clone())?, user.as_ref(), &target.open()?)?;
+        }
+        // A CHATBOT_USER that happens to be set must not hand that user's sessions to a new token.
+        Some(Command::Token(action)) => tokens::run(&*store, action, flagged_user)?,
+        Some(Command::Prune(options)) => {
+            prune::run(&everyone_or(options.erase_user.clone().or(user))?, &options)?
         }
     }
     Ok(ExitCode::SUCCESS)

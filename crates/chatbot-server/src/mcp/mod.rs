@@ -33,26 +33,38 @@ impl Turn {
     }
 }
 
+/// Holds the caller's sessions, unless each HTTP request brings its own.
 #[derive(Clone)]
-pub(crate) struct Handler {
-    pub sessions: Sessions,
-}
+pub(crate) struct Handler(Option<Sessions>);
 
 impl Handler {
-    /// Runs store work off the async threads. A panic becomes an error, so that the call is answered.
+    pub fn of(sessions: Sessions) -> Self {
+        Self(Some(sessions))
+    }
+
+    pub fn per_request() -> Self {
+        Self(None)
+    }
+
     async fn run<T: Send + 'static>(
         &self,
         context: &RequestContext<RoleServer>,
         work: impl FnOnce(&Sessions) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (sessions, turn) = (self.sessions.clone(), Turn::take(context));
-        let task = tokio::task::spawn_blocking(move || {
+        let brought =
+            || context.extensions.get::<http::request::Parts>()?.extensions.get::<Sessions>();
+        let sessions = self
+            .0
+            .as_ref()
+            .or_else(brought)
+            .cloned()
+            .ok_or_else(|| Error::Invalid("the request names no user.".into()))?;
+        let turn = Turn::take(context);
+        crate::error::off_thread(move || {
             let _turn = turn;
             work(&sessions)
-        });
-        task.await.unwrap_or_else(|_| {
-            Err(Error::Invalid("the server failed; its log says where.".into()))
         })
+        .await
     }
 }
 

@@ -363,7 +363,7 @@ pub(super) const TOOLS: &[Tool] = &[
         output: Some(schemas::session),
         run: |sessions, mut args| {
             let id = args.session()?;
-            sessions.delete(id, args.flag("onlyIfEmpty")).and(named(id))
+            sessions.delete(id, if args.flag("onlyIfEmpty") { 0 } else { u64::MAX }).and(named(id))
         },
     },
 ];

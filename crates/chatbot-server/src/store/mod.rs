@@ -4,6 +4,9 @@ pub(crate) mod derived;
 mod json;
 mod location;
 mod per_user;
+mod postgres;
+mod sql;
+mod sqlite;
 
 pub(crate) use location::Location;
 
@@ -15,7 +18,7 @@ use session_core::{
 };
 use std::{ops::Range, sync::Arc};
 
-/// Every call names its user, and a change is durable when the call returns. Calls block.
+/// Every call on sessions names their user, and a change is durable when the call returns. Calls block.
 pub(crate) trait Store: Send + Sync {
     /// Makes an empty session, unless one with that id is there. Says whether it did.
     fn create(&self, user: &UserId, session: &NewSession) -> Result<bool>;
@@ -42,6 +45,53 @@ pub(crate) trait Store: Send + Sync {
     fn index(&self, user: &UserId) -> Arc<dyn Index>;
     /// Reads everything of a user's, changing nothing, and describes what is wrong.
     fn check(&self, user: &UserId) -> Result<Vec<Finding>>;
+
+    // The rest concerns the store as a whole, and reaches no transcript.
+
+    fn check_whole(&self) -> Result<Vec<Finding>> {
+        Ok(Vec::new())
+    }
+    /// Fails if the store cannot be reached.
+    fn ping(&self) -> Result<()> {
+        self.token("").map(drop)
+    }
+    /// Those who have, or have had, a session.
+    fn users(&self) -> Result<Vec<UserId>>;
+    fn tokens(&self) -> Result<Vec<Token>>;
+    fn token(&self, hash: &str) -> Result<Option<Token>> {
+        Ok(self.tokens()?.into_iter().find(|token| token.hash == hash))
+    }
+    /// Says whether the name was free.
+    fn add_token(&self, token: &Token) -> Result<bool>;
+    /// Says whether there was one.
+    fn revoke_token(&self, name: &UserId) -> Result<bool>;
+    /// One of [`SETTINGS`].
+    fn setting(&self, name: &'static str) -> Result<Option<String>>;
+    fn set_setting(&self, name: &'static str, value: &str) -> Result<()>;
+}
+
+/// The setting that names the embedding model.
+pub(crate) const EMBEDDINGS: &str = "embeddings";
+pub(crate) const SETTINGS: [&str; 1] = [EMBEDDINGS];
+
+/// A bearer token, of which only the hash is kept.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Token {
+    pub name: UserId,
+    pub user: UserId,
+    pub hash: String,
+    pub created_at: Timestamp,
+}
+
+impl Token {
+    /// A token is long and random, so a fast hash is enough.
+    pub fn hash_of(secret: &str) -> String {
+        <sha2::Sha256 as sha2::Digest>::digest(secret)
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect()
+    }
 }
 
 #[derive(Clone, Debug)]

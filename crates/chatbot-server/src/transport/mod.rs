@@ -1,15 +1,20 @@
 //! The ways in which a host reaches the server.
 
+pub(crate) mod http;
 pub(crate) mod stdio;
 
-use rmcp::model::ClientJsonRpcMessage;
 use serde_json::Value;
+use session_core::text;
 
-/// Reads a host's message. Hosts written in Go send `null` for no arguments, which rmcp refuses.
-fn read_message(json: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
-    let mut message: Value = session_core::text::parse_json(json)?;
+/// Mends what hosts send and rmcp refuses: lone surrogates, and `null` for no arguments.
+fn acceptable(json: Vec<u8>) -> Vec<u8> {
+    let Ok(seen) = str::from_utf8(&json) else { return json };
+    if !seen.contains("null") && !seen.contains("\\ud") && !seen.contains("\\uD") {
+        return json;
+    }
+    let Ok(mut message) = text::parse_json::<Value>(&json) else { return json };
     if let Some(Value::Object(params)) = message.get_mut("params") {
         params.retain(|_, value| !value.is_null());
     }
-    serde_json::from_value(message)
+    message.to_string().into_bytes()
 }

@@ -84,8 +84,9 @@ fn read_lines(
             );
             continue;
         }
+        let line = super::acceptable(line);
         let line = line.strip_prefix(text::BOM).unwrap_or(&line).trim_ascii();
-        match super::read_message(line) {
+        match serde_json::from_slice(line) {
             Ok(message) => {
                 if incoming.blocking_send(message).is_err() {
                     return;

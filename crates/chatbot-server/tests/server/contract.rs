@@ -10,6 +10,12 @@ macro_rules! on_every_store {
         mod json {
             $(#[test] fn $test() { super::$test(&crate::Site::default()) })*
         }
+        mod sqlite {
+            $(#[test] fn $test() { super::$test(&crate::Site::sqlite()) })*
+        }
+        mod postgres {
+            $(#[test] fn $test() { crate::Site::postgres().iter().for_each(super::$test) })*
+        }
     };
 }
 
@@ -27,6 +33,7 @@ on_every_store!(
     search_sees_other_processes_and_filters,
     delete_and_forget_leave_no_trace,
     it_matches_a_plain_model,
+    prune_says_what_it_will_remove_and_asks,
 );
 
 fn classic_tools_answer_with_their_exact_texts(site: &Site) {
@@ -373,4 +380,41 @@ fn it_matches_a_plain_model(site: &Site) {
             Value::from_iter(model.iter().map(|(id, _)| id.as_str()))
         );
     }
+}
+
+fn prune_says_what_it_will_remove_and_asks(site: &Site) {
+    let mut server = site.serve();
+    server.call(
+        "import_session",
+        json!({"id": UNKNOWN, "title": "Ancient", "createdAt": "2001-01-01"}),
+    );
+    let recent = server.session([said("recent")]);
+    let mut ada = Rpc::start(&mut site.command(&["--user", "ada"]));
+    ada.session([said("gryphon")]);
+    assert_eq!(ada.found(json!({"query": "gryphon"}), "id").len(), 1);
+    site.token(&["laptop", "--user", "ada"]);
+    site.token(&["bob"]);
+
+    assert!(
+        site.run(&["prune", "--older-than", "90d"])
+            .fails(1, "nothing was removed")
+            .out
+            .contains("Ancient")
+    );
+    site.run(&["prune", "--older-than", "6m"]).fails(2, "6mo");
+    testkit::Run::of(&mut site.command(&["prune", "--older-than", "90d"]), "yes\n").ok();
+    assert!(
+        site.run(&["prune", "--erase-user", "ada", "--yes"])
+            .ok()
+            .out
+            .contains("1 sessions with 1 messages, and 1 tokens")
+    );
+    assert_eq!(
+        (server.call("list_sessions", json!({})), ada.call("list_sessions", json!({}))),
+        (json!([recent]), json!([]))
+    );
+    assert!(
+        site.home.files_holding("gryphon").is_empty()
+            && site.run(&["token", "list"]).ok().out.starts_with("bob\tuser bob")
+    );
 }

@@ -56,9 +56,9 @@ impl fmt::Debug for Transport {
         match self {
             Self::Stdio { command, .. } => write!(f, "stdio {command}"),
             Self::StreamableHttp { url, .. } => {
-                write!(f, "streamable_http {}", crate::shown_url(url))
+                write!(f, "streamable_http {}", chatbot_env::net::shown_url(url))
             }
-            Self::Sse { url, .. } => write!(f, "sse {}", crate::shown_url(url)),
+            Self::Sse { url, .. } => write!(f, "sse {}", chatbot_env::net::shown_url(url)),
         }
     }
 }

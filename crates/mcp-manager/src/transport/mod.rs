@@ -1,7 +1,6 @@
 //! The three ways to a server, and what they share.
 
 pub(crate) mod child;
-pub(crate) mod net;
 pub(crate) mod sse;
 pub(crate) mod stdio;
 pub(crate) mod streamable;

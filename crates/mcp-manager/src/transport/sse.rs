@@ -1,8 +1,9 @@
 //! The older HTTP+SSE transport, which rmcp lacks: replies come on one long GET, whose first event
 //! says where to POST.
 
-use super::{Delivery, decode, net::explain_http_error, streamable::Remote};
+use super::{Delivery, decode, streamable::Remote};
 use crate::Trouble;
+use chatbot_env::net::explain_http_error;
 use futures::{StreamExt, stream::BoxStream};
 use reqwest::{RequestBuilder, Response, StatusCode, Url, header};
 use rmcp::{

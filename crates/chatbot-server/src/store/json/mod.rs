@@ -4,10 +4,11 @@ mod catalog;
 mod file;
 mod labels;
 mod scan;
+mod tokens;
 mod transcript;
 
 use super::{
-    Finding, Head, Label, Listed, NewSession, Span, Store,
+    Finding, Head, Label, Listed, NewSession, Span, Store, Token,
     derived::Derived,
     per_user::{self, PerUser},
 };
@@ -93,6 +94,10 @@ impl JsonStore {
             }
         }
         Ok(Self { root: root.to_owned(), folders: PerUser::default() })
+    }
+
+    fn hidden(&self, name: &str) -> PathBuf {
+        self.root.join(HIDDEN).join(name)
     }
 
     fn folder(&self, user: &UserId) -> Arc<Folder> {
@@ -223,6 +228,9 @@ impl Store for JsonStore {
     }
 
     fn overwrite(&self, user: &UserId, id: SessionId, entries: &[Entry]) -> Result<()> {
+        // The new file will not have the old one's birth time.
+        let created_at = self.head(user, id)?.info.created_at;
+        self.folder(user).change_labels(id, |labels| labels.created_at = Some(created_at))?;
         Transcript::open(&self.folder(user), id)?.overwrite(entries)
     }
 
@@ -293,5 +301,44 @@ impl Store for JsonStore {
             findings.push(Finding { is_damage: false, text });
         }
         Ok(findings)
+    }
+
+    fn users(&self) -> Result<Vec<UserId>> {
+        let user = |entry: &DirEntry| {
+            percent_encoding::percent_decode_str(entry.file_name().to_str()?)
+                .decode_utf8()
+                .ok()?
+                .parse()
+                .ok()
+        };
+        let folders = entries(&self.root.join("users"))?;
+        Ok(folders
+            .iter()
+            .filter(|entry| entry.path().is_dir())
+            .filter_map(user)
+            .chain([UserId::default()])
+            .collect())
+    }
+
+    fn tokens(&self) -> Result<Vec<Token>> {
+        tokens::all(&self.hidden("tokens"))
+    }
+
+    fn add_token(&self, token: &Token) -> Result<bool> {
+        tokens::add(&self.hidden("tokens"), token)
+    }
+
+    fn revoke_token(&self, name: &UserId) -> Result<bool> {
+        tokens::revoke(&self.hidden("tokens"), name)
+    }
+
+    fn setting(&self, name: &'static str) -> Result<Option<String>> {
+        let path = self.hidden(name);
+        Ok(files::read_text(&path, 4_096).at(&path)?.map(|value| value.trim().to_owned()))
+    }
+
+    fn set_setting(&self, name: &'static str, value: &str) -> Result<()> {
+        let path = self.hidden(name);
+        files::replace(&path, value.as_bytes()).at(&path)
     }
 }

@@ -25,11 +25,7 @@ pub fn shown_url(url: &str) -> String {
 /// A client for `url`'s origin. It follows no redirect to another, so no header can leak there.
 /// It honours the proxy variables except for loopback, and `SSL_CERT_FILE`.
 pub fn http_client(url: &str) -> reqwest::Result<reqwest::Client> {
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    crypto_provider();
     let same_origin = Policy::custom(|attempt| match attempt.previous() {
         earlier if earlier.len() > 5 => attempt.error("it redirects in a loop"),
         [first, ..] if first.origin() == attempt.url().origin() => attempt.follow(),
@@ -74,19 +70,13 @@ pub fn explain_http_error(error: &reqwest::Error) -> String {
     }
 }
 
-pub(crate) fn header_map(
-    headers: &std::collections::BTreeMap<String, String>,
-) -> Result<http::HeaderMap, String> {
-    let pair = |(name, value): (&String, &String)| {
-        let parsed = name
-            .parse::<http::HeaderName>()
-            .ok()
-            .zip(value.trim().parse::<http::HeaderValue>().ok());
-        let (name, mut value) = parsed.ok_or(format!(
-            "the header \"{name}\" holds a character that a header cannot; correct it"
-        ))?;
-        value.set_sensitive(true);
-        Ok((name, value))
-    };
-    headers.iter().map(pair).collect()
+/// The one TLS implementation that we use, installed as the default if there is none.
+pub fn crypto_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time"
+    )]
+    let provider = rustls::crypto::ring::default_provider();
+    let _ = provider.clone().install_default();
+    provider.into()
 }
