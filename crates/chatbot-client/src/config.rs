@@ -56,19 +56,6 @@ impl Sampling {
     }
 }
 
-#[derive(Clone, Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct ProviderConfig {
-    #[serde(alias = "base_url", alias = "baseURL")]
-    pub base_url: Option<String>,
-    #[serde(alias = "api_key_env")]
-    pub api_key_env: Option<String>,
-    #[serde(alias = "api_key")]
-    pub api_key: Option<String>,
-    pub headers: BTreeMap<String, String>,
-    pub context_tokens: Option<usize>,
-}
-
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Agent {
@@ -97,8 +84,7 @@ pub struct Defaults {
 #[derive(Default)]
 pub struct Config {
     pub defaults: Defaults,
-    /// A bad entry is kept as its error, so that its name is never taken for something else.
-    pub providers: BTreeMap<String, Result<ProviderConfig, String>>,
+    pub providers: chatbot_providers::Configured,
     pub agents: BTreeMap<String, Result<Agent, String>>,
     pub servers: Vec<ServerConfig>,
     /// Servers whose entries cannot be used, and why.
@@ -295,5 +281,19 @@ mod tests {
             config.warnings,
             ["config.json: \"recal\" in the top level is ignored; did you mean \"recall\"?"]
         );
+    }
+
+    #[test]
+    fn fuzz_a_config_is_read_or_explained() {
+        let sample = r#"{"recall":"all","maxTokens":5,/* c */"mcpServers":{"s":{"command":"${A:-x}","args":[1],"env":{"N":2},"timeout":3.5},
+        "u":{"url":"http://h/sse","oauth":{"clientId":"~"}}},"providers":{"p":{"baseUrl":"x"}},"agents":{"a":{"servers":["s"],"delegates":["a"]}},}"#;
+        testkit::fuzz(&[sample], |text| {
+            let root = mcp_manager::parse_jsonc(&String::from_utf8_lossy(text))
+                .map_err(|error| error.to_string());
+            let agent = root
+                .and_then(|root| Config::read(root, &|_| None))
+                .and_then(|config| config.agent("a").cloned().map_err(|error| error.0));
+            assert!(agent.map_or_else(|cause| !cause.is_empty(), |agent| agent.name == "a"));
+        });
     }
 }

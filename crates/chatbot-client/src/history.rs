@@ -91,8 +91,7 @@ impl History {
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, tool: &str, arguments: Value) -> Result<T> {
-        let result = self.call(tool, arguments).await?.structured.unwrap_or_default();
-        serde_json::from_value(result).with_context(|| {
+        serde_json::from_str(&self.call(tool, arguments).await?.text()).with_context(|| {
             format!("the transcript server's answer to {tool} has an unknown form")
         })
     }
@@ -143,8 +142,11 @@ impl History {
         max_bytes: usize,
         before: Option<u64>,
     ) -> Result<Context> {
-        self.ask("read_context", json!({"sessionId": id, "maxBytes": max_bytes, "before": before}))
-            .await
+        self.ask(
+            "read_context",
+            json!({"sessionId": id, "maxBytes": max_bytes, "before": before, "textOnly": true}),
+        )
+        .await
     }
 
     /// Up to `limit` sessions, last used first.

@@ -2,6 +2,7 @@
 
 mod attach;
 mod cli;
+mod clock;
 mod config;
 mod context;
 mod engine;

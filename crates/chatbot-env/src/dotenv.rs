@@ -69,4 +69,12 @@ mod tests {
         assert_eq!(file.get("E"), None);
         assert_eq!(file.bad_lines, [3, 10]);
     }
+
+    #[test]
+    fn fuzz_no_line_hides_a_later_one() {
+        testkit::fuzz(&["export A=\"pa$word\" # why\nB='x'\nC=C:\\new folder"], |text| {
+            let file = DotEnv::parse(&format!("{}\nLAST=seen", String::from_utf8_lossy(text)));
+            assert_eq!(file.get("LAST"), Some("seen"));
+        });
+    }
 }

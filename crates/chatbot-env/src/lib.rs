@@ -1,5 +1,6 @@
 //! The surroundings that both programs share: the home folder, `.env`, private files, HTTP clients and logging.
 
+pub mod config_text;
 mod dotenv;
 pub mod files;
 mod logging;

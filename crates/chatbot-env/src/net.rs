@@ -23,9 +23,7 @@ pub fn shown_url(url: &str) -> String {
 }
 
 /// A client for `url`'s origin. It follows no redirect to another, so no header can leak there.
-/// It honours the proxy variables except for loopback, and `SSL_CERT_FILE`.
 pub fn http_client(url: &str) -> reqwest::Result<reqwest::Client> {
-    crypto_provider();
     let same_origin = Policy::custom(|attempt| match attempt.previous() {
         earlier if earlier.len() > 5 => attempt.error("it redirects in a loop"),
         [first, ..] if first.origin() == attempt.url().origin() => attempt.follow(),
@@ -36,8 +34,13 @@ pub fn http_client(url: &str) -> reqwest::Result<reqwest::Client> {
             ))
         }
     });
+    client_builder(url).redirect(same_origin).build()
+}
+
+/// It honours the proxy variables except for loopback, and `SSL_CERT_FILE`.
+pub fn client_builder(url: &str) -> reqwest::ClientBuilder {
+    crypto_provider();
     let mut builder = reqwest::Client::builder()
-        .redirect(same_origin)
         .connect_timeout(Duration::from_secs(15))
         .user_agent(concat!("chatbot/", env!("CARGO_PKG_VERSION")));
     if is_loopback(url) {
@@ -47,7 +50,7 @@ pub fn http_client(url: &str) -> reqwest::Result<reqwest::Client> {
         // Loading the system's certificates costs more than a whole local turn.
         builder = builder.tls_certs_only([]);
     }
-    builder.build()
+    builder
 }
 
 /// The root cause of a failed request and what to try, without the URL's secrets.

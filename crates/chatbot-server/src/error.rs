@@ -29,11 +29,17 @@ pub(crate) enum Error {
     Unavailable(String),
     #[error("{0}")]
     Database(String),
+    #[error("the embedding model failed: {0}")]
+    Embedding(String),
 }
 
 impl Error {
     pub fn missing(id: SessionId) -> Self {
         Self::NotFound(id.to_string())
+    }
+
+    pub fn crashed() -> Self {
+        Self::Invalid("the server failed; its log says where.".into())
     }
 
     /// Whether other sessions may well be readable.
@@ -71,7 +77,5 @@ pub(crate) fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
 pub(crate) async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|_| Err(Error::Invalid("the server failed; its log says where.".into())))
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err(Error::crashed()))
 }

@@ -25,6 +25,7 @@ pub(crate) struct Sessions {
     pub user: UserId,
     /// Recorded on each message that is added.
     pub author: Option<String>,
+    pub meaning: Arc<crate::search::Meaning>,
 }
 
 impl Sessions {
@@ -72,7 +73,9 @@ impl Sessions {
                 Error::Invalid(format!("message {place}: {cause}. None was added."))
             })?;
         }
-        self.store.append(&self.user, id, &messages, at)
+        self.store
+            .append(&self.user, id, &messages, at)
+            .inspect(|_| self.meaning.note_growth(self, Some(id)))
     }
 
     pub fn read(&self, id: SessionId, span: &Span) -> Result<Page> {

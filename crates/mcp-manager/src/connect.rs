@@ -75,12 +75,16 @@ pub(crate) async fn connect(
         matches!(outcome, Err(Trouble::Refused { .. } | Trouble::Protocol(_)))
     };
     let is_sse = matches!(server.config.transport, Transport::Sse { .. });
-    let mut outcome = attempt(ClientLifecycleMode::Initialize, is_sse).await;
-    let discover =
-        ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
     let is_http = matches!(server.config.transport, Transport::StreamableHttp { .. });
+    let mut modes = [
+        ClientLifecycleMode::Initialize,
+        ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] },
+    ];
+    modes.rotate_left(usize::from(server.config.stateless && !is_sse));
+    let [first, second] = modes;
+    let mut outcome = attempt(first, is_sse).await;
     for (mode, legacy_sse, applies) in
-        [(discover, false, !is_sse), (ClientLifecycleMode::Initialize, true, is_http)]
+        [(second, false, !is_sse), (ClientLifecycleMode::Initialize, true, is_http)]
     {
         if applies && was_refused(&outcome) {
             let other = attempt(mode, legacy_sse).await;

@@ -39,8 +39,7 @@ mod tool;
 mod transport;
 
 pub use config::{
-    AutoApprove, ConfigError, OAuthConfig, ServerConfig, Transport, expand, parse_jsonc,
-    read_servers,
+    AutoApprove, ConfigError, OAuthConfig, ServerConfig, Transport, parse_jsonc, read_servers,
 };
 pub use elicit::{Answer, Question, Questioner};
 pub use error::{Error, Trouble};

@@ -32,6 +32,11 @@ impl TokenFile {
         ))
     }
 
+    /// The server's challenge at the login, which may be all that says where its metadata is.
+    fn challenge_path(&self) -> PathBuf {
+        self.0.with_extension("challenge")
+    }
+
     fn failed(&self, error: std::io::Error) -> AuthError {
         AuthError::InternalError(format!("{}: {error}", self.0.display()))
     }
@@ -63,10 +68,13 @@ fn failed(error: impl std::fmt::Display) -> Trouble {
 async fn manager(
     url: &str,
     tokens: TokenFile,
+    challenge: Option<&str>,
 ) -> Result<(AuthorizationManager, reqwest::Client), Trouble> {
     let client = net::http_client(url).map_err(failed)?;
     let mut manager = AuthorizationManager::new(url).await.map_err(failed)?;
     manager.set_credential_store(tokens);
+    let found = manager.resolve_metadata_from_challenge(challenge).await.map_err(failed)?;
+    manager.set_metadata(found.metadata);
     Ok((manager, client))
 }
 
@@ -78,7 +86,8 @@ pub(crate) async fn stored_login(
     let Some(tokens) = TokenFile::of(server, url).filter(|tokens| tokens.0.exists()) else {
         return Ok(None);
     };
-    let (mut manager, client) = manager(url, tokens).await?;
+    let challenge = files::read_text(&tokens.challenge_path(), TOKEN_FILE_BYTES).map_err(failed)?;
+    let (mut manager, client) = manager(url, tokens, challenge.as_deref()).await?;
     if !manager.initialize_from_store().await.map_err(failed)? {
         return Ok(None);
     }
@@ -108,11 +117,12 @@ pub(crate) async fn login(server: &Server, open: impl FnOnce(&str)) -> Result<()
         .map_err(failed)?
         .map(|stored| stored.granted_scopes)
         .unwrap_or_default();
-    let (mut manager, _) = manager(url, tokens).await?;
     let challenge = server.challenge.lock().ok().and_then(|challenge| challenge.clone());
-    let found =
-        manager.resolve_metadata_from_challenge(challenge.as_deref()).await.map_err(failed)?;
-    manager.set_metadata(found.metadata);
+    challenge
+        .iter()
+        .try_for_each(|challenge| files::replace(&tokens.challenge_path(), challenge.as_bytes()))
+        .map_err(failed)?;
+    let (manager, _) = manager(url, tokens, challenge.as_deref()).await?;
 
     let config = &server.config.oauth;
     let listener = TcpListener::bind(("127.0.0.1", config.callback_port)).await.map_err(failed)?;

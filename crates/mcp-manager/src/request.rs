@@ -112,6 +112,10 @@ pub(crate) async fn request(
         }
         params["inputResponses"] = if answers.is_empty() { Value::Null } else { answers.into() };
         params["requestState"] = result["requestState"].take();
+        params
+            .as_object_mut()
+            .into_iter()
+            .for_each(|params| params.retain(|_, value| !value.is_null()));
     }
     Err(Failure::Final(Trouble::Protocol(format!(
         "it asked for input more than {INPUT_ROUNDS} times in one call"

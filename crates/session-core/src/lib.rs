@@ -2,6 +2,7 @@
 //! arguments and results of the tools. No I/O and no async.
 
 mod id;
+mod lenient;
 pub mod limits;
 mod message;
 pub mod rpc;

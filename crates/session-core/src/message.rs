@@ -2,7 +2,7 @@
 
 use crate::{SessionId, limits};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::borrow::Cow;
 
@@ -123,8 +123,8 @@ pub enum InvalidMessage {
 
 /// Only `role` and `content` are required. Fields that we do not know, or that hold something
 /// other than we expect, are kept in `extra`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", try_from = "Map<String, Value>")]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Message {
     pub role: Role,
@@ -230,66 +230,8 @@ impl Message {
     }
 }
 
-fn string(slot: &mut Option<String>, value: Value) -> Option<Value> {
-    match value {
-        Value::String(text) => *slot = Some(text),
-        Value::Null => {}
-        other => return Some(other),
-    }
-    None
-}
-
-fn typed<T: DeserializeOwned>(slot: &mut T, value: Value) -> Option<Value> {
-    match T::deserialize(&value) {
-        Ok(read) => *slot = read,
-        Err(_) if value.is_null() => {}
-        Err(_) => return Some(value),
-    }
-    None
-}
-
-impl TryFrom<Map<String, Value>> for Message {
-    type Error = InvalidMessage;
-
-    fn try_from(fields: Map<String, Value>) -> Result<Self, InvalidMessage> {
-        let mut message = Self::default();
-        let (mut role, mut content) = (None, None);
-        for (name, value) in fields {
-            let unread = match name.as_str() {
-                "role" => string(&mut role, value),
-                "content" if value.is_null() => string(&mut content, "".into()),
-                "content" => string(&mut content, value),
-                "id" => string(&mut message.id, value),
-                "createdAt" => string(&mut message.created_at, value),
-                "name" => string(&mut message.name, value),
-                "author" => string(&mut message.author, value),
-                "model" => string(&mut message.model, value),
-                "toolCallId" => string(&mut message.tool_call_id, value),
-                "toolCalls" => typed(&mut message.tool_calls, value),
-                "attachments" => typed(&mut message.attachments, value),
-                "incomplete" => typed(&mut message.incomplete, value),
-                "outside" => typed(&mut message.outside, value),
-                "forgotten" => typed(&mut message.forgotten, value),
-                "usage" => typed(&mut message.usage, value),
-                "providerFields" => typed(&mut message.provider_fields, value),
-                "summary" => typed(&mut message.summary, value),
-                "retracts" => typed(&mut message.retracts, value),
-                "delegateSession" => typed(&mut message.delegate_session, value),
-                // A position, which readers are given beside the message and may send back.
-                "index" if value.is_u64() => None,
-                _ => Some(value),
-            };
-            message.extra.extend(unread.map(|value| (name, value)));
-        }
-        message.role = role.as_deref().and_then(Role::named).ok_or(InvalidMessage::Role)?;
-        message.content = content.ok_or(InvalidMessage::Content)?;
-        Ok(message)
-    }
-}
-
 /// A message and its place in the session, counted from 0.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Map<String, Value>")]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Entry {
     #[serde(flatten)]
     pub message: Message,
@@ -308,16 +250,6 @@ impl Entry {
     /// The index in a key of the form `#index`.
     pub fn index_in(key: &str) -> Option<u64> {
         key.strip_prefix('#')?.parse().ok()
-    }
-}
-
-impl TryFrom<Map<String, Value>> for Entry {
-    type Error = InvalidMessage;
-
-    fn try_from(fields: Map<String, Value>) -> Result<Self, InvalidMessage> {
-        let index = fields.get("index").and_then(Value::as_u64);
-        let index = index.ok_or(InvalidMessage::Field("index"))?;
-        Ok(Self { index, message: fields.try_into()? })
     }
 }
 

@@ -188,3 +188,13 @@ impl Drop for Daemon {
         let _ = self.child.wait();
     }
 }
+
+/// What a program in a temporary home needs to reach the Hugging Face hub and share its cache.
+pub fn hub_variables() -> impl Iterator<Item = (String, String)> {
+    let is_needed = |name: &str| {
+        name == "HOME"
+            || ["HF_", "SSL_", "XDG_CACHE"].iter().any(|start| name.starts_with(start))
+            || name.to_lowercase().ends_with("_proxy")
+    };
+    std::env::vars().filter(move |(name, _)| is_needed(name))
+}

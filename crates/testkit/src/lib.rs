@@ -1,6 +1,7 @@
 //! What the tests and benchmarks share: a scripted provider, misbehaving MCP servers and process helpers.
 //! It panics on anything unexpected, which is how a test fails.
 
+mod fuzz;
 mod home;
 pub mod http;
 pub mod interop;
@@ -10,10 +11,14 @@ pub mod provider;
 mod pty;
 mod rpc;
 
-pub use home::{Daemon, Home, Run, binary, is_running, kill, wait_until};
+pub use fuzz::fuzz;
+pub use home::{Daemon, Home, Run, binary, hub_variables, is_running, kill, wait_until};
 pub use nix::sys::signal::Signal;
 pub use pty::Pty;
 pub use rpc::{Mcp, Rpc};
+
+/// The chat model that tests download.
+pub const SMALL_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
 /// Says that a test cannot run here, past the test runner's capture. In CI it fails instead.
 pub fn skip(because: &str) {

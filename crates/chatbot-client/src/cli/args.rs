@@ -40,6 +40,9 @@ pub struct ChatArgs {
     /// MODEL or PROVIDER:MODEL [env: OPENAI_MODEL] [default: gpt-4o-mini]
     #[arg(short, long)]
     pub model: Option<String>,
+    /// Use the built-in model; with -m, another from the Hugging Face hub, a GGUF file or a folder
+    #[arg(long)]
+    pub local: bool,
     /// An OpenAI-compatible endpoint [env: OPENAI_BASE_URL]
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,

@@ -3,8 +3,8 @@
 use super::{App, FAILED, INTERRUPTED, args::ChatArgs, setup};
 use crate::{
     Misuse, attach,
-    engine::{Chat, Choices, Engine},
-    model::{ModelOptions, Providers, Unconfigured},
+    engine::{Chat, Choices, Engine, Frontend},
+    model::{ModelOptions, Providers, built_in_label},
     repl::{Repl, Step, picker},
     screen::terminal,
 };
@@ -25,7 +25,11 @@ pub(super) async fn run(app: &App, args: ChatArgs, settings: Settings) -> Result
         config,
         providers: Providers { settings, base_url_flag: args.base_url.clone() },
         choices: Choices {
-            model: args.model.clone().filter(|model| !model.is_empty()),
+            model: if args.local {
+                Some(built_in_label(args.model.as_deref()))
+            } else {
+                args.model.clone().filter(|model| !model.is_empty())
+            },
             recall: args.recall,
             sampling: args.sampling.clone(),
             model_options: ModelOptions {
@@ -53,7 +57,12 @@ async fn converse(app: &App, args: &ChatArgs, engine: &mut Engine) -> Result<Ste
     let before = async {
         loop {
             match open(app, args, engine).await {
-                Err(error) if error.is::<Unconfigured>() && terminal::has_user() => {
+                Err(error)
+                    if matches!(
+                        error.downcast_ref(),
+                        Some(chatbot_providers::Error::Unconfigured(_))
+                    ) && terminal::has_user() =>
+                {
                     if !setup::run(&app.screen, &mut engine.providers.settings).await? {
                         return Err(error);
                     }
@@ -68,6 +77,7 @@ async fn converse(app: &App, args: &ChatArgs, engine: &mut Engine) -> Result<Ste
         terminal::reset_modes();
         return Ok(Step::Interrupted);
     };
+    let model = chat.model.clone();
     let settings = &engine.providers.settings;
     let history_path = match app.user(settings)? {
         Some(user) => settings
@@ -107,6 +117,14 @@ async fn converse(app: &App, args: &ChatArgs, engine: &mut Engine) -> Result<Ste
             repl.add_note(note).await?;
         }
         if is_chat {
+            // Better to wait for a download now than after typing the first message.
+            let loaded = app
+                .signals
+                .shutdown
+                .run_until_cancelled(model.load(&mut |step| app.screen.show(step.into())))
+                .await;
+            app.screen.settle();
+            let Some(()) = loaded.transpose()? else { return Ok(Step::Interrupted) };
             app.signals.enter_chat();
             return repl.interact().await;
         }

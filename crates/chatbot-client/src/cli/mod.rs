@@ -13,7 +13,6 @@ use crate::{
     Misuse,
     config::Config,
     history::{History, SERVER_NAME},
-    model::Unconfigured,
     screen::{Screen, terminal},
 };
 use anyhow::{Context, Result};
@@ -63,7 +62,10 @@ pub fn run() -> ExitCode {
             return 0;
         }
         screen.error(&error);
-        if error.is::<Misuse>() || error.is::<Unconfigured>() || error.is::<SettingsError>() {
+        if error.is::<Misuse>()
+            || error.is::<chatbot_providers::Error>()
+            || error.is::<SettingsError>()
+        {
             MISUSED
         } else {
             FAILED

@@ -1,6 +1,9 @@
-//! The first run: asks for a key or a URL, and saves it.
+//! The first run: asks for a key, a URL or the built-in model, and saves the choice.
 
-use crate::{model::Provider, screen::Screen};
+use crate::{
+    model::{Provider, built_in_label},
+    screen::Screen,
+};
 use anyhow::Result;
 use chatbot_env::Settings;
 use rustyline::{
@@ -59,32 +62,39 @@ async fn read_hidden(prompt: &'static str) -> Result<Option<String>> {
 
 /// Says whether anything was saved.
 pub(super) async fn run(screen: &Screen, settings: &mut Settings) -> Result<bool> {
-    screen.tell("No model is set up yet. There are two ways:");
-    screen.tell("  1. Paste an OpenAI API key. It is hidden as you type.");
-    screen.tell(
-        "  2. Give the URL of an OpenAI-compatible server, such as http://localhost:11434/v1",
-    );
+    screen.tell("No model is set up yet. Paste a key or a URL, or type a number:");
+    screen.tell("  1. An OpenAI API key. It is hidden as you type.");
+    screen.tell("  2. The URL of an OpenAI-compatible server, such as http://localhost:11434/v1");
+    if cfg!(feature = "local") {
+        screen.tell("  3. The built-in model. It is private and free, but small: it often gets things wrong, and uses no tools.");
+        screen.tell("     It downloads 1 to 3.5 GB once, and needs about 3 GB of memory.");
+    }
     let mut prompt = "Your choice: ";
     loop {
-        let Some(answer) = read_hidden(prompt).await? else { return Ok(false) };
+        let Some(mut answer) = read_hidden(prompt).await? else { return Ok(false) };
         let (name, checked) = match answer.as_str() {
-            "" | "1" | "2" => {
+            "3" | "local" if cfg!(feature = "local") => {
+                answer = built_in_label(None);
+                ("OPENAI_MODEL", Ok(()))
+            }
+            choice if choice.len() <= 1 => {
                 prompt = [("1", "API key: "), ("2", "URL: ")]
                     .into_iter()
-                    .find(|(choice, _)| *choice == answer)
+                    .find(|(number, _)| *number == choice)
                     .map_or(prompt, |(_, next)| next);
                 continue;
             }
-            url if url.contains(':') || url.contains('/') => {
-                ("OPENAI_BASE_URL", Provider::new("", url, None, ""))
+            url if url.contains([':', '/']) => {
+                ("OPENAI_BASE_URL", Provider::new("", url, None, "").map(drop))
             }
             key => (
                 "OPENAI_API_KEY",
-                Provider::new("", "https://api.openai.com", Some(key.to_owned()), "the key"),
+                Provider::new("", "https://api.openai.com", Some(key.to_owned()), "the key")
+                    .map(drop),
             ),
         };
         match checked {
-            Ok(_) => {
+            Ok(()) => {
                 let path = settings.save(name, &answer)?;
                 screen.tell(&format!(
                     "Saved as {name} in {}, which only you can read.",
@@ -92,7 +102,7 @@ pub(super) async fn run(screen: &Screen, settings: &mut Settings) -> Result<bool
                 ));
                 return Ok(true);
             }
-            Err(error) => screen.warn(&error.0),
+            Err(error) => screen.warn(&error.to_string()),
         }
     }
 }

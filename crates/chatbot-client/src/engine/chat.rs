@@ -49,8 +49,8 @@ impl Chat {
             .cloned();
         let last_model =
             view.messages.iter().rev().find_map(|entry| entry.message.model.as_deref());
-        let mut chat =
-            Self::with(engine, view.clone(), engine.model_for(agent.as_ref(), last_model)?);
+        let model = engine.model_for(agent.as_ref(), last_model)?;
+        let mut chat = Self::with(engine, view, model);
         chat.take_on(engine, agent).await?;
         Ok(chat)
     }

@@ -1,11 +1,14 @@
 //! What the engine tells, and asks, whoever shows it.
 
+use crate::model::Delta;
 use futures::future::BoxFuture;
 use session_core::Usage;
 
 pub enum Event<'a> {
     /// Nothing will show for a while, because of this.
     Waiting(&'a str),
+    /// A long step, such as a download, and its percentage.
+    Step(&'a str, Option<u64>),
     Text(&'a str),
     Reasoning(&'a str),
     /// The model has stopped writing, for now.
@@ -29,6 +32,16 @@ pub enum Event<'a> {
     },
     /// The last event of every turn, after all that could be stored is.
     Finished(&'a Outcome),
+}
+
+impl<'a> From<Delta<'a>> for Event<'a> {
+    fn from(delta: Delta<'a>) -> Self {
+        match delta {
+            Delta::Text(text) => Self::Text(text),
+            Delta::Reasoning(text) => Self::Reasoning(text),
+            Delta::Step(doing, percent) => Self::Step(doing, percent),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

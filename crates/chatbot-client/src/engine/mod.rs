@@ -79,7 +79,7 @@ impl Engine {
             .or_else(|| self.providers.settings.get("OPENAI_MODEL"));
         match (chosen, last_used.map(|label| self.model(label))) {
             (Some(label), _) => self.model(&label),
-            (None, Some(Ok(model))) => Ok(model),
+            (None, Some(Ok(model))) if !model.needs_download() => Ok(model),
             (None, _) => self.model(self.config.defaults.model.as_deref().unwrap_or(DEFAULT_MODEL)),
         }
     }

@@ -54,7 +54,7 @@ impl Engine {
             tools: table.offers().filter(|_| chat.model.takes_tools()).cloned().collect(),
             budget: chat.budget(),
             recalls: chat.recall != Recall::Off,
-            today: jiff::ZonedDateTime::now().date(),
+            today: crate::clock::local(jiff::Timestamp::now()).date(),
         });
         if plan.notes_left_out > 0 {
             self.warn_once("the system notes pass their share of the window, so only the newest are sent; drop some with /notes".into());

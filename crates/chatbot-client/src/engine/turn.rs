@@ -151,10 +151,10 @@ impl Engine {
             cancel,
             retries,
         };
-        let mut on_delta = |delta: Delta| match delta {
-            _ if !chat.delegated_by.is_empty() => {}
-            Delta::Text(text) => self.frontend.show(Event::Text(text)),
-            Delta::Reasoning(text) => self.frontend.show(Event::Reasoning(text)),
+        let mut on_delta = |delta: Delta| {
+            if chat.delegated_by.is_empty() {
+                self.frontend.show(delta.into())
+            }
         };
         let (reply, stop) = chat
             .model

@@ -2,13 +2,14 @@
 
 mod failure;
 mod frames;
-mod provider;
+#[cfg(feature = "local")]
+mod local;
 mod reader;
 mod remote;
 mod request;
 mod window;
 
-pub use provider::{Provider, Providers, Unconfigured};
+pub use chatbot_providers::{Provider, Providers};
 pub use reader::{Delta, Reply};
 pub use request::Prompt;
 
@@ -27,6 +28,7 @@ use tokio_util::sync::CancellationToken;
 use window::{Learned, Notebook};
 
 pub const DEFAULT_MODEL: &str = "gpt-4o-mini";
+const BUILT_IN: &str = "builtin";
 const RETRIES: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
@@ -47,11 +49,22 @@ pub enum Stop {
     Failed(anyhow::Error),
 }
 
+enum Backend {
+    Remote(Box<Remote>),
+    #[cfg(feature = "local")]
+    Local(local::Local),
+}
+
+/// The label of the built-in model, or of another that runs in its place.
+pub fn built_in_label(name: Option<&str>) -> String {
+    name.map_or(BUILT_IN.into(), |name| format!("{BUILT_IN}:{name}"))
+}
+
 pub struct Model {
     /// As the user names it, with its provider.
     pub label: String,
     name: String,
-    remote: Remote,
+    backend: Backend,
     quirks: RefCell<HashSet<Quirk>>,
     chosen_window: Option<usize>,
     /// `None` until the provider has been asked.
@@ -67,35 +80,97 @@ impl Model {
         label: &str,
         options: &ModelOptions,
     ) -> Result<Self> {
-        let (provider, name) = providers.resolve(config, label)?;
-        let wants_short_ids = provider.is("mistral") || name.to_lowercase().contains("stral");
-        let quirks = [
-            (Quirk::Streaming, !options.streams),
-            (Quirk::LongCallIds, wants_short_ids),
-            (Quirk::OutputLimitName, provider.is("openai") || provider.is("azure")),
-        ];
-        let model = Self {
+        let (backend, name) = match label.split_once(':').unwrap_or((label, "")) {
+            #[cfg(feature = "local")]
+            (BUILT_IN, name) => (Backend::Local(local::Local::new(name)), name.to_owned()),
+            #[cfg(not(feature = "local"))]
+            (BUILT_IN, _) => anyhow::bail!(crate::Misuse(
+                "this build has no built-in model; build it without --no-default-features".into()
+            )),
+            _ => {
+                let (provider, name) = providers.resolve(&config.providers, label)?;
+                (Backend::Remote(Remote::new(provider, options.stall)?.into()), name)
+            }
+        };
+        let mut model = Self {
             label: label.to_owned(),
             name,
-            quirks: RefCell::new(
-                quirks
-                    .into_iter()
-                    .filter(|(_, applies)| *applies)
-                    .map(|(quirk, _)| quirk)
-                    .collect(),
-            ),
-            chosen_window: options
-                .context_tokens
-                .or(provider.context_tokens)
-                .or(config.defaults.context_tokens),
-            // OpenAI's own list names no windows.
-            reported_window: Cell::new(provider.is("openai").then_some(None)),
+            backend,
+            quirks: RefCell::default(),
+            chosen_window: None,
+            reported_window: Cell::default(),
             learned: Cell::default(),
             notebook: Notebook(providers.settings.home().join("state").join("models.json")),
-            remote: Remote::new(provider, options.stall)?,
         };
+        let quirks = [
+            (Quirk::Streaming, !options.streams),
+            (
+                Quirk::LongCallIds,
+                model.is_at("mistral") || model.name.to_lowercase().contains("stral"),
+            ),
+            (Quirk::OutputLimitName, model.is_at("openai") || model.is_at("azure")),
+            // A small model that guessed `end_session` would end the chat.
+            (Quirk::Tools, model.remote().is_none()),
+            (Quirk::Images, model.remote().is_none()),
+        ];
+        model.quirks = RefCell::new(
+            quirks.into_iter().filter(|(_, applies)| *applies).map(|(quirk, _)| quirk).collect(),
+        );
+        model.chosen_window = options
+            .context_tokens
+            .or_else(|| model.remote()?.provider.context_tokens)
+            .or(config.defaults.context_tokens);
+        // OpenAI's own list names no windows.
+        model.reported_window.set(model.is_at("openai").then_some(None));
         model.learned.set(model.notebook.read(&model.notebook_key()));
         Ok(model)
+    }
+
+    fn remote(&self) -> Option<&Remote> {
+        match &self.backend {
+            Backend::Remote(remote) => Some(remote),
+            #[cfg(feature = "local")]
+            Backend::Local(_) => None,
+        }
+    }
+
+    fn is_at(&self, company: &str) -> bool {
+        self.remote().is_some_and(|remote| remote.provider.is(company))
+    }
+
+    /// Whether using it would start a download.
+    pub fn needs_download(&self) -> bool {
+        match &self.backend {
+            Backend::Remote(_) => false,
+            #[cfg(feature = "local")]
+            Backend::Local(local) => !local.is_on_disk(),
+        }
+    }
+
+    /// Gets a model that runs here ready to answer.
+    #[cfg_attr(not(feature = "local"), allow(unused_variables))]
+    pub async fn load(&self, show: &mut dyn FnMut(Delta)) -> Result<()> {
+        match &self.backend {
+            Backend::Remote(_) => Ok(()),
+            #[cfg(feature = "local")]
+            Backend::Local(local) => local
+                .run(None, &mut Reader::default(), show)
+                .await
+                .map_err(|failure| self.explain(&failure)),
+        }
+    }
+
+    async fn attempt(
+        &self,
+        body: &serde_json::Value,
+        reader: &mut Reader,
+        show: &mut dyn FnMut(Delta),
+    ) -> Result<(), Failure> {
+        match &self.backend {
+            Backend::Remote(remote) => remote.complete(body, reader, show).await,
+            #[cfg(feature = "local")]
+            Backend::Local(local) => local.run(Some(body.clone()), reader, show).await,
+        }
     }
 
     fn notebook_key(&self) -> String {
@@ -103,7 +178,7 @@ impl Model {
     }
 
     pub fn address(&self) -> String {
-        self.remote.provider.address()
+        self.remote().map_or("this machine".into(), |remote| remote.provider.address())
     }
 
     pub fn takes_tools(&self) -> bool {
@@ -112,8 +187,8 @@ impl Model {
 
     /// The provider's models, named as `-m` takes them.
     pub async fn siblings(&self) -> Result<Vec<String>> {
-        let list = self
-            .remote
+        let Some(remote) = self.remote() else { return Ok(vec![self.label.clone()]) };
+        let list = remote
             .models(Duration::from_secs(10))
             .await
             .map_err(|failure| self.explain(&failure))?;
@@ -129,11 +204,11 @@ impl Model {
 
     /// The window in tokens, and where that figure comes from.
     pub fn window(&self) -> (usize, &'static str) {
-        let is_ollama = self.remote.provider.is("ollama");
         let candidates = [
             (self.chosen_window, "as set"),
             (self.reported_window.get().flatten(), "reported by the provider"),
-            (is_ollama.then_some(window::OLLAMA), "Ollama's default"),
+            (self.is_at("ollama").then_some(window::OLLAMA), "Ollama's default"),
+            (self.remote().is_none().then_some(window::BUILT_IN), "the built-in model's default"),
             (window::known(&self.name), "known for this model"),
         ];
         let believed = candidates.into_iter().find_map(|(window, source)| Some((window?, source)));
@@ -149,13 +224,13 @@ impl Model {
 
     /// Asks the provider for the window, once. A short chat fits any, so callers put this off.
     pub async fn ask_window(&self) {
-        if self.chosen_window.is_some() || self.reported_window.get().is_some() {
-            return;
-        }
+        let is_known = self.chosen_window.is_some() || self.reported_window.get().is_some();
+        let Some(remote) = self.remote().filter(|_| !is_known) else { return };
         let patience = Duration::from_secs(3);
-        let list = match self.remote.provider.is("ollama") {
-            true => self.remote.loaded_models(patience).await,
-            false => self.remote.models(patience).await.ok(),
+        let list = if self.is_at("ollama") {
+            remote.loaded_models(patience).await
+        } else {
+            remote.models(patience).await.ok()
         };
         let reported = list.and_then(|list| window::reported(&list, &self.name));
         self.reported_window.set(Some(reported));
@@ -209,7 +284,7 @@ impl Model {
     }
 
     fn explain(&self, failure: &Failure) -> anyhow::Error {
-        let provider = &self.remote.provider;
+        let Some(Remote { provider, .. }) = self.remote() else { return anyhow!("{failure}") };
         let advice = failure
             .advice(&provider.key_variable, &self.name)
             .map(|advice| format!("\n{advice}"))
@@ -234,10 +309,8 @@ impl Model {
             };
             let body = request::build(call.prompt, &dialect);
             let mut reader = Reader::default();
-            let outcome = call
-                .cancel
-                .run_until_cancelled(self.remote.complete(&body, &mut reader, show))
-                .await;
+            let outcome =
+                call.cancel.run_until_cancelled(self.attempt(&body, &mut reader, show)).await;
             let reply = reader.into_reply();
             let failure = match outcome {
                 None => return (reply, Stop::Interrupted),
@@ -263,7 +336,10 @@ impl Model {
             };
             let wait =
                 failure.retry_after.unwrap_or(FIRST_BACKOFF * 2_u32.pow(retry)).min(LONGEST_WAIT);
-            let cause = self.remote.provider.redact(&failure.to_string());
+            let cause = self
+                .remote()
+                .map(|remote| remote.provider.redact(&failure.to_string()))
+                .unwrap_or_default();
             notify(format!(
                 "{cause} - retrying in {:.1} s ({} of {RETRIES})",
                 wait.as_secs_f32(),

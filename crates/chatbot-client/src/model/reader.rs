@@ -16,6 +16,9 @@ const RETURNED: [&str; 4] =
 pub enum Delta<'a> {
     Text(&'a str),
     Reasoning(&'a str),
+    /// A long step before the reply, such as a download, and its percentage.
+    #[cfg_attr(not(feature = "local"), allow(dead_code))]
+    Step(&'a str, Option<u64>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -136,7 +139,7 @@ impl Reader {
         self.reply
     }
 
-    fn chunk(&mut self, chunk: &Value, show: &mut dyn FnMut(Delta)) -> Result<(), Fault> {
+    pub fn chunk(&mut self, chunk: &Value, show: &mut dyn FnMut(Delta)) -> Result<(), Fault> {
         let choice = items(&chunk["choices"]).first().unwrap_or(&Value::Null);
         let says_something =
             |error: &&Value| !matches!(string(error).as_str(), "" | "{}" | "false");
@@ -194,7 +197,7 @@ impl Reader {
             returned
         };
         let mut emit = |delta: Delta| {
-            let (Delta::Text(piece) | Delta::Reasoning(piece)) = delta;
+            let (Delta::Text(piece) | Delta::Reasoning(piece) | Delta::Step(piece, _)) = delta;
             self.bytes += piece.len();
             if let Delta::Text(text) = delta {
                 self.reply.text += text;
@@ -366,5 +369,33 @@ mod tests {
             }
             assert_eq!(read(&pieces), (expected.clone(), "hm".into(), true));
         }
+    }
+
+    #[test]
+    fn fuzz_whole_and_split_reads_agree() {
+        let call = r#"{"index":0,"id":"c","function":{"name":"f","arguments":"{}"}}"#;
+        let chunk = format!(
+            r#"{{"choices":[{{"delta":{{"content":"é","reasoning":"r","tool_calls":[{call},{call}]}},"finish_reason":null}}],"usage":{{"prompt_tokens":1}}}}"#
+        );
+        testkit::fuzz(
+            &[
+                &format!(
+                    ": hi\r\n\r\ndata: {chunk}\n\nevent: x\ndata: {chunk}\n\ndata: [DONE]\n\n"
+                ),
+                &chunk,
+            ],
+            |body| {
+                let [whole, split] = [body.len().max(1), 3].map(|size| {
+                    let mut reader = Reader::default();
+                    let outcome = body
+                        .chunks(size)
+                        .map(Some)
+                        .chain([None])
+                        .try_for_each(|piece| reader.push(piece, &mut |_| {}));
+                    (outcome, reader.reply)
+                });
+                assert_eq!(whole, split);
+            },
+        );
     }
 }

@@ -1,8 +1,8 @@
 //! One attempt against an OpenAI-compatible endpoint.
 
 use super::{
+    Provider,
     failure::Failure,
-    provider::Provider,
     reader::{Delta, Fault, Reader},
 };
 use async_openai::{Client, config::Config, error::OpenAIError, middleware::HttpRequestFactory};
@@ -141,11 +141,7 @@ impl Remote {
             reader.push(Some(text.as_bytes()), show)?;
         } else {
             // async-openai's stream reader panics on a BOM and hides a cut, so we read the bytes.
-            let mut url = reqwest::Url::parse(&self.provider.url("/chat/completions"))
-                .map_err(|error| Failure::plain(error.to_string()))?;
-            for (name, value) in self.provider.query() {
-                url.query_pairs_mut().append_pair(name, value);
-            }
+            let url = self.provider.endpoint("/chat/completions");
             let sent = timeout(
                 first_word,
                 self.http.post(url).headers(self.provider.headers()).json(body).send(),

@@ -10,6 +10,9 @@ pub const CAUTIOUS: usize = 8_192;
 /// Ollama's own default, beyond which it cuts a prompt without a word.
 pub const OLLAMA: usize = 4_096;
 
+/// Each token costs the built-in model 0.4 MB, and reading them is its slow part.
+pub const BUILT_IN: usize = 4_096;
+
 /// By the start of the name; the first match counts.
 const KNOWN: &[(&str, usize)] = &[
     ("gpt-5", 272_000),
@@ -26,8 +29,7 @@ const KNOWN: &[(&str, usize)] = &[
     ("o4", 200_000),
     ("claude", 200_000),
     ("gemini", 1_048_576),
-    ("deepseek-chat", 128_000),
-    ("deepseek-reasoner", 128_000),
+    ("deepseek", 128_000),
     ("mistral-large", 128_000),
     ("mistral-medium", 128_000),
     ("mistral-small", 32_000),

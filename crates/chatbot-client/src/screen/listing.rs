@@ -2,7 +2,7 @@
 
 use super::{Screen, Style};
 use crate::context::span;
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 use mcp_manager::Health;
 use session_core::{
     Entry, Role, text, view,
@@ -15,7 +15,7 @@ pub fn short_id(id: session_core::SessionId) -> String {
 }
 
 fn local_time(time: Timestamp) -> String {
-    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+    crate::clock::local(time).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
 /// The title, the age and the length.

@@ -220,4 +220,24 @@ mod tests {
         let shown = screen(&"**word** more ".repeat(90), 5);
         assert_eq!(shown, "word more word more word more\n".repeat(30));
     }
+
+    #[test]
+    fn fuzz_no_control_code_gets_through() {
+        testkit::fuzz(
+            &[
+                "# T\n> - **b** [l](u) &#27; 日本\n\n| a | b |\n|---|:-:|\n| `1` | 2 |\n```\ncode\n```\n1. end",
+            ],
+            |text| {
+                let mut markdown = Markdown::new(14, 6, false);
+                let output = markdown
+                    .push(&session_core::text::printable(&String::from_utf8_lossy(text)))
+                    + &markdown.finish();
+                // The only escapes are our own, which move up and erase.
+                assert!(output.split('\x1b').skip(1).all(|code| {
+                    code.trim_start_matches(|c: char| c == '[' || c.is_ascii_digit())
+                        .starts_with(['A', 'J'])
+                }));
+            },
+        );
+    }
 }

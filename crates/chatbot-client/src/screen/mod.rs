@@ -47,6 +47,8 @@ struct State {
     in_reply: bool,
     in_reasoning: bool,
     waiting: Option<ProgressBar>,
+    /// The long step that was last announced.
+    step: String,
     calls: HashMap<String, ProgressBar>,
 }
 
@@ -233,6 +235,18 @@ impl Frontend for Screen {
         }
         match event {
             Event::Waiting(label) => self.state().waiting = Some(self.spinner(label)),
+            Event::Step(doing, None) => self.state().waiting = Some(self.spinner(doing)),
+            Event::Step(doing, Some(percent)) => {
+                if std::mem::replace(&mut self.state().step, doing.to_owned()) != doing {
+                    self.notice(doing);
+                }
+                let done = percent.min(100) as usize * 30 / 100;
+                self.state().waiting = Some(self.spinner(&format!(
+                    "{}{} {percent}%",
+                    "█".repeat(done),
+                    "░".repeat(30 - done)
+                )));
+            }
             Event::Text(piece) if !self.json => self.reply_text(piece),
             Event::Reasoning(piece) if !self.quiet => {
                 let mut state = self.state();

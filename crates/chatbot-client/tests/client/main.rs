@@ -2,8 +2,11 @@
 
 mod agents;
 mod chat;
+#[cfg(feature = "local")]
+mod local;
 mod memory;
 mod providers;
+mod reference;
 mod shared;
 mod terminal;
 

@@ -24,11 +24,28 @@ pub(super) fn check(store: &dyn Store, users: &[Sessions]) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(damaged > 0)))
 }
 
+/// The choice is kept only once the model has been seen to work.
+pub(super) fn choose_embeddings(sessions: &Sessions, model: &str) -> Result<()> {
+    let bar = progress_bar("");
+    let show = |doing: &str, done, total| {
+        if bar.message() != doing && bar.is_hidden() {
+            eprintln!("{doing}");
+        }
+        bar.set_message(doing.to_owned());
+        bar.set_length(total);
+        bar.set_position(done);
+    };
+    Ok(sessions.meaning.choose(sessions, model, &show)?)
+}
+
 pub(super) fn reindex(users: &[Sessions]) -> Result<()> {
     let (mut count, mut messages) = (0, 0);
     for sessions in users {
         sessions.store.index(&sessions.user).clear()?;
         let indexed = index_new(sessions)?;
+        let bar = progress_bar("Embedding");
+        bar.set_length(indexed.1);
+        sessions.meaning.embed_all(sessions, &|done| bar.inc(done))?;
         (count, messages) = (count + indexed.0, messages + indexed.1);
     }
     Ok(say(format_args!("Indexed {messages} messages in {count} sessions."))?)

@@ -39,7 +39,11 @@ enum Command {
     /// Look for damage, and say what to do about it
     Check,
     /// Rebuild the search index
-    Index,
+    Index {
+        /// Also search by meaning from now on: local, local:NAME, PROVIDER:MODEL, or off
+        #[arg(long, value_name = "MODEL")]
+        embeddings: Option<String>,
+    },
     /// Import chats from ChatGPT, Claude, llm, message arrays, JSONL or an export of ours
     Import {
         /// A file, a zip or a folder
@@ -102,7 +106,9 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     })?;
 
     let store = location.open()?;
-    let sessions_of = |user| Sessions { store: store.clone(), user, author: None };
+    let meaning = std::sync::Arc::new(crate::search::Meaning::new(cli.command.is_none()));
+    let sessions_of =
+        |user| Sessions { store: store.clone(), user, author: None, meaning: meaning.clone() };
     let own = sessions_of(user.clone().unwrap_or_default());
     // Upkeep covers everyone unless a user is named.
     let everyone_or = |user: Option<UserId>| {
@@ -113,10 +119,16 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     match cli.command {
         None | Some(Command::HostConfig(_)) => match &cli.http.http {
             Some(address) => transport::http::serve(address, &cli.http, own)?,
-            None => runtime.block_on(transport::stdio::serve(Handler::of(own)))?,
+            None => runtime.block_on(transport::stdio::serve(Handler::of(
+                own,
+                !matches!(location, Location::Postgres(_)),
+            )))?,
         },
         Some(Command::Check) => return maintain::check(&*store, &everyone_or(user)?),
-        Some(Command::Index) => maintain::reindex(&everyone_or(user)?)?,
+        Some(Command::Index { embeddings }) => {
+            embeddings.map(|model| maintain::choose_embeddings(&own, &model)).transpose()?;
+            maintain::reindex(&everyone_or(user)?)?;
+        }
         Some(Command::Import { path }) => transfer::import(&own, &path)?,
         Some(Command::Export(options)) => transfer::export(&own, &options)?,
         Some(Command::Copy { to }) => {

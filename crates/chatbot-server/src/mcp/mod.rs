@@ -35,15 +35,20 @@ impl Turn {
 
 /// Holds the caller's sessions, unless each HTTP request brings its own.
 #[derive(Clone)]
-pub(crate) struct Handler(Option<Sessions>);
+pub(crate) struct Handler {
+    sessions: Option<Sessions>,
+    /// Calls that hold their [`Turn`] run one at a time anyway, so handing them to another thread
+    /// would only add its latency. A store that runs a runtime of its own cannot be called so.
+    in_place: bool,
+}
 
 impl Handler {
-    pub fn of(sessions: Sessions) -> Self {
-        Self(Some(sessions))
+    pub fn of(sessions: Sessions, in_place: bool) -> Self {
+        Self { sessions: Some(sessions), in_place }
     }
 
     pub fn per_request() -> Self {
-        Self(None)
+        Self { sessions: None, in_place: false }
     }
 
     async fn run<T: Send + 'static>(
@@ -54,12 +59,16 @@ impl Handler {
         let brought =
             || context.extensions.get::<http::request::Parts>()?.extensions.get::<Sessions>();
         let sessions = self
-            .0
+            .sessions
             .as_ref()
             .or_else(brought)
             .cloned()
             .ok_or_else(|| Error::Invalid("the request names no user.".into()))?;
         let turn = Turn::take(context);
+        if self.in_place && turn.is_some() {
+            return std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&sessions)))
+                .unwrap_or_else(|_| Err(Error::crashed()));
+        }
         crate::error::off_thread(move || {
             let _turn = turn;
             work(&sessions)

@@ -194,12 +194,18 @@ pub(super) const TOOLS: &[Tool] = &[
                 Shape::Number(0),
                 "Return messages before this index: the start of an earlier answer.",
             ),
+            optional(
+                "textOnly",
+                Shape::Flag,
+                "Leave out structuredContent, which repeats the text.",
+            ),
         ],
         effect: Effect::Reads,
         output: Some(schemas::context),
         run: |sessions, mut args| {
             let before = args.number("before").unwrap_or(u64::MAX);
-            as_json(sessions.context(args.session()?, max_bytes(&args), before)?)
+            let context = sessions.context(args.session()?, max_bytes(&args), before)?;
+            if args.flag("textOnly") { as_text(context) } else { as_json(context) }
         },
     },
     Tool {

@@ -112,10 +112,12 @@ pub(super) fn searched_text(message: &Message) -> String {
     std::iter::once(message.content.as_str()).chain(attached).collect()
 }
 
+pub(super) fn is_searched(message: &Message) -> bool {
+    message.summary.is_none() && !message.forgotten && !view::is_lookup(message)
+}
+
 fn document(message: &Message, session_began: Timestamp) -> Option<Document> {
-    if message.summary.is_some() || message.forgotten || view::is_lookup(message) {
-        return None;
-    }
+    is_searched(message).then_some(())?;
     let terms = Some(words::spaced(&searched_text(message))).filter(|terms| !terms.is_empty())?;
     let form = match message.role {
         Role::Tool => Form::ToolResult,

@@ -7,7 +7,7 @@ use crate::{
 };
 use rusqlite::{Connection, OptionalExtension, params};
 use session_core::SessionId;
-use std::path::PathBuf;
+use std::{collections::HashMap, path::PathBuf};
 
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS sessions (
@@ -15,7 +15,9 @@ const SCHEMA: &str = "
         version INTEGER NOT NULL, revision TEXT NOT NULL, count INTEGER NOT NULL);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
         terms, speaker UNINDEXED, time UNINDEXED, form UNINDEXED,
-        tokenize = \"ascii tokenchars '+#'\", detail = none, columnsize = 0)";
+        tokenize = \"ascii tokenchars '+#'\", detail = none, columnsize = 0);
+    CREATE TABLE IF NOT EXISTS embedded (session INTEGER PRIMARY KEY, model TEXT NOT NULL, count INTEGER NOT NULL);
+    CREATE TABLE IF NOT EXISTS vectors (key INTEGER PRIMARY KEY, time INTEGER NOT NULL, scale REAL NOT NULL, bytes BLOB NOT NULL)";
 
 /// Up to here, erasing each word in place is quicker than writing the index anew.
 const ERASE_IN_PLACE: i64 = 2_000;
@@ -31,6 +33,19 @@ impl FtsIndex {
 fn erase_in_place(db: &Connection, on: bool) -> Result<()> {
     db.execute("INSERT INTO words (words, rank) VALUES ('secure-delete', ?)", [on])?;
     Ok(())
+}
+
+fn drop_vectors(db: &Connection, session: i64) -> Result<()> {
+    db.execute("DELETE FROM vectors WHERE key BETWEEN ? AND ?", Key::all_of(session).into_inner())?;
+    db.execute("DELETE FROM embedded WHERE session = ?", [session])?;
+    Ok(())
+}
+
+/// A byte for each number, and what one unit of it stands for. It is a quarter of the size, and ranks alike.
+fn quantise(vector: &[f32]) -> (f32, Vec<u8>) {
+    let scale =
+        vector.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs())) / 127.0;
+    (scale, vector.iter().map(|value| (value / scale).round() as i8 as u8).collect())
 }
 
 fn merge_all(db: &Connection) -> Result<()> {
@@ -78,7 +93,9 @@ impl Index for FtsIndex {
             }
             for index in &batch.retracted {
                 erase_in_place(db, true)?;
-                db.execute("DELETE FROM words WHERE rowid = ?", [Key::new(session, *index).0])?;
+                for table in ["words", "vectors"] {
+db.execute(&format!("DELETE FROM {table} WHERE rowid = ?"), [Key::new(session, *index).0])?;
+}
             }
             Ok(transaction.commit()?)
         })
@@ -99,6 +116,7 @@ impl Index for FtsIndex {
                 "DELETE FROM words WHERE rowid BETWEEN ? AND ?",
                 Key::all_of(session).into_inner(),
             )?;
+            drop_vectors(db, session)?;
             if count > ERASE_IN_PLACE {
                 merge_all(db)?;
             }
@@ -110,7 +128,7 @@ impl Index for FtsIndex {
     fn clear(&self) -> Result<()> {
         self.0.with(|db| {
             let transaction = writing(db)?;
-            db.execute_batch(&format!("DELETE FROM sessions; DROP TABLE words; {SCHEMA}"))?;
+            db.execute_batch(&format!("DELETE FROM sessions; DELETE FROM embedded; DELETE FROM vectors; DROP TABLE words; {SCHEMA}"))?;
             transaction.commit()?;
             self.0.scrub(db)
         })
@@ -159,5 +177,69 @@ impl Index for FtsIndex {
             }
             Ok(found)
         })
+    }
+
+    fn embedded(&self, model: &str) -> Result<HashMap<i64, u64>> {
+        self.0.with(|db| {
+            let mut query =
+                db.prepare_cached("SELECT session, count FROM embedded WHERE model = ?")?;
+            Ok(query
+                .query_map([model], |row| Ok((row.get(0)?, row.get::<_, i64>(1)? as u64)))?
+                .collect::<Result<_, _>>()?)
+        })
+    }
+
+    fn add_vectors(&self, model: &str, upto: Key, vectors: &[(Key, Vec<f32>)]) -> Result<()> {
+        self.0.with(|db| {
+            let transaction = writing(db)?;
+            if db.prepare_cached("SELECT 1 FROM embedded WHERE session = ? AND model != ?")?.exists((upto.session(), model))? {
+                drop_vectors(db, upto.session())?;
+            }
+            let advance = "INSERT INTO embedded SELECT no, ?2, ?3 FROM sessions WHERE no = ?1 ON CONFLICT DO UPDATE SET count = max(count, ?3)";
+            db.prepare_cached(advance)?.execute((upto.session(), model, upto.index() as i64))?;
+            for (key, vector) in vectors {
+                let (scale, bytes) = quantise(vector);
+                db.prepare_cached("INSERT OR REPLACE INTO vectors SELECT id, c2, ?2, ?3 FROM words_content WHERE id = ?1")?.execute((key.0, scale, bytes))?;
+            }
+            Ok(transaction.commit()?)
+        })
+    }
+
+    fn nearest(
+        &self,
+        model: &str,
+        vector: &[f32],
+        scope: &Scope,
+        limit: usize,
+    ) -> Result<Vec<(Key, f64)>> {
+        let (scale, wanted) = quantise(vector);
+        let (since, until) = scope.time_bounds();
+        let sql = "SELECT key, scale, bytes FROM vectors WHERE key BETWEEN ? AND ? AND time BETWEEN ? AND ?
+                   AND key >> 32 IN (SELECT session FROM embedded WHERE model = ?)";
+        let mut all: Vec<(Key, f64)> = self.0.with(|db| {
+            let cosine = |row: &rusqlite::Row| {
+                let product: i32 = row
+                    .get_ref(2)?
+                    .as_bytes()?
+                    .iter()
+                    .zip(&wanted)
+                    .map(|(a, b)| i32::from(*a as i8) * i32::from(*b as i8))
+                    .sum();
+                Ok((
+                    Key(row.get(0)?),
+                    f64::from(product) * f64::from(scale) * row.get::<_, f64>(1)?,
+                ))
+            };
+            Ok(db
+                .prepare_cached(sql)?
+                .query_map(
+                    params![scope.keys.start(), scope.keys.end(), since, until, model],
+                    cosine,
+                )?
+                .collect::<Result<_, _>>()?)
+        })?;
+        all.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
+        all.truncate(limit);
+        Ok(all)
     }
 }

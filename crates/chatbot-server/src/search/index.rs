@@ -3,7 +3,7 @@
 
 use crate::error::Result;
 use session_core::SessionId;
-use std::ops::RangeInclusive;
+use std::{collections::HashMap, ops::RangeInclusive};
 
 /// A message in an index: its session's number above its own index, so neighbours are adjacent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -85,6 +85,12 @@ pub(crate) struct Scope {
     pub times: Option<RangeInclusive<i64>>,
 }
 
+impl Scope {
+    pub fn time_bounds(&self) -> (i64, i64) {
+        self.times.clone().map_or((i64::MIN, i64::MAX), RangeInclusive::into_inner)
+    }
+}
+
 /// One user's index. All of it is derived from the transcripts.
 pub(crate) trait Index: Send + Sync {
     fn progress(&self, only: Option<SessionId>) -> Result<Vec<Progress>>;
@@ -98,4 +104,21 @@ pub(crate) trait Index: Send + Sync {
     /// The highest keys of messages that hold all of `terms`, highest first.
     fn holding(&self, terms: &[&str], scope: &Scope, limit: usize) -> Result<Vec<Key>>;
     fn documents(&self, keys: &[Key]) -> Result<Vec<(Key, Document)>>;
+
+    /// Makes room for vectors, which the calls below need.
+    fn enable_vectors(&self) -> Result<()> {
+        Ok(())
+    }
+    /// How many messages of each session, by its number, have been embedded with `model`.
+    fn embedded(&self, model: &str) -> Result<HashMap<i64, u64>>;
+    /// Records that a session is embedded up to `upto`. Vectors of messages that have left the index are dropped.
+    fn add_vectors(&self, model: &str, upto: Key, vectors: &[(Key, Vec<f32>)]) -> Result<()>;
+    /// The messages that are closest to `vector`, with their cosines, closest first.
+    fn nearest(
+        &self,
+        model: &str,
+        vector: &[f32],
+        scope: &Scope,
+        limit: usize,
+    ) -> Result<Vec<(Key, f64)>>;
 }

@@ -2,15 +2,17 @@
 
 mod catch_up;
 mod dates;
+mod embedder;
 mod english;
 mod fts;
 pub(crate) mod index;
+mod meaning;
 mod query;
 mod rank;
 mod snippet;
 mod words;
 
-pub(crate) use {catch_up::catch_up, fts::FtsIndex, index::Index};
+pub(crate) use {catch_up::catch_up, fts::FtsIndex, index::Index, meaning::Meaning};
 
 use crate::{
     error::{Error, Result, unless_gone},
@@ -67,7 +69,9 @@ pub(crate) fn search(
         field.scope.keys = *field.scope.keys.start()..=excluded.start() - 1;
     }
     let query = Query::parse(text);
-    let ranked = rank::rank(&*sessions.store.index(&sessions.user), &query, &field, limit)?;
+    let similar = sessions.meaning.similar(sessions, &indexed, text, &field.scope);
+    let ranked =
+        rank::rank(&*sessions.store.index(&sessions.user), &query, &similar, &field, limit)?;
 
     let (mut hits, mut bytes, mut titles) = (Vec::new(), 0, HashMap::new());
     for found in ranked {

@@ -44,3 +44,30 @@ impl Query {
         self.terms.iter().position(|(known, _)| known == term)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_no_query_becomes_syntax() {
+        testkit::fuzz(
+            &["don't \"foo-bar\" c++ ERR_4012 Straße 我们去北京 on 31 Feb 2023, or 2023-05-08"],
+            |text| {
+                let text = String::from_utf8_lossy(text);
+                let query = Query::parse(&text);
+                let is_safe =
+                    |c: char| !c.is_ascii() || c.is_ascii_alphanumeric() || "+#".contains(c);
+                assert!(query.terms.iter().all(|(term, _)| term.chars().all(is_safe)));
+                assert!(
+                    query
+                        .period
+                        .as_ref()
+                        .is_none_or(|period| period.closeness(jiff::Timestamp::MAX) <= 1.0)
+                );
+                let marked = crate::search::snippet::snippet(&text.repeat(4), &query);
+                assert_eq!(marked.matches('«').count(), marked.matches('»').count());
+            },
+        );
+    }
+}

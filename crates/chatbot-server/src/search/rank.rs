@@ -11,8 +11,9 @@ use std::{collections::HashMap, ops::RangeInclusive};
 
 /// Of a common term only this many of the newest messages are fetched, which bounds a search's cost.
 const POSTINGS: usize = 1_000;
-/// How many messages are scored closely, at least.
-const CANDIDATES: usize = 120;
+/// How many messages are scored closely, with their neighbours, for each that is wanted.
+const CANDIDATES_PER_HIT: usize = 6;
+const FEWEST_CANDIDATES: usize = 36;
 const SATURATION: f64 = 1.2;
 const LENGTH_PENALTY: f64 = 0.3;
 const USUAL_LENGTH: f64 = 30.0;
@@ -26,6 +27,12 @@ const SESSION_BONUS: f64 = 0.8;
 const SPEAKER_BONUS: f64 = 0.8;
 /// A speaker's name in a text is mostly a greeting.
 const NAME_WEIGHT: f64 = 0.2;
+/// Below this cosine, two texts have nothing to do with each other.
+const UNRELATED: f64 = 0.2;
+/// From this cosine on, a message counts as holding that share of the query.
+const RELATED: f64 = 0.35;
+/// What a cosine of 1 is worth, against the sum of the terms' weights.
+const MEANING_WEIGHT: f64 = 1.5;
 const DATE_BONUS: f64 = 3.0;
 
 pub(super) struct Ranked {
@@ -87,7 +94,7 @@ fn gather(
         let (places, terms): (Vec<usize>, Vec<&str>) = common.into_iter().unzip();
         let held = places.into_iter().fold(0, |held, place| held | 1 << place);
         index
-            .holding(&terms, &field.scope, CANDIDATES)?
+            .holding(&terms, &field.scope, POSTINGS / 4)?
             .into_iter()
             .for_each(|key| *holders.entry(key).or_default() |= held);
     }
@@ -138,17 +145,25 @@ fn measure(query: &Query, document: Document) -> Measured {
     Measured { document, strengths, held, length }
 }
 
-/// The best messages for the query, best first.
+/// The best messages for the query, best first. `similar` are the closest in meaning, with their cosines.
 pub(super) fn rank(
     index: &dyn Index,
     query: &Query,
+    similar: &[(Key, f64)],
     field: &Field,
     limit: usize,
 ) -> Result<Vec<Ranked>> {
+    let cosines: HashMap<Key, f64> =
+        similar.iter().copied().filter(|(_, cosine)| *cosine > UNRELATED).collect();
+    // Those beyond the list are taken to be as close as its last, so that the cut makes no step.
+    let floor =
+        similar.get(super::meaning::NEIGHBOURS - 1).map_or(UNRELATED, |last| last.1.max(UNRELATED));
     let (holders, mut weights) = gather(index, query, field)?;
-    let mut keys: Vec<Key> = shortlist(&holders, &weights, CANDIDATES.max(limit));
+    let mut keys: Vec<Key> =
+        shortlist(&holders, &weights, FEWEST_CANDIDATES.max(limit * CANDIDATES_PER_HIT));
     keys = keys
         .iter()
+        .chain(cosines.keys())
         .flat_map(|key| (-2..=2).map(|offset| Key(key.0 + offset)))
         .filter(|&key| field.admits(key))
         .collect();
@@ -158,8 +173,14 @@ pub(super) fn rank(
         field.scope.times.as_ref().is_none_or(|times| times.contains(&document.time))
     };
     let documents = index.documents(&keys)?.into_iter().filter(|(_, document)| in_time(document));
-    let measured: HashMap<Key, Measured> =
-        documents.map(|(key, document)| (key, measure(query, document))).collect();
+    let measured: HashMap<Key, Measured> = documents
+        .map(|(key, document)| {
+            // Meaning is one more term, so it too spreads to the turns around.
+            let mut message = measure(query, document);
+            message.strengths.push(cosines.get(&key).map_or(0.0, |cosine| cosine - floor));
+            (key, message)
+        })
+        .collect();
 
     let named = |message: &Measured| {
         message.document.speaker.split(' ').find_map(|name| query.place_of(name))
@@ -172,6 +193,7 @@ pub(super) fn rank(
         .filter(|(place, _)| names >> place & 1 == 1)
         .for_each(|(_, weight)| *weight *= NAME_WEIGHT);
     let everything = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+    weights.push(MEANING_WEIGHT * everything.max(1.0));
     let mut by_session: HashMap<i64, Held> = HashMap::new();
     holders.iter().for_each(|(key, held)| *by_session.entry(key.session()).or_default() |= held);
 
@@ -216,11 +238,15 @@ pub(super) fn rank(
         if let (Some(period), Ok(said)) = (&query.period, Timestamp::from_millisecond(time)) {
             score *= 1.0 + DATE_BONUS * period.closeness(said);
         }
+        let coverage = cosines
+            .get(&key)
+            .filter(|&&cosine| cosine >= RELATED)
+            .map_or(coverage, |cosine| cosine.max(coverage));
         Ranked { key, score, coverage, time }
     };
     let mut ranked: Vec<Ranked> = measured
         .iter()
-        .filter(|(_, message)| message.held != 0 || !is_literal)
+        .filter(|(key, message)| message.held != 0 || cosines.contains_key(key) || !is_literal)
         .map(score)
         .collect();
     ranked.retain(|message| message.score > 0.0);

@@ -1,6 +1,7 @@
 //! The ways in which a host reaches the server.
 
 pub(crate) mod http;
+mod outbox;
 pub(crate) mod stdio;
 
 use serde_json::Value;

@@ -1,6 +1,7 @@
 //! MCP on stdin and stdout. Unlike rmcp's own transport, it keeps requests in their order of
 //! arrival, answers all of them before it ends, and answers lines that it cannot read.
 
+use super::outbox::Outbox;
 use crate::mcp::{Handler, Turn};
 use rmcp::{
     RoleServer, ServiceExt,
@@ -19,7 +20,7 @@ use session_core::{
 };
 use std::{
     collections::HashSet,
-    io::{self, BufRead, Read, Write},
+    io::{self, BufRead, Read},
     sync::Arc,
 };
 use tokio::sync::{Semaphore, mpsc, watch};
@@ -30,18 +31,12 @@ const INVALID_REQUEST: i32 = -32600;
 /// Serves until stdin ends and every request is answered.
 pub(crate) async fn serve(handler: Handler) -> Result<(), Box<ServerInitializeError>> {
     let (incoming, inbox) = mpsc::channel(1);
-    let (outbox, mut outgoing) = mpsc::unbounded_channel::<Vec<u8>>();
-    let refusals = outbox.downgrade();
+    let outbox = Outbox::default();
+    let refusals = outbox.clone();
     std::thread::spawn(move || read_lines(&incoming, &refusals));
-    let writer = tokio::task::spawn_blocking(move || {
-        while let Some(line) = outgoing.blocking_recv() {
-            // A host that stopped reading may still be sending appends, which are worth storing.
-            let _ = io::stdout().write_all(&line);
-        }
-    });
     let transport = Stdio {
         inbox,
-        outbox,
+        outbox: outbox.clone(),
         next: None,
         line: Arc::new(Semaphore::new(1)),
         unanswered: watch::Sender::default(),
@@ -54,18 +49,15 @@ pub(crate) async fn serve(handler: Handler) -> Result<(), Box<ServerInitializeEr
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(Box::new(error)),
     };
-    let _ = writer.await;
+    outbox.finish();
     outcome
 }
 
-fn read_lines(
-    incoming: &mpsc::Sender<ClientJsonRpcMessage>,
-    refusals: &mpsc::WeakUnboundedSender<Vec<u8>>,
-) {
+fn read_lines(incoming: &mpsc::Sender<ClientJsonRpcMessage>, refusals: &Outbox) {
     let refuse = |id: Value, code: i32, message: String| {
         let answer =
             json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}});
-        refusals.upgrade().map(|outbox| outbox.send(format!("{answer}\n").into_bytes()));
+        refusals.send(format!("{answer}\n").into_bytes());
     };
     let mut stdin = io::BufReader::with_capacity(64 * 1024, io::stdin());
     loop {
@@ -123,7 +115,7 @@ fn last_bytes_of_line(input: &mut impl BufRead) -> Vec<u8> {
 
 struct Stdio {
     inbox: mpsc::Receiver<ClientJsonRpcMessage>,
-    outbox: mpsc::UnboundedSender<Vec<u8>>,
+    outbox: Outbox,
     /// Kept here while it waits for its turn, because `receive` may be cancelled.
     next: Option<ClientJsonRpcMessage>,
     line: Arc<Semaphore>,
@@ -144,7 +136,7 @@ impl Transport<RoleServer> for Stdio {
         };
         let sent = serde_json::to_vec(&message).map(|mut line| {
             line.push(b'\n');
-            let _ = self.outbox.send(line);
+            self.outbox.send(line);
         });
         self.unanswered.send_if_modified(|ids| answered.is_some_and(|id| ids.remove(id)));
         std::future::ready(sent.map_err(io::Error::from))

@@ -5,7 +5,10 @@ mod databases;
 mod hosts;
 mod http;
 mod json_store;
+mod limits;
+mod meaning;
 mod official;
+mod released;
 mod transfer;
 
 use serde_json::{Value, json};

@@ -1,10 +1,8 @@
 //! How to reach a server, and what to take from it.
 
 mod read;
-mod variables;
 
 pub use read::{ConfigError, parse_jsonc, read_servers};
-pub use variables::expand;
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, time::Duration};
 
@@ -25,6 +23,8 @@ pub struct ServerConfig {
     /// For the program that asks its user; the manager itself does not.
     pub auto_approve: AutoApprove,
     pub oauth: OAuthConfig,
+    /// Open with the 2026-07-28 revision even if the server also takes the older handshake.
+    pub stateless: bool,
     /// The child is a part of this program: it gets our whole environment, and its warnings are ours.
     pub trusted: bool,
 }
@@ -109,6 +109,7 @@ impl ServerConfig {
             connect_timeout: Duration::from_secs(10),
             auto_approve: AutoApprove::Tools(Vec::new()),
             oauth: OAuthConfig::default(),
+            stateless: false,
             trusted: false,
         }
     }

@@ -1,11 +1,11 @@
 //! Server blocks as people paste them from Claude Desktop, Cursor, VS Code and other hosts.
 
-use super::{AutoApprove, ServerConfig, Transport, expand};
+use super::{AutoApprove, ServerConfig, Transport};
+use chatbot_env::config_text::{self, expand};
 use serde_json::{Map, Value};
 use std::{collections::BTreeMap, time::Duration};
 
 const SERVERS: usize = 256;
-const NESTING: usize = 64;
 const LONGEST_TIMEOUT: f64 = 30.0 * 24.0 * 3600.0;
 
 type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -22,27 +22,7 @@ pub enum ConfigError {
 
 /// Parses JSON that may have a BOM, comments and trailing commas. An empty file is `{}`.
 pub fn parse_jsonc(text: &str) -> Result<Map<String, Value>, ConfigError> {
-    let mut depth = 0_usize;
-    for byte in text.bytes() {
-        depth = (depth + usize::from(b"[{".contains(&byte)))
-            .saturating_sub(usize::from(b"]}".contains(&byte)));
-        if depth > NESTING {
-            return Err(ConfigError::File(format!(
-                "it is nested deeper than the limit of {NESTING} levels"
-            )));
-        }
-    }
-    match jsonc_parser::parse_to_serde_value(
-        text.trim_start_matches('\u{feff}'),
-        &Default::default(),
-    ) {
-        Ok(Value::Object(root)) => Ok(root),
-        Ok(Value::Null) => Ok(Map::new()),
-        Ok(_) => {
-            Err(ConfigError::File("it must be a JSON object, such as {\"mcpServers\": {}}".into()))
-        }
-        Err(error) => Err(ConfigError::File(format!("it is not valid JSON: {error}"))),
-    }
+    config_text::parse(text).map_err(ConfigError::File)
 }
 
 /// Reads the servers of a parsed file: under `mcpServers` or `servers`, or a bare map of names to
@@ -179,6 +159,7 @@ impl<'a> Entry<'a> {
         server.timeout = self.seconds("timeout", lookup)?.unwrap_or(server.timeout);
         server.connect_timeout =
             self.seconds("connectTimeout", lookup)?.unwrap_or(server.connect_timeout);
+        server.stateless = self.flag("stateless")?.unwrap_or(false);
         let approved = ["autoApprove", "alwaysAllow"];
         server.auto_approve = match self.get(&approved) {
             Some(Value::Bool(true)) => AutoApprove::All,

@@ -9,16 +9,44 @@ use session_core::{
     rpc::{LINE_BYTES, id_near_ends},
     text,
 };
-use std::{io, sync::Arc};
+use std::{collections::VecDeque, io, sync::Arc};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     process::{ChildStdin, ChildStdout},
     sync::Mutex,
 };
 
+const RECENT_LINES: usize = 64;
+
+struct Input {
+    pipe: ChildStdin,
+    /// The lengths of the last lines that were written, newest first.
+    recent: VecDeque<(u64, Delivery)>,
+}
+
+impl Input {
+    /// A child that is dying still takes a write. What it left in the pipe cannot have run.
+    #[cfg(unix)]
+    fn bounce_unread(&self) {
+        use nix::poll::{PollFd, PollFlags, poll};
+        // With no event asked for, this returns when nobody is left to read.
+        let has_no_reader = poll(
+            &mut [PollFd::new(std::os::fd::AsFd::as_fd(&self.pipe), PollFlags::empty())],
+            20_u8,
+        ) == Ok(1);
+        let mut unread =
+            rustix::io::ioctl_fionread(&self.pipe).ok().filter(|_| has_no_reader).unwrap_or(0);
+        for (length, delivery) in &self.recent {
+            let Some(rest) = unread.checked_sub(*length) else { break };
+            delivery.bounce();
+            unread = rest;
+        }
+    }
+}
+
 pub(crate) struct Stdio {
     name: String,
-    input: Arc<Mutex<Option<ChildStdin>>>,
+    input: Arc<Mutex<Option<Input>>>,
     output: BufReader<ChildStdout>,
     /// Kept between calls, because `receive` may be cancelled in mid-line.
     line: Vec<u8>,
@@ -30,7 +58,7 @@ impl Stdio {
         let output = BufReader::with_capacity(64 * 1024, output);
         Self {
             name,
-            input: Arc::new(Mutex::new(Some(input))),
+            input: Arc::new(Mutex::new(Some(Input { pipe: input, recent: VecDeque::new() }))),
             output,
             line: Vec::new(),
             too_long: false,
@@ -54,13 +82,22 @@ impl rmcp::transport::Transport<RoleClient> for Stdio {
             let input = input.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
             delivery.begin()?;
             // A line that was not written whole cannot have run.
-            input.write_all(&line).await.inspect_err(|_| delivery.bounce())
+            input.pipe.write_all(&line).await.inspect_err(|_| delivery.bounce())?;
+            input.recent.truncate(RECENT_LINES);
+            input.recent.push_front((line.len() as u64, delivery));
+            Ok(())
         }
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
-            let available = self.output.fill_buf().await.ok().filter(|bytes| !bytes.is_empty())?;
+            let Ok(available @ [_, ..]) = self.output.fill_buf().await else {
+                #[cfg(unix)]
+                if let Ok(input) = self.input.try_lock() {
+                    input.iter().for_each(Input::bounce_unread);
+                }
+                return None;
+            };
             let end = available.iter().position(|&byte| byte == b'\n');
             let taken = end.map_or(available.len(), |end| end + 1);
             self.line.extend_from_slice(&available[..taken]);

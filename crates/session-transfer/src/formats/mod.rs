@@ -201,3 +201,46 @@ fn branch<'a>(leaf: &'a str, parent_of: impl Fn(&str) -> Option<&'a str>) -> Vec
 const OTHER_BRANCHES: &str = "messages on branches that were edited or regenerated away";
 const NO_TEXT: &str = "messages with no text, such as images";
 const INTERNAL: &str = "hidden, tool and reasoning messages";
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Checking;
+
+    impl crate::Archive for Checking {
+        fn begin(&self, _: &Header) -> Result<u64, crate::ArchiveError> {
+            Ok(0)
+        }
+
+        fn add(&self, _: &Header, messages: Vec<Message>) -> Result<u64, crate::ArchiveError> {
+            assert!(messages.iter().all(|message| message.validate().is_ok()
+                && serde_json::from_str::<Message>(&message.to_json()).is_ok()));
+            Ok(messages.len() as u64)
+        }
+
+        fn page(
+            &self,
+            _: SessionId,
+            _: u64,
+        ) -> Result<session_core::wire::Page, crate::ArchiveError> {
+            Err("an import never reads".into())
+        }
+    }
+
+    #[test]
+    fn fuzz_only_storable_messages_come_out() {
+        let samples = [
+            r#"[{"title":"t","create_time":1.5,"current_node":"b","mapping":{"a":{"parent":"b","message":null},"b":{"parent":"a","message":{"author":{"role":"user"},"create_time":2,"content":{"parts":["x\ue200y\ue201",{"text":"z"}]}}}}}]"#,
+            r#"[{"uuid":"u","chat_messages":[{"uuid":"a","parent_message_uuid":"a","sender":"human","created_at":"2025-01-01T00:00:00Z","content":[{"text":"x"}],"attachments":[{"extracted_content":"y"}]}]}]"#,
+            r#"{"messages":[{"role":"assistant","id":1,"timestamp":5,"content":null,"tool_calls":[{"id":"c","function":{"name":"f"}}]}]} {"role":"user","content":["x"]}"#,
+            r#"[{"chatbotExport":1,"sessionId":"1b9d6bcd-bbfd-4b2d-9b5d-ab8dfbbd4bed","parent":null,"messages":[{"role":"user","content":"x","createdAt":"2025-01-01T00:00:00Z"}]}]"#,
+        ];
+        testkit::fuzz(&samples, |file| {
+            let mut loader = Loader::new(&Checking);
+            let outcome = read_json(Path::new("f.json"), file, Timestamp::UNIX_EPOCH, &mut loader)
+                .and_then(|()| loader.finish());
+            assert!(matches!(outcome, Ok(()) | Err(Error::Input { .. })));
+        });
+    }
+}

@@ -198,7 +198,8 @@ pub async fn complete(repl: &Repl<'_>, line: &str) -> Completions {
             .map(|server| format!("reconnect {server}"))
             .collect(),
         Some(Offers::Models) => {
-            let providers = Providers::names(&engine.config).map(|name| format!("{name}:"));
+            let providers =
+                Providers::names(&engine.config.providers).map(|name| format!("{name}:"));
             repl.chat
                 .model
                 .siblings()

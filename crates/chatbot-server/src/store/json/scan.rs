@@ -131,4 +131,25 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn fuzz_whatever_is_mended_reads_back_whole() {
+        testkit::fuzz(
+            &[
+                "[\n{\"role\":\"user\",\"content\":\"é\",\"x\":[-1.5e3]},\n{\"role\":\"tool\",\"content\":\"]\",\"id\":\"a\"}\n]",
+            ],
+            |file| {
+                let (mut before, mut after) = (Vec::new(), Vec::new());
+                let Ok(Scan { end: end @ 1.., .. }) = scan(file, |_, message| before.push(message))
+                else {
+                    return;
+                };
+                assert_eq!(
+                    scan(&[&file[..end], b"\n]"].concat(), |_, message| after.push(message)),
+                    Ok(Scan { end, torn: false })
+                );
+                assert_eq!(before, after);
+            },
+        );
+    }
 }

@@ -5,11 +5,11 @@
 
 use super::pool::Pool;
 use crate::{
-    error::Result,
+    error::{Error, Result},
     search::index::{Batch, Document, Index, Key, Progress, Scope},
 };
 use session_core::{SessionId, UserId};
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 pub(super) const TABLES: &str = "
     CREATE TABLE chatbot_index_sessions (
@@ -19,6 +19,16 @@ pub(super) const TABLES: &str = "
         owner TEXT, key BIGINT, terms TEXT[] COLLATE \"C\" NOT NULL, speaker TEXT NOT NULL, time BIGINT NOT NULL, form BIGINT NOT NULL,
         PRIMARY KEY (owner, key));
     CREATE INDEX chatbot_index_terms ON chatbot_index_words USING gin (terms) WITH (fastupdate = off)";
+
+/// Made only when embeddings are turned on, so that other stores need no pgvector.
+const VECTOR_TABLES: &str = "
+    CREATE EXTENSION IF NOT EXISTS vector;
+    CREATE TABLE IF NOT EXISTS chatbot_index_embedded (
+        owner TEXT, id TEXT, session BIGINT NOT NULL, model TEXT, count BIGINT NOT NULL,
+        PRIMARY KEY (owner, id, model), FOREIGN KEY (owner, id) REFERENCES chatbot_index_sessions ON DELETE CASCADE);
+    CREATE TABLE IF NOT EXISTS chatbot_index_vectors (
+        owner TEXT, key BIGINT, model TEXT, time BIGINT NOT NULL, embedding vector NOT NULL,
+        PRIMARY KEY (owner, key, model), FOREIGN KEY (owner, key) REFERENCES chatbot_index_words ON DELETE CASCADE)";
 
 pub(super) struct PgIndex {
     pool: Arc<Pool>,
@@ -116,8 +126,7 @@ impl Index for PgIndex {
 
     fn holding(&self, terms: &[&str], scope: &Scope, limit: usize) -> Result<Vec<Key>> {
         let terms: Vec<_> = terms.iter().map(|term| format!("{}{term}", self.tag)).collect();
-        let (since, until) =
-            scope.times.clone().map_or((i64::MIN, i64::MAX), |times| times.into_inner());
+        let (since, until) = scope.time_bounds();
         // The fence keeps the planner on the GIN index, whose cost follows this user's matches alone.
         let sql = "SELECT key FROM (SELECT owner, key, time FROM chatbot_index_words WHERE terms @> $2 OFFSET 0) found
                    WHERE owner = $1 AND key BETWEEN $3 AND $4 AND time BETWEEN $5 AND $6 ORDER BY key DESC LIMIT $7";
@@ -150,5 +159,75 @@ impl Index for PgIndex {
             form: row.get::<_, i64>(4).into(),
         };
         Ok(rows.iter().map(|row| (Key(row.get(0)), document(row))).collect())
+    }
+
+    fn enable_vectors(&self) -> Result<()> {
+        self.pool.with(async |db| db.batch(VECTOR_TABLES).await).map_err(|error| match error {
+            Error::Database(cause) => Error::Database(format!("{cause}. Embeddings need pgvector: install it, and run CREATE EXTENSION vector as a superuser.")),
+            other => other,
+        })
+    }
+
+    fn embedded(&self, model: &str) -> Result<HashMap<i64, u64>> {
+        let sql =
+            "SELECT session, count FROM chatbot_index_embedded WHERE owner = $1 AND model = $2";
+        let rows = self.pool.with(async |db| db.query(sql, &[&self.owner, &model]).await)?;
+        Ok(rows.iter().map(|row| (row.get(0), row.get::<_, i64>(1) as u64)).collect())
+    }
+
+    fn add_vectors(&self, model: &str, upto: Key, vectors: &[(Key, Vec<f32>)]) -> Result<()> {
+        let (keys, vectors): (Vec<i64>, Vec<String>) =
+            vectors.iter().map(|(key, vector)| (key.0, format!("{vector:?}"))).unzip();
+        let sql = "WITH added AS (
+                       INSERT INTO chatbot_index_vectors SELECT owner, key, $2, time, embedding::vector
+                       FROM unnest($5::bigint[], $6::text[]) AS u (key, embedding) JOIN chatbot_index_words USING (key)
+                       WHERE owner = $1 AND key = ANY ($5) ON CONFLICT DO NOTHING)
+                   INSERT INTO chatbot_index_embedded SELECT owner, id, no, $2, $4 FROM chatbot_index_sessions WHERE owner = $1 AND no = $3
+                   ON CONFLICT (owner, id, model) DO UPDATE SET count = greatest(chatbot_index_embedded.count, $4)";
+        self.pool
+            .with(async |db| {
+                db.query(
+                    sql,
+                    &[
+                        &self.owner,
+                        &model,
+                        &upto.session(),
+                        &(upto.index() as i64),
+                        &keys,
+                        &vectors,
+                    ],
+                )
+                .await
+            })
+            .map(drop)
+    }
+
+    fn nearest(
+        &self,
+        model: &str,
+        vector: &[f32],
+        scope: &Scope,
+        limit: usize,
+    ) -> Result<Vec<(Key, f64)>> {
+        let ((since, until), vector) = (scope.time_bounds(), format!("{vector:?}"));
+        let sql = "SELECT key, -(embedding <#> (SELECT $3::text::vector)) AS cosine FROM chatbot_index_vectors
+                   WHERE owner = $1 AND model = $2 AND key BETWEEN $4 AND $5 AND time BETWEEN $6 AND $7 ORDER BY cosine DESC LIMIT $8";
+        let rows = self.pool.with(async |db| {
+            db.query(
+                sql,
+                &[
+                    &self.owner,
+                    &model,
+                    &vector,
+                    scope.keys.start(),
+                    scope.keys.end(),
+                    &since,
+                    &until,
+                    &(limit as i64),
+                ],
+            )
+            .await
+        })?;
+        Ok(rows.iter().map(|row| (Key(row.get(0)), row.get(1))).collect())
     }
 }

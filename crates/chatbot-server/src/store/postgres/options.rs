@@ -42,10 +42,12 @@ impl Options {
     pub fn parse(url: &str, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self> {
         let rest = url.split_once("://").map_or("", |(_, rest)| rest);
         // A password may hold a raw `?`, `/` or `@`, and an option an `@`.
-        let query_start = rest.find('?').filter(|&at| {
-            rest[at..].find('=') < rest[at..].find('@') && rest[at..].contains('=')
-                || !rest[at..].contains('@')
-        });
+        let starts_option = |at: &usize| {
+            rest[at + 1..]
+                .trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '_')
+                .starts_with('=')
+        };
+        let query_start = rest.match_indices('?').map(|(at, _)| at).find(starts_option);
         let (login, rest) = rest[..query_start.unwrap_or(rest.len())]
             .rfind('@')
             .map_or(("", rest), |at| (&rest[..at], &rest[at + 1..]));

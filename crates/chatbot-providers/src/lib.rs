@@ -1,10 +1,11 @@
 //! Which endpoint a model's name means, and which key it may have.
 
-use crate::{Misuse, config::Config};
+use Error::Invalid;
 use chatbot_env::Settings;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
+use std::collections::BTreeMap;
 
 const OPENAI_URL: &str = "https://api.openai.com/v1";
 
@@ -16,20 +17,42 @@ const BUILT_IN: &[(&str, &str, &str)] = &[
     ("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
     ("groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY"),
     ("mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
-    ("deepseek", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
+    ("deepseek", "https://api.deepseek.com", "DEEPSEEK_API_KEY"),
     ("ollama", "http://localhost:11434/v1", "OLLAMA_API_KEY"),
     ("lmstudio", "http://localhost:1234/v1", "LM_API_TOKEN"),
     ("llamacpp", "http://localhost:8080/v1", "LLAMA_API_KEY"),
     ("vllm", "http://localhost:8000/v1", "VLLM_API_KEY"),
 ];
 
-/// There is neither a key nor a URL.
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "no model is set up. Set OPENAI_API_KEY, or OPENAI_BASE_URL for another server, in the environment or in {0}; \
-     or name a provider, as in -m ollama:qwen3"
-)]
-pub struct Unconfigured(String);
+#[non_exhaustive]
+pub enum Error {
+    /// There is neither a key nor a URL. It holds the path of the `.env` to put one in.
+    #[error(
+        "no model is set up. Set OPENAI_API_KEY, or OPENAI_BASE_URL for another server, in the environment or in {0}; \
+         name a provider, as in -m ollama:qwen3; or use the built-in model with --local"
+    )]
+    Unconfigured(String),
+    #[error("{0}")]
+    Invalid(String),
+}
+
+/// One entry under `providers` in `config.json`.
+#[derive(Clone, Default, serde::Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ProviderConfig {
+    #[serde(alias = "base_url", alias = "baseURL")]
+    base_url: Option<String>,
+    #[serde(alias = "api_key_env")]
+    api_key_env: Option<String>,
+    #[serde(alias = "api_key")]
+    api_key: Option<String>,
+    headers: BTreeMap<String, String>,
+    context_tokens: Option<usize>,
+}
+
+/// Those entries by name. A bad one is kept as its error, so that its name is never taken for a model's.
+pub type Configured = BTreeMap<String, Result<ProviderConfig, String>>;
 
 #[derive(Clone)]
 pub struct Provider {
@@ -50,22 +73,22 @@ pub struct Providers {
 }
 
 impl Providers {
-    pub fn names(config: &Config) -> impl Iterator<Item = &str> {
+    pub fn names(config: &Configured) -> impl Iterator<Item = &str> {
         ["openai"]
             .into_iter()
             .chain(BUILT_IN.iter().map(|row| row.0))
-            .chain(config.providers.keys().map(String::as_str))
+            .chain(config.keys().map(String::as_str))
     }
 
     /// Splits `provider:model`. What precedes a colon is a provider only if we know one by that name.
-    pub fn resolve(&self, config: &Config, spec: &str) -> anyhow::Result<(Provider, String)> {
+    pub fn resolve(&self, config: &Configured, spec: &str) -> Result<(Provider, String), Error> {
         let (url, key) = self.settings.openai_endpoint(self.base_url_flag.as_deref());
         let (prefix, rest) = spec.split_once(':').unwrap_or_default();
         let built_in =
             BUILT_IN.iter().find(|row| row.0 == prefix.to_lowercase().replace(['.', '-', '_'], ""));
-        let configured = config.providers.get(prefix).cloned().transpose();
+        let configured = config.get(prefix).cloned().transpose();
         let configured = configured
-            .map_err(|cause| Misuse(format!("provider \"{prefix}\" in config.json: {cause}")))?;
+            .map_err(|cause| Invalid(format!("provider \"{prefix}\" in config.json: {cause}")))?;
         // `mistral:7b` on someone's own server is a model there, unless they have a key for Mistral.
         let built_in = built_in.filter(|row| {
             configured.is_some()
@@ -79,9 +102,9 @@ impl Providers {
         {
             let key = configured.and_then(|own| self.settings.get(&own.api_key_env?)).or(key);
             if url.is_none() && key.is_none() {
-                return Err(
-                    Unconfigured(self.settings.home().join(".env").display().to_string()).into()
-                );
+                return Err(Error::Unconfigured(
+                    self.settings.home().join(".env").display().to_string(),
+                ));
             }
             let provider =
                 Provider::new("", url.as_deref().unwrap_or(OPENAI_URL), key, "OPENAI_API_KEY")?;
@@ -90,12 +113,12 @@ impl Providers {
 
         let own = configured.unwrap_or_default();
         let expand = |text: &str| {
-            mcp_manager::expand(text, &|name| self.settings.get(name))
-                .map_err(|unset| Misuse(format!("provider \"{prefix}\" needs {unset}; set it")))
+            chatbot_env::config_text::expand(text, &|name| self.settings.get(name))
+                .map_err(|unset| Invalid(format!("provider \"{prefix}\" needs {unset}; set it")))
         };
         let url = own.base_url.as_deref().or(built_in.map(|row| row.1));
         let url = expand(url.ok_or_else(|| {
-            Misuse(format!("provider \"{prefix}\" in config.json needs a \"baseUrl\""))
+            Invalid(format!("provider \"{prefix}\" in config.json needs a \"baseUrl\""))
         })?)?
         .replace("//openai/v1", "/openai/v1");
         // The usual key goes only to the usual address.
@@ -120,7 +143,7 @@ impl Providers {
             } else {
                 format!("set {variable}")
             };
-            return Err(Misuse(format!("provider \"{prefix}\" needs a key; {advice}")).into());
+            return Err(Invalid(format!("provider \"{prefix}\" needs a key; {advice}")));
         }
         let mut provider = Provider::new(
             built_in.map_or(prefix, |row| row.0),
@@ -142,11 +165,11 @@ impl Provider {
         url: &str,
         key: Option<String>,
         key_variable: &str,
-    ) -> Result<Self, Misuse> {
+    ) -> Result<Self, Error> {
         let url =
             Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.ok_or_else(|| {
-            Misuse(
+            Invalid(
                 "the base URL must start with http:// or https://, as in http://localhost:11434/v1"
                     .into(),
             )
@@ -158,7 +181,7 @@ impl Provider {
             url.as_str().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
         let key = key.unwrap_or_default().trim().to_owned();
         if key.contains(|c: char| !c.is_ascii() || c.is_ascii_control()) {
-            return Err(Misuse(format!(
+            return Err(Invalid(format!(
                 "{key_variable} holds a line break or another character that no key has; paste it again"
             )));
         }
@@ -186,10 +209,10 @@ impl Provider {
         Ok(provider)
     }
 
-    fn set_header(&mut self, name: &str, value: &str) -> Result<(), Misuse> {
+    fn set_header(&mut self, name: &str, value: &str) -> Result<(), Error> {
         let pair = name.parse::<HeaderName>().ok().zip(value.parse::<HeaderValue>().ok());
         let (name, mut value) = pair.ok_or_else(|| {
-            Misuse(format!("the header \"{name}\" holds a character that a header cannot"))
+            Invalid(format!("the header \"{name}\" holds a character that a header cannot"))
         })?;
         value.set_sensitive(true);
         self.headers.insert(name, value);
@@ -202,6 +225,15 @@ impl Provider {
         self.name == company
             || host.split('.').any(|part| part == company)
             || company == "ollama" && host.ends_with(":11434")
+    }
+
+    /// The URL of one of its routes, such as `/embeddings`.
+    pub fn endpoint(&self, path: &str) -> String {
+        let plain = format!("{}{path}", self.base);
+        Url::parse_with_params(&plain, &self.query)
+            .ok()
+            .filter(|_| !self.query.is_empty())
+            .map_or(plain, String::from)
     }
 
     /// Tells providers apart in transcripts and messages. It holds no secret.
@@ -263,7 +295,7 @@ mod tests {
             Provider::new("", "http://h", Some("a\rb".into()), "K")
                 .err()
                 .unwrap()
-                .0
+                .to_string()
                 .contains("line break")
         );
     }

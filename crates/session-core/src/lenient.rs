@@ -1,0 +1,118 @@
+//! Reads a message field by field, keeping whatever it cannot place.
+
+use crate::{Entry, InvalidMessage, Message, Role};
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, DeserializeOwned, MapAccess},
+};
+use serde_json::{Map, Value};
+use std::borrow::Cow;
+
+fn string(slot: &mut Option<String>, value: Value) -> Option<Value> {
+    match value {
+        Value::String(text) => *slot = Some(text),
+        Value::Null => {}
+        other => return Some(other),
+    }
+    None
+}
+
+fn typed<T: DeserializeOwned>(slot: &mut T, value: Value) -> Option<Value> {
+    match T::deserialize(&value) {
+        Ok(read) => *slot = read,
+        Err(_) if value.is_null() => {}
+        Err(_) => return Some(value),
+    }
+    None
+}
+
+#[derive(Default)]
+struct Draft {
+    message: Message,
+    role: Option<String>,
+    content: Option<String>,
+    index: Option<u64>,
+}
+
+impl Draft {
+    fn set(&mut self, name: Cow<str>, value: Value) {
+        let message = &mut self.message;
+        let unread = match &*name {
+            "role" => string(&mut self.role, value),
+            "content" if value.is_null() => string(&mut self.content, "".into()),
+            "content" => string(&mut self.content, value),
+            "id" => string(&mut message.id, value),
+            "createdAt" => string(&mut message.created_at, value),
+            "name" => string(&mut message.name, value),
+            "author" => string(&mut message.author, value),
+            "model" => string(&mut message.model, value),
+            "toolCallId" => string(&mut message.tool_call_id, value),
+            "toolCalls" => typed(&mut message.tool_calls, value),
+            "attachments" => typed(&mut message.attachments, value),
+            "incomplete" => typed(&mut message.incomplete, value),
+            "outside" => typed(&mut message.outside, value),
+            "forgotten" => typed(&mut message.forgotten, value),
+            "usage" => typed(&mut message.usage, value),
+            "providerFields" => typed(&mut message.provider_fields, value),
+            "summary" => typed(&mut message.summary, value),
+            "retracts" => typed(&mut message.retracts, value),
+            "delegateSession" => typed(&mut message.delegate_session, value),
+            // A position, which readers are given beside the message and may send back.
+            "index" if value.is_u64() => typed(&mut self.index, value),
+            _ => Some(value),
+        };
+        if let Some(value) = unread {
+            message.extra.insert(name.into_owned(), value);
+        }
+    }
+
+    fn finish(mut self) -> Result<Message, InvalidMessage> {
+        self.message.role =
+            self.role.as_deref().and_then(Role::named).ok_or(InvalidMessage::Role)?;
+        self.message.content = self.content.ok_or(InvalidMessage::Content)?;
+        Ok(self.message)
+    }
+}
+
+/// A field's name, not copied unless it must be.
+#[derive(Deserialize)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'de> de::Visitor<'de> for Draft {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an object with \"role\" and \"content\"")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
+        while let Some((Name(name), value)) = fields.next_entry()? {
+            self.set(name, value);
+        }
+        Ok(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Message {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_map(Draft::default())?.finish().map_err(de::Error::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for Entry {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let draft = input.deserialize_map(Draft::default())?;
+        let index = draft.index.ok_or_else(|| de::Error::missing_field("index"))?;
+        Ok(Self { index, message: draft.finish().map_err(de::Error::custom)? })
+    }
+}
+
+impl TryFrom<Map<String, Value>> for Message {
+    type Error = InvalidMessage;
+
+    fn try_from(fields: Map<String, Value>) -> Result<Self, InvalidMessage> {
+        let mut draft = Draft::default();
+        fields.into_iter().for_each(|(name, value)| draft.set(name.into(), value));
+        draft.finish()
+    }
+}
