@@ -234,7 +234,7 @@ fn choose(name: &str, sessions: &[SessionInfo]) -> Result<SessionId> {
             listed(&mut sessions.iter())
         ),
         _ => bail!(
-            "\"{name}\" matches {} sessions; give more of the id:{}",
+            "\"{name}\" matches {} sessions; choose one by its id:{}",
             matches.len(),
             listed(&mut matches.iter().copied())
         ),

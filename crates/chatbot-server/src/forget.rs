@@ -5,10 +5,10 @@ use crate::{
     sessions::Sessions,
     store::Label,
 };
-use session_core::{Entry, Message, Role, SessionId, ToolCall, text, view};
+use session_core::{Entry, Message, Role, SessionId, ToolCall, view};
 
 /// Leaves an empty marker in the message's place, so that no index shifts. Summaries that cover it
-/// go whole, since they may hold it in other words, and so do the model's search results that quote it.
+/// go whole, since they may hold it in other words, and so do the model's search results that may quote it.
 pub(crate) fn forget(sessions: &Sessions, id: SessionId, index: u64) -> Result<()> {
     let Sessions { store, user, .. } = sessions;
     let head = store.head(user, id)?;
@@ -18,23 +18,24 @@ pub(crate) fn forget(sessions: &Sessions, id: SessionId, index: u64) -> Result<(
             head.info.count
         ))
     })?;
-    let opening = text::one_line(&target.message.content, 30);
-    let opening = opening.trim_end_matches('…');
-    let mut changed = vec![erased(&target)];
-    sessions.walk(id, head.info.count, |entries| {
-        for entry in entries.iter().filter(|entry| entry.index > index) {
-            let summed_up =
-                entry.message.summary.is_some() && sessions.first_kept(id, entry)? > index;
-            let found = view::is_lookup(&entry.message)
-                && !opening.is_empty()
-                && text::one_line(&entry.message.content, usize::MAX - 1).contains(opening);
-            if summed_up || found {
-                changed.push(erased(entry));
-            }
+    let repeats_it = |entry: &Entry| {
+        let sums_it_up = entry.message.summary.is_some() && sessions.first_kept(id, entry)? > index;
+        Ok(entry.index == index
+            || entry.index > index && (sums_it_up || view::is_lookup(&entry.message)))
+    };
+    erase_where(sessions, id, repeats_it)?;
+    // What the model looked up from another session names this one.
+    let (name, since) = (id.to_string(), target.message.time().unwrap_or(head.info.created_at));
+    for other in
+        store.list(user)?.iter().filter(|other| other.id != id && other.updated_at >= since)
+    {
+        match erase_where(sessions, other.id, |entry| {
+            Ok(view::is_lookup(&entry.message) && entry.message.content.contains(&name))
+        }) {
+            Err(Error::NotFound(_) | Error::Damaged { .. }) => {}
+            outcome => outcome?,
         }
-        Ok::<_, Error>(())
-    })?;
-    store.overwrite(user, id, &changed)?;
+    }
     if head.titled
         && view::title_from(&target.message)
             .is_some_and(|title| head.info.title.starts_with(&title))
@@ -42,6 +43,21 @@ pub(crate) fn forget(sessions: &Sessions, id: SessionId, index: u64) -> Result<(
         store.label(user, id, Label::Title(None))?;
     }
     store.index(user).remove(id)
+}
+
+fn erase_where(
+    sessions: &Sessions,
+    id: SessionId,
+    is_doomed: impl Fn(&Entry) -> Result<bool>,
+) -> Result<()> {
+    let mut changed = Vec::new();
+    sessions.walk(id, u64::MAX, |entries| {
+        for entry in &entries {
+            changed.extend(is_doomed(entry)?.then(|| erased(entry)));
+        }
+        Ok::<_, Error>(())
+    })?;
+    if changed.is_empty() { Ok(()) } else { sessions.store.overwrite(&sessions.user, id, &changed) }
 }
 
 /// Keeps only what holds the transcript together: the id, the time, and how calls pair with results.

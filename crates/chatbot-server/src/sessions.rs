@@ -114,7 +114,7 @@ impl Sessions {
 
     pub fn transcript(&self, id: SessionId) -> Result<Vec<view::PlainMessage>> {
         let Page { messages, count, .. } =
-            self.read(id, &Span { max_bytes: TRANSCRIPT_BYTES, ..Span::ALL })?;
+            self.read(id, &Span { max_bytes: TRANSCRIPT_BYTES, is_opening: true, ..Span::ALL })?;
         if (messages.len() as u64) < count {
             return Err(Error::Invalid(
                 "the transcript is larger than 128 MiB; page through it with read_messages.".into(),
@@ -156,7 +156,7 @@ impl Sessions {
         let kept = summary.as_ref().map_or(Ok(0), |summary| self.first_kept(id, summary))?;
         let mut messages = before(
             count.min(end),
-            Span { range: kept..count, kind: None, max_bytes, newest_first: true },
+            Span { range: kept..count, max_bytes, newest_first: true, ..Span::ALL },
         )?;
         let start = messages.first().map_or(kept, |first| first.index);
         messages.retain(|entry| entry.message.role != Role::System && stands(entry));

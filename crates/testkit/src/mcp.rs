@@ -130,6 +130,9 @@ impl Fake {
                         );
                     }
                 }
+                if arguments["untilCounted"] == true {
+                    crate::wait_until("`count` is called", || self.state.lock().unwrap().count > 0);
+                }
                 "rested".into()
             }
             "crash" => {

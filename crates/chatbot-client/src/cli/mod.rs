@@ -74,6 +74,20 @@ pub fn run() -> ExitCode {
 }
 
 async fn execute(cli: Cli, screen: Arc<Screen>) -> Result<u8> {
+    // On a terminal, one word that is a slip away from a subcommand is not meant for the model.
+    if let [word] = &cli.chat.prompt[..]
+        && word.len() >= 6
+        && terminal::has_user()
+        && let Some(meant) = Cli::command()
+            .get_subcommands()
+            .map(clap::Command::get_name)
+            .find(|name| strsim::damerau_levenshtein(name, word) == 1)
+    {
+        return Err(Misuse(format!(
+            "did you mean `chatbot-client {meant}`? To send the word to the model, add a full stop"
+        ))
+        .into());
+    }
     let settings = Settings::load()?;
     chatbot_env::init_logging(
         LevelFilter::WARN,

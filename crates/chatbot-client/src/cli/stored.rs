@@ -29,7 +29,7 @@ pub(super) async fn run(app: &App, history: &History, command: StoredCommand) ->
         }
         StoredCommand::Search { query, limit, since, until } => {
             let hits = history.search(json!({"query": query.join(" "), "limit": limit, "since": since, "until": until})).await?;
-            if json { screen.print_json(&hits) } else { screen.list_hits(&hits) }
+            if json { screen.print_json(&hits) } else { screen.list_hits(&hits, false) }
         }
         StoredCommand::Export { id, format } => {
             let sessions = match id {

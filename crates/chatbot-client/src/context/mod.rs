@@ -109,14 +109,15 @@ impl Plan {
     }
 
     /// The newest turns that fit, with `quotations` beside the latest user message.
-    pub fn fit(mut self, quotations: Option<&str>) -> Fitted {
+    pub fn fit(mut self, quotations: Option<&str>, awaits_reply: bool) -> Fitted {
         let (start, current) = (self.start_within(self.room), self.current_turn());
         let current = current - start;
         self.rounds.drain(..start);
         let was_cut = self.squeeze_current_turn();
         let first_index = self.rounds.first().map_or(0, |round| round.index);
         // Another writer's reply may have come after our user's message, which still needs its own.
-        if let Some(mut asked) = self.rounds.get(current).filter(|round| round.is_user()).cloned()
+        if let Some(mut asked) =
+            self.rounds.get(current).filter(|round| round.is_user() && awaits_reply).cloned()
             && self.rounds.last().is_some_and(|last| last.messages.len() == 1 && !last.is_user())
         {
             asked.shrink_to(self.room.saturating_sub(self.turn_tokens()).max(40));

@@ -53,6 +53,7 @@ impl Engine {
             let Some((fitted, table)) = self.request(chat, &mut once, cancel).await? else {
                 return Ok(Ending::Interrupted);
             };
+            let budget = chat.budget().request;
             let (mut reply, stop) = self.ask(chat, &fitted, !is_farewell, cancel).await;
             if !matches!(stop, Stop::Finished) || is_farewell {
                 reply.calls.clear();
@@ -62,7 +63,10 @@ impl Engine {
             match stop {
                 _ if is_farewell => return Ok(Ending::SessionEnded),
                 Stop::Interrupted => return Ok(Ending::Interrupted),
-                Stop::Overflow(_) if overflows < OVERFLOWS => {
+                Stop::Overflow(_)
+                    if overflows < OVERFLOWS
+                        && (overflows == 0 || chat.budget().request < budget) =>
+                {
                     overflows += 1;
                     once = Once { warned_of_cut: once.warned_of_cut, ..Once::default() };
                     self.frontend.show(Event::Notice(
@@ -121,7 +125,7 @@ impl Engine {
         let recalled_outside =
             chat.recalled.hits.iter().any(|hit| recall::is_outside(hit, chat.id()));
         chat.has_seen_outside |= recalled_outside || context::holds_outside_text(&chat.view);
-        let fitted = plan.fit(chat.recalled.text.as_deref());
+        let fitted = plan.fit(chat.recalled.text.as_deref(), true);
         if fitted.was_cut && !std::mem::replace(&mut once.warned_of_cut, true) {
             self.frontend.show(Event::Warning(
                 "this turn is larger than the model's window: it is stored whole, and sent cut",
@@ -179,11 +183,9 @@ impl Engine {
         stop: &Stop,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        let Reply { text, mut calls, fields, usage, finish_reason } = reply;
+        let stopped_early = reply.stopped_early().map(str::to_owned);
+        let Reply { text, mut calls, fields, usage, .. } = reply;
         usage.into_iter().for_each(|usage| *outcome.usage.get_or_insert_default() += usage);
-        let stopped_early = finish_reason.filter(|reason| {
-            matches!(reason.as_str(), "length" | "max_tokens" | "content_filter" | "error")
-        });
         if let Some(reason) = &stopped_early {
             self.frontend
                 .show(Event::Warning(&format!("the provider stopped the reply early ({reason})")));

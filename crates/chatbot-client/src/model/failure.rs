@@ -99,7 +99,7 @@ impl Failure {
         match self.status {
             Some(413) => true,
             Some(401..=404 | 429) => false,
-            _ => self.mentions(OVERFLOW),
+            _ => self.mentions(OVERFLOW) && !self.mentions(&["output token limit"]),
         }
     }
 

@@ -93,7 +93,7 @@ impl Frames {
             // Some servers leave out the blank line, so an event counts as soon as it is whole.
             let frame = match self.data.trim_ascii() {
                 b"[DONE]" => Some(Frame::Done),
-                data if data.ends_with(b"}") => {
+                data if data.ends_with(b"}") || data.ends_with(b"]") => {
                     text::parse_json(String::from_utf8_lossy(data).as_bytes()).ok().map(
                         |value: Value| {
                             Frame::Json(if self.is_error && value.get("error").is_none() {

@@ -32,6 +32,7 @@ const BUILT_IN: &str = "builtin";
 const RETRIES: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
+const SMALLEST_GUESS: usize = 600;
 const SMALLEST_WINDOW: usize = 256;
 
 #[derive(Clone)]
@@ -122,7 +123,11 @@ impl Model {
             .or(config.defaults.context_tokens);
         // OpenAI's own list names no windows.
         model.reported_window.set(model.is_at("openai").then_some(None));
-        model.learned.set(model.notebook.read(&model.notebook_key()));
+        let mut learned = model.notebook.read(&model.notebook_key());
+        learned
+            .limit
+            .take_if(|_| model.chosen_window.is_some() && model.chosen_window != learned.chosen);
+        model.learned.set(learned);
         Ok(model)
     }
 
@@ -269,18 +274,21 @@ impl Model {
         let (window, learned) = (self.window().0, self.learned.get());
         let sent = (estimated as f64 * self.token_ratio()) as usize;
         let reported = self.reported_window.get().flatten();
-        self.learn(match failure.named_limit() {
+        let learned = Learned { reported, chosen: self.chosen_window, ..learned };
+        match failure.named_limit() {
             Some(limit) if limit < window && limit < sent * 2 => {
-                Learned { limit: Some(limit), reported, ..learned }
+                self.learn(Learned { limit: Some(limit), ..learned })
             }
             // The window is as we thought, so it is the estimate that is low.
             Some(limit) if self.token_ratio() < 4.0 => {
                 let ratio =
                     self.token_ratio() * (limit as f64 / sent.max(1) as f64).max(1.0) * 1.15;
-                Learned { limit: Some(limit), reported, ratio: Some(ratio) }
+                self.learn(Learned { limit: Some(limit), ratio: Some(ratio), ..learned });
             }
-            _ => Learned { limit: Some(window.min(sent) * 3 / 4), reported, ..learned },
-        });
+            // No model's window is so small, so the error was about something else.
+            _ if sent < SMALLEST_GUESS => {}
+            _ => self.learn(Learned { limit: Some(window.min(sent) * 3 / 4), ..learned }),
+        }
     }
 
     fn explain(&self, failure: &Failure) -> anyhow::Error {

@@ -31,6 +31,14 @@ pub struct Reply {
     pub finish_reason: Option<String>,
 }
 
+impl Reply {
+    pub fn stopped_early(&self) -> Option<&str> {
+        self.finish_reason.as_deref().filter(|reason| {
+            matches!(*reason, "length" | "max_tokens" | "content_filter" | "error")
+        })
+    }
+}
+
 /// Why reading must stop.
 #[derive(Debug, PartialEq)]
 pub enum Fault {
@@ -48,8 +56,8 @@ pub struct Reader {
     /// The `index` under which each call came.
     indexes: Vec<Option<u64>>,
     reasoning: String,
-    had_deltas: bool,
-    bytes: usize,
+    /// How much of a reply has come.
+    pub bytes: usize,
 }
 
 fn number(value: &Value) -> Option<u64> {
@@ -124,12 +132,14 @@ impl Reader {
         self.reply.calls.retain(|call| {
             !call.name.is_empty() || !call.arguments.is_empty() || !call.id.is_empty()
         });
+        // Then a call with no arguments may just not have got to them.
+        let is_cut = self.reply.stopped_early().is_some();
         let mut ids = std::collections::HashSet::new();
         for call in &mut self.reply.calls {
             if call.id.is_empty() || !ids.insert(call.id.clone()) {
                 call.id = format!("call_{}", &uuid::Uuid::new_v4().simple().to_string()[..12]);
             }
-            if matches!(call.arguments.trim(), "" | "null") {
+            if matches!(call.arguments.trim(), "" | "null") && !is_cut {
                 call.arguments = "{}".into();
             }
         }
@@ -142,7 +152,7 @@ impl Reader {
     pub fn chunk(&mut self, chunk: &Value, show: &mut dyn FnMut(Delta)) -> Result<(), Fault> {
         let choice = items(&chunk["choices"]).first().unwrap_or(&Value::Null);
         let says_something =
-            |error: &&Value| !matches!(string(error).as_str(), "" | "{}" | "false");
+            |error: &&Value| !matches!(string(error).as_str(), "" | "{}" | "[]" | "false");
         let error = [&chunk["error"], &choice["error"]]
             .into_iter()
             .find(says_something)
@@ -164,11 +174,9 @@ impl Reader {
                 };
             }
         }
+        self.delta(&choice["delta"], true, show);
         // A whole message after deltas only repeats them.
-        if choice["delta"].as_object().is_some_and(|delta| !delta.is_empty()) {
-            self.had_deltas = true;
-            self.delta(&choice["delta"], true, show);
-        } else if !self.had_deltas {
+        if self.reply.text.is_empty() && self.reply.calls.is_empty() {
             self.delta(&choice["message"], false, show);
         }
         if let Some(reason) =
@@ -272,6 +280,16 @@ impl Reader {
         if call.name != name {
             call.name += &name;
         }
+        if arguments.trim_start().starts_with('{')
+            && ![arguments.as_str(), "{}"].contains(&call.arguments.as_str())
+            && is_whole(&call.arguments)
+            && index.is_none()
+        {
+            // A second object can only be a second call, whose name came before it.
+            let another = ToolCall { name: call.name.clone(), arguments, ..ToolCall::default() };
+            self.indexes.push(index);
+            return calls.push(another);
+        }
         // Some servers send `{}` first, or the whole arguments again at the end.
         if !arguments.trim().is_empty()
             && (call.arguments == "{}" || arguments == call.arguments && is_whole(&arguments))
@@ -329,6 +347,13 @@ mod tests {
         for deltas in one_call {
             assert_eq!(calls(deltas.clone()), [("f".into(), whole.into())], "{deltas}");
         }
+        let twice = json!([
+            piece(none(), "", "f", none()),
+            piece(none(), "", "", json!(whole)),
+            piece(none(), "", "f", none()),
+            piece(none(), "", "", json!("{ }"))
+        ]);
+        assert_eq!(calls(twice), [("f".into(), whole.into()), ("f".into(), "{ }".into())]);
         let two_calls = [
             json!([piece(zero(), "c", "f", json!(whole)), piece(zero(), "d", "g", json!(""))]),
             json!([piece(none(), "", "f", json!(whole)), piece(none(), "", "g", none())]),

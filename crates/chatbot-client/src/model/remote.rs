@@ -10,7 +10,7 @@ use futures::StreamExt;
 use reqwest::Response;
 use serde_json::{Value, value::RawValue};
 use std::time::Duration;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 const ERROR_BODY_BYTES: usize = 64 * 1024;
 const WHOLE_BODY_BYTES: usize = session_core::rpc::LINE_BYTES;
@@ -148,7 +148,12 @@ impl Remote {
             )
             .await;
             let mut chunks = checked(sent.map_err(|_| stalled(first_word))?).await?.bytes_stream();
+            let (mut grew_at, mut seen) = (Instant::now(), (0, false));
             while !reader.is_done {
+                // Keep-alives are not progress.
+                if std::mem::replace(&mut seen, (reader.bytes, reader.is_finished())) != seen {
+                    grew_at = Instant::now();
+                }
                 let has_begun = !reader.reply.text.is_empty() || !reader.reply.calls.is_empty();
                 let patience = if reader.is_finished() {
                     AFTER_FINISH
@@ -157,7 +162,7 @@ impl Remote {
                 } else {
                     first_word
                 };
-                match timeout(patience, chunks.next()).await {
+                match timeout_at(grew_at + patience, chunks.next()).await {
                     Ok(Some(Ok(bytes))) => reader.push(Some(&bytes), show)?,
                     Err(_) if !reader.is_finished() => return Err(stalled(patience)),
                     _ => break,

@@ -101,7 +101,14 @@ impl Quirk {
                     && says(&["length", "too long", "pattern"]),
                 "these tool call ids",
             ),
-            (Self::Tools, has("tools") && unsupported && says(&["tool", "function call"]), "tools"),
+            (
+                Self::Tools,
+                has("tools")
+                    && unsupported
+                    && says(&["tool", "function call"])
+                    && !says(&["pars", "streaming is", "streaming with"]),
+                "tools",
+            ),
             (
                 Self::SystemRole,
                 unsupported

@@ -92,6 +92,8 @@ pub struct Learned {
     pub limit: Option<usize>,
     /// What the provider reported when `limit` was learned. If that changes, the limit is stale.
     pub reported: Option<usize>,
+    /// The window that was set then. Setting another overrules the limit.
+    pub chosen: Option<usize>,
     /// Real tokens for each estimated one.
     pub ratio: Option<f64>,
 }

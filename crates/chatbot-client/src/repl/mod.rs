@@ -285,8 +285,9 @@ impl<'a> Repl<'a> {
             self.screen.list_messages(entries, TURNS_ON_RESUME, false);
         }
         self.screen.notice(&format!(
-            "{which} · {agent}{} · /help for commands, Ctrl-D to leave",
-            self.chat.model.label
+            "{which}\n{agent}{} ({}) · /help for commands",
+            self.chat.model.label,
+            self.chat.model.address()
         ));
         Ok(())
     }
@@ -297,7 +298,7 @@ impl<'a> Repl<'a> {
             self.leave(false).await;
             (self.chat, self.is_new) = (chat, is_new);
         }
-        self.introduce().await
+        if self.input.is_some() { self.introduce().await } else { Ok(()) }
     }
 
     /// Stores or saves what is unsent, and removes a new session that stayed empty.

@@ -36,8 +36,14 @@ impl Screen {
             self.notice("There are no sessions yet.");
         }
         for session in sessions {
+            // Any start of an id will do, and on a screen the title needs the room.
+            let id = if super::terminal::is_screen(&std::io::stdout()) {
+                short_id(session.session_id)
+            } else {
+                session.session_id.to_string()
+            };
             self.print(&[
-                (&session.session_id.to_string(), Style::DIM),
+                (&id, Style::DIM),
                 ("  ", Style::PLAIN),
                 (&describe(session), Style::PLAIN),
             ]);
@@ -97,7 +103,7 @@ impl Screen {
         }
     }
 
-    pub fn list_hits(&self, hits: &[Hit]) {
+    pub fn list_hits(&self, hits: &[Hit], in_chat: bool) {
         if hits.is_empty() {
             self.notice("Nothing matches.");
         }
@@ -113,10 +119,11 @@ impl Screen {
                 .split(['«', '»'])
                 .zip([Style::PLAIN, Style::BOLD.and(Style::YELLOW)].into_iter().cycle());
             self.print(&parts.collect::<Vec<_>>());
-            self.print(&[(
-                &format!("  chatbot-client show {} --from {}", hit.session_id, hit.index),
-                Style::DIM,
-            )]);
+            let opens_it = match in_chat {
+                true => format!("  #{}, in /resume {}", hit.index, short_id(hit.session_id)),
+                false => format!("  chatbot-client show {} --from {}", hit.session_id, hit.index),
+            };
+            self.print(&[(&opens_it, Style::DIM)]);
         }
     }
 

@@ -63,14 +63,13 @@ fn without_a_terminal_only_approved_calls_run() {
 #[test]
 fn calls_in_one_reply_run_side_by_side() {
     let desk = Desk::playing([Script::calls(&[
-        ("s__sleep", json!({"steps": 5})),
+        ("s__sleep", json!({"steps": 0, "untilCounted": true})),
         ("s__big", json!({})),
-        ("s__echo", json!({})),
+        ("s__count", json!({})),
     ])]);
     desk.configure(json!({"s": fake_server(&[])}));
     desk.run(&["-y", "go"]).ok();
-    let stored = desk.stored();
-    assert_eq!(stored[4]["content"], "rested", "the slow first call is stored last");
+    // The first call ends only once the last has run.
     let results = desk.sent("tool");
     assert!(
         results[0] == "rested" && results[1].contains("truncated") && results[1].len() < 100_000

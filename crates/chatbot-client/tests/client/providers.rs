@@ -256,3 +256,37 @@ fn requests_go_through_the_proxy_that_is_set() {
         "http://provider.invalid/v1/chat/completions"
     );
 }
+
+#[test]
+fn keep_alives_do_not_keep_a_silent_stream_open() {
+    for (ending, code) in [("data: {\"choices\":[{\"finish_reason\":\"stop\"}]}\n\n", 0), ("", 1)] {
+        let endless = http::Server::start(0, move |_, mut stream| {
+            http::respond(stream, 200, http::EVENTS, &(words("hello").concat() + ending));
+            while std::io::Write::write_all(&mut stream, b": keep-alive\n\n").is_ok() {
+                std::thread::sleep(std::time::Duration::from_millis(100));
+            }
+        });
+        let desk = Desk::playing([]);
+        assert_eq!(desk.run(&["--base-url", &endless.origin(), "--timeout", "1", "hi"]).code, code);
+        assert_eq!(desk.stored()[1]["content"], "hello");
+    }
+}
+
+#[test]
+fn one_odd_error_teaches_nothing_and_a_cut_off_call_does_not_run() {
+    let cut = [
+        event(json!({"tool_calls": [{"id": "c", "function": {"name": "end_session"}}]})),
+        "data: {\"choices\":[{\"finish_reason\":\"length\"}]}\n\n".into(),
+    ];
+    let desk = Desk::playing([
+        Script::error(413, "no"),
+        Script::error(500, "Unexpected error while parsing tool call"),
+        Script::Stream(cut.into()),
+    ]);
+    desk.run(&["hi"]).ok();
+    assert!(
+        desk.sent("tool")[0].contains("not run")
+            && testkit::provider::tool_names(&desk.provider.last()).len() == 4
+    );
+    assert!(!desk.home.path("state/models.json").exists());
+}

@@ -180,7 +180,10 @@ pub(super) const TOOLS: &[Tool] = &[
         run: |sessions, mut args| {
             let (from, limit) =
                 (args.number("from").unwrap_or(0), args.number("limit").unwrap_or(u64::MAX));
-            as_json(sessions.read(args.session()?, &Span::starting(from, limit, max_bytes(&args)))?)
+            as_json(sessions.read(
+                args.session()?,
+                &Span { is_opening: true, ..Span::starting(from, limit, max_bytes(&args)) },
+            )?)
         },
     },
     Tool {

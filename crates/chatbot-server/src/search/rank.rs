@@ -23,7 +23,7 @@ const NEIGHBOURS: [(i64, f64); 4] = [(-1, 0.5), (1, 0.35), (-2, 0.35), (2, 0.25)
 const ANSWER_SHARE: f64 = 0.9;
 const QUESTION_FACTOR: f64 = 0.8;
 const TOOL_RESULT_FACTOR: f64 = 0.6;
-const SESSION_BONUS: f64 = 0.8;
+const SESSION_BONUS: f64 = 1.2;
 const SPEAKER_BONUS: f64 = 0.8;
 /// A speaker's name in a text is mostly a greeting.
 const NAME_WEIGHT: f64 = 0.2;

@@ -159,11 +159,18 @@ pub(crate) struct Span {
     /// Reading stops before it would pass this, but one message is always read.
     pub max_bytes: usize,
     pub newest_first: bool,
+    /// Someone asked for this very session, so a store may repair what a crash left in it.
+    pub is_opening: bool,
 }
 
 impl Span {
-    pub const ALL: Self =
-        Self { range: 0..i64::MAX as u64, kind: None, max_bytes: usize::MAX, newest_first: false };
+    pub const ALL: Self = Self {
+        range: 0..i64::MAX as u64,
+        kind: None,
+        max_bytes: usize::MAX,
+        newest_first: false,
+        is_opening: false,
+    };
 
     pub fn starting(from: u64, limit: u64, max_bytes: usize) -> Self {
         let bound = |index: u64| index.min(Self::ALL.range.end);

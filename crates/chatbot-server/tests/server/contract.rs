@@ -290,6 +290,7 @@ fn delete_and_forget_leave_no_trace(site: &Site) {
         summary,
     ]);
     let deleted = server.session([said("plugh77 is the plan")]);
+    let lookup = server.session([json!({"role": "tool", "name": "search_messages", "content": format!("> in another chat ({kept}): …is xyzzy42")})]);
     assert_eq!(server.found(json!({"query": "xyzzy42 plugh77"}), "id").len(), 2);
     server.call("forget_message", json!({"sessionId": kept, "index": 0}));
     server.call("delete_session", json!({"sessionId": deleted}));
@@ -299,7 +300,8 @@ fn delete_and_forget_leave_no_trace(site: &Site) {
     );
     assert_eq!(server.found(json!({"query": "xyzzy42 keep"}), "content"), ["keep this"]);
     assert_eq!(contents(&server.messages(&kept)), ["", "keep this", ""]);
-    assert_eq!(server.call("browse_sessions", json!({}))["sessions"][0]["title"], "keep this");
+    assert_eq!(contents(&server.messages(&lookup)), ["(erased)"]);
+    assert_eq!(server.call("browse_sessions", json!({}))["sessions"][1]["title"], "keep this");
 }
 
 /// Random operations through two processes, against vectors in memory.

@@ -154,3 +154,14 @@ fn a_newer_format_is_refused() {
     site.home.write("sessions/.chatbot/format", "2\n");
     site.run(&["check"]).fails(1, "upgrade chatbot-server");
 }
+
+#[test]
+fn listing_and_searching_leave_a_file_alone_while_it_is_copied_in() {
+    let site = Site::default();
+    let start = r#"[{"role":"user","content":"whole"},{"role":"us"#;
+    let path = site.home.write(&file(), start);
+    let mut server = site.serve();
+    assert_eq!(server.call("browse_sessions", json!({}))["sessions"][0]["count"], 1);
+    assert_eq!(server.found(json!({"query": "whole"}), "content"), ["whole"]);
+    assert_eq!(std::fs::read_to_string(path).unwrap(), start);
+}

@@ -1,7 +1,7 @@
 //! Notes, search, recall, compaction and forgetting.
 
 use super::{Flow, Repl, number};
-use crate::{config::Recall, repl::input};
+use crate::{config::Recall, repl::input, screen::listing};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 use serde_json::json;
@@ -44,7 +44,7 @@ pub async fn notes(repl: &mut Repl<'_>, action: &str) -> Result<Flow> {
 
 pub async fn search(repl: &mut Repl<'_>, query: &str) -> Result<Flow> {
     ensure!(!query.is_empty(), "give some words: /search WORDS");
-    repl.screen.list_hits(&repl.engine.history.search(json!({"query": query})).await?);
+    repl.screen.list_hits(&repl.engine.history.search(json!({"query": query})).await?, true);
     Ok(Flow::Stay)
 }
 
@@ -72,7 +72,7 @@ pub async fn context(repl: &mut Repl<'_>, _: &str) -> Result<Flow> {
     let (window, source) = chat.model.window();
     let (tool_tokens, system_tokens, turn_tokens, room) =
         (plan.tool_tokens, plan.system_tokens, plan.turn_tokens(), plan.room);
-    let fitted = plan.fit(None);
+    let fitted = plan.fit(None, false);
     screen.say(&format!("Window: {window} tokens ({source}). The figures below are estimates."));
     screen.say(&format!("\nSystem message, {system_tokens} tokens. It holds the notes, which are always sent, and the summary:"));
     fitted.prompt.system.lines().for_each(|line| screen.say(&format!("  | {line}")));
@@ -86,7 +86,10 @@ pub async fn context(repl: &mut Repl<'_>, _: &str) -> Result<Flow> {
         screen.say(&format!(
             "  | {}: {}",
             message.role.as_str(),
-            text::one_line(&message.content, 70)
+            text::one_line(
+                message.tool_calls.first().map_or(&message.content, |call| &call.name),
+                64
+            )
         ))
     });
     screen.say(&format!(
@@ -140,8 +143,7 @@ pub async fn forget(repl: &mut Repl<'_>, index: &str) -> Result<Flow> {
         echoes.retain(|hit| hit.coverage >= 0.5);
         for hit in echoes {
             repl.screen.warn(&format!(
-                "message #{} of session {} has similar words",
-                hit.index, hit.session_id
+                "message #{0} of \"{1}\" has the same words; to erase it too, /resume {2} and /forget {0}", hit.index, hit.title, listing::short_id(hit.session_id)
             ));
         }
     }

@@ -70,7 +70,7 @@ pub async fn usage(repl: &mut Repl<'_>, _: &str) -> Result<Flow> {
         ));
     }
     repl.chat.model.ask_window().await;
-    let used = repl.engine.plan(&mut repl.chat).await?.0.fit(None).tokens as f64
+    let used = repl.engine.plan(&mut repl.chat).await?.0.fit(None, false).tokens as f64
         * repl.chat.model.token_ratio();
     let (window, source) = repl.chat.model.window();
     repl.screen.say(&format!(

@@ -13,7 +13,7 @@ use std::ops::Range;
 pub(super) const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS files (
         no INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, version INTEGER NOT NULL, revision TEXT NOT NULL,
-        count INTEGER NOT NULL, end_offset INTEGER NOT NULL, first_at TEXT, title TEXT);
+        count INTEGER NOT NULL, end_offset INTEGER NOT NULL, first_at TEXT, title TEXT, torn INTEGER NOT NULL);
     CREATE TABLE IF NOT EXISTS places (
         file INTEGER, idx INTEGER, start INTEGER NOT NULL, size INTEGER NOT NULL, kind INTEGER NOT NULL, id TEXT,
         PRIMARY KEY (file, idx)) WITHOUT ROWID;
@@ -31,6 +31,8 @@ pub(super) struct Row {
     pub end: u64,
     pub first_at: Option<Timestamp>,
     pub title: Option<String>,
+    /// The file stops before its closing bracket.
+    pub torn: bool,
 }
 
 pub(super) struct Place {
@@ -51,7 +53,7 @@ impl Row {
     }
 
     pub fn find(db: &Connection, id: SessionId) -> Result<Option<Self>> {
-        let sql = "SELECT no, version, revision, count, end_offset, first_at, title FROM files WHERE id = ?";
+        let sql = "SELECT no, version, revision, count, end_offset, first_at, title, torn FROM files WHERE id = ?";
         let row = db.prepare_cached(sql)?.query_row([id.to_string()], |row| {
             Ok(Self {
                 no: row.get(0)?,
@@ -61,6 +63,7 @@ impl Row {
                 end: row.get::<_, i64>(4)? as u64,
                 first_at: row.get::<_, Option<String>>(5)?.and_then(|time| time.parse().ok()),
                 title: row.get(6)?,
+                torn: row.get(7)?,
             })
         });
         Ok(row.optional()?)
@@ -71,9 +74,9 @@ impl Row {
         let transaction = writing(db)?;
         remove(db, id)?;
         db.prepare_cached(
-            "INSERT INTO files (id, version, revision, count, end_offset) VALUES (?, 0, ?, 0, 0)",
+            "INSERT INTO files (id, version, revision, count, end_offset, torn) VALUES (?, 0, ?, 0, 0, ?)",
         )?
-        .execute((id.to_string(), &self.revision))?;
+        .execute((id.to_string(), &self.revision, self.torn))?;
         self.no = db.last_insert_rowid();
         self.write(db, places)?;
         Ok(transaction.commit()?)

@@ -78,7 +78,10 @@ pub(super) fn scan(
 /// serde_json calls a number that is cut after `-`, `.` or `e` invalid rather than unfinished.
 fn ran_out(error: &serde_json::Error, rest: &[u8]) -> bool {
     let finished = || serde_json::from_slice::<&RawValue>(&[rest, b"0"].concat()).map(drop);
-    error.is_eof() || finished().is_err_and(|error| error.is_eof())
+    // A bracket that was lost in an edit makes one message swallow the later ones.
+    let has_swallowed = rest.trim_ascii_end().ends_with(b"]")
+        && rest.windows(7).filter(|bytes| bytes == b"\"role\":").count() > 1;
+    !has_swallowed && (error.is_eof() || finished().is_err_and(|error| error.is_eof()))
 }
 
 fn without_place(error: &serde_json::Error) -> String {
@@ -98,6 +101,7 @@ mod tests {
             (format!("[{whole},]"), "should start with `{`"),
             (format!("[{{\"role\":\"user\",{whole}]"), "JSON is broken"),
             (format!("[{whole},\0\0{whole}]"), "should start with `{`"),
+            (format!("[{{\"role\":\"user\",\"x\":[1,\n{whole}\n]"), "JSON is broken"),
             (format!("[{whole}]x"), "after the closing"),
             (whole.to_owned(), "JSON array"),
             (r#"[{"role":"robot","content":""}]"#.to_owned(), "role"),

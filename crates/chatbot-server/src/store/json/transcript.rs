@@ -23,18 +23,22 @@ pub(super) struct Transcript<'a> {
     folder: &'a Folder,
     id: SessionId,
     pub file: LockedFile,
+    /// Whether a torn end is mended. A file that is still being copied in looks torn too, so
+    /// listing and searching leave it alone.
+    mends: bool,
 }
 
 impl<'a> Transcript<'a> {
     pub fn open(folder: &'a Folder, id: SessionId) -> Result<Self> {
-        Ok(Self { folder, id, file: LockedFile::open(&folder.path, id)? })
+        Ok(Self { folder, id, file: LockedFile::open(&folder.path, id)?, mends: false })
     }
 
     /// Asks the catalog about this file, scanning it first if someone else changed it.
     pub fn query<T>(&mut self, ask: impl Fn(&Connection, &Row) -> Result<T>) -> Result<(Row, T)> {
         self.folder.catalog.with(|db| {
-            let known =
-                Row::find(db, self.id)?.filter(|row| row.version == file::version(&self.file.stat));
+            let known = Row::find(db, self.id)?.filter(|row| {
+                row.version == file::version(&self.file.stat) && !(row.torn && self.mends)
+            });
             let row = known.map_or_else(|| self.scan(db), Ok)?;
             let answer = ask(db, &row)?;
             Ok((row, answer))
@@ -49,7 +53,8 @@ impl<'a> Transcript<'a> {
             places.push(row.push(at.start as u64..at.end as u64, &message))
         });
         let Scan { end, torn } = found.map_err(|cause| self.file.damaged(cause))?;
-        if torn && self.file.writable {
+        row.torn = torn && !self.mends;
+        if torn && self.mends {
             self.mend(end, &bytes[end..])?;
         }
         row.end = end.max(1) as u64;
@@ -89,6 +94,7 @@ impl<'a> Transcript<'a> {
 
     /// Writes over the closing bracket only, so the cost does not depend on the length.
     pub fn append(&mut self, messages: &[Message], at: Timestamp) -> Result<u64> {
+        self.mends = true;
         let (mut row, fresh) =
             self.query(|db, row| unseen(messages, |id| Ok(row.position(db, id)?.is_some())))?;
         let offset = row.end;
@@ -114,6 +120,7 @@ impl<'a> Transcript<'a> {
     }
 
     pub fn read(&mut self, span: &Span) -> Result<Page> {
+        self.mends = span.is_opening && self.file.writable;
         let (row, places) = self.query(|db, row| row.locate(db, span))?;
         let mut messages = Vec::with_capacity(places.len());
         for run in places.chunk_by(|a, b| a.0 + 1 == b.0) {
@@ -131,6 +138,7 @@ impl<'a> Transcript<'a> {
 
     /// Writes a new file with `entries` in place of the old messages, and swaps it in.
     pub fn overwrite(&mut self, entries: &[Entry]) -> Result<()> {
+        self.mends = true;
         let (_, mut places) = self.query(|db, row| {
             let place = |entry: &Entry| {
                 Ok(row
