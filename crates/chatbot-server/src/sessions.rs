@@ -99,7 +99,7 @@ impl Sessions {
                 id,
                 &Span::starting(from, (count - from).min(BATCH_MESSAGES as u64), WALK_BYTES),
             )?;
-            from += page.messages.len() as u64;
+            from = page.messages.last().map_or(page.count, |last| last.index + 1);
             visit(page.messages)?;
             if from >= count.min(page.count) {
                 return Ok(());

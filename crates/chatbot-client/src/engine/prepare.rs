@@ -37,9 +37,11 @@ impl Engine {
     pub async fn plan(&self, chat: &mut Chat) -> Result<(Plan, Table)> {
         chat.sync().await?;
         let entries = chat.view.messages.iter().chain(&chat.view.notes).chain(&chat.view.summary);
-        let is_short =
-            entries.map(|entry| context::tokens::of_message(&entry.message)).sum::<usize>()
-                <= SHORT_CHAT_TOKENS;
+        let is_short = entries
+            .take(SHORT_CHAT_TOKENS)
+            .map(|entry| context::tokens::of_message(&entry.message))
+            .sum::<usize>()
+            <= SHORT_CHAT_TOKENS;
         if !is_short || !self.servers_of(chat).is_empty() || chat.agent.is_some() {
             chat.model.ask_window().await;
         }

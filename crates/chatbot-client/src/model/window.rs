@@ -1,4 +1,4 @@
-//! How many tokens a model takes, and what we have learned about that.
+//! Where a model's window is found: in a table, in its provider's list, or in notes from earlier runs.
 
 use chatbot_env::files;
 use serde::{Deserialize, Serialize};

@@ -274,3 +274,17 @@ fn settings_come_in_order_and_a_foreign_env_file_gets_no_key_of_ours() {
     );
     assert_eq!(desk.home.session_ids().len(), 4);
 }
+
+#[test]
+fn copy_hands_the_last_reply_to_the_clipboard() {
+    let desk = Desk::playing([Script::text("**as written**")]);
+    let tool = desk.home.write("bin/pbcopy", "#!/bin/sh\n/bin/cat > clipboard\n");
+    std::fs::set_permissions(tool, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    assert_eq!(
+        Run::of(desk.command(&["--lines", "-q"]).env("PATH", desk.home.path("bin")), "hi\n/copy\n")
+            .ok()
+            .err,
+        ""
+    );
+    assert_eq!(std::fs::read_to_string(desk.home.path("clipboard")).unwrap(), "**as written**");
+}

@@ -190,3 +190,16 @@ fn the_client_exports_and_imports_over_mcp() {
     assert!(other.run(&["import", "one.json"]).ok().out.starts_with("Imported 1500 new"));
     assert_eq!(other.run(&["export"]).ok().json(), exported.json());
 }
+
+/// Ollama cuts a long prompt without an error, whatever the model could take.
+#[test]
+fn ollama_gets_no_more_than_its_own_default_window() {
+    let desk = Desk::answering(summarising);
+    desk.configure(json!({"providers": {"ollama": {"baseUrl": desk.provider.url()}}}));
+    long_session(&desk, 600);
+    desk.run(&["-c", "-m", "ollama:gpt-oss:20b", "hello"]).ok();
+    assert!(
+        desk.provider.last()["model"] == "gpt-oss:20b"
+            && desk.provider.bodies().iter().all(|body| tokens(body) <= 4_096)
+    );
+}

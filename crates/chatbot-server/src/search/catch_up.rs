@@ -79,7 +79,7 @@ fn catch_up_on(sessions: &Sessions, index: &dyn Index, id: SessionId) -> Result<
             progress => progress.map_or(0, |progress| progress.count),
         };
         let page = sessions.read(id, &Span::starting(from, BATCH, 4 * MIB))?;
-        let to = from + page.messages.len() as u64;
+        let to = page.messages.last().map_or(page.count, |last| last.index + 1);
         let version = if to == head.info.count { head.version } else { 0 };
         let mut batch = Batch {
             id,
