@@ -1,13 +1,11 @@
 //! `config.json`: providers, MCP servers, agents and defaults.
 
 use crate::Misuse;
-use chatbot_env::Settings;
+use chatbot_env::{Settings, config_text};
 use mcp_manager::{ConfigError, ServerConfig};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::{collections::BTreeMap, path::Path};
-
-const CONFIG_BYTES: usize = 4 << 20;
 
 /// What recall draws on, and what the model's search may reach.
 #[derive(
@@ -96,18 +94,12 @@ impl Config {
     /// Reads `path`, or the home's `config.json` if there is one.
     pub fn load(path: Option<&Path>, settings: &Settings) -> Result<Self, Misuse> {
         let file = path.map_or_else(|| settings.home().join("config.json"), Path::to_owned);
-        let unusable = |cause: &dyn std::fmt::Display| {
-            Misuse(format!("cannot use {}: {cause}", file.display()))
-        };
-        let text = match chatbot_env::files::read_text(&file, CONFIG_BYTES)
-            .map_err(|error| unusable(&error))?
-        {
-            Some(text) => text,
-            None if path.is_some() => return Err(unusable(&"there is no such file")),
-            None => return Ok(Self::default()),
-        };
-        let root = mcp_manager::parse_jsonc(&text).map_err(|error| unusable(&error))?;
-        Self::read(root, &|name| settings.get(name)).map_err(|cause| unusable(&cause))
+        let config = config_text::load(&file).and_then(|root| match root {
+            Some(root) => Self::read(root, &|name| settings.get(name)),
+            None if path.is_some() => Err("there is no such file".into()),
+            None => Ok(Self::default()),
+        });
+        config.map_err(|cause| Misuse(format!("cannot use {}: {cause}", file.display())))
     }
 
     fn read(
@@ -129,13 +121,21 @@ impl Config {
                 || config.broken_servers.contains_key(name)
         };
         // In a bare map of servers, a server may be called "model".
-        let mut rest = Map::from_iter(
+        let rest = Map::from_iter(
             root.into_iter().filter(|(name, value)| !(is_server(name) && value.is_object())),
         );
         config.warnings = unknown_keys("the top level", &rest, TOP_KEYS);
-        config.providers = entries("providers", &mut rest, PROVIDER_KEYS, &mut config.warnings)?;
-        config.agents = entries("agents", &mut rest, AGENT_KEYS, &mut config.warnings)?;
-        config.defaults = typed(&Value::Object(rest))?;
+        for (section, keys) in [("providers", PROVIDER_KEYS), ("agents", AGENT_KEYS)] {
+            let entries = rest.get(section).and_then(Value::as_object).into_iter().flatten();
+            for (name, fields) in
+                entries.filter_map(|(name, entry)| Some((name, entry.as_object()?)))
+            {
+                config.warnings.extend(unknown_keys(&format!("\"{name}\""), fields, keys));
+            }
+        }
+        config.providers = config_text::entries(&rest, "providers")?;
+        config.agents = config_text::entries(&rest, "agents")?;
+        config.defaults = config_text::typed(&Value::Object(rest))?;
         for (name, agent) in &mut config.agents {
             agent.iter_mut().for_each(|agent| agent.name.clone_from(name));
         }
@@ -204,55 +204,6 @@ fn unknown_keys(place: &str, object: &Map<String, Value>, known: &str) -> Vec<St
         })
     };
     object.keys().filter_map(warning).collect()
-}
-
-fn entries<T: DeserializeOwned>(
-    name: &str,
-    root: &mut Map<String, Value>,
-    keys: &str,
-    warnings: &mut Vec<String>,
-) -> Result<BTreeMap<String, Result<T, String>>, String> {
-    let block = match root.remove(name) {
-        None | Some(Value::Null) => Map::new(),
-        Some(Value::Object(block)) => block,
-        Some(_) => {
-            return Err(format!("\"{name}\" must be an object that maps names to their settings"));
-        }
-    };
-    for (entry, fields) in &block {
-        warnings.extend(
-            fields
-                .as_object()
-                .into_iter()
-                .flat_map(|fields| unknown_keys(&format!("\"{entry}\""), fields, keys)),
-        );
-    }
-    Ok(block.iter().map(|(entry, value)| (entry.clone(), typed(value))).collect())
-}
-
-/// Names the field at fault, and leaves out its value, which may be a key.
-fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
-    let fields = value
-        .as_object()
-        .ok_or("it must be an object")?
-        .iter()
-        .filter(|(_, value)| !value.is_null());
-    let read = |fields: &mut dyn Iterator<Item = (&String, &Value)>| {
-        serde_json::from_value::<T>(Value::Object(
-            fields.map(|(name, value)| (name.clone(), value.clone())).collect(),
-        ))
-    };
-    read(&mut fields.clone()).map_err(|error| {
-        let culprit = fields
-            .clone()
-            .find(|field| read(&mut std::iter::once(*field)).is_err())
-            .map_or("a field", |(name, _)| name);
-        let error = error.to_string();
-        format!(
-            "\"{culprit}\" is wrong: expected {}",
-            error.rsplit_once("expected ").map_or("each setting once", |(_, wanted)| wanted)
-        )
-    })
 }
 
 #[cfg(test)]

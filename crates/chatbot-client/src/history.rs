@@ -1,7 +1,7 @@
 //! The transcript server's tools, typed. The client knows the store through these alone.
 
 use anyhow::{Context as _, Result, anyhow, bail};
-use mcp_manager::{CallOptions, ServerConfig, SessionManager, ToolResult, Trouble};
+use mcp_manager::{CallOptions, Content, ServerConfig, SessionManager, ToolResult, Trouble};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use session_core::{
@@ -91,7 +91,11 @@ impl History {
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, tool: &str, arguments: Value) -> Result<T> {
-        serde_json::from_str(&self.call(tool, arguments).await?.text()).with_context(|| {
+        let read = match &self.call(tool, arguments).await?.content[..] {
+            [Content::Text(json)] => serde_json::from_str(json),
+            _ => Err(serde::de::Error::custom("it is not one text")),
+        };
+        read.with_context(|| {
             format!("the transcript server's answer to {tool} has an unknown form")
         })
     }

@@ -3,6 +3,7 @@
 //! The library is the whole program, so that `chatbot-client` can start its own executable as the
 //! server. Everything else is reached through MCP or the command line.
 
+mod browse;
 mod cli;
 mod error;
 mod forget;

@@ -1,17 +1,18 @@
 //! What the tools mean, the same on every store.
 
 use crate::{
-    error::{Error, Result, unless_gone},
-    store::{Kind, Label, Listed, NewSession, Span, Store},
+    error::{Error, Result},
+    store::{Kind, Label, NewSession, Span, Store},
 };
 use jiff::Timestamp;
+use serde_json::value::{RawValue, to_raw_value};
 use session_core::{
     Entry, Message, Role, SessionId, UserId,
     limits::{BATCH_MESSAGES, MIB, TITLE_CHARS},
     text, view,
-    wire::{Context, Page, SessionInfo, SessionList},
+    wire::{Context, Page},
 };
-use std::{cmp::Reverse, sync::Arc};
+use std::sync::Arc;
 
 /// How much of a transcript is held at once while walking it.
 const WALK_BYTES: usize = 4 * MIB;
@@ -26,6 +27,7 @@ pub(crate) struct Sessions {
     /// Recorded on each message that is added.
     pub author: Option<String>,
     pub meaning: Arc<crate::search::Meaning>,
+    pub bookmarks: Arc<crate::browse::Bookmarks>,
 }
 
 impl Sessions {
@@ -128,7 +130,12 @@ impl Sessions {
     }
 
     /// The notes, the latest summary and up to `max_bytes` of what lies between it and `end`.
-    pub fn context(&self, id: SessionId, max_bytes: usize, end: u64) -> Result<Context> {
+    pub fn context(
+        &self,
+        id: SessionId,
+        max_bytes: usize,
+        end: u64,
+    ) -> Result<Context<Box<RawValue>>> {
         let head = self.store.head(&self.user, id)?;
         // Every read stops at this length, so that a concurrent writer cannot make them disagree.
         let before = |end: u64, span: Span| {
@@ -154,12 +161,21 @@ impl Sessions {
             summary = latest(dropped.index)?;
         }
         let kept = summary.as_ref().map_or(Ok(0), |summary| self.first_kept(id, summary))?;
-        let mut messages = before(
-            count.min(end),
-            Span { range: kept..count, max_bytes, newest_first: true, ..Span::ALL },
-        )?;
-        let start = messages.first().map_or(kept, |first| first.index);
-        messages.retain(|entry| entry.message.role != Role::System && stands(entry));
+        let tail = Span { range: kept..count.min(end), max_bytes, newest_first: true, ..Span::ALL };
+        let tail = self.store.read_stored(&self.user, id, &tail)?.messages;
+        let start = tail.first().map_or(kept, |first| first.index);
+        let mut messages = Vec::with_capacity(tail.len());
+        for stored in tail {
+            let plain = stored.as_plain_turn();
+            if plain.is_some() && retracted.is_empty() {
+                messages.extend(plain);
+                continue;
+            }
+            let entry = stored.parse(id)?;
+            if entry.message.role != Role::System && stands(&entry) {
+                messages.extend(plain.or_else(|| to_raw_value(&entry).ok()));
+            }
+        }
         Ok(Context {
             session: head.info,
             revision: head.revision,
@@ -176,65 +192,6 @@ impl Sessions {
         let named =
             summary.message.summary.as_ref().map(|mark| self.position(id, &mark.first_kept));
         Ok(named.transpose()?.flatten().map_or(summary.index, |index| index.min(summary.index)))
-    }
-
-    /// Every session, last used first.
-    pub fn recent(&self) -> Result<Vec<Listed>> {
-        let mut all = self.store.list(&self.user)?;
-        all.sort_unstable_by_key(|session| Reverse((session.updated_at, session.id)));
-        Ok(all)
-    }
-
-    pub fn browse(
-        &self,
-        limit: usize,
-        cursor: Option<&str>,
-        delegated: bool,
-    ) -> Result<SessionList> {
-        let read_cursor = |cursor: &str| {
-            let (time, id) = cursor.split_once('_')?;
-            Some((time.parse::<Timestamp>().ok()?, id.parse::<SessionId>().ok()?))
-        };
-        let bad_cursor = || {
-            Error::Invalid("\"cursor\" must be the nextCursor of an earlier page; leave it out to start again.".into())
-        };
-        let after = cursor.map(|cursor| read_cursor(cursor).ok_or_else(bad_cursor)).transpose()?;
-        let mut list = SessionList { sessions: Vec::new(), next_cursor: None };
-        let mut last = None;
-        for listed in self.recent()? {
-            if after.is_some_and(|after| (listed.updated_at, listed.id) >= after) {
-                continue;
-            }
-            let Some(info) =
-                self.describe(&listed)?.filter(|info| delegated || info.parent.is_none())
-            else {
-                continue;
-            };
-            if list.sessions.len() == limit {
-                list.next_cursor = last.map(|(time, id)| format!("{time}_{id}"));
-                break;
-            }
-            list.sessions.push(info);
-            last = Some((listed.updated_at, listed.id));
-        }
-        Ok(list)
-    }
-
-    /// A session that cannot be read is still listed, with the reason.
-    fn describe(&self, listed: &Listed) -> Result<Option<SessionInfo>> {
-        match unless_gone(self.store.head(&self.user, listed.id)) {
-            Err(error) if error.concerns_one_file() => Ok(Some(SessionInfo {
-                session_id: listed.id,
-                title: "(damaged)".into(),
-                created_at: listed.updated_at,
-                updated_at: listed.updated_at,
-                count: 0,
-                agent: None,
-                parent: None,
-                damage: Some(error.to_string()),
-            })),
-            head => Ok(head?.map(|head| head.info)),
-        }
     }
 
     /// Copies the first `count` messages, or all, into a new session.

@@ -214,7 +214,7 @@ impl Download<'_> {
         while let read @ 1.. = file.read(&mut buffer).map_err(at(path))? {
             digest.update(&buffer[..read]);
         }
-        if digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect::<String>() == hash {
+        if session_core::text::hex(&digest.finalize()) == hash {
             return Ok(());
         }
         fs::remove_file(path).map_err(at(path))?;

@@ -64,12 +64,8 @@ fn converted(name: &str) -> PathBuf {
         })
         .collect();
     stamps.sort();
-    let mark: String =
-        Sha256::digest(if stamps.is_empty() { name.to_owned() } else { format!("{stamps:?}") })
-            [..4]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
+    let source = if stamps.is_empty() { name.to_owned() } else { format!("{stamps:?}") };
+    let mark = session_core::text::hex(&Sha256::digest(source)[..4]);
     hub::home()
         .join("chatbot")
         .join(format!("{}-{mark}.gguf", folder.file_name().unwrap_or_default().display()))

@@ -7,7 +7,7 @@ use std::{collections::HashSet, sync::Arc};
 const PAGES: usize = 1_000;
 const ITEMS: usize = 10_000;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct ToolSpec {
     pub name: String,
     pub description: String,
@@ -50,11 +50,9 @@ pub(crate) async fn list(
             .and_then(Value::as_array_mut)
             .map(std::mem::take)
             .unwrap_or_default();
-        items.extend(
-            listed
-                .into_iter()
-                .filter(|item| item[key].as_str().is_some_and(|key| keys.insert(key.to_owned()))),
-        );
+        let is_new =
+            |item: &Value| item[key].as_str().is_some_and(|key| keys.insert(key.to_owned()));
+        items.extend(listed.into_iter().filter(is_new).take(ITEMS - before));
         pages_without_news = if items.len() == before { pages_without_news + 1 } else { 0 };
         match page["nextCursor"]
             .as_str()

@@ -2,7 +2,7 @@
 
 use crate::{
     CallOptions, Content, Error, Questioner, ServerConfig, Tool, ToolResult, Trouble, catalogue,
-    oauth, supervisor::Server,
+    catalogue::ToolSpec, oauth, supervisor::Server,
 };
 use futures::future::join_all;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -152,6 +152,10 @@ impl SessionManager {
     /// One loaded tool. It waits for a server that is still connecting for the first time.
     pub async fn tool(&self, server: &str, name: &str) -> Result<Tool, Error> {
         let server = self.server(server)?;
+        if server.config.unlisted {
+            let spec = ToolSpec { name: name.into(), ..ToolSpec::default() };
+            return Ok(Tool { server: server.clone(), spec: spec.into() });
+        }
         if server.state.borrow().catalogue.is_none() {
             server.ready().await.map_err(|trouble| server.error(trouble))?;
         }

@@ -284,7 +284,10 @@ impl Server {
         let (service, link) =
             timeout(limit, connect(self, child)).await.map_err(|_| self.silence(limit))??;
         let link = slot.insert((service, Arc::new(link))).1.clone();
-        self.refresh(&link).await?;
+        match self.config.unlisted {
+            true => self.state.send_modify(|state| state.catalogue = Some(Arc::default())),
+            false => drop(self.refresh(&link).await?),
+        }
         self.state.send_modify(|state| (state.link, state.trouble) = (Some(link.clone()), None));
 
         let exited = async {

@@ -161,7 +161,7 @@ pub struct Message {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub provider_fields: Option<ProviderFields>,
+    pub provider_fields: Option<Box<ProviderFields>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
     /// The [`Entry::key`]s of messages that leave the context, the plain view and search.

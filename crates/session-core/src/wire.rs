@@ -34,8 +34,8 @@ pub struct Appended {
 
 /// From `read_messages`.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Page {
-    pub messages: Vec<Entry>,
+pub struct Page<M = Entry> {
+    pub messages: Vec<M>,
     /// The session's length.
     pub count: u64,
     /// Changes when stored messages change, as by a forget or an edit of the file.
@@ -44,7 +44,7 @@ pub struct Page {
 
 /// From `read_context`: what a model needs of a session, however long it is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Context {
+pub struct Context<M = Entry> {
     pub session: SessionInfo,
     pub revision: String,
     /// The system notes in force, oldest first.
@@ -52,7 +52,7 @@ pub struct Context {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<Entry>,
     /// The newest messages that the summary does not cover, without system and retracted ones.
-    pub messages: Vec<Entry>,
+    pub messages: Vec<M>,
     /// The index from which `messages` were taken.
     pub start: u64,
     /// Messages before this index are in the summary. Read up to it by passing `start` as `before`.

@@ -118,7 +118,12 @@ fn read_text(
         return formats::read_json(path, input, modified, loader);
     }
     let mut bytes = Vec::new();
-    input.take(UTF16_BYTES).read_to_end(&mut bytes).map_err(unreadable(path))?;
+    input.take(UTF16_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable(path))?;
+    if bytes.len() as u64 > UTF16_BYTES {
+        return Err(unreadable(path)(
+            "it is larger than the limit of 256 MiB for UTF-16; save it as UTF-8",
+        ));
+    }
     let text = session_core::text::decode(&bytes)
         .ok_or("it is broken UTF-16; save it as UTF-8")
         .map_err(unreadable(path))?;

@@ -42,6 +42,8 @@ pub(super) async fn run(app: &App, args: ChatArgs, settings: Settings) -> Result
         frontend: app.screen.clone(),
         memory: Default::default(),
     };
+    // Lets the servers start, so that they load while we set the model up.
+    tokio::task::yield_now().await;
     let outcome = converse(app, &args, &mut engine).await;
     tokio::join!(engine.history.close(), engine.servers.close());
     Ok(match outcome? {
@@ -54,6 +56,8 @@ pub(super) async fn run(app: &App, args: ChatArgs, settings: Settings) -> Result
 async fn converse(app: &App, args: &ChatArgs, engine: &mut Engine) -> Result<Step> {
     let files = args.file.iter().map(|path| attach::file(path)).collect::<Result<Vec<_>>>()?;
     let is_piped = !std::io::stdin().is_terminal();
+    // Read while the server starts.
+    let piped = (is_piped && !args.lines).then(|| tokio::task::spawn_blocking(read_stdin));
     let before = async {
         loop {
             match open(app, args, engine).await {
@@ -99,10 +103,9 @@ async fn converse(app: &App, args: &ChatArgs, engine: &mut Engine) -> Result<Ste
     let prompt = args.prompt.join(" ");
     let is_chat = !is_piped && args.prompt.is_empty() && !args.lines;
     let step = async {
-        let piped = if is_piped && !args.lines {
-            app.signals.shutdown.run_until_cancelled(read_stdin()).await
-        } else {
-            Some(Ok(String::new()))
+        let piped = match piped {
+            Some(reading) => app.signals.shutdown.run_until_cancelled(reading).await.transpose()?,
+            None => Some(Ok(String::new())),
         };
         let Some(piped) = piped.transpose()? else { return Ok(Step::Interrupted) };
         let parts: Vec<&str> = [prompt.as_str(), piped.trim_end()]
@@ -166,12 +169,9 @@ async fn open(app: &App, args: &ChatArgs, engine: &Engine) -> Result<Option<(Cha
     Ok(Some((Chat::start(engine, agent.cloned(), model, None).await?, true)))
 }
 
-async fn read_stdin() -> Result<String> {
-    let bytes = tokio::task::spawn_blocking(|| {
-        chatbot_env::files::read_bounded(std::io::stdin(), MESSAGE_BYTES)
-    })
-    .await?;
-    let bytes = bytes.context("cannot take the piped input as one message")?;
+fn read_stdin() -> Result<String> {
+    let bytes = chatbot_env::files::read_bounded(std::io::stdin(), MESSAGE_BYTES)
+        .context("cannot take the piped input as one message")?;
     let text = text::decode(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes));
     let is_binary = text.matches(['\0', '\u{fffd}']).count() > 8.max(text.len() / 20);
     ensure!(

@@ -155,7 +155,9 @@ impl App {
     fn history(&self, settings: &Settings) -> Result<History> {
         let from_settings =
             || settings.get("CHATBOT_SERVER").filter(|_| self.common.store.is_none());
-        let transport = match self.common.server.clone().or_else(from_settings) {
+        let named = self.common.server.clone().or_else(from_settings);
+        let is_own = named.is_none();
+        let transport = match named {
             Some(url) if url.starts_with("http://") || url.starts_with("https://") => {
                 let token = settings.get("CHATBOT_TOKEN");
                 if token.is_some()
@@ -203,6 +205,7 @@ impl App {
         let mut server = ServerConfig::new(SERVER_NAME, transport);
         (server.trusted, server.timeout, server.connect_timeout) =
             (true, Duration::from_secs(10), Duration::from_secs(30));
+        server.unlisted = is_own;
         Ok(History::start(server))
     }
 }

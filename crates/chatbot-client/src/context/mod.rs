@@ -130,7 +130,8 @@ impl Plan {
             round.messages[0].content.insert_str(0, quotations);
             tokens += tokens::of_text(quotations);
         }
-        let messages = self.rounds.into_iter().flat_map(|round| round.messages).collect();
+        let mut messages = Vec::with_capacity(self.rounds.len());
+        self.rounds.into_iter().for_each(|round| messages.extend(round.messages));
         Fitted {
             prompt: Prompt { system: self.system, messages, tools: self.tools },
             tokens,

@@ -1,6 +1,7 @@
 //! A transcript's turns in a shape that no provider rejects, whatever interrupted them.
 
 use super::tokens;
+use crate::model::Shown;
 use jiff::{SignedDuration, Timestamp};
 use session_core::{Entry, Message, Role};
 use std::collections::HashMap;
@@ -14,7 +15,7 @@ const NO_RESULT: &str = "Error: this call has no result, because it was interrup
 pub struct Round {
     /// Of its first message.
     pub index: u64,
-    pub messages: Vec<Message>,
+    pub messages: Vec<Shown>,
     pub tokens: usize,
 }
 
@@ -29,9 +30,9 @@ impl Round {
         let mut share = room / self.messages.len();
         while self.tokens > room && share > tokens::PER_MESSAGE {
             for message in
-                self.messages.iter_mut().filter(|message| tokens::of_message(message) > share)
+                self.messages.iter_mut().filter(|message| tokens::of_shown(message) > share)
             {
-                let rest = tokens::of_message(message) - tokens::of_text(&message.content);
+                let rest = tokens::of_shown(message) - tokens::of_text(&message.content);
                 if rest > share * 3 / 4 {
                     message.attachments.clear();
                     message.provider_fields = None;
@@ -41,11 +42,11 @@ impl Round {
                         .filter(|call| call.arguments.len() > 200)
                         .for_each(|call| call.arguments = "{}".into());
                 }
-                let rest = tokens::of_message(message) - tokens::of_text(&message.content);
+                let rest = tokens::of_shown(message) - tokens::of_text(&message.content);
                 message.content = tokens::cut(&message.content, share.saturating_sub(rest))
                     .unwrap_or_else(|| std::mem::take(&mut message.content));
             }
-            self.tokens = self.messages.iter().map(tokens::of_message).sum();
+            self.tokens = self.messages.iter().map(tokens::of_shown).sum();
             share /= 2;
         }
         was_over
@@ -79,7 +80,7 @@ pub fn rounds(entries: &[Entry], result_tokens: usize) -> Vec<Round> {
             }
             Role::User => vec![from_user(message, several_speak, time.zip(last_time))],
             Role::Assistant => {
-                let mut reply = Message::bare(Role::Assistant, &message.content);
+                let mut reply = Shown::new(Role::Assistant, &message.content);
                 reply.tool_calls.clone_from(&message.tool_calls);
                 reply.provider_fields =
                     message.provider_fields.clone().filter(|_| !reply.tool_calls.is_empty());
@@ -91,7 +92,7 @@ pub fn rounds(entries: &[Entry], result_tokens: usize) -> Vec<Round> {
         if message.role == Role::Assistant {
             for (place, call) in message.tool_calls.iter().enumerate().rev() {
                 open.entry(&call.id).or_default().push((rounds.len(), place + 1));
-                messages.push(Message::bare(Role::Tool, NO_RESULT));
+                messages.push(Shown::new(Role::Tool, NO_RESULT));
             }
         }
         if messages.len() > 1 || !messages[0].content.trim().is_empty() {
@@ -100,13 +101,13 @@ pub fn rounds(entries: &[Entry], result_tokens: usize) -> Vec<Round> {
     }
     rounds
         .iter_mut()
-        .for_each(|round| round.tokens = round.messages.iter().map(tokens::of_message).sum());
+        .for_each(|round| round.tokens = round.messages.iter().map(tokens::of_shown).sum());
     rounds
 }
 
 /// All that is added here follows from what is stored, so it is the same in every later request.
-fn from_user(message: &Message, named: bool, times: Option<(Timestamp, Timestamp)>) -> Message {
-    let mut shown = Message::bare(Role::User, "");
+fn from_user(message: &Message, named: bool, times: Option<(Timestamp, Timestamp)>) -> Shown {
+    let mut shown = Shown::new(Role::User, "");
     if message.content.trim().is_empty() && message.attachments.is_empty() {
         return shown;
     }

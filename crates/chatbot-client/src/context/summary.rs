@@ -1,8 +1,8 @@
 //! What to fold into the rolling summary, and how to ask for it.
 
 use super::{Plan, tokens};
-use crate::model::Prompt;
-use session_core::{Message, Role, wire::Context};
+use crate::model::{Prompt, Shown};
+use session_core::{Role, wire::Context};
 
 /// One compaction makes at most this many model calls. Anything older stays within reach of recall.
 const CALLS: usize = 3;
@@ -66,7 +66,7 @@ impl Plan {
     }
 }
 
-fn line(message: &Message) -> String {
+fn line(message: &Shown) -> String {
     let calls: String = message
         .tool_calls
         .iter()
@@ -90,7 +90,7 @@ impl Fold {
         (
             Prompt {
                 system: INSTRUCTIONS.into(),
-                messages: vec![Message::bare(Role::User, request)],
+                messages: vec![Shown::new(Role::User, request)],
                 tools: Vec::new(),
             },
             size,

@@ -1,7 +1,8 @@
 //! Token estimates for any script, with no tokenizer to load. They lean high, and each model's
 //! reported usage corrects them.
 
-use session_core::Message;
+use crate::model::Shown;
+use session_core::{Attachment, Message, ProviderFields, ToolCall};
 
 /// The role and the separators around a message.
 pub const PER_MESSAGE: usize = 5;
@@ -9,7 +10,7 @@ const PER_IMAGE: usize = 1_000;
 const UNIT: usize = 16;
 
 /// What a character costs, in sixteenths of a token.
-fn cost(c: char) -> usize {
+const fn cost(c: char) -> usize {
     match c {
         'a'..='z' | ' ' => 4,
         'A'..='Z' | '\t'..='\r' => 7,
@@ -21,24 +22,45 @@ fn cost(c: char) -> usize {
 }
 
 pub fn of_text(text: &str) -> usize {
+    // A table spares the processor a guess at each letter.
+    const ASCII: [u8; 128] = {
+        let (mut costs, mut byte) = ([0; 128], 0);
+        while byte < 128 {
+            costs[byte as usize] = cost(byte as u8 as char) as u8;
+            byte += 1;
+        }
+        costs
+    };
+    let cost = |c: char| ASCII.get(c as usize).map_or_else(|| cost(c), |&known| known.into());
     text.chars().map(cost).sum::<usize>().div_ceil(UNIT)
 }
 
 pub fn of_message(message: &Message) -> usize {
-    let calls = message
-        .tool_calls
-        .iter()
-        .map(|call| 4 * PER_MESSAGE + of_text(&call.name) + of_text(&call.arguments));
-    let files = message.attachments.iter().map(|file| {
+    of_text(&message.content)
+        + beside_text(&message.tool_calls, &message.attachments, message.provider_fields.as_deref())
+}
+
+pub fn of_shown(message: &Shown) -> usize {
+    of_text(&message.content)
+        + beside_text(&message.tool_calls, &message.attachments, message.provider_fields.as_deref())
+}
+
+fn beside_text(
+    calls: &[ToolCall],
+    files: &[Attachment],
+    returned: Option<&ProviderFields>,
+) -> usize {
+    let calls =
+        calls.iter().map(|call| 4 * PER_MESSAGE + of_text(&call.name) + of_text(&call.arguments));
+    let files = files.iter().map(|file| {
         PER_MESSAGE + of_text(&file.name) + file.text.as_deref().map_or(PER_IMAGE, of_text)
     });
-    let returned = message
-        .provider_fields
+    let returned = returned
         .iter()
         .flat_map(|fields| fields.message.values())
         .filter_map(|value| value.as_str())
         .map(of_text);
-    PER_MESSAGE + of_text(&message.content) + calls.chain(files).chain(returned).sum::<usize>()
+    PER_MESSAGE + calls.chain(files).chain(returned).sum::<usize>()
 }
 
 /// JSON's punctuation merges into few tokens, so it is counted by its length.

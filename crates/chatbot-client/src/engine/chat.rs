@@ -172,7 +172,8 @@ impl Chat {
             let older =
                 self.history.context(self.id(), self.read_size(), Some(self.view.start)).await?;
             self.view.start = older.start.min(self.view.start - 1);
-            self.view.messages.splice(..0, older.messages);
+            let newer = std::mem::replace(&mut self.view.messages, older.messages);
+            self.view.messages.extend(newer);
         }
         Ok(())
     }

@@ -206,7 +206,7 @@ impl Engine {
             calls: of_calls.collect(),
         };
         let mut message = Message::bare(Role::Assistant, text);
-        message.provider_fields = Some(returned).filter(|returned| {
+        message.provider_fields = Some(Box::new(returned)).filter(|returned| {
             !calls.is_empty() && (!returned.message.is_empty() || !returned.calls.is_empty())
         });
         message.tool_calls = calls;

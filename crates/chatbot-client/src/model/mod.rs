@@ -4,6 +4,8 @@ mod failure;
 mod frames;
 #[cfg(feature = "local")]
 mod local;
+mod prompt;
+mod quirk;
 mod reader;
 mod remote;
 mod request;
@@ -11,15 +13,16 @@ mod sizing;
 mod window;
 
 pub use chatbot_providers::{Provider, Providers};
+pub use prompt::{Prompt, Shown};
 pub use reader::{Delta, Reply};
-pub use request::Prompt;
 
 use crate::config::{Config, Sampling};
 use anyhow::{Result, anyhow};
 use failure::Failure;
+use quirk::Quirk;
 use reader::Reader;
 use remote::Remote;
-use request::{Dialect, Quirk};
+use request::{Body, Dialect};
 use std::{
     cell::{Cell, RefCell},
     collections::HashSet,
@@ -166,14 +169,14 @@ impl Model {
 
     async fn attempt(
         &self,
-        body: &serde_json::Value,
+        body: &Body,
         reader: &mut Reader,
         show: &mut dyn FnMut(Delta),
     ) -> Result<(), Failure> {
         match &self.backend {
             Backend::Remote(remote) => remote.complete(body, reader, show).await,
             #[cfg(feature = "local")]
-            Backend::Local(local) => local.run(Some(body.clone()), reader, show).await,
+            Backend::Local(local) => local.run(Some(serde_json::json!(body)), reader, show).await,
         }
     }
 

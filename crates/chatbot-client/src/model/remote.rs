@@ -4,6 +4,7 @@ use super::{
     Provider,
     failure::Failure,
     reader::{Delta, Fault, Reader},
+    request::Body,
 };
 use async_openai::{Client, config::Config, error::OpenAIError, middleware::HttpRequestFactory};
 use futures::StreamExt;
@@ -127,12 +128,12 @@ impl Remote {
     /// Sends the request and reads its reply into `reader`, which keeps what came if this fails or is dropped.
     pub async fn complete(
         &self,
-        body: &Value,
+        body: &Body,
         reader: &mut Reader,
         show: &mut dyn FnMut(Delta),
     ) -> Result<(), Failure> {
         let first_word = self.stall * FIRST_WORD_FACTOR;
-        if body.get("stream").is_none() {
+        if !body.options.contains_key("stream") {
             let text = answer(
                 timeout(first_word * 2, self.api.chat().create_byot(body))
                     .await

@@ -1,135 +1,34 @@
 //! The one builder of requests. Its input is any list of messages; its output is what the strictest
 //! provider accepts.
 
-use super::failure::Failure;
+use super::{Prompt, Shown, quirk::Quirk};
 use crate::{config::Sampling, tools::Offer};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
-use session_core::{Message, Role, SessionId, ToolCall};
+use session_core::{Role, SessionId, ToolCall};
 use std::collections::HashSet;
 
-/// What the model is shown: one system text, then turns in which each call is followed by its result.
-#[derive(Clone, Debug, Default)]
-pub struct Prompt {
-    pub system: String,
-    pub messages: Vec<Message>,
-    pub tools: Vec<Offer>,
+#[derive(Serialize)]
+pub struct Body {
+    /// All but the messages.
+    #[serde(flatten)]
+    pub options: Map<String, Value>,
+    messages: Vec<Sent>,
 }
 
-/// A part of a request that a provider may refuse, and that we can do without.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Quirk {
-    StreamOptions,
-    Temperature,
-    ReasoningEffort,
-    /// It wants the other of the two names for the output limit.
-    OutputLimitName,
-    Images,
-    ReturnedFields,
-    LongCallIds,
-    Tools,
-    SystemRole,
-    Streaming,
+/// A JSON object for each of thousands of messages would take ten times the memory.
+#[derive(Serialize)]
+struct Sent {
+    role: &'static str,
+    /// Text, or a list of parts if there are images.
+    content: Value,
+    #[serde(flatten)]
+    others: Option<Box<Map<String, Value>>>,
 }
 
-impl Quirk {
-    /// The quirk that explains this refusal of `body`, and what to tell the user.
-    pub fn explaining(
-        failure: &Failure,
-        body: &Value,
-        known: &HashSet<Self>,
-    ) -> Option<(Self, &'static str)> {
-        if !matches!(failure.status, None | Some(400 | 404 | 415 | 422 | 500 | 501))
-            || failure.is_overflow()
-        {
-            return None;
-        }
-        let has = |name: &str| body.get(name).is_some();
-        let in_messages = |test: fn(&Value) -> bool| {
-            body["messages"].as_array().is_some_and(|messages| messages.iter().any(test))
-        };
-        let says = |words: &[&str]| failure.mentions(words);
-        let unsupported = says(&[
-            "support",
-            "not allowed",
-            "not permitted",
-            "unknown",
-            "unrecognized",
-            "unexpected",
-            "requires",
-            "enable",
-            "invalid param",
-        ]);
-        let candidates = [
-            (
-                Self::StreamOptions,
-                has("stream_options") && says(&["stream_options", "include_usage"]),
-                "stream_options, so token usage may be missing",
-            ),
-            (Self::Temperature, has("temperature") && says(&["temperature"]), "the temperature"),
-            (
-                Self::ReasoningEffort,
-                has("reasoning_effort")
-                    && says(&["reasoning_effort", "reasoning effort", "support thinking"]),
-                "the reasoning effort",
-            ),
-            (
-                Self::OutputLimitName,
-                (has("max_tokens") || has("max_completion_tokens"))
-                    && says(&["max_completion_tokens"]),
-                "one name of the output limit",
-            ),
-            (
-                Self::Images,
-                in_messages(|message| message["content"].is_array())
-                    && says(&["image", "vision", "multimodal", "must be a string"]),
-                "images",
-            ),
-            (
-                Self::ReturnedFields,
-                unsupported
-                    && says(&[
-                        "reasoning_content",
-                        "reasoning_details",
-                        "extra_content",
-                        "provider_specific_fields",
-                    ]),
-                "its own reasoning fields",
-            ),
-            (
-                Self::LongCallIds,
-                says(&["tool call id", "tool_call_id", ".id'"])
-                    && says(&["length", "too long", "pattern"]),
-                "these tool call ids",
-            ),
-            (
-                Self::Tools,
-                has("tools")
-                    && unsupported
-                    && says(&["tool", "function call"])
-                    && !says(&["pars", "streaming is", "streaming with"]),
-                "tools",
-            ),
-            (
-                Self::SystemRole,
-                unsupported
-                    && says(&[
-                        "system role",
-                        "system message",
-                        "'system'",
-                        "developer instruction",
-                    ]),
-                "a system message",
-            ),
-            (
-                Self::Streaming,
-                has("stream") && unsupported && says(&["'stream'", "\"stream\"", "streaming"]),
-                "streaming",
-            ),
-        ];
-        candidates
-            .into_iter()
-            .find(|(quirk, fits, _)| *fits && !known.contains(quirk))
-            .map(|(quirk, _, what)| (quirk, what))
+impl Body {
+    pub fn has_images(&self) -> bool {
+        self.messages.iter().any(|message| message.content.is_array())
     }
 }
 
@@ -141,21 +40,20 @@ pub struct Dialect<'a> {
     pub quirks: &'a HashSet<Quirk>,
 }
 
-pub fn build(prompt: &Prompt, dialect: &Dialect) -> Value {
+pub fn build(prompt: &Prompt, dialect: &Dialect) -> Body {
     let takes = |quirk| !dialect.quirks.contains(&quirk);
-    let mut turns = Turns::default();
+    let mut turns =
+        Turns { messages: Vec::with_capacity(prompt.messages.len() + 2), ..Turns::default() };
     turns.say(if takes(Quirk::SystemRole) { "system" } else { "user" }, &prompt.system, Vec::new());
     for message in &prompt.messages {
         turns.add(message, dialect);
     }
-    let mut body = json!({"model": dialect.model});
-    body["messages"] = turns.messages.into();
-    if takes(Quirk::Tools) && !prompt.tools.is_empty() {
-        body["tools"] = prompt.tools.iter().map(Offer::to_json).collect();
-    }
+    let offers_tools = takes(Quirk::Tools) && !prompt.tools.is_empty();
     let Sampling { temperature, max_tokens, reasoning_effort } = dialect.sampling;
     let streams = takes(Quirk::Streaming);
     let optional = [
+        ("model", Some(dialect.model.into())),
+        ("tools", offers_tools.then(|| prompt.tools.iter().map(Offer::to_json).collect())),
         ("stream", streams.then_some(json!(true))),
         (
             "stream_options",
@@ -171,15 +69,14 @@ pub fn build(prompt: &Prompt, dialect: &Dialect) -> Value {
             max_tokens.map(|limit| limit.get().into()),
         ),
     ];
-    for (name, value) in optional.into_iter().filter_map(|(name, value)| Some((name, value?))) {
-        body[name] = value;
-    }
-    body
+    let options =
+        optional.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect();
+    Body { options, messages: turns.messages }
 }
 
 #[derive(Default)]
 struct Turns {
-    messages: Vec<Value>,
+    messages: Vec<Sent>,
     used_ids: HashSet<String>,
     /// The ids under which the latest calls went out, for their results, which follow in order.
     open_ids: std::collections::VecDeque<String>,
@@ -187,11 +84,11 @@ struct Turns {
 
 impl Turns {
     fn last_role(&self) -> &str {
-        self.messages.last().and_then(|last| last["role"].as_str()).unwrap_or("system")
+        self.messages.last().map_or("system", |last| last.role)
     }
 
     /// Adds text so that user and assistant alternate, starting with the user.
-    fn say(&mut self, role: &str, text: &str, images: Vec<Value>) {
+    fn say(&mut self, role: &'static str, text: &str, images: Vec<Value>) {
         match (self.last_role(), role) {
             ("system", "assistant") => {
                 self.say("user", "(The conversation goes on from earlier.)", Vec::new())
@@ -200,10 +97,9 @@ impl Turns {
             _ => {}
         }
         if self.messages.is_empty() || self.last_role() != role {
-            self.messages.push(json!({"role": role, "content": ""}));
+            self.messages.push(Sent { role, content: "".into(), others: None });
         }
-        let Some(Value::Object(last)) = self.messages.last_mut() else { return };
-        let content = &mut last["content"];
+        let Some(Sent { content, .. }) = self.messages.last_mut() else { return };
         if let Value::String(earlier) = content {
             if images.is_empty() {
                 earlier.extend([
@@ -228,20 +124,27 @@ impl Turns {
         }
     }
 
-    fn add(&mut self, message: &Message, dialect: &Dialect) {
+    fn add(&mut self, message: &Shown, dialect: &Dialect) {
         let takes = |quirk| !dialect.quirks.contains(&quirk);
         match message.role {
             Role::Tool if takes(Quirk::Tools) => {
                 let content =
                     if message.content.is_empty() { "(no output)" } else { &message.content };
-                self.messages.push(json!({"role": "tool", "tool_call_id": self.open_ids.pop_front(), "content": content}));
+                let others =
+                    Map::from_iter([("tool_call_id".into(), self.open_ids.pop_front().into())]);
+                self.messages.push(Sent {
+                    role: "tool",
+                    content: content.into(),
+                    others: Some(others.into()),
+                });
             }
             Role::Tool => {
                 self.say("user", &format!("[The tool returned: {}]", message.content), Vec::new())
             }
-            Role::Assistant if takes(Quirk::Tools) && !message.tool_calls.is_empty() => {
-                self.add_calls(message, dialect)
+            Role::Assistant if message.tool_calls.is_empty() => {
+                self.say("assistant", &message.content, Vec::new())
             }
+            Role::Assistant if takes(Quirk::Tools) => self.add_calls(message, dialect),
             Role::Assistant => {
                 let calls = message
                     .tool_calls
@@ -265,7 +168,7 @@ impl Turns {
         }
     }
 
-    fn add_calls(&mut self, message: &Message, dialect: &Dialect) {
+    fn add_calls(&mut self, message: &Shown, dialect: &Dialect) {
         let own = message.provider_fields.as_ref().filter(|fields| {
             fields.provider == dialect.address && !dialect.quirks.contains(&Quirk::ReturnedFields)
         });
@@ -287,9 +190,11 @@ impl Turns {
             calls.push(Value::Object(sent));
             self.open_ids.push_back(id);
         }
-        if let Some(Value::Object(last)) = self.messages.last_mut() {
-            last.insert("tool_calls".into(), calls.into());
-            last.extend(own.map(|fields| fields.message.clone()).unwrap_or_default());
+        let mut others = own.map(|fields| fields.message.clone()).unwrap_or_default();
+        others.retain(|name, _| name != "role" && name != "content");
+        others.insert("tool_calls".into(), calls.into());
+        if let Some(last) = self.messages.last_mut() {
+            last.others = Some(others.into());
         }
     }
 

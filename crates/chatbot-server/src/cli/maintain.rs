@@ -45,7 +45,7 @@ pub(super) fn reindex(users: &[Sessions]) -> Result<()> {
         let indexed = index_new(sessions)?;
         let bar = progress_bar("Embedding");
         bar.set_length(indexed.1);
-        sessions.meaning.embed_all(sessions, &|done| bar.inc(done))?;
+        sessions.meaning.embed_grown(sessions, None, &|done| bar.inc(done))?;
         (count, messages) = (count + indexed.0, messages + indexed.1);
     }
     Ok(say(format_args!("Indexed {messages} messages in {count} sessions."))?)

@@ -107,8 +107,13 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
 
     let store = location.open()?;
     let meaning = std::sync::Arc::new(crate::search::Meaning::new(cli.command.is_none()));
-    let sessions_of =
-        |user| Sessions { store: store.clone(), user, author: None, meaning: meaning.clone() };
+    let sessions_of = |user| Sessions {
+        store: store.clone(),
+        user,
+        author: None,
+        meaning: meaning.clone(),
+        bookmarks: Default::default(),
+    };
     let own = sessions_of(user.clone().unwrap_or_default());
     // Upkeep covers everyone unless a user is named.
     let everyone_or = |user: Option<UserId>| {
@@ -119,10 +124,16 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     match cli.command {
         None | Some(Command::HostConfig(_)) => match &cli.http.http {
             Some(address) => transport::http::serve(address, &cli.http, own)?,
-            None => runtime.block_on(transport::stdio::serve(Handler::of(
-                own,
-                !matches!(location, Location::Postgres(_)),
-            )))?,
+            None => {
+                let idle = own.clone();
+                // Beside the handshake, this takes no time.
+                let _ = std::thread::Builder::new().spawn(move || idle.store.warm_up(&idle.user));
+                let handler = Handler::of(own, !matches!(location, Location::Postgres(_)));
+                let served = runtime.block_on(transport::stdio::serve(handler));
+                // After a failed handshake, a thread may still be reading stdin.
+                runtime.shutdown_background();
+                served?
+            }
         },
         Some(Command::Check) => return maintain::check(&*store, &everyone_or(user)?),
         Some(Command::Index { embeddings }) => {

@@ -54,6 +54,8 @@ impl Param {
     fn coerce(&self, value: Value) -> Result<Value> {
         let value = match (self.shape, value) {
             (Shape::Number(_) | Shape::Flag | Shape::Messages, Value::String(text)) => {
+                crate::transport::check_values(text.as_bytes())
+                    .map_err(|cause| Error::Invalid(format!("{cause}.")))?;
                 text::parse_json(text.as_bytes()).unwrap_or(Value::Null)
             }
             (_, value) => value,

@@ -1,7 +1,7 @@
 //! Text to vectors, on this machine or at a provider's `/embeddings`.
 
 use crate::error::{Error, Result};
-use chatbot_env::{Settings, config_text, files, net};
+use chatbot_env::{Settings, config_text, net};
 use chatbot_providers::{Configured, Provider, Providers};
 use serde_json::{Value, json};
 use std::time::Duration;
@@ -77,17 +77,9 @@ impl Embedder {
 
 /// The providers in the home's `config.json`.
 fn configured(settings: &Settings) -> Result<Configured> {
-    let text = files::read_text(&settings.home().join("config.json"), 4 << 20).map_err(failed)?;
-    let root = config_text::parse(&text.unwrap_or_default())
-        .map_err(|cause| failed(format_args!("config.json: {cause}")))?;
-    let entry = |(name, entry): (&String, &Value)| {
-        (
-            name.clone(),
-            serde_json::from_value(entry.clone())
-                .map_err(|_| "one of its fields has the wrong type".to_owned()),
-        )
-    };
-    Ok(root.get("providers").and_then(Value::as_object).into_iter().flatten().map(entry).collect())
+    config_text::load(&settings.home().join("config.json"))
+        .and_then(|root| config_text::entries(&root.unwrap_or_default(), "providers"))
+        .map_err(|cause| failed(format_args!("config.json: {cause}")))
 }
 
 fn ask(provider: &Provider, model: &str, texts: &[&str]) -> Result<Vec<Vec<f32>>, String> {

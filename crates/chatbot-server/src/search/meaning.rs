@@ -116,11 +116,8 @@ impl Meaning {
         })
     }
 
-    pub fn embed_all(&self, sessions: &Sessions, advance: &dyn Fn(u64)) -> Result<()> {
-        self.embed_grown(sessions, None, advance)
-    }
-
-    fn embed_grown(
+    /// Embeds what is new in one session, or in all.
+    pub fn embed_grown(
         &self,
         sessions: &Sessions,
         only: Option<SessionId>,

@@ -166,6 +166,8 @@ pub(super) fn rank(
         .chain(cosines.keys())
         .flat_map(|key| (-2..=2).map(|offset| Key(key.0 + offset)))
         .filter(|&key| field.admits(key))
+        // For a single word, a neighbour that lacks it neither counts nor lends anything.
+        .filter(|key| query.terms.len() > 1 || !cosines.is_empty() || holders.contains_key(key))
         .collect();
     keys.sort_unstable();
     keys.dedup();

@@ -7,8 +7,9 @@ mod per_user;
 mod postgres;
 mod sql;
 mod sqlite;
+mod stored;
 
-pub(crate) use location::Location;
+pub(crate) use {location::Location, stored::Stored};
 
 use crate::{error::Result, search::Index};
 use jiff::Timestamp;
@@ -33,7 +34,13 @@ pub(crate) trait Store: Send + Sync {
         messages: &[Message],
         at: Timestamp,
     ) -> Result<u64>;
-    fn read(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page>;
+    fn read_stored(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page<Stored>>;
+    fn read(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page> {
+        let Page { messages, count, revision } = self.read_stored(user, id, span)?;
+        let messages =
+            messages.into_iter().map(|stored| stored.parse(id)).collect::<Result<_>>()?;
+        Ok(Page { messages, count, revision })
+    }
     /// The index of the message with that id.
     fn position(&self, user: &UserId, id: SessionId, message_id: &str) -> Result<Option<u64>>;
     fn label(&self, user: &UserId, id: SessionId, label: Label) -> Result<()>;
@@ -43,6 +50,8 @@ pub(crate) trait Store: Send + Sync {
     /// Removes a session, if it has no more than `at_most` messages. Says whether it did.
     fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool>;
     fn index(&self, user: &UserId) -> Arc<dyn Index>;
+    /// Opens now what the first call would have to.
+    fn warm_up(&self, _: &UserId) {}
     /// Reads everything of a user's, changing nothing, and describes what is wrong.
     fn check(&self, user: &UserId) -> Result<Vec<Finding>>;
 
@@ -87,10 +96,7 @@ pub(crate) struct Token {
 impl Token {
     /// A token is long and random, so a fast hash is enough.
     pub fn hash_of(secret: &str) -> String {
-        <sha2::Sha256 as sha2::Digest>::digest(secret)
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect()
+        session_core::text::hex(&<sha2::Sha256 as sha2::Digest>::digest(secret))
     }
 }
 

@@ -6,8 +6,8 @@ use crate::mcp::{Handler, Turn};
 use rmcp::{
     RoleServer, ServiceExt,
     model::{
-        ClientJsonRpcMessage, ClientNotification, ClientRequest, GetExtensions, JsonRpcMessage,
-        RequestId, ServerJsonRpcMessage,
+        CallToolRequest, ClientJsonRpcMessage, ClientNotification, ClientRequest, GetExtensions,
+        JsonRpcMessage, JsonRpcRequest, RequestId, ServerJsonRpcMessage,
     },
     service::ServerInitializeError,
     transport::Transport,
@@ -18,12 +18,11 @@ use session_core::{
     rpc::{LINE_BYTES, id_near_ends},
     text,
 };
-use std::{
-    collections::HashSet,
-    io::{self, BufRead, Read},
-    sync::Arc,
+use std::{collections::HashSet, io, sync::Arc};
+use tokio::{
+    io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader},
+    sync::{Semaphore, mpsc, watch},
 };
-use tokio::sync::{Semaphore, mpsc, watch};
 
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
@@ -33,7 +32,7 @@ pub(crate) async fn serve(handler: Handler) -> Result<(), Box<ServerInitializeEr
     let (incoming, inbox) = mpsc::channel(1);
     let outbox = Outbox::default();
     let refusals = outbox.clone();
-    std::thread::spawn(move || read_lines(&incoming, &refusals));
+    tokio::spawn(async move { read_lines(&incoming, &refusals).await });
     let transport = Stdio {
         inbox,
         outbox: outbox.clone(),
@@ -53,22 +52,47 @@ pub(crate) async fn serve(handler: Handler) -> Result<(), Box<ServerInitializeEr
     outcome
 }
 
-fn read_lines(incoming: &mpsc::Sender<ClientJsonRpcMessage>, refusals: &Outbox) {
+/// A pipe is read on this thread, which spares each request a hand-over between two.
+fn input() -> Box<dyn AsyncRead + Send + Unpin> {
+    #[cfg(unix)]
+    if let Ok(pipe) = std::os::fd::AsFd::as_fd(&io::stdin())
+        .try_clone_to_owned()
+        .and_then(tokio::net::unix::pipe::Receiver::from_owned_fd)
+    {
+        return Box::new(pipe);
+    }
+    Box::new(tokio::io::stdin())
+}
+
+/// rmcp tries each kind of request in turn, and a tool call is the fourteenth.
+fn parse(line: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
+    match serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(line) {
+        Ok(call) => Ok(JsonRpcMessage::request(call.request.into(), call.id)),
+        Err(_) => serde_json::from_slice(line),
+    }
+}
+
+async fn read_lines(incoming: &mpsc::Sender<ClientJsonRpcMessage>, refusals: &Outbox) {
     let refuse = |id: Value, code: i32, message: String| {
         let answer =
             json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}});
         refusals.send(format!("{answer}\n").into_bytes());
     };
-    let mut stdin = io::BufReader::with_capacity(64 * 1024, io::stdin());
+    let mut stdin = BufReader::with_capacity(64 * 1024, input());
     loop {
         let mut line = Vec::new();
-        if stdin.by_ref().take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut line).unwrap_or(0) == 0
+        if (&mut stdin).take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut line).await.unwrap_or(0)
+            == 0
         {
             return;
         }
         if line.len() > LINE_BYTES {
-            let rest = (!line.ends_with(b"\n")).then(|| last_bytes_of_line(&mut stdin));
-            let id = id_near_ends(&line, &rest.unwrap_or_default());
+            let rest = if line.ends_with(b"\n") {
+                Vec::new()
+            } else {
+                last_bytes_of_line(&mut stdin).await
+            };
+            let id = id_near_ends(&line, &rest);
             refuse(
                 id,
                 INVALID_REQUEST,
@@ -76,11 +100,15 @@ fn read_lines(incoming: &mpsc::Sender<ClientJsonRpcMessage>, refusals: &Outbox) 
             );
             continue;
         }
+        if let Err(cause) = super::check_values(&line) {
+            refuse(id_near_ends(&line, &line), INVALID_REQUEST, cause.into());
+            continue;
+        }
         let line = super::acceptable(line);
         let line = line.strip_prefix(text::BOM).unwrap_or(&line).trim_ascii();
-        match serde_json::from_slice(line) {
+        match parse(line) {
             Ok(message) => {
-                if incoming.blocking_send(message).is_err() {
+                if incoming.send(message).await.is_err() {
                     return;
                 }
             }
@@ -103,9 +131,9 @@ fn read_lines(incoming: &mpsc::Sender<ClientJsonRpcMessage>, refusals: &Outbox) 
 }
 
 /// Skips the rest of a line without keeping more than its end.
-fn last_bytes_of_line(input: &mut impl BufRead) -> Vec<u8> {
+async fn last_bytes_of_line(input: &mut (impl AsyncBufRead + Unpin)) -> Vec<u8> {
     let mut kept = Vec::new();
-    while input.by_ref().take(MIB as u64).read_until(b'\n', &mut kept).unwrap_or(0) > 0
+    while (&mut *input).take(MIB as u64).read_until(b'\n', &mut kept).await.unwrap_or(0) > 0
         && !kept.ends_with(b"\n")
     {
         kept.drain(..kept.len().saturating_sub(128));

@@ -27,6 +27,8 @@ pub struct ServerConfig {
     pub stateless: bool,
     /// The child is a part of this program: it gets our whole environment, and its warnings are ours.
     pub trusted: bool,
+    /// The caller knows its tools, so they are not listed on connecting, and any name may be called.
+    pub unlisted: bool,
 }
 
 #[derive(Clone)]
@@ -111,6 +113,7 @@ impl ServerConfig {
             oauth: OAuthConfig::default(),
             stateless: false,
             trusted: false,
+            unlisted: false,
         }
     }
 

@@ -19,6 +19,8 @@ use std::sync::{
 /// The code of errors that we make up for a reply that cannot come. No server uses it.
 pub(crate) const REPLY_LOST: i32 = i32::MIN;
 
+const REPLY_VALUES: usize = 4_000_000;
+
 /// Travels with a request and records whether it can have reached the server. Only one that
 /// cannot have is ever sent again.
 #[derive(Clone, Default)]
@@ -56,6 +58,12 @@ impl Delivery {
 /// Results stay plain JSON, so that one odd tool or content block does not fail the whole reply.
 pub(crate) fn decode(line: &[u8]) -> Option<ServerJsonRpcMessage> {
     let line = line.strip_prefix(text::BOM).unwrap_or(line).trim_ascii();
+    if rpc::has_more_values(line, REPLY_VALUES) {
+        return failure(
+            rpc::id_near_ends(line, line),
+            "its reply holds more than the limit of 4,000,000 values",
+        );
+    }
     let Ok(mut value) = text::parse_json::<Value>(line) else {
         // A banner with no line end is followed at once by the first reply.
         if let Some(start) = line.iter().position(|&byte| byte == b'{').filter(|&start| start > 0) {
@@ -104,6 +112,14 @@ mod tests {
             decode(br#"{"jsonrpc":"2.0","id":1,"error":"no"}"#),
             Some(JsonRpcMessage::Error(_))
         ));
+    }
+
+    #[test]
+    fn a_reply_of_too_many_values_fails_its_call() {
+        let reply =
+            |count| format!(r#"{{"jsonrpc":"2.0","id":1,"result":[{}0]}}"#, "0,".repeat(count));
+        assert!(matches!(decode(reply(3_999_000).as_bytes()), Some(JsonRpcMessage::Response(_))));
+        assert!(matches!(decode(reply(30_000_000).as_bytes()), Some(JsonRpcMessage::Error(_))));
     }
 
     #[test]

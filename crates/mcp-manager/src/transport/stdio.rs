@@ -98,7 +98,7 @@ impl rmcp::transport::Transport<RoleClient> for Stdio {
                 }
                 return None;
             };
-            let end = available.iter().position(|&byte| byte == b'\n');
+            let end = memchr::memchr(b'\n', available);
             let taken = end.map_or(available.len(), |end| end + 1);
             self.line.extend_from_slice(&available[..taken]);
             self.output.consume(taken);

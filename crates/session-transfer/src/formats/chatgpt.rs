@@ -1,7 +1,7 @@
 //! ChatGPT's export: each conversation is a tree, of which the user saw one branch.
 
 use super::{
-    Fields, INTERNAL, NO_TEXT, OTHER_BRANCHES, Piece, branch, field, header, items, said, time,
+    Fields, INTERNAL, NO_TEXT, OTHER_BRANCHES, Piece, branch, field, items, load, said, time,
 };
 use crate::loader::Loader;
 use jiff::Timestamp;
@@ -50,16 +50,8 @@ pub(super) fn read(fields: &Fields, modified: Timestamp, loader: &mut Loader) ->
         .as_str()
         .map_or_else(|| format!("{title}{began}{:?}", keys.first()), str::to_owned);
     let times = [time(&began), time(&field(fields, &["update_time"]))];
-    Ok(loader.load(
-        header(
-            SessionId::derived_from(&format!("chatgpt:{origin}")),
-            &title,
-            times,
-            &messages,
-            modified,
-        ),
-        messages,
-    )?)
+    let id = SessionId::derived_from(&format!("chatgpt:{origin}"));
+    Ok(load(loader, id, &title, times, messages, modified)?)
 }
 
 fn convert(key: &str, message: &Value) -> Result<Message, &'static str> {

@@ -1,6 +1,6 @@
 //! Claude's export: a list of messages, which newer exports link into branches.
 
-use super::{Fields, NO_TEXT, OTHER_BRANCHES, Piece, branch, field, header, items, said, time};
+use super::{Fields, NO_TEXT, OTHER_BRANCHES, Piece, branch, field, items, load, said, time};
 use crate::loader::Loader;
 use jiff::Timestamp;
 use serde_json::{Value, value::RawValue};
@@ -39,16 +39,8 @@ pub(super) fn read(
     let origin =
         field(fields, &["uuid"]).as_str().map_or_else(|| format!("{title}{began}"), str::to_owned);
     let times = [time(&began), time(&field(fields, &["updated_at"]))];
-    Ok(loader.load(
-        header(
-            SessionId::derived_from(&format!("claude:{origin}")),
-            &title,
-            times,
-            &messages,
-            modified,
-        ),
-        messages,
-    )?)
+    let id = SessionId::derived_from(&format!("claude:{origin}"));
+    Ok(load(loader, id, &title, times, messages, modified)?)
 }
 
 fn convert(turn: &Value) -> Option<Message> {

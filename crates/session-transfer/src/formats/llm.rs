@@ -1,7 +1,7 @@
 //! The `llm` tool's `logs.db`. Older releases log a row for each prompt and response; newer ones
 //! keep a chain of messages for each thread. One conversation may have both.
 
-use super::{INTERNAL, branch, header, said, time};
+use super::{INTERNAL, branch, load, said, time};
 use crate::{Error, import::unreadable, loader::Loader};
 use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags, types::ValueRef};
@@ -93,8 +93,7 @@ pub(crate) fn read(path: &Path, loader: &mut Loader) -> Result<(), Error> {
         }
         let id_here = SessionId::derived_from(&format!("llm:{id}"));
         let title = names.get(&id).cloned().into();
-        loader
-            .load(header(id_here, &title, [None, None], &messages, Timestamp::now()), messages)?;
+        load(loader, id_here, &title, [None, None], messages, Timestamp::now())?;
     }
     Ok(())
 }

@@ -82,9 +82,13 @@ impl<'a> File<'a> {
         let id = self.next_id(&messages[..=opening]);
         let times = [["createdAt", "created_at"], ["updatedAt", "updated_at"]]
             .map(|names| time(&field(fields, &names)));
-        loader.load(
-            header(id, &field(fields, &["title", "name"]), times, &messages, self.modified),
+        super::load(
+            loader,
+            id,
+            &field(fields, &["title", "name"]),
+            times,
             messages,
+            self.modified,
         )?;
         Ok(true)
     }

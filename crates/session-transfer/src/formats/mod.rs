@@ -188,6 +188,18 @@ fn header(
     }
 }
 
+/// Loads a whole conversation under its [`header`].
+fn load(
+    loader: &mut Loader,
+    id: SessionId,
+    title: &Value,
+    times: [Option<Timestamp>; 2],
+    messages: Vec<Message>,
+    modified: Timestamp,
+) -> Result<(), Error> {
+    loader.load(header(id, title, times, &messages, modified), messages)
+}
+
 /// The keys from the root down to `leaf`. A loop in the links ends the walk.
 fn branch<'a>(leaf: &'a str, parent_of: impl Fn(&str) -> Option<&'a str>) -> Vec<&'a str> {
     let mut seen = std::collections::HashSet::new();

@@ -1,9 +1,10 @@
 //! One transcript file, held under its lock.
 
+use super::scan::{Scan, scan};
 use crate::error::{At, Error, Result};
 use chatbot_env::files;
 use jiff::Timestamp;
-use session_core::SessionId;
+use session_core::{Message, SessionId, limits::MIB};
 use std::{
     fs::{File, Metadata},
     io::{self, ErrorKind, Read, Seek, SeekFrom, Write},
@@ -11,8 +12,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// A file that someone else wrote is read whole, once.
 const FILE_BYTES: u64 = 4 << 30;
+const SCAN_WINDOW: usize = 8 * MIB;
 
 pub(super) struct LockedFile {
     pub path: PathBuf,
@@ -61,17 +62,34 @@ impl LockedFile {
     }
 
     pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; range.end.saturating_sub(range.start) as usize];
+        let (mut bytes, length) = (Vec::new(), range.end.saturating_sub(range.start) as usize);
+        bytes.try_reserve_exact(length).map_err(io::Error::from).at(&self.path)?;
+        bytes.resize(length, 0);
         (&self.file).seek(SeekFrom::Start(range.start)).at(&self.path)?;
         (&self.file).read_exact(&mut bytes).at(&self.path)?;
         Ok(bytes)
     }
 
-    pub fn read_all(&self) -> Result<Vec<u8>> {
+    pub fn copy(&self, range: Range<u64>, to: &mut impl Write) -> io::Result<()> {
+        let length = range.end.saturating_sub(range.start);
+        (&self.file).seek(SeekFrom::Start(range.start))?;
+        let copied = io::copy(&mut (&self.file).take(length), to)?;
+        if copied == length { Ok(()) } else { Err(ErrorKind::UnexpectedEof.into()) }
+    }
+
+    /// Hands `found` each message with its place in the file.
+    pub fn scan(&self, mut found: impl FnMut(Range<u64>, Message)) -> Result<Scan> {
         if self.stat.len() > FILE_BYTES {
             return Err(self.damaged("it is larger than the limit of 4 GiB".into()));
         }
-        self.read(0..self.stat.len())
+        let wide = |range: Range<usize>| range.start as u64..range.end as u64;
+        scan(
+            self.stat.len() as usize,
+            SCAN_WINDOW,
+            |range| self.read(wide(range)),
+            |at, message| found(wide(at), message),
+        )?
+        .map_err(|cause| self.damaged(cause))
     }
 
     /// Whether a program that takes no lock, such as `cp`, has written since we looked.
@@ -83,6 +101,12 @@ impl LockedFile {
     pub fn replace_from(&mut self, offset: u64, bytes: &[u8], modified: Timestamp) -> Result<()> {
         if !self.writable {
             return Err(ErrorKind::PermissionDenied.into()).at(&self.path);
+        }
+        if offset + bytes.len() as u64 > FILE_BYTES {
+            return Err(Error::Invalid(
+                "the session would pass the limit of 4 GiB; start a new one. Nothing was added."
+                    .into(),
+            ));
         }
         let old = self.read(offset..self.stat.len())?;
         let written = self.write_from(offset, bytes, modified);

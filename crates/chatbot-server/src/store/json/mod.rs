@@ -8,7 +8,7 @@ mod tokens;
 mod transcript;
 
 use super::{
-    Finding, Head, Label, Listed, NewSession, Span, Store, Token,
+    Finding, Head, Label, Listed, NewSession, Span, Store, Stored, Token,
     derived::Derived,
     per_user::{self, PerUser},
 };
@@ -180,11 +180,10 @@ impl Store for JsonStore {
 
     fn head(&self, user: &UserId, id: SessionId) -> Result<Head> {
         let folder = self.folder(user);
-        let mut transcript = Transcript::open(&folder, id)?;
-        let (row, ()) = transcript.query(|_, _| Ok(()))?;
+        let (stat, row) = Transcript::glance(&folder, id)?;
         let labels = Labels::load(&folder.labels_path(id))?;
-        let updated_at = file::modified(&transcript.file.stat);
-        let born = transcript.file.stat.created().ok().and_then(|time| time.try_into().ok());
+        let updated_at = file::modified(&stat);
+        let born = stat.created().ok().and_then(|time| time.try_into().ok());
         let earliest = [born, row.first_at].into_iter().flatten().fold(updated_at, Timestamp::min);
         let titled = labels.title.is_some();
         let info = SessionInfo {
@@ -210,7 +209,7 @@ impl Store for JsonStore {
         Transcript::open(&self.folder(user), id)?.append(messages, at)
     }
 
-    fn read(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page> {
+    fn read_stored(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page<Stored>> {
         Transcript::open(&self.folder(user), id)?.read(span)
     }
 
@@ -257,12 +256,19 @@ impl Store for JsonStore {
         self.folder(user).index.clone()
     }
 
+    fn warm_up(&self, user: &UserId) {
+        let catalog = &self.folder(user).catalog;
+        if catalog.exists() {
+            let _ = catalog.with(|db| catalog::Row::find(db, SessionId::random()));
+        }
+    }
+
     fn check(&self, user: &UserId) -> Result<Vec<Finding>> {
         let folder = self.folder(user);
         let examine = |id| {
             let file = LockedFile::open(&folder.path, id)?;
             Labels::load(&folder.labels_path(id))?;
-            Ok(scan::scan(&file.read_all()?, |_, _| {}).map_err(|cause| file.damaged(cause))?.torn)
+            Ok(file.scan(|_, _| {})?.torn)
         };
         let mut findings = Vec::new();
         for entry in entries(&folder.path)? {

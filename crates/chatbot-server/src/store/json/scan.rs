@@ -12,31 +12,67 @@ pub(super) struct Scan {
     pub torn: bool,
 }
 
-/// Hands `found` each message with its place in the file. An error says where the damage is.
-pub(super) fn scan(
+/// Hands `found` each message with its place in the file, of which `read` gives `window` bytes at a
+/// time, or more for a message that is longer. The inner error says where the damage is.
+pub(super) fn scan<E>(
+    length: usize,
+    mut window: usize,
+    read: impl Fn(Range<usize>) -> Result<Vec<u8>, E>,
+    mut found: impl FnMut(Range<usize>, Message),
+) -> Result<Result<Scan, String>, E> {
+    let mut from = Start::default();
+    loop {
+        let (bytes, mut taken) = (read(from.offset..length.min(from.offset + window))?, 0);
+        let verdict = scan_window(&bytes, from, |at, message| {
+            taken = at.end;
+            found(from.offset + at.start..from.offset + at.end, message);
+        });
+        // Any earlier window is cut at some odd place, so only its whole messages count.
+        if from.offset + bytes.len() == length {
+            return Ok(verdict.map(|scan| Scan { end: from.offset + scan.end, ..scan }));
+        }
+        from = Start { offset: from.offset + taken, lines: from.lines + lines_in(&bytes[..taken]) };
+        window *= if taken == 0 { 2 } else { 1 };
+    }
+}
+
+/// Where a window begins: at the start of the file, or just after a message.
+#[derive(Clone, Copy, Default)]
+struct Start {
+    offset: usize,
+    lines: usize,
+}
+
+fn lines_in(bytes: &[u8]) -> usize {
+    bytes.iter().filter(|&&byte| byte == b'\n').count()
+}
+
+fn scan_window(
     file: &[u8],
+    from: Start,
     mut found: impl FnMut(Range<usize>, Message),
 ) -> Result<Scan, String> {
-    if file.starts_with(b"\xff\xfe") || file.starts_with(b"\xfe\xff") {
+    let mut is_first = from.offset == 0;
+    if is_first && (file.starts_with(b"\xff\xfe") || file.starts_with(b"\xfe\xff")) {
         return Err("it is saved as UTF-16, and must be UTF-8".into());
     }
     // A power cut can leave a file longer than what was written, filled with zeros.
     let bytes = &file[..file.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
-    let next = |from: usize| {
-        let at = from + bytes[from..].iter().position(|byte| !byte.is_ascii_whitespace())?;
+    let next = |after: usize| {
+        let at = after + bytes[after..].iter().position(|byte| !byte.is_ascii_whitespace())?;
         Some((at, bytes[at]))
     };
     let damage = |at: usize, what: &str| {
-        let line = bytes[..at].iter().filter(|&&byte| byte == b'\n').count() + 1;
-        Err(format!("{what} at line {line} (byte {at})"))
+        let line = from.lines + lines_in(&bytes[..at]) + 1;
+        Err(format!("{what} at line {line} (byte {})", from.offset + at))
     };
     let mut end = match next(if bytes.starts_with(text::BOM) { text::BOM.len() } else { 0 }) {
+        _ if !is_first => 0,
         Some((at, b'[')) => at + 1,
         Some((at, _)) => return damage(at, "a transcript is a JSON array, and there is no `[`"),
         None if file.len() > 2 && bytes.is_empty() => return damage(0, "there are only zeros"),
         None => return Ok(Scan { end: 0, torn: true }),
     };
-    let mut is_first = true;
     loop {
         let start = match next(end) {
             Some((at, b']')) => {
@@ -92,6 +128,22 @@ fn without_place(error: &serde_json::Error) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// Scans in one window, having checked that small ones give the same.
+    fn scan(file: &[u8], mut found: impl FnMut(Range<usize>, Message)) -> Result<Scan, String> {
+        let [(whole, messages), in_pieces] = [file.len(), 7].map(|window| {
+            let mut messages = Vec::new();
+            let read = |range: Range<usize>| Ok::<_, ()>(file[range].to_vec());
+            (
+                super::scan(file.len(), window, read, |at, message| messages.push((at, message)))
+                    .unwrap(),
+                messages,
+            )
+        });
+        assert_eq!((&whole, &messages), (&in_pieces.0, &in_pieces.1));
+        messages.into_iter().for_each(|(at, message)| found(at, message));
+        whole
+    }
 
     #[test]
     fn damage_before_the_end_is_not_taken_for_a_torn_write() {

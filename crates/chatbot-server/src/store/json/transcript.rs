@@ -4,17 +4,17 @@ use super::{
     Folder,
     catalog::{self, Row},
     file::{self, LockedFile},
-    scan::{Scan, scan},
+    scan::Scan,
 };
 use crate::{
     error::{At, Error, Result},
-    store::{Span, derived, unseen},
+    store::{Span, Stored, derived, unseen},
 };
 use chatbot_env::files;
 use jiff::Timestamp;
 use rusqlite::Connection;
-use session_core::{Entry, Message, SessionId, text, wire::Page};
-use std::io::Write;
+use session_core::{Entry, Message, SessionId, wire::Page};
+use std::{fs::Metadata, io::Write};
 
 /// After a scan of this many messages, the catalog's log is too long to leave for the next start.
 const LARGE_SCAN: u64 = 2_000;
@@ -33,6 +33,19 @@ impl<'a> Transcript<'a> {
         Ok(Self { folder, id, file: LockedFile::open(&folder.path, id)?, mends: false })
     }
 
+    /// What is known of a session. A file that is as the catalog has it need not be opened.
+    pub fn glance(folder: &'a Folder, id: SessionId) -> Result<(Metadata, Row)> {
+        if let Ok(stat) = folder.path.join(format!("{id}.json")).metadata()
+            && let Some(row) = folder.catalog.with(|db| Row::find(db, id))?
+            && row.version == file::version(&stat)
+        {
+            return Ok((stat, row));
+        }
+        let mut transcript = Self::open(folder, id)?;
+        let (row, ()) = transcript.query(|_, _| Ok(()))?;
+        Ok((transcript.file.stat, row))
+    }
+
     /// Asks the catalog about this file, scanning it first if someone else changed it.
     pub fn query<T>(&mut self, ask: impl Fn(&Connection, &Row) -> Result<T>) -> Result<(Row, T)> {
         self.folder.catalog.with(|db| {
@@ -46,16 +59,13 @@ impl<'a> Transcript<'a> {
     }
 
     fn scan(&mut self, db: &Connection) -> Result<Row> {
-        let bytes = self.file.read_all()?;
         let mut row = Row::default();
         let mut places = Vec::new();
-        let found = scan(&bytes, |at, message| {
-            places.push(row.push(at.start as u64..at.end as u64, &message))
-        });
-        let Scan { end, torn } = found.map_err(|cause| self.file.damaged(cause))?;
+        let Scan { end, torn } =
+            self.file.scan(|at, message| places.push(row.push(at, &message)))?;
         row.torn = torn && !self.mends;
         if torn && self.mends {
-            self.mend(end, &bytes[end..])?;
+            self.mend(end, &self.file.read(end as u64..self.file.stat.len())?)?;
         }
         row.end = end.max(1) as u64;
         row.version = file::version(&self.file.stat);
@@ -119,7 +129,7 @@ impl<'a> Transcript<'a> {
         Ok(row.count)
     }
 
-    pub fn read(&mut self, span: &Span) -> Result<Page> {
+    pub fn read(&mut self, span: &Span) -> Result<Page<Stored>> {
         self.mends = span.is_opening && self.file.writable;
         let (row, places) = self.query(|db, row| row.locate(db, span))?;
         let mut messages = Vec::with_capacity(places.len());
@@ -128,9 +138,7 @@ impl<'a> Transcript<'a> {
             let bytes = self.file.read(start..run[run.len() - 1].1.end)?;
             for (index, at) in run {
                 let json = &bytes[(at.start - start) as usize..(at.end - start) as usize];
-                let message =
-                    text::parse_json(json).map_err(|error| self.file.damaged(error.to_string()))?;
-                messages.push(Entry { index: *index, message });
+                messages.push(Stored { index: *index, json: json.to_vec() });
             }
         }
         Ok(Page { messages, count: row.count, revision: row.revision })
@@ -149,16 +157,15 @@ impl<'a> Transcript<'a> {
             entries.iter().filter_map(|entry| place(entry).transpose()).collect::<Result<Vec<_>>>()
         })?;
         places.sort_by_key(|(at, _)| at.start);
-        let old = self.file.read_all()?;
         let path = &self.file.path.canonicalize().at(&self.file.path)?;
         let written = files::replace_with(path, |new| {
             let mut copied = 0;
             for (at, json) in &places {
-                new.write_all(&old[copied..at.start as usize])?;
+                self.file.copy(copied..at.start, new)?;
                 new.write_all(json.as_bytes())?;
-                copied = at.end as usize;
+                copied = at.end;
             }
-            new.write_all(&old[copied..])?;
+            self.file.copy(copied..self.file.stat.len(), new)?;
             file::set_modified(new, file::modified(&self.file.stat))
         });
         written.at(path)?;

@@ -4,7 +4,7 @@ mod growth;
 
 pub(super) use growth::{Growth, NewRow};
 
-use super::{Finding, Head, Label, Listed, NewSession, Span, Store, Token};
+use super::{Finding, Head, Label, Listed, NewSession, Span, Store, Stored, Token};
 use crate::{
     error::{Error, Result, unless_gone},
     search::Index,
@@ -218,7 +218,7 @@ impl<D: Database> Store for SqlStore<D> {
         self.0.append(user, id, messages.iter().map(NewRow::of).collect(), nanoseconds(at))
     }
 
-    fn read(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page> {
+    fn read_stored(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page<Stored>> {
         let session = self.session(user, id, "no, count, revision")?;
         let (number, count) = (session.number(0), session.number(1));
         let mut range = span.range.start as i64..(span.range.end as i64).min(count);
@@ -246,7 +246,7 @@ impl<D: Database> Store for SqlStore<D> {
             }
             chunk.next().map(|row: Row| Ok((row.number(1) as usize, row)))
         });
-        let entry = |row: Row| {
+        let stored = |row: Row| {
             let index = row.number(0);
             let large = || {
                 self.0.query(
@@ -259,16 +259,9 @@ impl<D: Database> Store for SqlStore<D> {
             } else {
                 large()?.pop().ok_or_else(|| Error::missing(id))?
             };
-            let damaged = |error: serde_json::Error| Error::Damaged {
-                path: format!("message {index} of session {id}").into(),
-                cause: error.to_string(),
-            };
-            Ok(Entry {
-                index: index as u64,
-                message: serde_json::from_str(row.text(2).unwrap_or_default()).map_err(damaged)?,
-            })
+            Ok(Stored { index: index as u64, json: row.text(2).unwrap_or_default().into() })
         };
-        let messages = span.fill(rows)?.into_iter().map(entry).collect::<Result<_>>()?;
+        let messages = span.fill(rows)?.into_iter().map(stored).collect::<Result<_>>()?;
         Ok(Page { messages, count: count as u64, revision: session.number(2).to_string() })
     }
 

@@ -148,6 +148,8 @@ impl Routes {
         let body = tokio::time::timeout(BODY_TIME, read_body(body, &mut ticket)).await;
         let body = body
             .map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 60 s"))??;
+        crate::transport::check_values(&body)
+            .map_err(|cause| (StatusCode::PAYLOAD_TOO_LARGE, cause))?;
         ticket.wait_for_a_worker().await;
         head.extensions.insert(caller);
         head.headers.remove(header::CONTENT_LENGTH);
