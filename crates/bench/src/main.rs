@@ -3,6 +3,7 @@
 mod append;
 mod clients;
 mod fixtures;
+mod limits;
 mod local;
 mod manager;
 mod measure;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("search", scale::search),
     ("listing", scale::listing),
     ("import", scale::import),
+    ("limits", limits::run),
     ("team", team::run),
     ("recall", recall::run),
     ("local", local::run),

@@ -1,6 +1,9 @@
 //! Medians, spread and ratios.
 
-use std::time::Instant;
+use std::{
+    process::{Command, Output, Stdio},
+    time::Instant,
+};
 
 /// Measurements of one thing, sorted.
 pub struct Sample(Vec<f64>);
@@ -84,18 +87,19 @@ pub fn peak(pid: u32) -> f64 {
 }
 
 /// Runs a program to its end, and returns the last peak that was seen and its output.
-pub fn peak_of(command: &mut std::process::Command, measure: fn(u32) -> f64) -> (f64, String) {
-    let mut child = command
-        .stdin(std::process::Stdio::null())
-        .stdout(std::process::Stdio::piped())
-        .spawn()
-        .unwrap();
+pub fn watch(command: &mut Command, measure: fn(u32) -> f64) -> (f64, Output) {
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
     let mut highest = 0.0_f64;
     while child.try_wait().unwrap().is_none() {
         highest = highest.max(measure(child.id()));
         std::thread::sleep(std::time::Duration::from_micros(300));
     }
-    let output = child.wait_with_output().unwrap();
+    (highest, child.wait_with_output().unwrap())
+}
+
+/// The same for a program that must succeed, with its stdout.
+pub fn peak_of(command: &mut Command, measure: fn(u32) -> f64) -> (f64, String) {
+    let (highest, output) = watch(command, measure);
     assert!(output.status.success());
     (highest, String::from_utf8_lossy(&output.stdout).into_owned())
 }

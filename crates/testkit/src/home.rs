@@ -40,6 +40,18 @@ impl Home {
         command
     }
 
+    /// The same, with at most 1 GB of memory and two minutes of processor time for each process.
+    pub fn capped(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = self.command("sh");
+        command.args(["-c", "ulimit -d 1000000; ulimit -t 120; exec \"$0\" \"$@\""]).arg(program);
+        command
+    }
+
+    /// A file of zeros that takes no room.
+    pub fn hollow(&self, name: &str, bytes: u64) {
+        std::fs::File::create(self.write(name, "")).unwrap().set_len(bytes).unwrap();
+    }
+
     /// The messages in a session's file.
     pub fn stored(&self, id: &str) -> Vec<Value> {
         serde_json::from_slice(&std::fs::read(self.path(&format!("sessions/{id}.json"))).unwrap())

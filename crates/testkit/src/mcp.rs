@@ -88,6 +88,10 @@ impl Fake {
     }
 
     fn tools(&self, page: usize) -> Value {
+        if let Some(count) = self.value("many") {
+            let tool = |n: usize| json!({"name": format!("tool{n}")});
+            return json!({"tools": Vec::from_iter((0..count.parse().unwrap()).map(tool))});
+        }
         let named = self
             .value("tools")
             .unwrap_or(TOOLS)
@@ -147,7 +151,7 @@ impl Fake {
                 std::process::exit(3)
             }
             "env" => format!("{:?}", Vec::from_iter(std::env::vars())),
-            "big" => "é".repeat(2_500_000),
+            "big" => "é".repeat(arguments["bytes"].as_u64().unwrap_or(5_000_000) as usize / 2),
             "grow" => {
                 self.state.lock().unwrap().has_grown = true;
                 send(json!({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}));

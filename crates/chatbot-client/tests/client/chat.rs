@@ -79,13 +79,6 @@ fn leaving_needs_no_model_and_removes_an_empty_session() {
 }
 
 #[test]
-fn a_model_that_never_stops_calling_is_stopped() {
-    let desk = Desk::answering(|_| Script::call("list_sessions", json!({})));
-    desk.run(&["go"]).fails(1, "limit of 25 tool rounds");
-    assert_eq!(desk.provider.count(), 25);
-}
-
-#[test]
 fn sessions_are_found_by_id_prefix_or_title() {
     let desk = Desk::playing([]);
     let [apples, pears] = ["about apples", "about pears"].map(|text| {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod chat;
+mod limits;
 #[cfg(feature = "local")]
 mod local;
 mod memory;

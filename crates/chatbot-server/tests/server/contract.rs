@@ -189,6 +189,16 @@ fn browsing_pages_by_last_use(site: &Site) {
     }
     assert_eq!(titles, [("one".into(), 2), ("three".into(), 1), ("Second".into(), 1)]);
     assert_eq!(cursor, Value::Null);
+    // A cursor is good on a server that did not give it, and skips what was deleted since.
+    let doomed = server.session([said("doomed")]);
+    server.session([said("newest")]);
+    let next = json!({"limit": 1, "cursor": server.call("browse_sessions", json!({"limit": 1}))["nextCursor"]});
+    let mut other = site.serve();
+    assert_eq!(other.call("browse_sessions", next.clone())["sessions"][0]["title"], "doomed");
+    other.call("delete_session", json!({"sessionId": doomed}));
+    assert_eq!(server.call("browse_sessions", next)["sessions"][0]["title"], "one");
+    let newest = other.call("list_sessions", json!({}))[0].take();
+    other.call("delete_session", json!({"sessionId": newest}));
     server.call("delete_session", json!({"sessionId": ids[0]}));
     assert_eq!(server.call("list_sessions", json!({})), json!([ids[2], ids[1]]));
 }
