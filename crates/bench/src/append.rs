@@ -65,11 +65,14 @@ pub fn run(options: &Options) {
         peer.write("\n");
         peer.receive().unwrap().as_f64().unwrap()
     };
-    let [floor, ours, theirs] = alternate(
+    let mut idle = fixtures::server(&home, &[]);
+    let mut ping = || milliseconds(|| idle.request("ping", json!({})).unwrap());
+    let [floor, _, ours, theirs] = alternate(
         ROUNDS,
         "ms",
         [
             ("bare append and fdatasync", &mut bare),
+            ("a ping, which crosses the pipes and touches no file", &mut ping),
             ("ours, from 10,000", &mut middle),
             ("SQLiteSession, in its own process", &mut theirs),
         ],

@@ -8,16 +8,12 @@ use serde_json::{Value, json};
 use std::process::{Command, Stdio};
 use testkit::{Home, Mcp, Pty, Rpc};
 
-const ROUNDS: usize = 31;
+const ROUNDS: usize = 101;
 
 fn timed(command: &mut Command) -> f64 {
     milliseconds(|| {
         assert!(command.stdin(Stdio::null()).output().unwrap().status.success(), "{command:?}")
     })
-}
-
-fn peak(command: &mut Command) -> f64 {
-    measure::peak_of(command, measure::peak).0
 }
 
 pub fn turns(options: &Options) {
@@ -74,15 +70,20 @@ pub fn turns(options: &Options) {
         ],
     );
     at_most("one turn against aichat", our_time / their_time, 0.8);
-    let [our_peak, their_peak] = alternate(
-        9,
-        "MiB",
-        [
-            ("ours, both processes", &mut || peak(&mut ours(&["hi"]))),
-            ("aichat", &mut || peak(&mut fresh())),
-        ],
-    );
-    at_most("memory against aichat", our_peak / their_peak, 2.0);
+    for (how, measure) in [
+        ("summed peaks", measure::peak as fn(u32) -> f64),
+        ("shared pages counted once", measure::proportional),
+    ] {
+        let [our_memory, their_memory] = alternate(
+            9,
+            "MiB",
+            [
+                ("ours, both processes", &mut || measure::peak_of(&mut ours(&["hi"]), measure).0),
+                ("aichat", &mut || measure::peak_of(&mut fresh(), measure).0),
+            ],
+        );
+        at_most(&format!("memory against aichat, {how}"), our_memory / their_memory, 2.0);
+    }
 
     let line = |n: usize| json!({"role": (["user", "assistant"][n % 2]), "content": format!("This is message {n} of a long chat, and it says about as much as most of them do.")});
     let history: Vec<Value> = (0..options.size(2_000)).map(line).collect();

@@ -67,23 +67,38 @@ pub fn skipped(what: &str) {
     println!("skipped: {what}");
 }
 
-/// The peak resident memory of one process so far, in MiB. Linux only; 0 elsewhere.
-pub fn own_peak(pid: u32) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    let peak = status
+/// A size in one of the process's files under `/proc`, in MiB. Linux only; 0 elsewhere.
+fn size(pid: u32, file: &str, label: &str) -> f64 {
+    let text = std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    let size = text
         .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse().ok());
-    peak.unwrap_or(0.0) / 1024.0
+        .find_map(|line| line.strip_prefix(label)?.trim().strip_suffix(" kB")?.parse().ok());
+    size.unwrap_or(0.0) / 1024.0
 }
 
-/// The same, summed over the process and all that it started.
-pub fn peak(pid: u32) -> f64 {
+/// The sum over a process and all that it started.
+fn of_family(pid: u32, measure: fn(u32) -> f64) -> f64 {
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     let children: String = threads
         .filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok())
         .collect();
-    own_peak(pid)
-        + children.split_whitespace().filter_map(|child| child.parse().ok()).map(peak).sum::<f64>()
+    let children = children.split_whitespace().filter_map(|child| child.parse().ok());
+    measure(pid) + children.map(|child| of_family(child, measure)).sum::<f64>()
+}
+
+/// The peak resident memory of one process so far.
+pub fn own_peak(pid: u32) -> f64 {
+    size(pid, "status", "VmHWM:")
+}
+
+/// The same, summed over the process and all that it started.
+pub fn peak(pid: u32) -> f64 {
+    of_family(pid, own_peak)
+}
+
+/// What they hold now, with each shared page counted once.
+pub fn proportional(pid: u32) -> f64 {
+    of_family(pid, |pid| size(pid, "smaps_rollup", "Pss:"))
 }
 
 /// Runs a program to its end, and returns the last peak that was seen and its output.

@@ -7,7 +7,7 @@ pub const MESSAGE_BYTES: usize = 6 * MIB;
 /// Messages in one `append_messages` call.
 pub const BATCH_MESSAGES: usize = 1_000;
 /// A message id.
-pub const MESSAGE_ID_BYTES: usize = 128;
+pub(crate) const MESSAGE_ID_BYTES: usize = 128;
 /// A session's title, or an agent's name.
 pub const TITLE_CHARS: usize = 500;
 /// A search query.

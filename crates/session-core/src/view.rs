@@ -21,7 +21,7 @@ pub fn retracted(entries: &[Entry]) -> HashSet<String> {
 }
 
 /// Whether a person would count the message as something said: not tool traffic, not a summary.
-pub fn is_spoken(message: &Message) -> bool {
+fn is_spoken(message: &Message) -> bool {
     message.role != Role::Tool && message.summary.is_none() && !message.content.is_empty()
 }
 

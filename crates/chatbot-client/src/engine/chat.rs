@@ -9,13 +9,19 @@ use crate::{
 };
 use anyhow::Result;
 use jiff::Timestamp;
-use session_core::{Entry, Message, Role, SessionId, limits::MESSAGE_BYTES, wire::Context};
+use session_core::{
+    Entry, Message, Role, SessionId,
+    limits::MESSAGE_BYTES,
+    wire::{Context, SessionInfo},
+};
 use std::rc::Rc;
 
 /// A first look is enough to learn a session's agent and model, and is all of most sessions.
 const FIRST_LOOK_BYTES: usize = 16 * 1024;
 /// Stored JSON for each token of the window; reading too little only costs another read.
 const BYTES_PER_TOKEN: usize = 8;
+/// The revision of a new session's view, which is known to be empty without asking.
+const UNREAD: &str = "";
 
 pub struct Chat {
     pub view: Context,
@@ -61,10 +67,29 @@ impl Chat {
         model: Rc<Model>,
         parent: Option<SessionId>,
     ) -> Result<Self> {
-        let id =
-            engine.history.create(agent.as_ref().map(|agent| agent.name.as_str()), parent).await?;
-        let mut chat =
-            Self::with(engine, engine.history.context(id, FIRST_LOOK_BYTES, None).await?, model);
+        let name = agent.as_ref().map(|agent| agent.name.clone());
+        let id = engine.history.create(name.as_deref(), parent).await?;
+        let now = Timestamp::now();
+        let session = SessionInfo {
+            session_id: id,
+            title: String::new(),
+            created_at: now,
+            updated_at: now,
+            count: 0,
+            agent: name,
+            parent,
+            damage: None,
+        };
+        let view = Context {
+            session,
+            revision: UNREAD.into(),
+            notes: Vec::new(),
+            summary: None,
+            messages: Vec::new(),
+            start: 0,
+            summarised: 0,
+        };
+        let mut chat = Self::with(engine, view, model);
         chat.take_on(engine, agent).await?;
         Ok(chat)
     }
@@ -129,13 +154,15 @@ impl Chat {
 
     /// Brings the view up to date, reading only what is new.
     pub async fn sync(&mut self) -> Result<()> {
+        if self.view.revision == UNREAD {
+            return self.read_afresh().await;
+        }
         let page = self.history.read(self.id(), self.view.session.count, None).await?;
         let only_adds =
             |entry: &Entry| entry.message.summary.is_none() && entry.message.retracts.is_empty();
         let is_all = self.view.session.count + page.messages.len() as u64 == page.count;
         if page.revision != self.view.revision || !is_all || !page.messages.iter().all(only_adds) {
-            self.view = self.history.context(self.id(), self.read_size(), None).await?;
-            return Ok(());
+            return self.read_afresh().await;
         }
         self.view.session.count = page.count;
         for entry in page.messages {
@@ -146,6 +173,11 @@ impl Chat {
                 _ => self.view.messages.push(entry),
             }
         }
+        Ok(())
+    }
+
+    async fn read_afresh(&mut self) -> Result<()> {
+        self.view = self.history.context(self.id(), self.read_size(), None).await?;
         Ok(())
     }
 

@@ -16,7 +16,7 @@ use std::{ffi::OsString, io::Write, process::ExitCode};
 use tracing::level_filters::LevelFilter;
 
 /// Keeps chat transcripts and serves them over MCP, on stdio unless told otherwise.
-#[derive(Parser)]
+#[derive(Default, Parser)]
 #[command(name = "chatbot-server", version)]
 struct Cli {
     #[command(subcommand)]
@@ -68,7 +68,9 @@ enum Command {
 /// Runs the server's command line. `launcher` holds the arguments that make the current executable
 /// act as the server, if it needs any.
 pub fn run(arguments: impl Iterator<Item = OsString>, launcher: &[&str]) -> ExitCode {
-    let cli = Cli::parse_from(std::iter::once("chatbot-server".into()).chain(arguments));
+    let arguments: Vec<_> = std::iter::once("chatbot-server".into()).chain(arguments).collect();
+    // Setting the parser up is a tenth of the start, and hosts mostly pass nothing.
+    let cli = if arguments.len() == 1 { Cli::default() } else { Cli::parse_from(arguments) };
     execute(cli, launcher).unwrap_or_else(|error| {
         if error
             .downcast_ref::<std::io::Error>()

@@ -146,14 +146,17 @@ db.execute(&format!("DELETE FROM {table} WHERE rowid = ?"), [Key::new(session, *
             .as_ref()
             .map(|times| format!("AND time BETWEEN {} AND {}", times.start(), times.end()));
         let sql = format!(
-            "SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? {} ORDER BY rowid DESC LIMIT ?",
+            "SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? {} ORDER BY rowid DESC",
             times.unwrap_or_default()
         );
         self.0.with(|db| {
             let mut query = db.prepare_cached(&sql)?;
-            let values =
-                params![quoted.join(" AND "), scope.keys.start(), scope.keys.end(), limit as i64];
-            Ok(query.query_map(values, |row| row.get(0).map(Key))?.collect::<Result<_, _>>()?)
+            let values = params![quoted.join(" AND "), scope.keys.start(), scope.keys.end()];
+            // With a LIMIT, SQLite would prepare the statement anew each time.
+            Ok(query
+                .query_map(values, |row| row.get(0).map(Key))?
+                .take(limit)
+                .collect::<Result<_, _>>()?)
         })
     }
 

@@ -61,21 +61,17 @@ impl Field {
 type Held = u64;
 
 fn weigh(held: Held, weights: &[f64]) -> f64 {
-    weights
-        .iter()
-        .enumerate()
-        .filter(|(term, _)| held >> term & 1 == 1)
-        .map(|(_, weight)| weight)
-        .sum()
+    let without_lowest = |rest: &Held| Some(rest & rest.wrapping_sub(1));
+    let each = std::iter::successors(Some(held), without_lowest).take_while(|&rest| rest != 0);
+    each.map(|rest| weights[rest.trailing_zeros() as usize]).sum()
 }
 
+/// Messages and the terms that each holds, in the order of their keys.
+type Holders = Vec<(Key, Held)>;
+
 /// The messages that hold any term, and how much each term tells.
-fn gather(
-    index: &dyn Index,
-    query: &Query,
-    field: &Field,
-) -> Result<(HashMap<Key, Held>, Vec<f64>)> {
-    let mut holders: HashMap<Key, Held> = HashMap::new();
+fn gather(index: &dyn Index, query: &Query, field: &Field) -> Result<(Holders, Vec<f64>)> {
+    let mut holders = Holders::new();
     let (mut weights, mut common) = (Vec::new(), Vec::new());
     for (place, (term, weight)) in query.terms.iter().enumerate() {
         let keys = index.holding(&[term], &field.scope, POSTINGS)?;
@@ -87,25 +83,28 @@ fn gather(
             common.push((place, term.as_str()));
         }
         weights.push(weight * rarity);
-        keys.into_iter().for_each(|key| *holders.entry(key).or_default() |= 1 << place);
+        holders.extend(keys.into_iter().map(|key| (key, 1 << place)));
     }
     // An old message that holds all of the common terms must still be found.
     if common.len() > 1 {
         let (places, terms): (Vec<usize>, Vec<&str>) = common.into_iter().unzip();
         let held = places.into_iter().fold(0, |held, place| held | 1 << place);
-        index
-            .holding(&terms, &field.scope, POSTINGS / 4)?
-            .into_iter()
-            .for_each(|key| *holders.entry(key).or_default() |= held);
+        let keys = index.holding(&terms, &field.scope, POSTINGS / 4)?;
+        holders.extend(keys.into_iter().map(|key| (key, held)));
     }
-    holders.retain(|&key, _| field.admits(key));
-    Ok((holders, weights))
+    holders.retain(|&(key, _)| field.admits(key));
+    // This sort merges runs that are already in order.
+    holders.sort_by_key(|&(key, _)| key);
+    let merged = holders.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, all_held(same)));
+    Ok((merged.collect(), weights))
+}
+
+fn all_held(holders: &[(Key, Held)]) -> Held {
+    holders.iter().fold(0, |all, (_, held)| all | held)
 }
 
 /// The most promising messages, judged only by which terms they and their neighbours hold.
-fn shortlist(holders: &HashMap<Key, Held>, weights: &[f64], length: usize) -> Vec<Key> {
-    let mut sorted: Vec<(Key, Held)> = holders.iter().map(|(key, held)| (*key, *held)).collect();
-    sorted.sort_unstable();
+fn shortlist(sorted: &[(Key, Held)], weights: &[f64], length: usize) -> Vec<Key> {
     let promise = |(at, &(key, held)): (usize, &(Key, Held))| {
         let around = &sorted[at.saturating_sub(2)..sorted.len().min(at + 3)];
         let nearby = around
@@ -167,7 +166,11 @@ pub(super) fn rank(
         .flat_map(|key| (-2..=2).map(|offset| Key(key.0 + offset)))
         .filter(|&key| field.admits(key))
         // For a single word, a neighbour that lacks it neither counts nor lends anything.
-        .filter(|key| query.terms.len() > 1 || !cosines.is_empty() || holders.contains_key(key))
+        .filter(|key| {
+            query.terms.len() > 1
+                || !cosines.is_empty()
+                || holders.binary_search_by_key(key, |held| held.0).is_ok()
+        })
         .collect();
     keys.sort_unstable();
     keys.dedup();
@@ -196,8 +199,10 @@ pub(super) fn rank(
         .for_each(|(_, weight)| *weight *= NAME_WEIGHT);
     let everything = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
     weights.push(MEANING_WEIGHT * everything.max(1.0));
-    let mut by_session: HashMap<i64, Held> = HashMap::new();
-    holders.iter().for_each(|(key, held)| *by_session.entry(key.session()).or_default() |= held);
+    let by_session: HashMap<i64, Held> = holders
+        .chunk_by(|a, b| a.0.session() == b.0.session())
+        .map(|same| (same[0].0.session(), all_held(same)))
+        .collect();
 
     // Someone who types a word or two, or words that a message has, wants those words. For a
     // question that no message matches whole, the turns around the matches may be the answer.

@@ -67,7 +67,7 @@ impl Derived {
         let connection = connect(&self.path, self.page_size)?;
         // A short log that is left in place spares each short-lived process two syncs.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 400")?;
+        connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 200")?;
         if connection.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0))? == 0 {
             let schema = self.schema;
             connection.execute_batch(&format!(

@@ -7,7 +7,7 @@ use rmcp::{
     RoleServer, ServiceExt,
     model::{
         CallToolRequest, ClientJsonRpcMessage, ClientNotification, ClientRequest, GetExtensions,
-        JsonRpcMessage, JsonRpcRequest, RequestId, ServerJsonRpcMessage,
+        InitializedNotification, JsonRpcMessage, JsonRpcRequest, RequestId, ServerJsonRpcMessage,
     },
     service::ServerInitializeError,
     transport::Transport,
@@ -64,12 +64,15 @@ fn input() -> Box<dyn AsyncRead + Send + Unpin> {
     Box::new(tokio::io::stdin())
 }
 
-/// rmcp tries each kind of request in turn, and a tool call is the fourteenth.
+/// rmcp tries each kind of message in turn, and the usual ones come late.
 fn parse(line: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
-    match serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(line) {
-        Ok(call) => Ok(JsonRpcMessage::request(call.request.into(), call.id)),
-        Err(_) => serde_json::from_slice(line),
+    if let Ok(call) = serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(line) {
+        return Ok(JsonRpcMessage::request(call.request.into(), call.id));
     }
+    if line == br#"{"jsonrpc":"2.0","method":"notifications/initialized"}"# {
+        return Ok(JsonRpcMessage::notification(InitializedNotification::default().into()));
+    }
+    serde_json::from_slice(line)
 }
 
 async fn read_lines(incoming: &mpsc::Sender<ClientJsonRpcMessage>, refusals: &Outbox) {

@@ -163,3 +163,30 @@ fn an_export_imports_back_equal() {
         "{markdown}"
     );
 }
+
+#[test]
+fn an_edited_role_or_format_number_is_read_or_named() {
+    for (role, report) in
+        [(" User ", "Imported 2 new"), ("robot", "Skipped 1: messages whose role")]
+    {
+        let node = json!({"message": {"author": {"role": role}, "content": {"parts": ["hi"]}}});
+        for chat in [
+            json!({"mapping": {"a": node}}),
+            json!({"chat_messages": [{"sender": role, "text": "hi"}]}),
+        ] {
+            let site = Site::default();
+            site.home.write("c.json", json!([{"messages": [said("other")]}, chat]).to_string());
+            assert!(site.run(&["import", "c.json"]).ok().out.contains(report), "{chat}");
+        }
+    }
+    let site = Site::default();
+    let import = |format: Value| {
+        let session =
+            json!({"chatbotExport": format, "sessionId": UNKNOWN, "messages": [said("hi")]});
+        site.home.write("e.json", json!([session]).to_string());
+        site.run(&["import", "e.json"])
+    };
+    import(json!(1.0)).ok();
+    import(json!(2)).fails(1, "a newer release");
+    import(json!("one")).fails(1, "must be the number of its format");
+}

@@ -1,7 +1,8 @@
 //! ChatGPT's export: each conversation is a tree, of which the user saw one branch.
 
 use super::{
-    Fields, INTERNAL, NO_TEXT, OTHER_BRANCHES, Piece, branch, field, items, load, said, time,
+    Fields, INTERNAL, NO_TEXT, OTHER_BRANCHES, Piece, UNKNOWN_ROLE, branch, field, items, load,
+    said, time,
 };
 use crate::loader::Loader;
 use jiff::Timestamp;
@@ -64,11 +65,11 @@ fn convert(key: &str, message: &Value) -> Result<Message, &'static str> {
                 "thoughts" | "reasoning_recap" | "model_editable_context" | "user_editable_context"
             )
         );
-    let role = message["author"]["role"]
-        .as_str()
-        .and_then(Role::named)
-        .filter(|role| *role != Role::Tool && !is_hidden)
-        .ok_or(INTERNAL)?;
+    let role =
+        message["author"]["role"].as_str().and_then(super::messages::role).ok_or(UNKNOWN_ROLE)?;
+    if role == Role::Tool || is_hidden {
+        return Err(INTERNAL);
+    }
     let parts = items(&content["parts"])
         .chain([&content["text"]])
         .filter_map(|part| part.as_str().or(part["text"].as_str()));

@@ -1,6 +1,8 @@
 //! Claude's export: a list of messages, which newer exports link into branches.
 
-use super::{Fields, NO_TEXT, OTHER_BRANCHES, Piece, branch, field, items, load, said, time};
+use super::{
+    Fields, NO_TEXT, OTHER_BRANCHES, Piece, UNKNOWN_ROLE, branch, field, items, load, said, time,
+};
 use crate::loader::Loader;
 use jiff::Timestamp;
 use serde_json::{Value, value::RawValue};
@@ -32,8 +34,10 @@ pub(super) fn read(
         None => turns.iter().collect(),
     };
     loader.report.skip(OTHER_BRANCHES, turns.len() - shown.len());
-    let messages: Vec<_> = shown.iter().copied().filter_map(convert).collect();
-    loader.report.skip(NO_TEXT, shown.len() - messages.len());
+    let kept = shown
+        .iter()
+        .filter_map(|turn| convert(turn).inspect_err(|reason| loader.report.skip(reason, 1)).ok());
+    let messages: Vec<_> = kept.collect();
 
     let [title, began] = [field(fields, &["name"]), field(fields, &["created_at"])];
     let origin =
@@ -43,8 +47,8 @@ pub(super) fn read(
     Ok(load(loader, id, &title, times, messages, modified)?)
 }
 
-fn convert(turn: &Value) -> Option<Message> {
-    let role = turn["sender"].as_str().and_then(super::messages::role)?;
+fn convert(turn: &Value) -> Result<Message, &'static str> {
+    let role = turn["sender"].as_str().and_then(super::messages::role).ok_or(UNKNOWN_ROLE)?;
     let blocks = items(&turn["content"])
         .filter(|block| matches!(block["type"].as_str(), Some("text" | "voice_note") | None));
     let blocks: Vec<&str> =
@@ -66,5 +70,5 @@ fn convert(turn: &Value) -> Option<Message> {
     let mut message =
         said(role, parts.join("\n\n"), turn["uuid"].as_str(), time(&turn["created_at"]));
     message.outside = has_outside_text;
-    (!parts.is_empty() && role != Role::Tool).then_some(message)
+    (!parts.is_empty() && role != Role::Tool).then_some(message).ok_or(NO_TEXT)
 }

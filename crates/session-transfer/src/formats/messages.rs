@@ -95,7 +95,7 @@ impl<'a> File<'a> {
 }
 
 pub(super) fn role(name: &str) -> Option<Role> {
-    match name.to_lowercase().as_str() {
+    match name.trim().to_lowercase().as_str() {
         "human" => Some(Role::User),
         "model" | "ai" => Some(Role::Assistant),
         "developer" => Some(Role::System),
@@ -106,7 +106,7 @@ pub(super) fn role(name: &str) -> Option<Role> {
 
 fn convert(mut fields: Map<String, Value>, loader: &mut Loader) -> Option<Message> {
     let Some(role) = fields.get("role").and_then(Value::as_str).and_then(role) else {
-        loader.report.skip("messages whose role is unknown", 1);
+        loader.report.skip(super::UNKNOWN_ROLE, 1);
         return None;
     };
     let text = match fields.remove("content").unwrap_or_default() {

@@ -212,6 +212,7 @@ fn branch<'a>(leaf: &'a str, parent_of: impl Fn(&str) -> Option<&'a str>) -> Vec
 
 const OTHER_BRANCHES: &str = "messages on branches that were edited or regenerated away";
 const NO_TEXT: &str = "messages with no text, such as images";
+const UNKNOWN_ROLE: &str = "messages whose role is unknown";
 const INTERNAL: &str = "hidden, tool and reasoning messages";
 
 #[cfg(test)]

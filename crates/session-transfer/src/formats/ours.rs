@@ -16,9 +16,13 @@ pub(super) fn read(
     path: &Path,
     loader: &mut Loader,
 ) -> Result<(), Piece> {
-    if field(fields, &["chatbotExport"]).as_u64().is_none_or(|format| format > FORMAT) {
-        return Err(unreadable(path)("a newer release exported it; upgrade to import it").into());
-    }
+    let refusal = match field(fields, &["chatbotExport"]).as_f64() {
+        None => Some("\"chatbotExport\" must be the number of its format, such as 1"),
+        Some(format) => {
+            (format > FORMAT as f64).then_some("a newer release exported it; upgrade to import it")
+        }
+    };
+    refusal.map_or(Ok(()), |cause| Err(unreadable(path)(cause)))?;
     let messages: Vec<Message> =
         turns.iter().map(|turn| serde_json::from_str(turn.get())).collect::<Result<_, _>>()?;
     let id = serde_json::from_value(field(fields, &["sessionId"]))?;

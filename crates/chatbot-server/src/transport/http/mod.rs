@@ -25,7 +25,7 @@ const SHUTDOWN_TIME: Duration = Duration::from_secs(30);
 const STORE_THREADS: usize = 192;
 const FULL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: 21\r\n\r\ntoo many connections\n";
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct Options {
     /// Serve streamable HTTP at this address, such as 127.0.0.1:8080, in place of stdio
     #[arg(long, value_name = "ADDR")]
