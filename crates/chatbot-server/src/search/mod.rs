@@ -1,5 +1,6 @@
 //! Search over one user's messages.
 
+mod candidates;
 mod catch_up;
 mod dates;
 mod embedder;
@@ -53,7 +54,7 @@ pub(crate) fn search(
         |id| indexed.iter().find(|progress| progress.id == id).map(|progress| progress.number);
     let millisecond =
         |time: Option<Timestamp>, default| time.map_or(default, Timestamp::as_millisecond);
-    let mut field = rank::Field {
+    let mut field = candidates::Field {
         scope: Scope {
             keys: filter.session.and_then(number_of).map_or(0..=i64::MAX, Key::all_of),
             times: filter.since.or(filter.until).map(|_| {
@@ -69,9 +70,12 @@ pub(crate) fn search(
         field.scope.keys = *field.scope.keys.start()..=excluded.start() - 1;
     }
     let query = Query::parse(text);
-    let similar = sessions.meaning.similar(sessions, &indexed, text, &field.scope);
+    // A speaker's name would draw the vector towards greetings, and is matched exactly anyway.
+    let similar = |names| {
+        sessions.meaning.similar(sessions, &indexed, &query.without(names, text), &field.scope)
+    };
     let ranked =
-        rank::rank(&*sessions.store.index(&sessions.user), &query, &similar, &field, limit)?;
+        rank::rank(&*sessions.store.index(&sessions.user), &query, similar, &field, limit)?;
 
     let (mut hits, mut bytes, mut titles) = (Vec::new(), 0, HashMap::new());
     for found in ranked {

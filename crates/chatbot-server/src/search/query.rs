@@ -1,6 +1,7 @@
 //! What a query asks for.
 
 use super::{
+    candidates::Held,
     dates::Period,
     words::{self, Class},
 };
@@ -40,6 +41,23 @@ impl Query {
         Self { terms, period: Period::named_in(text), is_vague }
     }
 
+    /// The query's `text` without the words that gave `terms`, unless those are all that it has.
+    pub fn without(&self, terms: Held, text: &str) -> String {
+        if terms == 0 || terms.count_ones() as usize == self.terms.len() {
+            return text.to_owned();
+        }
+        let (mut rest, mut copied) = (String::new(), 0);
+        words::terms(text, |term| {
+            if term.at.start >= copied
+                && self.place_of(&term.text).is_some_and(|place| terms >> place & 1 == 1)
+            {
+                rest += &text[copied..term.at.start];
+                copied = term.at.end;
+            }
+        });
+        rest + &text[copied..]
+    }
+
     pub fn place_of(&self, term: &str) -> Option<usize> {
         self.terms.iter().position(|(known, _)| known == term)
     }
@@ -48,6 +66,13 @@ impl Query {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_is_taken_out_unless_it_is_the_whole_query() {
+        let without_first = |text| Query::parse(text).without(1, text);
+        assert_eq!(without_first("Is Zoë's dog with ZOE?"), "Is  dog with ?");
+        assert_eq!(without_first("Who is Zoë?"), "Who is Zoë?");
+    }
 
     #[test]
     fn fuzz_no_query_becomes_syntax() {
@@ -65,6 +90,7 @@ mod tests {
                         .as_ref()
                         .is_none_or(|period| period.closeness(jiff::Timestamp::MAX) <= 1.0)
                 );
+                assert!(query.without(5, &text).len() <= text.len());
                 let marked = crate::search::snippet::snippet(&text.repeat(4), &query);
                 assert_eq!(marked.matches('«').count(), marked.matches('»').count());
             },

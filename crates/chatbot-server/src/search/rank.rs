@@ -2,15 +2,14 @@
 //! its speaker and its date then adjust that, because an answer seldom repeats its question.
 
 use super::{
-    index::{Document, Form, Index, Key, Scope},
+    candidates::{Field, Held, all_held, gather, shortlist, weigh},
+    index::{Document, Form, Index, Key},
     query::Query,
 };
 use crate::error::Result;
 use jiff::Timestamp;
-use std::{collections::HashMap, ops::RangeInclusive};
+use std::collections::HashMap;
 
-/// Of a common term only this many of the newest messages are fetched, which bounds a search's cost.
-const POSTINGS: usize = 1_000;
 /// How many messages are scored closely, with their neighbours, for each that is wanted.
 const CANDIDATES_PER_HIT: usize = 6;
 const FEWEST_CANDIDATES: usize = 36;
@@ -24,6 +23,8 @@ const ANSWER_SHARE: f64 = 0.9;
 const QUESTION_FACTOR: f64 = 0.8;
 const TOOL_RESULT_FACTOR: f64 = 0.6;
 const SESSION_BONUS: f64 = 1.2;
+/// What a session gains from the cosine of its closest message.
+const SESSION_MEANING_BONUS: f64 = 2.0;
 const SPEAKER_BONUS: f64 = 0.8;
 /// A speaker's name in a text is mostly a greeting.
 const NAME_WEIGHT: f64 = 0.2;
@@ -40,85 +41,6 @@ pub(super) struct Ranked {
     pub score: f64,
     pub coverage: f64,
     pub time: i64,
-}
-
-/// What may be returned.
-pub(super) struct Field {
-    pub scope: Scope,
-    pub excluded: Option<RangeInclusive<i64>>,
-    /// How many messages there are in scope.
-    pub size: u64,
-}
-
-impl Field {
-    fn admits(&self, key: Key) -> bool {
-        self.scope.keys.contains(&key.0)
-            && !self.excluded.as_ref().is_some_and(|keys| keys.contains(&key.0))
-    }
-}
-
-/// Which of the query's terms something holds, one bit for each.
-type Held = u64;
-
-fn weigh(held: Held, weights: &[f64]) -> f64 {
-    let without_lowest = |rest: &Held| Some(rest & rest.wrapping_sub(1));
-    let each = std::iter::successors(Some(held), without_lowest).take_while(|&rest| rest != 0);
-    each.map(|rest| weights[rest.trailing_zeros() as usize]).sum()
-}
-
-/// Messages and the terms that each holds, in the order of their keys.
-type Holders = Vec<(Key, Held)>;
-
-/// The messages that hold any term, and how much each term tells.
-fn gather(index: &dyn Index, query: &Query, field: &Field) -> Result<(Holders, Vec<f64>)> {
-    let mut holders = Holders::new();
-    let (mut weights, mut common) = (Vec::new(), Vec::new());
-    for (place, (term, weight)) in query.terms.iter().enumerate() {
-        let keys = index.holding(&[term], &field.scope, POSTINGS)?;
-        let found = keys.len().max(1) as f64;
-        let mut rarity = (1.0 + ((field.size as f64 - found).max(0.0) + 0.5) / (found + 0.5)).ln();
-        if keys.len() == POSTINGS {
-            // There are more than we counted.
-            rarity *= 0.7;
-            common.push((place, term.as_str()));
-        }
-        weights.push(weight * rarity);
-        holders.extend(keys.into_iter().map(|key| (key, 1 << place)));
-    }
-    // An old message that holds all of the common terms must still be found.
-    if common.len() > 1 {
-        let (places, terms): (Vec<usize>, Vec<&str>) = common.into_iter().unzip();
-        let held = places.into_iter().fold(0, |held, place| held | 1 << place);
-        let keys = index.holding(&terms, &field.scope, POSTINGS / 4)?;
-        holders.extend(keys.into_iter().map(|key| (key, held)));
-    }
-    holders.retain(|&(key, _)| field.admits(key));
-    // This sort merges runs that are already in order.
-    holders.sort_by_key(|&(key, _)| key);
-    let merged = holders.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, all_held(same)));
-    Ok((merged.collect(), weights))
-}
-
-fn all_held(holders: &[(Key, Held)]) -> Held {
-    holders.iter().fold(0, |all, (_, held)| all | held)
-}
-
-/// The most promising messages, judged only by which terms they and their neighbours hold.
-fn shortlist(sorted: &[(Key, Held)], weights: &[f64], length: usize) -> Vec<Key> {
-    let promise = |(at, &(key, held)): (usize, &(Key, Held))| {
-        let around = &sorted[at.saturating_sub(2)..sorted.len().min(at + 3)];
-        let nearby = around
-            .iter()
-            .filter(|(other, _)| (other.0 - key.0).abs() <= 2)
-            .fold(0, |all, (_, held)| all | held);
-        (weigh(held, weights) + 0.5 * weigh(nearby & !held, weights), key)
-    };
-    let mut scored: Vec<_> = sorted.iter().enumerate().map(promise).collect();
-    if scored.len() > length {
-        scored.select_nth_unstable_by(length, |a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        scored.truncate(length);
-    }
-    scored.into_iter().map(|(_, key)| key).collect()
 }
 
 /// A message with BM25's measure of each query term in it.
@@ -144,54 +66,78 @@ fn measure(query: &Query, document: Document) -> Measured {
     Measured { document, strengths, held, length }
 }
 
-/// The best messages for the query, best first. `similar` are the closest in meaning, with their cosines.
-pub(super) fn rank(
-    index: &dyn Index,
-    query: &Query,
-    similar: &[(Key, f64)],
-    field: &Field,
-    limit: usize,
-) -> Result<Vec<Ranked>> {
-    let cosines: HashMap<Key, f64> =
-        similar.iter().copied().filter(|(_, cosine)| *cosine > UNRELATED).collect();
-    // Those beyond the list are taken to be as close as its last, so that the cut makes no step.
-    let floor =
-        similar.get(super::meaning::NEIGHBOURS - 1).map_or(UNRELATED, |last| last.1.max(UNRELATED));
-    let (holders, mut weights) = gather(index, query, field)?;
-    let mut keys: Vec<Key> =
-        shortlist(&holders, &weights, FEWEST_CANDIDATES.max(limit * CANDIDATES_PER_HIT));
-    keys = keys
-        .iter()
-        .chain(cosines.keys())
-        .flat_map(|key| (-2..=2).map(|offset| Key(key.0 + offset)))
-        .filter(|&key| field.admits(key))
-        // For a single word, a neighbour that lacks it neither counts nor lends anything.
-        .filter(|key| {
-            query.terms.len() > 1
-                || !cosines.is_empty()
-                || holders.binary_search_by_key(key, |held| held.0).is_ok()
-        })
-        .collect();
+/// Measures those of `keys` that are in the field and are not yet `measured`.
+fn add_measured(
+    measured: &mut HashMap<Key, Measured>,
+    (index, query, field): (&dyn Index, &Query, &Field),
+    keys: impl Iterator<Item = Key>,
+) -> Result<()> {
+    let mut keys =
+        Vec::from_iter(keys.filter(|key| field.admits(*key) && !measured.contains_key(key)));
     keys.sort_unstable();
     keys.dedup();
+    if keys.is_empty() {
+        return Ok(());
+    }
     let in_time = |document: &Document| {
         field.scope.times.as_ref().is_none_or(|times| times.contains(&document.time))
     };
     let documents = index.documents(&keys)?.into_iter().filter(|(_, document)| in_time(document));
-    let measured: HashMap<Key, Measured> = documents
-        .map(|(key, document)| {
-            // Meaning is one more term, so it too spreads to the turns around.
-            let mut message = measure(query, document);
-            message.strengths.push(cosines.get(&key).map_or(0.0, |cosine| cosine - floor));
-            (key, message)
-        })
-        .collect();
+    measured.extend(documents.map(|(key, document)| (key, measure(query, document))));
+    Ok(())
+}
+
+fn with_neighbours(key: Key) -> impl Iterator<Item = Key> {
+    (-2..=2).map(move |offset| Key(key.0 + offset))
+}
+
+/// The best messages for the query, best first. `similar` is told which terms name a speaker, and
+/// gives the messages that are closest in meaning, with their cosines.
+pub(super) fn rank(
+    index: &dyn Index,
+    query: &Query,
+    similar: impl FnOnce(Held) -> Vec<(Key, f64)>,
+    field: &Field,
+    limit: usize,
+) -> Result<Vec<Ranked>> {
+    let (holders, mut weights) = gather(index, query, field)?;
+    let promising =
+        shortlist(&holders, &weights, FEWEST_CANDIDATES.max(limit * CANDIDATES_PER_HIT));
+    // For a single word, a neighbour that lacks it neither counts nor lends anything.
+    let matters = |key: &Key| {
+        query.terms.len() > 1 || holders.binary_search_by_key(key, |held| held.0).is_ok()
+    };
+    let (mut measured, source) = (HashMap::new(), (index, query, field));
+    add_measured(
+        &mut measured,
+        source,
+        promising.into_iter().flat_map(with_neighbours).filter(matters),
+    )?;
 
     let named = |message: &Measured| {
         message.document.speaker.split(' ').find_map(|name| query.place_of(name))
     };
-    let names =
-        measured.values().filter_map(named).fold(0, |names: Held, place| names | 1 << place);
+    let names_in = |measured: &HashMap<Key, Measured>| {
+        measured.values().filter_map(named).fold(0, |names: Held, place| names | 1 << place)
+    };
+    let similar = similar(names_in(&measured));
+    // Those beyond the list are taken to be as close as its last, so that the cut makes no step.
+    let floor =
+        similar.get(super::meaning::NEIGHBOURS - 1).map_or(UNRELATED, |last| last.1.max(UNRELATED));
+    let cosines: HashMap<Key, f64> =
+        similar.into_iter().filter(|(_, cosine)| *cosine > UNRELATED).collect();
+    add_measured(&mut measured, source, cosines.keys().copied().flat_map(with_neighbours))?;
+    let mut session_meaning: HashMap<i64, f64> = HashMap::new();
+    for (key, cosine) in &cosines {
+        let best = session_meaning.entry(key.session()).or_default();
+        *best = best.max(cosine - floor);
+    }
+    // Meaning is one more term, so it too spreads to the turns around.
+    for (key, message) in &mut measured {
+        message.strengths.push(cosines.get(key).map_or(0.0, |cosine| cosine - floor));
+    }
+
+    let names = names_in(&measured);
     weights
         .iter_mut()
         .enumerate()
@@ -227,6 +173,7 @@ pub(super) fn rank(
         score *= 1.0
             + SESSION_BONUS * weigh(by_session.get(&key.session()).copied().unwrap_or(0), &weights)
                 / everything;
+        score *= 1.0 + SESSION_MEANING_BONUS * session_meaning.get(&key.session()).unwrap_or(&0.0);
         score *= match message.document.form {
             Form::Statement => 1.0,
             Form::Question => QUESTION_FACTOR,
