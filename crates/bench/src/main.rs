@@ -59,6 +59,12 @@ fn main() {
             std::process::Command::new(cargo).args(["build", "--release", "--workspace"]).status();
         assert!(built.is_ok_and(|status| status.success()), "the programs must build");
     }
+    if options.scale != 1.0 {
+        println!(
+            "The labels name the usual sizes. The larger of each is multiplied by {}.",
+            options.scale
+        );
+    }
     for (name, run) in BENCHMARKS.iter().filter(|(name, _)| {
         options.names.is_empty() || options.names.iter().any(|wanted| wanted == name)
     }) {

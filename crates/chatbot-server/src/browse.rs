@@ -25,29 +25,26 @@ const BOOKMARK_LIFE: Duration = Duration::from_secs(30);
 #[derive(Default)]
 pub(crate) struct Bookmarks(Mutex<VecDeque<Bookmark>>);
 
+/// Whose sessions, after which cursor, and whether with the delegated ones.
+type Request = (UserId, String, bool);
+
 struct Bookmark {
-    user: UserId,
-    cursor: String,
+    request: Request,
     left_at: Instant,
     rest: VecDeque<Listed>,
 }
 
 impl Bookmarks {
-    fn leave(&self, user: &UserId, cursor: &str, rest: VecDeque<Listed>) {
+    fn leave(&self, request: Request, rest: VecDeque<Listed>) {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         all.truncate(BOOKMARKS - 1);
-        all.push_front(Bookmark {
-            user: user.clone(),
-            cursor: cursor.into(),
-            left_at: Instant::now(),
-            rest,
-        });
+        all.push_front(Bookmark { request, left_at: Instant::now(), rest });
     }
 
-    fn take(&self, user: &UserId, cursor: &str) -> Option<VecDeque<Listed>> {
+    fn take(&self, request: &Request) -> Option<VecDeque<Listed>> {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|mark| mark.left_at.elapsed() < BOOKMARK_LIFE);
-        let place = all.iter().position(|mark| mark.user == *user && mark.cursor == cursor)?;
+        let place = all.iter().position(|mark| mark.request == *request)?;
         Some(all.remove(place)?.rest)
     }
 }
@@ -66,8 +63,8 @@ impl Sessions {
         cursor: Option<&str>,
         delegated: bool,
     ) -> Result<SessionList> {
-        let mut rest =
-            cursor.map_or_else(|| Ok(self.recent()?.into()), |cursor| self.after(cursor))?;
+        let mut rest = cursor
+            .map_or_else(|| Ok(self.recent()?.into()), |cursor| self.after(cursor, delegated))?;
         let (mut sessions, mut last) = (Vec::new(), None);
         while let Some(listed) = rest.front() {
             if let Some(info) =
@@ -77,7 +74,7 @@ impl Sessions {
                     && sessions.len() == limit
                 {
                     let cursor = format!("{time}_{id}");
-                    self.bookmarks.leave(&self.user, &cursor, rest);
+                    self.bookmarks.leave((self.user.clone(), cursor.clone(), delegated), rest);
                     return Ok(SessionList { sessions, next_cursor: Some(cursor) });
                 }
                 sessions.push(info);
@@ -88,8 +85,8 @@ impl Sessions {
         Ok(SessionList { sessions, next_cursor: None })
     }
 
-    fn after(&self, cursor: &str) -> Result<VecDeque<Listed>> {
-        if let Some(rest) = self.bookmarks.take(&self.user, cursor) {
+    fn after(&self, cursor: &str, delegated: bool) -> Result<VecDeque<Listed>> {
+        if let Some(rest) = self.bookmarks.take(&(self.user.clone(), cursor.into(), delegated)) {
             return Ok(rest);
         }
         let last: Option<(Timestamp, SessionId)> = cursor

@@ -131,10 +131,11 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
                 // Beside the handshake, this takes no time.
                 let _ = std::thread::Builder::new().spawn(move || idle.store.warm_up(&idle.user));
                 let handler = Handler::of(own, !matches!(location, Location::Postgres(_)));
-                let served = runtime.block_on(transport::stdio::serve(handler));
-                // After a failed handshake, a thread may still be reading stdin.
-                runtime.shutdown_background();
-                served?
+                if let Err(error) = runtime.block_on(transport::stdio::serve(handler)) {
+                    // After a failed handshake, a thread may still be reading stdin.
+                    runtime.shutdown_background();
+                    return Err(error.into());
+                }
             }
         },
         Some(Command::Check) => return maintain::check(&*store, &everyone_or(user)?),

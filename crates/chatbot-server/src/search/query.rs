@@ -41,7 +41,8 @@ impl Query {
         Self { terms, period: Period::named_in(text), is_vague }
     }
 
-    /// The query's `text` without the words that gave `terms`, unless those are all that it has.
+    /// The query's `text` without the names that gave `terms`, unless those are all that it has. A
+    /// speaker may be called "laptop", so a word in lower case stays.
     pub fn without(&self, terms: Held, text: &str) -> String {
         if terms == 0 || terms.count_ones() as usize == self.terms.len() {
             return text.to_owned();
@@ -49,6 +50,7 @@ impl Query {
         let (mut rest, mut copied) = (String::new(), 0);
         words::terms(text, |term| {
             if term.at.start >= copied
+                && !text[term.at.start..].starts_with(char::is_lowercase)
                 && self.place_of(&term.text).is_some_and(|place| terms >> place & 1 == 1)
             {
                 rest += &text[copied..term.at.start];
@@ -71,6 +73,7 @@ mod tests {
     fn a_name_is_taken_out_unless_it_is_the_whole_query() {
         let without_first = |text| Query::parse(text).without(1, text);
         assert_eq!(without_first("Is Zoë's dog with ZOE?"), "Is  dog with ?");
+        assert_eq!(without_first("which laptop broke?"), "which laptop broke?");
         assert_eq!(without_first("Who is Zoë?"), "Who is Zoë?");
     }
 

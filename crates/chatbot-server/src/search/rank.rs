@@ -103,16 +103,18 @@ pub(super) fn rank(
     let (holders, mut weights) = gather(index, query, field)?;
     let promising =
         shortlist(&holders, &weights, FEWEST_CANDIDATES.max(limit * CANDIDATES_PER_HIT));
-    // For a single word, a neighbour that lacks it neither counts nor lends anything.
-    let matters = |key: &Key| {
-        query.terms.len() > 1 || holders.binary_search_by_key(key, |held| held.0).is_ok()
-    };
     let (mut measured, source) = (HashMap::new(), (index, query, field));
-    add_measured(
-        &mut measured,
-        source,
-        promising.into_iter().flat_map(with_neighbours).filter(matters),
-    )?;
+    let around = || promising.iter().copied().flat_map(with_neighbours);
+    // For a single word, a neighbour that lacks it matters only if the word is its speaker's name.
+    if query.terms.len() == 1 {
+        let holds = |key: &Key| holders.binary_search_by_key(key, |held| held.0).is_ok();
+        add_measured(&mut measured, source, around().filter(holds))?;
+    }
+    if query.terms.len() > 1
+        || measured.values().any(|message| !message.document.speaker.is_empty())
+    {
+        add_measured(&mut measured, source, around())?;
+    }
 
     let named = |message: &Measured| {
         message.document.speaker.split(' ').find_map(|name| query.place_of(name))
@@ -124,8 +126,10 @@ pub(super) fn rank(
     // Those beyond the list are taken to be as close as its last, so that the cut makes no step.
     let floor =
         similar.get(super::meaning::NEIGHBOURS - 1).map_or(UNRELATED, |last| last.1.max(UNRELATED));
-    let cosines: HashMap<Key, f64> =
-        similar.into_iter().filter(|(_, cosine)| *cosine > UNRELATED).collect();
+    let cosines: HashMap<Key, f64> = similar
+        .into_iter()
+        .filter(|&(key, cosine)| cosine > UNRELATED && field.admits(key))
+        .collect();
     add_measured(&mut measured, source, cosines.keys().copied().flat_map(with_neighbours))?;
     let mut session_meaning: HashMap<i64, f64> = HashMap::new();
     for (key, cosine) in &cosines {

@@ -189,6 +189,10 @@ fn browsing_pages_by_last_use(site: &Site) {
     }
     assert_eq!(titles, [("one".into(), 2), ("three".into(), 1), ("Second".into(), 1)]);
     assert_eq!(cursor, Value::Null);
+    let cursor = server.call("browse_sessions", json!({"limit": 1}))["nextCursor"].take();
+    let with_delegated =
+        server.call("browse_sessions", json!({"cursor": cursor, "delegated": true}));
+    assert_eq!(with_delegated["sessions"][0]["parent"], ids[0]);
     // A cursor is good on a server that did not give it, and skips what was deleted since.
     let doomed = server.session([said("doomed")]);
     server.session([said("newest")]);

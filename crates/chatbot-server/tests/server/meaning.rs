@@ -91,3 +91,42 @@ fn a_providers_vectors_work_on_every_store_and_words_outlast_them() {
         );
     }
 }
+
+#[test]
+fn a_question_that_is_in_view_does_not_favour_its_own_session() {
+    let provider = Provider::answering(|body| {
+        let row = |text: &Value| {
+            let cosine: f64 =
+                text.as_str().unwrap().rsplit(' ').next().unwrap().parse().unwrap_or(1.0);
+            json!({"embedding": [cosine, (1.0 - cosine * cosine).sqrt()]})
+        };
+        Script::Status(
+            200,
+            http::JSON,
+            json!({"data": Value::from_iter(body["input"].as_array().unwrap().iter().map(row))})
+                .to_string(),
+        )
+    });
+    let site = Site::default();
+    site.home
+        .write("config.json", json!({"providers": {"p": {"baseUrl": provider.url()}}}).to_string());
+    let mut server = site.serve();
+    server.session([said("closer 0.55")]);
+    let own = server.session([said("further 0.5"), said("question")]);
+    site.run(&["index", "--embeddings", "p:m"]).ok();
+    let arguments = json!({"query": "question", "outOfView": format!("{own}:1")});
+    assert_eq!(server.found(arguments, "content"), ["closer 0.55", "further 0.5"]);
+}
+
+#[test]
+fn a_speakers_name_finds_what_they_said() {
+    let site = Site::default();
+    let mut server = site.serve();
+    server.session(
+        [("Ada", "Hello, Zoë"), ("Zoë", "I keep bees")]
+            .map(|(name, text)| json!({"role": "user", "name": name, "content": text})),
+    );
+    assert!(
+        server.found(json!({"query": "Who is Zoë?"}), "content").contains(&"I keep bees".into())
+    );
+}

@@ -23,12 +23,13 @@ pub(super) fn scan<E>(
     let mut from = Start::default();
     loop {
         let (bytes, mut taken) = (read(from.offset..length.min(from.offset + window))?, 0);
-        let verdict = scan_window(&bytes, from, |at, message| {
+        let is_last = from.offset + bytes.len() == length;
+        let verdict = scan_window(&bytes, from, is_last, |at, message| {
             taken = at.end;
             found(from.offset + at.start..from.offset + at.end, message);
         });
-        // Any earlier window is cut at some odd place, so only its whole messages count.
-        if from.offset + bytes.len() == length {
+        // An earlier window ends at some odd place, so it always looks torn.
+        if is_last || verdict.is_err() {
             return Ok(verdict.map(|scan| Scan { end: from.offset + scan.end, ..scan }));
         }
         from = Start { offset: from.offset + taken, lines: from.lines + lines_in(&bytes[..taken]) };
@@ -50,6 +51,7 @@ fn lines_in(bytes: &[u8]) -> usize {
 fn scan_window(
     file: &[u8],
     from: Start,
+    is_last: bool,
     mut found: impl FnMut(Range<usize>, Message),
 ) -> Result<Scan, String> {
     let mut is_first = from.offset == 0;
@@ -70,7 +72,9 @@ fn scan_window(
         _ if !is_first => 0,
         Some((at, b'[')) => at + 1,
         Some((at, _)) => return damage(at, "a transcript is a JSON array, and there is no `[`"),
-        None if file.len() > 2 && bytes.is_empty() => return damage(0, "there are only zeros"),
+        None if is_last && file.len() > 2 && bytes.is_empty() => {
+            return damage(0, "there are only zeros");
+        }
         None => return Ok(Scan { end: 0, torn: true }),
     };
     loop {
@@ -95,7 +99,10 @@ fn scan_window(
             serde_json::Deserializer::from_slice(&bytes[start..]).into_iter::<&RawValue>();
         let json = match values.next() {
             Some(Ok(json)) => json.get(),
-            Some(Err(error)) if !ran_out(&error, &bytes[start..]) => {
+            Some(Err(error))
+                if !ran_out(&error, &bytes[start..])
+                    || is_last && has_swallowed(&bytes[start..]) =>
+            {
                 return damage(start, "the JSON is broken in the message that starts");
             }
             _ => return Ok(Scan { end, torn: true }),
@@ -114,10 +121,13 @@ fn scan_window(
 /// serde_json calls a number that is cut after `-`, `.` or `e` invalid rather than unfinished.
 fn ran_out(error: &serde_json::Error, rest: &[u8]) -> bool {
     let finished = || serde_json::from_slice::<&RawValue>(&[rest, b"0"].concat()).map(drop);
-    // A bracket that was lost in an edit makes one message swallow the later ones.
-    let has_swallowed = rest.trim_ascii_end().ends_with(b"]")
-        && rest.windows(7).filter(|bytes| bytes == b"\"role\":").count() > 1;
-    !has_swallowed && (error.is_eof() || finished().is_err_and(|error| error.is_eof()))
+    error.is_eof() || finished().is_err_and(|error| error.is_eof())
+}
+
+/// A bracket that was lost in an edit makes one message swallow the later ones.
+fn has_swallowed(rest: &[u8]) -> bool {
+    rest.trim_ascii_end().ends_with(b"]")
+        && rest.windows(7).filter(|bytes| bytes == b"\"role\":").count() > 1
 }
 
 fn without_place(error: &serde_json::Error) -> String {
@@ -161,6 +171,18 @@ mod tests {
             let error = scan(file.as_bytes(), |_, _| {}).unwrap_err();
             assert!(error.contains(expected), "{file}: {error}");
         }
+    }
+
+    #[test]
+    fn early_damage_is_reported_without_reading_on() {
+        let start = br#"[{"role":"user","content":"a"} {"#;
+        let read = |range: Range<usize>| start.get(range).map(<[u8]>::to_vec).ok_or("it read on");
+        assert!(
+            super::scan(1 << 30, start.len(), read, |_, _| {})
+                .unwrap()
+                .unwrap_err()
+                .contains("`,` is missing")
+        );
     }
 
     #[test]
