@@ -2,7 +2,7 @@
 
 use crate::{
     Options, fixtures,
-    measure::{self, alternate, at_least, at_most},
+    measure::{self, Sample, alternate, at_least, at_most},
 };
 use local_model::{ChatModel, DEFAULT_CHAT_MODEL, Sampling};
 use std::time::Instant;
@@ -43,6 +43,18 @@ fn fresh(tokens: usize) -> [(String, String); 1] {
             " cat".repeat(tokens - 50)
         ),
     )]
+}
+
+/// The milliseconds to the first token of each of ten turns.
+fn waits_in_a_chat(model: &mut ChatModel) -> [f64; 10] {
+    let mut messages = Vec::new();
+    ["cats", "dogs", "owls", "bees", "ants", "cows", "bats", "pigs", "rats", "hens"].map(|animal| {
+        let question = format!("Tell me one surprising fact about {animal}, in a sentence.");
+        messages.push(("user".to_owned(), question));
+        let (_, _, wait, text) = reply(model, &messages, 32);
+        messages.push(("assistant".into(), text));
+        wait
+    })
 }
 
 pub fn run(_: &Options) {
@@ -96,21 +108,13 @@ pub fn run(_: &Options) {
         measure::skipped("llama-bench is not installed");
     }
 
-    let (mut messages, mut waits) = (Vec::new(), Vec::new());
-    for animal in ["cats", "dogs", "owls", "bees", "ants", "cows", "bats", "pigs", "rats", "hens"] {
-        messages.push((
-            "user".to_owned(),
-            format!("Tell me one surprising fact about {animal}, in a sentence."),
-        ));
-        let (_, _, wait, text) = reply(&mut model, &messages, 32);
-        messages.push(("assistant".into(), text));
-        waits.push(wait);
-    }
-    at_most(
-        &format!("the wait at turn 10 against turn 2 ({:.0} and {:.0} ms)", waits[9], waits[1]),
-        waits[9] / waits[1],
-        1.5,
-    );
+    // One wait is a single short sample, so the chat is held several times.
+    let chats: Vec<_> = (0..5).map(|_| waits_in_a_chat(&mut model)).collect();
+    let [second, tenth] = [2, 10].map(|turn| {
+        Sample::of(chats.iter().map(|waits| waits[turn - 1]).collect())
+            .show(&format!("the first token of turn {turn}"), "ms")
+    });
+    at_most("the wait at turn 10 against turn 2", tenth / second, 1.5);
     let (reading, writing, ..) = reply(&mut model, &fresh(4_000), 16);
     println!(
         "  at a full window of 4,096: {reading:.1} and {writing:.1} tokens/s, and {:.2} times the file in memory",

@@ -2,9 +2,9 @@
 
 use crate::{
     Result, Watcher,
+    attention::{self, Head},
     locate::Source,
-    math::{self, Head},
-    read_json, unsupported,
+    math, read_json, unsupported,
 };
 use candle_core::{DType, Device, Tensor};
 use std::collections::HashMap;
@@ -132,8 +132,8 @@ impl Embedder {
             let (queries, keys, values) = (project("query")?, project("key")?, project("value")?);
             let attended = spans.iter().flat_map(|span| {
                 let mut heads = vec![Head::default(); self.heads];
-                math::remember(&mut heads, &keys[span.clone()], &values[span.clone()], size);
-                math::attend(&queries[span.clone()], self.width, &heads, size, false)
+                attention::remember(&mut heads, &keys[span.clone()], &values[span.clone()], size);
+                attention::attend(&queries[span.clone()], self.width, &heads, size, false)
             });
             let attended = Tensor::from_vec(attended.collect(), state.shape(), &Device::Cpu)?;
             state = self.layer_norm(

@@ -2,6 +2,7 @@
 //!
 //! Every call blocks, so give it a thread of its own.
 
+mod attention;
 mod bert;
 mod chat;
 mod convert;

@@ -3,9 +3,9 @@
 
 use crate::{
     Result,
+    attention::{self, Head},
     gguf::Gguf,
-    math::{self, Head},
-    unsupported,
+    math, unsupported,
 };
 use candle_core::{
     Device, Module, Tensor,
@@ -185,10 +185,10 @@ impl Llama {
             )?;
             rotate(&mut queries);
             rotate(&mut keys);
-            math::remember(&mut layer.cache, &keys, &values, size);
+            attention::remember(&mut layer.cache, &keys, &values, size);
             let [attended] = project(
                 std::array::from_ref(&layer.output),
-                math::attend(&queries, width, &layer.cache, size, true),
+                attention::attend(&queries, width, &layer.cache, size, true),
                 count,
             )?;
             math::add(&mut state, &attended);
