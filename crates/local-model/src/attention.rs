@@ -54,7 +54,7 @@ pub fn attend(
     output
 }
 
-/// One query against one head, with the widest vector instructions that this processor has.
+/// One query against one head, with AVX2 or NEON if this processor has them.
 struct Lookup<'a> {
     query: &'a [f32],
     keys: &'a [f32],
