@@ -3,10 +3,12 @@
 use crate::{Entry, InvalidMessage, Message, Role};
 use serde::{
     Deserialize, Deserializer,
-    de::{self, DeserializeOwned, MapAccess},
+    de::{self, DeserializeOwned, MapAccess, SeqAccess},
 };
 use serde_json::{Map, Value};
 use std::borrow::Cow;
+
+const MESSAGE_FORM: &str = "an object with \"role\" and \"content\"";
 
 fn string(slot: &mut Option<String>, value: Value) -> Option<Value> {
     match value {
@@ -82,7 +84,7 @@ impl<'de> de::Visitor<'de> for Draft {
     type Value = Self;
 
     fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("an object with \"role\" and \"content\"")
+        f.write_str(MESSAGE_FORM)
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
@@ -93,15 +95,21 @@ impl<'de> de::Visitor<'de> for Draft {
     }
 }
 
+impl<'de> Deserialize<'de> for Draft {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_map(Self::default())
+    }
+}
+
 impl<'de> Deserialize<'de> for Message {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        input.deserialize_map(Draft::default())?.finish().map_err(de::Error::custom)
+        Draft::deserialize(input)?.finish().map_err(de::Error::custom)
     }
 }
 
 impl<'de> Deserialize<'de> for Entry {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let draft = input.deserialize_map(Draft::default())?;
+        let draft = Draft::deserialize(input)?;
         let index = draft.index.ok_or_else(|| de::Error::missing_field("index"))?;
         Ok(Self { index, message: draft.finish().map_err(de::Error::custom)? })
     }
@@ -115,4 +123,43 @@ impl TryFrom<Map<String, Value>> for Message {
         fields.into_iter().for_each(|(name, value)| draft.set(name.into(), value));
         draft.finish()
     }
+}
+
+/// Reads an array of messages. An error names the place of the message that is at fault.
+pub(crate) fn read_batch<'de, D: Deserializer<'de>>(
+    input: D,
+) -> Result<Cow<'static, [Message]>, D::Error> {
+    input.deserialize_seq(BatchVisitor).map(Cow::Owned)
+}
+
+struct BatchVisitor;
+
+impl<'de> de::Visitor<'de> for BatchVisitor {
+    type Value = Vec<Message>;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an array of messages")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Vec<Message>, A::Error> {
+        let expected = elements.size_hint().unwrap_or(0);
+        let mut messages = Vec::with_capacity(expected.min(crate::limits::BATCH_MESSAGES));
+        loop {
+            // Any object makes a draft, so what fails here is not an object.
+            let Ok(element) = elements.next_element::<Draft>() else {
+                return Err(fault_at(messages.len(), format_args!("it must be {MESSAGE_FORM}")));
+            };
+            let Some(draft) = element else {
+                return Ok(messages);
+            };
+            match draft.finish() {
+                Ok(message) => messages.push(message),
+                Err(cause) => return Err(fault_at(messages.len(), cause)),
+            }
+        }
+    }
+}
+
+fn fault_at<E: de::Error>(place: usize, cause: impl std::fmt::Display) -> E {
+    E::custom(format_args!("message {place}: {cause}"))
 }

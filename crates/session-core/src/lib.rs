@@ -1,6 +1,8 @@
 //! What the server and the client share: ids, the stored record, views of a transcript, and the
 //! arguments and results of the tools. No I/O and no async.
 
+pub mod arguments;
+mod error_code;
 mod id;
 mod lenient;
 pub mod limits;

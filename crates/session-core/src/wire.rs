@@ -4,6 +4,8 @@ use crate::{Entry, Role, SessionId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use crate::error_code::{ErrorCode, UNAVAILABLE, not_found};
+
 /// What is known of a session apart from its messages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -103,11 +105,3 @@ pub struct Hit {
 pub struct Hits {
     pub hits: Vec<Hit>,
 }
-
-/// The classic answer for a session that does not exist or is another user's.
-pub fn not_found(id: impl std::fmt::Display) -> String {
-    format!("Session with ID {id} not found.")
-}
-
-/// How the error begins when the store is out of reach for now, and the call is worth repeating.
-pub const UNAVAILABLE: &str = "the database is unavailable";

@@ -1,0 +1,162 @@
+//! The tools that list, label, copy and delete sessions.
+
+use super::tool::ToolArguments;
+use crate::SessionId;
+use serde::{Deserialize, Serialize};
+
+/// Lists sessions, last used first. The answer is a [`SessionList`](crate::wire::SessionList).
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct BrowseSessions {
+    /// The most sessions to return. Default 50, at most 1,000.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u64>,
+    /// The `next_cursor` of the page before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    /// Also list the sessions in which delegated agents worked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub delegated: bool,
+}
+
+impl BrowseSessions {
+    /// The arguments, with no option set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+impl ToolArguments for BrowseSessions {
+    const TOOL: &'static str = "browse_sessions";
+}
+
+/// Gives a session a new title. The answer is a [`SessionRef`](crate::wire::SessionRef).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RenameSession {
+    /// The session.
+    pub session_id: SessionId,
+    /// The new title.
+    pub title: String,
+}
+
+impl RenameSession {
+    /// The arguments, all of which are required.
+    pub fn new(session_id: SessionId, title: impl Into<String>) -> Self {
+        Self { session_id, title: title.into() }
+    }
+}
+
+impl ToolArguments for RenameSession {
+    const TOOL: &'static str = "rename_session";
+}
+
+/// Records which agent carries a session on.
+/// The answer is a [`SessionRef`](crate::wire::SessionRef).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SetSessionAgent {
+    /// The session.
+    pub session_id: SessionId,
+    /// The agent's name. Without one, the session has no agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+}
+
+impl SetSessionAgent {
+    /// The arguments, with no option set.
+    pub fn new(session_id: SessionId) -> Self {
+        Self { session_id, agent: None }
+    }
+}
+
+impl ToolArguments for SetSessionAgent {
+    const TOOL: &'static str = "set_session_agent";
+}
+
+/// Copies a session, or its start, into a new one.
+/// The answer is the copy's [`SessionRef`](crate::wire::SessionRef).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ForkSession {
+    /// The session.
+    pub session_id: SessionId,
+    /// How many messages to copy. Default: all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
+}
+
+impl ForkSession {
+    /// The arguments, with no option set.
+    pub fn new(session_id: SessionId) -> Self {
+        Self { session_id, count: None }
+    }
+}
+
+impl ToolArguments for ForkSession {
+    const TOOL: &'static str = "fork_session";
+}
+
+/// Makes an empty session under a given id, unless there is one already.
+/// The answer is its length, as [`Appended`](crate::wire::Appended).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ImportSession {
+    /// The id that the session gets.
+    pub id: SessionId,
+    /// Without one, the first user message gives the title.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The name of the agent that holds the conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// The session that delegated this one, and with which it is deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<SessionId>,
+    /// When the conversation began. Default: now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<String>,
+    /// When it was last used. Default: when it began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updated_at: Option<String>,
+}
+
+impl ImportSession {
+    /// The arguments, with no option set.
+    pub fn new(id: SessionId) -> Self {
+        Self { id, title: None, agent: None, parent: None, created_at: None, updated_at: None }
+    }
+}
+
+impl ToolArguments for ImportSession {
+    const TOOL: &'static str = "import_session";
+}
+
+/// Deletes a session for good, with the sessions that it delegated.
+/// The answer is a [`SessionRef`](crate::wire::SessionRef).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct DeleteSession {
+    /// The session.
+    pub session_id: SessionId,
+    /// Refuse if the session has any message.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_if_empty: bool,
+}
+
+impl DeleteSession {
+    /// The arguments, with no option set.
+    pub fn new(session_id: SessionId) -> Self {
+        Self { session_id, only_if_empty: false }
+    }
+}
+
+impl ToolArguments for DeleteSession {
+    const TOOL: &'static str = "delete_session";
+}
