@@ -4,12 +4,16 @@ use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 use uuid::Uuid;
 
+const USER_NAME_BYTES: usize = 64;
+
 /// Text that cannot name a session or a user.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum InvalidId {
+    /// It is not a hyphenated UUID.
     #[error("a session id is a UUID, such as 1b9d6bcd-bbfd-4b2d-9b5d-ab8dfbbd4bed")]
     Session,
+    /// It is empty, too long, or has a control character.
     #[error("a user name has 1 to 64 bytes and no control characters")]
     User,
 }
@@ -20,6 +24,7 @@ pub enum InvalidId {
 pub struct SessionId(Uuid);
 
 impl SessionId {
+    /// A new id, unlike any other.
     pub fn random() -> Self {
         Self(Uuid::new_v4())
     }
@@ -61,12 +66,13 @@ impl fmt::Display for SessionId {
     }
 }
 
-/// Whose sessions and memory.
+/// Whose sessions. Where nobody is named, the user is `default`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct UserId(String);
 
 impl UserId {
+    /// The user's name.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -82,8 +88,10 @@ impl TryFrom<String> for UserId {
     type Error = InvalidId;
 
     fn try_from(name: String) -> Result<Self, InvalidId> {
-        let fits = (1..=64).contains(&name.len()) && !name.chars().any(char::is_control);
-        fits.then_some(Self(name)).ok_or(InvalidId::User)
+        if name.is_empty() || name.len() > USER_NAME_BYTES || name.contains(char::is_control) {
+            return Err(InvalidId::User);
+        }
+        Ok(Self(name))
     }
 }
 
@@ -111,6 +119,15 @@ mod tests {
         assert_eq!(upper.parse::<SessionId>().unwrap().to_string(), upper.to_lowercase());
         for bad in ["", "../etc/passwd", "notes", "1b9d6bcdbbfd4b2d9b5dab8dfbbd4bed"] {
             assert!(bad.parse::<SessionId>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_user_name_is_short_and_printable() {
+        let longest = "x".repeat(USER_NAME_BYTES);
+        assert_eq!(longest.parse::<UserId>().unwrap().as_str(), longest);
+        for bad in ["", "a\nb", &format!("{longest}x")] {
+            assert!(bad.parse::<UserId>().is_err(), "{bad}");
         }
     }
 

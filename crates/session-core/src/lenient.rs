@@ -1,16 +1,20 @@
 //! Reads a message field by field, keeping whatever it cannot place.
 
-use crate::{Entry, InvalidMessage, Message, Role};
+use crate::{
+    limits::BATCH_MESSAGES,
+    message::{Entry, InvalidMessage, Message, Role},
+};
 use serde::{
     Deserialize, Deserializer,
     de::{self, DeserializeOwned, MapAccess, SeqAccess},
 };
 use serde_json::{Map, Value};
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt};
 
 const MESSAGE_FORM: &str = "an object with \"role\" and \"content\"";
 
-fn string(slot: &mut Option<String>, value: Value) -> Option<Value> {
+/// Moves a string into `slot`. Gives back a value of another type; null counts as absent.
+fn read_string(slot: &mut Option<String>, value: Value) -> Option<Value> {
     match value {
         Value::String(text) => *slot = Some(text),
         Value::Null => {}
@@ -19,7 +23,8 @@ fn string(slot: &mut Option<String>, value: Value) -> Option<Value> {
     None
 }
 
-fn typed<T: DeserializeOwned>(slot: &mut T, value: Value) -> Option<Value> {
+/// Reads a value into `slot`. Gives back one of another form; null counts as absent.
+fn read_typed<T: DeserializeOwned>(slot: &mut T, value: Value) -> Option<Value> {
     match T::deserialize(&value) {
         Ok(read) => *slot = read,
         Err(_) if value.is_null() => {}
@@ -28,6 +33,7 @@ fn typed<T: DeserializeOwned>(slot: &mut T, value: Value) -> Option<Value> {
     None
 }
 
+/// A message whose required fields are not yet checked.
 #[derive(Default)]
 struct Draft {
     message: Message,
@@ -40,37 +46,38 @@ impl Draft {
     fn set(&mut self, name: Cow<str>, value: Value) {
         let message = &mut self.message;
         let unread = match &*name {
-            "role" => string(&mut self.role, value),
-            "content" if value.is_null() => string(&mut self.content, "".into()),
-            "content" => string(&mut self.content, value),
-            "id" => string(&mut message.id, value),
-            "createdAt" => string(&mut message.created_at, value),
-            "name" => string(&mut message.name, value),
-            "author" => string(&mut message.author, value),
-            "model" => string(&mut message.model, value),
-            "toolCallId" => string(&mut message.tool_call_id, value),
-            "toolCalls" => typed(&mut message.tool_calls, value),
-            "attachments" => typed(&mut message.attachments, value),
-            "incomplete" => typed(&mut message.incomplete, value),
-            "outside" => typed(&mut message.outside, value),
-            "forgotten" => typed(&mut message.forgotten, value),
-            "usage" => typed(&mut message.usage, value),
-            "providerFields" => typed(&mut message.provider_fields, value),
-            "summary" => typed(&mut message.summary, value),
-            "retracts" => typed(&mut message.retracts, value),
-            "delegateSession" => typed(&mut message.delegate_session, value),
+            "role" => read_string(&mut self.role, value),
+            "content" if value.is_null() => read_string(&mut self.content, "".into()),
+            "content" => read_string(&mut self.content, value),
+            "id" => read_string(&mut message.id, value),
+            "createdAt" => read_string(&mut message.created_at, value),
+            "name" => read_string(&mut message.name, value),
+            "author" => read_string(&mut message.author, value),
+            "model" => read_string(&mut message.model, value),
+            "toolCallId" => read_string(&mut message.tool_call_id, value),
+            "toolCalls" => read_typed(&mut message.tool_calls, value),
+            "attachments" => read_typed(&mut message.attachments, value),
+            "incomplete" => read_typed(&mut message.incomplete, value),
+            "outside" => read_typed(&mut message.outside, value),
+            "forgotten" => read_typed(&mut message.forgotten, value),
+            "usage" => read_typed(&mut message.usage, value),
+            "providerFields" => read_typed(&mut message.provider_fields, value),
+            "summary" => read_typed(&mut message.summary, value),
+            "retracts" => read_typed(&mut message.retracts, value),
+            "delegateSession" => read_typed(&mut message.delegate_session, value),
             // A position, which readers are given beside the message and may send back.
-            "index" if value.is_u64() => typed(&mut self.index, value),
+            "index" if value.is_u64() => read_typed(&mut self.index, value),
             _ => Some(value),
         };
+
         if let Some(value) = unread {
             message.extra.insert(name.into_owned(), value);
         }
     }
 
     fn finish(mut self) -> Result<Message, InvalidMessage> {
-        self.message.role =
-            self.role.as_deref().and_then(Role::named).ok_or(InvalidMessage::Role)?;
+        let role = self.role.as_deref().and_then(Role::named);
+        self.message.role = role.ok_or(InvalidMessage::Role)?;
         self.message.content = self.content.ok_or(InvalidMessage::Content)?;
         Ok(self.message)
     }
@@ -78,17 +85,17 @@ impl Draft {
 
 /// A field's name, not copied unless it must be.
 #[derive(Deserialize)]
-struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+struct FieldName<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'de> de::Visitor<'de> for Draft {
     type Value = Self;
 
-    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(MESSAGE_FORM)
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
-        while let Some((Name(name), value)) = fields.next_entry()? {
+        while let Some((FieldName(name), value)) = fields.next_entry()? {
             self.set(name, value);
         }
         Ok(self)
@@ -111,7 +118,8 @@ impl<'de> Deserialize<'de> for Entry {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let draft = Draft::deserialize(input)?;
         let index = draft.index.ok_or_else(|| de::Error::missing_field("index"))?;
-        Ok(Self { index, message: draft.finish().map_err(de::Error::custom)? })
+        let message = draft.finish().map_err(de::Error::custom)?;
+        Ok(Self { index, message })
     }
 }
 
@@ -120,7 +128,9 @@ impl TryFrom<Map<String, Value>> for Message {
 
     fn try_from(fields: Map<String, Value>) -> Result<Self, InvalidMessage> {
         let mut draft = Draft::default();
-        fields.into_iter().for_each(|(name, value)| draft.set(name.into(), value));
+        for (name, value) in fields {
+            draft.set(name.into(), value);
+        }
         draft.finish()
     }
 }
@@ -137,13 +147,13 @@ struct BatchVisitor;
 impl<'de> de::Visitor<'de> for BatchVisitor {
     type Value = Vec<Message>;
 
-    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("an array of messages")
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Vec<Message>, A::Error> {
         let expected = elements.size_hint().unwrap_or(0);
-        let mut messages = Vec::with_capacity(expected.min(crate::limits::BATCH_MESSAGES));
+        let mut messages = Vec::with_capacity(expected.min(BATCH_MESSAGES));
         loop {
             // Any object makes a draft, so what fails here is not an object.
             let Ok(element) = elements.next_element::<Draft>() else {
@@ -160,6 +170,6 @@ impl<'de> de::Visitor<'de> for BatchVisitor {
     }
 }
 
-fn fault_at<E: de::Error>(place: usize, cause: impl std::fmt::Display) -> E {
+fn fault_at<E: de::Error>(place: usize, cause: impl fmt::Display) -> E {
     E::custom(format_args!("message {place}: {cause}"))
 }

@@ -1,5 +1,20 @@
 //! What the server and the client share: ids, the stored record, views of a transcript, and the
 //! arguments and results of the tools. No I/O and no async.
+//!
+//! A transcript is a list of [`Message`]s that only grows. [`view`] derives from it what people
+//! see. [`arguments`] and [`wire`] are what the server's tools take and give.
+//!
+//! ```
+//! use session_core::{Entry, Message, Role, view};
+//!
+//! let question = Entry { index: 0, message: Message::bare(Role::User, "What is 6 × 7?") };
+//! let mistake = Entry { index: 1, message: Message::bare(Role::Assistant, "41") };
+//! let undo = Entry { index: 2, message: Message::retraction(vec![mistake.key().into_owned()]) };
+//!
+//! assert_eq!(view::plain(vec![question.clone(), mistake, undo]), [question]);
+//! ```
+
+#![warn(missing_docs)]
 
 pub mod arguments;
 mod error_code;

@@ -1,22 +1,35 @@
 //! The stored record: one message, as it lies on disk and crosses the wire.
 
-use crate::{SessionId, limits};
+use crate::{
+    id::SessionId,
+    limits::{MESSAGE_BYTES, MESSAGE_ID_BYTES},
+};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::borrow::Cow;
 
+/// Fields that we may set ourselves, or that requests are built from, and so must be usable.
+const STRICT_FIELDS: [&str; 6] =
+    ["id", "createdAt", "author", "toolCalls", "toolCallId", "retracts"];
+
+/// Who a message is from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
+    /// The person.
     #[default]
     User,
+    /// The model.
     Assistant,
+    /// A note, a summary or a retraction.
     System,
+    /// The result of a tool call.
     Tool,
 }
 
 impl Role {
+    /// The name under which the role is stored.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::User => "user",
@@ -35,18 +48,22 @@ impl Role {
 
 impl<'de> Deserialize<'de> for Role {
     fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Self::named(&String::deserialize(input)?)
-            .ok_or_else(|| serde::de::Error::custom(InvalidMessage::Role))
+        let name = String::deserialize(input)?;
+        Self::named(&name).ok_or_else(|| serde::de::Error::custom(InvalidMessage::Role))
     }
 }
 
+/// A model's request to run a tool.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
+    /// What the result names as its [`Message::tool_call_id`].
     pub id: String,
+    /// The tool's name, as the model was offered it.
     pub name: String,
     /// JSON as the model wrote it, which may be broken.
     #[serde(default)]
     pub arguments: String,
+    /// Fields that we do not know, kept as they came.
     #[serde(flatten)]
     pub extra: Map<String, Value>,
 }
@@ -55,25 +72,37 @@ pub struct ToolCall {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Attachment {
+    /// The file's name.
     pub name: String,
+    /// Such as `text/plain` or `image/png`.
     pub media_type: String,
+    /// The content of a text file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
+    /// The content of an image, in base64.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<String>,
 }
 
 impl Attachment {
+    /// An attachment of plain text.
     pub fn from_text(name: impl Into<String>, text: impl Into<String>) -> Self {
-        let (name, text) = (name.into(), Some(text.into()));
-        Self { name, media_type: "text/plain".into(), text, data: None }
+        Self {
+            name: name.into(),
+            media_type: "text/plain".into(),
+            text: Some(text.into()),
+            data: None,
+        }
     }
 }
 
+/// The tokens that one or more model calls took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Usage {
+    /// Those sent to the model.
     pub prompt_tokens: u64,
+    /// Those that the model wrote.
     pub completion_tokens: u64,
 }
 
@@ -88,6 +117,7 @@ impl std::ops::AddAssign for Usage {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ProviderFields {
+    /// The provider that gave the fields, and alone gets them back.
     pub provider: String,
     /// Fields of the message itself.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
@@ -109,25 +139,34 @@ pub struct Summary {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum InvalidMessage {
+    /// The role is missing or unknown.
     #[error("\"role\" must be user, assistant, system or tool")]
     Role,
+    /// The content is missing, or is not text.
     #[error("\"content\" must be a string")]
     Content,
+    /// The field of this name holds something other than we expect.
     #[error("\"{0}\" has the wrong form; docs/formats.md describes a message")]
     Field(&'static str),
-    #[error("\"id\" must have 1 to {} bytes and no control characters", limits::MESSAGE_ID_BYTES)]
+    /// The id is empty, too long, or has a control character.
+    #[error("\"id\" must have 1 to {MESSAGE_ID_BYTES} bytes and no control characters")]
     Id,
-    #[error("the message takes {0} bytes, and the limit is {max}; split it", max = limits::MESSAGE_BYTES)]
+    /// The message takes this many bytes as JSON, which is over the limit.
+    #[error("the message takes {0} bytes, and the limit is {MESSAGE_BYTES}; split it")]
     TooLarge(usize),
 }
 
+/// One message of a transcript.
+///
 /// Only `role` and `content` are required. Fields that we do not know, or that hold something
 /// other than we expect, are kept in `extra`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Message {
+    /// Who it is from.
     pub role: Role,
+    /// Its text, which may be empty.
     pub content: String,
     /// Unique in its session; an append that repeats one is skipped.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -141,10 +180,13 @@ pub struct Message {
     /// The token that a shared server received it from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author: Option<String>,
+    /// The tools that the model asks to run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
+    /// The call that this is the result of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<String>,
+    /// The files sent with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
     /// The reply was cut off.
@@ -156,12 +198,16 @@ pub struct Message {
     /// Its content was erased on request.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub forgotten: bool,
+    /// The model that wrote it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// What writing it took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// What its provider wants back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_fields: Option<Box<ProviderFields>>,
+    /// Present if it sums up earlier messages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
     /// The [`Entry::key`]s of messages that leave the context, the plain view and search.
@@ -170,6 +216,7 @@ pub struct Message {
     /// The session in which a delegate worked out this tool result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delegate_session: Option<SessionId>,
+    /// All other fields, kept as they came.
     #[serde(flatten)]
     pub extra: Map<String, Value>,
 }
@@ -183,8 +230,13 @@ impl Message {
     /// Gives the message an id and a time, where it has none.
     #[must_use]
     pub fn stamped(mut self, now: Timestamp) -> Self {
-        self.id.get_or_insert_with(|| format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1));
-        self.created_at.get_or_insert_with(|| format!("{now:.3}"));
+        if self.id.is_none() {
+            let (_, random_bits) = uuid::Uuid::new_v4().as_u64_pair();
+            self.id = Some(format!("{random_bits:016x}"));
+        }
+        if self.created_at.is_none() {
+            self.created_at = Some(format!("{now:.3}"));
+        }
         self
     }
 
@@ -193,6 +245,7 @@ impl Message {
         Self { retracts: keys, ..Self::bare(Role::System, "") }
     }
 
+    /// When it was made, if `created_at` holds a valid time.
     pub fn time(&self) -> Option<Timestamp> {
         self.created_at.as_deref()?.parse().ok()
     }
@@ -204,37 +257,44 @@ impl Message {
 
     /// Checks a message that is about to be added. Stored ones are read more leniently.
     pub fn validate(&self) -> Result<(), InvalidMessage> {
-        // Fields that we may set ourselves, or that requests are built from, must be usable.
-        let misshapen = ["id", "createdAt", "author", "toolCalls", "toolCallId", "retracts"]
-            .into_iter()
-            .find(|name| self.extra.contains_key(*name));
-        if let Some(name) = misshapen {
-            return Err(InvalidMessage::Field(name));
+        for name in STRICT_FIELDS {
+            if self.extra.contains_key(name) {
+                return Err(InvalidMessage::Field(name));
+            }
         }
         if self.created_at.is_some() && self.time().is_none() {
             return Err(InvalidMessage::Field("createdAt"));
         }
-        if self.id.as_ref().is_some_and(|id| {
-            !(1..=limits::MESSAGE_ID_BYTES).contains(&id.len()) || id.contains(char::is_control)
-        }) {
+        if let Some(id) = &self.id
+            && !is_valid_id(id)
+        {
             return Err(InvalidMessage::Id);
         }
-        match self.to_json().len() {
-            size if size > limits::MESSAGE_BYTES => Err(InvalidMessage::TooLarge(size)),
-            _ => Ok(()),
+
+        let size = self.to_json().len();
+        if size > MESSAGE_BYTES {
+            return Err(InvalidMessage::TooLarge(size));
         }
+        Ok(())
     }
 
+    /// The message as one line of JSON.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("strings, numbers and string-keyed maps serialise")
     }
 }
 
+fn is_valid_id(id: &str) -> bool {
+    (1..=MESSAGE_ID_BYTES).contains(&id.len()) && !id.contains(char::is_control)
+}
+
 /// A message and its place in the session, counted from 0.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Entry {
+    /// The message.
     #[serde(flatten)]
     pub message: Message,
+    /// Its place.
     pub index: u64,
 }
 
@@ -267,20 +327,27 @@ mod tests {
         assert_eq!(serde_json::to_value(message).unwrap(), stored);
     }
 
-    #[test]
-    fn new_messages_are_checked() {
-        let problem = |value| match serde_json::from_value::<Message>(value) {
+    fn refusal_of(value: Value) -> String {
+        match serde_json::from_value::<Message>(value) {
             Ok(message) => message.validate().unwrap_err().to_string(),
             Err(error) => error.to_string(),
-        };
-        assert!(problem(json!({"role": "robot", "content": "x"})).contains("role"));
-        assert!(problem(json!({"role": "user"})).contains("content"));
-        assert!(problem(json!({"role": "user", "content": "x", "id": 3})).contains("id"));
-        assert!(
-            problem(json!({"role": "user", "content": "x", "createdAt": "May"}))
-                .contains("createdAt")
-        );
-        let huge = "x".repeat(limits::MESSAGE_BYTES);
-        assert!(problem(json!({"role": "user", "content": huge})).contains("limit"));
+        }
+    }
+
+    #[test]
+    fn new_messages_are_checked() {
+        let huge = "x".repeat(MESSAGE_BYTES);
+        let cases = [
+            (json!({"role": "robot", "content": "x"}), "\"role\" must be"),
+            (json!({"role": "user"}), "\"content\" must be"),
+            (json!({"role": "user", "content": "x", "id": 3}), "\"id\" has the wrong form"),
+            (json!({"role": "user", "content": "x", "id": ""}), "\"id\" must have 1 to 128 bytes"),
+            (json!({"role": "user", "content": "x", "createdAt": "May"}), "\"createdAt\" has"),
+            (json!({"role": "user", "content": huge}), "the limit is 6291456;"),
+        ];
+        for (message, expected) in cases {
+            let refusal = refusal_of(message);
+            assert!(refusal.contains(expected), "{refusal}");
+        }
     }
 }

@@ -1,79 +1,122 @@
 //! Text as it really arrives: with a BOM, in UTF-16, with broken escapes, or with control codes.
 
 use serde::de::DeserializeOwned;
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::RangeInclusive};
 
 /// The byte order mark in UTF-8.
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
+/// The length of an escape such as `\ud83d`.
+const ESCAPE_BYTES: usize = 6;
+const HIGH_SURROGATES: RangeInclusive<u16> = 0xd800..=0xdbff;
+const LOW_SURROGATES: RangeInclusive<u16> = 0xdc00..=0xdfff;
+
 /// A text file's content without its BOM. UTF-16 is recognised by its BOM. `None` if not text.
 pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).ok().map(Cow::Owned)
-    };
     match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => str::from_utf8(bytes.strip_prefix(BOM).unwrap_or(bytes)).ok().map(Cow::Borrowed),
+        [0xff, 0xfe, rest @ ..] => decode_utf16(rest, u16::from_le_bytes).map(Cow::Owned),
+        [0xfe, 0xff, rest @ ..] => decode_utf16(rest, u16::from_be_bytes).map(Cow::Owned),
+        _ => {
+            let content = bytes.strip_prefix(BOM).unwrap_or(bytes);
+            str::from_utf8(content).ok().map(Cow::Borrowed)
+        }
     }
+}
+
+fn decode_utf16(bytes: &[u8], read_unit: fn([u8; 2]) -> u16) -> Option<String> {
+    let (pairs, _odd_byte) = bytes.as_chunks();
+    let units: Vec<u16> = pairs.iter().copied().map(read_unit).collect();
+    String::from_utf16(&units).ok()
 }
 
 /// Parses JSON, reading a lone surrogate such as `\ud83d` as U+FFFD. JavaScript writes those.
 pub fn parse_json<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
-    serde_json::from_slice(json).or_else(|error| match mend_surrogates(json) {
+    let error = match serde_json::from_slice(json) {
+        Ok(value) => return Ok(value),
+        Err(error) => error,
+    };
+    match mend_surrogates(json) {
         Some(mended) => serde_json::from_slice(&mended),
         None => Err(error),
-    })
+    }
 }
 
 /// The JSON with each lone surrogate replaced, if it has any.
 pub fn mend_surrogates(json: &[u8]) -> Option<Vec<u8>> {
-    let unit = |at: usize| {
-        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
-    };
     let mut mended: Option<Vec<u8>> = None;
     let mut at = 0;
     while let Some(&byte) = json.get(at) {
-        at += match (byte, unit(at)) {
-            (_, Some(0xd800..=0xdbff)) if matches!(unit(at + 6), Some(0xdc00..=0xdfff)) => 12,
-            (_, Some(0xd800..=0xdfff)) => {
-                mended.get_or_insert_with(|| json.to_vec())[at + 2..at + 6]
-                    .copy_from_slice(b"fffd");
-                6
-            }
-            (b'\\', _) => 2,
-            _ => 1,
-        };
+        if byte != b'\\' {
+            at += 1;
+            continue;
+        }
+
+        let is_high = escapes_one_of(&json[at..], HIGH_SURROGATES);
+        if is_high && escapes_one_of(&json[at + ESCAPE_BYTES..], LOW_SURROGATES) {
+            at += 2 * ESCAPE_BYTES;
+        } else if is_high || escapes_one_of(&json[at..], LOW_SURROGATES) {
+            let copy = mended.get_or_insert_with(|| json.to_vec());
+            copy[at..at + ESCAPE_BYTES].copy_from_slice(br"\ufffd");
+            at += ESCAPE_BYTES;
+        } else {
+            // What is escaped may be a backslash, which then begins no escape.
+            at += 2;
+        }
     }
     mended
 }
 
-fn obeyed(c: char) -> bool {
-    // Direction overrides can make a command read differently from how it runs.
-    c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{202d}' | '\u{202e}')
+/// Whether `json` begins with the escape of one of these UTF-16 units.
+fn escapes_one_of(json: &[u8], units: RangeInclusive<u16>) -> bool {
+    escaped_unit(json).is_some_and(|unit| units.contains(&unit))
+}
+
+fn escaped_unit(json: &[u8]) -> Option<u16> {
+    let digits = json.get(..ESCAPE_BYTES)?.strip_prefix(br"\u")?;
+    let digits = str::from_utf8(digits).ok()?;
+    u16::from_str_radix(digits, 16).ok()
+}
+
+/// Whether a terminal would obey the character rather than show it.
+fn is_control_code(character: char) -> bool {
+    match character {
+        '\n' | '\t' => false,
+        // Direction overrides can make a command read differently from how it runs.
+        '\u{202d}' | '\u{202e}' => true,
+        _ => character.is_control(),
+    }
 }
 
 /// The same JSON, with the control codes that JSON lets through written as escapes.
 pub fn printable_json(json: String) -> String {
-    if !json.contains(obeyed) {
+    if !json.contains(is_control_code) {
         return json;
     }
-    json.chars()
-        .map(|c| if obeyed(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
-        .collect()
+
+    let mut escaped = String::with_capacity(json.len());
+    for character in json.chars() {
+        if is_control_code(character) {
+            escaped += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
 }
 
 /// Removes what a terminal would obey rather than show. Line feeds and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if text.contains(obeyed) { text.replace(obeyed, "").into() } else { text.into() }
+    if !text.contains(is_control_code) {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(text.replace(is_control_code, ""))
 }
 
 /// The start of `text` as one printable line of at most `max` characters.
 pub fn one_line(text: &str, max: usize) -> String {
-    let words = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
-    let mut line: Vec<char> = words.skip(1).take(max + 1).collect();
+    // Lazily, because the text may be megabytes long.
+    let spaced = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
+    let mut line: Vec<char> = spaced.skip(1).take(max + 1).collect();
     if line.len() > max {
         line.truncate(max.saturating_sub(1));
         line.push('…');
@@ -112,6 +155,11 @@ mod tests {
     #[test]
     fn control_codes_never_pass() {
         assert_eq!(printable("a\x1b[2J\u{9b}\r\n\tb\x07"), "a[2J\n\tb");
+        assert_eq!(printable_json("\"a\u{9b}\u{202e}\"".into()), r#""a\u009b\u202e""#);
+    }
+
+    #[test]
+    fn text_is_cut_between_characters() {
         assert_eq!(one_line("  one\n\ntwo three", 8), "one two…");
         assert_eq!(head("añb", 2), "a");
     }

@@ -1,6 +1,9 @@
 //! Views derived from a transcript, which itself only grows.
 
-use crate::{Entry, Message, Role, text};
+use crate::{
+    message::{Entry, Message, Role},
+    text,
+};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
@@ -11,7 +14,9 @@ const TITLE_CHARS: usize = 60;
 /// A message as the classic `get_transcript` gives it.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlainMessage {
+    /// Who it is from.
     pub role: Role,
+    /// Its text.
     pub content: String,
 }
 
@@ -25,7 +30,7 @@ fn is_spoken(message: &Message) -> bool {
     message.role != Role::Tool && message.summary.is_none() && !message.content.is_empty()
 }
 
-/// Whether this is what the model found by searching or listing, and so only repeats other messages.
+/// Whether the model found this by searching or listing, so that it only repeats other messages.
 pub fn is_lookup(message: &Message) -> bool {
     message.role == Role::Tool
         && matches!(message.name.as_deref(), Some("search_messages" | "list_sessions"))
@@ -35,22 +40,33 @@ pub fn is_lookup(message: &Message) -> bool {
 pub fn plain(mut entries: Vec<Entry>) -> Vec<Entry> {
     let retracted = retracted(&entries);
     entries.retain(|entry| !retracted.contains(entry.key().as_ref()));
-    let mut commands = HashSet::new();
-    let mut unanswered = None;
-    for Entry { index, message } in &entries {
-        match message.role {
-            Role::User => unanswered = Some(*index),
-            Role::Assistant => {
-                commands.extend(unanswered.take().filter(|_| only_commands(message)))
-            }
-            Role::System | Role::Tool => {}
-        }
-    }
+
+    let commands = command_indexes(&entries);
     entries.retain(|entry| is_spoken(&entry.message) && !commands.contains(&entry.index));
     entries
 }
 
-fn only_commands(reply: &Message) -> bool {
+/// The user's messages whose first reply only calls [`COMMAND_TOOLS`].
+fn command_indexes(entries: &[Entry]) -> HashSet<u64> {
+    let mut commands = HashSet::new();
+    let mut unanswered = None;
+    for entry in entries {
+        match entry.message.role {
+            Role::User => unanswered = Some(entry.index),
+            Role::Assistant => {
+                if let Some(index) = unanswered.take()
+                    && only_calls_commands(&entry.message)
+                {
+                    commands.insert(index);
+                }
+            }
+            Role::System | Role::Tool => {}
+        }
+    }
+    commands
+}
+
+fn only_calls_commands(reply: &Message) -> bool {
     reply.content.trim().is_empty()
         && !reply.tool_calls.is_empty()
         && reply.tool_calls.iter().all(|call| COMMAND_TOOLS.contains(&call.name.as_str()))
@@ -58,18 +74,27 @@ fn only_commands(reply: &Message) -> bool {
 
 /// The title that this message gives a session that has none.
 pub fn title_from(message: &Message) -> Option<String> {
-    let title = (message.role == Role::User).then(|| text::one_line(&message.content, TITLE_CHARS));
-    title.filter(|title| !title.is_empty())
+    if message.role != Role::User {
+        return None;
+    }
+    let title = text::one_line(&message.content, TITLE_CHARS);
+    if title.is_empty() {
+        return None;
+    }
+    Some(title)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use serde_json::json;
+    use serde_json::{Value, json};
+
+    fn call(name: &str) -> Value {
+        json!([{"id": "c", "name": name, "arguments": "{}"}])
+    }
 
     #[test]
     fn the_plain_view_holds_conversation_only() {
-        let call = |name| json!([{"id": "c", "name": name, "arguments": "{}"}]);
         let messages = json!([
             {"role": "user", "content": "note that I like tea"},
             {"role": "assistant", "content": "", "toolCalls": call("add_system_note")},
@@ -85,6 +110,7 @@ mod tests {
         ]);
         let messages: Vec<Message> = serde_json::from_value(messages).unwrap();
         let entries = (0..).zip(messages).map(|(index, message)| Entry { index, message });
+
         let view = plain(entries.collect());
         let texts: Vec<_> = view.iter().map(|entry| entry.message.content.as_str()).collect();
         assert_eq!(texts, ["likes tea", "Noted", "weather?"]);

@@ -1,6 +1,9 @@
-//! The results of the server's tools.
+//! The results of the server's tools, and how they fail.
 
-use crate::{Entry, Role, SessionId};
+use crate::{
+    id::SessionId,
+    message::{Entry, Role},
+};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -10,13 +13,18 @@ pub use crate::error_code::{ErrorCode, UNAVAILABLE, not_found};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionInfo {
+    /// Its id.
     pub session_id: SessionId,
     /// The given title or else the start of the first user message.
     pub title: String,
+    /// When it began.
     pub created_at: Timestamp,
+    /// When it was last used.
     pub updated_at: Timestamp,
+    /// How many messages it has.
     #[serde(default)]
     pub count: u64,
+    /// The agent that carries it on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
     /// The session whose agent delegated this one.
@@ -37,6 +45,7 @@ pub struct Appended {
 /// From `read_messages`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Page<M = Entry> {
+    /// Oldest first. There may be fewer than were asked for.
     pub messages: Vec<M>,
     /// The session's length.
     pub count: u64,
@@ -47,17 +56,21 @@ pub struct Page<M = Entry> {
 /// From `read_context`: what a model needs of a session, however long it is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Context<M = Entry> {
+    /// The session itself.
     pub session: SessionInfo,
+    /// As [`Page::revision`].
     pub revision: String,
     /// The system notes in force, oldest first.
     pub notes: Vec<Entry>,
+    /// The latest summary.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<Entry>,
     /// The newest messages that the summary does not cover, without system and retracted ones.
     pub messages: Vec<M>,
     /// The index from which `messages` were taken.
     pub start: u64,
-    /// Messages before this index are in the summary. Read up to it by passing `start` as `before`.
+    /// Messages before this index are in the summary.
+    /// Read up to it by passing `start` as `before`.
     pub summarised: u64,
 }
 
@@ -65,7 +78,9 @@ pub struct Context<M = Entry> {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionList {
+    /// Last used first.
     pub sessions: Vec<SessionInfo>,
+    /// The `cursor` of the next page, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
 }
@@ -74,6 +89,7 @@ pub struct SessionList {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionRef {
+    /// The session that was made, changed or removed.
     pub session_id: SessionId,
 }
 
@@ -81,21 +97,31 @@ pub struct SessionRef {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Hit {
+    /// The session that holds the message.
     pub session_id: SessionId,
+    /// The message's place there, counted from 0.
     pub index: u64,
+    /// The message's [`Entry::key`].
     pub id: String,
+    /// Who it is from.
     pub role: Role,
+    /// Its text.
     pub content: String,
+    /// When it was made, in RFC 3339.
     pub created_at: String,
+    /// Higher is better. Scores compare only within one search.
     pub score: f64,
-    /// How much of the query's weight the message itself holds, from 0 to 1. Stop words weigh nothing.
+    /// How much of the query's weight the message itself holds, from 0 to 1.
+    /// Stop words weigh nothing.
     pub coverage: f64,
     /// The best part of the message, with matching words between `«` and `»`.
     pub snippet: String,
+    /// The session's title.
     pub title: String,
     /// The message has attachments, or other text from outside the conversation.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub outside: bool,
+    /// The speaker.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
 }
@@ -103,5 +129,6 @@ pub struct Hit {
 /// From `search_messages`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Hits {
+    /// Best first.
     pub hits: Vec<Hit>,
 }

@@ -1,7 +1,7 @@
 //! The classic tools, each of which answers with one exact text.
 
 use super::tool::ToolArguments;
-use crate::{Role, SessionId};
+use crate::{id::SessionId, message::Role};
 use serde::{Deserialize, Serialize};
 
 /// Starts an empty session. The answer is its id.

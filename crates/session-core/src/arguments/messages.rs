@@ -1,7 +1,7 @@
 //! The tools that add, read, find and erase messages.
 
 use super::tool::ToolArguments;
-use crate::{Message, SessionId};
+use crate::{id::SessionId, message::Message};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 

@@ -1,7 +1,7 @@
 //! The tools that list, label, copy and delete sessions.
 
 use super::tool::ToolArguments;
-use crate::SessionId;
+use crate::id::SessionId;
 use serde::{Deserialize, Serialize};
 
 /// Lists sessions, last used first. The answer is a [`SessionList`](crate::wire::SessionList).
