@@ -108,7 +108,10 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     })?;
 
     let store = location.open()?;
-    let meaning = std::sync::Arc::new(crate::search::Meaning::new(cli.command.is_none()));
+    let meaning = std::sync::Arc::new(crate::search::Meaning::new(
+        Box::new(crate::embedder::Models),
+        cli.command.is_none(),
+    ));
     let sessions_of = |user| Sessions {
         store: store.clone(),
         user,

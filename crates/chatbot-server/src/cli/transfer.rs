@@ -24,31 +24,33 @@ pub(super) struct ExportOptions {
     format: Format,
 }
 
-impl Archive for Sessions {
+struct StoreArchive<'a>(&'a Sessions);
+
+impl Archive for StoreArchive<'_> {
     fn begin(&self, header: &Header) -> Result<u64, ArchiveError> {
         let Header { id, title, agent, parent, created_at, updated_at } = header.clone();
-        self.create(NewSession {
+        self.0.create(NewSession {
             id,
             title,
             agent,
             parent,
             times: Some((created_at, updated_at)),
         })?;
-        Ok(self.store.head(&self.user, id)?.info.count)
+        Ok(self.0.store.head(&self.0.user, id)?.info.count)
     }
 
     fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {
-        Ok(self.restore(header.id, messages, header.updated_at)?)
+        Ok(self.0.restore(header.id, messages, header.updated_at)?)
     }
 
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {
-        Ok(self.read(id, &Span::starting(from, u64::MAX, 4 * MIB))?)
+        Ok(self.0.read(id, &Span::starting(from, u64::MAX, 4 * MIB))?)
     }
 }
 
 pub(super) fn import(sessions: &Sessions, path: &Path) -> Result<()> {
     let bar = maintain::progress_bar("Importing");
-    let report = session_transfer::import(path, sessions, &|done, total| {
+    let report = session_transfer::import(path, &StoreArchive(sessions), &|done, total| {
         bar.set_length(total);
         bar.set_position(done);
     });
@@ -67,5 +69,10 @@ pub(super) fn export(sessions: &Sessions, options: &ExportOptions) -> Result<()>
         ],
         None => sessions.browse(usize::MAX, None, true)?.sessions,
     };
-    Ok(session_transfer::export(sessions, chosen, options.format, std::io::stdout().lock())?)
+    Ok(session_transfer::export(
+        &StoreArchive(sessions),
+        chosen,
+        options.format,
+        std::io::stdout().lock(),
+    )?)
 }

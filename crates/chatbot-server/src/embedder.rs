@@ -4,16 +4,23 @@ use crate::error::{Error, Result};
 use chatbot_env::{Settings, config_text, net};
 use chatbot_providers::{Configured, Provider, Providers};
 use serde_json::{Value, json};
+use session_store::embedder::{Downloads, Embedder, EmbedderSource};
 use std::time::Duration;
 
 /// A text is known by its start, which no provider's limit refuses.
 const TEXT_BYTES: usize = 4_000;
 const ANSWER_TIME: Duration = Duration::from_secs(20);
 
-/// Hears what is being downloaded, and how many bytes of how many have come.
-pub(crate) type Downloads<'a> = &'a dyn Fn(&str, u64, u64);
+/// Opens the models that this program knows: its own, and the providers'.
+pub(crate) struct Models;
 
-pub(super) enum Embedder {
+impl EmbedderSource for Models {
+    fn open(&self, label: &str, downloads: Option<Downloads>) -> Result<Box<dyn Embedder>> {
+        Ok(Box::new(Model::open(label, downloads)?))
+    }
+}
+
+enum Model {
     #[cfg(feature = "local")]
     Local(Box<local_model::Embedder>),
     Remote(Box<Provider>, String),
@@ -23,10 +30,10 @@ fn failed(cause: impl std::fmt::Display) -> Error {
     Error::Embedding(cause.to_string())
 }
 
-impl Embedder {
+impl Model {
     /// Nothing is downloaded unless someone hears of it.
     #[cfg_attr(not(feature = "local"), allow(unused_variables))]
-    pub fn open(label: &str, downloads: Option<Downloads>) -> Result<Self> {
+    fn open(label: &str, downloads: Option<Downloads>) -> Result<Self> {
         let name = match label.split_once(':').unwrap_or((label, "")) {
             ("local", name)
                 if !configured(&Settings::load().map_err(failed)?)?.contains_key("local")
@@ -62,9 +69,10 @@ impl Embedder {
             ))
         }
     }
+}
 
-    /// A vector of length 1 for each text.
-    pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+impl Embedder for Model {
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         match self {
             #[cfg(feature = "local")]
             Self::Local(model) => model.embed(texts).map_err(failed),

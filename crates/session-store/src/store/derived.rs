@@ -12,7 +12,7 @@ use std::{
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(crate) struct Derived {
+pub struct Derived {
     path: PathBuf,
     page_size: u32,
     schema: &'static str,
@@ -44,12 +44,12 @@ impl Derived {
             };
             *slot = None;
             if rebuilt || !is_damage(&failure) {
-                tracing::warn!("keeping {} in memory: {failure}", self.path.display());
+                tracing::warn!(target: crate::log::TARGET, "keeping {} in memory: {failure}", self.path.display());
                 let connection = Connection::open_in_memory()?;
                 connection.execute_batch(self.schema)?;
                 return work(slot.insert(connection));
             }
-            tracing::warn!("rebuilding {}, which is damaged", self.path.display());
+            tracing::warn!(target: crate::log::TARGET, "rebuilding {}, which is damaged", self.path.display());
             self.remove_files();
             rebuilt = true;
         }
@@ -122,10 +122,10 @@ pub(super) fn connect(path: &Path, page_size: u32) -> Result<Connection> {
 }
 
 /// Begins a transaction that holds the write lock from the start, so that it never has to give up.
-pub(crate) fn writing(connection: &Connection) -> Result<rusqlite::Transaction<'_>> {
+pub fn writing(connection: &Connection) -> Result<rusqlite::Transaction<'_>> {
     Ok(rusqlite::Transaction::new_unchecked(connection, rusqlite::TransactionBehavior::Immediate)?)
 }
 
-pub(crate) fn empty_log(connection: &Connection) -> Result<()> {
+pub fn empty_log(connection: &Connection) -> Result<()> {
     Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
 }

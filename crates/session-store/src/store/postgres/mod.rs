@@ -6,7 +6,7 @@ mod options;
 mod pool;
 mod tls;
 
-pub(crate) use options::Options;
+pub use options::Options;
 
 use super::sql::{Cell, Database, NewRow, Row, Run};
 use crate::{
@@ -29,7 +29,9 @@ impl Postgres {
     pub fn open(options: &Options) -> Result<Self> {
         let pool = Arc::new(Pool::new(options)?);
         match pool.with(async |_| Ok(())) {
-            Err(down @ Error::Unavailable(_)) => tracing::info!("{down}"),
+            Err(down @ Error::Unavailable(_)) => {
+                tracing::info!(target: crate::log::TARGET, "{down}")
+            }
             other => other?,
         }
         let (appends, jobs) = mpsc::unbounded_channel();

@@ -35,7 +35,7 @@ const DEFAULTS: [(&str, &str); 7] = [
 
 /// libpq's keywords and their values.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Options(BTreeMap<String, String>);
+pub struct Options(BTreeMap<String, String>);
 
 impl Options {
     /// No error quotes the URL, which may hold a password.

@@ -2,10 +2,10 @@
 
 use super::{
     catch_up::{catch_up, is_searched, searched_text},
-    embedder::{Downloads, Embedder},
     index::{Key, Progress, Scope},
 };
 use crate::{
+    embedder::{Downloads, Embedder, EmbedderSource},
     error::{Error, Result, unless_gone},
     sessions::Sessions,
     store::{EMBEDDINGS, Span},
@@ -30,14 +30,15 @@ const RETRY: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 struct State {
-    model: Option<(String, Arc<Embedder>)>,
+    model: Option<(String, Arc<dyn Embedder>)>,
     failed_at: Option<Instant>,
 }
 
 /// Sessions that have grown; `None` stands for all of a user's.
 type Waiting = HashMap<(UserId, Option<SessionId>), Sessions>;
 
-pub(crate) struct Meaning {
+pub struct Meaning {
+    source: Box<dyn EmbedderSource>,
     in_background: bool,
     state: Mutex<State>,
     /// `Some` while the background thread runs.
@@ -49,8 +50,8 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Meaning {
-    pub fn new(in_background: bool) -> Self {
-        Self { in_background, state: Mutex::default(), waiting: Mutex::default() }
+    pub fn new(source: Box<dyn EmbedderSource>, in_background: bool) -> Self {
+        Self { source, in_background, state: Mutex::default(), waiting: Mutex::default() }
     }
 
     /// Turns it on for the store, or off.
@@ -63,19 +64,19 @@ impl Meaning {
         let label = folder.map_or(label.to_owned(), |folder| format!("local:{}", folder.display()));
         if label != OFF {
             sessions.store.index(&sessions.user).enable_vectors()?;
-            Embedder::open(&label, Some(downloads))?.embed(&["a first text"])?;
+            self.source.open(&label, Some(downloads))?.embed(&["a first text"])?;
         }
         sessions.store.set_setting(EMBEDDINGS, &label)
     }
 
     /// The store's model, if it has one.
-    fn model(&self, sessions: &Sessions) -> Result<Option<(String, Arc<Embedder>)>> {
+    fn model(&self, sessions: &Sessions) -> Result<Option<(String, Arc<dyn Embedder>)>> {
         let Some(label) = sessions.store.setting(EMBEDDINGS)?.filter(|label| label != OFF) else {
             return Ok(None);
         };
         let mut state = locked(&self.state);
         if state.model.as_ref().is_none_or(|(open, _)| *open != label) {
-            state.model = Some((label.clone(), Embedder::open(&label, None)?.into()));
+            state.model = Some((label.clone(), self.source.open(&label, None)?.into()));
         }
         Ok(state.model.clone())
     }
@@ -87,7 +88,7 @@ impl Meaning {
         }
         work().unwrap_or_else(|error| {
             if !matches!(error, Error::Unavailable(_) | Error::NotFound(_)) {
-                tracing::warn!("searching by words alone: {error}. `chatbot-server index --embeddings MODEL` sets it up again.");
+                tracing::warn!(target: crate::log::TARGET, "searching by words alone: {error}. `chatbot-server index --embeddings MODEL` sets it up again.");
                 locked(&self.state).failed_at = Some(Instant::now());
             }
             T::default()
@@ -104,7 +105,7 @@ impl Meaning {
     ) -> Vec<(Key, f64)> {
         self.attempt(|| {
             let Some((label, model)) = self.model(sessions)? else { return Ok(Vec::new()) };
-            if !embed(sessions, indexed, (&label, &model), BACKLOG, &|_| {})? {
+            if !embed(sessions, indexed, (&label, &*model), BACKLOG, &|_| {})? {
                 self.note_growth(sessions, None);
             }
             sessions.store.index(&sessions.user).nearest(
@@ -124,7 +125,7 @@ impl Meaning {
         advance: &dyn Fn(u64),
     ) -> Result<()> {
         let Some((label, model)) = self.model(sessions)? else { return Ok(()) };
-        embed(sessions, &catch_up(sessions, only, |_, _| {})?, (&label, &model), u64::MAX, advance)
+        embed(sessions, &catch_up(sessions, only, |_, _| {})?, (&label, &*model), u64::MAX, advance)
             .map(drop)
     }
 
@@ -166,7 +167,7 @@ impl Meaning {
 fn embed(
     sessions: &Sessions,
     indexed: &[Progress],
-    (label, model): (&str, &Embedder),
+    (label, model): (&str, &dyn Embedder),
     mut most: u64,
     advance: &dyn Fn(u64),
 ) -> Result<bool> {

@@ -3,17 +3,16 @@
 mod candidates;
 mod catch_up;
 mod dates;
-mod embedder;
 mod english;
 mod fts;
-pub(crate) mod index;
+pub mod index;
 mod meaning;
 mod query;
 mod rank;
 mod snippet;
 mod words;
 
-pub(crate) use {catch_up::catch_up, fts::FtsIndex, index::Index, meaning::Meaning};
+pub use {catch_up::catch_up, fts::FtsIndex, index::Index, meaning::Meaning};
 
 use crate::{
     error::{Error, Result, unless_gone},
@@ -30,7 +29,7 @@ use session_core::{
 use std::collections::{HashMap, hash_map::Entry};
 
 #[derive(Default)]
-pub(crate) struct Filter {
+pub struct Filter {
     pub session: Option<SessionId>,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
@@ -38,12 +37,7 @@ pub(crate) struct Filter {
     pub in_view: Option<(SessionId, u64)>,
 }
 
-pub(crate) fn search(
-    sessions: &Sessions,
-    text: &str,
-    filter: &Filter,
-    limit: usize,
-) -> Result<Vec<Hit>> {
+pub fn search(sessions: &Sessions, text: &str, filter: &Filter, limit: usize) -> Result<Vec<Hit>> {
     if text.len() > QUERY_BYTES {
         return Err(Error::Invalid(format!(
             "\"query\" is longer than the limit of {QUERY_BYTES} bytes; use fewer words."

@@ -7,7 +7,7 @@ use std::{collections::HashMap, ops::RangeInclusive};
 
 /// A message in an index: its session's number above its own index, so neighbours are adjacent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Key(pub i64);
+pub struct Key(pub i64);
 
 impl Key {
     pub fn new(session: i64, index: u64) -> Self {
@@ -30,7 +30,7 @@ impl Key {
 
 /// What is indexed of one message.
 #[derive(Clone, Debug)]
-pub(crate) struct Document {
+pub struct Document {
     /// Separated by spaces.
     pub terms: String,
     /// The terms of the speaker's name.
@@ -42,7 +42,7 @@ pub(crate) struct Document {
 
 /// The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Form {
+pub enum Form {
     Statement = 0,
     Question = 1,
     ToolResult = 2,
@@ -59,7 +59,7 @@ impl From<i64> for Form {
 
 /// How far a session is indexed.
 #[derive(Clone, Debug)]
-pub(crate) struct Progress {
+pub struct Progress {
     pub number: i64,
     pub id: SessionId,
     /// The store's version when all was indexed.
@@ -69,7 +69,7 @@ pub(crate) struct Progress {
 }
 
 /// The messages `from..to` of a session.
-pub(crate) struct Batch {
+pub struct Batch {
     pub id: SessionId,
     pub revision: String,
     pub version: i64,
@@ -80,7 +80,7 @@ pub(crate) struct Batch {
 }
 
 #[derive(Clone)]
-pub(crate) struct Scope {
+pub struct Scope {
     pub keys: RangeInclusive<i64>,
     pub times: Option<RangeInclusive<i64>>,
 }
@@ -92,7 +92,7 @@ impl Scope {
 }
 
 /// One user's index. All of it is derived from the transcripts.
-pub(crate) trait Index: Send + Sync {
+pub trait Index: Send + Sync {
     fn progress(&self, only: Option<SessionId>) -> Result<Vec<Progress>>;
     /// Adds a batch, unless the session is no longer indexed up to exactly its start.
     fn extend(&self, batch: &Batch) -> Result<()>;

@@ -22,7 +22,7 @@ const SCHEMA: &str = "
 /// Up to here, erasing each word in place is quicker than writing the index anew.
 const ERASE_IN_PLACE: i64 = 2_000;
 
-pub(crate) struct FtsIndex(Derived);
+pub struct FtsIndex(Derived);
 
 impl FtsIndex {
     pub fn new(path: PathBuf) -> Self {

@@ -23,7 +23,7 @@ const BOOKMARK_LIFE: Duration = Duration::from_secs(30);
 /// What the latest pages left over, so that the next ones need not list the whole store again.
 /// A cursor works without its bookmark too, as it must on another replica.
 #[derive(Default)]
-pub(crate) struct Bookmarks(Mutex<VecDeque<Bookmark>>);
+pub struct Bookmarks(Mutex<VecDeque<Bookmark>>);
 
 /// Whose sessions, after which cursor, and whether with the delegated ones.
 type Request = (UserId, String, bool);

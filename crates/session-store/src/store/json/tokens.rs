@@ -20,7 +20,7 @@ pub(super) fn all(folder: &Path) -> Result<Vec<Token>> {
             Some(Ok(token)) => tokens.push(token),
             // One damaged file must not lock everyone out.
             Some(Err(error)) => {
-                tracing::warn!("{}", Error::Damaged { path, cause: error.to_string() })
+                tracing::warn!(target: crate::log::TARGET, "{}", Error::Damaged { path, cause: error.to_string() })
             }
             None => {}
         }

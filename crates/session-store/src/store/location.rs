@@ -15,7 +15,7 @@ use std::{
 };
 
 #[derive(Clone, PartialEq)]
-pub(crate) enum Location {
+pub enum Location {
     Folder(PathBuf),
     Sqlite(PathBuf),
     Postgres(postgres::Options),

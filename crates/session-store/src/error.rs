@@ -6,10 +6,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
+pub enum Error {
     #[error("{}", wire::not_found(.0))]
     NotFound(String),
     /// The request is at fault; the text says how to put it right.
@@ -55,7 +55,7 @@ impl From<rusqlite::Error> for Error {
 }
 
 /// Names the file in an I/O error.
-pub(crate) trait At<T> {
+pub trait At<T> {
     fn at(self, path: &Path) -> Result<T>;
 }
 
@@ -66,7 +66,7 @@ impl<T> At<T> for io::Result<T> {
 }
 
 /// Turns an unknown session into `None`, for walks during which another process may delete one.
-pub(crate) fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
+pub fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Error::NotFound(_)) => Ok(None),
         other => other.map(Some),
@@ -74,7 +74,7 @@ pub(crate) fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 /// Runs store work off the async threads. A panic becomes an error, so that the call is answered.
-pub(crate) async fn off_thread<T: Send + 'static>(
+pub async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err(Error::crashed()))

@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use serde_json::value::RawValue;
 use session_core::{Entry, SessionId, text};
 
-pub(crate) struct Stored {
+pub struct Stored {
     pub index: u64,
     pub json: Vec<u8>,
 }

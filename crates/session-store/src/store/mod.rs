@@ -1,6 +1,6 @@
 //! Where transcripts live. A store only keeps and finds; what the tools mean is in `sessions`.
 
-pub(crate) mod derived;
+pub mod derived;
 mod json;
 mod location;
 mod per_user;
@@ -9,7 +9,7 @@ mod sql;
 mod sqlite;
 mod stored;
 
-pub(crate) use {location::Location, stored::Stored};
+pub use {location::Location, stored::Stored};
 
 use crate::{error::Result, search::Index};
 use jiff::Timestamp;
@@ -20,7 +20,7 @@ use session_core::{
 use std::{ops::Range, sync::Arc};
 
 /// Every call on sessions names their user, and a change is durable when the call returns. Calls block.
-pub(crate) trait Store: Send + Sync {
+pub trait Store: Send + Sync {
     /// Makes an empty session, unless one with that id is there. Says whether it did.
     fn create(&self, user: &UserId, session: &NewSession) -> Result<bool>;
     /// All of a user's sessions, in any order, without reading any transcript.
@@ -80,13 +80,13 @@ pub(crate) trait Store: Send + Sync {
 }
 
 /// The setting that names the embedding model.
-pub(crate) const EMBEDDINGS: &str = "embeddings";
-pub(crate) const SETTINGS: [&str; 1] = [EMBEDDINGS];
+pub const EMBEDDINGS: &str = "embeddings";
+pub const SETTINGS: [&str; 1] = [EMBEDDINGS];
 
 /// A bearer token, of which only the hash is kept.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Token {
+pub struct Token {
     pub name: UserId,
     pub user: UserId,
     pub hash: String,
@@ -101,7 +101,7 @@ impl Token {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct NewSession {
+pub struct NewSession {
     pub id: SessionId,
     pub title: Option<String>,
     pub agent: Option<String>,
@@ -116,14 +116,14 @@ impl NewSession {
     }
 }
 
-pub(crate) struct Listed {
+pub struct Listed {
     pub id: SessionId,
     pub updated_at: Timestamp,
     /// Changes whenever the transcript does.
     pub version: i64,
 }
 
-pub(crate) struct Head {
+pub struct Head {
     pub info: SessionInfo,
     /// Whether someone gave the title, which otherwise follows the first message.
     pub titled: bool,
@@ -132,14 +132,14 @@ pub(crate) struct Head {
     pub revision: String,
 }
 
-pub(crate) enum Label {
+pub enum Label {
     Title(Option<String>),
     Agent(Option<String>),
 }
 
 /// The kinds of message that can be found without reading the rest. The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub enum Kind {
     Turn = 0,
     Note = 1,
     Summary = 2,
@@ -159,7 +159,7 @@ impl Kind {
 
 /// Which messages to read. They come back oldest first, whichever end was filled first.
 #[derive(Clone, Debug)]
-pub(crate) struct Span {
+pub struct Span {
     pub range: Range<u64>,
     pub kind: Option<Kind>,
     /// Reading stops before it would pass this, but one message is always read.
@@ -219,7 +219,7 @@ impl Span {
 
 /// Something that `check` found.
 #[derive(Debug)]
-pub(crate) struct Finding {
+pub struct Finding {
     pub is_damage: bool,
     pub text: String,
 }

@@ -21,7 +21,7 @@ const TRANSCRIPT_BYTES: usize = 128 * MIB;
 
 /// One user's sessions in one store.
 #[derive(Clone)]
-pub(crate) struct Sessions {
+pub struct Sessions {
     pub store: Arc<dyn Store>,
     pub user: UserId,
     /// Recorded on each message that is added.

@@ -9,7 +9,7 @@ use session_core::{Entry, Message, Role, SessionId, ToolCall, view};
 
 /// Leaves an empty marker in the message's place, so that no index shifts. Summaries that cover it
 /// go whole, since they may hold it in other words, and so do the model's search results that may quote it.
-pub(crate) fn forget(sessions: &Sessions, id: SessionId, index: u64) -> Result<()> {
+pub fn forget(sessions: &Sessions, id: SessionId, index: u64) -> Result<()> {
     let Sessions { store, user, .. } = sessions;
     let head = store.head(user, id)?;
     let target = sessions.entry(id, index)?.ok_or_else(|| {

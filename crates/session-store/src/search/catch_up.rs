@@ -17,7 +17,7 @@ const BATCH: u64 = 5_000;
 
 /// Indexes what is new in one session or in all, tells `report` how many sessions of how many are
 /// done, and returns the sessions that are indexed.
-pub(crate) fn catch_up(
+pub fn catch_up(
     sessions: &Sessions,
     only: Option<SessionId>,
     mut report: impl FnMut(usize, usize),
@@ -46,7 +46,7 @@ pub(crate) fn catch_up(
             Ok(progress) => level.push(progress),
             Err(Error::NotFound(_)) => {}
             Err(error) if error.concerns_one_file() => {
-                tracing::warn!("search skips a session: {error}")
+                tracing::warn!(target: crate::log::TARGET, "search skips a session: {error}")
             }
             Err(error) => return Err(error),
         }
