@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use chatbot_env::{Settings, config_text, net};
 use chatbot_providers::{Configured, Provider, Providers};
 use serde_json::{Value, json};
-use session_store::embedder::{Downloads, Embedder, EmbedderSource};
+use session_store::{Embedder, EmbedderSource, Progress};
 use std::time::Duration;
 
 /// A text is known by its start, which no provider's limit refuses.
@@ -15,8 +15,19 @@ const ANSWER_TIME: Duration = Duration::from_secs(20);
 pub(crate) struct Models;
 
 impl EmbedderSource for Models {
-    fn open(&self, label: &str, downloads: Option<Downloads>) -> Result<Box<dyn Embedder>> {
+    fn open(&self, label: &str, downloads: Option<&dyn Fn(Progress)>) -> Result<Box<dyn Embedder>> {
         Ok(Box::new(Model::open(label, downloads)?))
+    }
+}
+
+/// The label to keep in a store. A folder must mean the same from wherever a host starts the server.
+pub(crate) fn lasting_label(label: &str) -> String {
+    let path = chatbot_env::expand_tilde(label.trim_start_matches("local:"));
+    match path.canonicalize() {
+        Ok(folder) if folder.is_dir() && label.contains(['/', ':']) => {
+            format!("local:{}", folder.display())
+        }
+        _ => label.to_owned(),
     }
 }
 
@@ -33,7 +44,7 @@ fn failed(cause: impl std::fmt::Display) -> Error {
 impl Model {
     /// Nothing is downloaded unless someone hears of it.
     #[cfg_attr(not(feature = "local"), allow(unused_variables))]
-    fn open(label: &str, downloads: Option<Downloads>) -> Result<Self> {
+    fn open(label: &str, downloads: Option<&dyn Fn(Progress)>) -> Result<Self> {
         let name = match label.split_once(':').unwrap_or((label, "")) {
             ("local", name)
                 if !configured(&Settings::load().map_err(failed)?)?.contains_key("local")
@@ -59,7 +70,9 @@ impl Model {
         #[cfg(feature = "local")]
         {
             let watch = |step: local_model::Progress| {
-                downloads.inspect(|hear| hear(step.doing, step.done, step.total)).is_some()
+                downloads
+                    .inspect(|hear| hear(Progress::new(step.doing, step.done, step.total)))
+                    .is_some()
             };
             let name = if name.is_empty() { local_model::DEFAULT_EMBEDDER } else { name };
             Ok(Self::Local(

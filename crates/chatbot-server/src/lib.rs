@@ -5,8 +5,8 @@
 
 mod cli;
 mod embedder;
+mod error;
 mod mcp;
 mod transport;
 
 pub use cli::run;
-use session_store::{error, forget, search, sessions, store};

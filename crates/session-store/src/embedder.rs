@@ -1,14 +1,18 @@
 //! How the library is given embeddings, without knowing who makes them.
 
-use crate::error::Result;
+use crate::{error::Result, progress::Progress};
 
-/// Hears what is being downloaded, and how many bytes of how many have come.
-pub type Downloads<'a> = &'a dyn Fn(&str, u64, u64);
-
+/// A model that turns texts into vectors.
 pub trait Embedder: Send + Sync {
+    /// A vector of length 1 for each text, in order. Fails with
+    /// [`Error::Embedding`](crate::Error::Embedding).
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>>;
 }
 
+/// Opens embedders by their labels. A store keeps only the label, so it must mean the same model to
+/// every process that opens the store.
 pub trait EmbedderSource: Send + Sync {
-    fn open(&self, label: &str, downloads: Option<Downloads>) -> Result<Box<dyn Embedder>>;
+    /// Opens the model with that label. Nothing may be downloaded unless `downloads` is there to
+    /// hear of it. Fails with [`Error::Embedding`](crate::Error::Embedding).
+    fn open(&self, label: &str, downloads: Option<&dyn Fn(Progress)>) -> Result<Box<dyn Embedder>>;
 }

@@ -6,56 +6,111 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// The result of a call on a store.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Why a call failed. Its text is meant for whoever asked, and holds no password.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
+    /// The user has no session with this id.
     #[error("{}", wire::not_found(.0))]
     NotFound(String),
+
     /// The request is at fault; the text says how to put it right.
     #[error("{0}")]
     Invalid(String),
-    #[error("{} is damaged: {cause}. It was left untouched; mend it there or restore it from a backup.", path.display())]
-    Damaged { path: PathBuf, cause: String },
+
+    /// Something that is stored cannot be read.
     #[error(
-        "the store has format {found}, and this release reads up to {known}. It was left untouched; upgrade chatbot-server."
+        "{} is damaged: {cause}. It was left untouched; mend it there or restore it from a backup.",
+        path.display()
     )]
-    NewerFormat { found: i64, known: i64 },
-    #[error("cannot use {}: {cause}. Nothing was changed; check the free space and the permissions there.", path.display())]
-    File { path: PathBuf, cause: io::Error },
+    #[non_exhaustive]
+    Damaged {
+        /// The file or, in a database, which message of which session.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+
+    /// A later release wrote the store.
+    #[error(
+        "the store has format {found}, and this release reads up to {known}. \
+         It was left untouched; upgrade chatbot-server."
+    )]
+    #[non_exhaustive]
+    NewerFormat {
+        /// The store's format.
+        found: i64,
+        /// The newest format that this release reads.
+        known: i64,
+    },
+
+    /// A file cannot be read or written.
+    #[error(
+        "cannot use {}: {cause}. Nothing was changed; \
+         check the free space and the permissions there.",
+        path.display()
+    )]
+    #[non_exhaustive]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the operating system said.
+        cause: io::Error,
+    },
+
+    /// SQLite refused or failed.
     #[error("SQLite failed: {0}. Check the free space and the permissions of the store.")]
-    Sqlite(rusqlite::Error),
-    #[error("{unavailable}: {0}. Check that it is running; we connect again by ourselves.", unavailable = wire::UNAVAILABLE)]
+    Sqlite(SqliteError),
+
+    /// The database is out of reach for now, and the call is worth repeating.
+    #[error(
+        "{unavailable}: {0}. Check that it is running; we connect again by ourselves.",
+        unavailable = wire::UNAVAILABLE
+    )]
     Unavailable(String),
+
+    /// PostgreSQL refused, and would refuse again.
     #[error("{0}")]
     Database(String),
+
+    /// The embedding model cannot be opened or did not answer.
     #[error("the embedding model failed: {0}")]
     Embedding(String),
+
+    /// A copy stopped part of the way through its sessions, because of this error.
+    #[error("the copy stopped; run it again to go on")]
+    CopyStopped(#[source] Box<Error>),
 }
 
+/// What SQLite said.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct SqliteError(pub(crate) rusqlite::Error);
+
 impl Error {
-    pub fn missing(id: SessionId) -> Self {
+    pub(crate) fn missing(id: SessionId) -> Self {
         Self::NotFound(id.to_string())
     }
 
-    pub fn crashed() -> Self {
-        Self::Invalid("the server failed; its log says where.".into())
-    }
-
     /// Whether other sessions may well be readable.
-    pub fn concerns_one_file(&self) -> bool {
+    pub(crate) fn concerns_one_file(&self) -> bool {
         matches!(self, Self::Damaged { .. } | Self::File { .. })
     }
 }
 
+// Hidden, because which driver we use is no part of the interface.
+#[doc(hidden)]
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Sqlite(error)
+        Self::Sqlite(SqliteError(error))
     }
 }
 
 /// Names the file in an I/O error.
-pub trait At<T> {
+pub(crate) trait At<T> {
     fn at(self, path: &Path) -> Result<T>;
 }
 
@@ -66,16 +121,10 @@ impl<T> At<T> for io::Result<T> {
 }
 
 /// Turns an unknown session into `None`, for walks during which another process may delete one.
-pub fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
+pub(crate) fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
+        Ok(value) => Ok(Some(value)),
         Err(Error::NotFound(_)) => Ok(None),
-        other => other.map(Some),
+        Err(error) => Err(error),
     }
-}
-
-/// Runs store work off the async threads. A panic becomes an error, so that the call is answered.
-pub async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|_| Err(Error::crashed()))
 }

@@ -1,10 +1,63 @@
-//! Keeps and searches chat transcripts.
+//! Keeps chat transcripts durably and searches them, in a folder of JSON files, in SQLite or in
+//! PostgreSQL. All three behave alike.
+//!
+//! - A [`Location`] says where a store is, and [`SessionStore::open`] opens it.
+//! - [`SessionStore::sessions`] gives one user's [`Sessions`]: start one, append to it, read,
+//!   search, fork, forget and delete. No call there reaches another user's sessions.
+//! - The [`SessionStore`] itself has what concerns all users: bearer [`Token`]s, and an operator's
+//!   jobs, which check, index, copy and prune.
+//! - Search goes by words. Given an [`EmbedderSource`] in the [`Options`], it can also go by meaning.
+//!
+//! Every call blocks, and a change is on disk when its call returns. From async code, make the
+//! calls on a blocking thread. Any number of threads and processes may use one store at once.
+//!
+//! ```
+//! use session_core::{Message, Role};
+//! use session_store::{Location, NewSession, SearchFilter, SessionStore};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let store = SessionStore::open(&Location::folder(folder.path()))?;
+//! let sessions = store.sessions("ada".parse()?);
+//!
+//! let id = sessions.start(NewSession::new())?;
+//! sessions.append(id, vec![Message::bare(Role::User, "I am allergic to peanuts.")])?;
+//!
+//! let hits = sessions.search("peanut", &SearchFilter::default(), 10)?;
+//! assert_eq!(hits[0].snippet, "I am allergic to «peanuts».");
+//!
+//! sessions.forget(id, hits[0].index)?;
+//! assert!(sessions.search("peanut", &SearchFilter::default(), 10)?.is_empty());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-pub mod browse;
-pub mod embedder;
-pub mod error;
-pub mod forget;
+#![warn(missing_docs)]
+
+// The layers, each of which uses only those before it: `db`; `store` and `index`; `backend`;
+// `search` and `location`; `sessions`; `jobs`; `session_store`.
+mod backend;
+mod db;
+mod embedder;
+mod error;
+mod index;
+mod jobs;
+mod location;
 mod log;
-pub mod search;
-pub mod sessions;
-pub mod store;
+mod progress;
+mod search;
+mod session_store;
+mod sessions;
+mod store;
+mod token;
+
+pub use crate::{
+    embedder::{Embedder, EmbedderSource},
+    error::{Error, Result, SqliteError},
+    jobs::{CheckReport, CopyReport, PlannedDeletion, PrunePlan},
+    location::Location,
+    progress::Progress,
+    search::{IndexReport, SearchFilter},
+    session_store::{Options, SessionStore},
+    sessions::{Listing, Sessions},
+    store::{Finding, NewSession},
+    token::{Token, TokenHash},
+};

@@ -1,9 +1,9 @@
 //! `host-config`: the block to paste into another MCP host.
 
-use crate::store::Location;
 use anyhow::Result;
 use serde_json::json;
 use session_core::UserId;
+use session_store::Location;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -27,7 +27,7 @@ pub(super) fn print(
     user: Option<&UserId>,
 ) -> Result<()> {
     let needs_password = store.has_password();
-    let store = store.argument();
+    let store = store.to_string();
     let mut args = [launcher, &["--store", &store]].concat();
     args.extend(user.into_iter().flat_map(|user| ["--user", user.as_str()]));
     let command = std::env::current_exe()?.display().to_string();

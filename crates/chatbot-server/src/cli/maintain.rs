@@ -1,65 +1,56 @@
 //! `check` and `index`.
 
 use super::say;
-use crate::{search, sessions::Sessions, store::Store};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use session_core::UserId;
+use session_store::{Progress, SessionStore, Sessions};
 use std::process::ExitCode;
 
-pub(super) fn check(store: &dyn Store, users: &[Sessions]) -> Result<ExitCode> {
-    let (mut findings, mut checked) = (store.check_whole()?, 0);
-    for Sessions { user, .. } in users {
-        findings.extend(store.check(user)?);
-        checked += store.list(user)?.len();
+pub(super) fn check(store: &SessionStore, only: Option<&UserId>) -> Result<ExitCode> {
+    let report = store.check(only)?;
+    for finding in &report.findings {
+        let kind = if finding.is_damage { "damage" } else { "note" };
+        say(format_args!("{kind}: {}", finding.text))?;
     }
-    for finding in &findings {
-        say(format_args!(
-            "{}: {}",
-            if finding.is_damage { "damage" } else { "note" },
-            finding.text
-        ))?;
-    }
-    let damaged = findings.iter().filter(|finding| finding.is_damage).count();
-    say(format_args!("Sessions checked: {checked}. Problems: {damaged}."))?;
+
+    let damaged = report.findings.iter().filter(|finding| finding.is_damage).count();
+    say(format_args!("Sessions checked: {}. Problems: {damaged}.", report.sessions))?;
     Ok(ExitCode::from(u8::from(damaged > 0)))
 }
 
-/// The choice is kept only once the model has been seen to work.
-pub(super) fn choose_embeddings(sessions: &Sessions, model: &str) -> Result<()> {
+pub(super) fn choose_embeddings(store: &SessionStore, model: &str) -> Result<()> {
     let bar = progress_bar("");
-    let show = |doing: &str, done, total| {
-        if bar.message() != doing && bar.is_hidden() {
-            eprintln!("{doing}");
+    store.choose_embeddings(&crate::embedder::lasting_label(model), &|progress| {
+        if bar.message() != progress.doing && bar.is_hidden() {
+            eprintln!("{}", progress.doing);
         }
-        bar.set_message(doing.to_owned());
-        bar.set_length(total);
-        bar.set_position(done);
-    };
-    Ok(sessions.meaning.choose(sessions, model, &show)?)
-}
-
-pub(super) fn reindex(users: &[Sessions]) -> Result<()> {
-    let (mut count, mut messages) = (0, 0);
-    for sessions in users {
-        sessions.store.index(&sessions.user).clear()?;
-        let indexed = index_new(sessions)?;
-        let bar = progress_bar("Embedding");
-        bar.set_length(indexed.1);
-        sessions.meaning.embed_grown(sessions, None, &|done| bar.inc(done))?;
-        (count, messages) = (count + indexed.0, messages + indexed.1);
-    }
-    Ok(say(format_args!("Indexed {messages} messages in {count} sessions."))?)
-}
-
-/// Indexes what is new, and returns how many sessions and messages the index then covers.
-pub(super) fn index_new(sessions: &Sessions) -> Result<(usize, u64)> {
-    let bar = progress_bar("Indexing");
-    let indexed = search::catch_up(sessions, None, |done, total| {
-        bar.set_length(total as u64);
-        bar.set_position(done as u64);
+        show(&bar, progress);
     })?;
-    sessions.store.index(&sessions.user).tidy()?;
-    Ok((indexed.len(), indexed.iter().map(|session| session.count).sum()))
+    Ok(())
+}
+
+pub(super) fn reindex(store: &SessionStore, only: Option<&UserId>) -> Result<()> {
+    let bar = progress_bar("Indexing");
+    let indexed = store.rebuild_index(only, &|progress| show(&bar, progress))?;
+    drop(bar);
+
+    say(format_args!("Indexed {} messages in {} sessions.", indexed.messages, indexed.sessions))?;
+    Ok(())
+}
+
+pub(super) fn index_new(sessions: &Sessions) -> Result<()> {
+    let bar = progress_bar("Indexing");
+    sessions.update_index(&|progress| show(&bar, progress))?;
+    Ok(())
+}
+
+pub(super) fn show(bar: &ProgressBar, progress: Progress) {
+    if bar.message() != progress.doing {
+        bar.set_message(progress.doing.to_owned());
+    }
+    bar.set_length(progress.total);
+    bar.set_position(progress.done);
 }
 
 /// A bar on stderr, drawn only on a terminal and gone when it is dropped.

@@ -7,11 +7,12 @@ mod prune;
 mod tokens;
 mod transfer;
 
-use crate::{error::Error, mcp::Handler, sessions::Sessions, store::Location, transport};
+use crate::{error::Error, mcp::Handler, transport};
 use anyhow::Result;
 use chatbot_env::{Settings, SettingsError};
 use clap::{ArgAction, Parser, Subcommand};
 use session_core::{InvalidId, UserId, text::printable};
+use session_store::{Location, SessionStore};
 use std::{ffi::OsString, io::Write, process::ExitCode};
 use tracing::level_filters::LevelFilter;
 
@@ -90,8 +91,8 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     let settings = Settings::load()?;
     chatbot_env::init_logging(LevelFilter::INFO, cli.verbose, settings.get("RUST_LOG").as_deref());
     let location = match cli.store.or_else(|| settings.get("CHATBOT_STORE")) {
-        Some(store) => Location::parse(&store, &settings)?,
-        None => Location::Folder(settings.home().join("sessions")),
+        Some(store) => Location::parse(&store, &|name| settings.get(name))?,
+        None => Location::folder(settings.home().join("sessions")),
     };
     let flagged_user = cli.user.map(UserId::try_from).transpose()?;
     let user =
@@ -107,33 +108,21 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
         tokio::signal::unix::signal((nix::sys::signal::SIGXFSZ as i32).into())
     })?;
 
-    let store = location.open()?;
-    let meaning = std::sync::Arc::new(crate::search::Meaning::new(
-        Box::new(crate::embedder::Models),
-        cli.command.is_none(),
-    ));
-    let sessions_of = |user| Sessions {
-        store: store.clone(),
-        user,
-        author: None,
-        meaning: meaning.clone(),
-        bookmarks: Default::default(),
-    };
-    let own = sessions_of(user.clone().unwrap_or_default());
+    let mut store_options = session_store::Options::default();
+    store_options.embedders = Some(std::sync::Arc::new(crate::embedder::Models));
+    store_options.embeds_in_background = cli.command.is_none();
+    let store = SessionStore::open_with(&location, store_options)?;
+    let own = store.sessions(user.clone().unwrap_or_default());
     // Upkeep covers everyone unless a user is named.
-    let everyone_or = |user: Option<UserId>| {
-        Ok::<_, Error>(Vec::from_iter(
-            user.map_or_else(|| store.users(), |user| Ok(vec![user]))?.into_iter().map(sessions_of),
-        ))
-    };
+    let only = user.as_ref();
     match cli.command {
         None | Some(Command::HostConfig(_)) => match &cli.http.http {
-            Some(address) => transport::http::serve(address, &cli.http, own)?,
+            Some(address) => transport::http::serve(address, &cli.http, store, own)?,
             None => {
                 let idle = own.clone();
                 // Beside the handshake, this takes no time.
-                let _ = std::thread::Builder::new().spawn(move || idle.store.warm_up(&idle.user));
-                let handler = Handler::of(own, !matches!(location, Location::Postgres(_)));
+                let _ = std::thread::Builder::new().spawn(move || idle.warm_up());
+                let handler = Handler::of(own, !location.has_own_runtime());
                 if let Err(error) = runtime.block_on(transport::stdio::serve(handler)) {
                     // After a failed handshake, a thread may still be reading stdin.
                     runtime.shutdown_background();
@@ -141,26 +130,24 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
                 }
             }
         },
-        Some(Command::Check) => return maintain::check(&*store, &everyone_or(user)?),
+        Some(Command::Check) => return maintain::check(&store, only),
         Some(Command::Index { embeddings }) => {
-            embeddings.map(|model| maintain::choose_embeddings(&own, &model)).transpose()?;
-            maintain::reindex(&everyone_or(user)?)?;
+            embeddings.map(|model| maintain::choose_embeddings(&store, &model)).transpose()?;
+            maintain::reindex(&store, only)?;
         }
         Some(Command::Import { path }) => transfer::import(&own, &path)?,
         Some(Command::Export(options)) => transfer::export(&own, &options)?,
         Some(Command::Copy { to }) => {
-            let target = Location::parse(&to, &settings)?;
+            let target = Location::parse(&to, &|name| settings.get(name))?;
             anyhow::ensure!(
                 target != location,
                 Error::Invalid("--to names the store that is being copied".into())
             );
-            copy::run(&*store, &everyone_or(user.clone())?, user.as_ref(), &target.open()?)?;
+            copy::run(&store, &SessionStore::open(&target)?, only)?;
         }
         // A CHATBOT_USER that happens to be set must not hand that user's sessions to a new token.
-        Some(Command::Token(action)) => tokens::run(&*store, action, flagged_user)?,
-        Some(Command::Prune(options)) => {
-            prune::run(&everyone_or(options.erase_user.clone().or(user))?, &options)?
-        }
+        Some(Command::Token(action)) => tokens::run(&store, action, flagged_user)?,
+        Some(Command::Prune(options)) => prune::run(&store, only, &options)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,9 +1,9 @@
 //! `token add`, `list` and `revoke`.
 
 use super::say;
-use crate::store::{Store, Token};
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use session_core::UserId;
+use session_store::SessionStore;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Action {
@@ -15,22 +15,15 @@ pub(super) enum Action {
     Revoke { name: UserId },
 }
 
-pub(super) fn run(store: &dyn Store, action: Action, user: Option<UserId>) -> Result<()> {
+pub(super) fn run(store: &SessionStore, action: Action, user: Option<UserId>) -> Result<()> {
     match action {
         Action::Add { name } => {
-            let secret =
-                format!("cbt_{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple());
-            let token = Token {
-                user: user.unwrap_or_else(|| name.clone()),
-                name,
-                hash: Token::hash_of(&secret),
-                created_at: jiff::Timestamp::now(),
+            let user = user.unwrap_or_else(|| name.clone());
+            let Some(secret) = store.add_token(name.clone(), user)? else {
+                bail!(
+                    "there is already a token named {name}; revoke it first, or choose another name"
+                );
             };
-            ensure!(
-                store.add_token(&token)?,
-                "there is already a token named {}; revoke it first, or choose another name",
-                token.name
-            );
             say(secret)?;
         }
         Action::List { name } => {

@@ -1,17 +1,14 @@
 //! `import` and `export`, straight on the store.
 
 use super::{maintain, say};
-use crate::{
-    error::Error,
-    sessions::Sessions,
-    store::{NewSession, Span},
-};
+use crate::error::Error;
 use anyhow::Result;
 use session_core::{
     Message, SessionId,
     limits::MIB,
     wire::{Page, SessionInfo},
 };
+use session_store::{NewSession, Sessions};
 use session_transfer::{Archive, ArchiveError, Format, Header};
 use std::path::Path;
 
@@ -28,15 +25,14 @@ struct StoreArchive<'a>(&'a Sessions);
 
 impl Archive for StoreArchive<'_> {
     fn begin(&self, header: &Header) -> Result<u64, ArchiveError> {
-        let Header { id, title, agent, parent, created_at, updated_at } = header.clone();
-        self.0.create(NewSession {
-            id,
-            title,
-            agent,
-            parent,
-            times: Some((created_at, updated_at)),
-        })?;
-        Ok(self.0.store.head(&self.0.user, id)?.info.count)
+        let mut session = NewSession::new();
+        session.id = header.id;
+        session.title.clone_from(&header.title);
+        session.agent.clone_from(&header.agent);
+        session.parent = header.parent;
+        session.created_at = Some(header.created_at);
+        session.updated_at = Some(header.updated_at);
+        Ok(self.0.import(session)?)
     }
 
     fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {
@@ -44,7 +40,7 @@ impl Archive for StoreArchive<'_> {
     }
 
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {
-        Ok(self.0.read(id, &Span::starting(from, u64::MAX, 4 * MIB))?)
+        Ok(self.0.peek(id, from, u64::MAX, 4 * MIB)?)
     }
 }
 
@@ -56,18 +52,13 @@ pub(super) fn import(sessions: &Sessions, path: &Path) -> Result<()> {
     });
     drop(bar);
     say(report?)?;
-    maintain::index_new(sessions).map(drop)
+    maintain::index_new(sessions)
 }
 
 pub(super) fn export(sessions: &Sessions, options: &ExportOptions) -> Result<()> {
     let chosen: Vec<SessionInfo> = match &options.id {
-        Some(id) => vec![
-            sessions
-                .store
-                .head(&sessions.user, id.parse().map_err(|_| Error::NotFound(id.clone()))?)?
-                .info,
-        ],
-        None => sessions.browse(usize::MAX, None, true)?.sessions,
+        Some(id) => vec![sessions.info(id.parse().map_err(|_| Error::NotFound(id.clone()))?)?],
+        None => sessions.all()?,
     };
     Ok(session_transfer::export(
         &StoreArchive(sessions),

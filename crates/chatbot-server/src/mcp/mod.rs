@@ -4,13 +4,11 @@ mod params;
 mod schemas;
 mod tools;
 
-use crate::{
-    error::{Error, Result},
-    sessions::Sessions,
-};
+use crate::error::{Error, Result};
 use params::Args;
 use rmcp::{ErrorData, RoleServer, ServerHandler, model::*, service::RequestContext};
 use serde_json::Value;
+use session_store::{Listing, Sessions};
 use std::sync::{Arc, LazyLock, Mutex};
 use tokio::sync::OwnedSemaphorePermit;
 use tools::{Effect, TOOLS};
@@ -67,7 +65,7 @@ impl Handler {
         let turn = Turn::take(context);
         if self.in_place && turn.is_some() {
             return std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&sessions)))
-                .unwrap_or_else(|_| Err(Error::crashed()));
+                .unwrap_or_else(|_| Err(crate::error::crashed()));
         }
         crate::error::off_thread(move || {
             let _turn = turn;
@@ -156,7 +154,7 @@ impl ServerHandler for Handler {
     ) -> Result<ListResourcesResult, ErrorData> {
         let cursor = page.and_then(|page| page.cursor);
         let list = self.run(&context, move |sessions| {
-            sessions.browse(RESOURCES_PER_PAGE, cursor.as_deref(), false)
+            sessions.browse(RESOURCES_PER_PAGE, cursor.as_deref(), Listing::TopLevel)
         });
         let list = list.await.map_err(resource_error)?;
         let resources = list.sessions.into_iter().map(|session| {

@@ -4,13 +4,7 @@ use super::{
     params::{Args, Param, Shape, optional, required},
     schemas,
 };
-use crate::{
-    error::{Error, Result},
-    forget::forget,
-    search::{self, Filter},
-    sessions::Sessions,
-    store::{NewSession, Span},
-};
+use crate::error::{Error, Result};
 use jiff::{Timestamp, civil::Time};
 use serde::Serialize;
 use serde_json::Value;
@@ -19,6 +13,7 @@ use session_core::{
     limits::{MESSAGE_BYTES, MIB},
     wire::{Appended, Hits, SessionRef},
 };
+use session_store::{Listing, NewSession, SearchFilter, Sessions};
 
 pub(super) struct Tool {
     pub name: &'static str,
@@ -63,12 +58,7 @@ pub(super) const TOOLS: &[Tool] = &[
         params: &[TITLE, AGENT, PARENT],
         effect: Effect::Adds,
         output: None,
-        run: |sessions, mut args| {
-            let session = new_session(&mut args)?;
-            session.parent.map(|parent| sessions.store.head(&sessions.user, parent)).transpose()?;
-            sessions.create(session.clone())?;
-            Ok(session.id.to_string().into())
-        },
+        run: |sessions, mut args| Ok(sessions.start(new_session(&mut args)?)?.to_string().into()),
     },
     Tool {
         name: "add_message",
@@ -117,9 +107,7 @@ pub(super) const TOOLS: &[Tool] = &[
         params: &[],
         effect: Effect::Reads,
         output: None,
-        run: |sessions, _| {
-            as_text(Vec::from_iter(sessions.recent()?.iter().map(|session| session.id)))
-        },
+        run: |sessions, _| as_text(sessions.ids()?),
     },
     Tool {
         name: "end_session",
@@ -129,7 +117,7 @@ pub(super) const TOOLS: &[Tool] = &[
         output: None,
         run: |sessions, mut args| {
             let id = args.session()?;
-            sessions.store.head(&sessions.user, id)?;
+            sessions.info(id)?;
             let text = format!("Session {id} marked for termination by client.");
             tracing::info!("end_session: {text}");
             Ok(text.into())
@@ -180,10 +168,7 @@ pub(super) const TOOLS: &[Tool] = &[
         run: |sessions, mut args| {
             let (from, limit) =
                 (args.number("from").unwrap_or(0), args.number("limit").unwrap_or(u64::MAX));
-            as_json(sessions.read(
-                args.session()?,
-                &Span { is_opening: true, ..Span::starting(from, limit, max_bytes(&args)) },
-            )?)
+            as_json(sessions.read(args.session()?, from, limit, max_bytes(&args))?)
         },
     },
     Tool {
@@ -234,7 +219,7 @@ pub(super) const TOOLS: &[Tool] = &[
             as_json(sessions.browse(
                 args.size("limit", 50, 1_000),
                 cursor.as_deref(),
-                args.flag("delegated"),
+                if args.flag("delegated") { Listing::WithDelegated } else { Listing::TopLevel },
             )?)
         },
     },
@@ -271,14 +256,14 @@ pub(super) const TOOLS: &[Tool] = &[
                 parts
                     .ok_or_else(|| Error::Invalid("\"outOfView\" must be SESSION_ID:INDEX.".into()))
             };
-            let filter = Filter {
-                session: args.optional_session("sessionId")?,
-                since: args.time("since", Time::MIN)?,
-                until: args.time("until", Time::MAX)?,
-                in_view: args.text("outOfView").map(in_view).transpose()?,
-            };
-            let hits = search::search(
-                sessions,
+            let mut filter = SearchFilter::default();
+            filter.session = args.optional_session("sessionId")?;
+            filter.since = args.time("since", Time::MIN)?;
+            filter.until = args.time("until", Time::MAX)?;
+            if let Some((session, from)) = args.text("outOfView").map(in_view).transpose()? {
+                filter.leave_out_tail(session, from);
+            }
+            let hits = sessions.search(
                 &args.required_text("query"),
                 &filter,
                 args.size("limit", 10, 200),
@@ -338,9 +323,12 @@ pub(super) const TOOLS: &[Tool] = &[
                 .parse()
                 .map_err(|cause| Error::Invalid(format!("\"id\": {cause}.")))?;
             let created = args.time("createdAt", Time::MIN)?.unwrap_or_else(Timestamp::now);
-            let times = Some((created, args.time("updatedAt", Time::MIN)?.unwrap_or(created)));
-            sessions.create(NewSession { id, times, ..new_session(&mut args)? })?;
-            as_json(Appended { count: sessions.store.head(&sessions.user, id)?.info.count })
+            let updated = args.time("updatedAt", Time::MIN)?;
+            let mut session = new_session(&mut args)?;
+            session.id = id;
+            session.created_at = Some(created);
+            session.updated_at = updated;
+            as_json(Appended { count: sessions.import(session)? })
         },
     },
     Tool {
@@ -358,7 +346,7 @@ pub(super) const TOOLS: &[Tool] = &[
         output: Some(schemas::session),
         run: |sessions, mut args| {
             let id = args.session()?;
-            forget(sessions, id, args.number("index").unwrap_or_default()).and(named(id))
+            sessions.forget(id, args.number("index").unwrap_or_default()).and(named(id))
         },
     },
     Tool {
@@ -372,19 +360,22 @@ pub(super) const TOOLS: &[Tool] = &[
         output: Some(schemas::session),
         run: |sessions, mut args| {
             let id = args.session()?;
-            sessions.delete(id, if args.flag("onlyIfEmpty") { 0 } else { u64::MAX }).and(named(id))
+            if args.flag("onlyIfEmpty") {
+                sessions.delete_if_empty(id)?;
+            } else {
+                sessions.delete(id)?;
+            }
+            named(id)
         },
     },
 ];
 
 fn new_session(args: &mut Args) -> Result<NewSession> {
-    let parent = args.optional_session("parent")?;
-    Ok(NewSession {
-        title: args.text("title"),
-        agent: args.text("agent"),
-        parent,
-        ..NewSession::untitled()
-    })
+    let mut session = NewSession::new();
+    session.parent = args.optional_session("parent")?;
+    session.title = args.text("title");
+    session.agent = args.text("agent");
+    Ok(session)
 }
 
 fn max_bytes(args: &Args) -> usize {

@@ -1,139 +1,161 @@
 //! Brings an index level with the transcripts. Searches do this, so appends never have to.
 
 use super::{
-    index::{Batch, Document, Form, Index, Progress},
+    corpus::{Corpus, is_searched, searched_text},
     words,
 };
 use crate::{
-    error::{Error, Result},
-    sessions::Sessions,
-    store::Span,
+    error::{Error, Result, unless_gone},
+    index::{Batch, Document, Form, IndexedSession},
+    log,
+    progress::Progress,
+    store::{Head, Span},
 };
 use jiff::Timestamp;
-use session_core::{Message, Role, SessionId, limits::MIB, view};
+use session_core::{Message, Role, SessionId, limits::MIB};
 use std::collections::HashMap;
 
-const BATCH: u64 = 5_000;
+const BATCH_MESSAGES: u64 = 5_000;
+const BATCH_BYTES: usize = 4 * MIB;
 
-/// Indexes what is new in one session or in all, tells `report` how many sessions of how many are
-/// done, and returns the sessions that are indexed.
-pub fn catch_up(
-    sessions: &Sessions,
+/// What a search index covers.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct IndexReport {
+    /// How many sessions.
+    pub sessions: usize,
+    /// How many messages those hold.
+    pub messages: u64,
+}
+
+/// Indexes all that is new, in the expectation that it is much.
+pub(crate) fn update_index(corpus: &Corpus, report: &dyn Fn(Progress)) -> Result<IndexReport> {
+    let indexed = catch_up(corpus, None, report)?;
+    corpus.index.tidy()?;
+
+    let messages = indexed.iter().map(|session| session.count).sum();
+    Ok(IndexReport { sessions: indexed.len(), messages })
+}
+
+/// Indexes what is new in one session or in all, and returns the sessions that are indexed.
+pub(super) fn catch_up(
+    corpus: &Corpus,
     only: Option<SessionId>,
-    mut report: impl FnMut(usize, usize),
-) -> Result<Vec<Progress>> {
-    let index = sessions.store.index(&sessions.user);
+    report: &dyn Fn(Progress),
+) -> Result<Vec<IndexedSession>> {
     if let Some(id) = only {
-        return Ok(vec![catch_up_on(sessions, &*index, id)?]);
+        return Ok(vec![catch_up_on(corpus, id)?]);
     }
+
     // The index is read first, so that a session made meanwhile is not taken for a deleted one.
-    let mut known: HashMap<_, _> =
-        index.progress(None)?.into_iter().map(|progress| (progress.id, progress)).collect();
-    let (mut level, mut behind) = (Vec::new(), Vec::new());
-    for listed in sessions.store.list(&sessions.user)? {
+    let known = corpus.index.sessions(None)?;
+    let mut known: HashMap<_, _> = known.into_iter().map(|session| (session.id, session)).collect();
+
+    let mut level = Vec::new();
+    let mut behind = Vec::new();
+    for listed in corpus.store.list(corpus.user)? {
         match known.remove(&listed.id) {
-            Some(progress) if progress.version == listed.version => level.push(progress),
+            Some(indexed) if indexed.version == listed.version => level.push(indexed),
             _ => behind.push(listed),
         }
     }
     for deleted in known.into_keys() {
-        index.remove(deleted)?;
+        corpus.index.remove(deleted)?;
     }
+
     // Oldest first, so that higher keys are newer messages.
     behind.sort_unstable_by_key(|listed| listed.updated_at);
-    for (done, listed) in behind.iter().enumerate() {
-        match catch_up_on(sessions, &*index, listed.id) {
-            Ok(progress) => level.push(progress),
+    for (done, listed) in (1..).zip(&behind) {
+        match catch_up_on(corpus, listed.id) {
+            Ok(indexed) => level.push(indexed),
             Err(Error::NotFound(_)) => {}
             Err(error) if error.concerns_one_file() => {
-                tracing::warn!(target: crate::log::TARGET, "search skips a session: {error}")
+                tracing::warn!(target: log::TARGET, "search skips a session: {error}");
             }
             Err(error) => return Err(error),
         }
-        report(done + 1, behind.len());
+        report(Progress::new("Indexing", done, behind.len() as u64));
     }
     Ok(level)
 }
 
-fn catch_up_on(sessions: &Sessions, index: &dyn Index, id: SessionId) -> Result<Progress> {
-    let mut wanted = None;
+fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
+    // The session's length at the first look. To aim for more could mean to chase a writer for ever.
+    let mut goal = None;
+
     // Each round looks again, because other processes index, append, forget and delete meanwhile.
     loop {
-        let progress = index.progress(Some(id))?.pop();
-        let head = match sessions.store.head(&sessions.user, id) {
-            Err(gone @ Error::NotFound(_)) => return index.remove(id).and(Err(gone)),
-            head => head?,
+        let indexed = corpus.index.sessions(Some(id))?.pop();
+        let Some(head) = unless_gone(corpus.store.head(corpus.user, id))? else {
+            corpus.index.remove(id)?;
+            return Err(Error::missing(id));
         };
-        let first_look = wanted.is_none();
-        let wanted = *wanted.get_or_insert(head.info.count);
-        let from = match progress {
-            Some(progress) if progress.revision != head.revision => {
-                index.remove(id)?;
-                0
-            }
-            Some(progress)
-                if progress.version == head.version || !first_look && progress.count >= wanted =>
-            {
-                return Ok(progress);
-            }
-            progress => progress.map_or(0, |progress| progress.count),
-        };
-        let page = sessions.read(id, &Span::starting(from, BATCH, 4 * MIB))?;
-        let to = page.messages.last().map_or(page.count, |last| last.index + 1);
-        let version = if to == head.info.count { head.version } else { 0 };
-        let mut batch = Batch {
-            id,
-            revision: page.revision,
-            version,
-            from,
-            to,
-            documents: Vec::new(),
-            retracted: Vec::new(),
-        };
-        for entry in &page.messages {
-            batch.documents.extend(
-                document(&entry.message, head.info.created_at)
-                    .map(|document| (entry.index, document)),
-            );
-            for key in &entry.message.retracts {
-                batch.retracted.extend(sessions.position(id, key)?);
+
+        let mut from = 0;
+        if let Some(indexed) = indexed {
+            let has_reached_goal = goal.is_some_and(|goal| indexed.count >= goal);
+            if indexed.revision != head.revision {
+                corpus.index.remove(id)?;
+            } else if indexed.version == head.version || has_reached_goal {
+                return Ok(indexed);
+            } else {
+                from = indexed.count;
             }
         }
-        index.extend(&batch)?;
+
+        goal.get_or_insert(head.info.count);
+        corpus.index.extend(&read_batch(corpus, &head, from)?)?;
     }
 }
 
-/// A message's content and the text attached to it.
-pub(super) fn searched_text(message: &Message) -> String {
-    let attached = message
-        .attachments
-        .iter()
-        .flat_map(|file| ["\n", &file.name, "\n", file.text.as_deref().unwrap_or_default()]);
-    std::iter::once(message.content.as_str()).chain(attached).collect()
+fn read_batch(corpus: &Corpus, head: &Head, from: u64) -> Result<Batch> {
+    let id = head.info.session_id;
+    let span = Span::starting(from, BATCH_MESSAGES, BATCH_BYTES);
+    let page = corpus.store.read(corpus.user, id, &span)?;
+
+    let mut documents = Vec::new();
+    let mut retracted = Vec::new();
+    for entry in &page.messages {
+        if let Some(document) = document_of(&entry.message, head.info.created_at) {
+            documents.push((entry.index, document));
+        }
+        for key in &entry.message.retracts {
+            if let Some(index) = corpus.store.index_of_key(corpus.user, id, key)? {
+                retracted.push(index);
+            }
+        }
+    }
+
+    let to = page.messages.last().map_or(page.count, |last| last.index + 1);
+    let version = if to == head.info.count { head.version } else { 0 };
+    Ok(Batch { id, revision: page.revision, version, from, to, documents, retracted })
 }
 
-pub(super) fn is_searched(message: &Message) -> bool {
-    message.summary.is_none() && !message.forgotten && !view::is_lookup(message)
-}
+fn document_of(message: &Message, session_began: Timestamp) -> Option<Document> {
+    if !is_searched(message) {
+        return None;
+    }
+    let terms = words::spaced(&searched_text(message));
+    if terms.is_empty() {
+        return None;
+    }
 
-fn document(message: &Message, session_began: Timestamp) -> Option<Document> {
-    is_searched(message).then_some(())?;
-    let terms = Some(words::spaced(&searched_text(message))).filter(|terms| !terms.is_empty())?;
-    let form = match message.role {
-        Role::Tool => Form::ToolResult,
-        _ if message.content.trim_end().ends_with(['?', '？']) => Form::Question,
-        _ => Form::Statement,
+    let form = form_of(message);
+    // A tool result's name is its tool's, not a speaker's.
+    let speaker = match &message.name {
+        Some(name) if form != Form::ToolResult => words::spaced(name),
+        _ => String::new(),
     };
-    let speaker = message
-        .name
-        .as_deref()
-        .filter(|_| form != Form::ToolResult)
-        .map(words::spaced)
-        .unwrap_or_default();
-    Some(Document {
-        terms,
-        speaker,
-        time: message.time().unwrap_or(session_began).as_millisecond(),
-        form,
-    })
+    let time = message.time().unwrap_or(session_began).as_millisecond();
+    Some(Document { terms, speaker, time, form })
+}
+
+fn form_of(message: &Message) -> Form {
+    if message.role == Role::Tool {
+        Form::ToolResult
+    } else if message.content.trim_end().ends_with(['?', '？']) {
+        Form::Question
+    } else {
+        Form::Statement
+    }
 }

@@ -1,8 +1,8 @@
 //! What a query asks for.
 
 use super::{
-    candidates::Held,
     dates::Period,
+    term_mask::TermMask,
     words::{self, Class},
 };
 
@@ -43,7 +43,7 @@ impl Query {
 
     /// The query's `text` without the names that gave `terms`, unless those are all that it has. A
     /// speaker may be called "laptop", so a word in lower case stays.
-    pub fn without(&self, terms: Held, text: &str) -> String {
+    pub fn without(&self, terms: TermMask, text: &str) -> String {
         if terms == 0 || terms.count_ones() as usize == self.terms.len() {
             return text.to_owned();
         }

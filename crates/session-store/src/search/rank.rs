@@ -2,11 +2,14 @@
 //! its speaker and its date then adjust that, because an answer seldom repeats its question.
 
 use super::{
-    candidates::{Field, Held, all_held, gather, shortlist, weigh},
-    index::{Document, Form, Index, Key},
+    candidates::{Eligible, all_held, gather, shortlist, weigh},
     query::Query,
+    term_mask::TermMask,
 };
-use crate::error::Result;
+use crate::{
+    error::Result,
+    index::{Document, Form, Index, Key, Similar},
+};
 use jiff::Timestamp;
 use std::collections::HashMap;
 
@@ -47,7 +50,7 @@ pub(super) struct Ranked {
 struct Measured {
     document: Document,
     strengths: Vec<f64>,
-    held: Held,
+    held: TermMask,
     length: f64,
 }
 
@@ -66,21 +69,21 @@ fn measure(query: &Query, document: Document) -> Measured {
     Measured { document, strengths, held, length }
 }
 
-/// Measures those of `keys` that are in the field and are not yet `measured`.
+/// Measures those of `keys` that are in the eligible and are not yet `measured`.
 fn add_measured(
     measured: &mut HashMap<Key, Measured>,
-    (index, query, field): (&dyn Index, &Query, &Field),
+    (index, query, eligible): (&dyn Index, &Query, &Eligible),
     keys: impl Iterator<Item = Key>,
 ) -> Result<()> {
     let mut keys =
-        Vec::from_iter(keys.filter(|key| field.admits(*key) && !measured.contains_key(key)));
+        Vec::from_iter(keys.filter(|key| eligible.admits(*key) && !measured.contains_key(key)));
     keys.sort_unstable();
     keys.dedup();
     if keys.is_empty() {
         return Ok(());
     }
     let in_time = |document: &Document| {
-        field.scope.times.as_ref().is_none_or(|times| times.contains(&document.time))
+        eligible.scope.times.as_ref().is_none_or(|times| times.contains(&document.time))
     };
     let documents = index.documents(&keys)?.into_iter().filter(|(_, document)| in_time(document));
     measured.extend(documents.map(|(key, document)| (key, measure(query, document))));
@@ -96,14 +99,14 @@ fn with_neighbours(key: Key) -> impl Iterator<Item = Key> {
 pub(super) fn rank(
     index: &dyn Index,
     query: &Query,
-    similar: impl FnOnce(Held) -> Vec<(Key, f64)>,
-    field: &Field,
+    eligible: &Eligible,
     limit: usize,
+    similar: impl FnOnce(TermMask) -> Vec<Similar>,
 ) -> Result<Vec<Ranked>> {
-    let (holders, mut weights) = gather(index, query, field)?;
+    let (holders, mut weights) = gather(index, query, eligible)?;
     let promising =
         shortlist(&holders, &weights, FEWEST_CANDIDATES.max(limit * CANDIDATES_PER_HIT));
-    let (mut measured, source) = (HashMap::new(), (index, query, field));
+    let (mut measured, source) = (HashMap::new(), (index, query, eligible));
     let around = || promising.iter().copied().flat_map(with_neighbours);
     // For a single word, a neighbour that lacks it matters only if the word is its speaker's name.
     if query.terms.len() == 1 {
@@ -120,15 +123,17 @@ pub(super) fn rank(
         message.document.speaker.split(' ').find_map(|name| query.place_of(name))
     };
     let names_in = |measured: &HashMap<Key, Measured>| {
-        measured.values().filter_map(named).fold(0, |names: Held, place| names | 1 << place)
+        measured.values().filter_map(named).fold(0, |names: TermMask, place| names | 1 << place)
     };
     let similar = similar(names_in(&measured));
     // Those beyond the list are taken to be as close as its last, so that the cut makes no step.
-    let floor =
-        similar.get(super::meaning::NEIGHBOURS - 1).map_or(UNRELATED, |last| last.1.max(UNRELATED));
+    let floor = similar
+        .get(super::semantic::MOST_SIMILAR - 1)
+        .map_or(UNRELATED, |last| last.cosine.max(UNRELATED));
     let cosines: HashMap<Key, f64> = similar
         .into_iter()
-        .filter(|&(key, cosine)| cosine > UNRELATED && field.admits(key))
+        .map(|similar| (similar.key, similar.cosine))
+        .filter(|&(key, cosine)| cosine > UNRELATED && eligible.admits(key))
         .collect();
     add_measured(&mut measured, source, cosines.keys().copied().flat_map(with_neighbours))?;
     let mut session_meaning: HashMap<i64, f64> = HashMap::new();
@@ -149,7 +154,7 @@ pub(super) fn rank(
         .for_each(|(_, weight)| *weight *= NAME_WEIGHT);
     let everything = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
     weights.push(MEANING_WEIGHT * everything.max(1.0));
-    let by_session: HashMap<i64, Held> = holders
+    let by_session: HashMap<i64, TermMask> = holders
         .chunk_by(|a, b| a.0.session() == b.0.session())
         .map(|same| (same[0].0.session(), all_held(same)))
         .collect();

@@ -1,30 +1,36 @@
 //! Where transcripts live. A store only keeps and finds; what the tools mean is in `sessions`.
 
-pub mod derived;
 mod json;
-mod location;
-mod per_user;
 mod postgres;
 mod sql;
 mod sqlite;
 mod stored;
 
-pub use {location::Location, stored::Stored};
+pub(crate) use {
+    json::{JsonStore, cache_folder as json_cache_folder},
+    postgres::Postgres,
+    sql::SqlStore,
+    sqlite::Sqlite,
+    stored::StoredMessage,
+};
 
-use crate::{error::Result, search::Index};
+use crate::{
+    error::Result,
+    token::{Token, TokenHash},
+};
 use jiff::Timestamp;
 use session_core::{
     Entry, Message, SessionId, UserId,
     wire::{Page, SessionInfo},
 };
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
 
 /// Every call on sessions names their user, and a change is durable when the call returns. Calls block.
-pub trait Store: Send + Sync {
+pub(crate) trait Store: Send + Sync {
     /// Makes an empty session, unless one with that id is there. Says whether it did.
     fn create(&self, user: &UserId, session: &NewSession) -> Result<bool>;
     /// All of a user's sessions, in any order, without reading any transcript.
-    fn list(&self, user: &UserId) -> Result<Vec<Listed>>;
+    fn list(&self, user: &UserId) -> Result<Vec<ListedSession>>;
     fn head(&self, user: &UserId, id: SessionId) -> Result<Head>;
     /// Adds all of the messages whose ids are new, or none. Returns the session's length.
     fn append(
@@ -34,7 +40,8 @@ pub trait Store: Send + Sync {
         messages: &[Message],
         at: Timestamp,
     ) -> Result<u64>;
-    fn read_stored(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page<Stored>>;
+    fn read_stored(&self, user: &UserId, id: SessionId, span: &Span)
+    -> Result<Page<StoredMessage>>;
     fn read(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page> {
         let Page { messages, count, revision } = self.read_stored(user, id, span)?;
         let messages =
@@ -43,13 +50,19 @@ pub trait Store: Send + Sync {
     }
     /// The index of the message with that id.
     fn position(&self, user: &UserId, id: SessionId, message_id: &str) -> Result<Option<u64>>;
+    /// The index of the message that an [`Entry::key`] names.
+    fn index_of_key(&self, user: &UserId, id: SessionId, key: &str) -> Result<Option<u64>> {
+        Ok(self.position(user, id, key)?.or_else(|| Entry::index_in(key)))
+    }
+    fn entry(&self, user: &UserId, id: SessionId, index: u64) -> Result<Option<Entry>> {
+        Ok(self.read(user, id, &Span::starting(index, 1, 0))?.messages.pop())
+    }
     fn label(&self, user: &UserId, id: SessionId, label: Label) -> Result<()>;
     /// Overwrites messages, leaving no trace of what they held, and changes the revision.
     fn overwrite(&self, user: &UserId, id: SessionId, entries: &[Entry]) -> Result<()>;
     fn children(&self, user: &UserId, id: SessionId) -> Result<Vec<SessionId>>;
     /// Removes a session, if it has no more than `at_most` messages. Says whether it did.
     fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool>;
-    fn index(&self, user: &UserId) -> Arc<dyn Index>;
     /// Opens now what the first call would have to.
     fn warm_up(&self, _: &UserId) {}
     /// Reads everything of a user's, changing nothing, and describes what is wrong.
@@ -62,13 +75,13 @@ pub trait Store: Send + Sync {
     }
     /// Fails if the store cannot be reached.
     fn ping(&self) -> Result<()> {
-        self.token("").map(drop)
+        self.token(&TokenHash(String::new())).map(drop)
     }
     /// Those who have, or have had, a session.
     fn users(&self) -> Result<Vec<UserId>>;
     fn tokens(&self) -> Result<Vec<Token>>;
-    fn token(&self, hash: &str) -> Result<Option<Token>> {
-        Ok(self.tokens()?.into_iter().find(|token| token.hash == hash))
+    fn token(&self, hash: &TokenHash) -> Result<Option<Token>> {
+        Ok(self.tokens()?.into_iter().find(|token| token.hash == *hash))
     }
     /// Says whether the name was free.
     fn add_token(&self, token: &Token) -> Result<bool>;
@@ -80,50 +93,55 @@ pub trait Store: Send + Sync {
 }
 
 /// The setting that names the embedding model.
-pub const EMBEDDINGS: &str = "embeddings";
-pub const SETTINGS: [&str; 1] = [EMBEDDINGS];
+pub(crate) const EMBEDDINGS: &str = "embeddings";
+pub(crate) const SETTINGS: [&str; 1] = [EMBEDDINGS];
 
-/// A bearer token, of which only the hash is kept.
-#[derive(Clone, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Token {
-    pub name: UserId,
-    pub user: UserId,
-    pub hash: String,
-    pub created_at: Timestamp,
-}
-
-impl Token {
-    /// A token is long and random, so a fast hash is enough.
-    pub fn hash_of(secret: &str) -> String {
-        session_core::text::hex(&<sha2::Sha256 as sha2::Digest>::digest(secret))
-    }
-}
-
+/// A session that is yet to be made. Start from [`new`](Self::new), and set the fields that you need.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct NewSession {
+    /// Unique among its user's sessions.
     pub id: SessionId,
+    /// Without one, the first user message gives it.
     pub title: Option<String>,
+    /// The name of the agent that holds the conversation.
     pub agent: Option<String>,
+    /// The session that delegated this one, and with which it is deleted.
     pub parent: Option<SessionId>,
-    /// When it began and was last used, for a session that was made elsewhere.
-    pub times: Option<(Timestamp, Timestamp)>,
+    /// When it began, if that was elsewhere and not now.
+    pub created_at: Option<Timestamp>,
+    /// When it was last used, if that was not when it began.
+    pub updated_at: Option<Timestamp>,
 }
 
 impl NewSession {
-    pub fn untitled() -> Self {
-        Self { id: SessionId::random(), title: None, agent: None, parent: None, times: None }
+    /// An untitled session with a random id.
+    pub fn new() -> Self {
+        Self {
+            id: SessionId::random(),
+            title: None,
+            agent: None,
+            parent: None,
+            created_at: None,
+            updated_at: None,
+        }
     }
 }
 
-pub struct Listed {
+impl Default for NewSession {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+pub(crate) struct ListedSession {
     pub id: SessionId,
     pub updated_at: Timestamp,
     /// Changes whenever the transcript does.
     pub version: i64,
 }
 
-pub struct Head {
+pub(crate) struct Head {
     pub info: SessionInfo,
     /// Whether someone gave the title, which otherwise follows the first message.
     pub titled: bool,
@@ -132,14 +150,20 @@ pub struct Head {
     pub revision: String,
 }
 
-pub enum Label {
+impl Head {
+    pub fn given_title(&self) -> Option<&str> {
+        self.titled.then_some(&self.info.title)
+    }
+}
+
+pub(crate) enum Label {
     Title(Option<String>),
     Agent(Option<String>),
 }
 
 /// The kinds of message that can be found without reading the rest. The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub(crate) enum Kind {
     Turn = 0,
     Note = 1,
     Summary = 2,
@@ -159,14 +183,14 @@ impl Kind {
 
 /// Which messages to read. They come back oldest first, whichever end was filled first.
 #[derive(Clone, Debug)]
-pub struct Span {
+pub(crate) struct Span {
     pub range: Range<u64>,
     pub kind: Option<Kind>,
     /// Reading stops before it would pass this, but one message is always read.
     pub max_bytes: usize,
     pub newest_first: bool,
     /// Someone asked for this very session, so a store may repair what a crash left in it.
-    pub is_opening: bool,
+    pub may_mend: bool,
 }
 
 impl Span {
@@ -175,7 +199,7 @@ impl Span {
         kind: None,
         max_bytes: usize::MAX,
         newest_first: false,
-        is_opening: false,
+        may_mend: false,
     };
 
     pub fn starting(from: u64, limit: u64, max_bytes: usize) -> Self {
@@ -183,8 +207,8 @@ impl Span {
         Self { range: bound(from)..bound(from.saturating_add(limit)), max_bytes, ..Self::ALL }
     }
 
-    pub fn of_kind(kind: Kind) -> Self {
-        Self { kind: Some(kind), ..Self::ALL }
+    pub fn of_kind(kind: Kind, end: u64) -> Self {
+        Self { range: 0..end, kind: Some(kind), ..Self::ALL }
     }
 
     /// The end of a query on a table with `idx` and `kind` columns. It holds only numbers, and
@@ -217,10 +241,13 @@ impl Span {
     }
 }
 
-/// Something that `check` found.
+/// Something that a check found.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Finding {
+    /// Whether something is wrong. If not, this is only a note.
     pub is_damage: bool,
+    /// What it is, and what to do about it.
     pub text: String,
 }
 

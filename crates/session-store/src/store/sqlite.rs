@@ -1,34 +1,26 @@
-//! `sqlite:PATH`. The search indexes lie beside it, in `PATH.index/`.
+//! `sqlite:PATH`.
 
-use super::{
-    derived::{self, writing},
-    per_user::{self, PerUser},
-    sql::{self, Cell, Database, Growth, NewRow, Row, Run},
-};
+use super::sql::{Cell, Database, Growth, NewRow, Row, Run};
 use crate::{
+    db::{
+        derived::{self, writing},
+        schema,
+    },
     error::{Error, Result},
-    search::{FtsIndex, Index},
 };
 use rusqlite::{Connection, types::ValueRef};
 use session_core::{SessionId, UserId};
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Mutex, PoisonError},
 };
 
 const IDLE_READERS: usize = 8;
 
-/// Each step takes the schema to the next version. Steps are only ever added.
-fn migrations() -> [String; 1] {
-    // A number is never used twice, so a slow reader cannot come upon another user's session.
-    [sql::TABLES.replace("SERIAL_KEY", "INTEGER PRIMARY KEY AUTOINCREMENT")]
-}
-
-pub(super) struct Sqlite {
+pub(crate) struct Sqlite {
     path: PathBuf,
     writer: Mutex<Connection>,
     readers: Mutex<Vec<Connection>>,
-    indexes: PerUser<FtsIndex>,
 }
 
 impl Sqlite {
@@ -40,19 +32,14 @@ impl Sqlite {
             other => other,
         };
         let writer = derived::connect(path, 4096).and_then(migrate).map_err(unusable)?;
-        Ok(Self {
-            path: path.to_owned(),
-            writer: Mutex::new(writer),
-            readers: Mutex::default(),
-            indexes: PerUser::default(),
-        })
+        Ok(Self { path: path.to_owned(), writer: Mutex::new(writer), readers: Mutex::default() })
     }
 }
 
 fn migrate(db: Connection) -> Result<Connection> {
     // `fullfsync` is what makes a sync reach the disk on macOS.
     db.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
-    let steps = migrations();
+    let steps = schema::sqlite_migrations();
     let version = || db.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0));
     if version()? != steps.len() as i64 {
         let transaction = writing(&db)?;
@@ -150,13 +137,5 @@ impl Database for Sqlite {
             .filter_map(|row| row.parsed(0))
             .filter(|verdict| verdict != "ok")
             .collect())
-    }
-
-    fn index(&self, user: &UserId) -> Arc<dyn Index> {
-        self.indexes.get(user, || {
-            FtsIndex::new(
-                self.path.with_added_extension("index").join(per_user::file_name(user) + ".db"),
-            )
-        })
     }
 }

@@ -4,12 +4,12 @@ use crate::error::{Error, Result};
 use serde_json::value::RawValue;
 use session_core::{Entry, SessionId, text};
 
-pub struct Stored {
+pub(crate) struct StoredMessage {
     pub index: u64,
     pub json: Vec<u8>,
 }
 
-impl Stored {
+impl StoredMessage {
     pub fn parse(&self, session: SessionId) -> Result<Entry> {
         let Self { index, json } = self;
         let message = text::parse_json(json).map_err(|error| Error::Damaged {
@@ -21,7 +21,7 @@ impl Stored {
 
     /// The JSON of its [`Entry`], if it is a turn that any reader can take as it stands. Not parsing
     /// and writing these again is most of what makes a long chat quick to resume.
-    pub fn as_plain_turn(&self) -> Option<Box<RawValue>> {
+    pub fn as_verbatim_entry(&self) -> Option<Box<RawValue>> {
         let fields = str::from_utf8(&self.json).ok()?.strip_suffix('}')?;
         let rest = fields
             .strip_prefix(r#"{"role":"user","#)
@@ -48,12 +48,12 @@ mod tests {
             r#"{"role":"user","content":"","role":"system"}"#,
             r#"{"role":"user","content":"","index":"a"}"#,
         ];
-        let stored = |json: &[u8]| Stored { index: 7, json: json.to_vec() };
-        assert!(stored(plain.as_bytes()).as_plain_turn().is_some());
-        assert!(odd.iter().all(|json| stored(json.as_bytes()).as_plain_turn().is_none()));
+        let stored = |json: &[u8]| StoredMessage { index: 7, json: json.to_vec() };
+        assert!(stored(plain.as_bytes()).as_verbatim_entry().is_some());
+        assert!(odd.iter().all(|json| stored(json.as_bytes()).as_verbatim_entry().is_none()));
         testkit::fuzz(&[plain, odd[0], odd[1], odd[2]], |json| {
             if let (Some(passed), Ok(entry)) =
-                (stored(json).as_plain_turn(), stored(json).parse(SessionId::random()))
+                (stored(json).as_verbatim_entry(), stored(json).parse(SessionId::random()))
             {
                 assert_eq!(serde_json::from_str::<Entry>(passed.get()).unwrap(), entry);
             }

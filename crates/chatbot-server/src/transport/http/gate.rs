@@ -1,14 +1,12 @@
 //! Who may come in: hosts, origins and tokens.
 
-use crate::{
-    error::Result,
-    store::{Store, Token},
-};
+use crate::error::Result;
 use http::{HeaderMap, header};
+use session_store::{SessionStore, Token, TokenHash};
 use std::{
     collections::HashMap,
     net::IpAddr,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -18,7 +16,7 @@ const TOKEN_MEMORY: Duration = Duration::from_secs(2);
 pub(super) struct Gate {
     hosts: Vec<String>,
     origins: Vec<String>,
-    known_tokens: Mutex<HashMap<String, (Token, Instant)>>,
+    known_tokens: Mutex<HashMap<TokenHash, (Token, Instant)>>,
 }
 
 fn host_of(authority: &str) -> String {
@@ -76,11 +74,7 @@ impl Gate {
     }
 
     /// Only good tokens are remembered, so a new one works at once.
-    pub async fn token(
-        &self,
-        headers: &HeaderMap,
-        store: &Arc<dyn Store>,
-    ) -> Result<Option<Token>> {
+    pub async fn token(&self, headers: &HeaderMap, store: &SessionStore) -> Result<Option<Token>> {
         let given = headers
             .get(header::AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '));
@@ -88,7 +82,7 @@ impl Gate {
         else {
             return Ok(None);
         };
-        let hash = Token::hash_of(secret.trim());
+        let hash = TokenHash::of(secret.trim());
         let known = || self.known_tokens.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((token, _)) =
             known().get(&hash).filter(|(_, checked)| checked.elapsed() < TOKEN_MEMORY)
@@ -96,7 +90,7 @@ impl Gate {
             return Ok(Some(token.clone()));
         }
         let (store, asked, wanted) = (store.clone(), Instant::now(), hash.clone());
-        let token = crate::error::off_thread(move || store.token(&wanted)).await?;
+        let token = crate::error::off_thread(move || store.find_token(&wanted)).await?;
         match &token {
             Some(token) => known().insert(hash, (token.clone(), asked)),
             None => known().remove(&hash),

@@ -5,11 +5,12 @@ mod metrics;
 mod quota;
 mod routes;
 
-use crate::{error::Error, sessions::Sessions};
+use crate::error::Error;
 use anyhow::{Context, Result};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use routes::Routes;
+use session_store::{SessionStore, Sessions};
 use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -48,7 +49,12 @@ pub(crate) struct Options {
 }
 
 /// Serves until SIGTERM or Ctrl-C, and then finishes the calls that are running.
-pub(crate) fn serve(address: &str, options: &Options, sessions: Sessions) -> Result<()> {
+pub(crate) fn serve(
+    address: &str,
+    options: &Options,
+    store: SessionStore,
+    sessions: Sessions,
+) -> Result<()> {
     let whole = if address.trim_start_matches(':').parse::<u16>().is_ok() {
         format!("127.0.0.1:{}", address.trim_start_matches(':'))
     } else {
@@ -78,7 +84,7 @@ pub(crate) fn serve(address: &str, options: &Options, sessions: Sessions) -> Res
         .max_blocking_threads(STORE_THREADS)
         .enable_all()
         .build()?;
-    runtime.block_on(accept(address, options, Arc::new(Routes::new(sessions, options))))
+    runtime.block_on(accept(address, options, Arc::new(Routes::new(store, sessions, options))))
 }
 
 async fn accept(address: SocketAddr, options: &Options, routes: Arc<Routes>) -> Result<()> {

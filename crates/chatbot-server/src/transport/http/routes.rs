@@ -6,7 +6,7 @@ use super::{
     metrics::Metrics,
     quota::{Quotas, Ticket},
 };
-use crate::{error::off_thread, mcp::Handler, sessions::Sessions};
+use crate::{error::off_thread, mcp::Handler};
 use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use http_body_util::{BodyExt, Full, combinators::BoxBody};
 use hyper::body::{Body, Bytes, Incoming};
@@ -14,6 +14,7 @@ use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
 use session_core::limits::MIB;
+use session_store::{SessionStore, Sessions};
 use std::{
     convert::Infallible,
     net::IpAddr,
@@ -30,7 +31,8 @@ type Answer = Response<BoxBody<Bytes, Infallible>>;
 type Refusal = (StatusCode, &'static str);
 
 pub(super) struct Routes {
-    /// The store and, under `--no-auth`, the user.
+    store: SessionStore,
+    /// Those that are served under `--no-auth`.
     sessions: Sessions,
     needs_token: bool,
     gate: Gate,
@@ -63,7 +65,7 @@ const TOO_LARGE: Refusal = (
 );
 
 impl Routes {
-    pub fn new(sessions: Sessions, options: &Options) -> Self {
+    pub fn new(store: SessionStore, sessions: Sessions, options: &Options) -> Self {
         // With no MCP sessions, any request may go to any replica. The gate checks Host and Origin.
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
@@ -71,6 +73,7 @@ impl Routes {
             .disable_allowed_hosts()
             .with_max_request_body_bytes(2 * BODY_BYTES);
         Self {
+            store,
             sessions,
             needs_token: !options.no_auth,
             gate: Gate::new(&options.allow_host, &options.allow_origin),
@@ -111,7 +114,7 @@ impl Routes {
         match (request.method(), request.uri().path()) {
             (&Method::OPTIONS, _) => Ok(plain(StatusCode::NO_CONTENT, "")),
             (&Method::GET | &Method::HEAD, "/health") => {
-                let store = self.sessions.store.clone();
+                let store = self.store.clone();
                 let checked = tokio::time::timeout(HEALTH_TIME, off_thread(move || store.ping()))
                     .await
                     .map_err(|_| STORE_DOWN)?;
@@ -134,7 +137,7 @@ impl Routes {
         if self.needs_token {
             let token = self
                 .gate
-                .token(&head.headers, &caller.store)
+                .token(&head.headers, &self.store)
                 .await
                 .inspect_err(|error| tracing::warn!("{error}"))
                 .map_err(|_| STORE_DOWN)?;
@@ -142,9 +145,9 @@ impl Routes {
                 StatusCode::UNAUTHORIZED,
                 "send a token from `chatbot-server token add` as Authorization: Bearer",
             ))?;
-            (caller.user, caller.author) = (token.user, Some(token.name.to_string()));
+            caller = self.store.sessions(token.user).with_author(token.name.to_string());
         }
-        let mut ticket = self.quotas.admit(&caller.user).ok_or(OVER_QUOTA)?;
+        let mut ticket = self.quotas.admit(caller.user()).ok_or(OVER_QUOTA)?;
         let body = tokio::time::timeout(BODY_TIME, read_body(body, &mut ticket)).await;
         let body = body
             .map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 60 s"))??;

@@ -2,8 +2,9 @@
 //! is derived, and a row counts only while its `version` matches the file's.
 
 use crate::{
+    db::derived::writing,
     error::Result,
-    store::{Kind, Span, derived::writing},
+    store::{Kind, Span},
 };
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, params};

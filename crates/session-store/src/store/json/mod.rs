@@ -7,14 +7,14 @@ mod scan;
 mod tokens;
 mod transcript;
 
-use super::{
-    Finding, Head, Label, Listed, NewSession, Span, Store, Stored, Token,
-    derived::Derived,
-    per_user::{self, PerUser},
-};
+use super::{Finding, Head, Label, ListedSession, NewSession, Span, Store, StoredMessage};
 use crate::{
+    db::{
+        derived::Derived,
+        per_user::{self, PerUser},
+    },
     error::{At, Error, Result, unless_gone},
-    search::{FtsIndex, Index},
+    token::Token,
 };
 use chatbot_env::files;
 use file::LockedFile;
@@ -35,7 +35,7 @@ use transcript::Transcript;
 const FORMAT: i64 = 1;
 const HIDDEN: &str = ".chatbot";
 
-pub(super) struct JsonStore {
+pub(crate) struct JsonStore {
     root: PathBuf,
     folders: PerUser<Folder>,
 }
@@ -44,15 +44,14 @@ pub(super) struct JsonStore {
 struct Folder {
     path: PathBuf,
     catalog: Derived,
-    index: Arc<FtsIndex>,
 }
 
 impl Folder {
-    fn new(path: PathBuf) -> Self {
-        let cache = path.join(HIDDEN).join("cache");
+    fn new(root: &Path, user: &UserId) -> Self {
+        let cache = cache_folder(root, user);
         // Small pages keep what each append adds to the log small.
         let catalog = Derived::new(cache.join("catalog.db"), 1024, catalog::SCHEMA);
-        Self { path, catalog, index: Arc::new(FtsIndex::new(cache.join("search.db"))) }
+        Self { path: user_folder(root, user), catalog }
     }
 
     fn labels_path(&self, id: SessionId) -> PathBuf {
@@ -101,11 +100,20 @@ impl JsonStore {
     }
 
     fn folder(&self, user: &UserId) -> Arc<Folder> {
-        self.folders.get(user, || match *user == UserId::default() {
-            true => Folder::new(self.root.clone()),
-            false => Folder::new(self.root.join("users").join(per_user::file_name(user))),
-        })
+        self.folders.get(user, || Folder::new(&self.root, user))
     }
+}
+
+fn user_folder(root: &Path, user: &UserId) -> PathBuf {
+    if *user == UserId::default() {
+        return root.to_owned();
+    }
+    root.join("users").join(per_user::file_name(user))
+}
+
+/// Where a user's files lie that can be rebuilt, and so may be deleted.
+pub(crate) fn cache_folder(root: &Path, user: &UserId) -> PathBuf {
+    user_folder(root, user).join(HIDDEN).join("cache")
 }
 
 fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
@@ -115,7 +123,7 @@ fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
     entries.collect::<std::io::Result<_>>().at(folder)
 }
 
-fn listed(entry: &DirEntry) -> Option<Listed> {
+fn listed(entry: &DirEntry) -> Option<ListedSession> {
     let name = entry.file_name();
     let (stem, extension) = name.to_str()?.split_once('.')?;
     let one_case = !stem.contains(char::is_uppercase) || !stem.contains(char::is_lowercase);
@@ -126,13 +134,13 @@ fn listed(entry: &DirEntry) -> Option<Listed> {
         entry.metadata()
     };
     let stat = stat.ok().filter(fs::Metadata::is_file)?;
-    Some(Listed { id, updated_at: file::modified(&stat), version: file::version(&stat) })
+    Some(ListedSession { id, updated_at: file::modified(&stat), version: file::version(&stat) })
 }
 
 impl Store for JsonStore {
     fn create(&self, user: &UserId, session: &NewSession) -> Result<bool> {
         let folder = self.folder(user);
-        let NewSession { id, title, agent, parent, times } = session.clone();
+        let NewSession { id, title, agent, parent, created_at, updated_at } = session.clone();
         if unless_gone(LockedFile::open(&folder.path, id))?.is_some() {
             return Ok(false);
         }
@@ -145,13 +153,7 @@ impl Store for JsonStore {
         if let Some(parent) = parent {
             unless_gone(folder.change_labels(parent, |labels| labels.children.push(id)))?;
         }
-        let labels = Labels {
-            title,
-            agent,
-            parent,
-            created_at: times.map(|times| times.0),
-            children: Vec::new(),
-        };
+        let labels = Labels { title, agent, parent, created_at, children: Vec::new() };
         if labels != Labels::default() {
             labels.save(&folder.labels_path(id))?;
         }
@@ -165,7 +167,10 @@ impl Store for JsonStore {
             // Another process may have found the empty file first, and closed it for us.
             if file.metadata()?.len() == 0 {
                 file.write_all(b"[]")?;
-                file::set_modified(&file, times.map_or_else(Timestamp::now, |times| times.1))?;
+                file::set_modified(
+                    &file,
+                    updated_at.or(created_at).unwrap_or_else(Timestamp::now),
+                )?;
             }
             // An empty file is an empty session too, so only the name needs to be durable.
             files::sync_parent(&path)
@@ -174,7 +179,7 @@ impl Store for JsonStore {
         Ok(true)
     }
 
-    fn list(&self, user: &UserId) -> Result<Vec<Listed>> {
+    fn list(&self, user: &UserId) -> Result<Vec<ListedSession>> {
         Ok(entries(&self.folder(user).path)?.iter().filter_map(listed).collect())
     }
 
@@ -209,7 +214,12 @@ impl Store for JsonStore {
         Transcript::open(&self.folder(user), id)?.append(messages, at)
     }
 
-    fn read_stored(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page<Stored>> {
+    fn read_stored(
+        &self,
+        user: &UserId,
+        id: SessionId,
+        span: &Span,
+    ) -> Result<Page<StoredMessage>> {
         Transcript::open(&self.folder(user), id)?.read(span)
     }
 
@@ -250,10 +260,6 @@ impl Store for JsonStore {
         files::if_found(fs::remove_file(&labels)).at(&labels)?;
         transcript.drop_traces()?;
         Ok(true)
-    }
-
-    fn index(&self, user: &UserId) -> Arc<dyn Index> {
-        self.folder(user).index.clone()
     }
 
     fn warm_up(&self, user: &UserId) {

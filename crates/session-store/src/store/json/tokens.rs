@@ -2,51 +2,89 @@
 
 use super::entries;
 use crate::{
+    db::per_user,
     error::{At, Error, Result},
-    store::{Token, per_user::file_name},
+    log,
+    token::{Token, TokenHash},
 };
 use chatbot_env::files;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use session_core::UserId;
-use std::{io::Write, path::Path};
+use std::{
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+const FILE_BYTES: usize = 4_096;
+
+/// What a token's file holds. An error in reading it names the type.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "struct Token")]
+struct TokenFile {
+    name: UserId,
+    user: UserId,
+    hash: String,
+    created_at: Timestamp,
+}
 
 pub(super) fn all(folder: &Path) -> Result<Vec<Token>> {
     let mut tokens = Vec::new();
-    for path in entries(folder)?
-        .iter()
-        .map(|entry| entry.path())
-        .filter(|path| path.extension().is_some_and(|extension| extension == "token"))
-    {
-        match files::read_text(&path, 4_096).at(&path)?.map(|text| serde_json::from_str(&text)) {
-            Some(Ok(token)) => tokens.push(token),
-            // One damaged file must not lock everyone out.
-            Some(Err(error)) => {
-                tracing::warn!(target: crate::log::TARGET, "{}", Error::Damaged { path, cause: error.to_string() })
+    for entry in entries(folder)? {
+        let path = entry.path();
+        if path.extension().is_none_or(|extension| extension != "token") {
+            continue;
+        }
+        let Some(text) = files::read_text(&path, FILE_BYTES).at(&path)? else {
+            continue;
+        };
+
+        match serde_json::from_str(&text) {
+            Ok(TokenFile { name, user, hash, created_at }) => {
+                tokens.push(Token { name, user, hash: TokenHash(hash), created_at });
             }
-            None => {}
+            // One damaged file must not lock everyone out.
+            Err(error) => {
+                let damage = Error::Damaged { path, cause: error.to_string() };
+                tracing::warn!(target: log::TARGET, "{damage}");
+            }
         }
     }
     Ok(tokens)
 }
 
+/// Says whether the name was free.
 pub(super) fn add(folder: &Path, token: &Token) -> Result<bool> {
-    let path = folder.join(file_name(&token.name) + ".token");
-    let write = || {
-        files::create_dir(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&serde_json::to_vec(token)?)?;
-        draft.as_file().sync_all()?;
-        draft.persist_noclobber(&path)?;
-        files::sync_parent(&path)
-    };
-    match write() {
-        Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => Ok(false),
-        written => written.at(&path).map(|()| true),
+    let path = path_of(folder, &token.name);
+    let Token { name, user, hash, created_at } = token.clone();
+    let content = TokenFile { name, user, hash: hash.0, created_at };
+
+    match write_new(folder, &path, &content) {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        Err(error) => Err(error).at(&path),
     }
 }
 
+/// Says whether there was one.
 pub(super) fn revoke(folder: &Path, name: &UserId) -> Result<bool> {
-    let path = folder.join(file_name(name) + ".token");
-    Ok(files::if_found(std::fs::remove_file(&path).and_then(|()| files::sync_parent(&path)))
-        .at(&path)?
-        .is_some())
+    let path = path_of(folder, name);
+    if files::if_found(std::fs::remove_file(&path)).at(&path)?.is_none() {
+        return Ok(false);
+    }
+    files::sync_parent(&path).at(&path)?;
+    Ok(true)
+}
+
+fn path_of(folder: &Path, name: &UserId) -> PathBuf {
+    folder.join(per_user::file_name(name) + ".token")
+}
+
+fn write_new(folder: &Path, path: &Path, content: &TokenFile) -> io::Result<()> {
+    files::create_dir(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(&serde_json::to_vec(content)?)?;
+    draft.as_file().sync_all()?;
+    draft.persist_noclobber(path)?;
+    files::sync_parent(path)
 }

@@ -7,8 +7,9 @@ use super::{
     scan::Scan,
 };
 use crate::{
+    db::derived,
     error::{At, Error, Result},
-    store::{Span, Stored, derived, unseen},
+    store::{Span, StoredMessage, unseen},
 };
 use chatbot_env::files;
 use jiff::Timestamp;
@@ -129,8 +130,8 @@ impl<'a> Transcript<'a> {
         Ok(row.count)
     }
 
-    pub fn read(&mut self, span: &Span) -> Result<Page<Stored>> {
-        self.mends = span.is_opening && self.file.writable;
+    pub fn read(&mut self, span: &Span) -> Result<Page<StoredMessage>> {
+        self.mends = span.may_mend && self.file.writable;
         let (row, places) = self.query(|db, row| row.locate(db, span))?;
         let mut messages = Vec::with_capacity(places.len());
         for run in places.chunk_by(|a, b| a.0 + 1 == b.0) {
@@ -138,7 +139,7 @@ impl<'a> Transcript<'a> {
             let bytes = self.file.read(start..run[run.len() - 1].1.end)?;
             for (index, at) in run {
                 let json = &bytes[(at.start - start) as usize..(at.end - start) as usize];
-                messages.push(Stored { index: *index, json: json.to_vec() });
+                messages.push(StoredMessage { index: *index, json: json.to_vec() });
             }
         }
         Ok(Page { messages, count: row.count, revision: row.revision })

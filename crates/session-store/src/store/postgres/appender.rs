@@ -1,7 +1,7 @@
 //! Appends that arrive together share one transaction, and so one round of statements and one sync.
 
-use super::pool::{Connection, Pool};
 use crate::{
+    db::postgres::{Connection, Pool},
     error::{Error, Result},
     store::sql::{Growth, NewRow},
 };

@@ -1,42 +1,27 @@
 //! `postgres://…`. Nothing is held here that another replica lacks.
 
 mod appender;
-mod index;
-mod options;
-mod pool;
-mod tls;
-
-pub use options::Options;
 
 use super::sql::{Cell, Database, NewRow, Row, Run};
 use crate::{
+    db::postgres::{Connection, Pool},
     error::{Error, Result},
-    search::Index,
 };
-use pool::{Connection, Pool};
 use session_core::{SessionId, UserId};
 use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 use tokio_postgres::types::ToSql;
 
-pub(super) struct Postgres {
+pub(crate) struct Postgres {
     pool: Arc<Pool>,
     appends: mpsc::UnboundedSender<appender::Job>,
 }
 
 impl Postgres {
-    /// A database that is down is no error yet: each call says so, until it is back.
-    pub fn open(options: &Options) -> Result<Self> {
-        let pool = Arc::new(Pool::new(options)?);
-        match pool.with(async |_| Ok(())) {
-            Err(down @ Error::Unavailable(_)) => {
-                tracing::info!(target: crate::log::TARGET, "{down}")
-            }
-            other => other?,
-        }
+    pub fn new(pool: Arc<Pool>) -> Self {
         let (appends, jobs) = mpsc::unbounded_channel();
         pool.runtime.spawn(appender::run(pool.clone(), jobs));
-        Ok(Self { pool, appends })
+        Self { pool, appends }
     }
 }
 
@@ -103,9 +88,5 @@ impl Database for Postgres {
                 format!("messages belong to session number {}, which is missing", row.number(0))
             })
             .collect())
-    }
-
-    fn index(&self, user: &UserId) -> Arc<dyn Index> {
-        Arc::new(index::PgIndex::new(self.pool.clone(), user))
     }
 }

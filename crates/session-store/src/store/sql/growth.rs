@@ -4,7 +4,7 @@ use crate::store::Kind;
 use session_core::{Message, view};
 use std::collections::HashSet;
 
-pub(in crate::store) struct NewRow {
+pub(crate) struct NewRow {
     pub id: Option<String>,
     pub kind: i64,
     /// JSON, in which NUL is an escape, so any text column takes it.

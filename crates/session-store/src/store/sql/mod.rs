@@ -4,10 +4,10 @@ mod growth;
 
 pub(super) use growth::{Growth, NewRow};
 
-use super::{Finding, Head, Label, Listed, NewSession, Span, Store, Stored, Token};
+use super::{Finding, Head, Label, ListedSession, NewSession, Span, Store, StoredMessage};
 use crate::{
     error::{Error, Result, unless_gone},
-    search::Index,
+    token::{Token, TokenHash},
 };
 use jiff::Timestamp;
 use session_core::{
@@ -16,30 +16,14 @@ use session_core::{
     view,
     wire::{Page, SessionInfo},
 };
-use std::sync::Arc;
 
 /// Rows are fetched this many at a time, with their bodies if those are small.
 const CHUNK: usize = 512;
 const SMALL_BODY: usize = 8 * 1024;
 
-/// The first schema. Each database fills in `SERIAL_KEY`. Times are Unix nanoseconds.
-pub(super) const TABLES: &str = "
-    CREATE TABLE chatbot_sessions (
-        no SERIAL_KEY, owner TEXT NOT NULL, id TEXT NOT NULL, title TEXT, first_line TEXT, agent TEXT, parent TEXT,
-        created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, count BIGINT NOT NULL, revision BIGINT NOT NULL,
-        UNIQUE (owner, id));
-    CREATE INDEX chatbot_children ON chatbot_sessions (owner, parent) WHERE parent IS NOT NULL;
-    CREATE TABLE chatbot_messages (
-        session BIGINT NOT NULL, idx BIGINT NOT NULL, id TEXT, kind BIGINT NOT NULL, size BIGINT NOT NULL, body TEXT NOT NULL,
-        PRIMARY KEY (session, idx));
-    CREATE UNIQUE INDEX chatbot_message_ids ON chatbot_messages (session, id);
-    CREATE INDEX chatbot_landmarks ON chatbot_messages (session, kind, idx) WHERE kind > 0;
-    CREATE TABLE chatbot_tokens (name TEXT PRIMARY KEY, owner TEXT NOT NULL, hash TEXT NOT NULL UNIQUE, created_at BIGINT NOT NULL);
-    CREATE TABLE chatbot_settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);";
-
 /// A parameter or a column.
 #[derive(Clone, Debug)]
-pub(super) enum Cell {
+pub(crate) enum Cell {
     Number(i64),
     Text(Option<String>),
 }
@@ -74,7 +58,7 @@ impl From<&UserId> for Cell {
     }
 }
 
-pub(super) struct Row(pub Vec<Cell>);
+pub(crate) struct Row(pub Vec<Cell>);
 
 impl Row {
     pub fn number(&self, column: usize) -> i64 {
@@ -101,7 +85,7 @@ pub(super) fn nanoseconds(time: Timestamp) -> i64 {
 /// Runs one statement, whose parameters are `$1`, `$2` and so on.
 pub(super) type Run<'a> = &'a dyn Fn(&str, &[Cell]) -> Result<Vec<Row>>;
 
-pub(super) trait Database: Send + Sync {
+pub(crate) trait Database: Send + Sync {
     fn query(&self, sql: &str, params: &[Cell]) -> Result<Vec<Row>>;
     /// Runs `work` in one transaction, which is durable when this returns.
     fn transaction<T>(&self, work: impl FnOnce(Run) -> Result<T>) -> Result<T>;
@@ -111,10 +95,15 @@ pub(super) trait Database: Send + Sync {
     fn scrub(&self) -> Result<()>;
     /// Faults below the level of rows.
     fn integrity(&self) -> Result<Vec<String>>;
-    fn index(&self, user: &UserId) -> Arc<dyn Index>;
 }
 
-pub(super) struct SqlStore<D>(pub D);
+pub(crate) struct SqlStore<D>(D);
+
+impl<D> SqlStore<D> {
+    pub fn new(database: D) -> Self {
+        Self(database)
+    }
+}
 
 fn new_revision() -> i64 {
     (uuid::Uuid::new_v4().as_u64_pair().1 << 2 >> 2) as i64
@@ -140,7 +129,7 @@ impl<D: Database> SqlStore<D> {
             Some(Token {
                 name: row.parsed(0)?,
                 user: row.parsed(1)?,
-                hash: row.parsed(2)?,
+                hash: TokenHash(row.parsed(2)?),
                 created_at: row.time(3),
             })
         };
@@ -150,8 +139,9 @@ impl<D: Database> SqlStore<D> {
 
 impl<D: Database> Store for SqlStore<D> {
     fn create(&self, user: &UserId, session: &NewSession) -> Result<bool> {
-        let NewSession { id, title, agent, parent, times } = session.clone();
-        let (created, updated) = times.unwrap_or_else(|| (Timestamp::now(), Timestamp::now()));
+        let NewSession { id, title, agent, parent, created_at, updated_at } = session.clone();
+        let created = created_at.unwrap_or_else(Timestamp::now);
+        let updated = updated_at.unwrap_or(created);
         let sql = "INSERT INTO chatbot_sessions (owner, id, title, agent, parent, created_at, updated_at, count, revision)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, 0, $8) ON CONFLICT DO NOTHING RETURNING no";
         let (parent, times) =
@@ -171,7 +161,7 @@ impl<D: Database> Store for SqlStore<D> {
         )
     }
 
-    fn list(&self, user: &UserId) -> Result<Vec<Listed>> {
+    fn list(&self, user: &UserId) -> Result<Vec<ListedSession>> {
         let rows = self.0.query(
             "SELECT id, updated_at, revision + count FROM chatbot_sessions WHERE owner = $1",
             &[user.into()],
@@ -179,7 +169,11 @@ impl<D: Database> Store for SqlStore<D> {
         Ok(rows
             .iter()
             .filter_map(|row| {
-                Some(Listed { id: row.parsed(0)?, updated_at: row.time(1), version: row.number(2) })
+                Some(ListedSession {
+                    id: row.parsed(0)?,
+                    updated_at: row.time(1),
+                    version: row.number(2),
+                })
             })
             .collect())
     }
@@ -218,7 +212,12 @@ impl<D: Database> Store for SqlStore<D> {
         self.0.append(user, id, messages.iter().map(NewRow::of).collect(), nanoseconds(at))
     }
 
-    fn read_stored(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page<Stored>> {
+    fn read_stored(
+        &self,
+        user: &UserId,
+        id: SessionId,
+        span: &Span,
+    ) -> Result<Page<StoredMessage>> {
         let session = self.session(user, id, "no, count, revision")?;
         let (number, count) = (session.number(0), session.number(1));
         let mut range = span.range.start as i64..(span.range.end as i64).min(count);
@@ -259,7 +258,7 @@ impl<D: Database> Store for SqlStore<D> {
             } else {
                 large()?.pop().ok_or_else(|| Error::missing(id))?
             };
-            Ok(Stored { index: index as u64, json: row.text(2).unwrap_or_default().into() })
+            Ok(StoredMessage { index: index as u64, json: row.text(2).unwrap_or_default().into() })
         };
         let messages = span.fill(rows)?.into_iter().map(stored).collect::<Result<_>>()?;
         Ok(Page { messages, count: count as u64, revision: session.number(2).to_string() })
@@ -331,13 +330,9 @@ impl<D: Database> Store for SqlStore<D> {
         }
     }
 
-    fn index(&self, user: &UserId) -> Arc<dyn Index> {
-        self.0.index(user)
-    }
-
     fn check(&self, user: &UserId) -> Result<Vec<Finding>> {
         let mut faults = Vec::new();
-        for Listed { id, .. } in self.list(user)? {
+        for ListedSession { id, .. } in self.list(user)? {
             let mut next = 0;
             loop {
                 match unless_gone(self.read(user, id, &Span::starting(next, u64::MAX, 4 * MIB))) {
@@ -378,15 +373,15 @@ impl<D: Database> Store for SqlStore<D> {
         self.tokens_where("", &[])
     }
 
-    fn token(&self, hash: &str) -> Result<Option<Token>> {
-        Ok(self.tokens_where("WHERE hash = $1", &[hash.into()])?.pop())
+    fn token(&self, hash: &TokenHash) -> Result<Option<Token>> {
+        Ok(self.tokens_where("WHERE hash = $1", &[hash.0.as_str().into()])?.pop())
     }
 
     fn add_token(&self, token: &Token) -> Result<bool> {
         let values = [
             (&token.name).into(),
             (&token.user).into(),
-            token.hash.as_str().into(),
+            token.hash.0.as_str().into(),
             nanoseconds(token.created_at).into(),
         ];
         self.change("INSERT INTO chatbot_tokens VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING name", &values)

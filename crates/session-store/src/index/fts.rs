@@ -1,13 +1,16 @@
 //! The index of the JSON and SQLite stores: one FTS5 file for each user.
 
-use super::index::{Batch, Document, Index, Key, Progress, Scope};
+use super::interface::{Batch, Document, Index, IndexedSession, Indexes, Key, Scope, Similar};
 use crate::{
+    db::{
+        derived::{self, Derived, writing},
+        per_user::PerUser,
+    },
     error::Result,
-    store::derived::{self, Derived, writing},
 };
 use rusqlite::{Connection, OptionalExtension, params};
-use session_core::SessionId;
-use std::{collections::HashMap, path::PathBuf};
+use session_core::{SessionId, UserId};
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS sessions (
@@ -22,13 +25,25 @@ const SCHEMA: &str = "
 /// Up to here, erasing each word in place is quicker than writing the index anew.
 const ERASE_IN_PLACE: i64 = 2_000;
 
-pub struct FtsIndex(Derived);
+pub(crate) struct FtsIndexes {
+    path_of: Box<dyn Fn(&UserId) -> PathBuf + Send + Sync>,
+    open: PerUser<FtsIndex>,
+}
 
-impl FtsIndex {
-    pub fn new(path: PathBuf) -> Self {
-        Self(Derived::new(path, 4096, SCHEMA))
+impl FtsIndexes {
+    /// `path_of` says where each user's file lies.
+    pub fn new(path_of: impl Fn(&UserId) -> PathBuf + Send + Sync + 'static) -> Self {
+        Self { path_of: Box::new(path_of), open: PerUser::default() }
     }
 }
+
+impl Indexes for FtsIndexes {
+    fn of(&self, user: &UserId) -> Arc<dyn Index> {
+        self.open.get(user, || FtsIndex(Derived::new((self.path_of)(user), 4096, SCHEMA)))
+    }
+}
+
+struct FtsIndex(Derived);
 
 fn erase_in_place(db: &Connection, on: bool) -> Result<()> {
     db.execute("INSERT INTO words (words, rank) VALUES ('secure-delete', ?)", [on])?;
@@ -53,7 +68,7 @@ fn merge_all(db: &Connection) -> Result<()> {
 }
 
 impl Index for FtsIndex {
-    fn progress(&self, only: Option<SessionId>) -> Result<Vec<Progress>> {
+    fn sessions(&self, only: Option<SessionId>) -> Result<Vec<IndexedSession>> {
         let filter = if only.is_some() { "WHERE id = ?" } else { "" };
         self.0.with(|db| {
             let mut query = db.prepare_cached(&format!(
@@ -64,7 +79,7 @@ impl Index for FtsIndex {
             while let Some(row) = rows.next()? {
                 let Ok(id) = row.get::<_, String>(1)?.parse() else { continue };
                 let count = row.get::<_, i64>(4)? as u64;
-                all.push(Progress {
+                all.push(IndexedSession {
                     number: row.get(0)?,
                     id,
                     version: row.get(2)?,
@@ -214,12 +229,12 @@ db.execute(&format!("DELETE FROM {table} WHERE rowid = ?"), [Key::new(session, *
         vector: &[f32],
         scope: &Scope,
         limit: usize,
-    ) -> Result<Vec<(Key, f64)>> {
+    ) -> Result<Vec<Similar>> {
         let (scale, wanted) = quantise(vector);
         let (since, until) = scope.time_bounds();
         let sql = "SELECT key, scale, bytes FROM vectors WHERE key BETWEEN ? AND ? AND time BETWEEN ? AND ?
                    AND key >> 32 IN (SELECT session FROM embedded WHERE model = ?)";
-        let mut all: Vec<(Key, f64)> = self.0.with(|db| {
+        let mut all: Vec<Similar> = self.0.with(|db| {
             let cosine = |row: &rusqlite::Row| {
                 let product: i32 = row
                     .get_ref(2)?
@@ -228,10 +243,10 @@ db.execute(&format!("DELETE FROM {table} WHERE rowid = ?"), [Key::new(session, *
                     .zip(&wanted)
                     .map(|(a, b)| i32::from(*a as i8) * i32::from(*b as i8))
                     .sum();
-                Ok((
-                    Key(row.get(0)?),
-                    f64::from(product) * f64::from(scale) * row.get::<_, f64>(1)?,
-                ))
+                Ok(Similar {
+                    key: Key(row.get(0)?),
+                    cosine: f64::from(product) * f64::from(scale) * row.get::<_, f64>(1)?,
+                })
             };
             Ok(db
                 .prepare_cached(sql)?
@@ -241,7 +256,7 @@ db.execute(&format!("DELETE FROM {table} WHERE rowid = ?"), [Key::new(session, *
                 )?
                 .collect::<Result<_, _>>()?)
         })?;
-        all.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
+        all.sort_unstable_by(|a, b| b.cosine.total_cmp(&a.cosine));
         all.truncate(limit);
         Ok(all)
     }

@@ -1,6 +1,6 @@
 //! TLS with the meaning that libpq gives to `sslmode`.
 
-use super::Options;
+use super::options::ConnectionOptions;
 use crate::error::{Error, Result};
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
@@ -31,7 +31,7 @@ fn certificates(path: &str) -> Result<Vec<CertificateDer<'static>>> {
         .map_err(|error| invalid(path)(error.to_string()))
 }
 
-pub(super) fn config(options: &Options) -> Result<ClientConfig> {
+pub(super) fn config(options: &ConnectionOptions) -> Result<ClientConfig> {
     let provider = chatbot_env::net::crypto_provider();
     let (mode, own_roots) =
         (options.get("sslmode").unwrap_or_default(), options.get("sslrootcert"));

@@ -35,9 +35,9 @@ const DEFAULTS: [(&str, &str); 7] = [
 
 /// libpq's keywords and their values.
 #[derive(Clone, PartialEq)]
-pub struct Options(BTreeMap<String, String>);
+pub(crate) struct ConnectionOptions(BTreeMap<String, String>);
 
-impl Options {
+impl ConnectionOptions {
     /// No error quotes the URL, which may hold a password.
     pub fn parse(url: &str, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self> {
         let rest = url.split_once("://").map_or("", |(_, rest)| rest);
@@ -194,7 +194,7 @@ mod tests {
     #[test]
     fn the_url_beats_the_variables_and_the_password_is_never_shown() {
         let variables = |name: &str| matches!(name, "PGPORT" | "PGUSER").then(|| "7".to_owned());
-        let options = Options::parse(
+        let options = ConnectionOptions::parse(
             "postgresql://ada:p@s?s%27/@[::1]/chat?sslmode=verify-full&application_name=a@b",
             &variables,
         )
@@ -202,10 +202,10 @@ mod tests {
         let values = ["user", "password", "host", "port", "dbname", "application_name"]
             .map(|name| options.get(name).unwrap());
         assert_eq!(values, ["ada", "p@s?s'/", "::1", "7", "chat", "a@b"]);
-        let public = Options::parse(&options.public_url(), &|_| None).unwrap();
+        let public = ConnectionOptions::parse(&options.public_url(), &|_| None).unwrap();
         assert_eq!((public.get("password"), public.get("host")), (None, Some("::1")));
         assert!(
-            !Options::parse("postgres://u:secret@h:x/db", &|_| None)
+            !ConnectionOptions::parse("postgres://u:secret@h:x/db", &|_| None)
                 .err()
                 .unwrap()
                 .to_string()

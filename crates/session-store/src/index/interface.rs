@@ -2,12 +2,12 @@
 //! all stores rank alike.
 
 use crate::error::Result;
-use session_core::SessionId;
-use std::{collections::HashMap, ops::RangeInclusive};
+use session_core::{SessionId, UserId};
+use std::{collections::HashMap, ops::RangeInclusive, sync::Arc};
 
 /// A message in an index: its session's number above its own index, so neighbours are adjacent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Key(pub i64);
+pub(crate) struct Key(pub i64);
 
 impl Key {
     pub fn new(session: i64, index: u64) -> Self {
@@ -30,7 +30,7 @@ impl Key {
 
 /// What is indexed of one message.
 #[derive(Clone, Debug)]
-pub struct Document {
+pub(crate) struct Document {
     /// Separated by spaces.
     pub terms: String,
     /// The terms of the speaker's name.
@@ -42,7 +42,7 @@ pub struct Document {
 
 /// The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
+pub(crate) enum Form {
     Statement = 0,
     Question = 1,
     ToolResult = 2,
@@ -59,7 +59,7 @@ impl From<i64> for Form {
 
 /// How far a session is indexed.
 #[derive(Clone, Debug)]
-pub struct Progress {
+pub(crate) struct IndexedSession {
     pub number: i64,
     pub id: SessionId,
     /// The store's version when all was indexed.
@@ -69,7 +69,7 @@ pub struct Progress {
 }
 
 /// The messages `from..to` of a session.
-pub struct Batch {
+pub(crate) struct Batch {
     pub id: SessionId,
     pub revision: String,
     pub version: i64,
@@ -80,7 +80,7 @@ pub struct Batch {
 }
 
 #[derive(Clone)]
-pub struct Scope {
+pub(crate) struct Scope {
     pub keys: RangeInclusive<i64>,
     pub times: Option<RangeInclusive<i64>>,
 }
@@ -91,9 +91,26 @@ impl Scope {
     }
 }
 
+/// A message that is close in meaning to a query.
+#[derive(Clone, Copy)]
+pub(crate) struct Similar {
+    pub key: Key,
+    pub cosine: f64,
+}
+
+/// The indexes of all of a store's users.
+pub(crate) trait Indexes: Send + Sync {
+    fn of(&self, user: &UserId) -> Arc<dyn Index>;
+
+    /// Makes room for vectors, before any index is asked about them.
+    fn enable_vectors(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
 /// One user's index. All of it is derived from the transcripts.
-pub trait Index: Send + Sync {
-    fn progress(&self, only: Option<SessionId>) -> Result<Vec<Progress>>;
+pub(crate) trait Index: Send + Sync {
+    fn sessions(&self, only: Option<SessionId>) -> Result<Vec<IndexedSession>>;
     /// Adds a batch, unless the session is no longer indexed up to exactly its start.
     fn extend(&self, batch: &Batch) -> Result<()>;
     /// Removes a session, leaving none of its words behind.
@@ -105,10 +122,6 @@ pub trait Index: Send + Sync {
     fn holding(&self, terms: &[&str], scope: &Scope, limit: usize) -> Result<Vec<Key>>;
     fn documents(&self, keys: &[Key]) -> Result<Vec<(Key, Document)>>;
 
-    /// Makes room for vectors, which the calls below need.
-    fn enable_vectors(&self) -> Result<()> {
-        Ok(())
-    }
     /// How many messages of each session, by its number, have been embedded with `model`.
     fn embedded(&self, model: &str) -> Result<HashMap<i64, u64>>;
     /// Records that a session is embedded up to `upto`. Vectors of messages that have left the index are dropped.
@@ -120,5 +133,5 @@ pub trait Index: Send + Sync {
         vector: &[f32],
         scope: &Scope,
         limit: usize,
-    ) -> Result<Vec<(Key, f64)>>;
+    ) -> Result<Vec<Similar>>;
 }

@@ -3,22 +3,13 @@
 //! Terms are an array under GIN, which unlike a `tsvector` has no limit on size. Each carries a tag
 //! of its user, so a search never walks another user's entries.
 
-use super::pool::Pool;
+use super::interface::{Batch, Document, Index, IndexedSession, Indexes, Key, Scope, Similar};
 use crate::{
+    db::postgres::Pool,
     error::{Error, Result},
-    search::index::{Batch, Document, Index, Key, Progress, Scope},
 };
 use session_core::{SessionId, UserId};
 use std::{collections::HashMap, sync::Arc};
-
-pub(super) const TABLES: &str = "
-    CREATE TABLE chatbot_index_sessions (
-        no BIGINT GENERATED ALWAYS AS IDENTITY, owner TEXT, id TEXT, version BIGINT NOT NULL, revision TEXT NOT NULL, count BIGINT NOT NULL,
-        PRIMARY KEY (owner, id));
-    CREATE TABLE chatbot_index_words (
-        owner TEXT, key BIGINT, terms TEXT[] COLLATE \"C\" NOT NULL, speaker TEXT NOT NULL, time BIGINT NOT NULL, form BIGINT NOT NULL,
-        PRIMARY KEY (owner, key));
-    CREATE INDEX chatbot_index_terms ON chatbot_index_words USING gin (terms) WITH (fastupdate = off)";
 
 /// Made only when embeddings are turned on, so that other stores need no pgvector.
 const VECTOR_TABLES: &str = "
@@ -30,13 +21,36 @@ const VECTOR_TABLES: &str = "
         owner TEXT, key BIGINT, model TEXT, time BIGINT NOT NULL, embedding vector NOT NULL,
         PRIMARY KEY (owner, key, model), FOREIGN KEY (owner, key) REFERENCES chatbot_index_words ON DELETE CASCADE)";
 
-pub(super) struct PgIndex {
+pub(crate) struct PostgresIndexes {
+    pool: Arc<Pool>,
+}
+
+impl PostgresIndexes {
+    pub fn new(pool: Arc<Pool>) -> Self {
+        Self { pool }
+    }
+}
+
+impl Indexes for PostgresIndexes {
+    fn of(&self, user: &UserId) -> Arc<dyn Index> {
+        Arc::new(PostgresIndex::new(self.pool.clone(), user))
+    }
+
+    fn enable_vectors(&self) -> Result<()> {
+        self.pool.with(async |db| db.batch(VECTOR_TABLES).await).map_err(|error| match error {
+            Error::Database(cause) => Error::Database(format!("{cause}. Embeddings need pgvector: install it, and run CREATE EXTENSION vector as a superuser.")),
+            other => other,
+        })
+    }
+}
+
+struct PostgresIndex {
     pool: Arc<Pool>,
     owner: String,
     tag: String,
 }
 
-impl PgIndex {
+impl PostgresIndex {
     pub fn new(pool: Arc<Pool>, user: &UserId) -> Self {
         Self {
             pool,
@@ -46,8 +60,8 @@ impl PgIndex {
     }
 }
 
-impl Index for PgIndex {
-    fn progress(&self, only: Option<SessionId>) -> Result<Vec<Progress>> {
+impl Index for PostgresIndex {
+    fn sessions(&self, only: Option<SessionId>) -> Result<Vec<IndexedSession>> {
         let sql =
             "SELECT no, id, version, revision, count FROM chatbot_index_sessions WHERE owner = $1";
         let rows = self.pool.with(async |db| match only {
@@ -58,7 +72,7 @@ impl Index for PgIndex {
         })?;
         let progress = |row: &tokio_postgres::Row| {
             let id = row.get::<_, &str>(1).parse().ok()?;
-            Some(Progress {
+            Some(IndexedSession {
                 number: row.get(0),
                 id,
                 version: row.get(2),
@@ -117,7 +131,7 @@ impl Index for PgIndex {
     }
 
     fn clear(&self) -> Result<()> {
-        self.progress(None)?.into_iter().try_for_each(|session| self.remove(session.id))
+        self.sessions(None)?.into_iter().try_for_each(|session| self.remove(session.id))
     }
 
     fn tidy(&self) -> Result<()> {
@@ -161,13 +175,6 @@ impl Index for PgIndex {
         Ok(rows.iter().map(|row| (Key(row.get(0)), document(row))).collect())
     }
 
-    fn enable_vectors(&self) -> Result<()> {
-        self.pool.with(async |db| db.batch(VECTOR_TABLES).await).map_err(|error| match error {
-            Error::Database(cause) => Error::Database(format!("{cause}. Embeddings need pgvector: install it, and run CREATE EXTENSION vector as a superuser.")),
-            other => other,
-        })
-    }
-
     fn embedded(&self, model: &str) -> Result<HashMap<i64, u64>> {
         let sql =
             "SELECT session, count FROM chatbot_index_embedded WHERE owner = $1 AND model = $2";
@@ -208,7 +215,7 @@ impl Index for PgIndex {
         vector: &[f32],
         scope: &Scope,
         limit: usize,
-    ) -> Result<Vec<(Key, f64)>> {
+    ) -> Result<Vec<Similar>> {
         let ((since, until), vector) = (scope.time_bounds(), format!("{vector:?}"));
         let sql = "SELECT key, -(embedding <#> (SELECT $3::text::vector)) AS cosine FROM chatbot_index_vectors
                    WHERE owner = $1 AND model = $2 AND key BETWEEN $4 AND $5 AND time BETWEEN $6 AND $7 ORDER BY cosine DESC LIMIT $8";
@@ -228,6 +235,6 @@ impl Index for PgIndex {
             )
             .await
         })?;
-        Ok(rows.iter().map(|row| (Key(row.get(0)), row.get(1))).collect())
+        Ok(rows.iter().map(|row| Similar { key: Key(row.get(0)), cosine: row.get(1) }).collect())
     }
 }

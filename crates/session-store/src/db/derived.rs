@@ -12,7 +12,7 @@ use std::{
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub struct Derived {
+pub(crate) struct Derived {
     path: PathBuf,
     page_size: u32,
     schema: &'static str,
@@ -88,11 +88,14 @@ impl Derived {
 
 fn is_damage(error: &Error) -> bool {
     let Error::Sqlite(error) = error else { return false };
-    matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+    matches!(
+        error.0.sqlite_error_code(),
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+    )
 }
 
 /// Opens a private database in WAL mode, making it if need be. Deleted rows are overwritten.
-pub(super) fn connect(path: &Path, page_size: u32) -> Result<Connection> {
+pub(crate) fn connect(path: &Path, page_size: u32) -> Result<Connection> {
     if let Some(folder) = path.parent().filter(|_| !path.exists()) {
         files::create_dir(folder).at(folder)?;
         // Closing a file drops the whole process's locks on it, so never open one that is there.
@@ -122,10 +125,10 @@ pub(super) fn connect(path: &Path, page_size: u32) -> Result<Connection> {
 }
 
 /// Begins a transaction that holds the write lock from the start, so that it never has to give up.
-pub fn writing(connection: &Connection) -> Result<rusqlite::Transaction<'_>> {
+pub(crate) fn writing(connection: &Connection) -> Result<rusqlite::Transaction<'_>> {
     Ok(rusqlite::Transaction::new_unchecked(connection, rusqlite::TransactionBehavior::Immediate)?)
 }
 
-pub fn empty_log(connection: &Connection) -> Result<()> {
+pub(crate) fn empty_log(connection: &Connection) -> Result<()> {
     Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
 }

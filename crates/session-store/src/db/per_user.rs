@@ -9,7 +9,7 @@ use std::{
 /// Each holds open files, so a server with many users keeps only this many.
 const OPEN_USERS: usize = 32;
 
-pub(super) struct PerUser<T>(Mutex<HashMap<UserId, Arc<T>>>);
+pub(crate) struct PerUser<T>(Mutex<HashMap<UserId, Arc<T>>>);
 
 impl<T> Default for PerUser<T> {
     fn default() -> Self {
@@ -28,7 +28,7 @@ impl<T> PerUser<T> {
 }
 
 /// A user's name as a file name that differs from all others even where letter case does not count.
-pub(super) fn file_name(user: &UserId) -> String {
+pub(crate) fn file_name(user: &UserId) -> String {
     let safe = |byte: u8| match byte {
         b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_' => char::from(byte).to_string(),
         _ => format!("%{byte:02x}"),

@@ -1,9 +1,9 @@
 //! Connections, each of which finds the schema up to date, and errors that hold no password.
 
-use super::{Options, index, tls};
+use super::{options::ConnectionOptions, tls};
 use crate::{
+    db::schema,
     error::{Error, Result},
-    store::sql,
 };
 use deadpool_postgres::{Manager, Object};
 use std::{
@@ -17,22 +17,16 @@ const CONNECTIONS: usize = 16;
 /// For a connection, which a database that is up gives at once.
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 /// For a statement. The slowest delete a whole session.
-pub(super) const STATEMENT_TIME: Duration = Duration::from_secs(60);
+pub(crate) const STATEMENT_TIME: Duration = Duration::from_secs(60);
 /// Any number that no other program locks.
 const MIGRATION_LOCK: i64 = 0x0063_6861_7462_6f74;
 /// Every query has an index, though a plan made while a table was small would ignore it.
 const SESSION_SETTINGS: &str = "SET enable_seqscan = off; SET jit = off; SET default_transaction_isolation = 'read committed';
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
-/// Each step takes the schema to the next version. Steps are only ever added.
-fn migrations() -> [String; 1] {
-    [sql::TABLES.replace("SERIAL_KEY", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY")
-        + index::TABLES]
-}
+pub(crate) type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
 
-pub(super) type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
-
-pub(super) struct Pool {
+pub(crate) struct Pool {
     connections: deadpool_postgres::Pool,
     place: String,
     is_migrated: AtomicBool,
@@ -41,7 +35,20 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub fn new(options: &Options) -> Result<Self> {
+    /// A database that is down is no error yet: each call says so, until it is back.
+    pub fn open(options: &ConnectionOptions) -> Result<Self> {
+        let pool = Self::new(options)?;
+        match pool.with(async |_| Ok(())) {
+            Ok(()) => {}
+            Err(down @ Error::Unavailable(_)) => {
+                tracing::info!(target: crate::log::TARGET, "{down}")
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(pool)
+    }
+
+    fn new(options: &ConnectionOptions) -> Result<Self> {
         let failed = |error: &dyn std::fmt::Display| Error::Database(error.to_string());
         let manager = Manager::new(
             options.driver_config()?,
@@ -125,7 +132,7 @@ impl Pool {
 }
 
 /// Unless it is released, it is closed, which also rolls back whatever it had begun.
-pub(super) struct Connection<'a> {
+pub(crate) struct Connection<'a> {
     pool: &'a Pool,
     object: Option<Object>,
     is_clean: bool,
@@ -164,7 +171,7 @@ impl Drop for Connection<'_> {
 }
 
 async fn migrate(db: &Connection<'_>) -> Result<()> {
-    let steps = migrations();
+    let steps = schema::postgres_migrations();
     let known = steps.len() as i64;
     db.batch(&format!("BEGIN; SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")).await?;
     // A role that may not create tables can still use a schema that is up to date.

@@ -1,0 +1,191 @@
+//! Copying one store to another. It only ever adds what the target lacks, so it can be run again.
+
+use crate::{
+    error::{Error, Result},
+    progress::Progress,
+    sessions::{Sessions, Shared},
+    store::{Head, Label, NewSession, SETTINGS, Span, Store},
+};
+use jiff::Timestamp;
+use session_core::{Entry, SessionId, UserId, wire::SessionInfo};
+use std::sync::Arc;
+
+const MESSAGES_DIFFER: &str = "the target holds other messages under this id, \
+    or the source repeats a message id; mend one of them, and copy again.";
+
+/// What [`SessionStore::copy_to`](crate::SessionStore::copy_to) did.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct CopyReport {
+    /// How many sessions the source has.
+    pub sessions: usize,
+    /// How many messages both stores now hold alike.
+    pub messages: u64,
+    /// How many tokens the source has.
+    pub tokens: usize,
+    /// What could not be copied, a line for each. All else was copied and verified.
+    pub faults: Vec<String>,
+}
+
+pub(crate) fn copy_sessions(
+    users: &[Sessions],
+    target: &Arc<Shared>,
+    report: &dyn Fn(Progress),
+) -> Result<CopyReport> {
+    let all = in_copying_order(users)?;
+    let mut copied = CopyReport { sessions: all.len(), ..CopyReport::default() };
+
+    // A session counts as one more than its messages, so that empty ones show too.
+    let total = all.iter().map(|(_, session)| session.count + 1).sum();
+    let mut done = 0;
+    let mut advance = |count| {
+        done += count;
+        report(Progress::new("Copying", done, total));
+    };
+
+    for (from, session) in all {
+        let id = session.session_id;
+        let to = Sessions::new(target.clone(), from.user().clone());
+        match copy_session(from, &to, id, &mut advance) {
+            Ok(count) => copied.messages += count,
+            Err(Error::NotFound(_)) => {}
+            Err(error @ (Error::Damaged { .. } | Error::Invalid(_))) => {
+                copied.faults.push(format!("session {id} of {}: {error}", from.user()));
+            }
+            Err(error) => return Err(Error::CopyStopped(Box::new(error))),
+        }
+        advance(1);
+    }
+    Ok(copied)
+}
+
+pub(crate) fn copy_tokens(
+    source: &dyn Store,
+    target: &dyn Store,
+    only: Option<&UserId>,
+    copied: &mut CopyReport,
+) -> Result<()> {
+    for token in source.tokens()? {
+        if only.is_some_and(|user| *user != token.user) {
+            continue;
+        }
+        copied.tokens += 1;
+
+        let was_added = target.add_token(&token)?;
+        if !was_added && target.token(&token.hash)?.is_none() {
+            copied.faults.push(format!("the target has another token named {}", token.name));
+        }
+    }
+    Ok(())
+}
+
+/// A setting that the target already has is left as it is.
+pub(crate) fn copy_settings(source: &dyn Store, target: &dyn Store) -> Result<()> {
+    for name in SETTINGS {
+        let value = source.setting(name)?;
+        let is_set_there = target.setting(name)?.is_some();
+        if let Some(value) = value
+            && !is_set_there
+        {
+            target.set_setting(name, &value)?;
+        }
+    }
+    Ok(())
+}
+
+/// Parents come before the sessions that they delegated.
+fn in_copying_order(users: &[Sessions]) -> Result<Vec<(&Sessions, SessionInfo)>> {
+    let mut all = Vec::new();
+    for sessions in users {
+        for session in sessions.all()? {
+            all.push((sessions, session));
+        }
+    }
+    all.sort_by_key(|(_, session)| (session.parent.is_some(), session.created_at));
+    Ok(all)
+}
+
+/// Returns how many messages both stores now hold alike.
+fn copy_session(
+    from: &Sessions,
+    to: &Sessions,
+    id: SessionId,
+    advance: &mut dyn FnMut(u64),
+) -> Result<u64> {
+    let head = from.head(id)?;
+    copy_head(&head, to)?;
+
+    from.walk(id, head.info.count, |entries| {
+        let there = copy_page(&entries, to, id, head.info.updated_at)?;
+        advance(entries.len() as u64);
+        if there != entries {
+            return Err(Error::Invalid(MESSAGES_DIFFER.into()));
+        }
+        Ok(())
+    })?;
+    Ok(head.info.count)
+}
+
+/// Makes the session in the target or, if it is there, brings its title and agent up to date.
+fn copy_head(head: &Head, to: &Sessions) -> Result<()> {
+    let id = head.info.session_id;
+    let session = NewSession {
+        id,
+        title: head.given_title().map(str::to_owned),
+        agent: head.info.agent.clone(),
+        parent: head.info.parent,
+        created_at: Some(head.info.created_at),
+        updated_at: Some(head.info.updated_at),
+    };
+    if to.store().create(to.user(), &session)? {
+        return Ok(());
+    }
+
+    let there = to.head(id)?;
+    if there.given_title() != head.given_title() || there.info.agent != head.info.agent {
+        to.store().label(to.user(), id, Label::Title(session.title))?;
+        to.store().label(to.user(), id, Label::Agent(session.agent))?;
+    }
+    Ok(())
+}
+
+/// Returns what the target then holds in the place of `entries`.
+fn copy_page(
+    entries: &[Entry],
+    to: &Sessions,
+    id: SessionId,
+    updated_at: Timestamp,
+) -> Result<Vec<Entry>> {
+    let Some(first) = entries.first() else {
+        return Ok(Vec::new());
+    };
+    let span = Span::starting(first.index, entries.len() as u64, usize::MAX);
+    let mut there = to.read_span(id, &span)?.messages;
+
+    let erased = erased_since_copied(entries, &there);
+    if !erased.is_empty() {
+        to.store().overwrite(to.user(), id, &erased)?;
+        to.index().remove(id)?;
+        there = to.read_span(id, &span)?.messages;
+    }
+
+    if let Some(missing) = entries.strip_prefix(there.as_slice())
+        && !missing.is_empty()
+    {
+        let messages: Vec<_> = missing.iter().map(|entry| entry.message.clone()).collect();
+        to.store().append(to.user(), id, &messages, updated_at)?;
+        there = to.read_span(id, &span)?.messages;
+    }
+    Ok(there)
+}
+
+/// The markers of messages that were erased here after an earlier run had copied them.
+fn erased_since_copied(here: &[Entry], there: &[Entry]) -> Vec<Entry> {
+    let mut erased = Vec::new();
+    for (own, copied) in here.iter().zip(there) {
+        if own.message.forgotten && own != copied && own.message.id == copied.message.id {
+            erased.push(own.clone());
+        }
+    }
+    erased
+}

@@ -1,0 +1,140 @@
+//! Lists sessions, last used first, a page at a time.
+
+use super::{
+    bookmarks::{Listing, PageRequest},
+    handle::Sessions,
+};
+use crate::{
+    error::{Error, Result},
+    store::ListedSession,
+};
+use jiff::Timestamp;
+use session_core::{
+    SessionId,
+    wire::{SessionInfo, SessionList},
+};
+use std::{cmp::Reverse, collections::VecDeque, fmt};
+
+const BAD_CURSOR: &str =
+    "\"cursor\" must be the nextCursor of an earlier page; leave it out to start again.";
+
+/// A session's place in the order of last use. As text, it is a cursor.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Recency {
+    updated_at: Timestamp,
+    id: SessionId,
+}
+
+impl Recency {
+    fn of(listed: &ListedSession) -> Self {
+        Self { updated_at: listed.updated_at, id: listed.id }
+    }
+
+    fn parse(cursor: &str) -> Option<Self> {
+        let (time, id) = cursor.split_once('_')?;
+        Some(Self { updated_at: time.parse().ok()?, id: id.parse().ok()? })
+    }
+}
+
+impl fmt::Display for Recency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}_{}", self.updated_at, self.id)
+    }
+}
+
+impl Sessions {
+    /// The id of every session, last used first. No transcript is read for this.
+    pub fn ids(&self) -> Result<Vec<SessionId>> {
+        Ok(self.last_used_first()?.iter().map(|listed| listed.id).collect())
+    }
+
+    /// Every session, delegated ones too, last used first.
+    pub fn all(&self) -> Result<Vec<SessionInfo>> {
+        Ok(self.browse(usize::MAX, None, Listing::WithDelegated)?.sessions)
+    }
+
+    /// A page of up to `limit` sessions, last used first. `cursor` is the `next_cursor` of the page
+    /// before. A session that cannot be read is listed too, with its `damage`.
+    pub fn browse(
+        &self,
+        limit: usize,
+        cursor: Option<&str>,
+        listing: Listing,
+    ) -> Result<SessionList> {
+        // A cursor names the last session of its page, so a page cannot be empty.
+        let limit = limit.max(1);
+        let mut rest = match cursor {
+            Some(cursor) => self.listed_after(cursor, listing)?,
+            None => self.last_used_first()?.into(),
+        };
+
+        let mut sessions = Vec::new();
+        let mut last_shown: Option<Recency> = None;
+        while let Some(listed) = rest.pop_front() {
+            let Some(info) = self.describe(&listed)? else {
+                continue;
+            };
+            if listing == Listing::TopLevel && info.parent.is_some() {
+                continue;
+            }
+
+            if let Some(last_shown) = last_shown
+                && sessions.len() == limit
+            {
+                let cursor = last_shown.to_string();
+                rest.push_front(listed);
+                self.shared.bookmarks.leave(self.page_request(&cursor, listing), rest);
+                return Ok(SessionList { sessions, next_cursor: Some(cursor) });
+            }
+            sessions.push(info);
+            last_shown = Some(Recency::of(&listed));
+        }
+        Ok(SessionList { sessions, next_cursor: None })
+    }
+
+    fn last_used_first(&self) -> Result<Vec<ListedSession>> {
+        let mut all = self.store().list(&self.user)?;
+        all.sort_unstable_by_key(|listed| Reverse(Recency::of(listed)));
+        Ok(all)
+    }
+
+    fn listed_after(&self, cursor: &str, listing: Listing) -> Result<VecDeque<ListedSession>> {
+        if let Some(rest) = self.shared.bookmarks.take(&self.page_request(cursor, listing)) {
+            return Ok(rest);
+        }
+        let Some(last_shown) = Recency::parse(cursor) else {
+            return Err(Error::Invalid(BAD_CURSOR.into()));
+        };
+
+        let mut rest = self.last_used_first()?;
+        rest.retain(|listed| Recency::of(listed) < last_shown);
+        Ok(rest.into())
+    }
+
+    fn page_request(&self, cursor: &str, listing: Listing) -> PageRequest {
+        PageRequest { user: self.user.clone(), cursor: cursor.to_owned(), listing }
+    }
+
+    /// `None` if the session has been deleted meanwhile.
+    fn describe(&self, listed: &ListedSession) -> Result<Option<SessionInfo>> {
+        match self.info(listed.id) {
+            Ok(info) => Ok(Some(info)),
+            Err(Error::NotFound(_)) => Ok(None),
+            Err(error) if error.concerns_one_file() => Ok(Some(describe_damaged(listed, &error))),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+fn describe_damaged(listed: &ListedSession, damage: &Error) -> SessionInfo {
+    SessionInfo {
+        session_id: listed.id,
+        title: "(damaged)".into(),
+        created_at: listed.updated_at,
+        updated_at: listed.updated_at,
+        count: 0,
+        agent: None,
+        parent: None,
+        damage: Some(damage.to_string()),
+    }
+}

@@ -1,0 +1,16 @@
+//! What a user can do with their sessions, the same on every store.
+//!
+//! `handle` defines [`Sessions`], and most of the other files add a group of its methods.
+
+mod bookmarks;
+mod browse;
+mod context;
+mod delete;
+mod forget;
+mod handle;
+mod read;
+mod search;
+mod write;
+
+pub(crate) use {bookmarks::Bookmarks, handle::Shared};
+pub use {bookmarks::Listing, handle::Sessions};

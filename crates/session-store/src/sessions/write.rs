@@ -1,0 +1,132 @@
+//! Making sessions, naming them and adding to them.
+
+use super::handle::Sessions;
+use crate::{
+    error::{Error, Result},
+    store::{Label, NewSession},
+};
+use jiff::Timestamp;
+use session_core::{
+    Message, Role, SessionId,
+    limits::{BATCH_MESSAGES, TITLE_CHARS},
+    text,
+};
+
+const FORK_SUFFIX: &str = " (fork)";
+
+impl Sessions {
+    /// Starts an empty session, and returns its id. Its parent, if it names one, must be there.
+    pub fn start(&self, session: NewSession) -> Result<SessionId> {
+        if let Some(parent) = session.parent {
+            self.head(parent)?;
+        }
+        self.create(session)
+    }
+
+    /// Makes an empty session for a conversation that was held elsewhere, whose parent may come
+    /// later. A session that already has the id is left as it is. Returns its length.
+    pub fn import(&self, session: NewSession) -> Result<u64> {
+        let id = self.create(session)?;
+        Ok(self.head(id)?.info.count)
+    }
+
+    /// Gives a session a title, which must not be blank.
+    pub fn rename(&self, id: SessionId, title: String) -> Result<()> {
+        let Some(title) = as_label("title", Some(title))? else {
+            return Err(Error::Invalid("\"title\" must not be blank.".into()));
+        };
+        self.store().label(&self.user, id, Label::Title(Some(title)))
+    }
+
+    /// Records which agent carries a session on, if any.
+    pub fn set_agent(&self, id: SessionId, agent: Option<String>) -> Result<()> {
+        let agent = as_label("agent", agent)?;
+        self.store().label(&self.user, id, Label::Agent(agent))
+    }
+
+    /// Adds messages that were just said, all or none, giving each an id and a time if it has none.
+    /// One whose id is already there is skipped, so a repeat is safe. Returns the session's length.
+    pub fn append(&self, id: SessionId, messages: Vec<Message>) -> Result<u64> {
+        let now = Timestamp::now();
+        let stamped = messages.into_iter().map(|message| self.stamp(message, now)).collect();
+        self.restore(id, stamped, now)
+    }
+
+    /// As [`append`](Self::append), for an import: the messages get no id and no time, and the
+    /// session counts as last used `at`.
+    pub fn restore(&self, id: SessionId, mut messages: Vec<Message>, at: Timestamp) -> Result<u64> {
+        if messages.len() > BATCH_MESSAGES {
+            return Err(Error::Invalid(format!(
+                "one call adds at most {BATCH_MESSAGES} messages; send several. None was added."
+            )));
+        }
+        for (place, message) in messages.iter_mut().enumerate() {
+            if self.author.is_some() {
+                message.author.clone_from(&self.author);
+            }
+            if let Err(cause) = message.validate() {
+                return Err(Error::Invalid(format!("message {place}: {cause}. None was added.")));
+            }
+        }
+
+        let count = self.store().append(&self.user, id, &messages, at)?;
+        self.shared.semantic.enqueue(&self.user, Some(id));
+        Ok(count)
+    }
+
+    /// Copies the first `count` messages, or all, into a new session, and returns its id.
+    pub fn fork(&self, id: SessionId, count: Option<u64>) -> Result<SessionId> {
+        let head = self.head(id)?;
+        let count = count.unwrap_or(u64::MAX).min(head.info.count);
+        let title = head.given_title().map(title_of_fork);
+        let fork =
+            self.create(NewSession { title, agent: head.info.agent, ..NewSession::new() })?;
+
+        let copied = self.walk(id, count, |entries| {
+            let messages: Vec<_> = entries.into_iter().map(|entry| entry.message).collect();
+            self.store().append(&self.user, fork, &messages, Timestamp::now())?;
+            Ok(())
+        });
+        if let Err(error) = copied {
+            // The first error is the one worth telling.
+            let _ = self.store().delete(&self.user, fork, u64::MAX);
+            return Err(error);
+        }
+        Ok(fork)
+    }
+
+    fn create(&self, mut session: NewSession) -> Result<SessionId> {
+        session.title = as_label("title", session.title)?;
+        session.agent = as_label("agent", session.agent)?;
+        self.store().create(&self.user, &session)?;
+        Ok(session.id)
+    }
+
+    /// The author is the speaker of a user's message that names none.
+    fn stamp(&self, mut message: Message, now: Timestamp) -> Message {
+        let names_speaker = message.name.is_some() || message.extra.contains_key("name");
+        if message.role == Role::User && !names_speaker {
+            message.name.clone_from(&self.author);
+        }
+        message.stamped(now)
+    }
+}
+
+fn title_of_fork(title: &str) -> String {
+    text::one_line(title, TITLE_CHARS - FORK_SUFFIX.len()) + FORK_SUFFIX
+}
+
+/// A title or an agent's name as one printable line, or `None` if it is blank.
+fn as_label(field: &str, given: Option<String>) -> Result<Option<String>> {
+    let Some(given) = given else {
+        return Ok(None);
+    };
+    if given.chars().count() > TITLE_CHARS {
+        return Err(Error::Invalid(format!(
+            "\"{field}\" is longer than the limit of {TITLE_CHARS} characters; shorten it."
+        )));
+    }
+
+    let line = text::one_line(&given, TITLE_CHARS);
+    Ok(if line.is_empty() { None } else { Some(line) })
+}
