@@ -1,6 +1,6 @@
 //! One live connection, and what the server sends on it unasked.
 
-use crate::{Progress, Questioner, elicit};
+use crate::{Progress, Questioner, questions::QuestionRouter};
 use rmcp::{
     ClientHandler, ErrorData, Peer, RoleClient,
     model::{
@@ -39,31 +39,22 @@ impl Link {
 }
 
 pub(crate) struct Inbox {
-    pub server: String,
-    pub questioner: Option<Questioner>,
+    pub questions: QuestionRouter,
     pub tools_changed: Notify,
     progress: Mutex<HashMap<ProgressToken, watch::Sender<Progress>>>,
-    /// Each open question holds a clone.
-    asking: Arc<()>,
 }
 
 impl Inbox {
     pub fn new(server: String, questioner: Option<Questioner>) -> Self {
         Self {
-            server,
-            questioner,
+            questions: QuestionRouter::new(server, questioner),
             tools_changed: Notify::new(),
             progress: Mutex::default(),
-            asking: Arc::default(),
         }
     }
 
     pub fn progress(&self) -> MutexGuard<'_, HashMap<ProgressToken, watch::Sender<Progress>>> {
         self.progress.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn is_asking(&self) -> bool {
-        Arc::strong_count(&self.asking) > 1
     }
 }
 
@@ -71,11 +62,11 @@ pub(crate) struct Listener(pub Arc<Inbox>);
 
 impl ClientHandler for Listener {
     fn get_info(&self) -> ClientConfig {
-        let capabilities = self
-            .0
-            .questioner
-            .as_ref()
-            .map_or(json!({}), |_| json!({"elicitation": {"form": {}, "url": {}}}));
+        let capabilities = if self.0.questions.invites_questions() {
+            json!({"elicitation": {"form": {}, "url": {}}})
+        } else {
+            json!({})
+        };
         let identity = Implementation::new("mcp-manager", env!("CARGO_PKG_VERSION"));
         let mut info =
             ClientConfig::new(serde_json::from_value(capabilities).unwrap_or_default(), identity);
@@ -88,9 +79,7 @@ impl ClientHandler for Listener {
         params: ElicitRequestParams,
         _: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
-        let _asking = self.0.asking.clone();
-        let result =
-            elicit::answer(self.0.questioner.as_ref(), &self.0.server, &json!(params)).await;
+        let result = self.0.questions.answer_unattributed(&json!(params)).await;
         serde_json::from_value(result)
             .map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }

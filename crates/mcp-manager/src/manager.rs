@@ -18,7 +18,8 @@ use tokio_util::{
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Without one, servers are told that we cannot ask the user.
+    /// Answers the questions of calls that have no [`CallOptions::questioner`], and those that come
+    /// outside any call. Without one, servers are told that we cannot ask the user.
     pub questioner: Option<Questioner>,
     /// Where OAuth tokens are kept. Without one, there is no login.
     pub token_folder: Option<PathBuf>,

@@ -1,7 +1,7 @@
 //! One request on one connection: its time limit, its progress and its cancellation.
 
 use crate::{
-    Trouble, connect, elicit,
+    Questioner, Trouble, connect,
     link::Link,
     transport::{Delivery, REPLY_LOST},
 };
@@ -33,6 +33,15 @@ pub struct CallOptions {
     pub on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     /// In place of the server's `timeout`, for the answer only.
     pub timeout: Option<Duration>,
+    /// Answers the questions that this call causes, in place of
+    /// [`Options::questioner`](crate::Options::questioner). That one must be set too, if only to
+    /// decline, or servers are told that nobody can be asked.
+    ///
+    /// Before revision 2026-07-28, a question does not say which call caused it. It goes to the
+    /// questioner that all calls running on that server share, and is declined if they do not all
+    /// share one. So give the calls of one user clones of one `Arc`. A call that was dropped or
+    /// timed out no longer counts as running, even if its server goes on with it.
+    pub questioner: Option<Questioner>,
 }
 
 pub(crate) enum Failure {
@@ -102,12 +111,10 @@ pub(crate) async fn request(
             }
             answers.insert(
                 key.clone(),
-                elicit::answer(
-                    link.inbox.questioner.as_ref(),
-                    &link.inbox.server,
-                    &asked["params"],
-                )
-                .await,
+                link.inbox
+                    .questions
+                    .answer_for_call(options.questioner.as_ref(), &asked["params"])
+                    .await,
             );
         }
         params["inputResponses"] = if answers.is_empty() { Value::Null } else { answers.into() };
@@ -162,7 +169,7 @@ async fn exchange(
                 }
             }
             () = tokio::time::sleep_until(deadline) => {
-                if !link.inbox.is_asking() {
+                if !link.inbox.questions.is_asking(options.questioner.as_ref()) {
                     return Err(Failure::Final(Trouble::Timeout(if deadline == cap { cap - started } else { timeout })));
                 }
                 deadline += timeout;

@@ -183,6 +183,7 @@ impl Server {
         let mut bounces = 0;
         loop {
             let link = self.link(deadline).await.map_err(|trouble| self.error(trouble))?;
+            let _running = link.inbox.questions.register_call(options.questioner.as_ref());
             match request(
                 &link,
                 method,

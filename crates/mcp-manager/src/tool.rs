@@ -65,6 +65,8 @@ pub struct ToolResult {
     pub structured: Option<Value>,
     /// The tool ran and reports a failure.
     pub is_error: bool,
+    /// The result's `_meta`: what the server tells the program, and not the model.
+    pub meta: Option<Value>,
 }
 
 /// One block of a result, a resource or a prompt.
@@ -124,6 +126,7 @@ impl ToolResult {
             content: content.into_iter().map(Content::read).collect(),
             structured: take("structuredContent"),
             is_error: take("isError") == Some(true.into()),
+            meta: take("_meta"),
         }
     }
 

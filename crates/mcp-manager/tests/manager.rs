@@ -297,3 +297,25 @@ async fn a_login_is_stored_privately_and_refreshed() {
     assert_eq!(home.files_holding("\"t3\"").len(), 1);
     later.close().await;
 }
+
+#[tokio::test]
+async fn a_results_meta_reaches_the_caller() {
+    let server = HttpServer::start_on(0, |request, stream| {
+        let call = request.json();
+        if call["params"]["name"] != "echo" {
+            return false;
+        }
+        let result = json!({"content": [], "isError": true, "_meta": {"code": "not_found"}});
+        let reply = json!({"jsonrpc": "2.0", "id": call["id"], "result": result});
+        http::respond(stream, 200, http::JSON, &reply.to_string());
+        true
+    });
+    let manager = SessionManager::initialize([ServerConfig::streamable_http("s", server.url())]);
+
+    let with_meta = manager.call("s", "echo", json!({})).await.unwrap();
+    assert_eq!(with_meta.meta, Some(json!({"code": "not_found"})));
+
+    let without_meta = manager.call("s", "count", json!({})).await.unwrap();
+    assert_eq!(without_meta.meta, None);
+    manager.close().await;
+}
