@@ -1,17 +1,10 @@
 //! A terminal chatbot. `docs/architecture.md` maps the modules.
 
-mod attach;
 mod cli;
-mod clock;
-mod config;
-mod context;
-mod engine;
-mod history;
-mod model;
 mod repl;
 mod screen;
-mod tools;
 
+use chatbot_engine::{Misuse, attach, clock, config, context, engine, history, model};
 use std::process::ExitCode;
 
 /// With this first argument the executable is the transcript server, so that installing the
@@ -25,8 +18,3 @@ fn main() -> ExitCode {
         _ => cli::run(),
     }
 }
-
-/// A mistake in the command line or the configuration, which exits with status 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Misuse(String);

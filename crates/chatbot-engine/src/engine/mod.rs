@@ -61,7 +61,8 @@ impl Engine {
         }
         let model = Rc::new(Model::open(
             &self.providers,
-            &self.config,
+            &self.config.providers,
+            self.config.defaults.context_tokens,
             label,
             &self.choices.model_options,
         )?);

@@ -1,17 +1,9 @@
 //! Names and schemas that every provider accepts.
 
+use chatbot_models::legal_name;
 use serde_json::{Value, json};
 
 const NAME_BYTES: usize = 64;
-
-/// `name` within `[A-Za-z0-9_-]{1,64}`.
-pub fn legal_name(name: &str) -> String {
-    let legal = name
-        .chars()
-        .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
-        .take(NAME_BYTES);
-    Some(legal.collect::<String>()).filter(|name| !name.is_empty()).unwrap_or_else(|| "_".into())
-}
 
 /// A legal name for `origin` that differs from every other's, and is the same on every run.
 pub fn distinct_name(name: &str, origin: &str) -> String {

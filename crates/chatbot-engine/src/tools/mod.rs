@@ -3,7 +3,7 @@
 
 mod schema;
 
-pub use schema::legal_name;
+pub use chatbot_models::{Offer, legal_name};
 
 use crate::config::{Agent, Recall};
 use serde_json::{Value, json};
@@ -12,20 +12,6 @@ use session_core::text;
 /// Providers refuse more.
 const OFFERED: usize = 128;
 const DESCRIPTION_BYTES: usize = 1_024;
-
-/// A tool as the model sees it.
-#[derive(Clone, Debug)]
-pub struct Offer {
-    pub name: String,
-    pub description: String,
-    parameters: Value,
-}
-
-impl Offer {
-    pub fn to_json(&self) -> Value {
-        json!({"type": "function", "function": {"name": self.name, "description": self.description, "parameters": self.parameters}})
-    }
-}
 
 #[derive(Clone, Debug)]
 pub enum Target {

@@ -2,7 +2,7 @@
 //! provider accepts.
 
 use super::{Prompt, Shown, quirk::Quirk};
-use crate::{config::Sampling, tools::Offer};
+use crate::{Offer, Sampling};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use session_core::{Role, SessionId, ToolCall};
@@ -177,7 +177,7 @@ impl Turns {
         for call in &message.tool_calls {
             let id = self.wire_id(call, dialect.quirks.contains(&Quirk::LongCallIds));
             let is_object = serde_json::from_str::<Map<String, Value>>(&call.arguments).is_ok();
-            let function = json!({"name": crate::tools::legal_name(&call.name), "arguments": if is_object { &call.arguments } else { "{}" }});
+            let function = json!({"name": crate::legal_name(&call.name), "arguments": if is_object { &call.arguments } else { "{}" }});
             let mut sent = Map::from_iter([
                 ("id".into(), id.as_str().into()),
                 ("type".into(), "function".into()),

@@ -9,14 +9,15 @@ mod quirk;
 mod reader;
 mod remote;
 mod request;
+mod sampling;
 mod sizing;
 mod window;
 
 pub use chatbot_providers::{Provider, Providers};
-pub use prompt::{Prompt, Shown};
+pub use prompt::{Offer, Prompt, Shown, legal_name};
 pub use reader::{Delta, Reply};
+pub use sampling::{Sampling, temperature};
 
-use crate::config::{Config, Sampling};
 use anyhow::{Result, anyhow};
 use failure::Failure;
 use quirk::Quirk;
@@ -79,7 +80,8 @@ pub struct Model {
 impl Model {
     pub fn open(
         providers: &Providers,
-        config: &Config,
+        configured: &chatbot_providers::Configured,
+        default_window: Option<usize>,
         label: &str,
         options: &ModelOptions,
     ) -> Result<Self> {
@@ -91,7 +93,7 @@ impl Model {
                 "this build has no built-in model; build it without --no-default-features".into()
             )),
             _ => {
-                let (provider, name) = providers.resolve(&config.providers, label)?;
+                let (provider, name) = providers.resolve(configured, label)?;
                 (Backend::Remote(Remote::new(provider, options.stall)?.into()), name)
             }
         };
@@ -122,7 +124,7 @@ impl Model {
         model.chosen_window = options
             .context_tokens
             .or_else(|| model.remote()?.provider.context_tokens)
-            .or(config.defaults.context_tokens);
+            .or(default_window);
         // OpenAI's own list names no windows.
         model.reported_window.set(model.is_at("openai").then_some(None));
         let mut learned = model.notebook.read(&model.notebook_key());
@@ -287,3 +289,8 @@ pub struct Call<'a> {
     /// Whether a busy provider is waited for.
     pub retries: bool,
 }
+
+/// A mistake in the command line or the configuration, which exits with status 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Misuse(pub String);
