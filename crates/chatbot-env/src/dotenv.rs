@@ -1,57 +1,81 @@
 //! `.env` as people save it. Each line is read alone, so that a bad one hides no other.
 
-/// A file's settings, and the numbers of the lines that are not settings.
+/// One line's `NAME=value`.
+#[derive(Debug)]
+pub(crate) struct Variable {
+    pub name: String,
+    pub value: String,
+}
+
+/// A file's variables, and the numbers of the lines that set none.
 #[derive(Debug, Default)]
 pub(crate) struct DotEnv {
-    pub values: Vec<(String, String)>,
+    pub variables: Vec<Variable>,
     pub bad_lines: Vec<usize>,
 }
 
 impl DotEnv {
     pub fn parse(text: &str) -> Self {
         let mut file = Self::default();
-        for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
+        let text = text.replace("\r\n", "\n");
+        for (number, line) in (1..).zip(text.split(['\n', '\r'])) {
             let line = line.trim();
-            match setting(line) {
-                Some(setting) => file.values.push(setting),
-                None if line.is_empty() || line.starts_with('#') => {}
-                None => file.bad_lines.push(number),
+            if let Some(variable) = Variable::parse(line) {
+                file.variables.push(variable);
+            } else if !line.is_empty() && !line.starts_with('#') {
+                file.bad_lines.push(number);
             }
         }
         file
     }
 
-    /// The last value given for `name`, in any letter case. A blank one counts as none.
+    /// The last value given for `name`, or else for that name in another letter case.
+    /// A blank one counts as none.
     pub fn get(&self, name: &str) -> Option<&str> {
-        let given = || self.values.iter().rev().filter(|(_, value)| !value.is_empty());
-        let exact = given().find(|(key, _)| key == name);
-        let (_, value) =
-            exact.or_else(|| given().find(|(key, _)| key.eq_ignore_ascii_case(name)))?;
-        Some(value)
+        self.last_value(|given| given == name)
+            .or_else(|| self.last_value(|given| given.eq_ignore_ascii_case(name)))
+    }
+
+    fn last_value(&self, is_wanted: impl Fn(&str) -> bool) -> Option<&str> {
+        let mut filled = self.variables.iter().filter(|variable| !variable.value.is_empty());
+        let variable = filled.rfind(|variable| is_wanted(&variable.name))?;
+        Some(&variable.value)
     }
 }
 
-pub(crate) fn setting(line: &str) -> Option<(String, String)> {
-    let (name, value) = line.split_once('=')?;
-    let value = value.trim();
-    // dotenvy reads names, `export`, quotes and comments. It would expand `$` and stop at a space
-    // or a backslash, which breaks keys and Windows paths, so those reach it escaped.
-    let value = if value.starts_with('"') {
-        value.replace('\\', "\\\\").replace("\\\\\"", "\\\"").replace('$', "\\$")
-    } else if value.starts_with('\'') {
-        value.to_owned()
-    } else {
-        let comment = [" #", "\t#"].into_iter().filter_map(|mark| value.find(mark)).min();
-        let end = if value.starts_with("# ") { 0 } else { comment.unwrap_or(value.len()) };
-        quoted(value[..end].trim_end())
-    };
-    let line = format!("{}={value}", name.trim());
-    let (name, value) = dotenvy::from_read_iter(line.as_bytes()).next()?.ok()?;
-    Some((name, value.trim().to_owned()))
+impl Variable {
+    pub fn parse(line: &str) -> Option<Self> {
+        let (name, value) = line.split_once('=')?;
+        let line = format!("{}={}", name.trim(), escape_for_dotenvy(value.trim()));
+
+        let mut variables = dotenvy::from_read_iter(line.as_bytes());
+        let (name, value) = variables.next()?.ok()?;
+        Some(Self { name, value: value.trim().to_owned() })
+    }
 }
 
-fn quoted(value: &str) -> String {
-    format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$"))
+/// dotenvy reads names, `export`, quotes and comments. It would expand `$` and stop at a space
+/// or a backslash, which breaks keys and Windows paths, so those reach it escaped.
+fn escape_for_dotenvy(value: &str) -> String {
+    if value.starts_with('\'') {
+        return value.to_owned();
+    }
+    if value.starts_with('"') {
+        // A quote that the user has escaped stays escaped.
+        return value.replace('\\', r"\\").replace(r#"\\""#, r#"\""#).replace('$', r"\$");
+    }
+
+    let bare = without_comment(value);
+    let escaped = bare.replace('\\', r"\\").replace('"', r#"\""#).replace('$', r"\$");
+    format!("\"{escaped}\"")
+}
+
+fn without_comment(value: &str) -> &str {
+    if value.starts_with("# ") {
+        return "";
+    }
+    let comment = [" #", "\t#"].into_iter().filter_map(|mark| value.find(mark)).min();
+    value[..comment.unwrap_or(value.len())].trim_end()
 }
 
 #[cfg(test)]
@@ -68,6 +92,12 @@ mod tests {
         assert_eq!(values, ["pa$word", "pa$word", "C:\\new folder\\x", "it's", "a#b", "x#y"]);
         assert_eq!(file.get("E"), None);
         assert_eq!(file.bad_lines, [3, 10]);
+    }
+
+    #[test]
+    fn the_last_filled_value_wins_and_the_exact_name_first() {
+        let file = DotEnv::parse("A=first\nA=last\nA=\na=lower");
+        assert_eq!(file.get("A"), Some("last"));
     }
 
     #[test]

@@ -26,7 +26,10 @@ pub fn options() -> OpenOptions {
 /// Makes the creation, renaming or removal of `path` survive a power cut.
 pub fn sync_parent(path: &Path) -> io::Result<()> {
     // Windows cannot open a folder, and commits its entries with the file.
-    if cfg!(unix) { File::open(parent(path))?.sync_all() } else { Ok(()) }
+    if !cfg!(unix) {
+        return Ok(());
+    }
+    File::open(parent(path))?.sync_all()
 }
 
 /// Writes a whole file durably. A reader or a crash sees the old content or the new.
@@ -37,9 +40,11 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
 /// As [`replace`], with the content written by `fill`.
 pub fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     create_dir(parent(path))?;
+
     let mut draft = tempfile::NamedTempFile::new_in(parent(path))?;
     fill(draft.as_file_mut())?;
     draft.as_file().sync_all()?;
+
     draft.persist(path)?;
     sync_parent(path)
 }
@@ -58,22 +63,26 @@ pub fn read_bounded(source: impl Read, limit: usize) -> io::Result<Vec<u8>> {
 /// Reads a text file of at most `limit` bytes, in UTF-8 or UTF-16. `None` if there is none.
 pub fn read_text(path: &Path, limit: usize) -> io::Result<Option<String>> {
     let Some(file) = if_found(File::open(path))? else { return Ok(None) };
-    match session_core::text::decode(&read_bounded(file, limit)?) {
-        Some(text) => Ok(Some(text.into_owned())),
-        None => {
-            Err(io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as UTF-8"))
-        }
-    }
+    let bytes = read_bounded(file, limit)?;
+    let Some(text) = session_core::text::decode(&bytes) else {
+        let cause = "it is not UTF-8; save it as UTF-8";
+        return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+    };
+    Ok(Some(text.into_owned()))
 }
 
 /// Turns "not found" into `None`.
 pub fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
+        Ok(found) => Ok(Some(found)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
+        Err(error) => Err(error),
     }
 }
 
 fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    match path.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => parent,
+        _ => Path::new("."),
+    }
 }

@@ -1,4 +1,18 @@
-//! The surroundings that both programs share: the home folder, `.env`, private files, HTTP clients and logging.
+//! The surroundings that both programs share: the home folder, `.env`, private files, HTTP
+//! clients and logging.
+//!
+//! A program begins with [`Settings::load`], and asks it for every variable.
+//!
+//! ```no_run
+//! use chatbot_env::{Settings, config_text};
+//!
+//! let settings = Settings::load()?;
+//! let config = config_text::load(&settings.home().join("config.json"))?;
+//! let model = settings.get("OPENAI_MODEL");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
 
 pub mod config_text;
 mod dotenv;

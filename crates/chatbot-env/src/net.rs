@@ -1,47 +1,62 @@
 //! HTTP clients that are set up alike, and errors that are safe to show.
 
-use reqwest::{Url, redirect::Policy};
-use std::{error::Error, net::IpAddr, time::Duration};
+use reqwest::{
+    Url,
+    redirect::{Action, Attempt, Policy},
+};
+use rustls::crypto::CryptoProvider;
+use std::{error::Error, net::IpAddr, sync::Arc, time::Duration};
+
+const CONNECT_TIME: Duration = Duration::from_secs(15);
+const REDIRECTS: usize = 5;
 
 /// Whether the URL names this machine.
 pub fn is_loopback(url: &str) -> bool {
-    let host =
-        Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned)).unwrap_or_default();
-    host == "localhost"
-        || host
-            .trim_matches(['[', ']'])
-            .parse::<IpAddr>()
-            .is_ok_and(|address| address.is_loopback())
+    let Ok(url) = Url::parse(url) else { return false };
+    let Some(host) = url.host_str() else { return false };
+
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) => address.is_loopback(),
+        Err(_) => host == "localhost",
+    }
 }
 
 /// The URL without its user, password and query, which may hold secrets.
 pub fn shown_url(url: &str) -> String {
-    Url::parse(url).map_or_else(
-        |_| "(an invalid URL)".into(),
-        |url| format!("{}{}", url.origin().ascii_serialization(), url.path()),
-    )
+    match Url::parse(url) {
+        Ok(url) => format!("{}{}", url.origin().ascii_serialization(), url.path()),
+        Err(_) => "(an invalid URL)".into(),
+    }
 }
 
 /// A client for `url`'s origin. It follows no redirect to another, so no header can leak there.
 pub fn http_client(url: &str) -> reqwest::Result<reqwest::Client> {
-    let same_origin = Policy::custom(|attempt| match attempt.previous() {
-        earlier if earlier.len() > 5 => attempt.error("it redirects in a loop"),
-        [first, ..] if first.origin() == attempt.url().origin() => attempt.follow(),
-        _ => {
-            let target = shown_url(attempt.url().as_str());
-            attempt.error(format!(
-                "it redirects to {target}, another origin; configure that address if you trust it"
-            ))
-        }
-    });
-    client_builder(url).redirect(same_origin).build()
+    client_builder(url).redirect(Policy::custom(follow_within_origin)).build()
 }
 
-/// It honours the proxy variables except for loopback, and `SSL_CERT_FILE`.
+fn follow_within_origin(attempt: Attempt) -> Action {
+    if attempt.previous().len() > REDIRECTS {
+        return attempt.error("it redirects in a loop");
+    }
+    if let Some(first) = attempt.previous().first()
+        && first.origin() == attempt.url().origin()
+    {
+        return attempt.follow();
+    }
+
+    let target = shown_url(attempt.url().as_str());
+    attempt.error(format!(
+        "it redirects to {target}, another origin; configure that address if you trust it"
+    ))
+}
+
+/// The start of a client for `url`.
+/// It honours `SSL_CERT_FILE`, and the proxy variables except for loopback.
 pub fn client_builder(url: &str) -> reqwest::ClientBuilder {
     crypto_provider();
+
     let mut builder = reqwest::Client::builder()
-        .connect_timeout(Duration::from_secs(15))
+        .connect_timeout(CONNECT_TIME)
         .user_agent(concat!("chatbot/", env!("CARGO_PKG_VERSION")));
     if is_loopback(url) {
         builder = builder.no_proxy();
@@ -59,12 +74,14 @@ pub fn explain_http_error(error: &reqwest::Error) -> String {
         .map(ToString::to_string)
         .collect();
     let root = causes.last().map_or("the request failed", String::as_str);
-    let place =
-        error.url().map(|url| format!(" at {}", shown_url(url.as_str()))).unwrap_or_default();
-    let mentions = |word: &str| causes.iter().any(|cause| cause.to_lowercase().contains(word));
-    if mentions("refused") {
+    let place = match error.url() {
+        Some(url) => format!(" at {}", shown_url(url.as_str())),
+        None => String::new(),
+    };
+
+    if any_mentions(&causes, "refused") {
         format!("connection refused{place}; start the server, or check its address and port")
-    } else if mentions("certificate") {
+    } else if any_mentions(&causes, "certificate") {
         format!("{root}{place}; if your company has its own CA, set SSL_CERT_FILE to its bundle")
     } else if error.is_connect() {
         format!("cannot connect{place} ({root}); check the address, the network and any proxy")
@@ -73,8 +90,12 @@ pub fn explain_http_error(error: &reqwest::Error) -> String {
     }
 }
 
+fn any_mentions(causes: &[String], word: &str) -> bool {
+    causes.iter().any(|cause| cause.to_lowercase().contains(word))
+}
+
 /// The one TLS implementation that we use, installed as the default if there is none.
-pub fn crypto_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+pub fn crypto_provider() -> Arc<CryptoProvider> {
     #[allow(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time"

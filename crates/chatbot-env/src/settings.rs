@@ -2,7 +2,7 @@
 //! only), then the home's `.env`.
 
 use crate::{
-    dotenv::{self, DotEnv},
+    dotenv::{DotEnv, Variable},
     files,
 };
 use std::{
@@ -11,50 +11,48 @@ use std::{
 };
 
 const DOTENV_BYTES: usize = 1 << 20;
-const KEY: &str = "OPENAI_API_KEY";
-const URL: &str = "OPENAI_BASE_URL";
+const KEY_VARIABLE: &str = "OPENAI_API_KEY";
+const URL_VARIABLE: &str = "OPENAI_BASE_URL";
 
+/// Why the settings cannot be read or saved.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SettingsError {
+    /// The system names no folder for the user's data, and `CHATBOT_HOME` is unset.
     #[error("there is no folder for this user's data; set CHATBOT_HOME")]
     NoHome,
+    /// A `.env` cannot be read or written.
     #[error("cannot use {}: {cause}", path.display())]
-    File { path: PathBuf, cause: io::Error },
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong with it.
+        cause: io::Error,
+    },
 }
 
 /// The home folder and the variables in force. It never changes the process's environment.
 pub struct Settings {
     home: PathBuf,
+    /// The home's `.env`.
     trusted: DotEnv,
+    /// The working folder's, which may be another project's.
     foreign: DotEnv,
     warnings: Vec<String>,
 }
 
 impl Settings {
+    /// Finds the home, and reads its `.env` and the working folder's.
     pub fn load() -> Result<Self, SettingsError> {
-        let home = match from_environment("CHATBOT_HOME") {
-            Some(home) => expand_tilde(&home),
-            None => dirs::data_dir().ok_or(SettingsError::NoHome)?.join("chatbot"),
-        };
-        let home = std::path::absolute(&home).unwrap_or(home);
-        let mut warnings = Vec::new();
+        let home = find_home()?;
         let path = home.join(".env");
         let trusted = DotEnv::parse(&read(&path)?);
-        // Only the number is shown: the line may hold a key.
-        warnings.extend(trusted.bad_lines.iter().map(|line| {
-            format!("line {line} of {} is not NAME=value, and is skipped", path.display())
-        }));
-        let at_home = Path::new(".").canonicalize().ok() == home.canonicalize().ok();
-        let mut foreign = DotEnv::default();
-        // Another project's `.env` may be anything, such as a Python environment.
-        if !at_home && Path::new(".env").is_file() {
-            foreign = DotEnv::parse(&read(Path::new(".env")).unwrap_or_default());
-            foreign.values.retain(|(name, _)| name.starts_with("OPENAI_"));
-        }
+        let warnings = trusted.bad_lines.iter().map(|&line| skipped_line(&path, line)).collect();
+        let foreign = read_working_folder(&home);
         Ok(Self { home, trusted, foreign, warnings })
     }
 
+    /// The folder that holds `.env`, `config.json` and, by default, the sessions.
     pub fn home(&self) -> &Path {
         &self.home
     }
@@ -66,49 +64,114 @@ impl Settings {
 
     /// A variable's value. A blank one counts as unset.
     pub fn get(&self, name: &str) -> Option<String> {
-        let from_files = || self.foreign.get(name).or_else(|| self.trusted.get(name));
-        from_environment(name).or_else(|| from_files().map(str::to_owned))
+        if let Some(value) = from_environment(name) {
+            return Some(value);
+        }
+        let value = self.foreign.get(name).or_else(|| self.trusted.get(name))?;
+        Some(value.to_owned())
     }
 
     /// The default endpoint and the key that may be sent to it. An endpoint that the working
     /// folder's `.env` names gets only that file's key.
     pub fn openai_endpoint(&self, url_flag: Option<&str>) -> (Option<String>, Option<String>) {
-        let chosen = url_flag.map(str::to_owned).or_else(|| from_environment(URL));
-        match (chosen, self.foreign.get(URL)) {
-            (None, Some(url)) => (Some(url.to_owned()), self.foreign.get(KEY).map(str::to_owned)),
-            (chosen, _) => (chosen.or_else(|| self.get(URL)), self.get(KEY)),
+        let chosen_url = url_flag.map(str::to_owned).or_else(|| from_environment(URL_VARIABLE));
+        if chosen_url.is_some() {
+            return (chosen_url, self.get(KEY_VARIABLE));
         }
+        if let Some(url) = self.foreign.get(URL_VARIABLE) {
+            let key = self.foreign.get(KEY_VARIABLE);
+            return (Some(url.to_owned()), key.map(str::to_owned));
+        }
+        (self.get(URL_VARIABLE), self.get(KEY_VARIABLE))
     }
 
     /// Sets a variable in the home's `.env`, which becomes private, and returns that file's path.
     pub fn save(&mut self, name: &str, value: &str) -> Result<PathBuf, SettingsError> {
         let path = self.home.join(".env");
-        let old = read(&path)?;
-        let others = old.lines().filter(|line| dotenv::setting(line).is_none_or(|s| s.0 != name));
-        let text: String =
-            others.chain([&*format!("{name}={value}")]).flat_map(|l| [l, "\n"]).collect();
-        match files::replace(&path, text.as_bytes()) {
-            Ok(()) => self.trusted = DotEnv::parse(&text),
-            Err(cause) => return Err(SettingsError::File { path, cause }),
+        let text = with_variable(&read(&path)?, name, value);
+        if let Err(cause) = files::replace(&path, text.as_bytes()) {
+            return Err(SettingsError::File { path, cause });
         }
+
+        self.trusted = DotEnv::parse(&text);
         Ok(path)
     }
 }
 
+fn find_home() -> Result<PathBuf, SettingsError> {
+    let home = match from_environment("CHATBOT_HOME") {
+        Some(home) => expand_tilde(&home),
+        None => dirs::data_dir().ok_or(SettingsError::NoHome)?.join("chatbot"),
+    };
+    Ok(std::path::absolute(&home).unwrap_or(home))
+}
+
+/// Only the number is shown: the line may hold a key.
+fn skipped_line(path: &Path, number: usize) -> String {
+    format!("line {number} of {} is not NAME=value, and is skipped", path.display())
+}
+
+/// The `OPENAI_*` variables of the working folder's `.env`, unless that is the home's.
+fn read_working_folder(home: &Path) -> DotEnv {
+    let path = Path::new(".env");
+    let is_at_home = Path::new(".").canonicalize().ok() == home.canonicalize().ok();
+    // Another project's `.env` may be anything, such as a Python environment.
+    if is_at_home || !path.is_file() {
+        return DotEnv::default();
+    }
+
+    let mut file = DotEnv::parse(&read(path).unwrap_or_default());
+    file.variables.retain(|variable| variable.name.starts_with("OPENAI_"));
+    file
+}
+
+/// The text of a `.env`, with `name` set in its last line and in no other.
+fn with_variable(old_text: &str, name: &str, value: &str) -> String {
+    let mut text = String::new();
+    for line in old_text.lines() {
+        let sets_it = Variable::parse(line).is_some_and(|variable| variable.name == name);
+        if !sets_it {
+            text += line;
+            text.push('\n');
+        }
+    }
+    text + &format!("{name}={value}\n")
+}
+
+/// A missing file reads as an empty one.
 fn read(path: &Path) -> Result<String, SettingsError> {
-    let text = files::read_text(path, DOTENV_BYTES).map(Option::unwrap_or_default);
-    text.map_err(|cause| SettingsError::File { path: path.to_owned(), cause })
+    match files::read_text(path, DOTENV_BYTES) {
+        Ok(text) => Ok(text.unwrap_or_default()),
+        Err(cause) => Err(SettingsError::File { path: path.to_owned(), cause }),
+    }
 }
 
 fn from_environment(name: &str) -> Option<String> {
     let value = std::env::var(name).ok()?;
-    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+    let value = value.trim();
+    if value.is_empty() {
+        return None;
+    }
+    Some(value.to_owned())
 }
 
 /// Expands a leading `~`, which hosts that start us without a shell pass on as it is.
 pub fn expand_tilde(path: &str) -> PathBuf {
-    match (Path::new(path).strip_prefix("~"), dirs::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
+    if let Ok(rest) = Path::new(path).strip_prefix("~")
+        && let Some(home) = dirs::home_dir()
+    {
+        return home.join(rest);
+    }
+    path.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn saving_replaces_one_variable_and_keeps_the_other_lines() {
+        let text = with_variable("# keys\r\nexport A=old\nAB=kept", "A", "new");
+        assert_eq!(text, "# keys\nAB=kept\nA=new\n");
     }
 }
