@@ -1,57 +1,60 @@
 //! The server as other MCP hosts start it and talk to it.
 
-use crate::{Site, said};
+use crate::{
+    site::Site,
+    support::{Calls, assert_lacks, items_of, said, text_of},
+};
 use serde_json::{Value, json};
 use testkit::{Mcp, Rpc};
 
 #[test]
 fn every_protocol_revision_works() {
     let site = Site::default();
-    let stateless = json!({"_meta": Rpc::stateless_meta()});
     for revision in ["2024-11-05", "2025-03-26", "2025-11-25"] {
         let mut server = Rpc::spawn(&mut site.command(&[]));
-        assert!(server.request("server/discover", stateless.clone()).unwrap()["result"]["supportedVersions"].is_array());
-        let result = &server.request("initialize", Rpc::hello(revision)).unwrap()["result"];
-        assert_eq!(
-            (&result["protocolVersion"], &result["serverInfo"]["name"]),
-            (&json!(revision), &json!("chatbot-server"))
-        );
+        let discovered = server.result("server/discover", json!({"_meta": Rpc::stateless_meta()}));
+        assert!(discovered["supportedVersions"].is_array());
+
+        let greeting = server.result("initialize", Rpc::hello(revision));
+        assert_eq!(greeting["protocolVersion"], revision);
+        assert_eq!(greeting["serverInfo"]["name"], "chatbot-server");
         assert_eq!(server.text("list_sessions", json!({})), "[]");
     }
-    let answer = Rpc::spawn(&mut site.command(&[]))
-        .request("tools/call", json!({"name": "list_sessions", "_meta": Rpc::stateless_meta()}))
-        .unwrap();
-    assert_eq!(answer["result"]["content"][0]["text"], "[]");
+
+    // The newest revision has no handshake.
+    let mut server = Rpc::spawn(&mut site.command(&[]));
+    let call = json!({"name": "list_sessions", "_meta": Rpc::stateless_meta()});
+    assert_eq!(server.result("tools/call", call)["content"][0]["text"], "[]");
+}
+
+fn names_with_hint<'a>(tools: &'a Value, hint: &str) -> Vec<&'a str> {
+    let hinted = items_of(tools).iter().filter(|tool| tool["annotations"][hint] == true);
+    hinted.map(|tool| text_of(&tool["name"])).collect()
 }
 
 #[test]
 fn schemas_are_flat_and_every_tool_has_hints() {
-    let tools =
-        Site::default().serve().request("tools/list", json!({})).unwrap()["result"]["tools"].take();
+    let site = Site::default();
+    let tools = site.serve().result("tools/list", json!({}))["tools"].take();
     for forbidden in ["$ref", "anyOf", "oneOf", "\"null\"", "\"format\""] {
-        assert!(!tools.to_string().contains(forbidden), "{forbidden}");
+        assert_lacks(&tools.to_string(), forbidden);
     }
-    let hinted = |hint: &str| -> Vec<&Value> {
-        tools
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|tool| tool["annotations"][hint] == true)
-            .map(|tool| &tool["name"])
-            .collect()
-    };
-    assert_eq!(hinted("destructiveHint"), ["forget_message", "delete_session"]);
-    assert_eq!(
-        hinted("readOnlyHint"),
-        [
-            "get_transcript",
-            "list_sessions",
-            "read_messages",
-            "read_context",
-            "browse_sessions",
-            "search_messages"
-        ]
-    );
+
+    assert_eq!(names_with_hint(&tools, "destructiveHint"), ["forget_message", "delete_session"]);
+    let readers = [
+        "get_transcript",
+        "list_sessions",
+        "read_messages",
+        "read_context",
+        "browse_sessions",
+        "search_messages",
+    ];
+    assert_eq!(names_with_hint(&tools, "readOnlyHint"), readers);
+
+    // A host takes a tool with no hint for a destructive one.
+    for tool in items_of(&tools) {
+        assert!(tool["annotations"]["destructiveHint"].is_boolean(), "{tool}");
+    }
 }
 
 #[test]
@@ -59,24 +62,26 @@ fn transcripts_are_resources() {
     let site = Site::default();
     let mut server = site.serve();
     server.session([said("hello")]);
-    let resource =
-        server.request("resources/list", json!({})).unwrap()["result"]["resources"][0].take();
+
+    let resource = server.result("resources/list", json!({}))["resources"][0].take();
     assert_eq!(resource["name"], "hello");
-    let read = server.request("resources/read", json!({"uri": resource["uri"]})).unwrap();
-    assert_eq!(read["result"]["contents"][0]["text"], json!([said("hello")]).to_string());
+    let read = server.result("resources/read", json!({"uri": resource["uri"]}));
+    assert_eq!(read["contents"][0]["text"], json!([said("hello")]).to_string());
 }
 
 #[test]
 fn unreadable_lines_are_answered_and_do_not_end_it() {
     let site = Site::default();
     let mut server = site.serve();
-    server.write(&format!("\n{{\"id\": 41, \"method\": \"tools/call\", \"params\": {{\"cut\n{{\"id\":42,\"params\":{{\"x\":\"{}\"}}}}\n", "x".repeat(65 << 20)));
-    assert_eq!(
-        [0, 1]
-            .map(|_| server.receive().unwrap())
-            .map(|answer| (answer["id"].clone(), answer["error"]["code"].clone())),
-        [(41.into(), (-32700).into()), (42.into(), (-32600).into())]
-    );
+    let cut_off = r#"{"id": 41, "method": "tools/call", "params": {"cut"#;
+    let too_long = format!(r#"{{"id":42,"params":{{"x":"{}"}}}}"#, "x".repeat(65 << 20));
+    server.write(&format!("\n{cut_off}\n{too_long}\n"));
+
+    for (id, code) in [(41, -32700), (42, -32600)] {
+        let answer = server.receive().unwrap();
+        assert_eq!(answer["id"], id);
+        assert_eq!(answer["error"]["code"], code);
+    }
     assert_eq!(server.text("list_sessions", Value::Null), "[]");
 }
 
@@ -84,22 +89,15 @@ fn unreadable_lines_are_answered_and_do_not_end_it() {
 fn the_printed_block_reaches_the_same_store_from_anywhere() {
     let site = Site::default();
     let id = Rpc::start(site.command(&["--store", "~/chats"]).current_dir("/")).session([]);
-    let block =
-        site.run(&["host-config", "--store", "chats"]).ok().json()["mcpServers"]["chatbot"].take();
-    let arguments =
-        block["args"].as_array().unwrap().iter().map(|argument| argument.as_str().unwrap());
+    let printed = site.run(&["host-config", "--store", "chats"]).ok().json();
+    let block = &printed["mcpServers"]["chatbot"];
+
     let elsewhere = Site::default();
-    let mut hosted = Rpc::start(
-        elsewhere
-            .home
-            .command(block["command"].as_str().unwrap())
-            .args(arguments)
-            .env_remove("CHATBOT_HOME")
-            .current_dir("/"),
-    );
-    assert_eq!(hosted.call("list_sessions", json!({})), json!([id]));
-    assert_eq!(
-        site.run(&["host-config", "--host", "vscode"]).ok().json()["servers"]["chatbot"]["type"],
-        "stdio"
-    );
+    let mut command = elsewhere.home.command(text_of(&block["command"]));
+    command.args(items_of(&block["args"]).iter().map(text_of));
+    command.env_remove("CHATBOT_HOME").current_dir("/");
+    assert_eq!(Rpc::start(&mut command).session_ids(), json!([id]));
+
+    let for_vscode = site.run(&["host-config", "--host", "vscode"]).ok().json();
+    assert_eq!(for_vscode["servers"]["chatbot"]["type"], "stdio");
 }

@@ -1,13 +1,101 @@
-//! Limits from just below and from far above, in a server whose memory and processor time are capped.
-//! The `limits` benchmark tries those that are too large for a test.
+//! Limits from just below and from far above, in a server whose memory and processor time are
+//! capped. The `limits` benchmark tries those that are too large for a test.
 
-use crate::{Site, said, transfer::zip};
+use crate::{
+    site::{SERVER, Site},
+    support::{PING, assert_contains, assert_lacks, items_of, said, said_with_id, zip},
+};
 use serde_json::{Value, json};
 use std::process::Command;
 use testkit::{Daemon, Mcp, Rpc, Run, http::Client};
 
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
 fn capped(site: &Site) -> Command {
-    site.home.capped(env!("CARGO_BIN_EXE_chatbot-server"))
+    site.home.capped(SERVER)
+}
+
+/// A request put together as text, because `messages` may be too deep or too long for a `Value`.
+fn append_line(id: &str, messages: &str) -> String {
+    let arguments = format!(r#"{{"sessionId":"{id}","messages":{messages}}}"#);
+    let params = format!(r#"{{"name":"append_messages","arguments":{arguments}}}"#);
+    format!(r#"{{"jsonrpc":"2.0","id":0,"method":"tools/call","params":{params}}}"#) + "\n"
+}
+
+/// A list of one message, which has `json` in a field of its own.
+fn messages_holding(json: &str) -> String {
+    format!(r#"[{{"role":"user","content":"x","x":{json}}}]"#)
+}
+
+fn exchange(server: &mut Rpc, line: &str) -> Value {
+    server.write(line);
+    server.receive().unwrap()
+}
+
+struct ArgumentLimit {
+    tool: &'static str,
+    arguments_of_size: fn(usize) -> Value,
+    below: usize,
+    above: usize,
+    refusal: &'static str,
+}
+
+const ARGUMENT_LIMITS: [ArgumentLimit; 6] = [
+    ArgumentLimit {
+        tool: "search_messages",
+        arguments_of_size: |size| json!({"query": "q".repeat(size)}),
+        below: 16 * KIB,
+        above: MIB,
+        refusal: "limit",
+    },
+    ArgumentLimit {
+        tool: "rename_session",
+        arguments_of_size: |size| json!({"title": "é".repeat(size)}),
+        below: 500,
+        above: MIB,
+        refusal: "500",
+    },
+    ArgumentLimit {
+        tool: "append_messages",
+        arguments_of_size: |size| json!({"messages": [said_with_id("x", &"i".repeat(size))]}),
+        below: 128,
+        above: MIB,
+        refusal: "128 bytes",
+    },
+    ArgumentLimit {
+        tool: "append_messages",
+        arguments_of_size: |size| json!({"messages": vec![said("x"); size]}),
+        below: 1_000,
+        above: 100_000,
+        refusal: "at most 1000",
+    },
+    ArgumentLimit {
+        tool: "add_system_note",
+        arguments_of_size: |size| json!({"note": "x".repeat(size)}),
+        below: 6 * MIB - 200,
+        above: 40 * MIB,
+        refusal: "limit",
+    },
+    ArgumentLimit {
+        tool: "set_session_agent",
+        arguments_of_size: |size| json!({"agent": "a".repeat(size)}),
+        below: 500,
+        above: MIB,
+        refusal: "500",
+    },
+];
+
+impl ArgumentLimit {
+    fn arguments(&self, id: &str, size: usize) -> Value {
+        let mut arguments = (self.arguments_of_size)(size);
+        arguments["sessionId"] = json!(id);
+        arguments
+    }
+}
+
+fn nested_arrays(depth: usize) -> String {
+    "[".repeat(depth) + &"]".repeat(depth)
 }
 
 #[test]
@@ -15,145 +103,142 @@ fn arguments() {
     let site = Site::default();
     let mut server = Rpc::start(&mut capped(&site));
     let id = server.session([]);
-    type Arguments = fn(usize) -> Value;
-    let limits: [(&str, Arguments, usize, usize); 6] = [
-        ("search_messages", |size| json!({"query": "q".repeat(size)}), 16 << 10, 1 << 20),
-        ("rename_session", |size| json!({"title": "é".repeat(size)}), 500, 1 << 20),
-        (
-            "append_messages",
-            |size| json!({"messages": [{"role": "user", "content": "x", "id": "i".repeat(size)}]}),
-            128,
-            1 << 20,
-        ),
-        ("append_messages", |size| json!({"messages": vec![said("x"); size]}), 1_000, 100_000),
-        ("add_system_note", |size| json!({"note": "x".repeat(size)}), (6 << 20) - 200, 40 << 20),
-        ("set_session_agent", |size| json!({"agent": "a".repeat(size)}), 500, 1 << 20),
-    ];
-    for (tool, arguments, below, above) in limits {
-        let outcomes = [below, above].map(|size| {
-            let mut arguments = arguments(size);
-            arguments["sessionId"] = id.as_str().into();
-            server.try_call(tool, arguments).unwrap().is_ok()
-        });
-        assert_eq!(outcomes, [true, false], "{tool}");
+
+    for limit in ARGUMENT_LIMITS {
+        server.text(limit.tool, limit.arguments(&id, limit.below));
+        let error = server.error(limit.tool, limit.arguments(&id, limit.above));
+        assert_contains(&error, limit.refusal);
     }
-    for (depth, is_taken) in [(100, true), (1_000_000, false)] {
-        let message = format!(
-            "{{\"role\":\"user\",\"content\":\"x\",\"x\":{}{}}}",
-            "[".repeat(depth),
-            "]".repeat(depth)
-        );
-        let params = format!(
-            "{{\"name\":\"append_messages\",\"arguments\":{{\"sessionId\":\"{id}\",\"messages\":[{message}]}}}}"
-        );
-        server.write(&format!(
-            "{{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"tools/call\",\"params\":{params}}}\n"
-        ));
-        assert_eq!(server.receive().unwrap()["error"].is_null(), is_taken);
-    }
+
+    let deep = append_line(&id, &messages_holding(&nested_arrays(100)));
+    assert_eq!(exchange(&mut server, &deep)["error"], Value::Null);
+    let too_deep = append_line(&id, &messages_holding(&nested_arrays(1_000_000)));
+    assert_ne!(exchange(&mut server, &too_deep)["error"], Value::Null);
+
     assert_eq!(server.messages(&id).len(), 1_003);
 }
 
 #[test]
 fn names() {
     let site = Site::default();
-    for (length, code) in [(64, 0), (100_000, 2)] {
-        let name = "n".repeat(length);
-        for arguments in [["token", "add", &name], ["check", "--user", &name]] {
-            let run = Run::of(capped(&site).args(arguments), "");
-            assert_eq!((run.code, run.err.contains("64 bytes")), (code, code == 2));
-        }
+    for command in [["token", "add"], ["check", "--user"]] {
+        let longest = Run::of(capped(&site).args(command).arg("n".repeat(64)), "").ok();
+        assert_lacks(&longest.err, "64 bytes");
+        Run::of(capped(&site).args(command).arg("n".repeat(100_000)), "").fails(2, "64 bytes");
     }
 }
 
 #[test]
 fn pages() {
     let site = Site::default();
-    for n in 0..1_001 {
-        site.home.write(&format!("sessions/{n:08x}-0000-4000-8000-000000000000.json"), "[]");
+    for number in 0..1_001 {
+        site.home.write(&format!("sessions/{number:08x}-0000-4000-8000-000000000000.json"), "[]");
     }
     let mut server = Rpc::start(&mut capped(&site));
-    let id = server.session(vec![said("word"); 300]);
-    let large = server.session(vec![said(&"x".repeat((1 << 20) - 200)); 8]);
-    for (tool, mut arguments, size, list, [limit, most]) in [
-        ("browse_sessions", json!({}), "limit", "sessions", [1_000, 1_000]),
-        ("search_messages", json!({"sessionId": id, "query": "word"}), "limit", "hits", [200, 200]),
-        ("read_messages", json!({"sessionId": large}), "maxBytes", "messages", [6 << 20, 6]),
-    ] {
-        for asked in [limit, usize::MAX] {
-            arguments[size] = asked.into();
-            assert_eq!(server.call(tool, arguments.clone())[list].as_array().unwrap().len(), most);
-        }
+    let wordy = server.session(vec![said("word"); 300]);
+    let large = server.session(vec![said(&"x".repeat(MIB - 200)); 8]);
+
+    for limit in [1_000, usize::MAX] {
+        let page = server.call("browse_sessions", json!({"limit": limit}));
+        assert_eq!(items_of(&page["sessions"]).len(), 1_000);
     }
+    for limit in [200, usize::MAX] {
+        let search = json!({"sessionId": wordy, "query": "word", "limit": limit});
+        assert_eq!(server.found(search, "id").len(), 200);
+    }
+    for bytes in [6 * MIB, usize::MAX] {
+        let page = server.call("read_messages", json!({"sessionId": large, "maxBytes": bytes}));
+        assert_eq!(items_of(&page["messages"]).len(), 6);
+    }
+}
+
+fn messages_with_values(count: usize) -> String {
+    messages_holding(&format!("[{}0]", "0,".repeat(count)))
+}
+
+/// Hosts also send a list as a string.
+fn as_list_and_as_string(messages: &str) -> [String; 2] {
+    [messages.to_owned(), json!(messages).to_string()]
 }
 
 #[test]
 fn values_in_a_request() {
     let site = Site::default();
     let server = Daemon::http(capped(&site).arg("--no-auth"));
-    let (mut stdio, mut http) = (Rpc::start(&mut capped(&site)), Client::new(server.port, ""));
+    let mut http = Client::new(server.port, "");
+    let mut stdio = Rpc::start(&mut capped(&site));
     let id = stdio.session([]);
-    for (count, is_taken) in [(999_000, true), (7_000_000, false)] {
-        let messages =
-            format!(r#"[{{"role":"user","content":"x","x":[{}0]}}]"#, "0,".repeat(count));
-        let request = |messages: &str| {
-            let params = format!(
-                r#"{{"name":"append_messages","arguments":{{"sessionId":"{id}","messages":{messages}}}}}"#
-            );
-            format!(
-                "{{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"tools/call\",\"params\":{params}}}\n"
-            )
-        };
-        // Hosts also send a list as a string.
-        for messages in [messages.clone(), json!(messages).to_string()] {
-            stdio.write(&request(&messages));
-            let answer = stdio.receive().unwrap().to_string();
-            assert_eq!(
-                (answer.contains("count"), answer.contains("1,000,000 values")),
-                (is_taken, !is_taken),
-                "{answer}"
-            );
-        }
-        let status = http.send("POST /mcp", &request(&messages)).unwrap().status();
-        assert_eq!(status, if is_taken { 200 } else { 413 });
+
+    let many = messages_with_values(999_000);
+    for messages in as_list_and_as_string(&many) {
+        let answer = exchange(&mut stdio, &append_line(&id, &messages)).to_string();
+        assert_contains(&answer, "count");
+        assert_lacks(&answer, "1,000,000 values");
     }
+    let answer = http.send("POST /mcp", &append_line(&id, &many)).unwrap();
+    assert_eq!(answer.status(), 200);
+    assert_eq!(answer.json()["result"]["structuredContent"]["count"], 3);
+
+    let too_many = messages_with_values(7_000_000);
+    for messages in as_list_and_as_string(&too_many) {
+        let answer = exchange(&mut stdio, &append_line(&id, &messages)).to_string();
+        assert_lacks(&answer, "count");
+        assert_contains(&answer, "1,000,000 values");
+    }
+    let answer = http.send("POST /mcp", &append_line(&id, &too_many)).unwrap();
+    assert_eq!(answer.status(), 413);
+}
+
+/// The status of a ping with that much padding in a header, and a body of at least that size.
+fn padded_ping(server: &Daemon, header_bytes: usize, body_bytes: usize) -> u16 {
+    let mut client = Client::new(server.port, "");
+    client.headers += &format!("X-Padding: {}\r\n", "x".repeat(header_bytes));
+    let body = " ".repeat(body_bytes.saturating_sub(PING.len())) + PING;
+    client.send("POST /mcp", &body).unwrap().status()
 }
 
 #[test]
 fn http_heads_and_bodies() {
     let site = Site::default();
     let server = Daemon::http(capped(&site).arg("--no-auth"));
-    let status = |head: usize, body: usize| {
-        let mut client = Client::new(server.port, "");
-        client.headers += &format!("X-Padding: {}\r\n", "x".repeat(head));
-        let ping = r#"{"jsonrpc":"2.0","id":1,"method":"ping"}"#;
-        client
-            .send("POST /mcp", &(" ".repeat(body.saturating_sub(ping.len())) + ping))
-            .unwrap()
-            .status()
-    };
-    assert_eq!([status(63 << 10, 0), status(16 << 20, 0)], [200, 431]);
-    assert_eq!([status(1, 16 << 20), status(1, 200 << 20)], [200, 413]);
+
+    assert_eq!(padded_ping(&server, 63 * KIB, 0), 200);
+    assert_eq!(padded_ping(&server, 16 * MIB, 0), 431);
+    assert_eq!(padded_ping(&server, 1, 16 * MIB), 200);
+    assert_eq!(padded_ping(&server, 1, 200 * MIB), 413);
+}
+
+fn import_zip(site: &Site, bytes: Vec<u8>) -> Run {
+    site.home.write("chats.zip", bytes);
+    Run::of(capped(site).args(["import", "chats.zip"]), "")
+}
+
+/// A zip of one chat, after that many spaces.
+fn padded_zip(padding: usize) -> Vec<u8> {
+    let chat = " ".repeat(padding) + &json!([said("hi")]).to_string();
+    zip(&[("a.json", chat.as_bytes())])
+}
+
+fn nested_zip(depth: usize) -> Vec<u8> {
+    let mut bytes = padded_zip(0);
+    for _ in 1..depth {
+        bytes = zip(&[("a.zip", &bytes)]);
+    }
+    bytes
 }
 
 #[test]
 fn zips() {
     let site = Site::default();
-    let import = |bytes: Vec<u8>| {
-        site.home.write("chats.zip", bytes);
-        Run::of(capped(&site).args(["import", "chats.zip"]), "")
-    };
-    let chat = json!([said("hi")]).to_string();
-    let nested = |depth| {
-        (1..depth).fold(zip(&[("a.json", chat.as_bytes())]), |inner, _| zip(&[("a.zip", &inner)]))
-    };
-    import(nested(3)).ok();
-    import(nested(200)).fails(1, "3 deep");
-    let padded = |mib: usize| zip(&[("a.json", (" ".repeat(mib << 20) + &chat).as_bytes())]);
-    import(padded(20)).ok();
+    assert_contains(&import_zip(&site, nested_zip(3)).ok().out, "Imported 1 new");
+    import_zip(&site, nested_zip(200)).fails(1, "3 deep");
+
+    let site = Site::default();
+    assert_contains(&import_zip(&site, padded_zip(20 * MIB)).ok().out, "Imported 1 new");
+
     // The size that the zip's directory declares is at offset 24 of its entry.
-    let mut bomb = padded(1);
+    let mut bomb = padded_zip(MIB);
     let entry = bomb.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
     bomb[entry + 24..entry + 28].copy_from_slice(&(3_u32 << 30).to_le_bytes());
-    import(bomb).fails(1, "1000 times");
+    import_zip(&site, bomb).fails(1, "1000 times");
 }

@@ -1,0 +1,51 @@
+//! What every store must do. Each test runs once for each store.
+
+mod erasing;
+mod messages;
+mod model;
+mod search;
+mod sessions;
+
+macro_rules! on_every_store {
+    ($($module:ident::$test:ident),* $(,)?) => {
+        mod json {
+            $(#[test]
+            fn $test() {
+                super::$module::$test(&crate::site::Site::default());
+            })*
+        }
+
+        mod sqlite {
+            $(#[test]
+            fn $test() {
+                super::$module::$test(&crate::site::Site::sqlite());
+            })*
+        }
+
+        mod postgres {
+            $(#[test]
+            fn $test() {
+                if let Some(site) = crate::site::Site::postgres() {
+                    super::$module::$test(&site);
+                }
+            })*
+        }
+    };
+}
+
+on_every_store!(
+    messages::classic_tools_answer_with_their_exact_texts,
+    messages::bad_input_is_named_and_adds_nothing,
+    messages::any_text_and_any_field_round_trip,
+    messages::eight_processes_lose_nothing,
+    messages::pipelined_appends_keep_their_order,
+    messages::kill_9_loses_no_acknowledged_message,
+    sessions::browsing_pages_by_last_use,
+    sessions::context_is_notes_summary_and_tail,
+    sessions::users_never_see_each_other,
+    search::a_query_is_words_never_syntax,
+    search::search_sees_other_processes_and_filters,
+    erasing::delete_and_forget_leave_no_trace,
+    erasing::prune_says_what_it_will_remove_and_asks,
+    model::it_matches_a_plain_model,
+);

@@ -1,0 +1,103 @@
+//! On a shared server, another user's session looks like none.
+
+use crate::{
+    site::Site,
+    support::{Calls, UNKNOWN, assert_contains, assert_lacks, items_of, said, text_of},
+};
+use serde_json::{Map, Value, json};
+use testkit::{Mcp, http::Client};
+
+/// The parameters that name a session.
+const ID_PARAMETERS: [&str; 3] = ["sessionId", "parent", "id"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Ids {
+    AlsoOptional,
+    OnlyRequired,
+}
+
+/// The tools come from the server's own list, so a new one is covered without anyone thinking of it.
+#[test]
+fn another_users_session_looks_like_none_in_every_tool() {
+    for site in Site::of_every_store() {
+        let server = site.serve_http(&[]);
+        let mut owner = Client::new(server.port, &site.token(&["owner"]));
+        let mut stranger = Client::new(server.port, &site.token(&["stranger"]));
+
+        let id = owner.session([said("secret zebra")]);
+        assert_eq!(owner.search("zebra", "id").len(), 1);
+        let before = site.output(&["export", "--user", "owner"]);
+        assert_contains(&before, "secret zebra");
+
+        assert_contains(&read_resource(&mut owner, &id), "secret zebra");
+        assert_eq!(read_resource(&mut stranger, &id), read_resource(&mut stranger, UNKNOWN));
+        assert_contains(&owner.result("resources/list", json!({})).to_string(), &id);
+        assert_lacks(&stranger.result("resources/list", json!({})).to_string(), &id);
+
+        let mut tools = items_of(&stranger.result("tools/list", json!({}))["tools"]).to_vec();
+        assert!(tools.len() >= 17);
+        // It makes a session of the stranger's own under the id, which the others would then find.
+        tools.sort_by_key(|tool| tool["name"] == "import_session");
+        for tool in &tools {
+            assert_reveals_nothing(&mut stranger, tool, &id, Ids::AlsoOptional);
+            assert_reveals_nothing(&mut stranger, tool, &id, Ids::OnlyRequired);
+        }
+
+        assert_eq!(site.output(&["export", "--user", "owner"]), before);
+    }
+}
+
+/// The whole response, with the id left out.
+fn read_resource(client: &mut Client, id: &str) -> String {
+    let uri = format!("chatbot://sessions/{id}");
+    let response = client.request("resources/read", json!({"uri": uri})).unwrap();
+    response.to_string().replace(id, "ID")
+}
+
+fn assert_reveals_nothing(stranger: &mut Client, tool: &Value, id: &str, ids: Ids) {
+    let name = text_of(&tool["name"]);
+    let arguments = arguments_for(&tool["inputSchema"], id, ids);
+    let names_the_session = arguments.to_string().contains(id);
+    let answer = answer_to(stranger, name, arguments);
+
+    if names_the_session {
+        let for_unknown =
+            answer_to(stranger, name, arguments_for(&tool["inputSchema"], UNKNOWN, ids));
+        assert_eq!(answer.replace(id, "ID"), for_unknown.replace(UNKNOWN, "ID"), "{name}");
+    } else {
+        assert_lacks(&answer, id);
+        assert_lacks(&answer, "secret");
+    }
+}
+
+fn answer_to(client: &mut Client, tool: &str, arguments: Value) -> String {
+    let answer = client.try_call(tool, arguments).unwrap();
+    // A call that is refused for its arguments never reaches the store, and so shows nothing.
+    if let Err(error) = &answer {
+        assert!(error.ends_with("not found."), "{tool}: {error}");
+    }
+    format!("{answer:?}")
+}
+
+/// Arguments that fit the schema, and name `session` wherever they can.
+fn arguments_for(schema: &Value, session: &str, ids: Ids) -> Value {
+    let mut arguments = Map::new();
+    for (name, property) in schema["properties"].as_object().unwrap() {
+        let is_required = items_of(&schema["required"]).contains(&json!(name));
+        let is_id = ID_PARAMETERS.contains(&name.as_str());
+        if is_id && (is_required || ids == Ids::AlsoOptional) {
+            arguments.insert(name.clone(), json!(session));
+        } else if is_required {
+            arguments.insert(name.clone(), sample_of(property));
+        }
+    }
+    Value::Object(arguments)
+}
+
+fn sample_of(property: &Value) -> Value {
+    match text_of(&property["type"]) {
+        "integer" => json!(0),
+        "array" => json!([said("x")]),
+        _ => property["enum"].get(0).cloned().unwrap_or(json!("zebra")),
+    }
+}
