@@ -4,3 +4,4 @@ pub(crate) mod derived;
 pub(crate) mod per_user;
 pub(crate) mod postgres;
 pub(crate) mod schema;
+pub(crate) mod sqlite;

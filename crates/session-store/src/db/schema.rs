@@ -1,29 +1,40 @@
 //! The tables of the SQL stores. Each step of a migration takes a schema to its next version, and
 //! steps are only ever added.
 
+use crate::error::{Error, Result};
+
 /// The first schema. Each database fills in `SERIAL_KEY`. Times are Unix nanoseconds.
+///
+/// SQLite keeps this text as it is written, so its long lines are broken only with `\`.
 const STORE_TABLES: &str = "
     CREATE TABLE chatbot_sessions (
-        no SERIAL_KEY, owner TEXT NOT NULL, id TEXT NOT NULL, title TEXT, first_line TEXT, agent TEXT, parent TEXT,
-        created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, count BIGINT NOT NULL, revision BIGINT NOT NULL,
+        no SERIAL_KEY, owner TEXT NOT NULL, id TEXT NOT NULL, \
+        title TEXT, first_line TEXT, agent TEXT, parent TEXT,
+        created_at BIGINT NOT NULL, updated_at BIGINT NOT NULL, \
+        count BIGINT NOT NULL, revision BIGINT NOT NULL,
         UNIQUE (owner, id));
     CREATE INDEX chatbot_children ON chatbot_sessions (owner, parent) WHERE parent IS NOT NULL;
     CREATE TABLE chatbot_messages (
-        session BIGINT NOT NULL, idx BIGINT NOT NULL, id TEXT, kind BIGINT NOT NULL, size BIGINT NOT NULL, body TEXT NOT NULL,
+        session BIGINT NOT NULL, idx BIGINT NOT NULL, id TEXT, \
+        kind BIGINT NOT NULL, size BIGINT NOT NULL, body TEXT NOT NULL,
         PRIMARY KEY (session, idx));
     CREATE UNIQUE INDEX chatbot_message_ids ON chatbot_messages (session, id);
     CREATE INDEX chatbot_landmarks ON chatbot_messages (session, kind, idx) WHERE kind > 0;
-    CREATE TABLE chatbot_tokens (name TEXT PRIMARY KEY, owner TEXT NOT NULL, hash TEXT NOT NULL UNIQUE, created_at BIGINT NOT NULL);
+    CREATE TABLE chatbot_tokens (name TEXT PRIMARY KEY, owner TEXT NOT NULL, \
+        hash TEXT NOT NULL UNIQUE, created_at BIGINT NOT NULL);
     CREATE TABLE chatbot_settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);";
 
 const POSTGRES_INDEX_TABLES: &str = "
     CREATE TABLE chatbot_index_sessions (
-        no BIGINT GENERATED ALWAYS AS IDENTITY, owner TEXT, id TEXT, version BIGINT NOT NULL, revision TEXT NOT NULL, count BIGINT NOT NULL,
+        no BIGINT GENERATED ALWAYS AS IDENTITY, owner TEXT, id TEXT, \
+        version BIGINT NOT NULL, revision TEXT NOT NULL, count BIGINT NOT NULL,
         PRIMARY KEY (owner, id));
     CREATE TABLE chatbot_index_words (
-        owner TEXT, key BIGINT, terms TEXT[] COLLATE \"C\" NOT NULL, speaker TEXT NOT NULL, time BIGINT NOT NULL, form BIGINT NOT NULL,
+        owner TEXT, key BIGINT, terms TEXT[] COLLATE \"C\" NOT NULL, \
+        speaker TEXT NOT NULL, time BIGINT NOT NULL, form BIGINT NOT NULL,
         PRIMARY KEY (owner, key));
-    CREATE INDEX chatbot_index_terms ON chatbot_index_words USING gin (terms) WITH (fastupdate = off)";
+    CREATE INDEX chatbot_index_terms ON chatbot_index_words USING gin (terms) \
+        WITH (fastupdate = off)";
 
 pub(crate) fn sqlite_migrations() -> [String; 1] {
     // A number is never used twice, so a slow reader cannot come upon another user's session.
@@ -33,4 +44,10 @@ pub(crate) fn sqlite_migrations() -> [String; 1] {
 pub(crate) fn postgres_migrations() -> [String; 1] {
     let serial_key = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
     [STORE_TABLES.replace("SERIAL_KEY", serial_key) + POSTGRES_INDEX_TABLES]
+}
+
+/// The steps that a database at the version `found` has yet to take.
+pub(crate) fn steps_after(found: i64, migrations: &[String]) -> Result<&[String]> {
+    let known = migrations.len() as i64;
+    migrations.get(found as usize..).ok_or(Error::NewerFormat { found, known })
 }

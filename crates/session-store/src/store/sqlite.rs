@@ -2,10 +2,7 @@
 
 use super::sql::{Cell, Database, Growth, NewRow, Row, Run};
 use crate::{
-    db::{
-        derived::{self, writing},
-        schema,
-    },
+    db::{schema, sqlite},
     error::{Error, Result},
 };
 use rusqlite::{Connection, types::ValueRef};
@@ -31,7 +28,7 @@ impl Sqlite {
             }
             other => other,
         };
-        let writer = derived::connect(path, 4096).and_then(migrate).map_err(unusable)?;
+        let writer = sqlite::connect(path, 4096).and_then(migrate).map_err(unusable)?;
         Ok(Self { path: path.to_owned(), writer: Mutex::new(writer), readers: Mutex::default() })
     }
 }
@@ -42,7 +39,7 @@ fn migrate(db: Connection) -> Result<Connection> {
     let steps = schema::sqlite_migrations();
     let version = || db.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0));
     if version()? != steps.len() as i64 {
-        let transaction = writing(&db)?;
+        let transaction = sqlite::begin_writing(&db)?;
         let found = version()?;
         for step in steps
             .get(found as usize..)
@@ -87,7 +84,7 @@ impl Database for Sqlite {
     fn query(&self, sql: &str, params: &[Cell]) -> Result<Vec<Row>> {
         let idle = || self.readers.lock().unwrap_or_else(PoisonError::into_inner);
         let reader = idle().pop();
-        let reader = reader.map_or_else(|| derived::connect(&self.path, 4096), Ok)?;
+        let reader = reader.map_or_else(|| sqlite::connect(&self.path, 4096), Ok)?;
         let rows = run(&reader, sql, params);
         let mut idle = idle();
         if idle.len() < IDLE_READERS {
@@ -98,7 +95,7 @@ impl Database for Sqlite {
 
     fn transaction<T>(&self, work: impl FnOnce(Run) -> Result<T>) -> Result<T> {
         let writer = self.writer.lock().unwrap_or_else(PoisonError::into_inner);
-        let transaction = writing(&writer)?;
+        let transaction = sqlite::begin_writing(&writer)?;
         let outcome = work(&|sql, params| run(&writer, sql, params))?;
         transaction.commit()?;
         Ok(outcome)
@@ -127,7 +124,7 @@ impl Database for Sqlite {
     }
 
     fn scrub(&self) -> Result<()> {
-        derived::empty_log(&self.writer.lock().unwrap_or_else(PoisonError::into_inner))
+        sqlite::empty_log(&self.writer.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn integrity(&self) -> Result<Vec<String>> {

@@ -6,5 +6,5 @@ mod tls;
 
 pub(crate) use {
     options::ConnectionOptions,
-    pool::{Connection, Pool},
+    pool::{Connection, Params, Pool},
 };

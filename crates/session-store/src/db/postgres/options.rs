@@ -1,9 +1,11 @@
 //! A connection URL with libpq's usual options, variables and password file.
 
 use crate::error::{Error, Result};
-use percent_encoding::percent_decode_str;
-use std::collections::BTreeMap;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use session_core::limits::MIB;
+use std::{collections::BTreeMap, path::Path};
 
+/// Each keyword, and the variable that gives it where the URL does not.
 const VARIABLES: [(&str, &str); 16] = [
     ("host", "PGHOST"),
     ("hostaddr", "PGHOSTADDR"),
@@ -32,6 +34,10 @@ const DEFAULTS: [(&str, &str); 7] = [
     ("keepalives_interval", "2"),
     ("tcp_user_timeout", "10"),
 ];
+/// The keywords that the driver would refuse. We act on them ourselves, or ignore them.
+const UNKNOWN_TO_DRIVER: [&str; 6] =
+    ["sslrootcert", "sslcert", "sslkey", "passfile", "client_encoding", "gssencmode"];
+const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 
 /// libpq's keywords and their values.
 #[derive(Clone, PartialEq)]
@@ -40,176 +46,233 @@ pub(crate) struct ConnectionOptions(BTreeMap<String, String>);
 impl ConnectionOptions {
     /// No error quotes the URL, which may hold a password.
     pub fn parse(url: &str, variable: &dyn Fn(&str) -> Option<String>) -> Result<Self> {
-        let rest = url.split_once("://").map_or("", |(_, rest)| rest);
-        // A password may hold a raw `?`, `/` or `@`, and an option an `@`.
-        let starts_option = |at: &usize| {
-            rest[at + 1..]
-                .trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '_')
-                .starts_with('=')
-        };
-        let query_start = rest.match_indices('?').map(|(at, _)| at).find(starts_option);
-        let (login, rest) = rest[..query_start.unwrap_or(rest.len())]
-            .rfind('@')
-            .map_or(("", rest), |at| (&rest[..at], &rest[at + 1..]));
-        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let (places, database) = rest.split_once('/').unwrap_or((rest, ""));
-        let (user, password) = login.split_once(':').unwrap_or((login, ""));
-        let split = |place| {
-            str::rsplit_once(place, ':')
-                .filter(|(_, port)| !port.contains(']'))
-                .unwrap_or((place, ""))
-        };
-        let (hosts, ports): (Vec<_>, Vec<_>) = places
-            .split(',')
-            .map(split)
-            .map(|(host, port)| (host.trim_matches(['[', ']']), port))
-            .unzip();
-        let (hosts, ports) = (hosts.join(","), ports.join(","));
-        let given = [
-            ("user", user),
-            ("password", password),
-            ("host", &hosts),
-            ("port", &ports),
-            ("dbname", database),
-        ];
-        let given =
-            given.into_iter().chain(query.split('&').filter_map(|pair| pair.split_once('=')));
-        let given = given.map(|(name, value)| {
-            (name, percent_decode_str(value).decode_utf8_lossy().into_owned())
-        });
-        let from_variables =
-            VARIABLES.into_iter().filter_map(|(name, from)| Some((name, variable(from)?)));
-        let all = DEFAULTS
-            .into_iter()
-            .map(|(name, value)| (name, value.to_owned()))
-            .chain(from_variables)
-            .chain(given);
-        let mut options = Self(
-            all.filter(|(_, value)| !value.is_empty())
-                .map(|(name, value)| (name.to_owned(), value))
-                .collect(),
-        );
-        if options.get("host").or(options.get("hostaddr")).is_none() {
-            let socket = ["/var/run/postgresql", "/tmp"].into_iter().find(|folder| {
-                std::path::Path::new(&format!("{folder}/.s.PGSQL.{}", options.0["port"])).exists()
-            });
-            options.0.insert("host".into(), socket.unwrap_or("localhost").into());
+        let mut options = Self(BTreeMap::new());
+        for (keyword, value) in DEFAULTS {
+            options.set(keyword, value);
         }
+        for (keyword, name) in VARIABLES {
+            if let Some(value) = variable(name) {
+                options.set(keyword, &value);
+            }
+        }
+        options.set_from_url(url);
+
+        if options.host().is_none() {
+            options.set("host", default_host(options.port()));
+        }
+        // What the driver would refuse is better said now.
         options.driver_config()?;
         Ok(options)
     }
 
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
-    }
-
-    pub(super) fn driver_config(&self) -> Result<tokio_postgres::Config> {
-        let mut options = self.0.clone();
-        options.retain(|name, _| {
-            !["sslrootcert", "sslcert", "sslkey", "passfile", "client_encoding", "gssencmode"]
-                .contains(&name.as_str())
-        });
-        // The driver only knows whether to insist on TLS; `tls` does the verifying.
-        options.entry("sslmode".into()).and_modify(|mode| {
-            *mode = mode
-                .replace("allow", "prefer")
-                .replace("verify-ca", "require")
-                .replace("verify-full", "require")
-        });
-        if let Some(password) =
-            self.get("password").is_none().then(|| self.password_from_file()).flatten()
-        {
-            options.insert("password".into(), password);
-        }
-        let pairs: String = options
-            .iter()
-            .map(|(name, value)| {
-                format!("{name}='{}' ", value.replace('\\', "\\\\").replace('\'', "\\'"))
-            })
-            .collect();
-        pairs.parse().map_err(|error: tokio_postgres::Error| {
-            let cause = std::error::Error::source(&error).map(ToString::to_string).unwrap_or_default();
-            Error::Invalid(format!("the PostgreSQL URL is not valid ({cause}); write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE"))
-        })
-    }
-
-    fn password_from_file(&self) -> Option<String> {
-        let path = chatbot_env::expand_tilde(self.get("passfile").unwrap_or("~/.pgpass"));
-        let host = self.get("host").filter(|host| !host.starts_with('/')).unwrap_or("localhost");
-        let wanted = [
-            Some(host),
-            self.get("port"),
-            self.get("dbname").or(self.get("user")),
-            self.get("user"),
-        ];
-        chatbot_env::files::read_text(&path, 1 << 20).ok()??.lines().find_map(|line| {
-            let line = line.replace("\\\\", "\u{1}").replace("\\:", "\u{2}");
-            let fields: Vec<_> = line
-                .splitn(5, ':')
-                .map(|field| field.replace('\u{1}', "\\").replace('\u{2}', ":"))
-                .collect();
-            fields
-                .get(4)
-                .filter(|_| {
-                    fields
-                        .iter()
-                        .zip(wanted)
-                        .all(|(field, wanted)| field == "*" || Some(field.as_str()) == wanted)
-                })
-                .cloned()
-        })
+    pub fn get(&self, keyword: &str) -> Option<&str> {
+        self.0.get(keyword).map(String::as_str)
     }
 
     /// Where it is, for messages.
     pub fn place(&self) -> String {
-        format!(
-            "PostgreSQL at {}:{}",
-            self.get("host").or(self.get("hostaddr")).unwrap_or_default(),
-            self.0["port"]
-        )
+        format!("PostgreSQL at {}:{}", self.host().unwrap_or_default(), self.port())
     }
 
     /// A URL with everything but the password.
     pub fn public_url(&self) -> String {
-        let is_shown = |(name, value): &(&String, &String)| {
-            *name != "password" && !DEFAULTS.contains(&(name.as_str(), value.as_str()))
-        };
-        let pair = |(name, value): (&String, &String)| {
-            format!(
-                "{name}={}",
-                percent_encoding::utf8_percent_encode(value, percent_encoding::NON_ALPHANUMERIC)
-            )
-        };
-        format!(
-            "postgres://?{}",
-            self.0.iter().filter(is_shown).map(pair).collect::<Vec<_>>().join("&")
-        )
+        let mut pairs = Vec::new();
+        for (keyword, value) in &self.0 {
+            let is_default = DEFAULTS.contains(&(keyword.as_str(), value.as_str()));
+            if keyword != "password" && !is_default {
+                pairs.push(format!("{keyword}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)));
+            }
+        }
+        format!("postgres://?{}", pairs.join("&"))
     }
+
+    pub(super) fn driver_config(&self) -> Result<tokio_postgres::Config> {
+        let mut options = self.0.clone();
+        options.retain(|keyword, _| !UNKNOWN_TO_DRIVER.contains(&keyword.as_str()));
+
+        if let Some(mode) = options.get_mut("sslmode") {
+            *mode = driver_sslmode(mode);
+        }
+        if self.get("password").is_none()
+            && let Some(password) = self.password_from_file()
+        {
+            options.insert("password".into(), password);
+        }
+
+        let mut pairs = String::new();
+        for (keyword, value) in &options {
+            let escaped = value.replace('\\', "\\\\").replace('\'', "\\'");
+            pairs.push_str(&format!("{keyword}='{escaped}' "));
+        }
+        pairs.parse().map_err(invalid_url)
+    }
+
+    fn host(&self) -> Option<&str> {
+        self.get("host").or(self.get("hostaddr"))
+    }
+
+    fn port(&self) -> &str {
+        self.get("port").unwrap_or_default()
+    }
+
+    /// An empty value leaves the earlier one in force.
+    fn set(&mut self, keyword: &str, value: &str) {
+        if !value.is_empty() {
+            self.0.insert(keyword.to_owned(), value.to_owned());
+        }
+    }
+
+    fn set_encoded(&mut self, keyword: &str, value: &str) {
+        self.set(keyword, &percent_decode_str(value).decode_utf8_lossy());
+    }
+
+    fn set_from_url(&mut self, url: &str) {
+        let rest = url.split_once("://").map_or("", |(_, rest)| rest);
+        let (login, rest) = split_login(rest);
+        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let (places, database) = rest.split_once('/').unwrap_or((rest, ""));
+        let (user, password) = login.split_once(':').unwrap_or((login, ""));
+        let (hosts, ports): (Vec<_>, Vec<_>) = places.split(',').map(split_port).unzip();
+
+        self.set_encoded("user", user);
+        self.set_encoded("password", password);
+        self.set_encoded("host", &hosts.join(","));
+        self.set_encoded("port", &ports.join(","));
+        self.set_encoded("dbname", database);
+        for pair in query.split('&') {
+            if let Some((keyword, value)) = pair.split_once('=') {
+                self.set_encoded(keyword, value);
+            }
+        }
+    }
+
+    fn password_from_file(&self) -> Option<String> {
+        let path = chatbot_env::expand_tilde(self.get("passfile").unwrap_or("~/.pgpass"));
+        let text = chatbot_env::files::read_text(&path, MIB).ok()??;
+
+        let host = match self.get("host") {
+            Some(host) if !host.starts_with('/') => host,
+            _ => "localhost",
+        };
+        let database = self.get("dbname").or(self.get("user"));
+        let wanted = [Some(host), self.get("port"), database, self.get("user")];
+        text.lines().find_map(|line| password_in_line(line, wanted))
+    }
+}
+
+/// Splits `USER:PASSWORD` from what follows it. A password may hold a raw `?`, `/` or `@`, and an
+/// option an `@`, so the login ends at the last `@` before the first option.
+fn split_login(url: &str) -> (&str, &str) {
+    let mut question_marks = url.match_indices('?').map(|(at, _)| at);
+    let query_start = question_marks.find(|at| starts_with_option(&url[at + 1..]));
+
+    match url[..query_start.unwrap_or(url.len())].rfind('@') {
+        Some(at) => (&url[..at], &url[at + 1..]),
+        None => ("", url),
+    }
+}
+
+fn starts_with_option(text: &str) -> bool {
+    let after_keyword = text.trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '_');
+    after_keyword.starts_with('=')
+}
+
+/// Splits `HOST:PORT`, where the port may be missing and the host may be `[::1]`.
+fn split_port(place: &str) -> (&str, &str) {
+    let (host, port) = match place.rsplit_once(':') {
+        Some((host, port)) if !port.contains(']') => (host, port),
+        _ => (place, ""),
+    };
+    (host.trim_matches(['[', ']']), port)
+}
+
+/// The folder of the local server's socket, if there is one.
+fn default_host(port: &str) -> &'static str {
+    for folder in SOCKET_FOLDERS {
+        if Path::new(&format!("{folder}/.s.PGSQL.{port}")).exists() {
+            return folder;
+        }
+    }
+    "localhost"
+}
+
+/// The driver only knows whether to insist on TLS; `tls` does the verifying.
+fn driver_sslmode(mode: &str) -> String {
+    match mode {
+        "allow" => "prefer".to_owned(),
+        "verify-ca" | "verify-full" => "require".to_owned(),
+        other => other.to_owned(),
+    }
+}
+
+fn invalid_url(error: tokio_postgres::Error) -> Error {
+    let cause = std::error::Error::source(&error).map(ToString::to_string).unwrap_or_default();
+    Error::Invalid(format!(
+        "the PostgreSQL URL is not valid ({cause}); \
+         write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE"
+    ))
+}
+
+/// Reads `HOST:PORT:DATABASE:USER:PASSWORD`, if its first four fields are `*` or as `wanted`.
+fn password_in_line(line: &str, wanted: [Option<&str>; 4]) -> Option<String> {
+    // Control characters stand in for the escapes while the line is split.
+    let line = line.replace("\\\\", "\u{1}").replace("\\:", "\u{2}");
+    let mut fields =
+        line.splitn(5, ':').map(|field| field.replace('\u{1}', "\\").replace('\u{2}', ":"));
+
+    for wanted in wanted {
+        let field = fields.next()?;
+        if field != "*" && Some(field.as_str()) != wanted {
+            return None;
+        }
+    }
+    fields.next()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const URL: &str =
+        "postgresql://ada:p@s?s%27/@[::1]/chat?sslmode=verify-full&application_name=a@b";
+
+    fn variables(name: &str) -> Option<String> {
+        matches!(name, "PGPORT" | "PGUSER").then(|| "7".to_owned())
+    }
+
     #[test]
-    fn the_url_beats_the_variables_and_the_password_is_never_shown() {
-        let variables = |name: &str| matches!(name, "PGPORT" | "PGUSER").then(|| "7".to_owned());
-        let options = ConnectionOptions::parse(
-            "postgresql://ada:p@s?s%27/@[::1]/chat?sslmode=verify-full&application_name=a@b",
-            &variables,
-        )
-        .unwrap();
-        let values = ["user", "password", "host", "port", "dbname", "application_name"]
-            .map(|name| options.get(name).unwrap());
-        assert_eq!(values, ["ada", "p@s?s'/", "::1", "7", "chat", "a@b"]);
+    fn the_url_beats_the_variables() {
+        let options = ConnectionOptions::parse(URL, &variables).unwrap();
+        assert_eq!(options.get("user"), Some("ada"));
+        assert_eq!(options.get("password"), Some("p@s?s'/"));
+        assert_eq!(options.get("host"), Some("::1"));
+        assert_eq!(options.get("port"), Some("7"));
+        assert_eq!(options.get("dbname"), Some("chat"));
+        assert_eq!(options.get("application_name"), Some("a@b"));
+    }
+
+    #[test]
+    fn the_public_url_holds_all_but_the_password() {
+        let mut options = ConnectionOptions::parse(URL, &variables).unwrap();
         let public = ConnectionOptions::parse(&options.public_url(), &|_| None).unwrap();
-        assert_eq!((public.get("password"), public.get("host")), (None, Some("::1")));
-        assert!(
-            !ConnectionOptions::parse("postgres://u:secret@h:x/db", &|_| None)
-                .err()
-                .unwrap()
-                .to_string()
-                .contains("secret")
-        );
+
+        options.0.remove("password").unwrap();
+        assert_eq!(public.0, options.0);
+    }
+
+    #[test]
+    fn an_error_never_shows_the_password() {
+        let parsed = ConnectionOptions::parse("postgres://u:secret@h:x/db", &|_| None);
+        let text = parsed.err().unwrap().to_string();
+        assert!(text.contains("`port`"), "{text}");
+        assert!(!text.contains("secret"), "{text}");
+    }
+
+    #[test]
+    fn a_line_of_the_password_file_has_wildcards_and_escapes() {
+        let wanted = [Some("db"), Some("5432"), Some("chat"), Some("a:da")];
+        assert_eq!(password_in_line(r"db:*:chat:a\:da:p\\a:ss", wanted).unwrap(), r"p\a:ss");
+        assert_eq!(password_in_line("other:*:*:*:pass", wanted), None);
+        assert_eq!(password_in_line("*:*:*:*", wanted), None);
     }
 }

@@ -4,25 +4,39 @@ use super::{options::ConnectionOptions, tls};
 use crate::{
     db::schema,
     error::{Error, Result},
+    log,
 };
-use deadpool_postgres::{Manager, Object};
+use deadpool_postgres::{Manager, Object, PoolError};
 use std::{
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::{Row, types::ToSql};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 const CONNECTIONS: usize = 16;
 /// For a connection, which a database that is up gives at once.
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 /// For a statement. The slowest delete a whole session.
-pub(crate) const STATEMENT_TIME: Duration = Duration::from_secs(60);
+const STATEMENT_TIME: Duration = Duration::from_secs(60);
 /// Any number that no other program locks.
 const MIGRATION_LOCK: i64 = 0x0063_6861_7462_6f74;
+/// How the codes of the refusals that pass begin: connections, resources, shutdowns, deadlocks and
+/// a standby that is read-only for now.
+const PASSING_REFUSALS: [&str; 5] = ["08", "53300", "57P", "40", "25006"];
+
 /// Every query has an index, though a plan made while a table was small would ignore it.
-const SESSION_SETTINGS: &str = "SET enable_seqscan = off; SET jit = off; SET default_transaction_isolation = 'read committed';
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+const SESSION_SETTINGS: &str = "
+    SET enable_seqscan = off;
+    SET jit = off;
+    SET default_transaction_isolation = 'read committed';
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'";
+const FIND_VERSION_TABLE: &str =
+    "SELECT 1 FROM pg_class WHERE relname = 'chatbot_schema' AND pg_table_is_visible(oid)";
+const CREATE_VERSION_TABLE: &str =
+    "CREATE TABLE chatbot_schema (version BIGINT NOT NULL); INSERT INTO chatbot_schema VALUES (0)";
 
 pub(crate) type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
 
@@ -30,7 +44,8 @@ pub(crate) struct Pool {
     connections: deadpool_postgres::Pool,
     place: String,
     is_migrated: AtomicBool,
-    /// The store's callers block, so the driver runs on a thread of its own, which lives as long as the process.
+    /// The store's callers block, so the driver runs on a thread of its own, which lives as long as
+    /// the process.
     pub runtime: &'static Runtime,
 }
 
@@ -40,30 +55,27 @@ impl Pool {
         let pool = Self::new(options)?;
         match pool.with(async |_| Ok(())) {
             Ok(()) => {}
-            Err(down @ Error::Unavailable(_)) => {
-                tracing::info!(target: crate::log::TARGET, "{down}")
-            }
+            Err(down @ Error::Unavailable(_)) => tracing::info!(target: log::TARGET, "{down}"),
             Err(error) => return Err(error),
         }
         Ok(pool)
     }
 
     fn new(options: &ConnectionOptions) -> Result<Self> {
-        let failed = |error: &dyn std::fmt::Display| Error::Database(error.to_string());
-        let manager = Manager::new(
-            options.driver_config()?,
-            tokio_postgres_rustls::MakeRustlsConnect::new(tls::config(options)?),
-        );
-        let connections = deadpool_postgres::Pool::builder(manager)
-            .max_size(CONNECTIONS)
-            .runtime(deadpool_postgres::Runtime::Tokio1)
-            .create_timeout(Some(CONNECT_TIME));
+        let config = options.driver_config()?;
+        let tls = MakeRustlsConnect::new(tls::config(options)?);
         let runtime = Builder::new_multi_thread()
             .worker_threads(1)
             .enable_all()
             .build()
-            .map_err(|error| failed(&error))?;
-        let connections = connections.build().map_err(|error| failed(&error))?;
+            .map_err(|error| Error::Database(error.to_string()))?;
+        let connections = deadpool_postgres::Pool::builder(Manager::new(config, tls))
+            .max_size(CONNECTIONS)
+            .runtime(deadpool_postgres::Runtime::Tokio1)
+            .create_timeout(Some(CONNECT_TIME))
+            .build()
+            .map_err(|error| Error::Database(error.to_string()))?;
+
         Ok(Self {
             connections,
             place: options.place(),
@@ -72,44 +84,15 @@ impl Pool {
         })
     }
 
-    pub fn failure(&self, error: tokio_postgres::Error) -> Error {
-        let place = &self.place;
-        let root =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source())
-                .last()
-                .map(ToString::to_string)
-                .unwrap_or_default();
-        match error.as_db_error() {
-            // Connections, resources, shutdowns, deadlocks and a standby that is read-only for now.
-            Some(refusal)
-                if ["08", "53300", "57P", "40", "25006"]
-                    .iter()
-                    .any(|class| refusal.code().code().starts_with(class)) =>
-            {
-                Error::Unavailable(format!("{place}: {}", refusal.message()))
-            }
-            // Only the message: the detail may quote a row.
-            Some(refusal) => Error::Database(format!("{place}: {}", refusal.message())),
-            None if error.to_string().contains("TLS") || root.contains("password") => {
-                Error::Database(format!(
-                    "{place}: {root}; check the URL's password, sslmode and sslrootcert"
-                ))
-            }
-            None => Error::Unavailable(format!("{place}: {root}")),
-        }
-    }
-
-    pub fn silence(&self) -> Error {
-        Error::Unavailable(format!("{}: it does not answer", self.place))
-    }
-
     pub async fn connection(&self) -> Result<Connection<'_>> {
-        let object = self.connections.get().await.map_err(|error| match error {
-            deadpool_postgres::PoolError::Backend(error) => self.failure(error),
-            _ => self.silence(),
-        })?;
+        let object = match self.connections.get().await {
+            Ok(object) => object,
+            Err(PoolError::Backend(error)) => return Err(self.explain(error)),
+            Err(_) => return Err(self.no_answer()),
+        };
         let is_new = Object::metrics(&object).recycle_count == 0;
-        let connection = Connection { pool: self, object: Some(object), is_clean: false };
+        let connection = Connection { pool: self, object: Some(object) };
+
         if is_new {
             connection.batch(SESSION_SETTINGS).await?;
         }
@@ -129,65 +112,105 @@ impl Pool {
             Ok(outcome)
         })
     }
+
+    /// Runs one statement, from a thread that may block.
+    pub fn query(&self, sql: &str, params: Params) -> Result<Vec<Row>> {
+        self.with(async |db| db.query(sql, params).await)
+    }
+
+    pub fn no_answer(&self) -> Error {
+        Error::Unavailable(format!("{}: it does not answer", self.place))
+    }
+
+    fn explain(&self, error: tokio_postgres::Error) -> Error {
+        let place = &self.place;
+        if let Some(refusal) = error.as_db_error() {
+            // Only the message: the detail may quote a row.
+            let text = format!("{place}: {}", refusal.message());
+            let code = refusal.code().code();
+            if PASSING_REFUSALS.iter().any(|start| code.starts_with(start)) {
+                return Error::Unavailable(text);
+            }
+            return Error::Database(text);
+        }
+
+        let cause = root_cause(&error);
+        if error.to_string().contains("TLS") || cause.contains("password") {
+            return Error::Database(format!(
+                "{place}: {cause}; check the URL's password, sslmode and sslrootcert"
+            ));
+        }
+        Error::Unavailable(format!("{place}: {cause}"))
+    }
+}
+
+fn root_cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
 }
 
 /// Unless it is released, it is closed, which also rolls back whatever it had begun.
 pub(crate) struct Connection<'a> {
     pool: &'a Pool,
+    /// `None` once it is released.
     object: Option<Object>,
-    is_clean: bool,
 }
 
 impl Connection<'_> {
+    /// Gives it back to the pool. It must not be in a transaction.
     pub fn release(mut self) {
-        self.is_clean = true;
-    }
-
-    async fn run<T>(
-        &self,
-        work: impl AsyncFnOnce(&Object) -> Result<T, tokio_postgres::Error>,
-    ) -> Result<T> {
-        let object = self.object.as_ref().ok_or_else(|| self.pool.silence())?;
-        tokio::time::timeout(STATEMENT_TIME, work(object))
-            .await
-            .map_err(|_| self.pool.silence())?
-            .map_err(|error| self.pool.failure(error))
+        self.object = None;
     }
 
     pub async fn batch(&self, sql: &str) -> Result<()> {
-        self.run(async |object| object.batch_execute(sql).await).await
+        self.in_time(async |object| object.batch_execute(sql).await).await
     }
 
     pub async fn query(&self, sql: &str, params: Params<'_>) -> Result<Vec<Row>> {
-        self.run(async |object| object.query(&object.prepare_cached(sql).await?, params).await)
-            .await
+        self.in_time(async |object| {
+            let statement = object.prepare_cached(sql).await?;
+            object.query(&statement, params).await
+        })
+        .await
+    }
+
+    async fn in_time<T>(
+        &self,
+        work: impl AsyncFnOnce(&Object) -> Result<T, tokio_postgres::Error>,
+    ) -> Result<T> {
+        let Some(object) = &self.object else {
+            return Err(self.pool.no_answer());
+        };
+        match tokio::time::timeout(STATEMENT_TIME, work(object)).await {
+            Ok(Ok(outcome)) => Ok(outcome),
+            Ok(Err(error)) => Err(self.pool.explain(error)),
+            Err(_) => Err(self.pool.no_answer()),
+        }
     }
 }
 
 impl Drop for Connection<'_> {
     fn drop(&mut self) {
-        drop(self.object.take_if(|_| !self.is_clean).map(Object::take));
+        if let Some(object) = self.object.take() {
+            let out_of_the_pool = Object::take(object);
+            drop(out_of_the_pool);
+        }
     }
 }
 
 async fn migrate(db: &Connection<'_>) -> Result<()> {
-    let steps = schema::postgres_migrations();
-    let known = steps.len() as i64;
     db.batch(&format!("BEGIN; SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")).await?;
+
     // A role that may not create tables can still use a schema that is up to date.
-    if db
-        .query(
-            "SELECT 1 FROM pg_class WHERE relname = 'chatbot_schema' AND pg_table_is_visible(oid)",
-            &[],
-        )
-        .await?
-        .is_empty()
-    {
-        db.batch("CREATE TABLE chatbot_schema (version BIGINT NOT NULL); INSERT INTO chatbot_schema VALUES (0)").await?;
+    if db.query(FIND_VERSION_TABLE, &[]).await?.is_empty() {
+        db.batch(CREATE_VERSION_TABLE).await?;
     }
-    let found: i64 =
-        db.query("SELECT coalesce(max(version), 0) FROM chatbot_schema", &[]).await?[0].get(0);
-    for step in steps.get(found as usize..).ok_or(Error::NewerFormat { found, known })? {
+
+    let rows = db.query("SELECT coalesce(max(version), 0) FROM chatbot_schema", &[]).await?;
+    let migrations = schema::postgres_migrations();
+    for step in schema::steps_after(rows[0].get(0), &migrations)? {
         db.batch(&format!("{step}; UPDATE chatbot_schema SET version = version + 1")).await?;
     }
     db.batch("COMMIT").await

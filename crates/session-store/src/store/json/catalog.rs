@@ -2,7 +2,7 @@
 //! is derived, and a row counts only while its `version` matches the file's.
 
 use crate::{
-    db::derived::writing,
+    db::sqlite::begin_writing,
     error::Result,
     store::{Kind, Span},
 };
@@ -72,7 +72,7 @@ impl Row {
 
     /// Replaces all that is known of the file.
     pub fn insert(&mut self, db: &Connection, id: SessionId, places: &[Place]) -> Result<()> {
-        let transaction = writing(db)?;
+        let transaction = begin_writing(db)?;
         remove(db, id)?;
         db.prepare_cached(
             "INSERT INTO files (id, version, revision, count, end_offset, torn) VALUES (?, 0, ?, 0, 0, ?)",
@@ -85,7 +85,7 @@ impl Row {
 
     /// Records an append.
     pub fn extend(&self, db: &Connection, places: &[Place]) -> Result<()> {
-        let transaction = writing(db)?;
+        let transaction = begin_writing(db)?;
         self.write(db, places)?;
         Ok(transaction.commit()?)
     }

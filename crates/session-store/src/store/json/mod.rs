@@ -10,7 +10,7 @@ mod transcript;
 use super::{Finding, Head, Label, ListedSession, NewSession, Span, Store, StoredMessage};
 use crate::{
     db::{
-        derived::Derived,
+        derived::DerivedDatabase,
         per_user::{self, PerUser},
     },
     error::{At, Error, Result, unless_gone},
@@ -43,14 +43,14 @@ pub(crate) struct JsonStore {
 /// One user's sessions.
 struct Folder {
     path: PathBuf,
-    catalog: Derived,
+    catalog: DerivedDatabase,
 }
 
 impl Folder {
     fn new(root: &Path, user: &UserId) -> Self {
         let cache = cache_folder(root, user);
         // Small pages keep what each append adds to the log small.
-        let catalog = Derived::new(cache.join("catalog.db"), 1024, catalog::SCHEMA);
+        let catalog = DerivedDatabase::new(cache.join("catalog.db"), 1024, catalog::SCHEMA);
         Self { path: user_folder(root, user), catalog }
     }
 

@@ -7,7 +7,7 @@ use super::{
     scan::Scan,
 };
 use crate::{
-    db::derived,
+    db::sqlite,
     error::{At, Error, Result},
     store::{Span, StoredMessage, unseen},
 };
@@ -73,7 +73,7 @@ impl<'a> Transcript<'a> {
         row.revision = SessionId::random().to_string();
         row.insert(db, self.id, &places)?;
         if row.count > LARGE_SCAN {
-            derived::empty_log(db)?;
+            sqlite::empty_log(db)?;
         }
         Ok(row)
     }
@@ -179,7 +179,7 @@ impl<'a> Transcript<'a> {
         files::if_found(std::fs::remove_dir_all(&torn)).at(&torn)?;
         self.folder.catalog.with(|db| {
             let had_text = Row::find(db, self.id)?.is_some_and(|row| row.title.is_some());
-            let transaction = derived::writing(db)?;
+            let transaction = sqlite::begin_writing(db)?;
             catalog::remove(db, self.id)?;
             transaction.commit()?;
             if had_text { self.folder.catalog.scrub(db) } else { Ok(()) }

@@ -72,7 +72,7 @@ impl Database for Postgres {
         }
         let (done, outcome) = oneshot::channel();
         let _ = self.appends.send(appender::Job { user: user.clone(), id, rows, at, done });
-        outcome.blocking_recv().unwrap_or_else(|_| Err(self.pool.silence()))
+        outcome.blocking_recv().unwrap_or_else(|_| Err(self.pool.no_answer()))
     }
 
     /// PostgreSQL's own vacuum does this, in its own time.

@@ -1,0 +1,66 @@
+//! How every SQLite file of ours is opened and written.
+
+use crate::error::{At, Result};
+use chatbot_env::files;
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+use std::{
+    path::Path,
+    time::{Duration, Instant},
+};
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+const BUSY_PAUSE: Duration = Duration::from_millis(5);
+const CACHED_STATEMENTS: usize = 32;
+
+/// Opens a private database in WAL mode, making it if need be. Deleted rows are overwritten.
+pub(crate) fn connect(path: &Path, page_size: u32) -> Result<Connection> {
+    // Closing a file drops the whole process's locks on it, so never open one that is there.
+    if !path.exists()
+        && let Some(folder) = path.parent()
+    {
+        files::create_dir(folder).at(folder)?;
+        let _ = files::options().create_new(true).open(path);
+    }
+
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
+        | OpenFlags::SQLITE_OPEN_CREATE
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+    set_pragmas(&connection, page_size)?;
+    Ok(connection)
+}
+
+fn set_pragmas(connection: &Connection, page_size: u32) -> Result<()> {
+    let pragmas = format!(
+        "PRAGMA page_size = {page_size}; PRAGMA journal_mode = WAL;
+         PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8000000"
+    );
+
+    // Two processes that turn WAL on at once get "busy" without SQLite waiting for them.
+    let started = Instant::now();
+    while let Err(error) = connection.execute_batch(&pragmas) {
+        let is_busy = error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy);
+        if !is_busy || started.elapsed() > BUSY_TIMEOUT {
+            return Err(error.into());
+        }
+        std::thread::sleep(BUSY_PAUSE);
+    }
+    Ok(())
+}
+
+/// The version of the schema, which is 0 in a new database.
+pub(crate) fn schema_version(connection: &Connection) -> Result<i64> {
+    Ok(connection.query_row("PRAGMA user_version", [], |row| row.get(0))?)
+}
+
+/// Begins a transaction that holds the write lock from the start, so that it never has to give up.
+pub(crate) fn begin_writing(connection: &Connection) -> Result<Transaction<'_>> {
+    Ok(Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?)
+}
+
+/// Empties the write-ahead log, which still holds rows that were deleted.
+pub(crate) fn empty_log(connection: &Connection) -> Result<()> {
+    Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+}
