@@ -41,7 +41,6 @@ mod error;
 mod index;
 mod jobs;
 mod location;
-mod log;
 mod progress;
 mod search;
 mod session_store;

@@ -2,10 +2,7 @@
 //! file is made anew, and one that cannot be written is replaced by memory.
 
 use super::sqlite;
-use crate::{
-    error::{Error, Result},
-    log,
-};
+use crate::error::{Error, Result};
 use rusqlite::{Connection, ErrorCode, config::DbConfig};
 use std::{
     path::PathBuf,
@@ -41,7 +38,7 @@ impl DerivedDatabase {
         };
 
         if is_damage(&failure) {
-            tracing::warn!(target: log::TARGET, "rebuilding {path}, which is damaged");
+            tracing::warn!("rebuilding {path}, which is damaged");
             self.remove_files();
             failure = match self.attempt(&mut slot, &mut work) {
                 Ok(outcome) => return outcome,
@@ -49,7 +46,7 @@ impl DerivedDatabase {
             };
         }
 
-        tracing::warn!(target: log::TARGET, "keeping {path} in memory: {failure}");
+        tracing::warn!("keeping {path} in memory: {failure}");
         let connection = Connection::open_in_memory()?;
         connection.execute_batch(self.schema)?;
         work(slot.insert(connection))

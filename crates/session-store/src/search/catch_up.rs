@@ -7,7 +7,6 @@ use super::{
 use crate::{
     error::{Error, Result, unless_gone},
     index::{Batch, Document, Form, IndexedSession},
-    log,
     progress::Progress,
     store::{Head, Span},
 };
@@ -70,7 +69,7 @@ pub(super) fn catch_up(
             Ok(indexed) => level.push(indexed),
             Err(Error::NotFound(_)) => {}
             Err(error) if error.concerns_one_file() => {
-                tracing::warn!(target: log::TARGET, "search skips a session: {error}");
+                tracing::warn!("search skips a session: {error}");
             }
             Err(error) => return Err(error),
         }

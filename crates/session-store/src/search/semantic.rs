@@ -9,7 +9,6 @@ use crate::{
     embedder::{Embedder, EmbedderSource},
     error::{Error, Result, unless_gone},
     index::{IndexedSession, Key, Scope, Similar},
-    log,
     progress::Progress,
     store::{EMBEDDINGS, Span},
 };
@@ -197,7 +196,7 @@ impl SemanticSearch {
             // Neither says anything about the model.
             Err(Error::Unavailable(_) | Error::NotFound(_)) => T::default(),
             Err(error) => {
-                tracing::warn!(target: log::TARGET, "searching by words alone: {error}. {SET_UP_AGAIN}");
+                tracing::warn!("searching by words alone: {error}. {SET_UP_AGAIN}");
                 locked(&self.state).failed_at = Some(Instant::now());
                 T::default()
             }

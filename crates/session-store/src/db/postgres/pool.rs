@@ -4,7 +4,6 @@ use super::{options::ConnectionOptions, tls};
 use crate::{
     db::schema,
     error::{Error, Result},
-    log,
 };
 use deadpool_postgres::{Manager, Object, PoolError};
 use std::{
@@ -55,7 +54,7 @@ impl Pool {
         let pool = Self::new(options)?;
         match pool.with(async |_| Ok(())) {
             Ok(()) => {}
-            Err(down @ Error::Unavailable(_)) => tracing::info!(target: log::TARGET, "{down}"),
+            Err(down @ Error::Unavailable(_)) => tracing::info!("{down}"),
             Err(error) => return Err(error),
         }
         Ok(pool)

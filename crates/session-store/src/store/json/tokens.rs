@@ -4,7 +4,6 @@ use super::entries;
 use crate::{
     db::per_user,
     error::{At, Error, Result},
-    log,
     token::{Token, TokenHash},
 };
 use chatbot_env::files;
@@ -46,7 +45,7 @@ pub(super) fn all(folder: &Path) -> Result<Vec<Token>> {
             // One damaged file must not lock everyone out.
             Err(error) => {
                 let damage = Error::Damaged { path, cause: error.to_string() };
-                tracing::warn!(target: log::TARGET, "{damage}");
+                tracing::warn!("{damage}");
             }
         }
     }

@@ -87,12 +87,12 @@ impl<'a> Transcript<'a> {
                 .torn_folder(self.id)
                 .join(Timestamp::now().as_microsecond().to_string());
             files::replace(&aside, tail).at(&aside)?;
-            tracing::warn!(target: crate::log::TARGET,
+            tracing::warn!(
                 "{name} ended in a torn write; every whole message is kept, and the rest is in {}",
                 aside.display()
             );
         } else if end > 0 {
-            tracing::warn!(target: crate::log::TARGET, "{name} ended in a torn write; every message is kept");
+            tracing::warn!("{name} ended in a torn write; every message is kept");
         }
         if self.file.has_changed()? {
             return Err(Error::Invalid(format!(
