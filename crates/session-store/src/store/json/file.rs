@@ -6,26 +6,32 @@ use chatbot_env::files;
 use jiff::Timestamp;
 use session_core::{Message, SessionId, limits::MIB};
 use std::{
-    fs::{File, Metadata},
+    fs::{self, File, Metadata},
     io::{self, ErrorKind, Read, Seek, SeekFrom, Write},
     ops::Range,
     path::{Path, PathBuf},
 };
 
+pub(super) const EXTENSIONS: [&str; 2] = ["json", "JSON"];
 const FILE_BYTES: u64 = 4 << 30;
-const SCAN_WINDOW: usize = 8 * MIB;
+const SCAN_WINDOW_BYTES: usize = 8 * MIB;
+const WOULD_BE_TOO_LARGE: &str =
+    "the session would pass the limit of 4 GiB; start a new one. Nothing was added.";
 
 pub(super) struct LockedFile {
     pub path: PathBuf,
+    /// As it was when we locked it, or last wrote to it.
     pub stat: Metadata,
-    pub writable: bool,
+    pub is_writable: bool,
     file: File,
 }
 
 impl LockedFile {
+    /// Waits until no other process or thread holds it.
     pub fn open(folder: &Path, id: SessionId) -> Result<Self> {
-        let (lower, upper) = (id.to_string(), id.to_string().to_uppercase());
-        for extension in ["json", "JSON"] {
+        let lower = id.to_string();
+        let upper = lower.to_uppercase();
+        for extension in EXTENSIONS {
             for stem in [&lower, &upper] {
                 let path = folder.join(format!("{stem}.{extension}"));
                 if let Some(file) = files::if_found(Self::lock(&path)).at(&path)? {
@@ -41,40 +47,43 @@ impl LockedFile {
             if !path.metadata()?.is_file() {
                 return Err(ErrorKind::NotFound.into());
             }
-            let (file, writable) = match files::options().open(path) {
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem
-                    ) =>
-                {
-                    (File::open(path)?, false)
-                }
-                opened => (opened?, true),
+            let (file, is_writable) = match files::options().open(path) {
+                Ok(file) => (file, true),
+                Err(error) if forbids_writing(&error) => (File::open(path)?, false),
+                Err(error) => return Err(error),
             };
             file.lock()?;
-            let stat = file.metadata()?;
+
             // While we waited, the holder may have replaced or deleted the file.
+            let stat = file.metadata()?;
             if version(&stat) == version(&path.metadata()?) {
-                return Ok(Self { path: path.to_owned(), stat, writable, file });
+                return Ok(Self { path: path.to_owned(), stat, is_writable, file });
             }
         }
     }
 
     pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
-        let (mut bytes, length) = (Vec::new(), range.end.saturating_sub(range.start) as usize);
+        let length = range.end.saturating_sub(range.start) as usize;
+        let mut bytes = Vec::new();
         bytes.try_reserve_exact(length).map_err(io::Error::from).at(&self.path)?;
         bytes.resize(length, 0);
-        (&self.file).seek(SeekFrom::Start(range.start)).at(&self.path)?;
-        (&self.file).read_exact(&mut bytes).at(&self.path)?;
+
+        let mut file = &self.file;
+        file.seek(SeekFrom::Start(range.start)).at(&self.path)?;
+        file.read_exact(&mut bytes).at(&self.path)?;
         Ok(bytes)
     }
 
     pub fn copy(&self, range: Range<u64>, to: &mut impl Write) -> io::Result<()> {
         let length = range.end.saturating_sub(range.start);
-        (&self.file).seek(SeekFrom::Start(range.start))?;
-        let copied = io::copy(&mut (&self.file).take(length), to)?;
-        if copied == length { Ok(()) } else { Err(ErrorKind::UnexpectedEof.into()) }
+        let mut file = &self.file;
+        file.seek(SeekFrom::Start(range.start))?;
+
+        let copied = io::copy(&mut file.take(length), to)?;
+        if copied != length {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        Ok(())
     }
 
     /// Hands `found` each message with its place in the file.
@@ -82,73 +91,115 @@ impl LockedFile {
         if self.stat.len() > FILE_BYTES {
             return Err(self.damaged("it is larger than the limit of 4 GiB".into()));
         }
-        let wide = |range: Range<usize>| range.start as u64..range.end as u64;
-        scan(
+        let verdict = scan(
             self.stat.len() as usize,
-            SCAN_WINDOW,
-            |range| self.read(wide(range)),
-            |at, message| found(wide(at), message),
-        )?
-        .map_err(|cause| self.damaged(cause))
+            SCAN_WINDOW_BYTES,
+            |range| self.read(widen(range)),
+            |range, message| found(widen(range), message),
+        )?;
+        verdict.map_err(|cause| self.damaged(cause))
     }
 
     /// Whether a program that takes no lock, such as `cp`, has written since we looked.
     pub fn has_changed(&self) -> Result<bool> {
-        Ok(version(&self.file.metadata().at(&self.path)?) != version(&self.stat))
+        let now = self.file.metadata().at(&self.path)?;
+        Ok(version(&now) != version(&self.stat))
     }
 
-    /// Durably replaces everything from `offset` on. If that fails, what was there is put back.
-    pub fn replace_from(&mut self, offset: u64, bytes: &[u8], modified: Timestamp) -> Result<()> {
-        if !self.writable {
+    /// Durably replaces everything from `offset` on, and dates the file `at`. If that fails, what
+    /// was there is put back.
+    pub fn replace_from(&mut self, offset: u64, bytes: &[u8], at: Timestamp) -> Result<()> {
+        if !self.is_writable {
             return Err(ErrorKind::PermissionDenied.into()).at(&self.path);
         }
         if offset + bytes.len() as u64 > FILE_BYTES {
-            return Err(Error::Invalid(
-                "the session would pass the limit of 4 GiB; start a new one. Nothing was added."
-                    .into(),
-            ));
+            return Err(Error::Invalid(WOULD_BE_TOO_LARGE.into()));
         }
+
         let old = self.read(offset..self.stat.len())?;
-        let written = self.write_from(offset, bytes, modified);
-        if written.is_err() {
+        if let Err(error) = self.write_from(offset, bytes, at) {
             // If this fails too, the next reader finds a torn write and mends it.
-            let _ = self.write_from(offset, &old, self::modified(&self.stat));
+            let _ = self.write_from(offset, &old, modified(&self.stat));
+            return Err(error).at(&self.path);
         }
-        written.at(&self.path)?;
         self.stat = self.file.metadata().at(&self.path)?;
         Ok(())
-    }
-
-    fn write_from(&mut self, offset: u64, bytes: &[u8], modified: Timestamp) -> io::Result<()> {
-        // Cutting first means that a crash leaves a start of what we meant, never a mixture.
-        if offset + bytes.len() as u64 <= self.stat.len() {
-            self.file.set_len(offset + bytes.len() as u64)?;
-        }
-        self.file.seek(SeekFrom::Start(offset))?;
-        self.file.write_all(bytes)?;
-        // The kernel's own stamp is too coarse to order sessions. Only an owner may set this.
-        let _ = set_modified(&self.file, modified);
-        self.file.sync_data()
     }
 
     pub fn sync(&self) -> Result<()> {
         self.file.sync_data().at(&self.path)
     }
 
-    pub fn damaged(&self, cause: String) -> Error {
+    fn write_from(&mut self, offset: u64, bytes: &[u8], at: Timestamp) -> io::Result<()> {
+        // Cutting first means that a crash leaves a start of what we meant, never a mixture.
+        let end = offset + bytes.len() as u64;
+        if end <= self.stat.len() {
+            self.file.set_len(end)?;
+        }
+        self.file.seek(SeekFrom::Start(offset))?;
+        self.file.write_all(bytes)?;
+
+        // The kernel's own stamp is too coarse to order sessions. Only an owner may set this.
+        let _ = set_modified(&self.file, at);
+        self.file.sync_data()
+    }
+
+    fn damaged(&self, cause: String) -> Error {
         Error::Damaged { path: self.path.clone(), cause }
     }
 }
 
+fn forbids_writing(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+}
+
+fn widen(range: Range<usize>) -> Range<u64> {
+    range.start as u64..range.end as u64
+}
+
+/// Makes an empty transcript that is dated `at`, unless the file is there. Says whether it did.
+pub(super) fn create_empty(path: &Path, at: Timestamp) -> Result<bool> {
+    let mut file = match files::options().create_new(true).open(path) {
+        Ok(file) => file,
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(false),
+        Err(error) => return Err(error).at(path),
+    };
+
+    if let Err(error) = fill_empty(&mut file, path, at) {
+        let _ = fs::remove_file(path);
+        return Err(error).at(path);
+    }
+    Ok(true)
+}
+
+fn fill_empty(file: &mut File, path: &Path, at: Timestamp) -> io::Result<()> {
+    file.lock()?;
+    // Another process may have found the empty file first, and closed it for us.
+    if file.metadata()?.len() == 0 {
+        file.write_all(b"[]")?;
+        set_modified(file, at)?;
+    }
+    // An empty file is an empty session too, so only the name needs to be durable.
+    files::sync_parent(path)
+}
+
+/// Not every file system knows.
+pub(super) fn born(stat: &Metadata) -> Option<Timestamp> {
+    stat.created().ok()?.try_into().ok()
+}
+
 pub(super) fn modified(stat: &Metadata) -> Timestamp {
-    stat.modified().ok().and_then(|time| time.try_into().ok()).unwrap_or_default()
+    let Ok(time) = stat.modified() else {
+        return Timestamp::default();
+    };
+    time.try_into().unwrap_or_default()
 }
 
 pub(super) fn set_modified(file: &File, time: Timestamp) -> io::Result<()> {
     file.set_modified(time.try_into().map_err(io::Error::other)?)
 }
 
-/// A number that changes when the file is written or replaced.
+/// A number that changes when the file is written or replaced. Catalogs and indexes store it.
 pub(super) fn version(stat: &Metadata) -> i64 {
     #[cfg(unix)]
     let identity = {
@@ -156,10 +207,12 @@ pub(super) fn version(stat: &Metadata) -> i64 {
         [stat.ino() as i64, stat.ctime(), stat.ctime_nsec()]
     };
     #[cfg(not(unix))]
-    let identity = [0; 0];
-    let parts =
-        identity.into_iter().chain([stat.len() as i64, modified(stat).as_nanosecond() as i64]);
-    parts.fold(0, |mixed: i64, part| {
-        (mixed.rotate_left(23) ^ part).wrapping_mul(0x2545_f491_4f6c_dd1d)
-    })
+    let identity: [i64; 0] = [];
+    let content = [stat.len() as i64, modified(stat).as_nanosecond() as i64];
+
+    let mut mixed: i64 = 0;
+    for part in identity.into_iter().chain(content) {
+        mixed = (mixed.rotate_left(23) ^ part).wrapping_mul(0x2545_f491_4f6c_dd1d);
+    }
+    mixed
 }

@@ -4,10 +4,10 @@ use crate::error::{At, Error, Result};
 use chatbot_env::files;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use session_core::SessionId;
-use std::path::Path;
+use session_core::{SessionId, limits::MIB};
+use std::{io, path::Path};
 
-const LABELS_BYTES: usize = 64 << 20;
+const LABELS_BYTES: usize = 64 * MIB;
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -34,9 +34,7 @@ impl Labels {
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        files::replace_with(path, |file| {
-            std::io::Write::write_all(file, &serde_json::to_vec(self)?)
-        })
-        .at(path)
+        let json = serde_json::to_vec(self).map_err(io::Error::from).at(path)?;
+        files::replace(path, &json).at(path)
     }
 }

@@ -1,6 +1,6 @@
 //! The JSON store's tokens: a file for each, so that adding and revoking need no lock.
 
-use super::entries;
+use super::folder::entries;
 use crate::{
     db::per_user,
     error::{At, Error, Result},
@@ -17,7 +17,7 @@ use std::{
 
 const FILE_BYTES: usize = 4_096;
 
-/// What a token's file holds. An error in reading it names the type.
+/// What a token's file holds.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "struct Token")]
 struct TokenFile {

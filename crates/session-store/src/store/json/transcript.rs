@@ -1,21 +1,26 @@
 //! One session of the JSON store: its locked file, kept in step with the catalog.
 
 use super::{
-    Folder,
-    catalog::{self, Row},
+    catalog::{self, FileRecord, Place},
     file::{self, LockedFile},
+    folder::Folder,
     scan::Scan,
 };
 use crate::{
     db::sqlite,
     error::{At, Error, Result},
-    store::{Span, StoredMessage, unseen},
+    store::{span::Span, stored_message::StoredMessage},
 };
 use chatbot_env::files;
 use jiff::Timestamp;
 use rusqlite::Connection;
 use session_core::{Entry, Message, SessionId, wire::Page};
-use std::{fs::Metadata, io::Write};
+use std::{
+    collections::HashSet,
+    fs::{self, File, Metadata},
+    io::{self, Write},
+    ops::Range,
+};
 
 /// After a scan of this many messages, the catalog's log is too long to leave for the next start.
 const LARGE_SCAN: u64 = 2_000;
@@ -23,70 +28,169 @@ const LARGE_SCAN: u64 = 2_000;
 pub(super) struct Transcript<'a> {
     folder: &'a Folder,
     id: SessionId,
-    pub file: LockedFile,
-    /// Whether a torn end is mended. A file that is still being copied in looks torn too, so
-    /// listing and searching leave it alone.
-    mends: bool,
+    file: LockedFile,
+}
+
+/// What to do about a file that stops before its closing bracket.
+#[derive(Clone, Copy, PartialEq)]
+enum TornEnd {
+    Mend,
+    /// A file that is still being copied in looks torn too, so listing and searching leave it alone.
+    Leave,
+}
+
+/// New JSON for a stretch of the file.
+struct Replacement {
+    bytes: Range<u64>,
+    json: String,
 }
 
 impl<'a> Transcript<'a> {
     pub fn open(folder: &'a Folder, id: SessionId) -> Result<Self> {
-        Ok(Self { folder, id, file: LockedFile::open(&folder.path, id)?, mends: false })
+        Ok(Self { folder, id, file: LockedFile::open(&folder.path, id)? })
     }
 
     /// What is known of a session. A file that is as the catalog has it need not be opened.
-    pub fn glance(folder: &'a Folder, id: SessionId) -> Result<(Metadata, Row)> {
-        if let Ok(stat) = folder.path.join(format!("{id}.json")).metadata()
-            && let Some(row) = folder.catalog.with(|db| Row::find(db, id))?
-            && row.version == file::version(&stat)
+    pub fn glance(folder: &'a Folder, id: SessionId) -> Result<(Metadata, FileRecord)> {
+        if let Ok(stat) = folder.transcript_path(id).metadata()
+            && let Some(record) = folder.catalog.with(|db| FileRecord::find(db, id))?
+            && record.version == file::version(&stat)
         {
-            return Ok((stat, row));
+            return Ok((stat, record));
         }
+
         let mut transcript = Self::open(folder, id)?;
-        let (row, ()) = transcript.query(|_, _| Ok(()))?;
-        Ok((transcript.file.stat, row))
+        let record = transcript.record()?;
+        Ok((transcript.file.stat, record))
     }
 
-    /// Asks the catalog about this file, scanning it first if someone else changed it.
-    pub fn query<T>(&mut self, ask: impl Fn(&Connection, &Row) -> Result<T>) -> Result<(Row, T)> {
+    pub fn record(&mut self) -> Result<FileRecord> {
+        self.folder.catalog.with(|db| self.current_record(db, TornEnd::Leave))
+    }
+
+    /// The index of the message with that id.
+    pub fn position(&mut self, message_id: &str) -> Result<Option<u64>> {
         self.folder.catalog.with(|db| {
-            let known = Row::find(db, self.id)?.filter(|row| {
-                row.version == file::version(&self.file.stat) && !(row.torn && self.mends)
-            });
-            let row = known.map_or_else(|| self.scan(db), Ok)?;
-            let answer = ask(db, &row)?;
-            Ok((row, answer))
+            let record = self.current_record(db, TornEnd::Leave)?;
+            record.position(db, message_id)
         })
     }
 
-    fn scan(&mut self, db: &Connection) -> Result<Row> {
-        let mut row = Row::default();
-        let mut places = Vec::new();
-        let Scan { end, torn } =
-            self.file.scan(|at, message| places.push(row.push(at, &message)))?;
-        row.torn = torn && !self.mends;
-        if torn && self.mends {
-            self.mend(end, &self.file.read(end as u64..self.file.stat.len())?)?;
+    /// Writes over the closing bracket only, so the cost does not depend on the length.
+    pub fn append(&mut self, messages: &[Message], at: Timestamp) -> Result<u64> {
+        let (mut record, unseen) = self.folder.catalog.with(|db| {
+            let record = self.current_record(db, TornEnd::Mend)?;
+            let unseen = unseen_messages(db, &record, messages)?;
+            Ok((record, unseen))
+        })?;
+        if unseen.is_empty() {
+            // Their first writer may have died before its sync, and we are about to acknowledge them.
+            self.file.sync()?;
+            return Ok(record.count);
         }
-        row.end = end.max(1) as u64;
-        row.version = file::version(&self.file.stat);
-        row.revision = SessionId::random().to_string();
-        row.insert(db, self.id, &places)?;
-        if row.count > LARGE_SCAN {
-            sqlite::empty_log(db)?;
+
+        let offset = record.end;
+        let mut text = String::new();
+        let mut added = Vec::new();
+        for message in unseen {
+            text.push_str(if record.count == 0 { "\n" } else { ",\n" });
+            let start = offset + text.len() as u64;
+            text.push_str(&message.to_json());
+            let end = offset + text.len() as u64;
+            added.push(record.push(start..end, message));
         }
-        Ok(row)
+        text.push_str("\n]");
+        self.file.replace_from(offset, text.as_bytes(), at)?;
+
+        // The messages are safe. A catalog that missed them has a stale version, and scans again.
+        record.version = file::version(&self.file.stat);
+        let _ = self.folder.catalog.with(|db| record.extend(db, &added));
+        Ok(record.count)
     }
 
-    /// Closes the array after its last whole message, keeping a copy of what followed.
-    fn mend(&mut self, end: usize, tail: &[u8]) -> Result<()> {
-        let name = self.file.path.display().to_string();
+    pub fn read(&mut self, span: &Span) -> Result<Page<StoredMessage>> {
+        let torn_end =
+            if span.may_mend && self.file.is_writable { TornEnd::Mend } else { TornEnd::Leave };
+        let (record, places) = self.folder.catalog.with(|db| {
+            let record = self.current_record(db, torn_end)?;
+            let places = record.locate(db, span)?;
+            Ok((record, places))
+        })?;
+
+        let mut messages = Vec::with_capacity(places.len());
+        for adjacent in places.chunk_by(|a, b| a.index + 1 == b.index) {
+            self.read_adjacent(adjacent, &mut messages)?;
+        }
+        Ok(Page { messages, count: record.count, revision: record.revision })
+    }
+
+    /// Writes a new file with `entries` in place of the old messages, and swaps it in.
+    pub fn overwrite(&mut self, entries: &[Entry]) -> Result<()> {
+        let replacements = self.folder.catalog.with(|db| {
+            let record = self.current_record(db, TornEnd::Mend)?;
+            replacements_for(db, &record, entries)
+        })?;
+
+        // If the transcript is a link, the old text is in the file that it leads to.
+        let path = self.file.path.canonicalize().at(&self.file.path)?;
+        files::replace_with(&path, |new| self.copy_replacing(&replacements, new)).at(&path)?;
+        self.remove_traces()
+    }
+
+    pub fn delete(self) -> Result<()> {
+        let path = &self.file.path;
+        fs::remove_file(path).at(path)?;
+        files::sync_parent(path).at(path)?;
+
+        let labels = self.folder.labels_path(self.id);
+        files::if_found(fs::remove_file(&labels)).at(&labels)?;
+        self.remove_traces()
+    }
+
+    /// The catalog's record of this file, which is scanned first if someone else changed it.
+    fn current_record(&mut self, db: &Connection, torn_end: TornEnd) -> Result<FileRecord> {
+        if let Some(record) = FileRecord::find(db, self.id)? {
+            let is_current = record.version == file::version(&self.file.stat);
+            let needs_mending = record.is_torn && torn_end == TornEnd::Mend;
+            if is_current && !needs_mending {
+                return Ok(record);
+            }
+        }
+        self.scan(db, torn_end)
+    }
+
+    fn scan(&mut self, db: &Connection, torn_end: TornEnd) -> Result<FileRecord> {
+        let mut record = FileRecord::default();
+        let mut messages = Vec::new();
+        let Scan { end, is_torn } =
+            self.file.scan(|bytes, message| messages.push(record.push(bytes, &message)))?;
+
+        if is_torn {
+            match torn_end {
+                TornEnd::Mend => self.mend(end as u64)?,
+                TornEnd::Leave => record.is_torn = true,
+            }
+        }
+
+        // Even a file that lacked its `[` has one by the time that a message is added.
+        record.end = end.max(1) as u64;
+        record.version = file::version(&self.file.stat);
+        record.revision = SessionId::random().to_string();
+        record.insert(db, self.id, &messages)?;
+        if record.count > LARGE_SCAN {
+            sqlite::empty_log(db)?;
+        }
+        Ok(record)
+    }
+
+    /// Closes the array at `end`, after its last whole message, keeping a copy of what followed.
+    fn mend(&mut self, end: u64) -> Result<()> {
+        let name = self.file.path.display();
+        let tail = self.file.read(end..self.file.stat.len())?;
         if tail.contains(&b'{') {
-            let aside = self
-                .folder
-                .torn_folder(self.id)
-                .join(Timestamp::now().as_microsecond().to_string());
-            files::replace(&aside, tail).at(&aside)?;
+            let now = Timestamp::now().as_microsecond();
+            let aside = self.folder.torn_writes_of(self.id).join(now.to_string());
+            files::replace(&aside, &tail).at(&aside)?;
             tracing::warn!(
                 "{name} ended in a torn write; every whole message is kept, and the rest is in {}",
                 aside.display()
@@ -94,95 +198,90 @@ impl<'a> Transcript<'a> {
         } else if end > 0 {
             tracing::warn!("{name} ended in a torn write; every message is kept");
         }
+
         if self.file.has_changed()? {
             return Err(Error::Invalid(format!(
                 "another program is writing {name}; try again when it is done"
             )));
         }
-        let closing: &[u8] = if end == 0 { b"[]" } else { b"\n]" };
-        self.file.replace_from(end as u64, closing, file::modified(&self.file.stat))
+        let closing = if end == 0 { "[]" } else { "\n]" };
+        self.file.replace_from(end, closing.as_bytes(), file::modified(&self.file.stat))
     }
 
-    /// Writes over the closing bracket only, so the cost does not depend on the length.
-    pub fn append(&mut self, messages: &[Message], at: Timestamp) -> Result<u64> {
-        self.mends = true;
-        let (mut row, fresh) =
-            self.query(|db, row| unseen(messages, |id| Ok(row.position(db, id)?.is_some())))?;
-        let offset = row.end;
-        let mut bytes = Vec::new();
-        let mut places = Vec::new();
-        for message in fresh {
-            bytes.extend(if row.count == 0 { "\n" } else { ",\n" }.bytes());
-            let start = offset + bytes.len() as u64;
-            bytes.extend(message.to_json().bytes());
-            places.push(row.push(start..offset + bytes.len() as u64, message));
+    /// Messages that follow one another take one read.
+    fn read_adjacent(&self, places: &[Place], messages: &mut Vec<StoredMessage>) -> Result<()> {
+        let (Some(first), Some(last)) = (places.first(), places.last()) else {
+            return Ok(());
+        };
+        let bytes = self.file.read(first.bytes.start..last.bytes.end)?;
+
+        for place in places {
+            let start = (place.bytes.start - first.bytes.start) as usize;
+            let json = bytes[start..start + place.size()].to_vec();
+            messages.push(StoredMessage { index: place.index, json });
         }
-        if places.is_empty() {
-            // The first writer of these may have died before its sync, and we are about to acknowledge them.
-            self.file.sync()?;
-            return Ok(row.count);
-        }
-        bytes.extend(b"\n]");
-        self.file.replace_from(offset, &bytes, at)?;
-        row.version = file::version(&self.file.stat);
-        // The messages are safe. A catalog that missed them has a stale version, and scans again.
-        let _ = self.folder.catalog.with(|db| row.extend(db, &places));
-        Ok(row.count)
+        Ok(())
     }
 
-    pub fn read(&mut self, span: &Span) -> Result<Page<StoredMessage>> {
-        self.mends = span.may_mend && self.file.writable;
-        let (row, places) = self.query(|db, row| row.locate(db, span))?;
-        let mut messages = Vec::with_capacity(places.len());
-        for run in places.chunk_by(|a, b| a.0 + 1 == b.0) {
-            let start = run[0].1.start;
-            let bytes = self.file.read(start..run[run.len() - 1].1.end)?;
-            for (index, at) in run {
-                let json = &bytes[(at.start - start) as usize..(at.end - start) as usize];
-                messages.push(StoredMessage { index: *index, json: json.to_vec() });
-            }
+    fn copy_replacing(&self, replacements: &[Replacement], new: &mut File) -> io::Result<()> {
+        let mut copied = 0;
+        for Replacement { bytes, json } in replacements {
+            self.file.copy(copied..bytes.start, new)?;
+            new.write_all(json.as_bytes())?;
+            copied = bytes.end;
         }
-        Ok(Page { messages, count: row.count, revision: row.revision })
-    }
-
-    /// Writes a new file with `entries` in place of the old messages, and swaps it in.
-    pub fn overwrite(&mut self, entries: &[Entry]) -> Result<()> {
-        self.mends = true;
-        let (_, mut places) = self.query(|db, row| {
-            let place = |entry: &Entry| {
-                Ok(row
-                    .locate(db, &Span::starting(entry.index, 1, 0))?
-                    .pop()
-                    .map(|(_, at)| (at, entry.message.to_json())))
-            };
-            entries.iter().filter_map(|entry| place(entry).transpose()).collect::<Result<Vec<_>>>()
-        })?;
-        places.sort_by_key(|(at, _)| at.start);
-        let path = &self.file.path.canonicalize().at(&self.file.path)?;
-        let written = files::replace_with(path, |new| {
-            let mut copied = 0;
-            for (at, json) in &places {
-                self.file.copy(copied..at.start, new)?;
-                new.write_all(json.as_bytes())?;
-                copied = at.end;
-            }
-            self.file.copy(copied..self.file.stat.len(), new)?;
-            file::set_modified(new, file::modified(&self.file.stat))
-        });
-        written.at(path)?;
-        self.drop_traces()
+        self.file.copy(copied..self.file.stat.len(), new)?;
+        file::set_modified(new, file::modified(&self.file.stat))
     }
 
     /// Removes the text that is kept outside the file: the title in the catalog, and torn writes.
-    pub fn drop_traces(&self) -> Result<()> {
-        let torn = self.folder.torn_folder(self.id);
-        files::if_found(std::fs::remove_dir_all(&torn)).at(&torn)?;
+    fn remove_traces(&self) -> Result<()> {
+        let torn_writes = self.folder.torn_writes_of(self.id);
+        files::if_found(fs::remove_dir_all(&torn_writes)).at(&torn_writes)?;
+
         self.folder.catalog.with(|db| {
-            let had_text = Row::find(db, self.id)?.is_some_and(|row| row.title.is_some());
-            let transaction = sqlite::begin_writing(db)?;
+            let had_title = FileRecord::find(db, self.id)?.is_some_and(|old| old.title.is_some());
             catalog::remove(db, self.id)?;
-            transaction.commit()?;
-            if had_text { self.folder.catalog.scrub(db) } else { Ok(()) }
+            if had_title {
+                self.folder.catalog.scrub(db)?;
+            }
+            Ok(())
         })
     }
+}
+
+/// The messages of a batch that neither the session nor an earlier part of the batch holds.
+fn unseen_messages<'m>(
+    db: &Connection,
+    record: &FileRecord,
+    batch: &'m [Message],
+) -> Result<Vec<&'m Message>> {
+    let mut ids_in_batch = HashSet::new();
+    let mut unseen = Vec::new();
+    for message in batch {
+        if let Some(id) = &message.id {
+            let is_repeated = !ids_in_batch.insert(id);
+            if is_repeated || record.position(db, id)?.is_some() {
+                continue;
+            }
+        }
+        unseen.push(message);
+    }
+    Ok(unseen)
+}
+
+/// In the order of the file.
+fn replacements_for(
+    db: &Connection,
+    record: &FileRecord,
+    entries: &[Entry],
+) -> Result<Vec<Replacement>> {
+    let mut replacements = Vec::new();
+    for entry in entries {
+        if let Some(place) = record.locate(db, &Span::only(entry.index))?.pop() {
+            replacements.push(Replacement { bytes: place.bytes, json: entry.message.to_json() });
+        }
+    }
+    replacements.sort_by_key(|replacement| replacement.bytes.start);
+    Ok(replacements)
 }

@@ -1,9 +1,10 @@
 //! How an append changes a session's row, whichever database holds it.
 
-use crate::store::Kind;
+use crate::store::span::Kind;
 use session_core::{Message, view};
 use std::collections::HashSet;
 
+/// A message on its way into `chatbot_messages`.
 pub(crate) struct NewRow {
     pub id: Option<String>,
     pub kind: i64,
@@ -24,27 +25,39 @@ impl NewRow {
 }
 
 /// A locked session that messages are being added to.
-#[derive(Default)]
-pub(in crate::store) struct Growth {
+pub(crate) struct AppendState {
+    /// The session's key in the tables.
     pub number: i64,
     pub count: i64,
     /// The ids, among those offered, that it already holds.
-    pub known: HashSet<String>,
+    pub known_ids: HashSet<String>,
     /// The title that the new messages would give it.
     pub first_line: Option<String>,
     /// Set once anything is added.
     pub updated_at: Option<i64>,
 }
 
-impl Growth {
-    /// The row's index, or `None` if its id is already there.
+impl AppendState {
+    pub fn new(number: i64, count: i64) -> Self {
+        Self { number, count, known_ids: HashSet::new(), first_line: None, updated_at: None }
+    }
+
+    /// Counts the row in and returns its index, or `None` if its id is already there.
     pub fn admit(&mut self, row: &NewRow, at: i64) -> Option<i64> {
-        if row.id.as_ref().is_some_and(|id| !self.known.insert(id.clone())) {
-            return None;
+        if let Some(id) = &row.id {
+            let is_new = self.known_ids.insert(id.clone());
+            if !is_new {
+                return None;
+            }
         }
-        self.first_line = self.first_line.take().or_else(|| row.title.clone());
+
+        if self.first_line.is_none() {
+            self.first_line.clone_from(&row.title);
+        }
         self.updated_at = Some(at);
+
+        let index = self.count;
         self.count += 1;
-        Some(self.count - 1)
+        Some(index)
     }
 }

@@ -1,0 +1,114 @@
+//! What every store does.
+
+use super::{
+    records::{Finding, Head, Label, ListedSession, NewSession},
+    span::Span,
+    stored_message::StoredMessage,
+};
+use crate::{
+    error::Result,
+    token::{Token, TokenHash},
+};
+use jiff::Timestamp;
+use session_core::{Entry, Message, SessionId, UserId, wire::Page};
+
+/// The setting that names the embedding model.
+pub(crate) const EMBEDDINGS: &str = "embeddings";
+pub(crate) const SETTINGS: [&str; 1] = [EMBEDDINGS];
+
+/// Every call on sessions names their user, and a change is durable when the call returns. Calls
+/// block.
+pub(crate) trait Store: Send + Sync {
+    /// Makes an empty session, unless one with that id is there. Says whether it did.
+    fn create(&self, user: &UserId, session: &NewSession) -> Result<bool>;
+
+    /// All of a user's sessions, in any order, without reading any transcript.
+    fn list(&self, user: &UserId) -> Result<Vec<ListedSession>>;
+
+    fn head(&self, user: &UserId, id: SessionId) -> Result<Head>;
+
+    /// Adds all of the messages whose ids are new, or none. Returns the session's length.
+    fn append(
+        &self,
+        user: &UserId,
+        id: SessionId,
+        messages: &[Message],
+        at: Timestamp,
+    ) -> Result<u64>;
+
+    fn read_stored(&self, user: &UserId, id: SessionId, span: &Span)
+    -> Result<Page<StoredMessage>>;
+
+    /// The index of the message with that id.
+    fn position(&self, user: &UserId, id: SessionId, message_id: &str) -> Result<Option<u64>>;
+
+    fn label(&self, user: &UserId, id: SessionId, label: Label) -> Result<()>;
+
+    /// Overwrites messages, leaving no trace of what they held, and changes the revision.
+    fn overwrite(&self, user: &UserId, id: SessionId, entries: &[Entry]) -> Result<()>;
+
+    /// The sessions that this one delegated. Some may have been deleted since.
+    fn children(&self, user: &UserId, id: SessionId) -> Result<Vec<SessionId>>;
+
+    /// Removes a session, if it has no more than `at_most` messages. Says whether it did.
+    fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool>;
+
+    /// Reads everything of a user's, changing nothing, and describes what is wrong.
+    fn check(&self, user: &UserId) -> Result<Vec<Finding>>;
+
+    /// Opens now what the first call would have to.
+    fn warm_up(&self, _user: &UserId) {}
+
+    // These concern the store as a whole, and reach no transcript.
+
+    /// Describes what is wrong below the level of sessions.
+    fn check_whole(&self) -> Result<Vec<Finding>> {
+        Ok(Vec::new())
+    }
+
+    /// Those who have, or have had, a session.
+    fn users(&self) -> Result<Vec<UserId>>;
+
+    fn tokens(&self) -> Result<Vec<Token>>;
+
+    fn token(&self, hash: &TokenHash) -> Result<Option<Token>> {
+        Ok(self.tokens()?.into_iter().find(|token| token.hash == *hash))
+    }
+
+    /// Says whether the name was free.
+    fn add_token(&self, token: &Token) -> Result<bool>;
+
+    /// Says whether there was one.
+    fn revoke_token(&self, name: &UserId) -> Result<bool>;
+
+    /// One of [`SETTINGS`].
+    fn setting(&self, name: &'static str) -> Result<Option<String>>;
+
+    fn set_setting(&self, name: &'static str, value: &str) -> Result<()>;
+
+    // These follow from the rest, and no store need write its own.
+
+    fn read(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page> {
+        let Page { messages, count, revision } = self.read_stored(user, id, span)?;
+        let messages =
+            messages.into_iter().map(|stored| stored.parse(id)).collect::<Result<_>>()?;
+        Ok(Page { messages, count, revision })
+    }
+
+    fn entry(&self, user: &UserId, id: SessionId, index: u64) -> Result<Option<Entry>> {
+        let mut page = self.read(user, id, &Span::only(index))?;
+        Ok(page.messages.pop())
+    }
+
+    /// The index of the message that an [`Entry::key`] names.
+    fn index_of_key(&self, user: &UserId, id: SessionId, key: &str) -> Result<Option<u64>> {
+        let by_id = self.position(user, id, key)?;
+        Ok(by_id.or_else(|| Entry::index_in(key)))
+    }
+
+    /// Fails if the store cannot be reached.
+    fn ping(&self) -> Result<()> {
+        self.token(&TokenHash(String::new()))?;
+        Ok(())
+    }
+}

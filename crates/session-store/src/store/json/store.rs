@@ -1,0 +1,244 @@
+//! Each call on a store, as work on files.
+
+use super::{
+    catalog::FileRecord,
+    check::check,
+    file::{self, LockedFile},
+    folder::{Folder, HIDDEN, USERS, entries, session_in},
+    labels::Labels,
+    tokens,
+    transcript::Transcript,
+};
+use crate::{
+    db::per_user::{self, PerUser},
+    error::{At, Error, Result, unless_gone},
+    store::{
+        interface::Store,
+        records::{Finding, Head, Label, ListedSession, NewSession},
+        span::Span,
+        stored_message::StoredMessage,
+    },
+    token::Token,
+};
+use chatbot_env::files;
+use jiff::Timestamp;
+use session_core::{
+    Entry, Message, SessionId, UserId,
+    wire::{Page, SessionInfo},
+};
+use std::{
+    fs::Metadata,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+const FORMAT: i64 = 1;
+const FORMAT_MARK_BYTES: usize = 64;
+const SETTING_BYTES: usize = 4_096;
+
+pub(crate) struct JsonStore {
+    root: PathBuf,
+    folders: PerUser<Folder>,
+}
+
+impl JsonStore {
+    pub fn open(root: &Path) -> Result<Self> {
+        if root.is_file() {
+            let root = root.display();
+            return Err(Error::Invalid(format!(
+                "{root} is a file; give --store a folder, or sqlite:{root} for a database"
+            )));
+        }
+
+        let store = Self { root: root.to_owned(), folders: PerUser::default() };
+        store.check_format()?;
+        Ok(store)
+    }
+
+    fn check_format(&self) -> Result<()> {
+        let path = self.hidden("format");
+        // The first format needs no mark, so that a folder of old transcripts is a store as it is.
+        let Some(mark) = files::read_text(&path, FORMAT_MARK_BYTES).at(&path)? else {
+            return Ok(());
+        };
+        let Ok(found) = mark.trim().parse() else {
+            return Err(Error::Damaged { path, cause: "it should hold a number".into() });
+        };
+
+        if found > FORMAT {
+            return Err(Error::NewerFormat { found, known: FORMAT });
+        }
+        Ok(())
+    }
+
+    fn hidden(&self, name: &str) -> PathBuf {
+        self.root.join(HIDDEN).join(name)
+    }
+
+    fn folder(&self, user: &UserId) -> Arc<Folder> {
+        self.folders.get(user, || Folder::new(&self.root, user))
+    }
+}
+
+impl Store for JsonStore {
+    fn create(&self, user: &UserId, session: &NewSession) -> Result<bool> {
+        let folder = self.folder(user);
+        let NewSession { id, title, agent, parent, created_at, updated_at } = session.clone();
+        if unless_gone(LockedFile::open(&folder.path, id))?.is_some() {
+            return Ok(false);
+        }
+        folder.create_if_missing()?;
+
+        // Labels come first: without its transcript, a label file is never looked at.
+        if let Some(parent) = parent {
+            unless_gone(folder.change_labels(parent, |labels| labels.children.push(id)))?;
+        }
+        let labels = Labels { title, agent, parent, created_at, children: Vec::new() };
+        if labels != Labels::default() {
+            labels.save(&folder.labels_path(id))?;
+        }
+
+        let last_used = updated_at.or(created_at).unwrap_or_else(Timestamp::now);
+        file::create_empty(&folder.transcript_path(id), last_used)
+    }
+
+    fn list(&self, user: &UserId) -> Result<Vec<ListedSession>> {
+        let entries = entries(&self.folder(user).path)?;
+        Ok(entries.iter().filter_map(session_in).collect())
+    }
+
+    fn head(&self, user: &UserId, id: SessionId) -> Result<Head> {
+        let folder = self.folder(user);
+        let (stat, record) = Transcript::glance(&folder, id)?;
+        let labels = folder.labels(id)?;
+
+        let is_titled = labels.title.is_some();
+        let info = SessionInfo {
+            session_id: id,
+            created_at: labels.created_at.unwrap_or_else(|| earliest_time(&stat, &record)),
+            updated_at: file::modified(&stat),
+            title: labels.title.or(record.title).unwrap_or_default(),
+            count: record.count,
+            agent: labels.agent,
+            parent: labels.parent,
+            damage: None,
+        };
+        Ok(Head { info, is_titled, version: record.version, revision: record.revision })
+    }
+
+    fn append(
+        &self,
+        user: &UserId,
+        id: SessionId,
+        messages: &[Message],
+        at: Timestamp,
+    ) -> Result<u64> {
+        Transcript::open(&self.folder(user), id)?.append(messages, at)
+    }
+
+    fn read_stored(
+        &self,
+        user: &UserId,
+        id: SessionId,
+        span: &Span,
+    ) -> Result<Page<StoredMessage>> {
+        Transcript::open(&self.folder(user), id)?.read(span)
+    }
+
+    fn position(&self, user: &UserId, id: SessionId, message_id: &str) -> Result<Option<u64>> {
+        Transcript::open(&self.folder(user), id)?.position(message_id)
+    }
+
+    fn label(&self, user: &UserId, id: SessionId, label: Label) -> Result<()> {
+        self.folder(user).change_labels(id, |labels| match label {
+            Label::Title(title) => labels.title = title,
+            Label::Agent(agent) => labels.agent = agent,
+        })
+    }
+
+    fn overwrite(&self, user: &UserId, id: SessionId, entries: &[Entry]) -> Result<()> {
+        let folder = self.folder(user);
+
+        // The new file will not have the old one's birth time.
+        let created_at = self.head(user, id)?.info.created_at;
+        folder.change_labels(id, |labels| labels.created_at = Some(created_at))?;
+
+        Transcript::open(&folder, id)?.overwrite(entries)
+    }
+
+    fn children(&self, user: &UserId, id: SessionId) -> Result<Vec<SessionId>> {
+        Ok(self.folder(user).labels(id)?.children)
+    }
+
+    fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool> {
+        let folder = self.folder(user);
+        let mut transcript = Transcript::open(&folder, id)?;
+
+        // Without a bound there is no need to read it, so a damaged session can be deleted.
+        if at_most < u64::MAX && transcript.record()?.count > at_most {
+            return Ok(false);
+        }
+        transcript.delete()?;
+        Ok(true)
+    }
+
+    fn check(&self, user: &UserId) -> Result<Vec<Finding>> {
+        check(&self.folder(user))
+    }
+
+    fn warm_up(&self, user: &UserId) {
+        let catalog = &self.folder(user).catalog;
+        if catalog.exists() {
+            let _ = catalog.with(|db| FileRecord::find(db, SessionId::random()));
+        }
+    }
+
+    fn users(&self) -> Result<Vec<UserId>> {
+        let mut users = Vec::new();
+        for entry in entries(&self.root.join(USERS))? {
+            if entry.path().is_dir()
+                && let Some(name) = entry.file_name().to_str()
+                && let Some(user) = per_user::user_named(name)
+            {
+                users.push(user);
+            }
+        }
+        users.push(UserId::default());
+        Ok(users)
+    }
+
+    fn tokens(&self) -> Result<Vec<Token>> {
+        tokens::all(&self.hidden("tokens"))
+    }
+
+    fn add_token(&self, token: &Token) -> Result<bool> {
+        tokens::add(&self.hidden("tokens"), token)
+    }
+
+    fn revoke_token(&self, name: &UserId) -> Result<bool> {
+        tokens::revoke(&self.hidden("tokens"), name)
+    }
+
+    fn setting(&self, name: &'static str) -> Result<Option<String>> {
+        let path = self.hidden(name);
+        let value = files::read_text(&path, SETTING_BYTES).at(&path)?;
+        Ok(value.map(|value| value.trim().to_owned()))
+    }
+
+    fn set_setting(&self, name: &'static str, value: &str) -> Result<()> {
+        let path = self.hidden(name);
+        files::replace(&path, value.as_bytes()).at(&path)
+    }
+}
+
+/// The best guess at when a session began, where its labels do not say.
+fn earliest_time(stat: &Metadata, record: &FileRecord) -> Timestamp {
+    let mut earliest = file::modified(stat);
+    if let Some(born) = file::born(stat) {
+        earliest = earliest.min(born);
+    }
+    if let Some(first_said) = record.first_at {
+        earliest = earliest.min(first_said);
+    }
+    earliest
+}

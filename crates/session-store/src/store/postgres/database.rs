@@ -1,0 +1,108 @@
+//! PostgreSQL as the database of the SQL store.
+
+use super::appender::{self, Append};
+use crate::{
+    db::postgres::{Connection, Pool},
+    error::{Error, Result},
+    store::sql::{Cell, Database, NewRow, Row, Run},
+};
+use session_core::{InvalidMessage, SessionId, UserId};
+use std::sync::Arc;
+use tokio::sync::{mpsc, oneshot};
+use tokio_postgres::types::{ToSql, Type};
+
+/// What an entry of a B-tree index is sure to hold.
+const INDEXED_ID_BYTES: usize = 2_000;
+
+const ORPHANED_MESSAGES: &str = "
+    SELECT DISTINCT session FROM chatbot_messages
+    WHERE NOT EXISTS (SELECT FROM chatbot_sessions WHERE no = session)";
+
+pub(crate) struct Postgres {
+    pool: Arc<Pool>,
+    appends: mpsc::UnboundedSender<Append>,
+}
+
+impl Postgres {
+    pub fn new(pool: Arc<Pool>) -> Self {
+        let (appends, waiting) = mpsc::unbounded_channel();
+        pool.runtime.spawn(appender::run(pool.clone(), waiting));
+        Self { pool, appends }
+    }
+}
+
+impl Database for Postgres {
+    fn query(&self, sql: &str, params: &[Cell]) -> Result<Vec<Row>> {
+        self.pool.with(async |db| run_statement(db, sql, params).await)
+    }
+
+    fn transaction<T>(&self, work: impl FnOnce(Run) -> Result<T>) -> Result<T> {
+        let runtime = self.pool.runtime;
+        let db = runtime.block_on(self.pool.connection())?;
+
+        runtime.block_on(db.batch("BEGIN"))?;
+        let outcome = work(&|sql, params| runtime.block_on(run_statement(&db, sql, params)))?;
+        runtime.block_on(db.batch("COMMIT"))?;
+
+        db.release();
+        Ok(outcome)
+    }
+
+    fn append(&self, user: &UserId, id: SessionId, rows: Vec<NewRow>, at: i64) -> Result<u64> {
+        // One append that PostgreSQL refuses would fail the others in its group.
+        if rows.iter().any(has_unstorable_id) {
+            return Err(Error::Invalid(InvalidMessage::Id.to_string()));
+        }
+
+        let (done, outcome) = oneshot::channel();
+        // If the appender is gone, `done` is dropped with the error, and the wait ends at once.
+        let _ = self.appends.send(Append { user: user.clone(), id, rows, at, done });
+        outcome.blocking_recv().unwrap_or_else(|_| Err(self.pool.no_answer()))
+    }
+
+    /// PostgreSQL's own vacuum does this, in its own time.
+    fn scrub(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn integrity(&self) -> Result<Vec<String>> {
+        let mut faults = Vec::new();
+        for row in self.query(ORPHANED_MESSAGES, &[])? {
+            let number = row.number(0);
+            faults.push(format!("messages belong to session number {number}, which is missing"));
+        }
+        Ok(faults)
+    }
+}
+
+fn has_unstorable_id(row: &NewRow) -> bool {
+    row.id.as_ref().is_some_and(|id| id.contains('\0') || id.len() > INDEXED_ID_BYTES)
+}
+
+async fn run_statement(db: &Connection<'_>, sql: &str, params: &[Cell]) -> Result<Vec<Row>> {
+    let owned: Vec<_> = params.iter().map(parameter_of).collect();
+    let borrowed: Vec<_> = owned.iter().map(Box::as_ref).collect();
+
+    let rows = db.query(sql, &borrowed).await?;
+    Ok(rows.iter().map(read_row).collect())
+}
+
+fn parameter_of(cell: &Cell) -> Box<dyn ToSql + Sync> {
+    match cell {
+        Cell::Number(number) => Box::new(*number),
+        // Nothing stored holds NUL, which PostgreSQL refuses, but something looked up may.
+        Cell::Text(text) => Box::new(text.as_ref().map(|text| text.replace('\0', "\u{fffd}"))),
+    }
+}
+
+fn read_row(row: &tokio_postgres::Row) -> Row {
+    let mut cells = Vec::with_capacity(row.len());
+    for (place, column) in row.columns().iter().enumerate() {
+        if *column.type_() == Type::INT8 {
+            cells.push(Cell::Number(row.try_get(place).unwrap_or_default()));
+        } else {
+            cells.push(Cell::Text(row.try_get(place).unwrap_or_default()));
+        }
+    }
+    Row(cells)
+}

@@ -1,0 +1,92 @@
+//! What a store is told, and what it tells, about a session apart from its messages.
+
+use jiff::Timestamp;
+use session_core::{SessionId, wire::SessionInfo};
+
+/// A session that is yet to be made. Start from [`new`](Self::new), and set the fields that you need.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NewSession {
+    /// Unique among its user's sessions.
+    pub id: SessionId,
+    /// Without one, the first user message gives it.
+    pub title: Option<String>,
+    /// The name of the agent that holds the conversation.
+    pub agent: Option<String>,
+    /// The session that delegated this one, and with which it is deleted.
+    pub parent: Option<SessionId>,
+    /// When it began, if that was elsewhere and not now.
+    pub created_at: Option<Timestamp>,
+    /// When it was last used, if that was not when it began.
+    pub updated_at: Option<Timestamp>,
+}
+
+impl NewSession {
+    /// An untitled session with a random id.
+    pub fn new() -> Self {
+        Self {
+            id: SessionId::random(),
+            title: None,
+            agent: None,
+            parent: None,
+            created_at: None,
+            updated_at: None,
+        }
+    }
+}
+
+impl Default for NewSession {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// What can be known of a session without reading it.
+pub(crate) struct ListedSession {
+    pub id: SessionId,
+    pub updated_at: Timestamp,
+    /// Changes whenever the transcript does.
+    pub version: i64,
+}
+
+pub(crate) struct Head {
+    pub info: SessionInfo,
+    /// Whether someone gave the title, which otherwise follows the first message.
+    pub is_titled: bool,
+    /// Changes whenever the transcript does.
+    pub version: i64,
+    /// Changes whenever the transcript does other than by growing.
+    pub revision: String,
+}
+
+impl Head {
+    pub fn given_title(&self) -> Option<&str> {
+        self.is_titled.then_some(&self.info.title)
+    }
+}
+
+/// A new value for one of a session's labels. `None` removes it.
+pub(crate) enum Label {
+    Title(Option<String>),
+    Agent(Option<String>),
+}
+
+/// Something that a check found.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Whether something is wrong. If not, this is only a note.
+    pub is_damage: bool,
+    /// What it is, and what to do about it.
+    pub text: String,
+}
+
+impl Finding {
+    pub(crate) fn damage(text: String) -> Self {
+        Self { is_damage: true, text }
+    }
+
+    pub(crate) fn note(text: String) -> Self {
+        Self { is_damage: false, text }
+    }
+}

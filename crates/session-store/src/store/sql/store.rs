@@ -1,0 +1,315 @@
+//! Each call on a store, as SQL.
+
+use super::{
+    append::NewRow,
+    database::Database,
+    messages::MessageRows,
+    row::{Cell, Row, nanoseconds},
+};
+use crate::{
+    error::{Error, Result},
+    store::{
+        interface::Store,
+        records::{Finding, Head, Label, ListedSession, NewSession},
+        span::Span,
+        stored_message::StoredMessage,
+    },
+    token::{Token, TokenHash},
+};
+use jiff::Timestamp;
+use session_core::{
+    Entry, Message, SessionId, UserId,
+    limits::MIB,
+    wire::{Page, SessionInfo},
+};
+
+const CHECKED_PAGE_BYTES: usize = 4 * MIB;
+
+const CREATE: &str = "
+    INSERT INTO chatbot_sessions
+        (owner, id, title, agent, parent, created_at, updated_at, count, revision)
+    VALUES ($1, $2, $3, $4, $5, $6, $7, 0, $8) ON CONFLICT DO NOTHING RETURNING no";
+const LIST: &str = "SELECT id, updated_at, revision + count FROM chatbot_sessions WHERE owner = $1";
+const HEAD: &str = "
+    SELECT title, first_line, agent, parent, created_at, updated_at, count, revision
+    FROM chatbot_sessions WHERE owner = $1 AND id = $2";
+const EXTENT: &str =
+    "SELECT no, count, revision FROM chatbot_sessions WHERE owner = $1 AND id = $2";
+const POSITION: &str = "
+    SELECT idx FROM chatbot_messages
+    WHERE session = (SELECT no FROM chatbot_sessions WHERE owner = $1 AND id = $2) AND id = $3";
+const CHILDREN: &str = "SELECT id FROM chatbot_sessions WHERE owner = $1 AND parent = $2";
+const USERS: &str = "SELECT DISTINCT owner FROM chatbot_sessions";
+
+const SET_TITLE: &str =
+    "UPDATE chatbot_sessions SET title = $3 WHERE owner = $1 AND id = $2 RETURNING no";
+const SET_AGENT: &str =
+    "UPDATE chatbot_sessions SET agent = $3 WHERE owner = $1 AND id = $2 RETURNING no";
+const SET_REVISION: &str =
+    "UPDATE chatbot_sessions SET revision = $3 WHERE owner = $1 AND id = $2 RETURNING no, count";
+const SET_FIRST_LINE: &str = "UPDATE chatbot_sessions SET first_line = $2 WHERE no = $1";
+const DELETE_SESSION: &str =
+    "DELETE FROM chatbot_sessions WHERE owner = $1 AND id = $2 AND count <= $3 RETURNING no";
+const DELETE_MESSAGES: &str = "DELETE FROM chatbot_messages WHERE session = $1";
+
+const ALL_TOKENS: &str = "SELECT name, owner, hash, created_at FROM chatbot_tokens";
+const ONE_TOKEN: &str = "SELECT name, owner, hash, created_at FROM chatbot_tokens WHERE hash = $1";
+const ADD_TOKEN: &str =
+    "INSERT INTO chatbot_tokens VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING name";
+const REVOKE_TOKEN: &str = "DELETE FROM chatbot_tokens WHERE name = $1 RETURNING name";
+
+const SETTING: &str = "SELECT value FROM chatbot_settings WHERE name = $1";
+const SET_SETTING: &str = "
+    INSERT INTO chatbot_settings VALUES ($1, $2)
+    ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+
+pub(crate) struct SqlStore<D> {
+    database: D,
+}
+
+impl<D: Database> SqlStore<D> {
+    pub fn new(database: D) -> Self {
+        Self { database }
+    }
+
+    /// Runs a query for one session's row.
+    fn session_row(&self, sql: &str, user: &UserId, id: SessionId) -> Result<Row> {
+        let mut rows = self.database.query(sql, &[user.into(), id.into()])?;
+        rows.pop().ok_or_else(|| Error::missing(id))
+    }
+
+    /// Says whether the statement, which must return its rows, touched any.
+    fn change(&self, sql: &str, params: &[Cell]) -> Result<bool> {
+        let touched = self.database.transaction(|run| run(sql, params))?;
+        Ok(!touched.is_empty())
+    }
+
+    /// The first thing that is wrong with a session.
+    fn find_damage(&self, user: &UserId, id: SessionId) -> Result<Option<String>> {
+        let mut next = 0;
+        loop {
+            let span = Span::starting(next, u64::MAX, CHECKED_PAGE_BYTES);
+            let page = match self.read(user, id, &span) {
+                Ok(page) => page,
+                Err(Error::NotFound(_)) => return Ok(None),
+                Err(error @ Error::Damaged { .. }) => return Ok(Some(error.to_string())),
+                Err(error) => return Err(error),
+            };
+            if next >= page.count {
+                return Ok(None);
+            }
+
+            let end = next + page.messages.len() as u64;
+            let has_no_gap = page.messages.last().is_some_and(|last| last.index + 1 == end);
+            if !has_no_gap {
+                return Ok(Some(format!(
+                    "session {id} lacks a message at or after {next}. Restore it from a backup."
+                )));
+            }
+            next = end;
+        }
+    }
+}
+
+impl<D: Database> Store for SqlStore<D> {
+    fn create(&self, user: &UserId, session: &NewSession) -> Result<bool> {
+        let created_at = session.created_at.unwrap_or_else(Timestamp::now);
+        let updated_at = session.updated_at.unwrap_or(created_at);
+        let values = [
+            user.into(),
+            session.id.into(),
+            session.title.clone().into(),
+            session.agent.clone().into(),
+            session.parent.map(String::from).into(),
+            created_at.into(),
+            updated_at.into(),
+            new_revision().into(),
+        ];
+        self.change(CREATE, &values)
+    }
+
+    fn list(&self, user: &UserId) -> Result<Vec<ListedSession>> {
+        let rows = self.database.query(LIST, &[user.into()])?;
+        Ok(rows.iter().filter_map(read_listed).collect())
+    }
+
+    fn head(&self, user: &UserId, id: SessionId) -> Result<Head> {
+        let row = self.session_row(HEAD, user, id)?;
+        let given_title = row.text(0);
+        let first_line = row.text(1);
+        let count = row.number(6);
+        let revision = row.number(7);
+
+        let info = SessionInfo {
+            session_id: id,
+            title: given_title.or(first_line).unwrap_or_default().to_owned(),
+            agent: row.parsed(2),
+            parent: row.parsed(3),
+            created_at: row.time(4),
+            updated_at: row.time(5),
+            count: count as u64,
+            damage: None,
+        };
+        Ok(Head {
+            info,
+            is_titled: given_title.is_some(),
+            version: revision + count,
+            revision: revision.to_string(),
+        })
+    }
+
+    fn append(
+        &self,
+        user: &UserId,
+        id: SessionId,
+        messages: &[Message],
+        at: Timestamp,
+    ) -> Result<u64> {
+        let rows = messages.iter().map(NewRow::of).collect();
+        self.database.append(user, id, rows, nanoseconds(at))
+    }
+
+    fn read_stored(
+        &self,
+        user: &UserId,
+        id: SessionId,
+        span: &Span,
+    ) -> Result<Page<StoredMessage>> {
+        let session = self.session_row(EXTENT, user, id)?;
+        let rows = MessageRows { id, number: session.number(0), count: session.number(1) };
+        Ok(Page {
+            messages: rows.read(&self.database, span)?,
+            count: rows.count as u64,
+            revision: session.number(2).to_string(),
+        })
+    }
+
+    fn position(&self, user: &UserId, id: SessionId, message_id: &str) -> Result<Option<u64>> {
+        let rows = self.database.query(POSITION, &[user.into(), id.into(), message_id.into()])?;
+        Ok(rows.first().map(|row| row.number(0) as u64))
+    }
+
+    fn label(&self, user: &UserId, id: SessionId, label: Label) -> Result<()> {
+        let (sql, value) = match label {
+            Label::Title(title) => (SET_TITLE, title),
+            Label::Agent(agent) => (SET_AGENT, agent),
+        };
+        if !self.change(sql, &[user.into(), id.into(), value.into()])? {
+            return Err(Error::missing(id));
+        }
+        self.database.scrub()
+    }
+
+    fn overwrite(&self, user: &UserId, id: SessionId, entries: &[Entry]) -> Result<()> {
+        self.database.transaction(|run| {
+            let revised = run(SET_REVISION, &[user.into(), id.into(), new_revision().into()])?;
+            let Some(session) = revised.first() else {
+                return Err(Error::missing(id));
+            };
+
+            let rows = MessageRows { id, number: session.number(0), count: session.number(1) };
+            for entry in entries {
+                rows.overwrite(run, entry)?;
+            }
+            run(SET_FIRST_LINE, &[rows.number.into(), rows.first_line(run)?.into()])
+        })?;
+        self.database.scrub()
+    }
+
+    fn children(&self, user: &UserId, id: SessionId) -> Result<Vec<SessionId>> {
+        let rows = self.database.query(CHILDREN, &[user.into(), id.into()])?;
+        Ok(rows.iter().filter_map(|row| row.parsed(0)).collect())
+    }
+
+    fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool> {
+        let at_most = i64::try_from(at_most).unwrap_or(i64::MAX);
+        let was_deleted = self.database.transaction(|run| {
+            let deleted = run(DELETE_SESSION, &[user.into(), id.into(), at_most.into()])?;
+            let Some(session) = deleted.first() else {
+                return Ok(false);
+            };
+            run(DELETE_MESSAGES, &[session.number(0).into()])?;
+            Ok(true)
+        })?;
+
+        if was_deleted {
+            self.database.scrub()?;
+        } else {
+            // It is too long or, if this fails, unknown.
+            self.session_row(EXTENT, user, id)?;
+        }
+        Ok(was_deleted)
+    }
+
+    fn check(&self, user: &UserId) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        for session in self.list(user)? {
+            if let Some(damage) = self.find_damage(user, session.id)? {
+                findings.push(Finding::damage(damage));
+            }
+        }
+        Ok(findings)
+    }
+
+    fn check_whole(&self) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        for fault in self.database.integrity()? {
+            findings.push(Finding::damage(format!("{fault}. Restore the database from a backup.")));
+        }
+        Ok(findings)
+    }
+
+    fn users(&self) -> Result<Vec<UserId>> {
+        let rows = self.database.query(USERS, &[])?;
+        Ok(rows.iter().filter_map(|row| row.parsed(0)).collect())
+    }
+
+    fn tokens(&self) -> Result<Vec<Token>> {
+        let rows = self.database.query(ALL_TOKENS, &[])?;
+        Ok(rows.iter().filter_map(read_token).collect())
+    }
+
+    fn token(&self, hash: &TokenHash) -> Result<Option<Token>> {
+        let rows = self.database.query(ONE_TOKEN, &[hash.0.as_str().into()])?;
+        Ok(rows.first().and_then(read_token))
+    }
+
+    fn add_token(&self, token: &Token) -> Result<bool> {
+        let Token { name, user, hash, created_at } = token;
+        let values = [name.into(), user.into(), hash.0.as_str().into(), Cell::from(*created_at)];
+        self.change(ADD_TOKEN, &values)
+    }
+
+    fn revoke_token(&self, name: &UserId) -> Result<bool> {
+        self.change(REVOKE_TOKEN, &[name.into()])
+    }
+
+    fn setting(&self, name: &'static str) -> Result<Option<String>> {
+        let rows = self.database.query(SETTING, &[name.into()])?;
+        Ok(rows.first().and_then(|row| row.parsed(0)))
+    }
+
+    fn set_setting(&self, name: &'static str, value: &str) -> Result<()> {
+        self.change(SET_SETTING, &[name.into(), value.into()])?;
+        Ok(())
+    }
+}
+
+/// 62 random bits, so that a version, which is this plus the count, cannot overflow.
+fn new_revision() -> i64 {
+    let (_, random) = uuid::Uuid::new_v4().as_u64_pair();
+    (random & (u64::MAX >> 2)) as i64
+}
+
+fn read_listed(row: &Row) -> Option<ListedSession> {
+    Some(ListedSession { id: row.parsed(0)?, updated_at: row.time(1), version: row.number(2) })
+}
+
+fn read_token(row: &Row) -> Option<Token> {
+    Some(Token {
+        name: row.parsed(0)?,
+        user: row.parsed(1)?,
+        hash: TokenHash(row.parsed(2)?),
+        created_at: row.time(3),
+    })
+}
