@@ -1,49 +1,110 @@
 //! The part of a message that shows why it was found.
 
-use super::{query::Query, words};
+use super::{query::Query, term_mask::TermMask, words};
 use std::ops::Range;
 
 const SNIPPET_BYTES: usize = 240;
+/// How much is shown before the first match.
 const LEAD_BYTES: usize = 60;
+/// Bounds the cost of a text that is nothing but matches.
+const MOST_MATCHES_COUNTED: usize = 64;
+
+/// One of the query's terms in the text.
+struct Match {
+    at: Range<usize>,
+    term: TermMask,
+}
 
 /// The stretch of `text` with the most different query terms, each match between `«` and `»`.
 pub(super) fn snippet(text: &str, query: &Query) -> String {
-    let mut matches: Vec<(Range<usize>, usize)> = Vec::new();
-    words::terms(text, |term| {
-        matches.extend(query.place_of(&term.text).map(|place| (term.at, place)))
-    });
-    matches.sort_by_key(|(at, _)| at.start);
-    let variety = |first: usize| {
-        let end = matches[first].0.start + SNIPPET_BYTES - LEAD_BYTES;
-        let shown = matches[first..].iter().take_while(|(at, _)| at.start < end).take(64);
-        shown.fold(0_u64, |held, (_, place)| held | 1 << place).count_ones()
-    };
-    let best = (0..matches.len())
-        .rev()
-        .max_by_key(|&first| variety(first))
-        .map_or(0, |first| matches[first].0.start);
-    let mut start = text.floor_char_boundary(
-        best.saturating_sub(LEAD_BYTES).min(text.len().saturating_sub(SNIPPET_BYTES)),
-    );
-    let end = text.floor_char_boundary(start + SNIPPET_BYTES);
-    if start > 0 {
-        start += text[start..best].find(' ').map_or(0, |space| space + 1);
-    }
+    let matches = find_matches(text, query);
+    let stretch = stretch_around(text, richest_start(&matches));
 
-    let mut shown = String::from(if start > 0 { "…" } else { "" });
-    let mut at = start;
-    let plain = |part: &str| part.replace(['«', '»'], "\"");
-    for (found, _) in matches.iter().filter(|(found, _)| found.start >= start && found.end <= end) {
-        if found.start > at || !shown.ends_with('»') {
-            shown += &format!("{}«", plain(&text[at..found.start]));
-            at = found.start;
-        } else {
-            shown.pop();
-        }
-        shown += &format!("{}»", &text[at..found.end.max(at)]);
-        at = found.end.max(at);
+    let mut shown = String::new();
+    if stretch.start > 0 {
+        shown.push('…');
     }
-    shown + &plain(&text[at..end]) + if end < text.len() { "…" } else { "" }
+    push_marked(&mut shown, text, &stretch, &matches);
+    if stretch.end < text.len() {
+        shown.push('…');
+    }
+    shown
+}
+
+/// In the order of their starts. They may overlap, as a compound does its parts.
+fn find_matches(text: &str, query: &Query) -> Vec<Match> {
+    let mut matches = Vec::new();
+    words::terms(text, |term| {
+        if let Some(place) = query.place_of(&term.text) {
+            matches.push(Match { at: term.at, term: TermMask::only(place) });
+        }
+    });
+    matches.sort_by_key(|found| found.at.start);
+    matches
+}
+
+/// Where the first match starts from which a snippet would show the most different terms.
+fn richest_start(matches: &[Match]) -> usize {
+    let mut best_start = 0;
+    let mut most_terms = 0;
+    for (place, first) in matches.iter().enumerate() {
+        let end = first.at.start + SNIPPET_BYTES - LEAD_BYTES;
+        let following = matches[place..].iter().take(MOST_MATCHES_COUNTED);
+
+        let mut terms = TermMask::NONE;
+        for shown in following.take_while(|found| found.at.start < end) {
+            terms |= shown.term;
+        }
+        if terms.count() > most_terms {
+            most_terms = terms.count();
+            best_start = first.at.start;
+        }
+    }
+    best_start
+}
+
+fn stretch_around(text: &str, first_match: usize) -> Range<usize> {
+    let latest_start = text.len().saturating_sub(SNIPPET_BYTES);
+    let mut start =
+        text.floor_char_boundary(first_match.saturating_sub(LEAD_BYTES).min(latest_start));
+    let end = text.floor_char_boundary(start + SNIPPET_BYTES);
+
+    // It should not begin in the middle of a word.
+    if start > 0
+        && let Some(space) = text[start..first_match].find(' ')
+    {
+        start += space + 1;
+    }
+    start..end
+}
+
+fn push_marked(shown: &mut String, text: &str, stretch: &Range<usize>, matches: &[Match]) {
+    let mut copied = stretch.start;
+    for Match { at, .. } in matches {
+        if at.start < stretch.start || at.end > stretch.end {
+            continue;
+        }
+
+        let continues_last_match = at.start <= copied && shown.ends_with('»');
+        if continues_last_match {
+            shown.pop();
+        } else {
+            push_unmarked(shown, &text[copied..at.start]);
+            shown.push('«');
+            copied = at.start;
+        }
+
+        let end = at.end.max(copied);
+        shown.push_str(&text[copied..end]);
+        shown.push('»');
+        copied = end;
+    }
+    push_unmarked(shown, &text[copied..stretch.end]);
+}
+
+/// The text's own guillemets must not be taken for ours.
+fn push_unmarked(shown: &mut String, text: &str) {
+    shown.push_str(&text.replace(['«', '»'], "\""));
 }
 
 #[cfg(test)]
@@ -51,18 +112,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn matches_are_marked_in_the_best_stretch() {
-        assert_eq!(
-            snippet("我们去北京了 with Dogs", &Query::parse("北京 dog")),
-            "我们去«北京»了 with «Dogs»"
-        );
+    fn matches_are_marked_and_nothing_else_is() {
+        let shown = snippet("我们去北京了 «with» Dogs", &Query::parse("北京 dog"));
+        assert_eq!(shown, "我们去«北京»了 \"with\" «Dogs»");
+    }
+
+    #[test]
+    fn a_long_text_is_cut_to_the_stretch_with_the_most_terms() {
         let long = format!("red {} a red foo-bar {}", "x ".repeat(300), "y ".repeat(300));
         let shown = snippet(&long, &Query::parse("red foo-bar"));
-        assert!(
-            shown.starts_with("…x")
-                && shown.contains("a «red» «foo-bar» y")
-                && shown.ends_with('…'),
-            "{shown}"
-        );
+        assert!(shown.starts_with("…x"), "{shown}");
+        assert!(shown.contains("a «red» «foo-bar» y"), "{shown}");
+        assert!(shown.ends_with('…'), "{shown}");
     }
 }

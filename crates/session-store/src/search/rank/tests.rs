@@ -1,0 +1,294 @@
+//! What each stage of ranking is for.
+//!
+//! Of two messages that score alike the later comes first, so each test puts the one that should
+//! win first: without its stage, it would lose.
+
+use super::{score::Ranked, stages::rank};
+use crate::{
+    index::{Batch, Document, Form, FtsIndexes, Index, Indexes, Key, Scope, Similar},
+    search::{
+        candidates::Eligible, query::Query, semantic::MOST_SIMILAR, term_mask::TermMask, words,
+    },
+};
+use jiff::Timestamp;
+use session_core::{SessionId, UserId};
+use std::sync::Arc;
+use tempfile::TempDir;
+
+struct IndexFixture {
+    index: Arc<dyn Index>,
+    eligible: Eligible,
+    sessions: i64,
+    similar: Vec<Similar>,
+    _folder: TempDir,
+}
+
+impl IndexFixture {
+    fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("search.db");
+        let scope = Scope { keys: 0..=i64::MAX, times: None };
+        Self {
+            index: FtsIndexes::new(move |_| path.clone()).of(&UserId::default()),
+            eligible: Eligible { scope, excluded: None, message_count: 0 },
+            sessions: 0,
+            similar: Vec::new(),
+            _folder: folder,
+        }
+    }
+
+    /// Adds a session, and returns its messages' keys.
+    fn add(&mut self, documents: impl IntoIterator<Item = Document>) -> Vec<Key> {
+        let documents: Vec<_> = (0..).zip(documents).collect();
+        let count = documents.len() as u64;
+        let batch = Batch {
+            id: SessionId::random(),
+            revision: String::new(),
+            version: 1,
+            from: 0,
+            to: count,
+            documents,
+            retracted: Vec::new(),
+        };
+        self.index.extend(&batch).unwrap();
+
+        self.sessions += 1;
+        self.eligible.message_count += count;
+        (0..count).map(|index| Key::new(self.sessions, index)).collect()
+    }
+
+    /// Adds a session of one message.
+    fn add_one(&mut self, document: Document) -> Key {
+        self.add([document])[0]
+    }
+
+    fn set_cosine(&mut self, key: Key, cosine: f64) {
+        self.similar.push(Similar { key, cosine });
+    }
+
+    fn rank(&self, query: &str) -> Vec<Ranked> {
+        let query = Query::parse(query);
+        rank(&*self.index, &query, &self.eligible, 5, |_| self.similar.clone()).unwrap()
+    }
+
+    fn order(&self, query: &str) -> Vec<Key> {
+        self.rank(query).iter().map(|found| found.key).collect()
+    }
+
+    #[track_caller]
+    fn assert_prefers(&self, query: &str, better: Key, worse: Key) {
+        let mut order = self.order(query);
+        order.retain(|key| [better, worse].contains(key));
+        assert_eq!(order, [better, worse]);
+    }
+}
+
+fn said(text: &str) -> Document {
+    Document { terms: words::spaced(text), speaker: String::new(), time: 0, form: Form::Statement }
+}
+
+fn asked(text: &str) -> Document {
+    Document { form: Form::Question, ..said(text) }
+}
+
+fn said_by(speaker: &str, text: &str) -> Document {
+    Document { speaker: words::spaced(speaker), ..said(text) }
+}
+
+fn said_on(date: &str, text: &str) -> Document {
+    let time: Timestamp = format!("{date}T12:00:00Z").parse().unwrap();
+    Document { time: time.as_millisecond(), ..said(text) }
+}
+
+#[test]
+fn of_two_that_are_alike_the_newer_comes_first() {
+    let mut fixture = IndexFixture::new();
+    let newest = fixture.add_one(said_on("2024-01-01", "otter"));
+    let first = fixture.add_one(said("otter"));
+    let second = fixture.add_one(said("otter"));
+    assert_eq!(fixture.order("otter"), [newest, second, first]);
+}
+
+#[test]
+fn a_rare_word_tells_more_than_a_common_one() {
+    let mut fixture = IndexFixture::new();
+    let rare = fixture.add_one(said("otter"));
+    fixture.add_one(said("river"));
+    let common = fixture.add_one(said("river"));
+    fixture.assert_prefers("otter river", rare, common);
+}
+
+#[test]
+fn an_old_message_that_holds_all_of_the_common_words_is_still_found() {
+    let mut fixture = IndexFixture::new();
+    let old = fixture.add_one(said("otter river"));
+    fixture.add(vec![said("otter"); 1_000]);
+    fixture.add(vec![said("river"); 1_000]);
+    assert_eq!(fixture.order("otter river")[0], old);
+}
+
+#[test]
+fn the_shortlist_keeps_a_message_whose_neighbour_holds_the_other_word() {
+    let mut fixture = IndexFixture::new();
+    let pair = fixture.add([said("otter"), said("river")]);
+    fixture.add(vec![said("otter"); 50]);
+    fixture.add(vec![said("river"); 50]);
+    assert_eq!(fixture.order("otter river")[..2], [pair[1], pair[0]]);
+}
+
+#[test]
+fn a_word_counts_more_when_it_is_repeated_and_less_in_a_long_message() {
+    let mut fixture = IndexFixture::new();
+    let repeated = fixture.add_one(said("otter otter"));
+    let short = fixture.add_one(said("otter swims"));
+    let long = fixture.add_one(said("otter swims far up that cold stream"));
+    assert_eq!(fixture.order("otter"), [repeated, short, long]);
+}
+
+#[test]
+fn a_message_borrows_the_words_of_its_neighbours() {
+    let mut fixture = IndexFixture::new();
+    let near = fixture.add([said("otter"), said("river")]);
+    let far = fixture.add([said("otter"), said("well"), said("well"), said("river")]);
+    fixture.assert_prefers("otter river", near[0], far[0]);
+}
+
+#[test]
+fn the_reply_to_a_question_borrows_most() {
+    let mut fixture = IndexFixture::new();
+    let question = fixture.add([asked("favourite river animal"), said("otters mostly")]);
+    let statement = fixture.add([said("favourite river animal"), said("otters mostly")]);
+    fixture.assert_prefers("favourite river animal species", question[1], statement[1]);
+}
+
+#[test]
+fn a_few_words_or_a_whole_match_are_taken_literally() {
+    let mut fixture = IndexFixture::new();
+    let keys = fixture.add([said("favourite river animal"), said("otters mostly")]);
+    assert_eq!(fixture.order("river species"), [keys[0]]);
+    assert_eq!(fixture.order("favourite river animal"), [keys[0]]);
+    assert_eq!(fixture.order("favourite river species"), keys);
+}
+
+#[test]
+fn holding_both_words_beats_repeating_one_beside_the_other() {
+    let mut fixture = IndexFixture::new();
+    let both = fixture.add_one(said("otter river"));
+    let split = fixture.add([said("river river river river"), said("otter otter otter otter")]);
+    fixture.assert_prefers("otter river", both, split[1]);
+}
+
+#[test]
+fn a_session_that_holds_the_other_words_lifts_its_messages() {
+    let mut fixture = IndexFixture::new();
+    let whole = fixture.add([said("otter"), said("well"), said("well"), said("river")]);
+    let alone = fixture.add_one(said("otter"));
+    fixture.assert_prefers("otter river", whole[0], alone);
+}
+
+#[test]
+fn a_statement_beats_a_question_which_beats_a_tool_result() {
+    let mut fixture = IndexFixture::new();
+    let statement = fixture.add_one(said("otter"));
+    let question = fixture.add_one(asked("otter"));
+    let tool_result = fixture.add_one(Document { form: Form::ToolResult, ..said("otter") });
+    assert_eq!(fixture.order("otter"), [statement, question, tool_result]);
+}
+
+#[test]
+fn a_very_short_reply_answers_nothing() {
+    let mut fixture = IndexFixture::new();
+    let full = fixture.add([asked("favourite river animal"), said("otters, since they play")]);
+    let thanks = fixture.add([asked("favourite river animal"), said("thanks")]);
+    fixture.assert_prefers("favourite river animal species", full[1], thanks[1]);
+}
+
+#[test]
+fn naming_a_speaker_prefers_what_they_said() {
+    let mut fixture = IndexFixture::new();
+    let hers = fixture.add_one(said_by("Ada", "otter"));
+    let his = fixture.add_one(said_by("Bob", "otter"));
+    fixture.assert_prefers("Ada otter", hers, his);
+}
+
+#[test]
+fn a_speakers_name_in_a_text_counts_for_little() {
+    let mut fixture = IndexFixture::new();
+    fixture.add_one(said_by("Ada", "otter"));
+    let topic = fixture.add_one(said_by("Bob", "nice otter"));
+    let greeting = fixture.add_one(said_by("Bob", "hello Ada"));
+    fixture.assert_prefers("Ada otter", topic, greeting);
+}
+
+#[test]
+fn a_name_alone_finds_what_its_owner_said_and_is_kept_from_the_embedder() {
+    let mut fixture = IndexFixture::new();
+    let keys = fixture.add([said_by("Bob", "hello Ada"), said_by("Ada", "my otter is well")]);
+    assert_eq!(fixture.order("Ada"), [keys[1], keys[0]]);
+
+    let mut names = TermMask::NONE;
+    rank(&*fixture.index, &Query::parse("otter Ada"), &fixture.eligible, 5, |given| {
+        names = given;
+        Vec::new()
+    })
+    .unwrap();
+    assert_eq!(names, TermMask::only(1));
+}
+
+#[test]
+fn naming_a_date_prefers_what_was_said_then() {
+    let mut fixture = IndexFixture::new();
+    let then = fixture.add_one(said_on("2023-05-08", "otter"));
+    let later = fixture.add_one(said_on("2023-09-01", "otter"));
+    fixture.assert_prefers("otter on 8 May 2023", then, later);
+}
+
+#[test]
+fn meaning_finds_a_message_with_no_word_in_common_unless_it_is_unrelated() {
+    let mut fixture = IndexFixture::new();
+    let related = fixture.add_one(said("my beagle"));
+    let faint = fixture.add_one(said("my hamster"));
+    let unrelated = fixture.add_one(said("my taxes"));
+    fixture.set_cosine(related, 0.6);
+    fixture.set_cosine(faint, 0.3);
+    fixture.set_cosine(unrelated, 0.1);
+    assert_eq!(fixture.order("dog"), [related, faint]);
+
+    let coverages: Vec<_> = fixture.rank("dog").iter().map(|found| found.coverage).collect();
+    assert_eq!(coverages, [0.6, 0.0]);
+}
+
+#[test]
+fn a_session_that_is_close_in_meaning_lifts_its_messages() {
+    let mut fixture = IndexFixture::new();
+    let close = fixture.add([said("dog"), said("well"), said("well"), said("my beagle")]);
+    let alone = fixture.add_one(said("dog"));
+    fixture.set_cosine(close[3], 0.6);
+    fixture.assert_prefers("dog", close[0], alone);
+}
+
+#[test]
+fn meaning_counts_only_above_the_last_of_a_full_list() {
+    let mut fixture = IndexFixture::new();
+    let closest = fixture.add_one(said("my beagle"));
+    fixture.set_cosine(closest, 0.7);
+    for key in fixture.add(vec![said("my hamster"); MOST_SIMILAR - 1]) {
+        fixture.set_cosine(key, 0.5);
+    }
+    assert_eq!(fixture.order("dog"), [closest]);
+}
+
+#[test]
+fn what_is_not_eligible_is_not_found_even_as_a_neighbour() {
+    let mut fixture = IndexFixture::new();
+    let keys = fixture.add([
+        said_on("2020-01-01", "too early"),
+        said_on("2024-01-01", "favourite river animal"),
+        said_on("2024-01-01", "already in view"),
+    ]);
+    assert_eq!(fixture.order("favourite river species").len(), 3);
+
+    fixture.eligible.scope.times = Some(said_on("2022-01-01", "").time..=i64::MAX);
+    fixture.eligible.excluded = Some(keys[2].0..=keys[2].0);
+    assert_eq!(fixture.order("favourite river species"), [keys[1]]);
+}
