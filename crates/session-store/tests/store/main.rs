@@ -1,0 +1,14 @@
+//! The library through its public interface, on the JSON and SQLite stores. PostgreSQL runs the
+//! same SQL, and chatbot-server's contract suite covers it.
+
+mod appending;
+mod browsing;
+mod deleting;
+mod fixture;
+mod forgetting;
+mod jobs;
+mod json_files;
+mod opening;
+mod reading;
+mod searching;
+mod sqlite_file;

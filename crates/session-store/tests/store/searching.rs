@@ -1,0 +1,150 @@
+//! Search, by words and by meaning. How hits are ranked is tested beside the ranking.
+
+use crate::fixture::*;
+use serde_json::json;
+use session_core::{UserId, limits::QUERY_BYTES};
+use session_store::{
+    Embedder, EmbedderSource, Error, Options, Progress, Result, SearchFilter, SessionStore,
+};
+use std::{
+    sync::{Arc, mpsc},
+    time::Duration,
+};
+
+/// Knows one thing: that a beagle is a dog. It tells the test each text that it is given.
+#[derive(Clone)]
+struct DogModel(mpsc::Sender<String>);
+
+impl EmbedderSource for DogModel {
+    fn open(&self, label: &str, _: Option<&dyn Fn(Progress)>) -> Result<Box<dyn Embedder>> {
+        if label != "dogs" {
+            return Err(Error::Embedding(format!("there is no {label}")));
+        }
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl Embedder for DogModel {
+    fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        let mut vectors = Vec::new();
+        for text in texts {
+            let _ = self.0.send(text.to_string());
+            let is_dog = text.contains("dog") || text.contains("beagle");
+            vectors.push(if is_dog { vec![1.0, 0.0] } else { vec![0.0, 1.0] });
+        }
+        Ok(vectors)
+    }
+}
+
+fn with_dog_model() -> (Options, mpsc::Receiver<String>) {
+    let (sender, embedded) = mpsc::channel();
+    let mut options = Options::default();
+    options.embedders = Some(Arc::new(DogModel(sender)));
+    (options, embedded)
+}
+
+/// The contents of the hits, in alphabetical order.
+fn find(store: &SessionStore, query: &str, filter: &SearchFilter) -> Vec<String> {
+    let hits = store.sessions(UserId::default()).search(query, filter, 10).unwrap();
+    let mut contents: Vec<_> = hits.into_iter().map(|hit| hit.content).collect();
+    contents.sort();
+    contents
+}
+
+#[test]
+fn a_hit_says_where_it_is_and_why_it_was_found() {
+    on_each_store(|fixture| {
+        let attachment = json!({"name": "zoo.txt", "mediaType": "text/plain", "text": "otters"});
+        let attached = json!({"role": "user", "content": "see", "attachments": [attachment]});
+        let id = fixture.start_on("2020-01-01", [user("Animals"), message(attached)]);
+
+        let hit = fixture.sessions.search("otter", &SearchFilter::default(), 1).unwrap().remove(0);
+        assert_eq!(hit.session_id, id);
+        assert_eq!(hit.id, "#1");
+        assert_eq!(hit.title, "Animals");
+        assert_eq!(hit.snippet, "see\nzoo.txt\n«otters»");
+        assert_eq!(hit.created_at, "2020-01-01T12:00:00.000Z");
+        assert_eq!(hit.coverage, 1.0);
+        assert!(hit.outside);
+    });
+}
+
+#[test]
+fn search_follows_the_transcript_and_skips_what_only_repeats() {
+    on_each_store(|fixture| {
+        let id = fixture.start([with_id("otter one"), summary("otter", "#1"), lookup("otter")]);
+        assert_eq!(fixture.find("otter"), ["otter one"]);
+
+        fixture.append(id, [retraction("otter one"), user("otter two")]);
+        assert_eq!(fixture.find("otter"), ["otter two"]);
+
+        let others = fixture.sessions_of("ada").search("otter", &SearchFilter::default(), 9);
+        assert!(others.unwrap().is_empty());
+    });
+}
+
+#[test]
+fn a_filter_narrows_by_session_by_time_and_by_what_is_in_view() {
+    on_each_store(|fixture| {
+        let old = fixture.start_on("2020-01-01", [user("otter 1"), user("otter 2")]);
+        fixture.start_on("2022-01-01", [user("otter 3")]);
+
+        let mut filter = SearchFilter::default();
+        filter.leave_out_tail(old, 1);
+        assert_eq!(find(&fixture.store, "otter", &filter), ["otter 1", "otter 3"]);
+        filter.session = Some(old);
+        assert_eq!(find(&fixture.store, "otter", &filter), ["otter 1"]);
+
+        let mut filter = SearchFilter::default();
+        filter.since = Some(noon("2022-01-01"));
+        assert_eq!(find(&fixture.store, "otter", &filter), ["otter 3"]);
+
+        let mut filter = SearchFilter::default();
+        filter.until = Some(noon("2020-01-01"));
+        assert_eq!(find(&fixture.store, "otter", &filter), ["otter 1", "otter 2"]);
+    });
+}
+
+#[test]
+fn a_query_has_a_limit() {
+    let fixture = StoreFixture::json();
+    let filter = SearchFilter::default();
+    fixture.sessions.search(&"x".repeat(QUERY_BYTES), &filter, usize::MAX).unwrap();
+    assert_invalid(fixture.sessions.search(&"x".repeat(QUERY_BYTES + 1), &filter, 1), "longer");
+}
+
+#[test]
+fn meaning_counts_from_when_a_working_model_is_chosen_until_it_is_turned_off() {
+    on_each_store(|fixture| {
+        fixture.start([user("my beagle"), user("my taxes")]);
+        let store = SessionStore::open_with(&fixture.location, with_dog_model().0).unwrap();
+        let filter = SearchFilter::default();
+        assert!(find(&store, "dog", &filter).is_empty());
+
+        store.choose_embeddings("dogs", &|_| {}).unwrap();
+        let refused = store.choose_embeddings("cats", &|_| {});
+        assert!(matches!(refused, Err(Error::Embedding(_))), "{refused:?}");
+        assert_eq!(find(&store, "dog", &filter), ["my beagle"]);
+
+        // A process without embedders goes on by words.
+        assert_eq!(fixture.find("beagle"), ["my beagle"]);
+
+        store.choose_embeddings("off", &|_| {}).unwrap();
+        assert!(find(&store, "dog", &filter).is_empty());
+    });
+}
+
+#[test]
+fn new_messages_can_be_embedded_in_the_background() {
+    let fixture = StoreFixture::json();
+    let id = fixture.start([]);
+    let (mut options, embedded) = with_dog_model();
+    options.embeds_in_background = true;
+
+    let store = SessionStore::open_with(&fixture.location, options).unwrap();
+    store.choose_embeddings("dogs", &|_| {}).unwrap();
+    assert_eq!(embedded.try_recv().unwrap(), "a first text");
+
+    store.sessions(UserId::default()).append(id, vec![user("my beagle")]).unwrap();
+    assert_eq!(embedded.recv_timeout(Duration::from_secs(20)).unwrap(), "my beagle");
+}
