@@ -6,7 +6,7 @@
 //!   search, fork, forget and delete. No call there reaches another user's sessions.
 //! - The [`SessionStore`] itself has what concerns all users: bearer [`Token`]s, and an operator's
 //!   jobs, which check, index, copy and prune.
-//! - Search goes by words. Given an [`EmbedderSource`] in the [`Options`], it can also go by meaning.
+//! - Search goes by words. Given an [`EmbedderSource`] in the [`Options`], also by meaning.
 //!
 //! Every call blocks, and a change is on disk when its call returns. From async code, make the
 //! calls on a blocking thread. Any number of threads and processes may use one store at once.

@@ -62,8 +62,8 @@ impl DerivedDatabase {
         sqlite::empty_log(connection)
     }
 
-    /// The outer error is this database's own failure, after which it is closed. The inner result is
-    /// the outcome of `work`.
+    /// The outer error is this database's own failure, after which it is closed. The inner result
+    /// is the outcome of `work`.
     fn attempt<T>(
         &self,
         slot: &mut Option<Connection>,

@@ -112,7 +112,8 @@ struct PostgresIndex {
 }
 
 impl PostgresIndex {
-    /// Counts the batch in, and returns its session's number. `None` if the batch does not follow on.
+    /// Counts the batch in, and returns its session's number. `None` if the batch does not follow
+    /// on.
     async fn advance_session(&self, db: &Connection<'_>, batch: &Batch) -> Result<Option<i64>> {
         let id = batch.id.to_string();
         if batch.from == 0 {

@@ -7,7 +7,8 @@ use crate::{
 };
 use std::{collections::HashMap, ops::RangeInclusive};
 
-/// Of a common term only this many of the newest messages are fetched, which bounds a search's cost.
+/// Of a common term only this many of the newest messages are fetched, which bounds a search's
+/// cost.
 const POSTINGS: usize = 1_000;
 /// A common term is in more messages than were counted, and so tells less than it seems to.
 const COMMON_TERM_FACTOR: f64 = 0.7;

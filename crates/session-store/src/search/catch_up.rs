@@ -79,7 +79,8 @@ pub(super) fn catch_up(
 }
 
 fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
-    // The session's length at the first look. To aim for more could mean to chase a writer for ever.
+    // The session's length at the first look. To aim for more could mean to chase a writer for
+    // ever.
     let mut goal = None;
 
     // Each round looks again, because other processes index, append, forget and delete meanwhile.

@@ -1,4 +1,5 @@
-//! Search by meaning: off until a store asks for it, and never in the way of an append or a word search.
+//! Search by meaning: off until a store asks for it, and never in the way of an append or a word
+//! search.
 
 use super::{
     catch_up::catch_up,
@@ -23,8 +24,8 @@ const OFF: &str = "off";
 /// How many of the closest messages go into the ranking.
 pub(super) const MOST_SIMILAR: usize = 100;
 const BATCH_MESSAGES: u64 = 16;
-/// A server may live for only one turn, so a search embeds this many messages itself. The background
-/// does the rest.
+/// A server may live for only one turn, so a search embeds this many messages itself. The
+/// background does the rest.
 const EMBEDDED_BY_A_SEARCH: u64 = 64;
 /// The background waits this long, so that it takes a burst of appends in one go.
 const PAUSE: Duration = Duration::from_millis(500);
@@ -108,7 +109,8 @@ impl SemanticSearch {
         })
     }
 
-    /// Embeds what is new in one session, or in all. `advance` hears how many more messages are done.
+    /// Embeds what is new in one session, or in all. `advance` hears how many more messages are
+    /// done.
     pub fn embed_new(
         &self,
         corpus: &Corpus,
@@ -205,7 +207,8 @@ impl SemanticSearch {
 }
 
 impl Model {
-    /// Embeds about `budget` messages that have no vector yet, and says whether that was all of them.
+    /// Embeds about `budget` messages that have no vector yet, and says whether that was all of
+    /// them.
     fn embed_missing(
         &self,
         corpus: &Corpus,

@@ -88,7 +88,8 @@ fn has_title_from(head: &Head, message: &Message) -> bool {
     view::title_from(message).is_some_and(|start| title.starts_with(&start))
 }
 
-/// Keeps only what holds the transcript together: the id, the time, and how calls pair with results.
+/// Keeps only what holds the transcript together: the id, the time, and how calls pair with
+/// results.
 fn marker_for(entry: &Entry) -> Entry {
     let old = &entry.message;
     let content = if old.role == Role::Tool { "(erased)" } else { "" };

@@ -12,8 +12,8 @@ pub(crate) struct Shared {
     pub bookmarks: Bookmarks,
 }
 
-/// One user's sessions in one store, from [`SessionStore::sessions`](crate::SessionStore::sessions).
-/// Clones are cheap.
+/// One user's sessions in one store, from
+/// [`SessionStore::sessions`](crate::SessionStore::sessions). Clones are cheap.
 ///
 /// A call that names a session fails with [`Error::NotFound`](crate::Error::NotFound) unless this
 /// user has it.

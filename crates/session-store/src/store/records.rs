@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use session_core::{SessionId, wire::SessionInfo};
 
-/// A session that is yet to be made. Start from [`new`](Self::new), and set the fields that you need.
+/// A session that is yet to be made. Start from [`new`](Self::new), and set the fields that you
+/// need.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct NewSession {

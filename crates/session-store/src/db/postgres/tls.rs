@@ -25,8 +25,10 @@ pub(super) fn config(options: &ConnectionOptions) -> Result<ClientConfig> {
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
 
-    let (Some(certificate_path), Some(key_path)) = (options.get("sslcert"), options.get("sslkey"))
-    else {
+    let Some(certificate_path) = options.get("sslcert") else {
+        return Ok(builder.with_no_client_auth());
+    };
+    let Some(key_path) = options.get("sslkey") else {
         return Ok(builder.with_no_client_auth());
     };
     let key = PrivateKeyDer::from_pem_file(expand_tilde(key_path))

@@ -21,7 +21,8 @@ pub(super) struct Closeness {
 impl Closeness {
     /// `similar` is closest first.
     pub fn new(similar: Vec<Similar>, eligible: &Eligible) -> Self {
-        // Those beyond the list are taken to be as close as its last, so that the cut makes no step.
+        // Those beyond the list are taken to be as close as its last, so that the cut makes no
+        // step.
         let floor = match similar.get(MOST_SIMILAR - 1) {
             Some(last) => last.cosine.max(UNRELATED),
             None => UNRELATED,

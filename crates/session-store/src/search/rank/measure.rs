@@ -72,7 +72,8 @@ impl<'a> Measurements<'a> {
 
     /// Measures the shortlist, and those of its neighbours that can matter.
     pub fn add_shortlist(&mut self, shortlist: &[Key], candidates: &Candidates) -> Result<()> {
-        // For a single word, a neighbour that lacks it matters only if the word is its speaker's name.
+        // For a single word, a neighbour that lacks it matters only if the word is its speaker's
+        // name.
         if self.query.terms.len() == 1 {
             let around = shortlist.iter().copied().flat_map(with_neighbours);
             self.add(around.filter(|key| candidates.contains(*key)))?;

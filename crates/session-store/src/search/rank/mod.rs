@@ -1,5 +1,6 @@
 //! Ranking for conversations. BM25 scores a message's own words; the messages around it, its
-//! session, its speaker and its date then adjust that, because an answer seldom repeats its question.
+//! session, its speaker and its date then adjust that, because an answer seldom repeats its
+//! question.
 //!
 //! `stages` lists the steps in order, and `tests` shows what each is for.
 

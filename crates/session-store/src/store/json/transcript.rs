@@ -35,7 +35,8 @@ pub(super) struct Transcript<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum TornEnd {
     Mend,
-    /// A file that is still being copied in looks torn too, so listing and searching leave it alone.
+    /// A file that is still being copied in looks torn too, so listing and searching leave it
+    /// alone.
     Leave,
 }
 
@@ -84,7 +85,8 @@ impl<'a> Transcript<'a> {
             Ok((record, unseen))
         })?;
         if unseen.is_empty() {
-            // Their first writer may have died before its sync, and we are about to acknowledge them.
+            // Their first writer may have died before its sync, and we are about to acknowledge
+            // them.
             self.file.sync()?;
             return Ok(record.count);
         }
@@ -208,11 +210,10 @@ impl<'a> Transcript<'a> {
         self.file.replace_from(end, closing.as_bytes(), file::modified(&self.file.stat))
     }
 
-    /// Messages that follow one another take one read.
+    /// Messages that follow one another take one read. There must be at least one.
     fn read_adjacent(&self, places: &[Place], messages: &mut Vec<StoredMessage>) -> Result<()> {
-        let (Some(first), Some(last)) = (places.first(), places.last()) else {
-            return Ok(());
-        };
+        let first = &places[0];
+        let last = &places[places.len() - 1];
         let bytes = self.file.read(first.bytes.start..last.bytes.end)?;
 
         for place in places {
