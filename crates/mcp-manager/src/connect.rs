@@ -1,168 +1,184 @@
 //! One attempt to connect, in whichever protocol revision the server speaks.
 
 use crate::{
-    Transport, Trouble,
+    classify,
+    config::{ServerConfig, Transport},
+    context::ServerContext,
+    error::ErrorKind,
     link::{Inbox, Link, Listener},
     oauth,
-    supervisor::Server,
     transport::{
         child::Child,
+        remote::{Remote, header_map},
         sse::LegacySse,
         stdio::Stdio,
-        streamable::{self, HttpError, Remote},
+        streamable,
     },
 };
 use chatbot_env::net;
 use rmcp::{
-    RoleClient, ServiceError,
-    model::{ErrorData, ProtocolVersion},
-    service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService},
-    transport::{DynamicTransportError, streamable_http_client::StreamableHttpError},
+    RoleClient,
+    model::ProtocolVersion,
+    service::{ClientLifecycleMode, ClientServiceExt, RunningService},
 };
-use session_core::text;
-use std::sync::Arc;
-use tokio_util::sync::CancellationToken;
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use tokio::time::timeout;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub(crate) type Service = RunningService<RoleClient, Listener>;
+const TIME_FOR_CANCELLATIONS: Duration = Duration::from_millis(500);
+const TIME_TO_CLOSE: Duration = Duration::from_secs(1);
 
-/// Connects. A process that is started goes into `child`, so that the caller can end it whatever happens.
+type Service = RunningService<RoleClient, Listener>;
+
+/// A connection as its owner holds it.
+pub(crate) struct Connection {
+    service: Service,
+    pub link: Arc<Link>,
+}
+
+impl Connection {
+    /// Lets the last cancellations reach the server first.
+    pub async fn close(mut self) {
+        self.link.cancellations.close();
+        let _ = timeout(TIME_FOR_CANCELLATIONS, self.link.cancellations.wait()).await;
+        let _ = self.service.close_with_timeout(TIME_TO_CLOSE).await;
+    }
+}
+
+/// Connects. A process that is started goes into `child`, so that the caller can end it whatever
+/// happens.
 pub(crate) async fn connect(
-    server: &Arc<Server>,
+    context: &Arc<ServerContext>,
     child: &mut Option<Child>,
-) -> Result<(Service, Link), Trouble> {
-    let inbox = Arc::new(Inbox::new(server.config.name.clone(), server.options.questioner.clone()));
-    let lost = CancellationToken::new();
-    let mut attempt = async |mode: ClientLifecycleMode, legacy_sse: bool| {
-        let listener = Listener(inbox.clone());
-        let service = match &server.config.transport {
+) -> Result<Connection, ErrorKind> {
+    let inbox = Inbox::new(context.config.name.clone(), context.options.questioner.clone());
+    let mut connector =
+        Connector { context, child, inbox: Arc::new(inbox), lost: CancellationToken::new() };
+
+    let service = connector.negotiate().await?;
+
+    let link = Link {
+        peer: service.peer().clone(),
+        inbox: connector.inbox,
+        lost: connector.lost,
+        cancellations: TaskTracker::new(),
+    };
+    Ok(Connection { service, link: Arc::new(link) })
+}
+
+/// A way to open a connection.
+#[derive(Clone, Copy, PartialEq)]
+enum Handshake {
+    Initialize,
+    /// That of revision 2026-07-28.
+    Discover,
+    /// `initialize`, over the HTTP+SSE transport.
+    LegacySse,
+}
+
+impl Handshake {
+    /// The one to try first, and those to fall back on.
+    ///
+    /// Most servers are old, and some hang or exit on a method that they do not know, so the old
+    /// handshake goes first. A server that speaks only the new revision refuses it at once.
+    fn order_for(config: &ServerConfig) -> (Self, Vec<Self>) {
+        if matches!(config.transport, Transport::Sse { .. }) {
+            return (Self::LegacySse, Vec::new());
+        }
+
+        let first = if config.stateless { Self::Discover } else { Self::Initialize };
+        let second = if config.stateless { Self::Initialize } else { Self::Discover };
+        if config.transport.is_stdio() {
+            return (first, vec![second]);
+        }
+        (first, vec![second, Self::LegacySse])
+    }
+
+    fn lifecycle(self) -> ClientLifecycleMode {
+        match self {
+            Self::Initialize | Self::LegacySse => ClientLifecycleMode::Initialize,
+            Self::Discover => {
+                ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] }
+            }
+        }
+    }
+}
+
+struct Connector<'a> {
+    context: &'a Arc<ServerContext>,
+    child: &'a mut Option<Child>,
+    inbox: Arc<Inbox>,
+    lost: CancellationToken,
+}
+
+impl Connector<'_> {
+    /// If every handshake is refused, the error is that of the first, which was the likeliest.
+    async fn negotiate(&mut self) -> Result<Service, ErrorKind> {
+        let (first, fallbacks) = Handshake::order_for(&self.context.config);
+
+        let refusal = match self.open(first).await {
+            Err(refusal @ (ErrorKind::Refused { .. } | ErrorKind::Protocol(_))) => refusal,
+            outcome => return outcome,
+        };
+
+        for handshake in fallbacks {
+            let outcome = self.open(handshake).await;
+            if matches!(outcome, Ok(_) | Err(ErrorKind::LoginRequired)) {
+                return outcome;
+            }
+        }
+        Err(refusal)
+    }
+
+    async fn open(&mut self, handshake: Handshake) -> Result<Service, ErrorKind> {
+        let listener = Listener { inbox: self.inbox.clone() };
+        let lifecycle = handshake.lifecycle();
+
+        let outcome = match &self.context.config.transport {
             Transport::Stdio { .. } => {
-                if let Some(earlier) = child.take() {
-                    earlier.end().await;
-                }
-                let (process, input, output) =
-                    Child::spawn(server).map_err(Trouble::Unreachable)?;
-                *child = Some(process);
-                listener
-                    .serve_with_lifecycle(
-                        Stdio::new(server.config.name.clone(), input, output),
-                        mode,
-                    )
-                    .await
+                let transport = self.start_child().await?;
+                listener.serve_with_lifecycle(transport, lifecycle).await
             }
             Transport::StreamableHttp { url, headers } | Transport::Sse { url, headers } => {
-                let remote = Remote {
-                    server: server.clone(),
-                    url: url.clone(),
-                    headers: header_map(headers).map_err(Trouble::Unreachable)?,
-                    client: net::http_client(url)
-                        .map_err(|error| Trouble::Unreachable(net::explain_http_error(&error)))?,
-                    auth: oauth::stored_login(server, url).await?,
-                    lost: lost.clone(),
-                };
-                match legacy_sse {
-                    true => {
-                        listener.serve_with_lifecycle(LegacySse::open(remote).await?, mode).await
-                    }
-                    false => listener.serve_with_lifecycle(remote.transport(), mode).await,
+                let remote = self.remote(url, headers).await?;
+                if handshake == Handshake::LegacySse {
+                    let transport = LegacySse::open(remote).await?;
+                    listener.serve_with_lifecycle(transport, lifecycle).await
+                } else {
+                    listener.serve_with_lifecycle(streamable::transport(remote), lifecycle).await
                 }
             }
         };
-        service.map_err(handshake_trouble)
-    };
-    // Most servers are old, and some hang or exit on a method that they do not know, so the old
-    // handshake goes first. A server that speaks only the new revision refuses it at once.
-    let was_refused = |outcome: &Result<Service, Trouble>| {
-        matches!(outcome, Err(Trouble::Refused { .. } | Trouble::Protocol(_)))
-    };
-    let is_sse = matches!(server.config.transport, Transport::Sse { .. });
-    let is_http = matches!(server.config.transport, Transport::StreamableHttp { .. });
-    let mut modes = [
-        ClientLifecycleMode::Initialize,
-        ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] },
-    ];
-    modes.rotate_left(usize::from(server.config.stateless && !is_sse));
-    let [first, second] = modes;
-    let mut outcome = attempt(first, is_sse).await;
-    for (mode, legacy_sse, applies) in
-        [(second, false, !is_sse), (ClientLifecycleMode::Initialize, true, is_http)]
-    {
-        if applies && was_refused(&outcome) {
-            let other = attempt(mode, legacy_sse).await;
-            if other.is_ok() || matches!(other, Err(Trouble::LoginRequired)) {
-                outcome = other;
-            }
-        }
+        outcome.map_err(classify::handshake_error)
     }
-    let service = outcome?;
-    let link = Link { peer: service.peer().clone(), inbox, lost, farewells: Default::default() };
-    Ok((service, link))
-}
 
-fn refused(error: &ErrorData) -> Trouble {
-    Trouble::Refused { code: error.code.0, message: text::one_line(&error.message, 2_000) }
-}
-
-fn handshake_trouble(error: ClientInitializeError) -> Trouble {
-    match error {
-        ClientInitializeError::JsonRpcError(error) => refused(&error),
-        ClientInitializeError::TransportError { error, .. } => transport_trouble(&error),
-        ClientInitializeError::ConnectionClosed(_) => {
-            Trouble::Unreachable("it closed the connection before it was ready".into())
+    async fn start_child(&mut self) -> Result<Stdio, ErrorKind> {
+        if let Some(earlier) = self.child.take() {
+            earlier.end().await;
         }
-        other => Trouble::Protocol(format!(
-            "its handshake is not MCP as we know it: {}",
-            text::one_line(&other.to_string(), 300)
-        )),
+
+        let (child, input, output) = Child::spawn(self.context).map_err(ErrorKind::Unreachable)?;
+        *self.child = Some(child);
+        Ok(Stdio::new(self.context.config.name.clone(), input, output))
     }
-}
 
-pub(crate) fn trouble_of(error: &ServiceError) -> Trouble {
-    match error {
-        ServiceError::McpError(error) => refused(error),
-        ServiceError::TransportSend(error) => transport_trouble(error),
-        ServiceError::TransportClosed => Trouble::Unreachable("the connection closed".into()),
-        other => Trouble::Protocol(text::one_line(&other.to_string(), 300)),
+    async fn remote(
+        &self,
+        url: &str,
+        headers: &BTreeMap<String, String>,
+    ) -> Result<Remote, ErrorKind> {
+        let headers = header_map(headers).map_err(ErrorKind::Unreachable)?;
+        let client = net::http_client(url)
+            .map_err(|error| ErrorKind::Unreachable(net::explain_http_error(&error)))?;
+        let auth = oauth::stored_login(self.context, url).await?;
+
+        Ok(Remote {
+            context: self.context.clone(),
+            url: url.to_owned(),
+            headers,
+            client,
+            auth,
+            lost: self.lost.clone(),
+        })
     }
-}
-
-fn transport_trouble(error: &DynamicTransportError) -> Trouble {
-    let Some(http) = error.error.downcast_ref::<HttpError>() else {
-        return Trouble::Unreachable(error.error.to_string());
-    };
-    match (streamable::status(http), http) {
-        (Some(401), _) | (_, StreamableHttpError::InsufficientScope(_)) => Trouble::LoginRequired,
-        (Some(413), _) => {
-            Trouble::Protocol("it answered HTTP 413: the request is too large for it".into())
-        }
-        (Some(status @ (429 | 500..)), _) => Trouble::Unreachable(format!(
-            "it answered HTTP {status}; try again soon, or look at its log"
-        )),
-        (Some(status), _) => Trouble::Protocol(format!(
-            "it answered HTTP {status}; check the URL's path, the headers and the transport"
-        )),
-        (None, StreamableHttpError::Client(error)) => {
-            Trouble::Unreachable(net::explain_http_error(error))
-        }
-        (None, StreamableHttpError::TransportChannelClosed) => {
-            Trouble::Unreachable("the connection closed".into())
-        }
-        (None, other) => Trouble::Protocol(text::one_line(&other.to_string(), 300)),
-    }
-}
-
-fn header_map(
-    headers: &std::collections::BTreeMap<String, String>,
-) -> Result<http::HeaderMap, String> {
-    let pair = |(name, value): (&String, &String)| {
-        let parsed = name
-            .parse::<http::HeaderName>()
-            .ok()
-            .zip(value.trim().parse::<http::HeaderValue>().ok());
-        let (name, mut value) = parsed.ok_or(format!(
-            "the header \"{name}\" holds a character that a header cannot; correct it"
-        ))?;
-        value.set_sensitive(true);
-        Ok((name, value))
-    };
-    headers.iter().map(pair).collect()
 }

@@ -1,12 +1,9 @@
 //! One manager for the whole process, for programs that would rather not pass it around.
 
-use crate::{ServerConfig, SessionManager};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use crate::{config::ServerConfig, lock::lock, manager::SessionManager};
+use std::sync::Mutex;
 
-fn slot() -> MutexGuard<'static, Option<SessionManager>> {
-    static MANAGER: Mutex<Option<SessionManager>> = Mutex::new(None);
-    MANAGER.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static MANAGER: Mutex<Option<SessionManager>> = Mutex::new(None);
 
 /// Starts the process-wide manager, unless it is running, and waits until each server has
 /// connected, failed or used up its connect timeout.
@@ -26,7 +23,8 @@ fn slot() -> MutexGuard<'static, Option<SessionManager>> {
 pub async fn initialize_mcp_sessions(
     configs: impl IntoIterator<Item = ServerConfig>,
 ) -> SessionManager {
-    let manager = slot().get_or_insert_with(|| SessionManager::initialize(configs)).clone();
+    let manager = lock(&MANAGER).get_or_insert_with(|| SessionManager::initialize(configs)).clone();
+
     for server in manager.server_names() {
         if let Err(error) = manager.wait_until_ready(&server).await {
             tracing::warn!("{error}");
@@ -37,12 +35,12 @@ pub async fn initialize_mcp_sessions(
 
 /// The process-wide manager, if it is running.
 pub fn get_session_manager() -> Option<SessionManager> {
-    slot().clone()
+    lock(&MANAGER).clone()
 }
 
 /// Closes the process-wide manager. It can be initialised again afterwards.
 pub async fn cleanup_mcp_sessions() {
-    let manager = slot().take();
+    let manager = lock(&MANAGER).take();
     if let Some(manager) = manager {
         manager.close().await;
     }

@@ -23,19 +23,39 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! # Where to look
+//!
+//! - [`ServerConfig`] says how to reach a server. [`read_servers`] reads the files of other hosts.
+//! - [`CallOptions`] gives one call progress reports, a time limit or its own [`Questioner`].
+//! - [`Error`] names the server, and its [`ErrorKind`] says whether the request may have run.
+//! - [`initialize_mcp_sessions`] keeps one manager for the whole process.
+//!
+//! A request is sent again only if it provably never ran.
+
+#![warn(missing_docs)]
 
 mod catalogue;
+mod classify;
 mod config;
 mod connect;
+mod content;
+mod context;
 mod elicit;
 mod error;
 mod global;
+mod health;
 mod link;
+mod listing;
 mod lock;
 mod manager;
 mod oauth;
+mod options;
+mod prompt;
 mod questions;
 mod request;
+mod resource;
+mod server;
 mod supervisor;
 mod tool;
 mod transport;
@@ -43,9 +63,13 @@ mod transport;
 pub use config::{
     AutoApprove, ConfigError, OAuthConfig, ServerConfig, Transport, parse_jsonc, read_servers,
 };
+pub use content::Content;
 pub use elicit::{Answer, Question, Questioner};
-pub use error::{Error, Trouble};
+pub use error::{Error, ErrorKind, Trouble};
 pub use global::{cleanup_mcp_sessions, get_session_manager, initialize_mcp_sessions};
-pub use manager::{Health, Options, Prompt, Resource, SessionManager};
-pub use request::{CallOptions, Progress};
-pub use tool::{Content, Tool, ToolResult};
+pub use health::Health;
+pub use manager::SessionManager;
+pub use options::{CallOptions, Options, Progress};
+pub use prompt::Prompt;
+pub use resource::Resource;
+pub use tool::{Tool, ToolResult};

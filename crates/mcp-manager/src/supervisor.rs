@@ -1,342 +1,198 @@
-//! The one task that owns a server's connection, and the state through which callers share it.
+//! The one task that owns a server's connection: it connects, watches, cleans up and tries again.
 
 use crate::{
-    CallOptions, Error, Options, ServerConfig, Transport, Trouble,
-    catalogue::Catalogue,
-    connect::{Service, connect},
+    connect::{Connection, connect},
+    error::ErrorKind,
     link::Link,
-    request::{Failure, request},
+    server::Server,
     transport::child::Child,
 };
 use rmcp::model::SubscriptionFilter;
-use serde_json::Value;
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
-use tokio::{
-    sync::{Notify, watch},
-    time::{Instant, sleep, timeout, timeout_at},
-};
+use std::{sync::Arc, time::Duration};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-const STDERR_LINES: usize = 8;
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
+/// Trying a port again costs nothing.
+const LONGEST_HTTP_BACKOFF: Duration = Duration::from_secs(2);
+/// Starting a program that crashes does cost something.
+const LONGEST_STDIO_BACKOFF: Duration = Duration::from_secs(15);
+const BACKOFF_WITHOUT_LOGIN: Duration = Duration::from_secs(30);
 /// A connection that lasted this long was not part of a crash loop.
-const STABLE: Duration = Duration::from_secs(5);
+const STABLE_CONNECTION: Duration = Duration::from_secs(5);
 /// `npx` may have to download a server before it starts.
 const SLOWEST_START: Duration = Duration::from_secs(120);
+/// The last reply of a child that exits may still be in the pipe.
+const PIPE_DRAIN_TIME: Duration = Duration::from_millis(20);
+/// A server that announces changes without pause must not keep us busy.
+const PAUSE_BETWEEN_RELOADS: Duration = Duration::from_millis(50);
 
-#[derive(Clone, Default)]
-pub(crate) struct State {
-    pub link: Option<Arc<Link>>,
-    /// From the latest connection, so that tools outlast a restart.
-    pub catalogue: Option<Arc<Catalogue>>,
-    /// Why the latest attempt failed. `None` while one may still succeed.
-    pub trouble: Option<Trouble>,
+/// Keeps the server connected until `shutdown`.
+pub(crate) async fn supervise(server: Arc<Server>, shutdown: CancellationToken) {
+    let mut backoff = FIRST_BACKOFF;
+
+    while !shutdown.is_cancelled() {
+        tracing::debug!("{}: connecting ({:?})", server.name(), server.config().transport);
+        let started = Instant::now();
+        let mut attempt = Attempt::default();
+        let outcome = tokio::select! {
+            outcome = attempt.run(&server) => Some(outcome),
+            () = server.restart.notified() => None,
+            () = shutdown.cancelled() => None,
+        };
+
+        server.state.send_modify(|state| state.link = None);
+        let exit_status = attempt.close().await;
+
+        match outcome {
+            None => continue,
+            Some(Ok(())) => {
+                tracing::debug!("{}: disconnected", server.name());
+                server.renew_connect_deadline();
+            }
+            Some(Err(kind)) => record_failure(&server, kind, exit_status),
+        }
+
+        backoff = next_backoff(&server, backoff, started.elapsed());
+        pause(&server, backoff, &shutdown).await;
+    }
+
+    tracing::debug!("{}: closed", server.name());
+    server.state.send_modify(|state| state.failure = Some(ErrorKind::Closed));
 }
 
-impl State {
-    pub fn live_link(&self) -> Option<&Arc<Link>> {
-        let link = self.link.as_ref()?;
-        if link.peer.is_transport_closed() {
-            // rmcp tells nobody when its end closes, so whoever sees it tells the supervisor.
-            link.lost.cancel();
-        }
-        (!link.lost.is_cancelled()).then_some(link)
-    }
+/// What one attempt has opened, which must be closed however far the attempt came.
+#[derive(Default)]
+struct Attempt {
+    child: Option<Child>,
+    connection: Option<Connection>,
 }
 
-pub(crate) struct Server {
-    pub config: ServerConfig,
-    pub options: Options,
-    pub state: watch::Sender<State>,
-    /// The server's latest `WWW-Authenticate`.
-    pub challenge: Mutex<Option<String>>,
-    /// Until when the current first attempt is waited for.
-    patience: Mutex<Instant>,
-    stderr: Mutex<VecDeque<String>>,
-    retry_now: Notify,
-    restart: Notify,
-}
+impl Attempt {
+    /// Connects, and stays until the connection is lost.
+    async fn run(&mut self, server: &Server) -> Result<(), ErrorKind> {
+        let link = self.open(server).await?;
 
-fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Server {
-    pub fn new(config: ServerConfig, options: Options) -> Self {
-        Self {
-            patience: Mutex::new(Instant::now() + config.connect_timeout),
-            config,
-            options,
-            state: watch::Sender::default(),
-            challenge: Mutex::default(),
-            stderr: Mutex::default(),
-            retry_now: Notify::new(),
-            restart: Notify::new(),
+        if server.config().unlisted {
+            server.state.send_modify(|state| state.catalogue = Some(Arc::default()));
+        } else {
+            server.reload_tools(&link).await?;
         }
-    }
-
-    pub fn error(&self, mut trouble: Trouble) -> Error {
-        if let Trouble::Unreachable(text)
-        | Trouble::Protocol(text)
-        | Trouble::Lost(text)
-        | Trouble::Refused { message: text, .. } = &mut trouble
-        {
-            *text = self.config.redact(text);
-        }
-        Error { server: self.config.name.clone(), trouble }
-    }
-
-    pub fn remember_stderr(&self, line: String) {
-        let mut lines = locked(&self.stderr);
-        if lines.len() == STDERR_LINES {
-            lines.pop_front();
-        }
-        lines.push_back(line);
-    }
-
-    fn last_words(&self) -> String {
-        let lines = locked(&self.stderr);
-        let quoted: String = lines
-            .iter()
-            .filter(|line| !line.is_empty())
-            .map(|line| format!("\n  | {}", session_core::text::head(line, 400)))
-            .collect();
-        if quoted.is_empty() { quoted } else { format!(". Its last output:{quoted}") }
-    }
-
-    pub fn demands_login(&self, challenge: Option<&str>) {
-        *locked(&self.challenge) = challenge.map(str::to_owned);
-    }
-
-    /// Drops the connection, or the attempt at one, and starts again at once.
-    pub fn reconnect(&self) {
-        *locked(&self.patience) = Instant::now() + self.config.connect_timeout;
-        self.state.send_modify(|state| {
-            state.link = None;
-            state.trouble.take_if(|trouble| !matches!(trouble, Trouble::Closed));
+        server.state.send_modify(|state| {
+            state.link = Some(link.clone());
+            state.failure = None;
         });
-        self.restart.notify_one();
-    }
 
-    /// Waits for the attempt in progress, but no longer than the connect timeout from its start.
-    pub async fn ready(&self) -> Result<Arc<Link>, Trouble> {
-        let deadline = *locked(&self.patience);
-        self.link_by(deadline, |state| state.trouble.is_some()).await
-    }
-
-    async fn link_by(
-        &self,
-        deadline: Instant,
-        hopeless: impl Fn(&State) -> bool,
-    ) -> Result<Arc<Link>, Trouble> {
-        let mut states = self.state.subscribe();
-        let _ = timeout_at(
-            deadline,
-            states.wait_for(|state| state.live_link().is_some() || hopeless(state)),
-        )
-        .await;
-        let state = self.state.borrow();
-        state.live_link().cloned().ok_or_else(|| {
-            state.trouble.clone().unwrap_or_else(|| self.silence(self.config.connect_timeout))
-        })
-    }
-
-    fn silence(&self, waited: Duration) -> Trouble {
-        let advice = "check that it is an MCP server, or raise its \"connectTimeout\"";
-        Trouble::Unreachable(format!(
-            "timeout: it did not answer within {} s; {advice}{}",
-            waited.as_secs_f32(),
-            self.last_words()
-        ))
-    }
-
-    /// The connection. One that is being restored is waited for, until `deadline`.
-    pub async fn link(&self, deadline: Instant) -> Result<Arc<Link>, Trouble> {
-        let was_connected = {
-            let state = self.state.borrow();
-            if let Some(link) = state.live_link() {
-                return Ok(link.clone());
-            }
-            state.catalogue.is_some()
-        };
-        if !was_connected {
-            return self.ready().await;
-        }
-        self.retry_now.notify_one();
-        self.link_by(deadline, |state| {
-            matches!(state.trouble, Some(Trouble::Closed | Trouble::LoginRequired))
-        })
-        .await
-    }
-
-    pub async fn request(
-        &self,
-        method: &str,
-        mut params: Value,
-        options: &CallOptions,
-    ) -> Result<Value, Error> {
-        let deadline = Instant::now() + self.config.timeout;
-        let mut bounces = 0;
-        loop {
-            let link = self.link(deadline).await.map_err(|trouble| self.error(trouble))?;
-            let _running = link.inbox.questions.register_call(options.questioner.as_ref());
-            match request(
-                &link,
-                method,
-                &mut params,
-                options.timeout.unwrap_or(self.config.timeout),
-                options,
-            )
-            .await
-            {
-                Ok(result) => return Ok(result),
-                Err(Failure::NotSent(_)) if bounces < 3 => link.lost.cancel(),
-                Err(failure) => return Err(self.error(failure.into())),
-            }
-            bounces += 1;
-        }
-    }
-
-    /// Keeps the server connected until `shutdown`.
-    pub async fn supervise(self: Arc<Self>, shutdown: CancellationToken) {
-        let name = &self.config.name;
-        // Trying a port again costs nothing; starting a program that crashes does.
-        let longest_backoff =
-            Duration::from_secs(if matches!(self.config.transport, Transport::Stdio { .. }) {
-                15
-            } else {
-                2
-            });
-        let mut backoff = FIRST_BACKOFF;
-        while !shutdown.is_cancelled() {
-            tracing::debug!("{name}: connecting ({:?})", self.config.transport);
-            let (started, mut child, mut service) = (Instant::now(), None, None);
-            let failure = tokio::select! {
-                outcome = self.serve(&mut child, &mut service) => Some(outcome),
-                () = self.restart.notified() => None,
-                () = shutdown.cancelled() => None,
-            };
-            self.state.send_modify(|state| state.link = None);
-            if let Some((mut service, link)) = service {
-                link.farewells.close();
-                let _ = timeout(Duration::from_millis(500), link.farewells.wait()).await;
-                let _ = service.close_with_timeout(Duration::from_secs(1)).await;
-            }
-            let exit = match child {
-                Some(child) => child.end().await,
-                None => None,
-            };
-            let Some(failure) = failure else { continue };
-            match (failure, exit) {
-                (Ok(()), _) => {
-                    tracing::debug!("{name}: disconnected");
-                    *locked(&self.patience) = Instant::now() + self.config.connect_timeout;
-                }
-                (Err(Trouble::Unreachable(cause)), Some(status))
-                    if !cause.starts_with("timeout") =>
-                {
-                    self.fail(Trouble::Unreachable(format!(
-                        "it exited at start ({status}); check its command and arguments{}",
-                        self.last_words()
-                    )));
-                }
-                (Err(trouble), _) => self.fail(trouble),
-            }
-            backoff = if started.elapsed() > STABLE {
-                FIRST_BACKOFF
-            } else {
-                longest_backoff.min(backoff * 2)
-            };
-            let needs_login = matches!(self.state.borrow().trouble, Some(Trouble::LoginRequired));
-            tokio::select! {
-                () = sleep(if needs_login { Duration::from_secs(30) } else { backoff }) => {}
-                () = async { sleep(FIRST_BACKOFF).await; self.retry_now.notified().await } => {}
-                () = self.restart.notified() => {}
-                () = shutdown.cancelled() => {}
-            }
-        }
-        tracing::debug!("{name}: closed");
-        self.state.send_modify(|state| state.trouble = Some(Trouble::Closed));
-    }
-
-    fn fail(&self, trouble: Trouble) {
-        tracing::debug!("{}; will try again", self.error(trouble.clone()));
-        self.state.send_modify(|state| state.trouble = Some(trouble));
-    }
-
-    /// Connects and stays until the connection is lost. What must be closed is left in the slots.
-    async fn serve(
-        self: &Arc<Self>,
-        child: &mut Option<Child>,
-        slot: &mut Option<(Service, Arc<Link>)>,
-    ) -> Result<(), Trouble> {
-        locked(&self.stderr).clear();
-        let limit = self.config.connect_timeout.max(
-            if matches!(self.config.transport, Transport::Stdio { .. }) {
-                SLOWEST_START
-            } else {
-                Duration::ZERO
-            },
-        );
-        let (service, link) =
-            timeout(limit, connect(self, child)).await.map_err(|_| self.silence(limit))??;
-        let link = slot.insert((service, Arc::new(link))).1.clone();
-        match self.config.unlisted {
-            true => self.state.send_modify(|state| state.catalogue = Some(Arc::default())),
-            false => drop(self.refresh(&link).await?),
-        }
-        self.state.send_modify(|state| (state.link, state.trouble) = (Some(link.clone()), None));
-
-        let exited = async {
-            match child {
-                Some(child) => child.exited().await,
-                None => std::future::pending().await,
-            }
-        };
-        let follow_tools = async {
-            loop {
-                link.inbox.tools_changed.notified().await;
-                if let Err(trouble) = self.refresh(&link).await {
-                    tracing::debug!("{}", self.error(trouble));
-                }
-                // A server that announces changes without pause must not keep us busy.
-                sleep(FIRST_BACKOFF).await;
-            }
-        };
         tokio::select! {
-            // The last reply of a child that exits may still be in the pipe.
-            () = async { exited.await; sleep(Duration::from_millis(20)).await } => {}
+            () = self.child_exited() => {}
             () = link.lost.cancelled() => {}
-            _ = async { tokio::join!(follow_tools, subscribe(&link)) } => {}
+            () = follow_tool_changes(server, &link) => {}
         }
         Ok(())
     }
 
-    /// Reads the tool list again.
-    pub async fn refresh(&self, link: &Link) -> Result<Arc<Catalogue>, Trouble> {
-        let catalogue = Arc::new(Catalogue::load(link, &self.config).await?);
-        tracing::debug!("{}: connected, {} tools loaded", self.config.name, catalogue.tools.len());
-        self.state.send_modify(|state| state.catalogue = Some(catalogue.clone()));
-        Ok(catalogue)
+    async fn open(&mut self, server: &Server) -> Result<Arc<Link>, ErrorKind> {
+        server.context.clear_stderr();
+
+        let mut limit = server.config().connect_timeout;
+        if server.config().transport.is_stdio() {
+            limit = limit.max(SLOWEST_START);
+        }
+        let Ok(outcome) = timeout(limit, connect(&server.context, &mut self.child)).await else {
+            return Err(server.connect_timeout_error(limit));
+        };
+
+        let connection = self.connection.insert(outcome?);
+        Ok(connection.link.clone())
+    }
+
+    /// Never returns if there is no child.
+    async fn child_exited(&mut self) {
+        match &mut self.child {
+            Some(child) => child.exited().await,
+            None => std::future::pending().await,
+        }
+        sleep(PIPE_DRAIN_TIME).await;
+    }
+
+    /// Says how the child ended, if it did so by itself.
+    async fn close(self) -> Option<String> {
+        if let Some(connection) = self.connection {
+            connection.close().await;
+        }
+        self.child?.end().await
+    }
+}
+
+fn record_failure(server: &Server, mut kind: ErrorKind, exit_status: Option<String>) {
+    // A child that we stopped waiting for exits too, but only because its input was closed.
+    if let Some(status) = exit_status
+        && let ErrorKind::Unreachable(cause) = &kind
+        && !cause.starts_with("timeout")
+    {
+        kind = ErrorKind::Unreachable(format!(
+            "it exited at start ({status}); check its command and arguments{}",
+            server.context.quote_stderr()
+        ));
+    }
+
+    tracing::debug!("{}; will try again", server.error(kind.clone()));
+    server.state.send_modify(|state| state.failure = Some(kind));
+}
+
+fn next_backoff(server: &Server, previous: Duration, attempt_lasted: Duration) -> Duration {
+    if attempt_lasted > STABLE_CONNECTION {
+        return FIRST_BACKOFF;
+    }
+
+    let is_stdio = server.config().transport.is_stdio();
+    let longest = if is_stdio { LONGEST_STDIO_BACKOFF } else { LONGEST_HTTP_BACKOFF };
+    longest.min(previous * 2)
+}
+
+/// Waits between two attempts. A waiting caller shortens that, but never below the first backoff.
+async fn pause(server: &Server, backoff: Duration, shutdown: &CancellationToken) {
+    let needs_login = matches!(server.state.borrow().failure, Some(ErrorKind::LoginRequired));
+    let length = if needs_login { BACKOFF_WITHOUT_LOGIN } else { backoff };
+    let caller_is_waiting = async {
+        sleep(FIRST_BACKOFF).await;
+        server.retry_now.notified().await;
+    };
+
+    tokio::select! {
+        () = sleep(length) => {}
+        () = caller_is_waiting => {}
+        () = server.restart.notified() => {}
+        () = shutdown.cancelled() => {}
+    }
+}
+
+/// Never returns.
+async fn follow_tool_changes(server: &Server, link: &Link) {
+    tokio::join!(reload_tools_on_change(server, link), subscribe_to_tool_changes(link));
+}
+
+async fn reload_tools_on_change(server: &Server, link: &Link) {
+    loop {
+        link.inbox.tools_changed.notified().await;
+        if let Err(kind) = server.reload_tools(link).await {
+            tracing::debug!("{}", server.error(kind));
+        }
+        sleep(PAUSE_BETWEEN_RELOADS).await;
     }
 }
 
 /// In the newest revision, list changes come only to those who ask.
-async fn subscribe(link: &Link) {
-    let announces =
-        link.peer.peer_info().and_then(|info| info.capabilities.tools.as_ref()?.list_changed);
+async fn subscribe_to_tool_changes(link: &Link) {
+    if !link.is_stateless() || !link.announces_tool_changes() {
+        return;
+    }
+
     let mut filter = SubscriptionFilter::new();
     filter.tools_list_changed = Some(true);
-    if link.is_stateless()
-        && announces == Some(true)
-        && let Ok(mut changes) = link.peer.listen(filter).await
-    {
-        while let Ok(Some(_)) = changes.next().await {
-            link.inbox.tools_changed.notify_one();
-        }
+    let Ok(mut changes) = link.peer.listen(filter).await else { return };
+
+    while let Ok(Some(_)) = changes.next().await {
+        link.inbox.tools_changed.notify_one();
     }
 }

@@ -1,124 +1,77 @@
 //! rmcp's streamable HTTP client, watched so that a dead or restarted server is noticed at once.
 
-use super::{Delivery, failure};
-use crate::supervisor::Server;
+use super::{decode::lost_reply, delivery::Delivery, remote::Remote};
 use futures::{StreamExt, stream::BoxStream};
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::{HeaderName, HeaderValue};
 use rmcp::{
-    model::{ClientJsonRpcMessage, JsonRpcMessage},
+    model::{ClientJsonRpcMessage, JsonRpcError, JsonRpcMessage, RequestId},
     transport::{
         StreamableHttpClientTransport,
-        auth::AuthClient,
         common::client_side_sse::SseRetryPolicy,
         streamable_http_client::{
             StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
-            StreamableHttpPostResponse as Posted, StreamableHttpResponseLimits,
+            StreamableHttpPostResponse as PostResponse, StreamableHttpResponseLimits,
         },
     },
 };
-use serde_json::Value;
+use serde_json::value::RawValue;
 use session_core::{rpc::LINE_BYTES, text};
 use sse_stream::Sse;
 use std::{collections::HashMap, sync::Arc, time::Duration};
-use tokio_util::sync::CancellationToken;
+
+const MAX_CONCURRENT_REQUESTS: usize = 256;
+const STREAM_RETRIES: usize = 3;
+const FIRST_STREAM_RETRY_MILLIS: u64 = 200;
 
 pub(crate) type HttpError = StreamableHttpError<reqwest::Error>;
-type Events = BoxStream<'static, Result<Sse, sse_stream::Error>>;
+type Event = Result<Sse, sse_stream::Error>;
+type Events = BoxStream<'static, Event>;
 type Headers = HashMap<HeaderName, HeaderValue>;
 
-/// One attempt's way to a server over HTTP.
-#[derive(Clone)]
-pub(crate) struct Remote {
-    pub server: Arc<Server>,
-    pub url: String,
-    pub headers: HeaderMap,
-    pub client: reqwest::Client,
-    pub auth: Option<AuthClient<reqwest::Client>>,
-    /// Tells the supervisor to connect anew.
-    pub lost: CancellationToken,
-}
-
-#[derive(Debug)]
-struct Retry;
-
-impl SseRetryPolicy for Retry {
-    fn retry(&self, failures: usize) -> Option<Duration> {
-        (failures < 3).then(|| Duration::from_millis(200 << failures))
+pub(crate) fn transport(remote: Remote) -> StreamableHttpClientTransport<Remote> {
+    let mut config = StreamableHttpClientTransportConfig::with_uri(remote.url.as_str());
+    for (name, value) in &remote.headers {
+        config.custom_headers.insert(name.clone(), value.clone());
     }
+    config.retry_config = Arc::new(LimitedRetries);
+    config.max_concurrent_requests = MAX_CONCURRENT_REQUESTS;
+    // The supervisor redoes the handshake, and so also reloads the tools.
+    config.reinit_on_expired_session = false;
+
+    StreamableHttpClientTransport::with_client(remote, config)
 }
 
-impl Remote {
-    pub fn transport(self) -> StreamableHttpClientTransport<Self> {
-        let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str());
-        config.custom_headers =
-            self.headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
-        config.retry_config = Arc::new(Retry);
-        config.max_concurrent_requests = 256;
-        // The supervisor redoes the handshake, and so also reloads the tools.
-        config.reinit_on_expired_session = false;
-        StreamableHttpClientTransport::with_client(self, config)
+/// rmcp's own policy tries to reopen a stream for ever.
+#[derive(Debug)]
+struct LimitedRetries;
+
+impl SseRetryPolicy for LimitedRetries {
+    fn retry(&self, failures: usize) -> Option<Duration> {
+        if failures >= STREAM_RETRIES {
+            return None;
+        }
+        Some(Duration::from_millis(FIRST_STREAM_RETRY_MILLIS << failures))
     }
 }
 
 /// The status of a failed request, which rmcp gives in several forms.
 pub(crate) fn status(error: &HttpError) -> Option<u16> {
     match error {
-        StreamableHttpError::SessionExpired => Some(404),
-        StreamableHttpError::AuthRequired(_) => Some(401),
-        StreamableHttpError::InsufficientScope(_) => Some(403),
-        StreamableHttpError::HttpStatus(failure) => Some(failure.status),
-        StreamableHttpError::Client(error) => error.status().map(|status| status.as_u16()),
-        StreamableHttpError::UnexpectedServerResponse(text) => {
-            text.strip_prefix("HTTP ")?.get(..3)?.parse().ok()
+        HttpError::SessionExpired => Some(404),
+        HttpError::AuthRequired(_) => Some(401),
+        HttpError::InsufficientScope(_) => Some(403),
+        HttpError::HttpStatus(failure) => Some(failure.status),
+        HttpError::Client(error) => error.status().map(|status| status.as_u16()),
+        HttpError::UnexpectedServerResponse(text) => {
+            let digits = text.strip_prefix("HTTP ")?.get(..3)?;
+            digits.parse().ok()
         }
         _ => None,
     }
 }
 
 fn is_unreachable(error: &HttpError) -> bool {
-    matches!(error, StreamableHttpError::Client(error) if error.is_connect())
-}
-
-/// Mends events, and ends a request's stream with an error if its reply can no longer come.
-fn watched(events: Events, request: Option<Value>) -> Events {
-    let mend = |mut event: Sse| {
-        if let Some(mended) =
-            event.data.as_ref().and_then(|data| text::mend_surrogates(data.as_bytes()))
-        {
-            event.data = String::from_utf8(mended).ok();
-        }
-        event
-    };
-    let stream =
-        futures::stream::unfold((events, request), move |(mut events, mut request)| async move {
-            let event = match events.next().await {
-                Some(Ok(event)) => {
-                    // A stream with ids can be resumed, and rmcp does that.
-                    let is_reply = || {
-                        event
-                            .data
-                            .as_deref()
-                            .and_then(|data| {
-                                serde_json::from_str::<HashMap<&str, &serde_json::value::RawValue>>(
-                                    data,
-                                )
-                                .ok()
-                            })
-                            .is_some_and(|message| !message.contains_key("method"))
-                    };
-                    request.take_if(|_| event.id.is_some() || is_reply());
-                    Ok(mend(event))
-                }
-                ending => match request.take().and_then(|id| {
-                    serde_json::to_string(&failure(id, "its reply stream broke")?).ok()
-                }) {
-                    Some(error) => Ok(Sse::default().data(error)),
-                    None => ending?,
-                },
-            };
-            Some((event, (events, request)))
-        });
-    stream.boxed()
+    matches!(error, HttpError::Client(error) if error.is_connect())
 }
 
 impl StreamableHttpClient for Remote {
@@ -131,64 +84,32 @@ impl StreamableHttpClient for Remote {
         session: Option<Arc<str>>,
         token: Option<String>,
         headers: Headers,
-    ) -> Result<Posted, HttpError> {
-        let delivery = Delivery::of(&message);
-        delivery.begin().map_err(|_| StreamableHttpError::TransportChannelClosed)?;
-        let request = match &message {
-            JsonRpcMessage::Request(request) => Some(request.id.clone()),
-            _ => None,
+    ) -> Result<PostResponse, HttpError> {
+        let post = Post {
+            delivery: Delivery::of(&message),
+            request_id: request_id(&message),
+            had_session: session.is_some(),
         };
-        let had_session = session.is_some();
+        post.delivery.begin().map_err(|_| HttpError::TransportChannelClosed)?;
+
         let mut limits = StreamableHttpResponseLimits::default();
-        (limits.max_sse_event_size, limits.max_json_response_size) = (LINE_BYTES, LINE_BYTES);
-        let posted = match &self.auth {
-            Some(auth) => {
-                auth.post_message_with_response_limits(
-                    uri, message, session, token, headers, limits,
-                )
+        limits.max_sse_event_size = LINE_BYTES;
+        limits.max_json_response_size = LINE_BYTES;
+        let outcome = if let Some(auth) = &self.auth {
+            auth.post_message_with_response_limits(uri, message, session, token, headers, limits)
                 .await
-            }
-            None => {
-                self.client
-                    .post_message_with_response_limits(
-                        uri, message, session, token, headers, limits,
-                    )
-                    .await
-            }
+        } else {
+            self.client
+                .post_message_with_response_limits(uri, message, session, token, headers, limits)
+                .await
         };
-        match posted {
-            Ok(Posted::Sse(events, session)) => Ok(Posted::Sse(
-                watched(events.fuse().boxed(), request.map(|id| id.into_json_value())),
-                session,
-            )),
-            // An error under another id is about the HTTP request itself. Servers that have
-            // forgotten our session say so this way.
-            Ok(Posted::Json(JsonRpcMessage::Error(mut error), session)) if error.id != request => {
-                let text = error.error.message.to_lowercase();
-                if had_session && (text.contains("session") || text.contains("not initialized")) {
-                    delivery.bounce();
-                    return Err(StreamableHttpError::SessionExpired);
-                }
-                error.id = request;
-                Ok(Posted::Json(JsonRpcMessage::Error(error), session))
-            }
-            Ok(Posted::Json(JsonRpcMessage::Error(error), _))
-                if had_session && is_about_our_session(&error.error.message) =>
-            {
-                delivery.bounce();
-                Err(StreamableHttpError::SessionExpired)
-            }
+
+        match outcome {
+            Ok(response) => post.check_response(response),
             Err(error) => {
-                if is_unreachable(&error)
-                    || had_session && matches!(status(&error), Some(400 | 404))
-                {
-                    delivery.bounce();
-                } else if status(&error) == Some(401) || error.auth_challenge().is_some() {
-                    self.server.demands_login(error.auth_challenge());
-                }
+                post.note_failure(self, &error);
                 Err(error)
             }
-            posted => posted,
         }
     }
 
@@ -213,21 +134,135 @@ impl StreamableHttpClient for Remote {
         token: Option<String>,
         headers: Headers,
     ) -> Result<Events, HttpError> {
-        let resuming = last_event.is_some();
-        let events = match &self.auth {
+        let is_resuming = last_event.is_some();
+        let outcome = match &self.auth {
             Some(auth) => auth.get_stream(uri, session, last_event, token, headers).await,
             None => self.client.get_stream(uri, session, last_event, token, headers).await,
         };
+
         // A server may refuse GET altogether, but one that cannot resume its own stream is gone.
-        if events.as_ref().is_err_and(|error| resuming || is_unreachable(error)) {
+        if let Err(error) = &outcome
+            && (is_resuming || is_unreachable(error))
+        {
             self.lost.cancel();
         }
-        Ok(watched(events?, None))
+        Ok(WatchedEvents { events: outcome?, unanswered: None }.into_stream())
     }
 }
 
-/// The wording with which the official SDKs' examples turn a request away before it runs.
-fn is_about_our_session(message: &str) -> bool {
-    message.starts_with("Bad Request")
-        && (message.contains("session ID") || message.contains("not initialized"))
+fn request_id(message: &ClientJsonRpcMessage) -> Option<RequestId> {
+    match message {
+        JsonRpcMessage::Request(request) => Some(request.id.clone()),
+        _ => None,
+    }
+}
+
+/// What must be remembered of a POST to understand its outcome.
+struct Post {
+    delivery: Delivery,
+    /// `None` for a notification or a response.
+    request_id: Option<RequestId>,
+    had_session: bool,
+}
+
+impl Post {
+    fn check_response(self, response: PostResponse) -> Result<PostResponse, HttpError> {
+        match response {
+            PostResponse::Sse(events, session) => {
+                let events = events.fuse().boxed();
+                let watched = WatchedEvents { events, unanswered: self.request_id };
+                Ok(PostResponse::Sse(watched.into_stream(), session))
+            }
+            PostResponse::Json(JsonRpcMessage::Error(mut error), session) => {
+                if self.is_session_forgotten(&error) {
+                    self.delivery.mark_not_taken();
+                    return Err(HttpError::SessionExpired);
+                }
+                // Under any other id, the error would never reach the caller.
+                error.id = self.request_id;
+                Ok(PostResponse::Json(JsonRpcMessage::Error(error), session))
+            }
+            response => Ok(response),
+        }
+    }
+
+    fn is_session_forgotten(&self, error: &JsonRpcError) -> bool {
+        if !self.had_session {
+            return false;
+        }
+        let message = &error.error.message;
+
+        // An error under another id is about the HTTP request itself. Servers that have forgotten
+        // our session say so this way.
+        if error.id != self.request_id {
+            let message = message.to_lowercase();
+            return message.contains("session") || message.contains("not initialized");
+        }
+
+        // The wording with which the official SDKs' examples turn a request away before it runs.
+        message.starts_with("Bad Request")
+            && (message.contains("session ID") || message.contains("not initialized"))
+    }
+
+    fn note_failure(&self, remote: &Remote, error: &HttpError) {
+        let status = status(error);
+        let is_session_refused = self.had_session && matches!(status, Some(400 | 404));
+
+        if is_unreachable(error) || is_session_refused {
+            self.delivery.mark_not_taken();
+        } else if status == Some(401) || error.auth_challenge().is_some() {
+            remote.context.set_challenge(error.auth_challenge());
+        }
+    }
+}
+
+/// Mends events, and ends a request's stream with an error if its reply can no longer come.
+struct WatchedEvents {
+    events: Events,
+    /// The request whose reply is lost if the stream ends now.
+    unanswered: Option<RequestId>,
+}
+
+impl WatchedEvents {
+    fn into_stream(self) -> Events {
+        let stream = futures::stream::unfold(self, |mut watched| async move {
+            let event = watched.next().await?;
+            Some((event, watched))
+        });
+        stream.boxed()
+    }
+
+    async fn next(&mut self) -> Option<Event> {
+        let mut event = match self.events.next().await {
+            Some(Ok(event)) => event,
+            ending => return self.lost_reply_event().map(Ok).or(ending),
+        };
+
+        // A stream with ids can be resumed, and rmcp does that.
+        if self.unanswered.is_some() && (event.id.is_some() || is_reply(&event)) {
+            self.unanswered = None;
+        }
+
+        if let Some(data) = &event.data
+            && let Some(mended) = text::mend_surrogates(data.as_bytes())
+        {
+            event.data = String::from_utf8(mended).ok();
+        }
+        Some(Ok(event))
+    }
+
+    fn lost_reply_event(&mut self) -> Option<Sse> {
+        let id = self.unanswered.take()?;
+        let error = lost_reply(id.into_json_value(), "its reply stream broke")?;
+        let data = serde_json::to_string(&error).ok()?;
+        Some(Sse::default().data(data))
+    }
+}
+
+fn is_reply(event: &Sse) -> bool {
+    let Some(data) = &event.data else { return false };
+    match serde_json::from_str::<HashMap<&str, &RawValue>>(data) {
+        Ok(fields) => !fields.contains_key("method"),
+        Err(_) => false,
+    }
 }
