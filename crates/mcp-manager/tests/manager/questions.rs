@@ -1,8 +1,8 @@
 //! A server's question reaches the caller whose call caused it, and no other.
 
+use crate::support::fake_server;
 use mcp_manager::{
-    Answer, CallOptions, Error, Options, Questioner, ServerConfig, SessionManager, ToolResult,
-    Trouble,
+    Answer, CallOptions, Error, ErrorKind, Options, Questioner, SessionManager, ToolResult,
 };
 use serde_json::{Map, Value, json};
 use std::{sync::Arc, time::Duration};
@@ -16,11 +16,9 @@ const NEW_REVISION: &[&str] = &["modern"];
 
 /// A manager whose own questioner lives in Managua.
 fn start(flags: &[&str]) -> SessionManager {
-    let program = testkit::binary("test-mcp-server");
-    let server = ServerConfig::stdio("s", program.to_str().unwrap(), flags.iter().copied());
     let mut options = Options::default();
     options.questioner = Some(user_in("Managua"));
-    SessionManager::initialize_with([server], options)
+    SessionManager::initialize_with([fake_server("s", flags)], options)
 }
 
 fn accept_with(city: &str) -> Answer {
@@ -76,6 +74,24 @@ async fn start_long_call(
     let call = tokio::spawn(async move { tool.call_with(arguments, &options).await });
     started.notified().await;
     call
+}
+
+#[tokio::test]
+async fn an_answer_is_filled_up_with_the_schemas_defaults() {
+    let user: Questioner = Arc::new(|question| {
+        let fields = Map::from_iter([("age".to_owned(), json!(question.message.len()))]);
+        Box::pin(async { Answer::Accept(fields) })
+    });
+    let expected = json!({"action": "accept", "content": {"age": 4, "city": "Oslo"}});
+
+    for revision in [OLD_REVISION, NEW_REVISION] {
+        let mut options = Options::default();
+        options.questioner = Some(user.clone());
+        let manager = SessionManager::initialize_with([fake_server("s", revision)], options);
+
+        assert_eq!(ask(&manager, CallOptions::default()).await, expected);
+        manager.close().await;
+    }
 }
 
 #[tokio::test]
@@ -154,6 +170,6 @@ async fn an_open_question_holds_off_only_its_own_users_timeout() {
     let (answer, other_outcome) = tokio::join!(ask(&manager, asked_user), call_during_the_question);
 
     assert_eq!(answer, accepted("Lima"));
-    assert!(matches!(other_outcome.unwrap_err().trouble, Trouble::Timeout(_)));
+    assert!(matches!(other_outcome.unwrap_err().trouble, ErrorKind::Timeout(_)));
     manager.close().await;
 }
