@@ -12,44 +12,65 @@ pub struct Head {
     pub values: Vec<f32>,
 }
 
+/// Which positions a query sees.
+#[derive(Clone, Copy)]
+pub enum Mask {
+    /// The queries are the last positions, and each sees only up to itself.
+    Causal,
+    /// Each query sees all positions.
+    Full,
+}
+
 /// Adds rows that hold all heads side by side.
-pub fn remember(heads: &mut [Head], keys: &[f32], values: &[f32], size: usize) {
-    for (at, (key, value)) in keys.chunks(size).zip(values.chunks(size)).enumerate() {
-        let head = &mut heads[at % heads.len()];
+pub fn append(heads: &mut [Head], keys: &[f32], values: &[f32], head_size: usize) {
+    let pairs = keys.chunks(head_size).zip(values.chunks(head_size));
+    for (index, (key, value)) in pairs.enumerate() {
+        let head = &mut heads[index % heads.len()];
         head.keys.extend(key);
         head.values.extend(value);
     }
 }
 
-/// Attention for rows of `queries`, each `width` wide. If `causal`, they are the last positions,
-/// and each sees only up to itself.
+/// Attention for rows of `queries`, each `width` wide. Query heads may share one of `heads`.
 pub fn attend(
     queries: &[f32],
     width: usize,
     heads: &[Head],
-    size: usize,
-    causal: bool,
+    head_size: usize,
+    mask: Mask,
 ) -> Vec<f32> {
-    let (rows, query_heads, positions) =
-        (queries.len() / width, width / size, heads[0].keys.len() / size);
-    let vectors = pulp::Arch::new();
+    let rows = queries.len() / width;
+    let query_heads = width / head_size;
+    let positions = heads[0].keys.len() / head_size;
+    let instructions = pulp::Arch::new();
+
     let mut output = vec![0.0; queries.len()];
-    let slots: Vec<_> = output.chunks_mut(size).map(Mutex::new).collect();
-    // Head by head, so that a head's keys stay in the processor's cache.
+    let slots: Vec<_> = output.chunks_mut(head_size).map(Mutex::new).collect();
+
     candle_core::utils::barrier_pool().execute_chunked(slots.len(), |jobs| {
         let mut scores = vec![0.0; positions];
-        for (head, row) in jobs.map(|job| (job / rows, job % rows)) {
-            let Head { keys, values } = &heads[head * heads.len() / query_heads];
-            let seen = if causal { positions - rows + row + 1 } else { positions };
-            vectors.dispatch(Lookup {
-                query: &queries[row * width + head * size..][..size],
-                keys,
-                values,
-                scores: &mut scores[..seen],
-                mixed: &mut slots[row * query_heads + head].lock().expect("each slot has one user"),
+        for job in jobs {
+            // Head by head, so that a head's keys stay in the processor's cache.
+            let query_head = job / rows;
+            let row = job % rows;
+
+            let head = &heads[query_head * heads.len() / query_heads];
+            let visible = match mask {
+                Mask::Causal => positions - rows + row + 1,
+                Mask::Full => positions,
+            };
+            let slot = &slots[row * query_heads + query_head];
+
+            instructions.dispatch(Lookup {
+                query: &queries[row * width + query_head * head_size..][..head_size],
+                keys: &head.keys,
+                values: &head.values,
+                scores: &mut scores[..visible],
+                mixed: &mut slot.lock().expect("each slot has one user"),
             });
         }
     });
+
     drop(slots);
     output
 }
@@ -73,27 +94,33 @@ impl pulp::WithSimd for Lookup<'_> {
         match self.query.len() {
             64 => self.mix(simd, 64),
             128 => self.mix(simd, 128),
-            size => self.mix(simd, size),
+            head_size => self.mix(simd, head_size),
         }
     }
 }
 
 impl Lookup<'_> {
     #[inline(always)]
-    fn mix<S: Simd>(self, simd: S, size: usize) {
+    fn mix<S: Simd>(self, simd: S, head_size: usize) {
         let Self { query, keys, values, scores, mixed } = self;
-        let (query, mixed) = (&query[..size], &mut mixed[..size]);
-        let scale = (size as f32).sqrt().recip();
-        for (score, key) in scores.iter_mut().zip(keys.chunks_exact(size)) {
+        let query = &query[..head_size];
+        let mixed = &mut mixed[..head_size];
+
+        let scale = (head_size as f32).sqrt().recip();
+        for (score, key) in scores.iter_mut().zip(keys.chunks_exact(head_size)) {
             *score = dot(simd, query, key) * scale;
         }
+
         let highest = scores.iter().copied().fold(f32::MIN, f32::max);
-        scores.iter_mut().for_each(|score| *score = (*score - highest).exp());
+        for score in scores.iter_mut() {
+            *score = (*score - highest).exp();
+        }
+
         let share = scores.iter().sum::<f32>().recip();
-        for (score, value) in scores.iter().zip(values.chunks_exact(size)) {
+        for (score, value) in scores.iter().zip(values.chunks_exact(head_size)) {
             let weight = score * share;
-            for at in 0..size {
-                mixed[at] += weight * value[at];
+            for index in 0..head_size {
+                mixed[index] += weight * value[index];
             }
         }
     }
@@ -106,27 +133,50 @@ mod tests {
     #[test]
     fn a_causal_query_sees_only_up_to_itself() {
         let mut heads = [Head::default()];
-        remember(&mut heads, &[0.0; 4], &[2.0, 0.0, 4.0, 8.0], 2);
-        assert_eq!(attend(&[1.0; 4], 2, &heads, 2, true), [2.0, 0.0, 3.0, 4.0]);
-        assert_eq!(attend(&[1.0; 4], 2, &heads, 2, false), [3.0, 4.0, 3.0, 4.0]);
+        append(&mut heads, &[0.0; 4], &[2.0, 0.0, 4.0, 8.0], 2);
+
+        assert_eq!(attend(&[1.0; 4], 2, &heads, 2, Mask::Causal), [2.0, 0.0, 3.0, 4.0]);
+        assert_eq!(attend(&[1.0; 4], 2, &heads, 2, Mask::Full), [3.0, 4.0, 3.0, 4.0]);
+    }
+
+    fn random_numbers(random: &mut fastrand::Rng, count: usize) -> Vec<f32> {
+        (0..count).map(|_| random.f32() * 4.0 - 2.0).collect()
+    }
+
+    fn plain_attention(query: &[f32], head: &Head) -> Vec<f32> {
+        let size = query.len();
+        let mut sums = vec![0.0; size];
+        let mut total_weight = 0.0;
+
+        for (key, value) in head.keys.chunks(size).zip(head.values.chunks(size)) {
+            let score: f32 = key.iter().zip(query).map(|(left, right)| left * right).sum();
+            let weight = (score / (size as f32).sqrt()).exp();
+            total_weight += weight;
+            for (sum, value) in sums.iter_mut().zip(value) {
+                *sum += weight * value;
+            }
+        }
+        sums.iter().map(|sum| sum / total_weight).collect()
     }
 
     #[test]
     fn every_head_size_agrees_with_the_plain_formula() {
         let mut random = fastrand::Rng::with_seed(7);
         for size in [6, 32, 64, 70, 128] {
-            let [query, keys, values]: [Vec<f32>; 3] =
-                [1, 5, 5].map(|rows| (0..rows * size).map(|_| random.f32() * 4.0 - 2.0).collect());
-            let weights: Vec<f32> = keys
-                .chunks(size)
-                .map(|key| key.iter().zip(&query).map(|(a, b)| a * b).sum::<f32>())
-                .map(|score| (score / (size as f32).sqrt()).exp())
-                .collect();
-            let heads = [Head { keys, values: values.clone() }];
-            for (at, found) in attend(&query, size, &heads, size, true).into_iter().enumerate() {
-                let sum: f32 = values.chunks(size).zip(&weights).map(|(row, w)| row[at] * w).sum();
-                let wanted = sum / weights.iter().sum::<f32>();
-                assert!((found - wanted).abs() < 1e-4, "size {size}: {found} is not {wanted}");
+            let query = random_numbers(&mut random, size);
+            let keys = random_numbers(&mut random, 5 * size);
+            let values = random_numbers(&mut random, 5 * size);
+            let head = Head { keys, values };
+            let expected = plain_attention(&query, &head);
+
+            let actual = attend(&query, size, &[head], size, Mask::Causal);
+
+            assert_eq!(actual.len(), size);
+            for (actual, expected) in actual.iter().zip(expected) {
+                assert!(
+                    (actual - expected).abs() < 1e-4,
+                    "size {size}: {actual} is not {expected}"
+                );
             }
         }
     }

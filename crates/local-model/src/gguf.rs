@@ -1,11 +1,14 @@
 //! An open GGUF file: its settings, its tensors and its tokenizer.
 
-use crate::{Result, at, room, unsupported};
+use crate::{
+    capacity,
+    error::{NOT_BYTE_LEVEL_BPE, Result, file_error, unsupported},
+};
 use candle_core::{
     Device,
     quantized::{
         QTensor,
-        gguf_file::{Content, Value},
+        gguf_file::{Content, TensorInfo, Value},
         tokenizer::TokenizerFromGguf,
     },
 };
@@ -16,7 +19,8 @@ use tokenizers::{
 };
 
 /// candle's fast kernels keep a second, wider copy of the weights.
-const MEMORY_PER_BYTE: u64 = 3;
+const RAM_PER_FILE_BYTE: u64 = 3;
+const TOKENIZER_FAMILY: &str = "tokenizer.ggml.pre";
 
 pub struct Gguf {
     content: Content,
@@ -25,49 +29,46 @@ pub struct Gguf {
 
 impl Gguf {
     pub fn open(path: &Path) -> Result<Self> {
-        let size = path.metadata().map_err(at(path))?.len();
-        let mut file = BufReader::new(File::open(path).map_err(at(path))?);
-        let content = Content::read(&mut file).map_err(|_| {
-            unsupported(format_args!(
+        let size = path.metadata().map_err(file_error(path))?.len();
+        let mut file = BufReader::new(File::open(path).map_err(file_error(path))?);
+
+        let Ok(content) = Content::read(&mut file) else {
+            return Err(unsupported(format!(
                 "{} is not a GGUF file, or uses a kind of quantisation that we cannot read",
                 path.display()
-            ))
-        })?;
-        let fits = |tensor: &candle_core::quantized::gguf_file::TensorInfo| {
-            let elements = tensor
-                .shape
-                .dims()
-                .iter()
-                .try_fold(1_u64, |count, &side| count.checked_mul(side as u64))?;
-            let bytes = (elements / tensor.ggml_dtype.block_size() as u64)
-                .checked_mul(tensor.ggml_dtype.type_size() as u64)?;
-            (content.tensor_data_offset.checked_add(tensor.offset)?.checked_add(bytes)? <= size)
-                .then_some(())
-        };
-        if content.tensor_infos.values().any(|tensor| fits(tensor).is_none()) {
-            return Err(unsupported(format_args!(
-                "{} is cut off; delete it, and get it again",
-                path.display()
             )));
+        };
+        if !holds_all_tensors(&content, size) {
+            let cause = format!("{} is cut off; delete it, and get it again", path.display());
+            return Err(unsupported(cause));
         }
-        room::in_memory(size * MEMORY_PER_BYTE)?;
+
+        capacity::require_ram(size * RAM_PER_FILE_BYTE)?;
         Ok(Self { content, file })
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
-        Some(self.content.metadata.get(key)?.to_string().ok()?)
+        let text = self.content.metadata.get(key)?.to_string().ok()?;
+        Some(text)
     }
 
     pub fn number(&self, key: &str) -> Option<usize> {
-        Some(self.content.metadata.get(key)?.to_u64().ok()? as usize)
+        let number = self.content.metadata.get(key)?.to_u64().ok()?;
+        Some(number as usize)
     }
 
     pub fn float(&self, key: &str) -> Option<f32> {
         self.content.metadata.get(key)?.to_f32().ok()
     }
 
-    pub fn has(&self, tensor: &str) -> bool {
-        self.content.tensor_infos.contains_key(tensor)
+    /// The id of a token such as `bos` or `eos`.
+    pub fn token_id(&self, name: &str) -> Option<u32> {
+        let id = self.number(&format!("tokenizer.ggml.{name}_token_id"))?;
+        Some(id as u32)
+    }
+
+    pub fn has_tensor(&self, name: &str) -> bool {
+        self.content.tensor_infos.contains_key(name)
     }
 
     pub fn matrix(&mut self, name: &str) -> Result<QTensor> {
@@ -75,28 +76,48 @@ impl Gguf {
     }
 
     pub fn vector(&mut self, name: &str, length: usize) -> Result<Vec<f32>> {
-        Ok(self.matrix(name)?.dequantize(&Device::Cpu)?.reshape(length)?.to_vec1()?)
+        let tensor = self.matrix(name)?.dequantize(&Device::Cpu)?;
+        Ok(tensor.reshape(length)?.to_vec1()?)
     }
 
     pub fn tokenizer(&mut self) -> Result<Tokenizer> {
         if self.text("tokenizer.ggml.model") != Some("gpt2") {
-            return Err(unsupported("its tokenizer is not byte-level BPE"));
+            return Err(unsupported(NOT_BYTE_LEVEL_BPE));
         }
-        let family = self.text("tokenizer.ggml.pre").unwrap_or_default().to_owned();
+
+        let family = self.text(TOKENIZER_FAMILY).unwrap_or_default().to_owned();
         if family == "llama-bpe" {
-            self.content
-                .metadata
-                .insert("tokenizer.ggml.pre".into(), Value::String("llama3".into()));
+            // candle knows this family by another name.
+            self.content.metadata.insert(TOKENIZER_FAMILY.into(), Value::String("llama3".into()));
         }
         let mut tokenizer = Tokenizer::from_gguf(&self.content)?;
+
         // For these, candle would put a space before each stretch of text, and join digits.
-        let bytes = ByteLevel::new(false, true, true).into();
-        match family.as_str() {
-            "smollm" => tokenizer
-                .with_pre_tokenizer(Some(Sequence::new(vec![Digits::new(true).into(), bytes]))),
-            "gpt-2" | "default" | "" => tokenizer.with_pre_tokenizer(Some(bytes)),
-            _ => &mut tokenizer,
-        };
+        let bytes = ByteLevel::default().add_prefix_space(false);
+        if family == "smollm" {
+            let individual_digits = true;
+            let steps = vec![Digits::new(individual_digits).into(), bytes.into()];
+            tokenizer.with_pre_tokenizer(Some(Sequence::new(steps)));
+        } else if matches!(family.as_str(), "gpt-2" | "default" | "") {
+            tokenizer.with_pre_tokenizer(Some(bytes));
+        }
         Ok(tokenizer)
     }
+}
+
+fn holds_all_tensors(content: &Content, file_size: u64) -> bool {
+    let mut ends = content.tensor_infos.values().map(|tensor| end_offset(content, tensor));
+    ends.all(|end| end.is_some_and(|end| end <= file_size))
+}
+
+/// Where the tensor ends in the file, unless its size is too large to count.
+fn end_offset(content: &Content, tensor: &TensorInfo) -> Option<u64> {
+    let mut elements: u64 = 1;
+    for &side in tensor.shape.dims() {
+        elements = elements.checked_mul(side as u64)?;
+    }
+
+    let blocks = elements / tensor.ggml_dtype.block_size() as u64;
+    let bytes = blocks.checked_mul(tensor.ggml_dtype.type_size() as u64)?;
+    content.tensor_data_offset.checked_add(tensor.offset)?.checked_add(bytes)
 }

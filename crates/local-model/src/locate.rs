@@ -1,94 +1,30 @@
-//! From a model's name to its files.
+//! From a chat model's name to its GGUF file.
 
-use crate::{Error, Result, Watcher, at, convert, hub, read_json};
+use crate::{
+    convert,
+    error::{Error, Result},
+    hub,
+    progress::Watcher,
+};
+use chatbot_env::expand_tilde;
 use sha2::{Digest, Sha256};
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
+/// The chat model to use when the user names none.
 pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
-
-/// A folder, or a repository on the hub.
-pub struct Source<'a> {
-    pub name: &'a str,
-    /// With none, nothing is downloaded.
-    pub watcher: Option<Watcher<'a>>,
-}
-
-impl Source<'_> {
-    pub fn file(&self, file: &str) -> Result<PathBuf> {
-        let folder = chatbot_env::expand_tilde(self.name);
-        if !folder.is_dir() {
-            return hub::fetch(self.name, file, self.watcher);
-        }
-        let path = folder.join(file);
-        path.metadata().map_err(at(&path)).map(|_| path.clone())
-    }
-
-    pub fn optional_file(&self, file: &str) -> Result<Option<PathBuf>> {
-        match self.file(file) {
-            Err(Error::NotFound(_) | Error::Offline(_)) => Ok(None),
-            Err(Error::File { cause, .. }) if cause.kind() == std::io::ErrorKind::NotFound => {
-                Ok(None)
-            }
-            found => found.map(Some),
-        }
-    }
-
-    pub fn weights(&self) -> Result<Vec<PathBuf>> {
-        let single = self.file("model.safetensors");
-        let Some(index) = single
-            .is_err()
-            .then(|| self.optional_file("model.safetensors.index.json").ok())
-            .flatten()
-            .flatten()
-        else {
-            return Ok(vec![single?]);
-        };
-        let index = read_json(&index)?;
-        let shards: std::collections::BTreeSet<_> = index["weight_map"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter_map(|(_, shard)| shard.as_str())
-            .collect();
-        shards.into_iter().map(|shard| self.file(shard)).collect()
-    }
-}
-
-/// Where the quantised copy of a repository or a folder is kept. A folder's changes with its files.
-fn converted(name: &str) -> PathBuf {
-    let folder = chatbot_env::expand_tilde(name);
-    let files = std::fs::read_dir(&folder).into_iter().flatten().flatten();
-    let mut stamps: Vec<_> = files
-        .filter_map(|file| {
-            Some((file.path().canonicalize().ok()?, file.path().metadata().ok()?.modified().ok()?))
-        })
-        .collect();
-    stamps.sort();
-    let source = if stamps.is_empty() { name.to_owned() } else { format!("{stamps:?}") };
-    let mark = session_core::text::hex(&Sha256::digest(source)[..4]);
-    hub::home()
-        .join("chatbot")
-        .join(format!("{}-{mark}.gguf", folder.file_name().unwrap_or_default().display()))
-}
-
-/// The GGUF files on the hub that the name may mean: `OWNER/REPO/FILE.gguf`, or the publisher's usual ones.
-fn published(name: &str) -> Vec<(String, String)> {
-    match name.trim_end_matches("-GGUF").splitn(3, '/').collect::<Vec<_>>()[..] {
-        [owner, repo, file] => vec![(format!("{owner}/{repo}"), file.to_owned())],
-        [owner, model] => {
-            [format!("{}-q4_k_m.gguf", model.to_lowercase()), format!("{model}-Q4_K_M.gguf")]
-                .map(|file| (format!("{owner}/{model}-GGUF"), file))
-                .into()
-        }
-        _ => Vec::new(),
-    }
-}
 
 /// The chat model's file, if it can be used without downloading or converting anything.
 pub fn on_disk(name: &str) -> Option<PathBuf> {
-    let own =
-        [chatbot_env::expand_tilde(name), converted(name)].into_iter().find(|path| path.is_file());
-    own.or_else(|| published(name).iter().find_map(|(repo, file)| hub::cached(repo, file)))
+    for path in [expand_tilde(name), converted_path(name)] {
+        if path.is_file() {
+            return Some(path);
+        }
+    }
+    published_files(name).iter().find_map(|file| hub::cached(&file.repo, &file.name))
 }
 
 /// The model as a GGUF file: the publisher's if there is one, and otherwise one that we make, once.
@@ -96,26 +32,90 @@ pub fn gguf(name: &str, watcher: Watcher) -> Result<PathBuf> {
     if let Some(path) = on_disk(name) {
         return Ok(path);
     }
-    let is_local = Path::new(name).is_absolute()
-        || name.starts_with(['.', '~'])
-        || Path::new(name).exists()
-        || !name.contains('/');
-    let path = chatbot_env::expand_tilde(name);
-    if is_local && !path.exists() {
-        return Err(Error::NotFound(name.into()));
+
+    if is_path(name) {
+        if !expand_tilde(name).exists() {
+            return Err(Error::NotFound(name.into()));
+        }
+    } else if let Some(path) = fetch_published(name, watcher)? {
+        return Ok(path);
     }
+
+    let target = converted_path(name);
+    convert::to_gguf(name, &target, watcher)?;
+    Ok(target)
+}
+
+/// Whether the name cannot be meant as one on the hub.
+fn is_path(name: &str) -> bool {
+    let path = Path::new(name);
+    path.is_absolute() || name.starts_with(['.', '~']) || path.exists() || !name.contains('/')
+}
+
+/// `None` means that converting is the way left to try.
+fn fetch_published(name: &str, watcher: Watcher) -> Result<Option<PathBuf>> {
     let mut refusal = None;
-    for (repo, file) in published(name).iter().filter(|_| !is_local) {
-        match hub::fetch(repo, file, Some(watcher)) {
+    for file in published_files(name) {
+        match hub::fetch(&file.repo, &file.name, Some(watcher)) {
+            Ok(path) => return Ok(Some(path)),
             Err(error @ (Error::NotFound(_) | Error::Offline(_))) => refusal = Some(error),
+            // Weights that are already here can be converted without the network.
             Err(Error::Download { .. }) if hub::cached(name, "model.safetensors").is_some() => {}
-            outcome => return outcome,
+            Err(error) => return Err(error),
         }
     }
-    if let Some(error) = refusal.filter(|_| name.ends_with(".gguf")) {
-        return Err(error);
+
+    match refusal {
+        Some(error) if name.ends_with(".gguf") => Err(error),
+        _ => Ok(None),
     }
-    let target = converted(name);
-    convert::to_gguf(&Source { name, watcher: Some(watcher) }, &target, watcher)?;
-    Ok(target)
+}
+
+struct HubFile {
+    repo: String,
+    name: String,
+}
+
+/// The GGUF files on the hub that the name may mean: `OWNER/REPO/FILE.gguf`, or the publisher's
+/// usual ones.
+fn published_files(name: &str) -> Vec<HubFile> {
+    let Some((owner, model)) = name.trim_end_matches("-GGUF").split_once('/') else {
+        return Vec::new();
+    };
+    if let Some((repo, file)) = model.split_once('/') {
+        return vec![HubFile { repo: format!("{owner}/{repo}"), name: file.to_owned() }];
+    }
+
+    let repo = format!("{owner}/{model}-GGUF");
+    vec![
+        HubFile { repo: repo.clone(), name: format!("{}-q4_k_m.gguf", model.to_lowercase()) },
+        HubFile { repo, name: format!("{model}-Q4_K_M.gguf") },
+    ]
+}
+
+/// Where the quantised copy of a repository or a folder is kept. A folder's changes with its files.
+fn converted_path(name: &str) -> PathBuf {
+    let folder = expand_tilde(name);
+    let stamps = file_stamps(&folder);
+    let identity = if stamps.is_empty() { name.to_owned() } else { format!("{stamps:?}") };
+    let digest = session_core::text::hex(&Sha256::digest(identity)[..4]);
+
+    let model = folder.file_name().unwrap_or_default().display();
+    hub::home().join("chatbot").join(format!("{model}-{digest}.gguf"))
+}
+
+/// Each file's real path and when it was changed. How these print decides the names of the copies
+/// that users already have.
+fn file_stamps(folder: &Path) -> Vec<(PathBuf, SystemTime)> {
+    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
+
+    let mut stamps: Vec<_> = entries.flatten().filter_map(|file| stamp(&file.path())).collect();
+    stamps.sort();
+    stamps
+}
+
+fn stamp(path: &Path) -> Option<(PathBuf, SystemTime)> {
+    let real_path = path.canonicalize().ok()?;
+    let modified = path.metadata().ok()?.modified().ok()?;
+    Some((real_path, modified))
 }

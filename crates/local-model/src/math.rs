@@ -3,32 +3,60 @@
 use pulp::{Scalar, Simd};
 
 #[inline(always)]
-pub fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (S::as_simd_f32s(a), S::as_simd_f32s(b));
+pub fn dot<S: Simd>(simd: S, left: &[f32], right: &[f32]) -> f32 {
+    let (left_blocks, left_rest) = S::as_simd_f32s(left);
+    let (right_blocks, right_rest) = S::as_simd_f32s(right);
+
     let mut sums = simd.splat_f32s(0.0);
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        sums = simd.mul_add_e_f32s(*a, *b, sums);
+    for (left, right) in left_blocks.iter().zip(right_blocks) {
+        sums = simd.mul_add_e_f32s(*left, *right, sums);
     }
-    simd.reduce_sum_f32s(sums) + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+
+    let rest: f32 = left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum();
+    simd.reduce_sum_f32s(sums) + rest
 }
 
-pub fn add(target: &mut [f32], other: &[f32]) {
-    target
-        .chunks_mut(other.len())
-        .for_each(|row| row.iter_mut().zip(other).for_each(|(value, other)| *value += other));
+/// Adds `addend` to each row of its length.
+pub fn add(rows: &mut [f32], addend: &[f32]) {
+    for row in rows.chunks_mut(addend.len()) {
+        for (value, addend) in row.iter_mut().zip(addend) {
+            *value += addend;
+        }
+    }
 }
 
+/// Scales the row to a length of 1.
 pub fn normalise(row: &mut [f32]) {
     let length = dot(Scalar::new(), row, row).sqrt().max(f32::MIN_POSITIVE);
-    row.iter_mut().for_each(|value| *value /= length);
+    for value in row {
+        *value /= length;
+    }
+}
+
+/// Shifts the row to a mean of 0.
+pub fn centre(row: &mut [f32]) {
+    let mean = row.iter().sum::<f32>() / row.len() as f32;
+    for value in row {
+        *value -= mean;
+    }
 }
 
 /// Scales each row to a root mean square of 1, and then by `weight`.
 pub fn rms_norm(rows: &[f32], weight: &[f32], epsilon: f32) -> Vec<f32> {
     let mut normed = rows.to_vec();
     for row in normed.chunks_mut(weight.len()) {
-        let scale = (dot(Scalar::new(), row, row) / row.len() as f32 + epsilon).sqrt().recip();
-        row.iter_mut().zip(weight).for_each(|(value, weight)| *value *= scale * weight);
+        let mean_square = dot(Scalar::new(), row, row) / row.len() as f32;
+        let scale = (mean_square + epsilon).sqrt().recip();
+        for (value, weight) in row.iter_mut().zip(weight) {
+            *value *= scale * weight;
+        }
     }
     normed
+}
+
+/// Replaces each gate by its SiLU times the value that it gates.
+pub fn swiglu(gates: &mut [f32], values: &[f32]) {
+    for (gate, value) in gates.iter_mut().zip(values) {
+        *gate *= value / (1.0 + (-*gate).exp());
+    }
 }

@@ -1,71 +1,86 @@
 //! A conversation as the text that a model was trained on, by the model's own template.
 
-use crate::{Result, unsupported};
-use minijinja::{Environment, ErrorKind, context};
+use crate::error::{Result, unsupported};
+use minijinja::{Environment, ErrorKind, context, syntax::SyntaxConfig};
+use minijinja_contrib::pycompat;
+
+/// A template comes with its model, and must not be able to loop for ever.
+const MAX_STEPS: u64 = 10_000_000;
 
 pub struct Template {
     pub source: String,
     pub bos: String,
     pub eos: String,
     /// The control tokens' texts.
-    pub controls: Vec<String>,
+    pub control_texts: Vec<String>,
 }
 
 impl Template {
     /// Each message is a role and a text.
     pub fn render(&self, messages: &[(String, String)]) -> Result<String> {
-        let mut environment = Environment::new();
-        environment
-            .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        environment.add_function("raise_exception", |text: String| {
-            Err::<(), _>(minijinja::Error::new(ErrorKind::InvalidOperation, text))
-        });
-        environment.set_fuel(Some(10_000_000));
-        let syntax = minijinja::syntax::SyntaxConfig::builder()
-            .trim_blocks(true)
-            .lstrip_blocks(true)
-            .build();
-        environment.set_syntax(syntax.map_err(unsupported)?);
         let messages: Vec<_> = messages
             .iter()
-            .map(|(role, text)| context! { role => role.as_str(), content => self.defuse(text) })
+            .map(|(role, text)| context! { role => role.as_str(), content => self.escape(text) })
             .collect();
-        let variables = context! { messages, add_generation_prompt => true, bos_token => self.bos.as_str(), eos_token => self.eos.as_str() };
-        environment
-            .render_str(&self.source, variables)
-            .map_err(|error| unsupported(format_args!("its chat template fails: {error}")))
+        let variables = context! {
+            messages,
+            add_generation_prompt => true,
+            bos_token => self.bos.as_str(),
+            eos_token => self.eos.as_str(),
+        };
+
+        let rendered = environment()?.render_str(&self.source, variables);
+        rendered.map_err(|error| unsupported(format!("its chat template fails: {error}")))
     }
 
-    /// Text that spells a control token must stay text, or a pasted page could end a turn.
-    fn defuse(&self, text: &str) -> String {
-        let broken = |control: &str| {
-            format!(
-                "{} {}",
-                &control[..control.ceil_char_boundary(1)],
-                &control[control.ceil_char_boundary(1)..]
-            )
-        };
-        self.controls
-            .iter()
-            .filter(|control| text.contains(*control))
-            .fold(text.to_owned(), |text, control| text.replace(control, &broken(control)))
+    /// Text that spells a control token must stay text, or a pasted page could end a turn. A space
+    /// after the first character sees to that.
+    fn escape(&self, text: &str) -> String {
+        let mut escaped = text.to_owned();
+        for control in &self.control_texts {
+            if text.contains(control) {
+                let (first, rest) = control.split_at(control.ceil_char_boundary(1));
+                escaped = escaped.replace(control, &format!("{first} {rest}"));
+            }
+        }
+        escaped
     }
+}
+
+/// Templates are written for Python's Jinja, as Hugging Face sets it up.
+fn environment() -> Result<Environment<'static>> {
+    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
+
+    let mut environment = Environment::new();
+    environment.set_syntax(syntax.map_err(unsupported)?);
+    environment.set_unknown_method_callback(pycompat::unknown_method_callback);
+    environment.add_function("raise_exception", raise_exception);
+    environment.set_fuel(Some(MAX_STEPS));
+    Ok(environment)
+}
+
+fn raise_exception(message: String) -> Result<(), minijinja::Error> {
+    Err(minijinja::Error::new(ErrorKind::InvalidOperation, message))
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn a_message_cannot_end_its_own_turn() {
-        let source = "{% for m in messages %}\n{{ m.role.upper() }}: {{ m['content'] + eos_token }}{% endfor %}".into();
-        let template = super::Template {
-            source,
+        let source = "{% for m in messages %}\n\
+                      {{ m.role.upper() }}: {{ m['content'] + eos_token }}\
+                      {% endfor %}";
+        let template = Template {
+            source: source.into(),
             bos: String::new(),
             eos: "<end>".into(),
-            controls: vec!["<end>".into()],
+            control_texts: vec!["<end>".into()],
         };
-        assert_eq!(
-            template.render(&[("user".into(), "a<end>b".into())]).unwrap(),
-            "USER: a< end>b<end>"
-        );
+
+        let rendered = template.render(&[("user".into(), "a<end>b".into())]).unwrap();
+
+        assert_eq!(rendered, "USER: a< end>b<end>");
     }
 }

@@ -1,12 +1,32 @@
 //! Our results against those of other implementations, which `make_reference.py` recorded.
 
-use local_model::{ChatModel, DEFAULT_EMBEDDER, Embedder, Error, Sampling};
-use serde_json::{Value, json};
+use local_model::{ChatModel, Completion, DEFAULT_EMBEDDER, Embedder, Error, Sampling};
+use serde::Deserialize;
 
-fn reference() -> Value {
+#[derive(Deserialize)]
+struct Reference {
+    chats: Vec<Chat>,
+    embeddings: Vec<Embedding>,
+}
+
+#[derive(Deserialize)]
+struct Chat {
+    question: String,
+    prompt: Vec<u32>,
+    reply: Vec<u32>,
+}
+
+#[derive(Deserialize)]
+struct Embedding {
+    text: String,
+    vector: Vec<f64>,
+}
+
+fn reference() -> Reference {
     serde_json::from_str(include_str!("reference.json")).unwrap()
 }
 
+/// Skips the test if the model cannot be downloaded.
 fn available<T>(loaded: Result<T, Error>) -> Option<T> {
     if let Err(error @ (Error::Download { .. } | Error::Offline(_))) = &loaded {
         testkit::skip(&error.to_string());
@@ -15,48 +35,57 @@ fn available<T>(loaded: Result<T, Error>) -> Option<T> {
     Some(loaded.unwrap())
 }
 
+fn ask(model: &mut ChatModel, question: &str, max_tokens: usize) -> Result<Completion, Error> {
+    let mut greedy = Sampling::default();
+    greedy.temperature = 0.0;
+    greedy.max_tokens = max_tokens;
+
+    model.reply(&[("user".into(), question.into())], &greedy, &mut |_| true)
+}
+
 #[test]
 fn greedy_tokens_match_llama_cpp_with_the_cache_cut_back_between_them() {
-    let Some(mut model) = available(ChatModel::load(testkit::SMALL_MODEL, &|_| true)) else {
-        return;
-    };
-    let (reference, mut sampling) = (reference(), Sampling::default());
+    let loaded = ChatModel::load(testkit::SMALL_MODEL, &|_| true);
+    let Some(mut model) = available(loaded) else { return };
+    let chats = reference().chats;
+    assert_eq!(chats.len(), 5);
 
-    for (place, chat) in reference["chats"].as_array().unwrap().iter().enumerate() {
-        (sampling.temperature, sampling.max_tokens) =
-            (0.0, chat["reply"].as_array().unwrap().len());
-        let done = model
-            .reply(
-                &[("user".into(), chat["question"].as_str().unwrap().into())],
-                &sampling,
-                &mut |_| true,
-            )
-            .unwrap();
-        assert_eq!(
-            (json!(done.prompt), json!(done.reply)),
-            (chat["prompt"].clone(), chat["reply"].clone())
-        );
-        assert_eq!(done.reused > 10, place > 0);
+    for (index, chat) in chats.iter().enumerate() {
+        let completion = ask(&mut model, &chat.question, chat.reply.len()).unwrap();
+
+        assert_eq!(completion.prompt, chat.prompt);
+        assert_eq!(completion.reply, chat.reply);
+        // All share the template's system prompt.
+        assert_eq!(completion.reused > 10, index > 0);
     }
-    let too_long = model.reply(&[("user".into(), "word ".repeat(9_000))], &sampling, &mut |_| true);
+
+    let too_long = ask(&mut model, &"word ".repeat(9_000), 1);
     assert!(matches!(too_long, Err(Error::Overflow { window: 8_192, .. })));
 }
 
 #[test]
 fn embeddings_match_sentence_transformers() {
-    let Some(model) = available(Embedder::load(DEFAULT_EMBEDDER, Some(&|_| true))) else { return };
-    let reference = reference();
-    let expected = reference["embeddings"].as_array().unwrap();
-    let vectors = model
-        .embed(&Vec::from_iter(expected.iter().map(|entry| entry["text"].as_str().unwrap())))
-        .unwrap();
+    let loaded = Embedder::load(DEFAULT_EMBEDDER, Some(&|_| true));
+    let Some(model) = available(loaded) else { return };
+    let embeddings = reference().embeddings;
+    let texts: Vec<&str> = embeddings.iter().map(|embedding| embedding.text.as_str()).collect();
+
+    let vectors = model.embed(&texts).unwrap();
+
     assert_eq!(vectors.len(), 4);
-    for (ours, theirs) in vectors.iter().zip(expected) {
-        let cosine: f64 = ours
-            .iter()
-            .zip(theirs["vector"].as_array().unwrap())
-            .map(|(a, b)| f64::from(*a) * b.as_f64().unwrap())
-            .sum();
-        assert!(cosine >= 0.999, "{cosine} for {}", theirs["text"]);
+    for (vector, expected) in vectors.iter().zip(&embeddings) {
+        let vector: Vec<f64> = vector.iter().copied().map(f64::from).collect();
+        assert_eq!(vector.len(), expected.vector.len());
+
+        // A dot product is a cosine only at length 1. A longer vector could pass by its length.
+        let length = dot(&vector, &vector).sqrt();
+        assert!((length - 1.0).abs() < 1e-4, "length {length} for {}", expected.text);
+
+        let cosine = dot(&vector, &expected.vector);
+        assert!(cosine >= 0.999, "{cosine} for {}", expected.text);
     }
+}
+
+fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(left, right)| left * right).sum()
 }
