@@ -1,18 +1,29 @@
 //! Sessions as JSON that imports back equal, or as Markdown to read.
 
-use crate::{Archive, Error, formats::FORMAT};
+use crate::{archive::Archive, error::Error, formats::ours::FORMAT_VERSION};
 use serde_json::json;
-use session_core::{Entry, Role, text::printable, view, wire::SessionInfo};
-use std::io::{BufWriter, Write};
+use session_core::{
+    Entry, Message, Role,
+    text::{printable, printable_json},
+    view,
+    wire::SessionInfo,
+};
+use std::{
+    io::{BufWriter, Write},
+    str::FromStr,
+};
 
+/// What an export looks like. It parses from `json`, `markdown` or `md`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Format {
+    /// Everything that is stored, which [`import()`](crate::import()) reads back.
     Json,
+    /// The conversation as people saw it.
     Markdown,
 }
 
-impl std::str::FromStr for Format {
+impl FromStr for Format {
     type Err = &'static str;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
@@ -31,91 +42,133 @@ pub fn export(
     format: Format,
     out: impl Write,
 ) -> Result<(), Error> {
-    let damaged: Vec<String> =
-        sessions.iter().filter_map(|session| session.damage.clone()).collect();
+    let damage: Vec<_> = sessions.iter().filter_map(|session| session.damage.clone()).collect();
     sessions.retain(|session| session.damage.is_none());
     // Parents come before the sessions that they delegated.
     sessions.sort_by_key(|session| (session.created_at, session.session_id));
+
     let mut out = BufWriter::new(out);
     match format {
-        Format::Json => {
-            write!(out, "[")?;
-            for (place, session) in sessions.iter().enumerate() {
-                writeln!(out, "{}", if place > 0 { "," } else { "" })?;
-                write_json(archive, session, &mut out)?;
-            }
-            writeln!(out, "\n]")?;
-        }
-        Format::Markdown => {
-            sessions.iter().try_for_each(|session| write_markdown(archive, session, &mut out))?
-        }
+        Format::Json => write_json(archive, &sessions, &mut out)?,
+        Format::Markdown => write_markdown(archive, &sessions, &mut out)?,
     }
     out.flush()?;
-    if damaged.is_empty() { Ok(()) } else { Err(Error::LeftOut(damaged.join("\n"))) }
-}
 
-fn each_entry(
-    archive: &dyn Archive,
-    session: &SessionInfo,
-    mut visit: impl FnMut(Entry) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let mut from = 0;
-    while from < session.count {
-        let page = archive.page(session.session_id, from).map_err(Error::Archive)?.messages;
-        from = page.last().map_or(session.count, |last| last.index + 1);
-        page.into_iter().filter(|entry| entry.index < session.count).try_for_each(&mut visit)?;
+    if !damage.is_empty() {
+        return Err(Error::LeftOut(damage.join("\n")));
     }
     Ok(())
+}
+
+/// Reads a session a page at a time, up to the length that it had when it was listed.
+struct Pages<'a> {
+    archive: &'a dyn Archive,
+    session: &'a SessionInfo,
+    next_index: u64,
+}
+
+impl<'a> Pages<'a> {
+    fn new(archive: &'a dyn Archive, session: &'a SessionInfo) -> Self {
+        Self { archive, session, next_index: 0 }
+    }
+
+    fn next(&mut self) -> Result<Option<Vec<Entry>>, Error> {
+        if self.next_index >= self.session.count {
+            return Ok(None);
+        }
+
+        let page = self.archive.page(self.session.session_id, self.next_index);
+        let mut entries = page.map_err(Error::Archive)?.messages;
+        let Some(last) = entries.last() else { return Ok(None) };
+        self.next_index = last.index + 1;
+
+        entries.retain(|entry| entry.index < self.session.count);
+        Ok(Some(entries))
+    }
 }
 
 fn write_json(
     archive: &dyn Archive,
-    session: &SessionInfo,
+    sessions: &[SessionInfo],
     out: &mut impl Write,
 ) -> Result<(), Error> {
-    let head = json!(session).to_string();
-    write!(out, "{{\"chatbotExport\":{FORMAT},{},\"messages\":[", &head[1..head.len() - 1])?;
-    each_entry(archive, session, |entry| {
-        let json = session_core::text::printable_json(entry.message.to_json());
-        Ok(write!(out, "{}\n{json}", if entry.index > 0 { "," } else { "" })?)
-    })?;
-    Ok(write!(out, "]}}")?)
+    write!(out, "[")?;
+    for (index, session) in sessions.iter().enumerate() {
+        let separator = if index > 0 { "," } else { "" };
+        writeln!(out, "{separator}")?;
+        write_json_session(archive, session, out)?;
+    }
+    writeln!(out, "\n]")?;
+    Ok(())
 }
 
-fn write_markdown(
+/// The object is written in parts, so that a long session is never held whole.
+fn write_json_session(
     archive: &dyn Archive,
     session: &SessionInfo,
     out: &mut impl Write,
 ) -> Result<(), Error> {
-    let title = if session.title.is_empty() { "Untitled" } else { &session.title };
-    writeln!(
-        out,
-        "# {}\n\nSession {}, begun {:.0}\n",
-        printable(title),
-        session.session_id,
-        session.created_at
-    )?;
-    let mut entries = Vec::new();
-    each_entry(archive, session, |entry| {
-        entries.push(entry);
-        Ok(())
-    })?;
-    for Entry { message, .. } in view::plain(entries) {
-        let role = match message.role {
-            Role::User => "User",
-            Role::System => "Note",
-            Role::Assistant | Role::Tool => "Assistant",
-        };
-        let time = message.time().map(|time| format!(" ({time:.0})")).unwrap_or_default();
-        let files: String =
-            message.attachments.iter().map(|file| format!("\n\nAttached: {}", file.name)).collect();
-        let cut = if message.incomplete { "\n\n*(incomplete)*" } else { "" };
-        let section = format!(
-            "## {}{time}\n\n{}{files}{cut}\n",
-            message.name.as_deref().unwrap_or(role),
-            message.content
-        );
-        writeln!(out, "{}", printable(&section))?;
+    let info = json!(session).to_string();
+    let info_fields = &info[1..info.len() - 1];
+    write!(out, r#"{{"chatbotExport":{FORMAT_VERSION},{info_fields},"messages":["#)?;
+
+    let mut pages = Pages::new(archive, session);
+    while let Some(entries) = pages.next()? {
+        for entry in entries {
+            let separator = if entry.index > 0 { "," } else { "" };
+            write!(out, "{separator}\n{}", printable_json(entry.message.to_json()))?;
+        }
+    }
+
+    write!(out, "]}}")?;
+    Ok(())
+}
+
+fn write_markdown(
+    archive: &dyn Archive,
+    sessions: &[SessionInfo],
+    out: &mut impl Write,
+) -> Result<(), Error> {
+    for session in sessions {
+        let title = if session.title.is_empty() { "Untitled" } else { &session.title };
+        writeln!(out, "# {}\n", printable(title))?;
+        writeln!(out, "Session {}, begun {:.0}\n", session.session_id, session.created_at)?;
+
+        // A later message may retract an earlier one, so all are read before any is written.
+        let mut entries = Vec::new();
+        let mut pages = Pages::new(archive, session);
+        while let Some(page) = pages.next()? {
+            entries.extend(page);
+        }
+
+        for entry in view::plain(entries) {
+            writeln!(out, "{}", printable(&markdown_section(&entry.message)))?;
+        }
     }
     Ok(())
+}
+
+fn markdown_section(message: &Message) -> String {
+    let role = match message.role {
+        Role::User => "User",
+        Role::System => "Note",
+        Role::Assistant | Role::Tool => "Assistant",
+    };
+    let author = message.name.as_deref().unwrap_or(role);
+
+    let mut section = match message.time() {
+        Some(time) => format!("## {author} ({time:.0})\n\n"),
+        None => format!("## {author}\n\n"),
+    };
+    section.push_str(&message.content);
+
+    for attachment in &message.attachments {
+        section.push_str("\n\nAttached: ");
+        section.push_str(&attachment.name);
+    }
+    if message.incomplete {
+        section.push_str("\n\n*(incomplete)*");
+    }
+    section.push('\n');
+    section
 }

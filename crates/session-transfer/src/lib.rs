@@ -1,53 +1,64 @@
 //! Imports chats from other products, and exports ours. The server runs this on its store, and the
 //! client over MCP.
+//!
+//! [`import()`] reads the exports of ChatGPT and Claude, the `logs.db` of `llm`, plain lists of
+//! `{role, content}`, and our own exports: as a file, a zip or a folder. It tells them apart by
+//! their shape, holds one conversation at a time, and adds only what is new. [`export()`] writes
+//! JSON that imports back equal, or Markdown. Both work on any [`Archive`].
+//!
+//! ```
+//! use session_core::{Message, SessionId, wire::Page};
+//! use session_transfer::{Archive, ArchiveError, Header, import};
+//! use std::cell::RefCell;
+//!
+//! /// Holds one conversation.
+//! #[derive(Default)]
+//! struct Transcript(RefCell<Vec<Message>>);
+//!
+//! impl Archive for Transcript {
+//!     fn begin(&self, _: &Header) -> Result<u64, ArchiveError> {
+//!         Ok(self.0.borrow().len() as u64)
+//!     }
+//!
+//!     fn add(&self, _: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {
+//!         self.0.borrow_mut().extend(messages);
+//!         Ok(self.0.borrow().len() as u64)
+//!     }
+//!
+//!     fn page(&self, _: SessionId, _: u64) -> Result<Page, ArchiveError> {
+//!         Err("only an export reads".into())
+//!     }
+//! }
+//!
+//! let folder = tempfile::tempdir()?;
+//! let path = folder.path().join("chat.jsonl");
+//! std::fs::write(&path, r#"{"role": "user", "content": "Hello"}"#)?;
+//! let transcript = Transcript::default();
+//!
+//! let report = import(&path, &transcript, &|_done, _total| {})?;
+//! assert_eq!(report.added, 1);
+//! assert_eq!(transcript.0.borrow()[0].content, "Hello");
+//!
+//! let repeat = import(&path, &transcript, &|_done, _total| {})?;
+//! assert_eq!(repeat.already_there, 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+#![warn(missing_docs)]
+
+mod archive;
 mod elements;
+mod error;
 mod export;
+mod files;
 mod formats;
 mod import;
 mod loader;
 mod report;
+mod unpack;
 
+pub use archive::{Archive, ArchiveError, Header};
+pub use error::Error;
 pub use export::{Format, export};
 pub use import::import;
 pub use report::Report;
-
-use jiff::Timestamp;
-use session_core::{Message, SessionId, wire::Page};
-use std::path::PathBuf;
-
-/// Whatever went wrong in an [`Archive`].
-pub type ArchiveError = Box<dyn std::error::Error + Send + Sync>;
-
-/// Where sessions are imported to and exported from.
-pub trait Archive {
-    /// Makes the session unless it is there, and returns its length.
-    fn begin(&self, header: &Header) -> Result<u64, ArchiveError>;
-    /// Adds messages exactly as given, skipping known ids, and returns the session's length.
-    fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError>;
-    fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError>;
-}
-
-/// A session apart from its messages.
-#[derive(Clone, Debug)]
-pub struct Header {
-    pub id: SessionId,
-    pub title: Option<String>,
-    pub agent: Option<String>,
-    pub parent: Option<SessionId>,
-    pub created_at: Timestamp,
-    pub updated_at: Timestamp,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    #[error("cannot import {}: {cause}", path.display())]
-    Input { path: PathBuf, cause: String },
-    #[error("{0}")]
-    Archive(ArchiveError),
-    #[error("cannot write the export")]
-    Output(#[from] std::io::Error),
-    #[error("the export is complete but for these sessions:\n{0}")]
-    LeftOut(String),
-}

@@ -1,6 +1,10 @@
 //! Feeds one conversation after another to an archive, in batches, adding only what is new.
 
-use crate::{Archive, Error, Header, Report};
+use crate::{
+    archive::{Archive, Header},
+    error::Error,
+    report::{EMPTY_CONVERSATIONS, Report, UNSTORABLE},
+};
 use session_core::{
     Message,
     limits::{BATCH_MESSAGES, MIB, TITLE_CHARS},
@@ -12,16 +16,7 @@ const BATCH_BYTES: usize = 4 * MIB;
 pub(crate) struct Loader<'a> {
     archive: &'a dyn Archive,
     pub report: Report,
-    open: Option<Open>,
-}
-
-struct Open {
-    header: Header,
-    length_before: u64,
-    length: u64,
-    offered: u64,
-    batch: Vec<Message>,
-    bytes: usize,
+    open: Option<OpenSession>,
 }
 
 impl<'a> Loader<'a> {
@@ -29,77 +24,117 @@ impl<'a> Loader<'a> {
         Self { archive, report: Report::default(), open: None }
     }
 
+    /// Whether a conversation was begun and is not finished.
     pub fn is_open(&self) -> bool {
         self.open.is_some()
     }
 
+    /// Loads a conversation that was read whole, even one with no messages.
+    pub fn load(&mut self, header: Header, messages: Vec<Message>) -> Result<(), Error> {
+        self.begin(header)?;
+        for message in messages {
+            self.push(message)?;
+        }
+        self.finish()
+    }
+
+    pub fn load_unless_empty(
+        &mut self,
+        header: Header,
+        messages: Vec<Message>,
+    ) -> Result<(), Error> {
+        if messages.is_empty() {
+            self.report.skip(EMPTY_CONVERSATIONS, 1);
+            return Ok(());
+        }
+        self.load(header, messages)
+    }
+
+    /// Finishes the open conversation, and opens another.
     pub fn begin(&mut self, mut header: Header) -> Result<(), Error> {
         self.finish()?;
+
         header.title = header.title.map(|title| text::one_line(&title, TITLE_CHARS));
         let length = self.archive.begin(&header).map_err(Error::Archive)?;
-        self.open = Some(Open {
+        self.open = Some(OpenSession {
             header,
             length_before: length,
             length,
             offered: 0,
             batch: Vec::new(),
-            bytes: 0,
+            batch_bytes: 0,
         });
         Ok(())
     }
 
     pub fn push(&mut self, message: Message) -> Result<(), Error> {
         if message.validate().is_err() {
-            self.report.skip("messages over 6 MiB, or with an unusable id, date or tool call", 1);
+            self.report.skip(UNSTORABLE, 1);
             return Ok(());
         }
-        let bytes = message.to_json().len();
-        if self.open.as_ref().is_some_and(|open| {
-            open.batch.len() == BATCH_MESSAGES || open.bytes + bytes > BATCH_BYTES
-        }) {
-            self.flush()?;
-        }
         let Some(open) = &mut self.open else { return Ok(()) };
+
+        let bytes = message.to_json().len();
+        if open.batch.len() == BATCH_MESSAGES || open.batch_bytes + bytes > BATCH_BYTES {
+            open.flush(self.archive)?;
+        }
+
         open.offered += 1;
         // A message with no id is known by its place.
         if message.id.is_some() || open.offered > open.length_before {
-            open.bytes += bytes;
+            open.batch_bytes += bytes;
             open.batch.push(message);
         }
         Ok(())
     }
 
-    fn flush(&mut self) -> Result<(), Error> {
-        if let Some(open) = self.open.as_mut().filter(|open| !open.batch.is_empty()) {
-            open.length = self
-                .archive
-                .add(&open.header, std::mem::take(&mut open.batch))
-                .map_err(Error::Archive)?;
-            open.bytes = 0;
-        }
-        Ok(())
-    }
-
+    /// Stores and counts the open conversation, if there is one.
     pub fn finish(&mut self) -> Result<(), Error> {
-        self.flush()?;
-        if let Some(open) = self.open.take() {
-            let added = open.length.saturating_sub(open.length_before);
-            self.report.conversations += 1;
-            self.report.changed += u64::from(added > 0);
-            self.report.added += added;
-            self.report.already_there += open.offered.saturating_sub(added);
+        let Some(mut open) = self.open.take() else { return Ok(()) };
+        open.flush(self.archive)?;
+
+        let added = open.length.saturating_sub(open.length_before);
+        self.report.conversations += 1;
+        if added > 0 {
+            self.report.changed += 1;
         }
+        self.report.added += added;
+        self.report.already_there += open.offered.saturating_sub(added);
         Ok(())
     }
 
-    /// Loads a conversation that was read whole.
-    pub fn load(&mut self, header: Header, messages: Vec<Message>) -> Result<(), Error> {
-        if messages.is_empty() {
-            self.report.skip("conversations with no text", 1);
+    /// Ends a file. A bad one does not stop the others, and what it held before the fault is kept.
+    pub fn finish_file(&mut self, outcome: Result<(), Error>) -> Result<(), Error> {
+        match outcome {
+            Ok(()) => {}
+            Err(Error::Input { path, cause }) => {
+                self.report.problems.push(format!("{}: {cause}", path.display()));
+            }
+            Err(error) => return Err(error),
+        }
+        self.finish()
+    }
+}
+
+struct OpenSession {
+    header: Header,
+    length_before: u64,
+    length: u64,
+    /// How many storable messages the input has had, new or not.
+    offered: u64,
+    batch: Vec<Message>,
+    batch_bytes: usize,
+}
+
+impl OpenSession {
+    fn flush(&mut self, archive: &dyn Archive) -> Result<(), Error> {
+        if self.batch.is_empty() {
             return Ok(());
         }
-        self.begin(header)?;
-        messages.into_iter().try_for_each(|message| self.push(message))?;
-        self.finish()
+
+        let batch = std::mem::take(&mut self.batch);
+        self.batch_bytes = 0;
+        self.length = archive.add(&self.header, batch).map_err(Error::Archive)?;
+        Ok(())
     }
 }

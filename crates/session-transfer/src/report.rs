@@ -4,6 +4,22 @@ use std::{collections::BTreeMap, fmt};
 
 const PROBLEMS_SHOWN: usize = 20;
 
+/// Why something was left out, in words that follow a count.
+pub(crate) type SkipReason = &'static str;
+
+pub(crate) const EMPTY_CONVERSATIONS: SkipReason = "conversations with no text";
+pub(crate) const FILES_WITHOUT_CHATS: SkipReason = "files that hold no chats";
+pub(crate) const INTERNAL: SkipReason = "hidden, tool and reasoning messages";
+pub(crate) const NO_TEXT: SkipReason = "messages with no text, such as images";
+pub(crate) const OTHER_BRANCHES: SkipReason =
+    "messages on branches that were edited or regenerated away";
+pub(crate) const UNKNOWN_ENTRIES: SkipReason =
+    "entries that are neither a message nor a conversation";
+pub(crate) const UNKNOWN_ROLE: SkipReason = "messages whose role is unknown";
+pub(crate) const UNSTORABLE: SkipReason =
+    "messages over 6 MiB, or with an unusable id, date or tool call";
+
+/// What an import did. It displays as a few lines for the user.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
@@ -11,7 +27,9 @@ pub struct Report {
     pub conversations: u64,
     /// Those that gained a message.
     pub changed: u64,
+    /// Messages that were new.
     pub added: u64,
+    /// Messages that the archive already had.
     pub already_there: u64,
     /// How many things were left out, by reason.
     pub skipped: BTreeMap<&'static str, u64>,
@@ -20,7 +38,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn skip(&mut self, reason: &'static str, count: usize) {
+    pub(crate) fn skip(&mut self, reason: SkipReason, count: usize) {
         if count > 0 {
             *self.skipped.entry(reason).or_default() += count as u64;
         }
@@ -40,13 +58,13 @@ impl fmt::Display for Report {
         for (reason, count) in &self.skipped {
             write!(f, "\nSkipped {count}: {reason}.")?;
         }
-        self.problems
-            .iter()
-            .take(PROBLEMS_SHOWN)
-            .try_for_each(|problem| write!(f, "\nSkipped {problem}."))?;
-        match self.problems.len().saturating_sub(PROBLEMS_SHOWN) {
-            0 => Ok(()),
-            more => write!(f, "\nSkipped {more} more files."),
+
+        for problem in self.problems.iter().take(PROBLEMS_SHOWN) {
+            write!(f, "\nSkipped {problem}.")?;
         }
+        if self.problems.len() > PROBLEMS_SHOWN {
+            write!(f, "\nSkipped {} more files.", self.problems.len() - PROBLEMS_SHOWN)?;
+        }
+        Ok(())
     }
 }

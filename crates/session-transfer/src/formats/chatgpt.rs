@@ -1,99 +1,154 @@
 //! ChatGPT's export: each conversation is a tree, of which the user saw one branch.
 
 use super::{
-    Fields, INTERNAL, NO_TEXT, OTHER_BRANCHES, Piece, UNKNOWN_ROLE, branch, field, items, load,
-    said, time,
+    conversation::{Details, ElementError, SourceFile, branch, new_message, parse_role},
+    fields::{Fields, items, part_text},
+    time,
 };
-use crate::loader::Loader;
+use crate::{
+    loader::Loader,
+    report::{INTERNAL, NO_TEXT, OTHER_BRANCHES, Report, SkipReason, UNKNOWN_ROLE},
+};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use session_core::{Message, Role, SessionId};
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeInclusive};
+
+const HIDDEN_CONTENT_TYPES: [&str; 4] =
+    ["thoughts", "reasoning_recap", "model_editable_context", "user_editable_context"];
+
+/// ChatGPT marks citations with characters for private use.
+const MARK_CHARACTERS: RangeInclusive<char> = '\u{e200}'..='\u{e206}';
+const MARK_START: char = '\u{e200}';
+const MARK_END: char = '\u{e201}';
+const ENTITY_PREFIX: &str = "entity\u{e202}";
+
+type Nodes<'a> = BTreeMap<String, Node<'a>>;
 
 #[derive(Deserialize)]
 struct Node<'a> {
     parent: Option<String>,
+    /// Left as text, because one on another branch is seldom needed.
     #[serde(borrow)]
     message: Option<&'a RawValue>,
 }
 
 impl Node<'_> {
-    fn message(&self) -> Option<Value> {
+    fn parse_message(&self) -> Option<Value> {
         serde_json::from_str(self.message?.get()).ok()
     }
+
+    fn time(&self) -> Option<Timestamp> {
+        time::from_value(&self.parse_message()?["create_time"])
+    }
 }
 
-pub(super) fn read(fields: &Fields, modified: Timestamp, loader: &mut Loader) -> Result<(), Piece> {
-    let nodes: Option<BTreeMap<String, Node>> = serde_json::from_str(fields["mapping"].get())?;
+pub(super) fn read(
+    fields: &Fields,
+    mapping: &str,
+    source: SourceFile,
+    loader: &mut Loader,
+) -> Result<(), ElementError> {
+    let nodes: Option<Nodes> = serde_json::from_str(mapping)?;
     let nodes = nodes.unwrap_or_default();
-    let current = field(fields, &["current_node"]);
-    let newest = || {
-        nodes.iter().max_by_key(|(_, node)| {
-            node.message().and_then(|message| time(&message["create_time"]))
-        })
-    };
-    let leaf = current.as_str().and_then(|key| nodes.get_key_value(key)).or_else(newest);
-    let keys = leaf
-        .map(|(key, _)| branch(key, |key| nodes.get(key)?.parent.as_deref()))
-        .unwrap_or_default();
-    let on_branch: Vec<_> =
-        keys.iter().filter_map(|key| Some((*key, nodes.get(*key)?.message()?))).collect();
-    let all = nodes.values().filter(|node| node.message.is_some()).count();
-    loader.report.skip(OTHER_BRANCHES, all - on_branch.len());
 
-    let kept = on_branch.iter().filter_map(|(key, message)| {
-        convert(key, message).inspect_err(|reason| loader.report.skip(reason, 1)).ok()
-    });
-    let messages: Vec<_> = kept.collect();
-    let [title, began] = [field(fields, &["title"]), field(fields, &["create_time"])];
-    let origin = field(fields, &["conversation_id", "id"])
-        .as_str()
-        .map_or_else(|| format!("{title}{began}{:?}", keys.first()), str::to_owned);
-    let times = [time(&began), time(&field(fields, &["update_time"]))];
-    let id = SessionId::derived_from(&format!("chatgpt:{origin}"));
-    Ok(load(loader, id, &title, times, messages, modified)?)
+    let keys = match shown_leaf(fields, &nodes) {
+        Some(leaf) => branch(leaf, |key| nodes.get(key)?.parent.as_deref()),
+        None => Vec::new(),
+    };
+    let messages = convert_branch(&keys, &nodes, &mut loader.report);
+
+    let details = Details {
+        title: fields.text(&["title"]),
+        created_at: fields.time(&["create_time"]),
+        updated_at: fields.time(&["update_time"]),
+    };
+    let id = session_id(fields, keys.first().copied());
+    let header = details.into_header(id, &messages, source.modified);
+    Ok(loader.load_unless_empty(header, messages)?)
 }
 
-fn convert(key: &str, message: &Value) -> Result<Message, &'static str> {
-    let content = &message["content"];
-    let is_hidden = message["metadata"]["is_visually_hidden_from_conversation"] == true
-        || message["recipient"].as_str().is_some_and(|recipient| recipient != "all")
-        || matches!(
-            content["content_type"].as_str(),
-            Some(
-                "thoughts" | "reasoning_recap" | "model_editable_context" | "user_editable_context"
-            )
-        );
-    let role =
-        message["author"]["role"].as_str().and_then(super::messages::role).ok_or(UNKNOWN_ROLE)?;
-    if role == Role::Tool || is_hidden {
+/// The node that the user last saw, or else the newest.
+fn shown_leaf<'a>(fields: &Fields, nodes: &'a Nodes) -> Option<&'a str> {
+    if let Some(current) = fields.text(&["current_node"])
+        && let Some((key, _)) = nodes.get_key_value(&current)
+    {
+        return Some(key);
+    }
+
+    let (key, _) = nodes.iter().max_by_key(|(_, node)| node.time())?;
+    Some(key)
+}
+
+fn session_id(fields: &Fields, root: Option<&str>) -> SessionId {
+    let identity = match fields.text(&["conversation_id", "id"]) {
+        Some(id) => id,
+        None => format!("{}{}{root:?}", fields.value(&["title"]), fields.value(&["create_time"])),
+    };
+    SessionId::derived_from(&format!("chatgpt:{identity}"))
+}
+
+fn convert_branch(keys: &[&str], nodes: &Nodes, report: &mut Report) -> Vec<Message> {
+    let mut messages = Vec::new();
+    let mut off_branch = nodes.values().filter(|node| node.message.is_some()).count();
+
+    for &key in keys {
+        let Some(exported) = nodes.get(key).and_then(Node::parse_message) else { continue };
+        off_branch -= 1;
+
+        match convert(key, &exported) {
+            Ok(message) => messages.push(message),
+            Err(reason) => report.skip(reason, 1),
+        }
+    }
+
+    report.skip(OTHER_BRANCHES, off_branch);
+    messages
+}
+
+fn convert(key: &str, exported: &Value) -> Result<Message, SkipReason> {
+    let role = exported["author"]["role"].as_str().and_then(parse_role).ok_or(UNKNOWN_ROLE)?;
+    if role == Role::Tool || is_hidden(exported) {
         return Err(INTERNAL);
     }
-    let parts = items(&content["parts"])
-        .chain([&content["text"]])
-        .filter_map(|part| part.as_str().or(part["text"].as_str()));
-    let text =
-        without_citations(&parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"));
+
+    let text = without_citations(&text_of(&exported["content"]));
     if text.trim().is_empty() {
         return Err(NO_TEXT);
     }
-    Ok(said(role, text, Some(key), time(&message["create_time"])))
+    Ok(new_message(role, text, Some(key), time::from_value(&exported["create_time"])))
 }
 
-/// Drops the marks between U+E200 and U+E201. An entity's mark stands for its name, which is kept.
+fn is_hidden(exported: &Value) -> bool {
+    let recipient = exported["recipient"].as_str().unwrap_or("all");
+    let content_type = exported["content"]["content_type"].as_str().unwrap_or_default();
+
+    exported["metadata"]["is_visually_hidden_from_conversation"] == true
+        || recipient != "all"
+        || HIDDEN_CONTENT_TYPES.contains(&content_type)
+}
+
+fn text_of(content: &Value) -> String {
+    let parts = items(&content["parts"]).iter().chain([&content["text"]]);
+    let texts: Vec<&str> = parts.filter_map(part_text).filter(|text| !text.is_empty()).collect();
+    texts.join("\n")
+}
+
+/// Drops the marks. An entity's mark stands for its name, which is kept.
 fn without_citations(text: &str) -> String {
-    let mut pieces = text.split('\u{e200}');
+    let mut pieces = text.split(MARK_START);
     let mut plain = pieces.next().unwrap_or_default().to_owned();
+
     for piece in pieces {
-        let (mark, rest) = piece.split_once('\u{e201}').unwrap_or(("", piece));
-        let entity = mark
-            .strip_prefix("entity\u{e202}")
-            .and_then(|json| serde_json::from_str::<Value>(json).ok());
-        plain.extend([
-            entity.as_ref().and_then(|entity| entity[1].as_str()).unwrap_or_default(),
-            rest,
-        ]);
+        let (mark, rest) = piece.split_once(MARK_END).unwrap_or(("", piece));
+        if let Some(json) = mark.strip_prefix(ENTITY_PREFIX)
+            && let Ok(entity) = serde_json::from_str::<Value>(json)
+            && let Some(name) = entity[1].as_str()
+        {
+            plain.push_str(name);
+        }
+        plain.push_str(rest);
     }
-    plain.replace(|c| ('\u{e200}'..='\u{e206}').contains(&c), "")
+    plain.replace(|character| MARK_CHARACTERS.contains(&character), "")
 }

@@ -1,74 +1,148 @@
 //! Claude's export: a list of messages, which newer exports link into branches.
 
 use super::{
-    Fields, NO_TEXT, OTHER_BRANCHES, Piece, UNKNOWN_ROLE, branch, field, items, load, said, time,
+    conversation::{Details, ElementError, SourceFile, branch, new_message, parse_role},
+    fields::{Fields, items, parse_each},
+    time,
 };
-use crate::loader::Loader;
-use jiff::Timestamp;
+use crate::{
+    loader::Loader,
+    report::{NO_TEXT, OTHER_BRANCHES, SkipReason, UNKNOWN_ROLE},
+};
 use serde_json::{Value, value::RawValue};
 use session_core::{Message, Role, SessionId};
 use std::collections::HashMap;
 
 pub(super) fn read(
     fields: &Fields,
-    turns: &[&RawValue],
-    modified: Timestamp,
+    exported: &[&RawValue],
+    source: SourceFile,
     loader: &mut Loader,
-) -> Result<(), Piece> {
-    let turns: Vec<Value> =
-        turns.iter().map(|turn| serde_json::from_str(turn.get())).collect::<Result<_, _>>()?;
-    let by_id: HashMap<&str, &Value> =
-        turns.iter().filter_map(|turn| Some((turn["uuid"].as_str()?, turn))).collect();
-    let parent_of = |id: &str| {
-        by_id.get(id).copied()?["parent_message_uuid"]
-            .as_str()
-            .filter(|parent| by_id.contains_key(parent))
+) -> Result<(), ElementError> {
+    let exported: Vec<Value> = parse_each(exported)?;
+    let current_leaf = fields.text(&["current_leaf_message_uuid"]);
+    let shown = match Tree::new(&exported).shown_branch(current_leaf.as_deref()) {
+        Some(branch) => branch,
+        None => exported.iter().collect(),
     };
-    let current = field(fields, &["current_leaf_message_uuid"]);
-    let newest = || turns.iter().max_by_key(|turn| time(&turn["created_at"]))?["uuid"].as_str();
-    let leaf = current.as_str().filter(|id| by_id.contains_key(id)).or_else(newest);
-    let shown: Vec<&Value> = match leaf.filter(|_| by_id.keys().any(|id| parent_of(id).is_some())) {
-        Some(leaf) => {
-            branch(leaf, parent_of).into_iter().filter_map(|id| by_id.get(id).copied()).collect()
-        }
-        None => turns.iter().collect(),
-    };
-    loader.report.skip(OTHER_BRANCHES, turns.len() - shown.len());
-    let kept = shown
-        .iter()
-        .filter_map(|turn| convert(turn).inspect_err(|reason| loader.report.skip(reason, 1)).ok());
-    let messages: Vec<_> = kept.collect();
+    loader.report.skip(OTHER_BRANCHES, exported.len() - shown.len());
 
-    let [title, began] = [field(fields, &["name"]), field(fields, &["created_at"])];
-    let origin =
-        field(fields, &["uuid"]).as_str().map_or_else(|| format!("{title}{began}"), str::to_owned);
-    let times = [time(&began), time(&field(fields, &["updated_at"]))];
-    let id = SessionId::derived_from(&format!("claude:{origin}"));
-    Ok(load(loader, id, &title, times, messages, modified)?)
+    let mut messages = Vec::new();
+    for message in shown {
+        match convert(message) {
+            Ok(message) => messages.push(message),
+            Err(reason) => loader.report.skip(reason, 1),
+        }
+    }
+
+    let details = Details {
+        title: fields.text(&["name"]),
+        created_at: fields.time(&["created_at"]),
+        updated_at: fields.time(&["updated_at"]),
+    };
+    let header = details.into_header(session_id(fields), &messages, source.modified);
+    Ok(loader.load_unless_empty(header, messages)?)
 }
 
-fn convert(turn: &Value) -> Result<Message, &'static str> {
-    let role = turn["sender"].as_str().and_then(super::messages::role).ok_or(UNKNOWN_ROLE)?;
-    let blocks = items(&turn["content"])
-        .filter(|block| matches!(block["type"].as_str(), Some("text" | "voice_note") | None));
-    let blocks: Vec<&str> =
-        blocks.filter_map(|block| block["text"].as_str()).filter(|text| !text.is_empty()).collect();
-    let text = if blocks.is_empty() {
-        turn["text"].as_str().unwrap_or_default().to_owned()
-    } else {
-        blocks.join("\n\n")
+fn session_id(fields: &Fields) -> SessionId {
+    let identity = match fields.text(&["uuid"]) {
+        Some(uuid) => uuid,
+        None => format!("{}{}", fields.value(&["name"]), fields.value(&["created_at"])),
     };
-    let attached = items(&turn["attachments"]).filter_map(|file| {
-        let text = file["extracted_content"].as_str().filter(|text| !text.is_empty())?;
-        Some(format!("[{}]\n{text}", file["file_name"].as_str().unwrap_or("attachment")))
-    });
+    SessionId::derived_from(&format!("claude:{identity}"))
+}
+
+/// A conversation's messages, with the links between them.
+struct Tree<'a> {
+    messages: &'a [Value],
+    by_id: HashMap<&'a str, &'a Value>,
+}
+
+impl<'a> Tree<'a> {
+    fn new(messages: &'a [Value]) -> Self {
+        let mut by_id = HashMap::with_capacity(messages.len());
+        for message in messages {
+            if let Some(id) = message["uuid"].as_str() {
+                by_id.insert(id, message);
+            }
+        }
+        Self { messages, by_id }
+    }
+
+    /// The branch that the user last saw. `None` if the messages are only a list.
+    fn shown_branch(&self, current_leaf: Option<&str>) -> Option<Vec<&'a Value>> {
+        let has_links = self.by_id.keys().any(|id| self.parent_of(id).is_some());
+        if !has_links {
+            return None;
+        }
+
+        let leaf = match current_leaf {
+            Some(id) if self.by_id.contains_key(id) => id,
+            _ => self.newest_id()?,
+        };
+        let ids = branch(leaf, |id| self.parent_of(id));
+        Some(ids.into_iter().map(|id| self.by_id[id]).collect())
+    }
+
+    /// A first message names a parent that is not there.
+    fn parent_of(&self, id: &str) -> Option<&'a str> {
+        let message: &Value = self.by_id.get(id)?;
+        let parent = message["parent_message_uuid"].as_str()?;
+        if self.by_id.contains_key(parent) { Some(parent) } else { None }
+    }
+
+    fn newest_id(&self) -> Option<&'a str> {
+        let messages = self.messages.iter();
+        let newest = messages.max_by_key(|message| time::from_value(&message["created_at"]))?;
+        newest["uuid"].as_str()
+    }
+}
+
+fn convert(exported: &Value) -> Result<Message, SkipReason> {
+    let role = exported["sender"].as_str().and_then(parse_role).ok_or(UNKNOWN_ROLE)?;
+
+    let mut parts = Vec::new();
+    let text = own_text(exported);
+    if !text.trim().is_empty() {
+        parts.push(text);
+    }
+
     // In the content, so that every reader of the transcript sees it.
-    let attached: Vec<String> = attached.collect();
-    let has_outside_text = !attached.is_empty();
-    let parts: Vec<String> =
-        std::iter::once(text).chain(attached).filter(|part| !part.trim().is_empty()).collect();
-    let mut message =
-        said(role, parts.join("\n\n"), turn["uuid"].as_str(), time(&turn["created_at"]));
+    let own_parts = parts.len();
+    parts.extend(items(&exported["attachments"]).iter().filter_map(attached_text));
+    let has_outside_text = parts.len() > own_parts;
+
+    if parts.is_empty() || role == Role::Tool {
+        return Err(NO_TEXT);
+    }
+    let time = time::from_value(&exported["created_at"]);
+    let mut message = new_message(role, parts.join("\n\n"), exported["uuid"].as_str(), time);
     message.outside = has_outside_text;
-    (!parts.is_empty() && role != Role::Tool).then_some(message).ok_or(NO_TEXT)
+    Ok(message)
+}
+
+/// The text of the blocks, or else that of the message itself.
+fn own_text(exported: &Value) -> String {
+    let mut texts = Vec::new();
+    for block in items(&exported["content"]) {
+        let is_text = matches!(block["type"].as_str(), Some("text" | "voice_note") | None);
+        let text = block["text"].as_str().unwrap_or_default();
+        if is_text && !text.is_empty() {
+            texts.push(text);
+        }
+    }
+
+    if texts.is_empty() {
+        return exported["text"].as_str().unwrap_or_default().to_owned();
+    }
+    texts.join("\n\n")
+}
+
+fn attached_text(attachment: &Value) -> Option<String> {
+    let text = attachment["extracted_content"].as_str()?;
+    if text.is_empty() {
+        return None;
+    }
+    let name = attachment["file_name"].as_str().unwrap_or("attachment");
+    Some(format!("[{name}]\n{text}"))
 }

@@ -1,156 +1,221 @@
 //! The `llm` tool's `logs.db`. Older releases log a row for each prompt and response; newer ones
 //! keep a chain of messages for each thread. One conversation may have both.
 
-use super::{INTERNAL, branch, load, said, time};
-use crate::{Error, import::unreadable, loader::Loader};
+use super::{
+    conversation::{Details, branch, new_message},
+    time,
+};
+use crate::{
+    error::{Error, unreadable},
+    loader::Loader,
+    report::{INTERNAL, Report},
+};
 use jiff::Timestamp;
-use rusqlite::{Connection, OpenFlags, types::ValueRef};
+use rusqlite::{Connection, OpenFlags, Params, Row, types::ValueRef};
 use session_core::{Message, Role, SessionId};
 use std::{
     collections::{BTreeMap, HashMap},
     path::Path,
 };
 
-/// A query's rows as text, with NULL as "".
-fn rows<const N: usize>(
-    db: &Connection,
-    sql: &str,
-    id: Option<&str>,
-) -> rusqlite::Result<Vec<[String; N]>> {
-    let text = |value: rusqlite::Result<ValueRef>| match value {
+const NOT_A_LOG: &str = "it is a SQLite database, but not llm's; for a store of ours, use `copy`";
+
+const TABLES: &str = "SELECT name FROM sqlite_master WHERE type = 'table'";
+const RESPONSE_IDS: &str =
+    "SELECT coalesce(conversation_id, id), id FROM responses ORDER BY datetime_utc, id";
+const RESPONSE: &str = "SELECT system, prompt, response, datetime_utc FROM responses WHERE id = ?";
+const CONVERSATION_TITLES: &str = "SELECT id, name FROM conversations";
+const THREAD_TITLES: &str = "SELECT id, name FROM threads";
+const THREAD_TIPS: &str = "SELECT id, tip_message_hash FROM threads";
+const MESSAGE_PARENTS: &str = "SELECT hash, parent_hash FROM messages";
+const TURN_TIMES: &str = "SELECT tip_message_hash, datetime_utc FROM turns";
+const MESSAGE_PARTS: &str = "SELECT role, text FROM messages JOIN parts ON message_hash = hash \
+                             WHERE hash = ? AND type = 'text' ORDER BY position";
+
+pub(crate) fn read(path: &Path, loader: &mut Loader) -> Result<(), Error> {
+    let log = Log::open(path).map_err(unreadable(path))?;
+    if !log.has_table("responses") && !log.has_table("threads") {
+        return Err(Error::input(path, NOT_A_LOG));
+    }
+    let outline = Outline::read(&log).map_err(unreadable(path))?;
+
+    for (id, response_ids) in &outline.responses_by_conversation {
+        let mut messages = read_responses(&log, response_ids).map_err(unreadable(path))?;
+        let thread = read_thread(&log, &outline, id, &mut loader.report);
+        append_thread(&mut messages, thread.map_err(unreadable(path))?);
+
+        let details = Details { title: outline.titles.get(id).cloned(), ..Details::default() };
+        let session_id = SessionId::derived_from(&format!("llm:{id}"));
+        let header = details.into_header(session_id, &messages, Timestamp::now());
+        loader.load_unless_empty(header, messages)?;
+    }
+    Ok(())
+}
+
+/// The database, read as text.
+struct Log {
+    connection: Connection,
+    tables: Vec<String>,
+}
+
+impl Log {
+    fn open(path: &Path) -> rusqlite::Result<Self> {
+        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        let mut log = Self { connection, tables: Vec::new() };
+        log.tables = log.rows::<1>(TABLES, [])?.concat();
+        Ok(log)
+    }
+
+    fn has_table(&self, name: &str) -> bool {
+        self.tables.iter().any(|table| table == name)
+    }
+
+    fn rows<const COLUMNS: usize>(
+        &self,
+        query: &str,
+        parameters: impl Params,
+    ) -> rusqlite::Result<Vec<[String; COLUMNS]>> {
+        let mut statement = self.connection.prepare_cached(query)?;
+        let rows = statement.query_map(parameters, |row| {
+            Ok(std::array::from_fn(|column| column_text(row, column)))
+        })?;
+        rows.collect()
+    }
+
+    /// The rows of a query of two columns, or none if this release of `llm` lacks `table`.
+    fn pairs(&self, table: &str, query: &str) -> rusqlite::Result<Vec<[String; 2]>> {
+        if !self.has_table(table) {
+            return Ok(Vec::new());
+        }
+        self.rows(query, [])
+    }
+
+    fn map(&self, table: &str, query: &str) -> rusqlite::Result<HashMap<String, String>> {
+        let pairs = self.pairs(table, query)?;
+        Ok(pairs.into_iter().map(|[key, value]| (key, value)).collect())
+    }
+}
+
+/// NULL is an empty text.
+fn column_text(row: &Row, column: usize) -> String {
+    match row.get_ref(column) {
         Ok(ValueRef::Text(bytes) | ValueRef::Blob(bytes)) => {
             String::from_utf8_lossy(bytes).into_owned()
         }
         Ok(ValueRef::Integer(number)) => number.to_string(),
         _ => String::new(),
-    };
-    let mut query = db.prepare_cached(sql)?;
-    query
-        .query_map(rusqlite::params_from_iter(id), |row| {
-            Ok(std::array::from_fn(|column| text(row.get_ref(column))))
-        })?
-        .collect()
+    }
 }
 
-pub(crate) fn read(path: &Path, loader: &mut Loader) -> Result<(), Error> {
-    let failed = |error: rusqlite::Error| unreadable(path)(error);
-    let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(failed)?;
-    let tables = rows::<1>(&db, "SELECT name FROM sqlite_master WHERE type = 'table'", None)
-        .map_err(failed)?
-        .concat();
-    let has = |name: &str| tables.iter().any(|table| table == name);
-    if !has("responses") && !has("threads") {
-        return Err(unreadable(path)(
-            "it is a SQLite database, but not llm's; for a store of ours, use `copy`",
-        ));
-    }
-    let all = |table: &str, sql: &str| {
-        if has(table) { rows::<2>(&db, sql, None).map_err(failed) } else { Ok(Vec::new()) }
-    };
-    // `conversation_id` has no index, so rows are grouped here and then fetched by their own ids.
-    let mut conversations: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for [conversation, response] in all(
-        "responses",
-        "SELECT coalesce(conversation_id, id), id FROM responses ORDER BY datetime_utc, id",
-    )? {
-        conversations.entry(conversation).or_default().push(response);
-    }
-    let threads: HashMap<_, _> = all("threads", "SELECT id, tip_message_hash FROM threads")?
-        .into_iter()
-        .map(Into::into)
-        .collect();
-    for id in threads.keys() {
-        conversations.entry(id.clone()).or_default();
-    }
-    let names = [
-        all("conversations", "SELECT id, name FROM conversations")?,
-        all("threads", "SELECT id, name FROM threads")?,
-    ];
-    let names: HashMap<_, _> = names.into_iter().flatten().map(Into::into).collect();
-    let parents: HashMap<_, _> = all("threads", "SELECT hash, parent_hash FROM messages")?
-        .into_iter()
-        .map(Into::into)
-        .collect();
-    let times: HashMap<_, _> = all("turns", "SELECT tip_message_hash, datetime_utc FROM turns")?
-        .into_iter()
-        .map(Into::into)
-        .collect();
+/// All that the log holds but its texts.
+struct Outline {
+    /// Has every conversation, also one that is only a thread.
+    responses_by_conversation: BTreeMap<String, Vec<String>>,
+    /// The hash of each thread's last message.
+    thread_tips: HashMap<String, String>,
+    titles: HashMap<String, String>,
+    /// From a message's hash to that of the one before it.
+    parents: HashMap<String, String>,
+    /// By the hash of each turn's last message.
+    turn_times: HashMap<String, String>,
+}
 
-    for (id, responses) in conversations {
-        let mut messages = from_responses(&db, &responses).map_err(failed)?;
-        if let Some(tip) = threads.get(&id) {
-            let chain = branch(tip, |hash| {
-                parents.get(hash).map(String::as_str).filter(|parent| !parent.is_empty())
-            });
-            let newer = from_chain(&db, &chain, &times, loader).map_err(failed)?;
-            // A thread that carries an older conversation on starts by repeating it.
-            let repeated = messages
-                .iter()
-                .zip(&newer)
-                .take_while(|(old, new)| old.content == new.content)
-                .count();
-            messages.extend(newer.into_iter().skip(repeated));
+impl Outline {
+    fn read(log: &Log) -> rusqlite::Result<Self> {
+        // `conversation_id` has no index, so rows are grouped here and fetched by their own ids.
+        let mut responses_by_conversation: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for [conversation, response] in log.pairs("responses", RESPONSE_IDS)? {
+            responses_by_conversation.entry(conversation).or_default().push(response);
         }
-        let id_here = SessionId::derived_from(&format!("llm:{id}"));
-        let title = names.get(&id).cloned().into();
-        load(loader, id_here, &title, [None, None], messages, Timestamp::now())?;
+
+        let thread_tips = log.map("threads", THREAD_TIPS)?;
+        for thread in thread_tips.keys() {
+            responses_by_conversation.entry(thread.clone()).or_default();
+        }
+
+        let mut titles = log.map("conversations", CONVERSATION_TITLES)?;
+        titles.extend(log.map("threads", THREAD_TITLES)?);
+
+        Ok(Self {
+            responses_by_conversation,
+            thread_tips,
+            titles,
+            parents: log.map("threads", MESSAGE_PARENTS)?,
+            turn_times: log.map("turns", TURN_TIMES)?,
+        })
     }
-    Ok(())
+
+    fn parent_of(&self, hash: &str) -> Option<&str> {
+        let parent = self.parents.get(hash)?;
+        if parent.is_empty() { None } else { Some(parent) }
+    }
+
+    fn turn_time(&self, hash: &str) -> Option<Timestamp> {
+        time::from_text(self.turn_times.get(hash)?)
+    }
 }
 
-fn from_responses(db: &Connection, ids: &[String]) -> rusqlite::Result<Vec<Message>> {
-    let (mut messages, mut last_system) = (Vec::new(), String::new());
+fn read_responses(log: &Log, ids: &[String]) -> rusqlite::Result<Vec<Message>> {
+    let mut messages = Vec::new();
+    let mut system_in_force = String::new();
+
     for id in ids {
-        for [system, prompt, response, at] in rows(
-            db,
-            "SELECT system, prompt, response, datetime_utc FROM responses WHERE id = ?",
-            Some(id),
-        )? {
-            let system = if system.is_empty()
-                || system == std::mem::replace(&mut last_system, system.clone())
-            {
-                String::new()
-            } else {
-                system
-            };
-            let texts = [(Role::System, system), (Role::User, prompt), (Role::Assistant, response)]
-                .into_iter()
-                .filter(|(_, text)| !text.is_empty());
-            messages.extend(texts.map(|(role, text)| {
-                said(
-                    role,
-                    text,
-                    Some(&format!("{id}-{}", role.as_str())),
-                    time(&at.as_str().into()),
-                )
-            }));
+        for [mut system, prompt, response, time] in log.rows(RESPONSE, [id])? {
+            // Every row repeats the system prompt, which is a message only where it changes.
+            if system == system_in_force {
+                system.clear();
+            } else if !system.is_empty() {
+                system_in_force.clone_from(&system);
+            }
+
+            let time = time::from_text(&time);
+            let texts = [(Role::System, system), (Role::User, prompt), (Role::Assistant, response)];
+            for (role, text) in texts {
+                if !text.is_empty() {
+                    let message_id = format!("{id}-{}", role.as_str());
+                    messages.push(new_message(role, text, Some(&message_id), time));
+                }
+            }
         }
     }
     Ok(messages)
 }
 
-fn from_chain(
-    db: &Connection,
-    chain: &[&str],
-    times: &HashMap<String, String>,
-    loader: &mut Loader,
+/// A conversation that has no thread gives no messages.
+fn read_thread(
+    log: &Log,
+    outline: &Outline,
+    id: &str,
+    report: &mut Report,
 ) -> rusqlite::Result<Vec<Message>> {
-    let sql = "SELECT role, text FROM messages JOIN parts ON message_hash = hash WHERE hash = ? AND type = 'text' ORDER BY position";
-    let (mut messages, mut at) = (Vec::new(), None);
+    let Some(tip) = outline.thread_tips.get(id) else { return Ok(Vec::new()) };
+    let hashes = branch(tip, |hash| outline.parent_of(hash));
+
     // Backwards, because only the last message of each turn has the turn's time.
-    for hash in chain.iter().rev() {
-        at = times.get(*hash).and_then(|text| time(&text.as_str().into())).or(at);
-        let parts = rows::<2>(db, sql, Some(hash))?;
+    let mut messages = Vec::new();
+    let mut time = None;
+    for hash in hashes.into_iter().rev() {
+        time = outline.turn_time(hash).or(time);
+
+        let parts = log.rows::<2>(MESSAGE_PARTS, [hash])?;
         let text: String = parts.iter().map(|[_, text]| text.as_str()).collect();
-        match parts
-            .first()
-            .and_then(|[role, _]| Role::named(role))
-            .filter(|role| *role != Role::Tool && !text.is_empty())
-        {
-            Some(role) => messages.push(said(role, text, Some(hash), at)),
-            None => loader.report.skip(INTERNAL, 1),
+        let role = parts.first().and_then(|[role, _]| Role::named(role));
+
+        match role {
+            Some(role) if role != Role::Tool && !text.is_empty() => {
+                messages.push(new_message(role, text, Some(hash), time));
+            }
+            _ => report.skip(INTERNAL, 1),
         }
     }
+
     messages.reverse();
     Ok(messages)
+}
+
+/// A thread that carries an older conversation on starts by repeating it.
+fn append_thread(messages: &mut Vec<Message>, thread: Vec<Message>) {
+    let pairs = messages.iter().zip(&thread);
+    let repeated = pairs.take_while(|(older, newer)| older.content == newer.content).count();
+    messages.extend(thread.into_iter().skip(repeated));
 }

@@ -1,40 +1,56 @@
 //! Our own export.
 
-use super::{Fields, Piece, field, header, time};
-use crate::{import::unreadable, loader::Loader};
+use super::{
+    conversation::{Details, ElementError, SourceFile},
+    fields::{Fields, parse_each},
+};
+use crate::{error::Error, loader::Loader};
 use jiff::Timestamp;
 use serde_json::value::RawValue;
 use session_core::{Message, view};
-use std::path::Path;
 
 /// The value of `chatbotExport` in what we write.
-pub(crate) const FORMAT: u64 = 1;
+pub(crate) const FORMAT_VERSION: u64 = 1;
+
+const NO_VERSION: &str = "\"chatbotExport\" must be the number of its format, such as 1";
+const NEWER_VERSION: &str = "a newer release exported it; upgrade to import it";
 
 pub(super) fn read(
     fields: &Fields,
-    turns: Vec<&RawValue>,
-    path: &Path,
+    messages: &[&RawValue],
+    source: SourceFile,
     loader: &mut Loader,
-) -> Result<(), Piece> {
-    let refusal = match field(fields, &["chatbotExport"]).as_f64() {
-        None => Some("\"chatbotExport\" must be the number of its format, such as 1"),
-        Some(format) => {
-            (format > FORMAT as f64).then_some("a newer release exported it; upgrade to import it")
-        }
+) -> Result<(), ElementError> {
+    check_version(fields).map_err(|cause| Error::input(source.path, cause))?;
+    let messages: Vec<Message> = parse_each(messages)?;
+    let id = serde_json::from_value(fields.value(&["sessionId"]))?;
+
+    let details = Details {
+        title: given_title(fields, &messages),
+        created_at: fields.time(&["createdAt"]),
+        updated_at: fields.time(&["updatedAt"]),
     };
-    refusal.map_or(Ok(()), |cause| Err(unreadable(path)(cause)))?;
-    let messages: Vec<Message> =
-        turns.iter().map(|turn| serde_json::from_str(turn.get())).collect::<Result<_, _>>()?;
-    let id = serde_json::from_value(field(fields, &["sessionId"]))?;
-    let times = ["createdAt", "updatedAt"].map(|name| time(&field(fields, &[name])));
-    let mut header = header(id, &field(fields, &["title"]), times, &messages, Timestamp::now());
-    // A title that only follows the first message goes on doing so.
-    header
-        .title
-        .take_if(|title| messages.iter().find_map(view::title_from).as_ref() == Some(title));
-    header.agent = field(fields, &["agent"]).as_str().map(str::to_owned);
-    header.parent = serde_json::from_value(field(fields, &["parent"]))?;
-    loader.begin(header)?;
-    messages.into_iter().try_for_each(|message| loader.push(message))?;
-    Ok(loader.finish()?)
+    let mut header = details.into_header(id, &messages, Timestamp::now());
+    header.agent = fields.text(&["agent"]);
+    header.parent = serde_json::from_value(fields.value(&["parent"]))?;
+
+    Ok(loader.load(header, messages)?)
+}
+
+fn check_version(fields: &Fields) -> Result<(), &'static str> {
+    let version = fields.value(&["chatbotExport"]).as_f64().ok_or(NO_VERSION)?;
+    if version > FORMAT_VERSION as f64 {
+        return Err(NEWER_VERSION);
+    }
+    Ok(())
+}
+
+/// A title that only follows the first message goes on doing so.
+fn given_title(fields: &Fields, messages: &[Message]) -> Option<String> {
+    let title = fields.text(&["title"])?;
+    let derived = messages.iter().find_map(view::title_from);
+    if derived.as_ref() == Some(&title) {
+        return None;
+    }
+    Some(title)
 }

@@ -1,0 +1,36 @@
+//! What import and export need of a place that keeps sessions.
+
+use jiff::Timestamp;
+use session_core::{Message, SessionId, wire::Page};
+
+/// Whatever went wrong in an [`Archive`].
+pub type ArchiveError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Where sessions are imported to and exported from.
+pub trait Archive {
+    /// Makes the session unless it is there, and returns its length.
+    fn begin(&self, header: &Header) -> Result<u64, ArchiveError>;
+
+    /// Adds messages exactly as given, skipping known ids, and returns the session's length.
+    fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError>;
+
+    /// Some of the session's messages, in order, starting at index `from`.
+    fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError>;
+}
+
+/// A session apart from its messages.
+#[derive(Clone, Debug)]
+pub struct Header {
+    /// The same whenever the same conversation is imported.
+    pub id: SessionId,
+    /// Without one, the title follows the first user message.
+    pub title: Option<String>,
+    /// The agent that the session was held with.
+    pub agent: Option<String>,
+    /// The session whose agent delegated this one.
+    pub parent: Option<SessionId>,
+    /// When the conversation began.
+    pub created_at: Timestamp,
+    /// When it last changed.
+    pub updated_at: Timestamp,
+}

@@ -1,0 +1,100 @@
+//! What it takes to make a session of a conversation, in any format.
+
+use crate::{archive::Header, error::Error};
+use jiff::Timestamp;
+use session_core::{Message, Role, SessionId, text};
+use std::{collections::HashSet, path::Path};
+
+/// Where a conversation comes from.
+#[derive(Clone, Copy)]
+pub(crate) struct SourceFile<'a> {
+    pub path: &'a Path,
+    pub modified: Timestamp,
+}
+
+/// Why one element of a file was not loaded.
+pub(super) enum ElementError {
+    /// The rest of the file is still read.
+    InvalidJson(String),
+    Fatal(Error),
+}
+
+impl From<Error> for ElementError {
+    fn from(error: Error) -> Self {
+        Self::Fatal(error)
+    }
+}
+
+impl From<serde_json::Error> for ElementError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::InvalidJson(text::one_line(&error.to_string(), 200))
+    }
+}
+
+/// What a conversation says of itself.
+#[derive(Default)]
+pub(super) struct Details {
+    pub title: Option<String>,
+    pub created_at: Option<Timestamp>,
+    pub updated_at: Option<Timestamp>,
+}
+
+impl Details {
+    /// Dates that the conversation lacks come from its messages, and then from `fallback`.
+    pub fn into_header(self, id: SessionId, messages: &[Message], fallback: Timestamp) -> Header {
+        let created_at = self.created_at.or_else(|| times(messages).min());
+        let created_at = created_at.or(self.updated_at).unwrap_or(fallback);
+
+        let updated_at = self.updated_at.or_else(|| times(messages).max());
+        let updated_at = updated_at.unwrap_or(created_at);
+
+        Header { id, title: self.title, agent: None, parent: None, created_at, updated_at }
+    }
+}
+
+fn times(messages: &[Message]) -> impl Iterator<Item = Timestamp> {
+    messages.iter().filter_map(Message::time)
+}
+
+pub(super) fn new_message(
+    role: Role,
+    content: String,
+    id: Option<&str>,
+    time: Option<Timestamp>,
+) -> Message {
+    let mut message = Message::bare(role, content);
+    message.id = id.map(str::to_owned);
+    message.created_at = time.map(|time| time.to_string());
+    message
+}
+
+/// Knows other products' names for the roles too.
+pub(super) fn parse_role(name: &str) -> Option<Role> {
+    match name.trim().to_lowercase().as_str() {
+        "human" => Some(Role::User),
+        "model" | "ai" => Some(Role::Assistant),
+        "developer" => Some(Role::System),
+        "function" => Some(Role::Tool),
+        other => Role::named(other),
+    }
+}
+
+/// The keys from the root down to `leaf`. A loop in the links ends the walk.
+pub(super) fn branch<'a>(
+    leaf: &'a str,
+    parent_of: impl Fn(&str) -> Option<&'a str>,
+) -> Vec<&'a str> {
+    let mut keys = Vec::new();
+    let mut seen = HashSet::new();
+
+    let mut next = Some(leaf);
+    while let Some(key) = next
+        && seen.insert(key)
+    {
+        keys.push(key);
+        next = parent_of(key);
+    }
+
+    keys.reverse();
+    keys
+}
