@@ -1,21 +1,23 @@
 //! Other people's clients and servers, which `interop/install` puts in place.
 
-use crate::Home;
+use crate::{home::Home, skip::skip};
 use std::{
     path::{Path, PathBuf},
     process::Command,
 };
 
+/// Where a path that starts at the repository's root is.
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
 fn installed(path: &str) -> Option<PathBuf> {
-    let path = Some(in_repository(path)).filter(|path| path.exists());
-    if path.is_none() {
-        crate::skip("the official SDKs are not installed; run interop/install");
+    let path = in_repository(path);
+    if !path.exists() {
+        skip("the official SDKs are not installed; run interop/install");
+        return None;
     }
-    path
+    Some(path)
 }
 
 /// A Python script of the repository, with the official SDK.
@@ -27,11 +29,11 @@ pub fn python(home: &Home, script: &str) -> Option<Command> {
 
 /// A program of one of the official npm packages, kept to loopback.
 pub fn node(home: &Home, program: &str) -> Option<Command> {
-    let own = in_repository("interop/tools/bin/node");
-    let mut command = home.command(if own.exists() { own } else { "node".into() });
-    command
-        .arg("--require")
-        .arg(in_repository("interop/loopback.cjs"))
-        .arg(installed(&format!("interop/node_modules/.bin/{program}"))?);
+    let program = installed(&format!("interop/node_modules/.bin/{program}"))?;
+    let own_node = in_repository("interop/tools/bin/node");
+    let node = if own_node.exists() { own_node } else { PathBuf::from("node") };
+
+    let mut command = home.command(node);
+    command.arg("--require").arg(in_repository("interop/loopback.cjs")).arg(program);
     Some(command)
 }

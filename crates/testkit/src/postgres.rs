@@ -1,62 +1,41 @@
 //! A real PostgreSQL in a temporary folder, on loopback.
 
-use crate::Home;
+use crate::{home::Home, http::free_port, process::Run, skip::skip};
+use nix::unistd::{User, geteuid};
 use std::{
+    fs::Permissions,
     os::unix::{fs::PermissionsExt, process::CommandExt},
     path::PathBuf,
     process::Command,
 };
 
+/// The password of the server's one user, `chat`.
 pub const PASSWORD: &str = "pg-secret-77";
 
+const INITDB_ARGUMENTS: &str =
+    "-D data -U chat -A scram-sha-256 --pwfile password -E UTF8 --no-sync";
+
+/// A running server, stopped when it is dropped.
 pub struct Postgres {
     programs: PathBuf,
+    /// Where its programs run. Its files are in `data`.
     pub home: Home,
+    /// The port that it listens on.
     pub port: u16,
-}
-
-/// The folder of PostgreSQL's programs: `POSTGRES_BIN`, the `PATH`, or where Debian puts them.
-fn programs() -> Option<PathBuf> {
-    let named = ["POSTGRES_BIN", "PATH"]
-        .into_iter()
-        .filter_map(std::env::var_os)
-        .flat_map(|paths| Vec::from_iter(std::env::split_paths(&paths)));
-    let debian = std::fs::read_dir("/usr/lib/postgresql")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|version| version.path().join("bin"));
-    named
-        .chain(debian)
-        .find_map(|folder| Some(folder.join("initdb").canonicalize().ok()?.parent()?.to_owned()))
 }
 
 impl Postgres {
     /// `None`, with a word on stderr, where PostgreSQL is not installed. In CI that is a failure.
     pub fn start() -> Option<Self> {
-        let Some(programs) = programs() else {
-            crate::skip("PostgreSQL is not installed");
+        let Some(programs) = find_programs() else {
+            skip("PostgreSQL is not installed");
             return None;
         };
-        let server = Self { programs, home: Home::default(), port: crate::http::free_port() };
-        std::fs::set_permissions(server.home.path(""), PermissionsExt::from_mode(0o777)).unwrap();
+
+        let server = Self { programs, home: Home::default(), port: free_port() };
+        std::fs::set_permissions(server.home.path(""), Permissions::from_mode(0o777)).unwrap();
         server.home.write("password", PASSWORD);
-        server.run(
-            "initdb",
-            &[
-                "-D",
-                "data",
-                "-U",
-                "chat",
-                "-A",
-                "scram-sha-256",
-                "--pwfile",
-                "password",
-                "-E",
-                "UTF8",
-                "--no-sync",
-            ],
-        );
+        server.run("initdb", &Vec::from_iter(INITDB_ARGUMENTS.split(' ')));
         server.up("");
         Some(server)
     }
@@ -71,20 +50,22 @@ impl Postgres {
             ("PGDATABASE", "postgres"),
             ("PGPORT", &self.port.to_string()),
         ]);
+
         // PostgreSQL refuses to run as root.
-        if let Some(nobody) = nix::unistd::User::from_name("nobody")
-            .unwrap()
-            .filter(|_| nix::unistd::geteuid().is_root())
+        if geteuid().is_root()
+            && let Some(nobody) = User::from_name("nobody").unwrap()
         {
             command.uid(nobody.uid.as_raw()).gid(nobody.gid.as_raw());
         }
         command
     }
 
+    /// Runs one of its programs, which must succeed, and returns the stdout.
     pub fn run(&self, program: &str, arguments: &[&str]) -> String {
-        crate::Run::of(self.command(program).args(arguments), "").ok().out
+        Run::of(self.command(program).args(arguments), "").ok().out
     }
 
+    /// Runs a statement, and returns its rows with no heading.
     pub fn sql(&self, statement: &str) -> String {
         self.run("psql", &["-XAtc", statement]).trim().to_owned()
     }
@@ -95,11 +76,12 @@ impl Postgres {
         self.run("pg_ctl", &["start", "-D", "data", "-l", "log", "-o", &options]);
     }
 
-    /// Stops it as a crash would, with no checkpoint.
+    /// Stops it as a crash would, with no checkpoint. It may be down already.
     pub fn crash(&self) {
         let _ = self.command("pg_ctl").args(["stop", "-D", "data", "-m", "immediate"]).output();
     }
 
+    /// The URL of its default database, with the password.
     pub fn url(&self) -> String {
         format!("postgres://chat:{PASSWORD}@127.0.0.1:{}/postgres", self.port)
     }
@@ -109,4 +91,20 @@ impl Drop for Postgres {
     fn drop(&mut self) {
         self.crash();
     }
+}
+
+/// The folder of PostgreSQL's programs: `POSTGRES_BIN`, the `PATH`, or where Debian puts them.
+fn find_programs() -> Option<PathBuf> {
+    let mut folders = Vec::new();
+    for variable in ["POSTGRES_BIN", "PATH"] {
+        if let Some(paths) = std::env::var_os(variable) {
+            folders.extend(std::env::split_paths(&paths));
+        }
+    }
+    if let Ok(versions) = std::fs::read_dir("/usr/lib/postgresql") {
+        folders.extend(versions.flatten().map(|version| version.path().join("bin")));
+    }
+
+    let initdb = folders.iter().find_map(|folder| folder.join("initdb").canonicalize().ok())?;
+    Some(initdb.parent()?.to_owned())
 }
