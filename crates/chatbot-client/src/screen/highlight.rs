@@ -5,29 +5,44 @@ use std::sync::LazyLock;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
 /// The grammars' regular expressions are slow on very long lines.
-const LINE_BYTES: usize = 400;
+const LONGEST_LINE_BYTES: usize = 400;
+
+/// A scope takes the style of the first name here that it starts with.
+const SCOPE_STYLES: [(&str, Style); 10] = [
+    ("comment", Style::DIM),
+    ("string", Style::GREEN),
+    ("constant", Style::YELLOW),
+    ("keyword.operator", Style::PLAIN),
+    ("keyword", Style::MAGENTA),
+    ("storage", Style::MAGENTA),
+    ("entity.name", Style::BLUE),
+    ("support", Style::CYAN),
+    ("markup.inserted", Style::GREEN),
+    ("markup.deleted", Style::RED),
+];
 
 /// Loaded at the first code block, so that other chats do not pay for it.
 static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(SyntaxSet::load_defaults_newlines);
-static STYLES: LazyLock<Vec<(Scope, Style)>> = LazyLock::new(|| {
-    let styles = [
-        ("comment", Style::DIM),
-        ("string", Style::GREEN),
-        ("constant", Style::YELLOW),
-        ("keyword.operator", Style::PLAIN),
-        ("keyword", Style::MAGENTA),
-        ("storage", Style::MAGENTA),
-        ("entity.name", Style::BLUE),
-        ("support", Style::CYAN),
-        ("markup.inserted", Style::GREEN),
-        ("markup.deleted", Style::RED),
-    ];
-    styles.into_iter().filter_map(|(name, style)| Some((Scope::new(name).ok()?, style))).collect()
-});
+static THEME: LazyLock<Vec<(Scope, Style)>> = LazyLock::new(parse_theme);
 
-pub struct Highlighter(ParseState, ScopeStack);
+fn parse_theme() -> Vec<(Scope, Style)> {
+    let mut theme = Vec::new();
+    for (name, style) in SCOPE_STYLES {
+        if let Ok(scope) = Scope::new(name) {
+            theme.push((scope, style));
+        }
+    }
+    theme
+}
+
+/// Colours the lines of one code block, in order.
+pub struct Highlighter {
+    parser: ParseState,
+    scopes: ScopeStack,
+}
 
 impl Highlighter {
+    /// `None` for plain text, and for a language that has no grammar.
     pub fn new(language: &str) -> Option<Self> {
         let language = match language {
             "" | "text" | "txt" => return None,
@@ -37,29 +52,39 @@ impl Highlighter {
             "csharp" => "cs",
             other => other,
         };
-        Some(Self(ParseState::new(GRAMMARS.find_syntax_by_token(language)?), ScopeStack::new()))
+        let grammar = GRAMMARS.find_syntax_by_token(language)?;
+        Some(Self { parser: ParseState::new(grammar), scopes: ScopeStack::new() })
     }
 
+    /// `None` if the line is too long, or the grammar fails on it.
     pub fn line(&mut self, line: &str) -> Option<Row> {
-        let changes = (line.len() <= LINE_BYTES)
-            .then(|| self.0.parse_line(&format!("{line}\n"), &GRAMMARS).ok())??;
-        let (mut row, mut at) = (Row::default(), 0);
-        for (offset, change) in changes
-            .iter()
-            .map(|(offset, change)| (*offset, Some(change)))
-            .chain([(line.len(), None)])
-        {
-            let style_of = |scope: &Scope| {
-                STYLES.iter().find(|(kind, _)| kind.is_prefix_of(*scope)).map(|(_, style)| *style)
-            };
-            let end = offset.min(line.len());
-            row.push(
-                line.get(at..end)?,
-                self.1.as_slice().iter().rev().find_map(style_of).unwrap_or_default(),
-            );
-            at = end;
-            change.map_or(Ok(()), |change| self.1.apply(change)).ok()?;
+        if line.len() > LONGEST_LINE_BYTES {
+            return None;
         }
+        let changes = self.parser.parse_line(&format!("{line}\n"), &GRAMMARS).ok()?;
+
+        let mut row = Row::default();
+        let mut start = 0;
+        for (offset, change) in &changes {
+            // A change may come after the line feed that the grammar was given.
+            let end = line.len().min(*offset);
+            row.push(line.get(start..end)?, self.current_style());
+            self.scopes.apply(change).ok()?;
+            start = end;
+        }
+        row.push(line.get(start..)?, self.current_style());
         Some(row)
+    }
+
+    /// The style of the innermost scope that has one.
+    fn current_style(&self) -> Style {
+        for scope in self.scopes.as_slice().iter().rev() {
+            for (prefix, style) in THEME.iter() {
+                if prefix.is_prefix_of(*scope) {
+                    return *style;
+                }
+            }
+        }
+        Style::PLAIN
     }
 }

@@ -9,23 +9,51 @@ use super::{
 
 /// A longer line is settled in pieces.
 const LIVE_BYTES: usize = 480;
-const TABLE_ROWS: usize = 500;
+/// A table's line is not drawn while it is unfinished, so it may be longer.
+const TABLE_LINE_BYTES: usize = 16 * LIVE_BYTES;
+const TABLE_LINES: usize = 500;
 
-struct Fence {
-    marker: String,
+/// A code block that has not ended yet.
+struct CodeBlock {
+    /// The backticks or tildes that opened it.
+    fence: String,
     highlighter: Option<Highlighter>,
 }
 
+impl CodeBlock {
+    fn is_closed_by(&self, source: &str) -> bool {
+        let body = source.trim();
+        leading_fence(body) == Some(body) && body.starts_with(&self.fence)
+    }
+
+    /// Code is left for the terminal to wrap, so that it can be copied whole.
+    fn row(&mut self, source: &str) -> Row {
+        if let Some(highlighter) = &mut self.highlighter
+            && let Some(row) = highlighter.line(source)
+        {
+            return row;
+        }
+        Row::of(source, Style::PLAIN)
+    }
+}
+
+/// Where a line whose start is settled goes on.
+#[derive(Clone, Default)]
+struct Continuation {
+    last_row: Row,
+    indent: Row,
+}
+
+/// Turns one reply into what is written to a terminal.
 pub struct Markdown {
     width: usize,
     live_bytes: usize,
-    colour: bool,
-    /// The source of the unfinished line.
+    has_colour: bool,
+    /// The source of the unfinished line, apart from what is settled of it.
     line: String,
-    /// The last row and the indent of a line whose start is settled.
-    carried: Option<(Row, Row)>,
-    fence: Option<Fence>,
-    table: Vec<String>,
+    continuation: Option<Continuation>,
+    code_block: Option<CodeBlock>,
+    table_lines: Vec<String>,
     /// Rows that are ready to be printed for good.
     settled: String,
     /// What is on the screen after the settled rows.
@@ -36,182 +64,288 @@ impl Markdown {
     pub fn new(columns: usize, rows: usize, colour: bool) -> Self {
         // The last column stays empty, because terminals differ on what follows a full row.
         let width = columns.max(12) - 1;
-        let live_bytes = LIVE_BYTES.min(width * rows.saturating_sub(3) / 4).max(16);
-        let (line, settled, live) = Default::default();
+        // What is drawn again must stay on the screen, where the cursor can reach it.
+        let quarter_of_screen = width * rows.saturating_sub(3) / 4;
         Self {
             width,
-            live_bytes,
-            colour,
-            line,
-            carried: None,
-            fence: None,
-            table: Vec::new(),
-            settled,
-            live,
+            live_bytes: quarter_of_screen.clamp(16, LIVE_BYTES),
+            has_colour: colour,
+            line: String::new(),
+            continuation: None,
+            code_block: None,
+            table_lines: Vec::new(),
+            settled: String::new(),
+            live: String::new(),
         }
     }
 
     /// Takes printable text, and returns what to write to the terminal.
     pub fn push(&mut self, text: &str) -> String {
-        for c in text.chars() {
-            match c {
+        for character in text.chars() {
+            match character {
                 '\n' => self.end_line(),
                 '\t' => self.line += "    ",
-                _ => self.line.push(c),
+                _ => self.line.push(character),
             }
-            if self.line.len() > if self.is_table_row() { 16 * LIVE_BYTES } else { self.live_bytes }
-            {
+
+            let limit = if self.is_table_line() { TABLE_LINE_BYTES } else { self.live_bytes };
+            if self.line.len() > limit {
                 self.settle_start_of_line();
             }
         }
         self.redraw()
     }
 
+    /// Returns what to write when the reply has ended.
     pub fn finish(&mut self) -> String {
-        if !self.line.is_empty() || self.carried.is_some() {
+        if !self.line.is_empty() || self.continuation.is_some() {
             self.end_line();
         }
         self.end_table();
         self.redraw()
     }
 
-    fn is_table_row(&self) -> bool {
-        self.fence.is_none() && self.carried.is_none() && self.line.trim_start().starts_with('|')
+    fn is_table_line(&self) -> bool {
+        let can_start_block = self.code_block.is_none() && self.continuation.is_none();
+        can_start_block && self.line.trim_start().starts_with('|')
+    }
+
+    fn text_of(&self, row: &Row) -> String {
+        if self.has_colour { row.styled_text() } else { row.plain_text() }
     }
 
     fn settle(&mut self, rows: &[Row]) {
-        rows.iter().for_each(|row| self.settled.extend([&row.paint(self.colour), "\n"]));
+        for row in rows {
+            let text = self.text_of(row);
+            self.settled.push_str(&text);
+            self.settled.push('\n');
+        }
     }
 
     fn end_table(&mut self) {
-        if !self.table.is_empty() {
-            let rows = blocks::table(&std::mem::take(&mut self.table), self.width);
-            self.settle(&rows);
+        if self.table_lines.is_empty() {
+            return;
         }
+        let rows = blocks::table(&self.table_lines, self.width);
+        self.table_lines.clear();
+        self.settle(&rows);
     }
 
     fn end_line(&mut self) {
-        if self.is_table_row() && self.table.len() < TABLE_ROWS {
-            return self.table.push(std::mem::take(&mut self.line));
+        if self.is_table_line() && self.table_lines.len() < TABLE_LINES {
+            self.table_lines.push(std::mem::take(&mut self.line));
+            return;
         }
         self.end_table();
+
         let source = std::mem::take(&mut self.line);
-        let body = source.trim();
-        let marker = ['`', '~']
-            .map(|c| &body[..body.len() - body.trim_start_matches(c).len()])
-            .into_iter()
-            .find(|marker| marker.len() >= 3);
-        let rows = match (&mut self.fence, marker) {
-            _ if self.carried.is_some() => self.lay_out(&source).0,
-            (Some(fence), Some(marker)) if marker == body && marker.starts_with(&fence.marker) => {
-                self.fence = None;
-                vec![Row::of(&source, Style::DIM)]
-            }
-            // Code is left for the terminal to wrap, so that it can be copied whole.
-            (Some(fence), _) => vec![
-                fence
-                    .highlighter
-                    .as_mut()
-                    .and_then(|code| code.line(&source))
-                    .unwrap_or_else(|| Row::of(&source, Style::PLAIN)),
-            ],
-            (None, Some(marker)) if !body[marker.len()..].contains('`') => {
-                let language = body[marker.len()..]
-                    .split_whitespace()
-                    .next()
-                    .unwrap_or_default()
-                    .to_lowercase();
-                self.fence = Some(Fence {
-                    marker: marker.to_owned(),
-                    highlighter: self.colour.then(|| Highlighter::new(&language)).flatten(),
-                });
-                vec![Row::of(&source, Style::DIM)]
-            }
-            (None, _) => self.lay_out(&source).0,
-        };
-        self.carried = None;
+        let rows = self.finished_rows(&source);
+        self.continuation = None;
         self.settle(&rows);
     }
 
-    /// The rows of the current line, given its unsettled source, and its indent.
-    fn lay_out(&self, source: &str) -> (Vec<Row>, Row) {
-        let is_code =
-            self.fence.is_some() || self.carried.is_none() && source.trim_start().starts_with("``");
-        let (start, indent) = self.carried.clone().unwrap_or_default();
-        let line = match (is_code, &self.carried) {
-            (true, _) => Line { start, indent, text: Row::of(source, Style::PLAIN) },
-            (false, Some(_)) => Line { start, indent, text: blocks::continuation(source) },
-            (false, None) => blocks::line(source, self.width),
-        };
-        (line.text.wrap(&line.start, &line.indent, self.width), line.indent)
+    /// The rows of a line that has ended. It may open or close a code block.
+    fn finished_rows(&mut self, source: &str) -> Vec<Row> {
+        if self.continuation.is_some() {
+            return self.wrap(&self.parse(source));
+        }
+
+        if let Some(code_block) = &mut self.code_block {
+            if !code_block.is_closed_by(source) {
+                return vec![code_block.row(source)];
+            }
+            self.code_block = None;
+            return vec![Row::of(source, Style::DIM)];
+        }
+
+        self.code_block = self.code_block_opened_by(source);
+        if self.code_block.is_some() {
+            return vec![Row::of(source, Style::DIM)];
+        }
+        self.wrap(&self.parse(source))
     }
 
-    /// Splits at the last space that is outside emphasis, code and links, if there is one.
+    fn code_block_opened_by(&self, source: &str) -> Option<CodeBlock> {
+        let body = source.trim();
+        let fence = leading_fence(body)?;
+        let label = &body[fence.len()..];
+        if label.contains('`') {
+            return None;
+        }
+
+        let language = label.split_whitespace().next().unwrap_or_default().to_lowercase();
+        let highlighter = if self.has_colour { Highlighter::new(&language) } else { None };
+        Some(CodeBlock { fence: fence.to_owned(), highlighter })
+    }
+
+    /// The current line, given the part of its source that is not settled.
+    fn parse(&self, source: &str) -> Line {
+        let may_be_fence = self.continuation.is_none() && source.trim_start().starts_with("``");
+        let text = if self.code_block.is_some() || may_be_fence {
+            Row::of(source, Style::PLAIN)
+        } else if self.continuation.is_some() {
+            blocks::continuation(source)
+        } else {
+            return blocks::line(source, self.width);
+        };
+
+        let Continuation { last_row, indent } = self.continuation.clone().unwrap_or_default();
+        Line { start: last_row, indent, text }
+    }
+
+    fn wrap(&self, line: &Line) -> Vec<Row> {
+        line.text.wrap_after(&line.start, &line.indent, self.width)
+    }
+
     fn settle_start_of_line(&mut self) {
         self.end_table();
-        let (mut open, mut previous, mut clean) = (0_u8, 0, None);
-        for (at, byte) in self.line.bytes().enumerate() {
-            match byte {
-                b'*' if previous != b'*' => open ^= 1,
-                b'`' if previous != b'`' => open ^= 2,
-                b'[' | b']' => open ^= 4,
-                b' ' if open == 0 && previous != b' ' => clean = Some(at),
-                _ => {}
-            }
-            previous = byte;
-        }
-        let late = |at: &usize| *at > self.line.len() / 3;
-        let rest = self.line.split_off(
-            clean.filter(late).or(self.line.rfind(' ').filter(late)).unwrap_or(self.line.len()),
-        );
+        let rest = self.line.split_off(split_point(&self.line));
         let start = std::mem::replace(&mut self.line, rest);
-        let (mut rows, indent) = self.lay_out(&start);
-        self.carried = rows.pop().map(|last| (last, indent));
+
+        let line = self.parse(&start);
+        let mut rows = self.wrap(&line);
+        let indent = line.indent;
+        self.continuation = rows.pop().map(|last_row| Continuation { last_row, indent });
         self.settle(&rows);
+    }
+
+    /// What is not settled. A table cannot be laid out before its end, so its rows are counted.
+    fn live_text(&self) -> String {
+        let is_between_table_lines = self.line.is_empty() && !self.table_lines.is_empty();
+        if self.is_table_line() || is_between_table_lines {
+            let count = format!("│ {} rows…", self.table_lines.len());
+            return self.text_of(&Row::of(&count, Style::DIM));
+        }
+
+        let rows = self.wrap(&self.parse(&self.line));
+        let texts: Vec<_> = rows.iter().map(|row| self.text_of(row)).collect();
+        texts.join("\n")
     }
 
     fn redraw(&mut self) -> String {
-        let rows = match self.is_table_row() || self.line.is_empty() && !self.table.is_empty() {
-            true => vec![Row::of(&format!("│ {} rows…", self.table.len()), Style::DIM)],
-            false => self.lay_out(&self.line).0,
-        };
-        let live = rows.iter().map(|row| row.paint(self.colour)).collect::<Vec<_>>().join("\n");
+        let live = self.live_text();
         let wanted = std::mem::take(&mut self.settled) + &live;
         let shown = std::mem::replace(&mut self.live, live);
-        match (wanted.strip_prefix(&shown), shown.matches('\n').count()) {
-            (Some(added), _) => added.to_owned(),
-            (None, 0) => format!("\r\x1b[J{wanted}"),
-            (None, rows) => format!("\r\x1b[{rows}A\x1b[J{wanted}"),
+        if let Some(added) = wanted.strip_prefix(&shown) {
+            return added.to_owned();
+        }
+
+        // Back to the start of what is shown, and erase from there on.
+        match shown.matches('\n').count() {
+            0 => format!("\r\x1b[J{wanted}"),
+            rows_up => format!("\r\x1b[{rows_up}A\x1b[J{wanted}"),
         }
     }
+}
+
+/// The three or more backticks or tildes that `body` starts with.
+fn leading_fence(body: &str) -> Option<&str> {
+    for mark in ['`', '~'] {
+        let length = body.len() - body.trim_start_matches(mark).len();
+        if length >= 3 {
+            return Some(&body[..length]);
+        }
+    }
+    None
+}
+
+/// Where to cut a long line: at a space if there is one past its first third, and by preference at
+/// one that is outside markup.
+fn split_point(line: &str) -> usize {
+    for space in [last_space_outside_markup(line), line.rfind(' ')] {
+        if let Some(offset) = space
+            && offset > line.len() / 3
+        {
+            return offset;
+        }
+    }
+    line.len()
+}
+
+fn last_space_outside_markup(line: &str) -> Option<usize> {
+    let mut in_emphasis = false;
+    let mut in_code = false;
+    let mut in_link = false;
+    let mut previous = 0;
+    let mut last_space = None;
+
+    for (offset, byte) in line.bytes().enumerate() {
+        let starts_run = byte != previous;
+        let in_markup = in_emphasis || in_code || in_link;
+        match byte {
+            b'*' if starts_run => in_emphasis = !in_emphasis,
+            b'`' if starts_run => in_code = !in_code,
+            b'[' | b']' => in_link = !in_link,
+            b' ' if starts_run && !in_markup => last_space = Some(offset),
+            _ => {}
+        }
+        previous = byte;
+    }
+    last_space
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use session_core::text::printable;
 
-    fn screen(source: &str, piece: usize) -> String {
-        let (mut markdown, mut terminal) = (
-            Markdown::new(30, 24, true),
-            vt100::Parser::new(60.try_into().unwrap(), 30.try_into().unwrap(), 0),
-        );
-        let characters: Vec<char> = source.chars().collect();
-        let output: String = characters
-            .chunks(piece)
-            .map(|piece| markdown.push(&String::from_iter(piece)))
-            .collect();
-        terminal.process((output + &markdown.finish()).replace('\n', "\r\n").as_bytes());
+    const COLUMNS: u16 = 30;
+
+    const MIXED_SOURCE: &str = r#"# Title
+Some **bold words** and `code`, [a link](http://x).
+
+- one two three four five six seven
+  1. 日本語の文章はここで折り返されます。
+> quoted &#27;
+
+| a | n |
+|---|--:|
+| 日本 | 12 |
+
+```rust
+let x = "**1**";
+```
+end"#;
+
+    const MIXED_SCREEN: &str = r#"Title
+Some bold words and code, a
+link (http://x).
+
+• one two three four five six
+  seven
+  1. 日本語の文章はここで折り
+     返されます。
+│ quoted
+
+a    │  n
+─────┼───
+日本 │ 12
+
+```rust
+let x = "**1**";
+```
+end
+"#;
+
+    /// What a terminal shows once `source` has streamed in pieces of this many characters.
+    fn screen(source: &str, piece_length: usize) -> String {
+        let mut markdown = Markdown::new(COLUMNS.into(), 24, true);
+        let mut output = String::new();
+        for piece in Vec::from_iter(source.chars()).chunks(piece_length) {
+            output += &markdown.push(&String::from_iter(piece));
+        }
+        output += &markdown.finish();
+
+        let rows = 60.try_into().unwrap();
+        let mut terminal = vt100::Parser::new(rows, COLUMNS.try_into().unwrap(), 0);
+        terminal.process(output.replace('\n', "\r\n").as_bytes());
         terminal.screen().contents().lines().map(|line| format!("{}\n", line.trim_end())).collect()
     }
 
     #[test]
     fn the_screen_is_the_same_however_the_reply_streams() {
-        let source = "# Title\nSome **bold words** and `code`, [a link](http://x).\n\n- one two three four five six seven\n  1. 日本語の文章はここで折り返されます。\n\
-            > quoted &#27;\n\n| a | n |\n|---|--:|\n| 日本 | 12 |\n\n```rust\nlet x = \"**1**\";\n```\nend";
-        let expected = "Title\nSome bold words and code, a\nlink (http://x).\n\n• one two three four five six\n  seven\n  1. 日本語の文章はここで折り\n     返されます。\n\
-            │ quoted\n\na    │  n\n─────┼───\n日本 │ 12\n\n```rust\nlet x = \"**1**\";\n```\nend\n";
-        for piece in [1, 3, 7, 1_000] {
-            assert_eq!(screen(source, piece), expected, "in pieces of {piece}");
+        for length in [1, 3, 7, 1_000] {
+            assert_eq!(screen(MIXED_SOURCE, length), MIXED_SCREEN, "in pieces of {length}");
         }
     }
 
@@ -223,21 +357,20 @@ mod tests {
 
     #[test]
     fn fuzz_no_control_code_gets_through() {
-        testkit::fuzz(
-            &[
-                "# T\n> - **b** [l](u) &#27; 日本\n\n| a | b |\n|---|:-:|\n| `1` | 2 |\n```\ncode\n```\n1. end",
-            ],
-            |text| {
-                let mut markdown = Markdown::new(14, 6, false);
-                let output = markdown
-                    .push(&session_core::text::printable(&String::from_utf8_lossy(text)))
-                    + &markdown.finish();
-                // The only escapes are our own, which move up and erase.
-                assert!(output.split('\x1b').skip(1).all(|code| {
-                    code.trim_start_matches(|c: char| c == '[' || c.is_ascii_digit())
-                        .starts_with(['A', 'J'])
-                }));
-            },
-        );
+        let sample = "# T\n> - **b** [l](u) &#27; &#7; &#13; 日本\n\n\
+            | a | b |\n|---|:-:|\n| `1` | 2 |\n```\ncode\n```\n1. end";
+        testkit::fuzz(&[sample], |bytes| {
+            // In one piece nothing is drawn twice, so we write no control code of our own either.
+            let source = format!("first\n{}\n", String::from_utf8_lossy(bytes));
+            let mut markdown = Markdown::new(14, 6, false);
+            let first_drawing = markdown.push(&printable(&source));
+            assert!(first_drawing.starts_with("first\n"));
+            assert_eq!(first_drawing, printable(&first_drawing));
+
+            // A table that is still open takes the place of its count.
+            let ending = markdown.finish();
+            let ending = ending.strip_prefix("\r\x1b[J").unwrap_or(&ending);
+            assert_eq!(ending, printable(ending));
+        });
     }
 }

@@ -2,7 +2,11 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-/// A set of SGR attributes. Only the 16 basic colours are used, so the terminal's theme decides.
+/// It makes the character before it an emoji, which is two columns wide.
+const EMOJI_SELECTOR: char = '\u{fe0f}';
+
+/// A set of SGR attributes, in which bit N stands for the code N. Only the 16 basic colours are
+/// used, so the terminal's theme decides.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Style(u64);
 
@@ -20,22 +24,37 @@ impl Style {
     pub const MAGENTA: Self = Self(1 << 35);
     pub const CYAN: Self = Self(1 << 36);
 
+    /// Both styles at once.
     pub fn and(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
 
+    /// The text with the codes that style it, or without `colour`, as it is.
     pub fn paint(self, text: &str, colour: bool) -> String {
-        if !colour || self == Self::PLAIN || text.is_empty() {
+        if colour { self.with_codes(text) } else { text.to_owned() }
+    }
+
+    fn with_codes(self, text: &str) -> String {
+        if self == Self::PLAIN || text.is_empty() {
             return text.to_owned();
         }
-        let codes: Vec<String> =
-            (0..64).filter(|code| self.0 >> code & 1 == 1).map(|code| code.to_string()).collect();
+        let codes = (0..u64::BITS).filter(|code| self.0 & (1 << code) != 0);
+        let codes: Vec<_> = codes.map(|code| code.to_string()).collect();
         format!("\x1b[{}m{text}\x1b[0m", codes.join(";"))
     }
 }
 
+#[derive(Clone, Debug, PartialEq)]
+struct Span {
+    text: String,
+    style: Style,
+}
+
+/// Styled text with no line feed in it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Row(Vec<(String, Style)>);
+pub struct Row {
+    spans: Vec<Span>,
+}
 
 impl Row {
     pub fn of(text: &str, style: Style) -> Self {
@@ -45,55 +64,138 @@ impl Row {
     }
 
     pub fn push(&mut self, text: &str, style: Style) {
-        match self.0.last_mut() {
-            Some((last, same)) if *same == style => last.push_str(text),
-            _ if text.is_empty() => {}
-            _ => self.0.push((text.to_owned(), style)),
+        if let Some(last) = self.spans.last_mut()
+            && last.style == style
+        {
+            last.text.push_str(text);
+        } else if !text.is_empty() {
+            self.spans.push(Span { text: text.to_owned(), style });
         }
+    }
+
+    pub fn push_spaces(&mut self, count: usize) {
+        self.push(&" ".repeat(count), Style::PLAIN);
     }
 
     pub fn append(&mut self, other: &Self) {
-        other.0.iter().for_each(|(text, style)| self.push(text, *style));
-    }
-
-    pub fn width(&self) -> usize {
-        self.0.iter().map(|(text, _)| text.width()).sum()
-    }
-
-    pub fn paint(&self, colour: bool) -> String {
-        self.0.iter().map(|(text, style)| style.paint(text, colour)).collect()
-    }
-
-    /// Rows of at most `width` columns: the first goes on from `start`, the others from `indent`.
-    /// Lines break at spaces, after wide characters, and within a word only if it is too long.
-    pub fn wrap(&self, start: &Self, indent: &Self, width: usize) -> Vec<Self> {
-        let (mut rows, mut row) = (Vec::new(), start.clone());
-        let (margin, mut used) = (indent.width(), start.width());
-        let characters: Vec<(char, Style)> =
-            self.0.iter().flat_map(|(text, style)| text.chars().map(|c| (c, *style))).collect();
-        // An emoji's variation selector makes it two columns wide.
-        let columns = |c: char| if c == '\u{fe0f}' { 1 } else { c.width().unwrap_or(0) };
-        for word in characters.chunk_by(|a, b| {
-            columns(b.0) == 0 || a.0 != ' ' && b.0 != ' ' && columns(a.0) < 2 && columns(b.0) < 2
-        }) {
-            let mut needed: usize = word.iter().map(|(c, _)| columns(*c)).sum();
-            if needed > width.saturating_sub(margin) {
-                needed = 0;
-            }
-            for &(c, style) in word {
-                if used > margin && used + std::mem::take(&mut needed).max(columns(c)) > width {
-                    rows.push(std::mem::replace(&mut row, indent.clone()));
-                    used = margin;
-                    if c == ' ' {
-                        continue;
-                    }
-                }
-                needed = 0;
-                row.push(c.encode_utf8(&mut [0; 4]), style);
-                used += columns(c);
-            }
+        for span in &other.spans {
+            self.push(&span.text, span.style);
         }
-        rows.push(row);
-        rows
+    }
+
+    /// How many columns it takes.
+    pub fn width(&self) -> usize {
+        self.spans.iter().map(|span| span.text.width()).sum()
+    }
+
+    pub fn plain_text(&self) -> String {
+        self.spans.iter().map(|span| span.text.as_str()).collect()
+    }
+
+    /// The text with the codes that style it.
+    pub fn styled_text(&self) -> String {
+        self.spans.iter().map(|span| span.style.with_codes(&span.text)).collect()
+    }
+
+    /// Rows of at most `width` columns. Lines break at spaces, after wide characters, and within a
+    /// word only if it is too long.
+    pub fn wrap(&self, width: usize) -> Vec<Self> {
+        self.wrap_after(&Self::default(), &Self::default(), width)
+    }
+
+    /// The same, where the first row goes on from `start` and the others from `indent`.
+    pub fn wrap_after(&self, start: &Self, indent: &Self, width: usize) -> Vec<Self> {
+        let mut wrapper = Wrapper::new(start, indent, width);
+        for word in self.glyphs().chunk_by(stay_together) {
+            wrapper.push_word(word);
+        }
+        wrapper.finish()
+    }
+
+    fn glyphs(&self) -> Vec<Glyph> {
+        let mut glyphs = Vec::new();
+        for span in &self.spans {
+            glyphs.extend(span.text.chars().map(|character| Glyph::new(character, span.style)));
+        }
+        glyphs
+    }
+}
+
+/// One character on the screen.
+struct Glyph {
+    character: char,
+    width: usize,
+    style: Style,
+}
+
+impl Glyph {
+    fn new(character: char, style: Style) -> Self {
+        let width = match character {
+            EMOJI_SELECTOR => 1,
+            other => other.width().unwrap_or(0),
+        };
+        Self { character, width, style }
+    }
+
+    /// Spaces and wide characters are each a word of their own.
+    fn stands_alone(&self) -> bool {
+        self.character == ' ' || self.width >= 2
+    }
+}
+
+fn stay_together(first: &Glyph, second: &Glyph) -> bool {
+    let is_combining = second.width == 0;
+    is_combining || !(first.stands_alone() || second.stands_alone())
+}
+
+/// Fills rows, word by word.
+struct Wrapper<'a> {
+    width: usize,
+    indent: &'a Row,
+    indent_width: usize,
+    full_rows: Vec<Row>,
+    row: Row,
+    row_width: usize,
+}
+
+impl<'a> Wrapper<'a> {
+    fn new(start: &Row, indent: &'a Row, width: usize) -> Self {
+        Self {
+            width,
+            indent,
+            indent_width: indent.width(),
+            full_rows: Vec::new(),
+            row: start.clone(),
+            row_width: start.width(),
+        }
+    }
+
+    fn push_word(&mut self, word: &[Glyph]) {
+        let word_width: usize = word.iter().map(|glyph| glyph.width).sum();
+        let fits_on_a_row = word_width <= self.width.saturating_sub(self.indent_width);
+
+        for (position, glyph) in word.iter().enumerate() {
+            let needed = if position == 0 && fits_on_a_row { word_width } else { glyph.width };
+            let has_text = self.row_width > self.indent_width;
+            if has_text && self.row_width + needed > self.width {
+                self.start_row();
+                if glyph.character == ' ' {
+                    continue;
+                }
+            }
+            self.row.push(glyph.character.encode_utf8(&mut [0; 4]), glyph.style);
+            self.row_width += glyph.width;
+        }
+    }
+
+    fn start_row(&mut self) {
+        let full_row = std::mem::replace(&mut self.row, self.indent.clone());
+        self.full_rows.push(full_row);
+        self.row_width = self.indent_width;
+    }
+
+    fn finish(mut self) -> Vec<Row> {
+        self.full_rows.push(self.row);
+        self.full_rows
     }
 }
