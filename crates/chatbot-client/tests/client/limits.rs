@@ -1,88 +1,119 @@
-//! Limits from just below and from far above, in a client whose memory and processor time are capped.
+//! Limits from just below and from far above, in a client whose memory and processor time are
+//! capped.
 
-use crate::{Desk, fake_server};
+use crate::fixture::{CLIENT, ClientFixture, assert_contains, assert_lacks, fake_server};
 use serde_json::{Map, Value, json};
 use testkit::{
-    Run,
-    provider::{Script, event, tool_names},
+    Mcp, Run,
+    provider::{Script, event},
 };
 
+const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 
-fn run(desk: &Desk, arguments: &[&str], stdin: impl Into<Vec<u8>>) -> Run {
-    let mut command = desk.home.capped(env!("CARGO_BIN_EXE_chatbot-client"));
-    Run::of(command.args(arguments).env("OPENAI_BASE_URL", desk.provider.url()), stdin)
+fn pipe_to_capped(client: &ClientFixture, arguments: &[&str], stdin: String) -> Run {
+    let mut command = client.home.capped(CLIENT);
+    command.args(arguments).env("OPENAI_BASE_URL", client.provider.url());
+    Run::of(&mut command, stdin)
+}
+
+fn run_capped(client: &ClientFixture, arguments: &[&str]) -> Run {
+    pipe_to_capped(client, arguments, String::new())
+}
+
+#[track_caller]
+fn length(text: &Value) -> usize {
+    text.as_str().unwrap().len()
 }
 
 #[test]
 fn piped_input_and_attachments() {
-    let desk = Desk::playing([]);
-    run(&desk, &[], "x".repeat(6 * MIB - 200)).ok();
-    assert_eq!(desk.stored()[0]["content"].as_str().unwrap().len(), 6 * MIB - 200);
-    for arguments in [&[][..], &["--lines"]] {
-        run(&desk, arguments, "x".repeat(100 * MIB)).fails(1, "limit of 6");
-    }
+    let client = ClientFixture::new();
+    pipe_to_capped(&client, &[], "x".repeat(6 * MIB - 200)).ok();
+    assert_eq!(length(&client.stored()[0]["content"]), 6 * MIB - 200);
+    pipe_to_capped(&client, &[], "x".repeat(100 * MIB)).fails(1, "limit of 6");
+    pipe_to_capped(&client, &["--lines"], "x".repeat(100 * MIB)).fails(1, "limit of 6");
 
-    let desk = Desk::playing([]);
-    desk.home.write("below.txt", "x".repeat(4 * MIB));
-    desk.home.hollow("above.txt", 64 << 30);
-    run(&desk, &["-f", "below.txt", "hi"], "").ok();
-    run(&desk, &["-f", "above.txt", "hi"], "").fails(1, "limit of 4");
-    assert_eq!(desk.stored()[0]["attachments"][0]["text"].as_str().unwrap().len(), 4 * MIB);
+    let client = ClientFixture::new();
+    client.home.write("below.txt", "x".repeat(4 * MIB));
+    client.home.hollow("above.txt", 64 << 30);
+    run_capped(&client, &["-f", "below.txt", "hi"]).ok();
+    run_capped(&client, &["-f", "above.txt", "hi"]).fails(1, "limit of 4");
+    assert_eq!(length(&client.stored()[0]["attachments"][0]["text"]), 4 * MIB);
+}
+
+fn nested_config(level: &str, depth: usize) -> String {
+    format!("{{\"x\":{}0{}}}", level.repeat(depth), "]".repeat(depth))
+}
+
+fn disabled_servers(count: usize) -> Value {
+    let mut servers = Map::new();
+    for number in 0..count {
+        servers.insert(number.to_string(), json!({"command": "x", "disabled": true}));
+    }
+    json!({"mcpServers": servers})
 }
 
 #[test]
 fn settings_files() {
     for (name, limit, comment) in [("config.json", 4 * MIB, "//"), (".env", MIB, "##")] {
-        let desk = Desk::playing([]);
-        desk.home.write(name, comment.repeat(limit / 2));
-        run(&desk, &["hi"], "").ok();
-        desk.home.hollow(name, 64 << 30);
-        run(&desk, &["hi"], "").fails(2, "larger than the limit");
+        let client = ClientFixture::new();
+        client.home.write(name, comment.repeat(limit / comment.len()));
+        run_capped(&client, &["hi"]).ok();
+        client.home.hollow(name, 64 << 30);
+        run_capped(&client, &["hi"]).fails(2, "larger than the limit");
     }
+
     // A bracket in a string or a comment neither opens a level nor closes one.
     for level in ["[", "[\"]\",", "[/*]*/", "[\"[\","] {
-        let nested = |depth| format!("{{\"x\":{}0{}}}", level.repeat(depth), "]".repeat(depth));
-        let desk = Desk::playing([]);
-        desk.home.write("config.json", nested(63));
-        run(&desk, &["hi"], "").ok();
-        desk.home.write("config.json", nested(400_000));
-        run(&desk, &["hi"], "").fails(2, "limit of 64 levels");
+        let client = ClientFixture::new();
+        client.home.write("config.json", nested_config(level, 63));
+        run_capped(&client, &["hi"]).ok();
+        client.home.write("config.json", nested_config(level, 400_000));
+        run_capped(&client, &["hi"]).fails(2, "limit of 64 levels");
     }
-    let desk = Desk::playing([]);
-    let servers = |count| {
-        let entry = |n: usize| (n.to_string(), json!({"command": "x", "disabled": true}));
-        json!({"mcpServers": Map::from_iter((0..count).map(entry))})
-    };
-    desk.configure(servers(256));
-    run(&desk, &["hi"], "").ok();
-    desk.configure(servers(50_000));
-    run(&desk, &["hi"], "").fails(2, "limit of 256 servers");
+
+    let client = ClientFixture::new();
+    client.configure(disabled_servers(256));
+    run_capped(&client, &["hi"]).ok();
+    client.configure(disabled_servers(50_000));
+    run_capped(&client, &["hi"]).fails(2, "limit of 256 servers");
+}
+
+fn long_reply(kib: usize) -> Script {
+    Script::finished(vec![event(json!({"content": "x".repeat(KIB)})); kib])
+}
+
+fn many_calls(count: usize) -> Script {
+    Script::calls(&vec![("missing", json!({})); count])
 }
 
 #[test]
 fn a_models_reply() {
-    let reply = |kib| Script::finished(vec![event(json!({"content": "x".repeat(1_024)})); kib]);
-    let desk = Desk::playing([reply(2_040), reply(50_000)]);
-    assert_eq!(run(&desk, &["hi"], "").ok().out.trim_end().len(), 2_040 * 1_024);
-    run(&desk, &["-c", "--context-tokens", "1000000", "hi"], "").fails(1, "limit of 2 MiB");
-    let kept = desk.stored().pop().unwrap();
-    assert!(kept["incomplete"] == true && kept["content"].as_str().unwrap().len() >= 2 * MIB);
+    let client = ClientFixture::playing([long_reply(2_040), long_reply(50_000)]);
+    assert_eq!(run_capped(&client, &["hi"]).ok().out.trim_end().len(), 2_040 * KIB);
+    run_capped(&client, &["-c", "--context-tokens", "1000000", "hi"]).fails(1, "limit of 2 MiB");
+    let kept = client.stored().pop().unwrap();
+    assert_eq!(kept["incomplete"], true);
+    assert!(length(&kept["content"]) >= 2 * MIB);
 
-    let calls = |count| Script::calls(&vec![("missing", json!({})); count]);
-    let desk = Desk::playing([calls(256), Script::text("done"), calls(50_000)]);
-    run(&desk, &["hi"], "").ok();
-    assert_eq!(desk.sent("tool").len(), 256);
-    run(&desk, &["hi"], "").fails(1, "limit of 256 tool calls");
+    let client =
+        ClientFixture::playing([many_calls(256), Script::text("done"), many_calls(50_000)]);
+    run_capped(&client, &["hi"]).ok();
+    assert_eq!(client.sent("tool").len(), 256);
+    run_capped(&client, &["hi"]).fails(1, "limit of 256 tool calls");
 }
 
 #[test]
 fn tool_rounds() {
-    let rounds = |count| vec![Script::call("list_sessions", json!({})); count];
-    assert_eq!(run(&Desk::playing(rounds(24)), &["go"], "").ok().out, "ok\n");
-    let desk = Desk::playing(rounds(1_000));
-    run(&desk, &["go"], "").fails(1, "limit of 25 tool rounds");
-    assert_eq!(desk.provider.count(), 25);
+    let round = Script::call("list_sessions", json!({}));
+
+    let client = ClientFixture::playing(vec![round.clone(); 24]);
+    assert_eq!(run_capped(&client, &["go"]).ok().out, "ok\n");
+
+    let client = ClientFixture::playing(vec![round; 1_000]);
+    run_capped(&client, &["go"]).fails(1, "limit of 25 tool rounds");
+    assert_eq!(client.provider.count(), 25);
 }
 
 #[test]
@@ -90,44 +121,65 @@ fn a_servers_tools() {
     for (count, listed, is_warned) in
         [(124, 124, false), (10_000, 10_000, true), (100_000, 10_000, true)]
     {
-        let desk = Desk::playing([]);
-        desk.configure(json!({"s": fake_server(&[&format!("many={count}")])}));
-        assert_eq!(run(&desk, &["hi"], "").ok().err.contains("tools are left out"), is_warned);
-        assert_eq!(tool_names(&desk.provider.last()).len(), 128);
-        let tools = run(&desk, &["mcp", "tools", "--json"], "").ok().json();
+        let client = ClientFixture::new();
+        client.configure(json!({"s": fake_server(&[&format!("many={count}")])}));
+
+        let warnings = run_capped(&client, &["hi"]).ok().err;
+        assert_eq!(warnings.contains("tools are left out"), is_warned, "{warnings}");
+        assert_eq!(client.offered_tools().len(), 128);
+
+        let tools = run_capped(&client, &["mcp", "tools", "--json"]).ok().json();
         assert_eq!(tools["s"].as_array().unwrap().len(), listed);
     }
 }
 
+/// Holds a turn in which a tool gives this many bytes, and returns what is stored of them.
+fn stored_result(bytes: usize) -> String {
+    let client = ClientFixture::playing([Script::call("s__big", json!({"bytes": bytes}))]);
+    client.configure(json!({"s": fake_server(&[])}));
+    run_capped(&client, &["-y", "hi"]).ok();
+
+    let stored = client.stored()[2]["content"].as_str().unwrap().to_owned();
+    assert!(stored.len() < 4 * MIB + 100);
+    let sent = &client.sent("tool")[0];
+    assert!(sent.len() < 64_000);
+    assert_contains(sent, &stored[..stored.floor_char_boundary(20)]);
+    stored
+}
+
+fn ending(text: &str) -> &str {
+    &text[text.floor_char_boundary(text.len().saturating_sub(300))..]
+}
+
 #[test]
 fn a_tools_result() {
-    for (bytes, ending) in [
-        (4 * MIB, "éé"),
-        (30 * MIB, "the result had 31457280 bytes ...]"),
-        (200 * MIB, "limit of 64 MiB"),
-    ] {
-        let desk = Desk::playing([Script::call("s__big", json!({"bytes": bytes}))]);
-        desk.configure(json!({"s": fake_server(&[])}));
-        run(&desk, &["-y", "hi"], "").ok();
-        let Value::String(stored) = desk.stored()[2]["content"].take() else { panic!() };
-        let end = &stored[stored.floor_char_boundary(stored.len().saturating_sub(300))..];
-        assert!(stored.len() < 4 * MIB + 100 && end.contains(ending), "{end}");
-        assert!(desk.sent("tool")[0].len() < 64_000);
-    }
+    let whole = stored_result(4 * MIB);
+    assert_eq!(whole.len(), 4 * MIB);
+    assert_eq!(whole.trim_matches('é'), "");
+
+    assert_contains(ending(&stored_result(30 * MIB)), "the result had 31457280 bytes ...]");
+    assert_contains(ending(&stored_result(200 * MIB)), "limit of 64 MiB");
+}
+
+/// Holds a turn in a small window, in a session that has this many notes.
+fn run_with_notes(client: &ClientFixture, count: usize) -> Run {
+    let texts = (1..=count).map(|n| format!("note {n} is about as long as they come"));
+    let id = client.server().session(texts.map(|text| json!({"role": "system", "content": text})));
+    run_capped(client, &["-r", &id, "--context-tokens", "4000", "hi"]).ok()
 }
 
 #[test]
 fn notes() {
-    for (count, sent) in [(20, 20..21), (20_000, 20..100)] {
-        let desk = Desk::playing([]);
-        let note = |n| json!({"role": "system", "content": format!("note {n} is about as long as they come")});
-        let id = testkit::Mcp::session(&mut desk.server(), (1..=count).map(note));
-        let warnings = run(&desk, &["-r", &id, "--context-tokens", "4000", "hi"], "").ok().err;
-        let system = desk.sent("system").concat();
-        assert!(
-            sent.contains(&system.matches("\n- note").count())
-                && system.contains(&format!("note {count} "))
-        );
-        assert_eq!(warnings.contains("only the newest are sent"), count > 20);
-    }
+    const WARNING: &str = "only the newest are sent";
+
+    let client = ClientFixture::new();
+    assert_lacks(&run_with_notes(&client, 20).err, WARNING);
+    assert_contains(&client.sent_system(), "note 20 ");
+    assert_eq!(client.sent_system().matches("\n- note").count(), 20);
+
+    let client = ClientFixture::new();
+    assert_contains(&run_with_notes(&client, 20_000).err, WARNING);
+    assert_contains(&client.sent_system(), "note 20000 ");
+    let sent = client.sent_system().matches("\n- note").count();
+    assert!((20..100).contains(&sent), "{sent} notes were sent");
 }

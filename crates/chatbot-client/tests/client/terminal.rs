@@ -1,6 +1,8 @@
 //! The chat in a real pseudo-terminal.
 
-use crate::{Desk, fake_server};
+use crate::fixture::{
+    ClientFixture, assert_contains, assert_ends_with, assert_lacks, assert_starts_with, fake_server,
+};
 use serde_json::json;
 use std::os::unix::fs::PermissionsExt;
 use testkit::{
@@ -8,126 +10,141 @@ use testkit::{
     provider::{Script, words},
 };
 
+const CTRL_C: &str = "\x03";
+const CTRL_D: &str = "\x04";
+
 #[test]
 fn a_reply_renders_as_it_streams_and_ctrl_c_keeps_it() {
     let reply = "**Bold** start\x1b]0;owned\x07\n- item\n```rust\nfn main() {}\n```\nunfinished";
-    let desk = Desk::playing([Script::Stall(words(reply))]);
-    let mut terminal = desk.terminal(&[]);
+    let client = ClientFixture::playing([Script::Stall(words(reply))]);
+    let mut terminal = client.terminal(&[]);
+
     terminal.enter("hi");
     terminal.expect("Bold start]0;owned\n• item\n```rust\nfn main() {}\n```\nunfinished");
-    assert!(
-        terminal.raw().contains("\x1b[1mBold")
-            && terminal.raw().contains("\x1b[35mfn")
-            && !terminal.raw().contains("\x1b]0")
-    );
-    terminal.press("\x03");
-    terminal.at_prompt("thrown away\x03");
+    assert_contains(&terminal.raw(), "\x1b[1mBold");
+    assert_contains(&terminal.raw(), "\x1b[35mfn");
+    assert_lacks(&terminal.raw(), "\x1b]0");
+
+    terminal.press(CTRL_C);
+    terminal.at_prompt(&format!("thrown away{CTRL_C}"));
     terminal.enter("go on");
-    terminal.at_prompt("\x04");
+    terminal.at_prompt(CTRL_D);
     assert_eq!(terminal.finish(), 0);
-    assert_eq!(
-        (desk.sent("user"), desk.sent("assistant")),
-        (vec!["hi".into(), "go on".into()], vec![reply.into()])
-    );
-    assert_eq!(desk.stored()[1]["incomplete"], true);
+    assert_eq!(client.sent("user"), ["hi", "go on"]);
+    assert_eq!(client.sent("assistant"), [reply]);
+    assert_eq!(client.stored()[1]["incomplete"], true);
+}
+
+/// Whether the text after a control sequence's `ESC [` sets a colour or a style.
+fn sets_style(sequence: &str) -> bool {
+    sequence.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m')
 }
 
 #[test]
 fn no_color_holds() {
-    let desk = Desk::playing([Script::text("# Title\n`code`")]);
-    let mut terminal = Pty::spawn(desk.command(&[]).env("NO_COLOR", "1"));
+    let client = ClientFixture::playing([Script::text("# Title\n`code`")]);
+    let mut terminal = Pty::spawn(client.command(&[]).env("NO_COLOR", "1"));
+
     terminal.enter("hi");
     terminal.enter("quit");
-    terminal.finish();
-    let is_style = |code: &str| {
-        code.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').starts_with('m')
-    };
-    assert!(
-        terminal.screen().contains("Title\ncode")
-            && !terminal.raw().split("\x1b[").skip(1).any(is_style)
-    );
+    assert_eq!(terminal.finish(), 0);
+    assert_contains(&terminal.screen(), "Title\ncode");
+    assert_eq!(terminal.raw().split("\x1b[").skip(1).find(|rest| sets_style(rest)), None);
 }
 
 #[test]
 fn several_lines_can_be_one_message() {
-    let desk = Desk::playing([]);
-    desk.home.write("editor.sh", "printf 'from\\nthe editor\\n' > \"$1\"");
-    let mut terminal = Pty::spawn(desk.command(&[]).env("EDITOR", "sh editor.sh"));
-    for keys in ["\x1b[200~pasted\rquit\rblock\x1b[201~", "one\x1b\rtwo", "/edito\t", "/edit"] {
-        terminal.enter(keys);
-    }
+    const PASTE: &str = "\x1b[200~pasted\rquit\rblock\x1b[201~";
+    const ALT_ENTER: &str = "\x1b\r";
+    let client = ClientFixture::new();
+    client.home.write("editor.sh", r#"printf 'from\nthe editor\n' > "$1""#);
+    let mut terminal = Pty::spawn(client.command(&[]).env("EDITOR", "sh editor.sh"));
+
+    terminal.enter(PASTE);
+    terminal.enter(&format!("one{ALT_ENTER}two"));
+    terminal.enter("/edito\t");
+    terminal.enter("/edit");
     terminal.expect("Change it and press Enter");
     terminal.expect("> from\nthe editor");
     terminal.press(", changed\r");
+
     terminal.enter("exit");
-    terminal.finish();
-    assert_eq!(desk.sent("user"), ["pasted\nquit\nblock", "one\ntwo", "from\nthe editor, changed"]);
+    assert_eq!(terminal.finish(), 0);
+    let messages = ["pasted\nquit\nblock", "one\ntwo", "from\nthe editor, changed"];
+    assert_eq!(client.sent("user"), messages);
 }
 
 #[test]
 fn tab_completes_models_paths_and_sessions() {
-    let desk = Desk::playing([]);
-    desk.run(&["Gardening plans"]).ok();
-    desk.home.write("shopping.txt", "leeks");
-    let mut terminal = desk.terminal(&[]);
+    let client = ClientFixture::new();
+    client.run(&["Gardening plans"]).ok();
+    client.home.write("shopping.txt", "leeks");
+    let mut terminal = client.terminal(&[]);
+
     for keys in ["/resume gard\t", "/model lar\t", "/attach shop\t", "go", "quit"] {
         terminal.enter(keys);
     }
-    terminal.finish();
-    assert!(
-        desk.provider.last()["model"] == "large"
-            && desk.sent("user")[0] == "Gardening plans"
-            && desk.sent("user")[1].contains("leeks")
-    );
+    assert_eq!(terminal.finish(), 0);
+
+    // `/resume gard` would find the session even if Tab did nothing.
+    assert_contains(&terminal.screen(), "> /resume Gardening plans");
+    assert_eq!(client.provider.last()["model"], "large");
+    let asked = client.sent("user");
+    assert_eq!(asked[0], "Gardening plans");
+    assert_contains(&asked[1], "leeks");
 }
 
 #[test]
 fn a_call_waits_for_yes_no_or_always() {
-    let count = || Script::call("s__count", json!({"why": "because"}));
-    let desk = Desk::playing([count(), count(), count(), count()]);
-    desk.configure(json!({"s": fake_server(&[])}));
-    let mut terminal = desk.terminal(&["go"]);
-    for (asked, answer) in ["n", "y", "a"].into_iter().enumerate() {
+    let call = Script::call("s__count", json!({"why": "because"}));
+    let client = ClientFixture::playing(vec![call; 4]);
+    client.configure(json!({"s": fake_server(&[])}));
+    let mut terminal = client.terminal(&["go"]);
+
+    for (answered, answer) in ["n", "y", "a"].into_iter().enumerate() {
         testkit::wait_until("it asks", || {
-            terminal.screen().matches("Allow this call?").count() > asked
+            terminal.screen().matches("Allow this call?").count() > answered
         });
         terminal.press(&format!("{answer}\r"));
     }
     assert_eq!(terminal.finish(), 0);
-    assert_eq!(terminal.screen().matches("? s__count {\"why\":\"because\"}").count(), 3);
-    assert_eq!(
-        desk.sent("tool"),
-        ["Error: the user refused this call, so it was not run.", "1", "2", "3"]
-    );
+
+    assert_eq!(terminal.screen().matches(r#"? s__count {"why":"because"}"#).count(), 3);
+    let refusal = "Error: the user refused this call, so it was not run.";
+    assert_eq!(client.sent("tool"), [refusal, "1", "2", "3"]);
 }
 
 #[test]
 fn ctrl_c_cancels_calls_and_kills_no_server() {
-    let slow = Script::calls(&[
-        ("s__count", json!({})),
-        ("s__sleep", json!({"steps": 600, "progress": true})),
-    ]);
-    let desk = Desk::playing([
-        slow,
+    let client = ClientFixture::playing([
+        Script::calls(&[
+            ("s__count", json!({})),
+            ("s__sleep", json!({"steps": 600, "progress": true})),
+        ]),
         Script::calls(&[("s__count", json!({})), ("s__cancelled", json!({}))]),
     ]);
-    desk.configure(json!({"s": fake_server(&[])}));
-    let mut terminal = desk.terminal(&["-y"]);
+    client.configure(json!({"s": fake_server(&[])}));
+    let mut terminal = client.terminal(&["-y"]);
+
     terminal.enter("go");
     terminal.expect("working");
-    terminal.press("\x03");
+    terminal.press(CTRL_C);
     terminal.enter("again");
     terminal.enter("quit");
-    terminal.finish();
-    let results = desk.sent("tool");
-    assert!(results[1].contains("cancelled") && results[2..] == ["2", "1"], "{results:?}");
+    assert_eq!(terminal.finish(), 0);
+
+    let results = client.sent("tool");
+    assert_contains(&results[1], "cancelled");
+    // The same server counts on, and it has heard of one cancellation.
+    assert_eq!(results[2..], ["2", "1"]);
 }
 
 #[test]
 fn a_servers_question_is_put_to_the_user() {
-    let desk = Desk::playing([Script::call("s__ask", json!({}))]);
-    desk.configure(json!({"s": fake_server(&[])}));
-    let mut terminal = desk.terminal(&["-y", "go"]);
+    let client = ClientFixture::playing([Script::call("s__ask", json!({}))]);
+    client.configure(json!({"s": fake_server(&[])}));
+    let mut terminal = client.terminal(&["-y", "go"]);
+
     for (prompt, answer) in [
         ("Answer it?", "y"),
         ("age (", "old"),
@@ -137,45 +154,47 @@ fn a_servers_question_is_put_to_the_user() {
         terminal.expect(prompt);
         terminal.press(&format!("{answer}\r"));
     }
-    terminal.finish();
-    assert_eq!(
-        desk.sent("tool"),
-        [json!({"action": "accept", "content": {"age": 36, "city": "Oslo"}}).to_string()]
-    );
+    assert_eq!(terminal.finish(), 0);
+
+    let answer = json!({"action": "accept", "content": {"age": 36, "city": "Oslo"}});
+    assert_eq!(client.sent("tool"), [answer.to_string()]);
 }
 
 #[test]
 fn the_picker_filters_and_the_resume_shows_the_last_turns() {
-    let desk = Desk::playing(["Prune in March", "Use a bishop"].map(Script::text));
-    desk.lines(&[], "Rose care\n/new\nChess endings\n").ok();
-    let mut terminal = desk.terminal(&["-r"]);
+    let client = ClientFixture::playing(["Prune in March", "Use a bishop"].map(Script::text));
+    client.run_lines(&[], "Rose care\n/new\nChess endings\n").ok();
+    let mut terminal = client.terminal(&["-r"]);
+
     terminal.expect("Chess endings  (just now, 2 messages)");
     terminal.press("rsec\r");
     terminal.expect("Prune in March");
+
     terminal.enter("and then?");
     terminal.enter("stop");
-    terminal.finish();
-    assert_eq!(desk.sent("user"), ["Rose care", "and then?"]);
+    assert_eq!(terminal.finish(), 0);
+    assert_eq!(client.sent("user"), ["Rose care", "and then?"]);
 }
 
 #[test]
 fn the_first_run_asks_hides_the_key_and_saves_it() {
-    let desk = Desk::playing([]);
-    for (answer, saved) in
-        [("sk-typed-secret".to_owned(), "OPENAI_API_KEY"), (desk.provider.url(), "OPENAI_BASE_URL")]
-    {
-        let path = desk.home.write(".env", "# mine\nOPENAI_API_KEY=\n");
-        let mut terminal = Pty::spawn(&desk.bare(&[]));
+    let client = ClientFixture::new();
+    let url = client.provider.url();
+    for (answer, variable) in [("sk-typed-secret", "OPENAI_API_KEY"), (&url, "OPENAI_BASE_URL")] {
+        let path = client.home.write(".env", "# mine\nOPENAI_API_KEY=\n");
+        // A key selects OpenAI's own endpoint. The proxy keeps any request to it on this machine.
+        let mut command = client.bare_command(&[]);
+        let mut terminal = Pty::spawn(command.env("HTTPS_PROXY", url.replace("/v1", "")));
+
         terminal.expect("Your choice:");
         terminal.press(&format!("{answer}\r"));
         terminal.enter("quit");
         assert_eq!(terminal.finish(), 0);
-        let text = std::fs::read_to_string(&path).unwrap();
-        assert!(
-            text.starts_with("# mine\n")
-                && text.ends_with(&format!("{saved}={answer}\n"))
-                && !terminal.raw().contains("secret")
-        );
+
+        assert_lacks(&terminal.raw(), "secret");
+        let saved = client.home.read(".env");
+        assert_starts_with(&saved, "# mine\n");
+        assert_ends_with(&saved, &format!("{variable}={answer}\n"));
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
 }

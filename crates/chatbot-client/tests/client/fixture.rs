@@ -1,0 +1,141 @@
+//! What the tests of the client share.
+
+use serde_json::{Value, json};
+use std::process::Command;
+use testkit::{
+    Home, Pty, Rpc, Run,
+    provider::{Provider, Script, contents, tool_names},
+};
+
+pub const CLIENT: &str = env!("CARGO_BIN_EXE_chatbot-client");
+/// The tools that the client offers before those of any server or agent.
+pub const OWN_TOOLS: [&str; 4] =
+    ["add_system_note", "list_sessions", "end_session", "search_messages"];
+/// Where the client keeps what it has learnt about models.
+pub const MODEL_STATE_FILE: &str = "state/models.json";
+
+/// A home and a scripted provider to run the client with.
+pub struct ClientFixture {
+    pub home: Home,
+    pub provider: Provider,
+}
+
+impl ClientFixture {
+    /// The provider answers "ok" to everything.
+    pub fn new() -> Self {
+        Self::playing([])
+    }
+
+    pub fn playing(scripts: impl IntoIterator<Item = Script>) -> Self {
+        Self { home: Home::default(), provider: Provider::playing(scripts) }
+    }
+
+    pub fn answering(answer: impl Fn(&Value) -> Script + Send + Sync + 'static) -> Self {
+        Self { home: Home::default(), provider: Provider::answering(answer) }
+    }
+
+    /// The client with no model set up.
+    pub fn bare_command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.home.command(CLIENT);
+        command.args(arguments);
+        command
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.bare_command(arguments);
+        command.env("OPENAI_BASE_URL", self.provider.url());
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        Run::of(&mut self.command(arguments), "")
+    }
+
+    /// Runs it with each of `lines` as a turn or a command.
+    pub fn run_lines(&self, arguments: &[&str], lines: &str) -> Run {
+        Run::of(self.command(arguments).arg("--lines"), lines)
+    }
+
+    pub fn terminal(&self, arguments: &[&str]) -> Pty {
+        Pty::spawn(&self.command(arguments))
+    }
+
+    /// Another host on the same store.
+    pub fn server(&self) -> Rpc {
+        Rpc::start(&mut self.bare_command(&["--as-server"]))
+    }
+
+    pub fn configure(&self, config: Value) {
+        self.home.write("config.json", config.to_string());
+    }
+
+    pub fn session_count(&self) -> usize {
+        self.home.session_ids().len()
+    }
+
+    #[track_caller]
+    pub fn only_session(&self) -> String {
+        let [id] = self.home.session_ids().try_into().unwrap();
+        id
+    }
+
+    /// The messages of the only session.
+    #[track_caller]
+    pub fn stored(&self) -> Vec<Value> {
+        self.home.stored(&self.only_session())
+    }
+
+    /// The contents of the last request's messages of one role.
+    #[track_caller]
+    pub fn sent(&self, role: &str) -> Vec<String> {
+        contents(&self.provider.last(), role)
+    }
+
+    /// The last request's system text.
+    #[track_caller]
+    pub fn sent_system(&self) -> String {
+        let [system] = self.sent("system").try_into().unwrap();
+        system
+    }
+
+    /// The names of the tools in the last request.
+    #[track_caller]
+    pub fn offered_tools(&self) -> Vec<String> {
+        tool_names(&self.provider.last()).into_iter().map(str::to_owned).collect()
+    }
+}
+
+/// The entry in `config.json` of a `test-mcp-server` with these flags.
+pub fn fake_server(flags: &[&str]) -> Value {
+    json!({"command": testkit::binary("test-mcp-server"), "args": flags})
+}
+
+/// The ids of the processes that a run with `-v` says that it started.
+pub fn started_processes(log: &str) -> Vec<u32> {
+    let mut ids = Vec::new();
+    for rest in log.split("started process ").skip(1) {
+        let id = rest.split_whitespace().next().unwrap();
+        ids.push(id.parse().unwrap());
+    }
+    ids
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "{part:?} is in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_starts_with(text: &str, start: &str) {
+    assert!(text.starts_with(start), "{start:?} does not start:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_ends_with(text: &str, end: &str) {
+    assert!(text.ends_with(end), "{end:?} does not end:\n{text}");
+}
