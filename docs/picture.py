@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 
 COLUMNS = 88
 LINES = [
@@ -18,47 +19,90 @@ LINES = [
     "What did we name our beagle?",
     "/search beagle tips",
 ]
+TEXT_COLOUR = "#cdd6f4"
 COLOURS = {"31": "#f38ba8", "32": "#a6e3a1", "33": "#f9e2af", "34": "#89b4fa", "35": "#cba6f7", "36": "#94e2d5"}
+STYLE_SEQUENCE = re.compile(r"\x1b\[([\d;]*)m")
+
+
+def tmux(home: str, *arguments: str) -> str:
+    return subprocess.check_output(["tmux", "-u", "-S", f"{home}/tmux", *arguments], text=True)
+
+
+def wait_for_prompt(home: str) -> None:
+    while not tmux(home, "capture-pane", "-p").rstrip().endswith("\n>"):
+        time.sleep(0.5)
 
 
 def converse(command: list[str]) -> str:
+    """Holds the conversation, and returns the screen with its style sequences."""
     with tempfile.TemporaryDirectory() as home:
+        client = shlex.join(["env", f"CHATBOT_HOME={home}", *command, "--recall", "all"])
+        tmux(home, "new-session", "-d", "-x", str(COLUMNS), "-y", "80", client)
 
-        def tmux(*arguments: str) -> str:
-            return subprocess.check_output(["tmux", "-u", "-S", f"{home}/tmux", *arguments], text=True)
+        for line in LINES:
+            wait_for_prompt(home)
+            tmux(home, "send-keys", line, "Enter")
+            time.sleep(0.5)
+        wait_for_prompt(home)
+        screen = tmux(home, "capture-pane", "-p", "-e")
 
-        run = shlex.join(["env", f"CHATBOT_HOME={home}", *command, "--recall", "all"])
-        tmux("new-session", "-d", "-x", str(COLUMNS), "-y", "80", run)
-        for line in [*LINES, None]:
-            while not tmux("capture-pane", "-p").rstrip().endswith("\n>"):
-                time.sleep(0.5)
-            if line:
-                tmux("send-keys", line, "Enter")
-                time.sleep(0.5)
-        screen = tmux("capture-pane", "-p", "-e")
-        tmux("send-keys", "C-d")
+        # The client must be gone before its home is removed.
+        tmux(home, "send-keys", "C-d")
         time.sleep(1)
         return screen
 
 
-def draw(screen: str) -> str:
-    rows: list[str] = []
-    colour, weight, opacity = "#cdd6f4", "normal", "1"
-    for number, line in enumerate(screen.rstrip().split("\n")):
-        spans = ""
-        for place, part in enumerate(re.split(r"\x1b\[([\d;]*)m", line)):
-            if place % 2 == 0:
-                style = f'fill="{colour}" font-weight="{weight}" fill-opacity="{opacity}"'
-                spans += f"<tspan {style}>{html.escape(part)}</tspan>" if part else ""
-                continue
+@dataclass
+class Style:
+    """The terminal's current style, which carries over from one line to the next."""
+
+    colour: str = TEXT_COLOUR
+    weight: str = "normal"
+    opacity: str = "1"
+
+    def apply(self, code: str) -> None:
+        resets_all = code in ("", "0")
+        if resets_all or code == "39":
+            self.colour = TEXT_COLOUR
+        if resets_all or code == "22":
+            self.weight = "normal"
+            self.opacity = "1"
+
+        if code == "1":
+            self.weight = "bold"
+        elif code == "2":
+            self.opacity = "0.55"
+        elif code in COLOURS:
+            self.colour = COLOURS[code]
+
+    def draw(self, text: str) -> str:
+        attributes = f'fill="{self.colour}" font-weight="{self.weight}" fill-opacity="{self.opacity}"'
+        return f"<tspan {attributes}>{html.escape(text)}</tspan>"
+
+
+def draw_line(line: str, style: Style) -> str:
+    spans = ""
+    for place, part in enumerate(STYLE_SEQUENCE.split(line)):
+        is_sequence = place % 2 == 1
+        if is_sequence:
             for code in part.split(";"):
-                colour = "#cdd6f4" if code in ("", "0", "39") else COLOURS.get(code, colour)
-                weight = "normal" if code in ("", "0", "22") else "bold" if code == "1" else weight
-                opacity = "1" if code in ("", "0", "22") else "0.55" if code == "2" else opacity
-        rows.append(f'<text x="14" y="{24 + 17 * number}" xml:space="preserve">{spans}</text>')
+                style.apply(code)
+        elif part:
+            spans += style.draw(part)
+    return spans
+
+
+def draw(screen: str) -> str:
+    style = Style()
+    rows = []
+    for number, line in enumerate(screen.rstrip().split("\n")):
+        rows.append(f'<text x="14" y="{24 + 17 * number}" xml:space="preserve">{draw_line(line, style)}</text>')
+
     size = f'width="{28 + COLUMNS * 8}" height="{22 + 17 * len(rows)}"'
     head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="Menlo,Consolas,monospace" font-size="13">'
-    return "\n".join([head, f'<rect {size} rx="8" fill="#1e1e2e"/>', *rows, "</svg>"])
+    background = f'<rect {size} rx="8" fill="#1e1e2e"/>'
+    return "\n".join([head, background, *rows, "</svg>"])
 
 
-print(draw(converse(sys.argv[1:])))
+if __name__ == "__main__":
+    print(draw(converse(sys.argv[1:])))

@@ -12,38 +12,88 @@ from typing import Any
 from mcp import Client, StdioServerParameters
 
 
+class Tools:
+    """Calls a server's tools, and notes which were called."""
+
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.called: set[str] = set()
+
+    async def call(self, tool: str, **arguments: Any) -> Any:
+        result = await self.client.call_tool(tool, arguments)
+        assert not result.is_error, result
+        assert result.content[0].type == "text", result
+        self.called.add(tool)
+        return result.structured_content or result.content[0].text
+
+
+async def write_session(tools: Tools) -> str:
+    session: str = await tools.call("start_session")
+    await tools.call("add_message", sessionId=session, role="user", content="hello otter")
+    await tools.call("add_system_note", sessionId=session, note="be brief")
+
+    reply = {"role": "assistant", "content": "hi"}
+    appended = await tools.call("append_messages", sessionId=session, messages=[reply])
+    assert appended["count"] == 3
+
+    await tools.call("rename_session", sessionId=session, title="Otters")
+    await tools.call("set_session_agent", sessionId=session, agent="guide")
+    return session
+
+
+async def read_session(tools: Tools, session: str) -> None:
+    assert "hello otter" in await tools.call("get_transcript", sessionId=session)
+    assert session in await tools.call("list_sessions")
+
+    page = await tools.call("read_messages", sessionId=session)
+    assert page["messages"][2]["index"] == 2
+
+    context = await tools.call("read_context", sessionId=session)
+    assert len(context["notes"]) == 1
+
+    listing = await tools.call("browse_sessions")
+    assert listing["sessions"][0]["title"] == "Otters"
+    assert listing["sessions"][0]["agent"] == "guide"
+
+    found = await tools.call("search_messages", query="otters")
+    assert found["hits"][0]["index"] == 0
+
+
+async def read_resource(client: Client) -> None:
+    listing = await client.list_resources()
+    contents = await client.read_resource(listing.resources[0].uri)
+    assert "hello otter" in str(contents)
+
+
+async def manage_sessions(tools: Tools, session: str) -> None:
+    fork = await tools.call("fork_session", sessionId=session)
+    assert fork["sessionId"] in await tools.call("list_sessions")
+    await tools.call("delete_session", sessionId=fork["sessionId"])
+    assert fork["sessionId"] not in await tools.call("list_sessions")
+
+    imported = str(uuid.uuid4())
+    await tools.call("import_session", id=imported, createdAt="2020-01-01")
+    assert imported in await tools.call("list_sessions")
+
+    await tools.call("forget_message", sessionId=session, index=0)
+    assert "hello otter" not in await tools.call("get_transcript", sessionId=session)
+
+    await tools.call("end_session", sessionId=session)
+
+
 async def main(mode: Any, command: str, *arguments: str) -> None:
     stdio = StdioServerParameters(command=command, args=list(arguments), env=dict(os.environ))
-    async with Client(command if command.startswith("http") else stdio, mode=mode) as client:
-        uncalled = {tool.name for tool in (await client.list_tools()).tools}
+    server = command if command.startswith("http") else stdio
+    async with Client(server, mode=mode) as client:
+        listing = await client.list_tools()
+        listed = {tool.name for tool in listing.tools}
 
-        async def call(tool: str, **given: Any) -> Any:
-            result = await client.call_tool(tool, given)
-            assert not result.is_error and result.content[0].type == "text", result
-            uncalled.discard(tool)
-            return result.structured_content or result.content[0].text
-
-        session = {"sessionId": await call("start_session")}
-        await call("add_message", role="user", content="hello otter", **session)
-        await call("add_system_note", note="be brief", **session)
-        assert (await call("append_messages", messages=[{"role": "assistant", "content": "hi"}], **session))[
-            "count"
-        ] == 3
-        assert "hello otter" in await call("get_transcript", **session)
-        assert session["sessionId"] in await call("list_sessions")
-        assert (await call("read_messages", **session))["messages"][2]["index"] == 2
-        assert len((await call("read_context", **session))["notes"]) == 1
-        await call("rename_session", title="Otters", **session)
-        await call("set_session_agent", agent="guide", **session)
-        assert (await call("browse_sessions"))["sessions"][0]["title"] == "Otters"
-        assert (await call("search_messages", query="otters"))["hits"][0]["index"] == 0
-        resource = (await client.list_resources()).resources[0]
-        assert "hello otter" in str(await client.read_resource(resource.uri))
-        await call("delete_session", **await call("fork_session", **session))
-        await call("import_session", id=str(uuid.uuid4()), createdAt="2020-01-01")
-        await call("forget_message", index=0, **session)
-        await call("end_session", **session)
-        assert not uncalled, uncalled
+        tools = Tools(client)
+        session = await write_session(tools)
+        await read_session(tools, session)
+        await read_resource(client)
+        await manage_sessions(tools, session)
+        assert tools.called == listed, tools.called ^ listed
 
 
 asyncio.run(main(*sys.argv[1:]))

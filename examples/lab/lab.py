@@ -13,6 +13,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 
 ATOMIC_WEIGHTS = {"H": 1.008, "C": 12.011, "N": 14.007, "O": 15.999, "Na": 22.990, "S": 32.06, "Cl": 35.45}
+FIRST_PORT = 8101
 SERVERS = {name: MCPServer(name, log_level="WARNING") for name in ("chem", "membrane", "psi4", "pyscf", "md")}
 notebook: list[str] = []
 
@@ -21,9 +22,13 @@ notebook: list[str] = []
 def get_molecular_weight(formula: str) -> float:
     """The molecular weight in g/mol of a formula without brackets, such as C2H6O."""
     atoms = re.findall(r"([A-Z][a-z]?)(\d*)", formula)
-    if not re.fullmatch(r"([A-Z][a-z]?\d*)+", formula) or any(atom not in ATOMIC_WEIGHTS for atom, _ in atoms):
+    is_formula = re.fullmatch(r"([A-Z][a-z]?\d*)+", formula) is not None
+    are_known = all(atom in ATOMIC_WEIGHTS for atom, _ in atoms)
+    if not is_formula or not are_known:
         raise ValueError(f"give a formula made of {', '.join(ATOMIC_WEIGHTS)}")
-    return round(sum(ATOMIC_WEIGHTS[atom] * int(count or 1) for atom, count in atoms), 3)
+
+    weight = sum(ATOMIC_WEIGHTS[atom] * int(count or 1) for atom, count in atoms)
+    return round(weight, 3)
 
 
 @SERVERS["chem"].tool()
@@ -54,7 +59,8 @@ def huckel_levels(carbons: int) -> list[float]:
 @SERVERS["md"].tool()
 async def simulate_bond(steps: int, context: Context) -> float:
     """The stretch of a harmonic bond after some steps. Each takes a second, as a long job would."""
-    position, velocity = 1.0, 0.0
+    position = 1.0
+    velocity = 0.0
     for step in range(steps):
         velocity -= 0.1 * position
         position += 0.1 * velocity
@@ -63,11 +69,14 @@ async def simulate_bond(steps: int, context: Context) -> float:
     return position
 
 
+def port_of(name: str) -> int:
+    default = FIRST_PORT + list(SERVERS).index(name)
+    return int(os.environ.get(f"MCP_{name.upper()}_PORT", default))
+
+
 async def serve(names: list[str]) -> None:
-    ports = {name: int(os.environ.get(f"MCP_{name.upper()}_PORT", 8101 + n)) for n, name in enumerate(SERVERS)}
-    await asyncio.gather(
-        *(SERVERS[name].run_streamable_http_async(port=ports[name], streamable_http_path="/") for name in names)
-    )
+    servers = [SERVERS[name].run_streamable_http_async(port=port_of(name), streamable_http_path="/") for name in names]
+    await asyncio.gather(*servers)
 
 
 if __name__ == "__main__":
