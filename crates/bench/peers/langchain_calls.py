@@ -7,6 +7,8 @@ import time
 from langchain_mcp_adapters.client import MultiServerMCPClient
 from langchain_mcp_adapters.tools import load_mcp_tools
 
+TEXT = "hi"
+
 
 async def main(command: str, calls: int) -> None:
     started = time.perf_counter()
@@ -14,7 +16,10 @@ async def main(command: str, calls: int) -> None:
     async with client.session("s") as session:
         [echo] = await load_mcp_tools(session)
         for _ in range(calls):
-            await echo.ainvoke({"text": "hi"})
+            result = await echo.ainvoke({"text": TEXT})
+            # Older versions of the adapters give the text, and newer ones a list of blocks.
+            echoed = result if isinstance(result, str) else result[0]["text"]
+            assert echoed == TEXT, result
         print(calls / (time.perf_counter() - started))
 
 

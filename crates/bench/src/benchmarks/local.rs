@@ -1,0 +1,250 @@
+//! The built-in model. Beside llama.cpp it runs in this process, on the same file and the same
+//! threads. Beside a baseline, which is only programs, it runs in the client.
+
+use crate::{
+    builds::Build,
+    measure::{Sample, alternate, time, time_program},
+    options::Options,
+    pair::Pair,
+    peers,
+    report::{self, at_least, at_most},
+    resident,
+};
+use fastrand::Rng;
+use local_model::{ChatModel, Sampling};
+use serde_json::Value;
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    time::Instant,
+};
+use testkit::{Home, Rpc};
+
+const READ_TOKENS: usize = 256;
+const WRITTEN_TOKENS: usize = 32;
+/// About what the chat template and the instruction take.
+const LEAST_PROMPT_TOKENS: usize = 50;
+const ANIMALS: [&str; 10] =
+    ["cats", "dogs", "owls", "bees", "ants", "cows", "bats", "pigs", "rats", "hens"];
+
+/// The model's file. If it is not there, that is reported.
+fn find_model(options: &Options) -> Option<PathBuf> {
+    let file = local_model::on_disk(&options.local_model);
+    if file.is_none() {
+        report::skipped("the built-in model is not downloaded; run chatbot-client --local once");
+    }
+    file
+}
+
+/// Makes a prompt of about that many tokens, which shares almost nothing with the one before.
+fn story_request(random: &mut Rng, tokens: usize) -> String {
+    let padding = " cat".repeat(tokens - LEAST_PROMPT_TOKENS);
+    format!("{}{padding} Now write a long story about a fox.", random.u32(..))
+}
+
+/// A client that keeps the model loaded, and cuts each reply at the same length.
+struct LocalClient {
+    client: Rpc,
+    reply_tokens: usize,
+    prompts: Rng,
+    _home: Home,
+}
+
+impl LocalClient {
+    fn start(build: &Build, options: &Options, reply_tokens: usize) -> Self {
+        let home = Home::default();
+        let mut command = home.command(build.client_path());
+        command.args(["--local", "-m", &options.local_model, "--lines", "--json"]);
+        command.args(["--temperature", "0", "--max-tokens", &reply_tokens.to_string()]);
+        command.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
+        // It warns of each reply that is cut, and any error is in its report too.
+        let client = Rpc::spawn(command.stderr(Stdio::null()));
+
+        let mut started = Self { client, reply_tokens, prompts: Rng::with_seed(6), _home: home };
+        // The first turn loads the model.
+        started.turn(LEAST_PROMPT_TOKENS);
+        started
+    }
+
+    /// Times the first turn of a new session.
+    fn turn(&mut self, prompt_tokens: usize) -> f64 {
+        let lines = format!("/new\n{}\n", story_request(&mut self.prompts, prompt_tokens));
+        let turn = time(|| {
+            self.client.write(&lines);
+            self.client.receive().expect("the client is running")
+        });
+
+        let report = &turn.answer;
+        assert_eq!(report.get("error"), None);
+        assert_eq!(report["usage"]["completionTokens"], self.reply_tokens, "{report}");
+        let read = report["usage"]["promptTokens"].as_u64().unwrap() as usize;
+        assert!(read > prompt_tokens - LEAST_PROMPT_TOKENS, "{report}");
+        turn.milliseconds
+    }
+}
+
+pub fn compare(options: &Options, builds: &Pair<Build>) {
+    if find_model(options).is_none() {
+        return;
+    }
+    for (what, prompt_tokens, reply_tokens) in [
+        ("reading 256 tokens", READ_TOKENS, 2),
+        ("writing 32 tokens", LEAST_PROMPT_TOKENS, WRITTEN_TOKENS),
+    ] {
+        let mut clients = builds.map(|build| LocalClient::start(build, options, reply_tokens));
+        clients.compare(what, 7, |client| client.turn(prompt_tokens));
+    }
+}
+
+struct Reply {
+    text: String,
+    tokens: usize,
+    first_token_milliseconds: f64,
+    /// Tokens of the prompt a second, apart from those that were in the cache.
+    reading_rate: f64,
+    /// Tokens of the reply a second.
+    writing_rate: f64,
+}
+
+/// The model in this process.
+struct LoadedModel {
+    model: ChatModel,
+    file: PathBuf,
+    prompts: Rng,
+}
+
+impl LoadedModel {
+    /// Each message is a role and a text.
+    fn reply(&mut self, messages: &[(String, String)], max_tokens: usize) -> Reply {
+        let mut sampling = Sampling::default();
+        sampling.temperature = 0.0;
+        sampling.max_tokens = max_tokens;
+
+        let mut text = String::new();
+        let mut first_token_at = None;
+        let started = Instant::now();
+        let completion = self.model.reply(messages, &sampling, &mut |piece| {
+            if first_token_at.is_none() && !piece.is_empty() {
+                first_token_at = Some(Instant::now());
+            }
+            text += piece;
+            true
+        });
+        let completion = completion.unwrap();
+        let first_token_at = first_token_at.expect("the model wrote something");
+
+        let reading_seconds = (first_token_at - started).as_secs_f64();
+        let writing_seconds = first_token_at.elapsed().as_secs_f64();
+        Reply {
+            text,
+            tokens: completion.reply.len(),
+            first_token_milliseconds: reading_seconds * 1e3,
+            reading_rate: (completion.prompt.len() - completion.reused) as f64 / reading_seconds,
+            writing_rate: (completion.reply.len() - 1) as f64 / writing_seconds,
+        }
+    }
+
+    fn story(&mut self, prompt_tokens: usize, max_tokens: usize) -> Reply {
+        let request = story_request(&mut self.prompts, prompt_tokens);
+        self.reply(&[("user".into(), request)], max_tokens)
+    }
+
+    fn reading_rate(&mut self) -> f64 {
+        self.story(READ_TOKENS, 2).reading_rate
+    }
+
+    fn writing_rate(&mut self) -> f64 {
+        let reply = self.story(LEAST_PROMPT_TOKENS, WRITTEN_TOKENS);
+        assert_eq!(reply.tokens, WRITTEN_TOKENS, "it stopped early: {}", reply.text);
+        reply.writing_rate
+    }
+
+    /// The milliseconds to the first token of each of ten turns.
+    fn waits_in_a_chat(&mut self) -> Vec<f64> {
+        let mut messages = Vec::new();
+        let mut waits = Vec::new();
+        for animal in ANIMALS {
+            let question = format!("Tell me one surprising fact about {animal}, in a sentence.");
+            messages.push(("user".into(), question));
+            let reply = self.reply(&messages, WRITTEN_TOKENS);
+            messages.push(("assistant".into(), reply.text));
+            waits.push(reply.first_token_milliseconds);
+        }
+        waits
+    }
+
+    /// The peak size of this process so far, over that of the model's file.
+    fn size_against_file(&self) -> f64 {
+        let file_mib = self.file.metadata().unwrap().len() as f64 / 1_048_576.0;
+        resident::own_peak(std::process::id()) / file_mib
+    }
+}
+
+pub fn run(options: &Options, _: &Build) {
+    let Some(file) = find_model(options) else { return };
+    let model = ChatModel::load(&options.local_model, &|_| true).unwrap();
+    let mut model = LoadedModel { model, file, prompts: Rng::with_seed(6) };
+
+    model.story(512, 2);
+    let what = "peak memory at 512 tokens against the file (run `local` alone for this)";
+    at_most(what, model.size_against_file(), 3.5);
+
+    against_llama_bench(&mut model);
+    late_turn_against_early(&mut model);
+
+    let Reply { reading_rate, writing_rate, .. } = model.story(4_000, 16);
+    println!(
+        "  at a full window of 4,096: {reading_rate:.1} and {writing_rate:.1} tokens/s, \
+         and {:.2} times the file in memory",
+        model.size_against_file()
+    );
+}
+
+/// Its tokens a second. One of the two counts must be 0.
+fn llama_bench(program: &Path, file: &Path, prompt_tokens: usize, reply_tokens: usize) -> f64 {
+    let threads = std::thread::available_parallelism().unwrap();
+    let arguments = format!("-p {prompt_tokens} -n {reply_tokens} -r 1 -o json -t {threads} -m");
+    let printed = time_program(Command::new(program).args(arguments.split(' ')).arg(file)).answer;
+
+    let results: Value = serde_json::from_str(&printed).unwrap();
+    results[0]["avg_ts"].as_f64().unwrap()
+}
+
+fn against_llama_bench(model: &mut LoadedModel) {
+    let Some(program) = peers::find("llama-bench") else { return };
+    let file = model.file.clone();
+
+    let [ours, theirs] = alternate(
+        3,
+        "tokens/s",
+        [
+            ("ours, reading 256 tokens", &mut || model.reading_rate()),
+            ("llama-bench", &mut || llama_bench(&program, &file, READ_TOKENS, 0)),
+        ],
+    );
+    at_least("reading against llama-bench", ours / theirs, 1.0);
+
+    let [ours, theirs] = alternate(
+        3,
+        "tokens/s",
+        [
+            ("ours, writing 32 tokens", &mut || model.writing_rate()),
+            ("llama-bench", &mut || llama_bench(&program, &file, 0, WRITTEN_TOKENS)),
+        ],
+    );
+    at_least("writing against llama-bench", ours / theirs, 1.0);
+}
+
+fn late_turn_against_early(model: &mut LoadedModel) {
+    // One wait is a single short sample, so the chat is held several times.
+    let chats: Vec<_> = (0..5).map(|_| model.waits_in_a_chat()).collect();
+    let second = show_wait(&chats, 2);
+    let tenth = show_wait(&chats, 10);
+    at_most("the wait at turn 10 against turn 2", tenth / second, 1.5);
+}
+
+/// Prints and returns the median wait at one turn, counted from 1.
+fn show_wait(chats: &[Vec<f64>], turn: usize) -> f64 {
+    let waits = chats.iter().map(|waits| waits[turn - 1]).collect();
+    Sample::of(waits).show(&format!("the first token of turn {turn}"), "ms")
+}
