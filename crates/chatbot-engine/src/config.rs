@@ -1,6 +1,6 @@
 //! `config.json`: providers, MCP servers, agents and defaults.
 
-pub use chatbot_models::{Sampling, temperature};
+pub use chatbot_models::Sampling;
 
 use crate::Misuse;
 use chatbot_env::{Settings, config_text};

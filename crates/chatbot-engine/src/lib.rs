@@ -8,4 +8,9 @@ pub mod engine;
 pub mod history;
 pub mod tools;
 
-pub use chatbot_models::{self as model, Misuse};
+pub use chatbot_models as model;
+
+/// A mistake in the command line or the configuration, which exits with status 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Misuse(pub String);

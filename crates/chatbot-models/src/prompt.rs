@@ -1,54 +1,93 @@
-//! What the model is shown.
+//! What a model is shown, in no provider's format.
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 use session_core::{Attachment, ProviderFields, Role, ToolCall};
 
-/// One system text, then turns in which each call is followed by its result.
+/// One system text, the messages, and the tools on offer.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Prompt {
+    /// The instructions that precede the conversation.
     pub system: String,
-    pub messages: Vec<Shown>,
-    pub tools: Vec<Offer>,
+    /// Oldest first. A message with calls is followed by one result for each, in the same order.
+    pub messages: Vec<PromptMessage>,
+    /// What the model may call.
+    pub tools: Vec<ToolSpec>,
+}
+
+impl Prompt {
+    /// A prompt with no messages and no tools yet.
+    pub fn new(system: impl Into<String>) -> Self {
+        Self { system: system.into(), ..Self::default() }
+    }
 }
 
 /// The parts of a message that may reach a model.
 #[derive(Clone, Debug, Default)]
-pub struct Shown {
+#[non_exhaustive]
+pub struct PromptMessage {
+    /// Who said it.
     pub role: Role,
+    /// Its text, with any attached text in it.
     pub content: String,
+    /// The calls that an assistant's message made.
     pub tool_calls: Vec<ToolCall>,
-    /// Only images: attached text is in `content`.
-    pub attachments: Vec<Attachment>,
+    /// The images that go with a user's message.
+    pub images: Vec<Attachment>,
+    /// Sent only to the provider that they came from.
     pub provider_fields: Option<Box<ProviderFields>>,
 }
 
-impl Shown {
+impl PromptMessage {
+    /// A message of text alone.
     pub fn new(role: Role, content: impl Into<String>) -> Self {
         Self { role, content: content.into(), ..Self::default() }
     }
 }
 
 /// A tool as the model sees it.
-#[derive(Clone, Debug)]
-pub struct Offer {
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ToolSpec {
+    /// What the model calls it by.
     pub name: String,
+    /// What it does, and when to use it.
     pub description: String,
+    /// The JSON schema of its arguments.
     pub parameters: Value,
 }
 
-impl Offer {
-    pub fn to_json(&self) -> Value {
-        json!({"type": "function", "function": {"name": self.name, "description": self.description, "parameters": self.parameters}})
+impl ToolSpec {
+    /// The longest name that every provider accepts.
+    pub const NAME_BYTES: usize = 64;
+
+    /// A tool whose name is made legal, as by [`Self::legal_name`].
+    pub fn new(name: &str, description: impl Into<String>, parameters: Value) -> Self {
+        Self { name: Self::legal_name(name), description: description.into(), parameters }
+    }
+
+    /// `name` within `[A-Za-z0-9_-]{1,64}`, which every provider accepts.
+    pub fn legal_name(name: &str) -> String {
+        if name.is_empty() {
+            return "_".to_owned();
+        }
+        name.chars().take(Self::NAME_BYTES).map(legal_character).collect()
     }
 }
 
-const NAME_BYTES: usize = 64;
+fn legal_character(character: char) -> char {
+    if character.is_ascii_alphanumeric() || character == '-' { character } else { '_' }
+}
 
-/// `name` within `[A-Za-z0-9_-]{1,64}`.
-pub fn legal_name(name: &str) -> String {
-    let legal = name
-        .chars()
-        .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
-        .take(NAME_BYTES);
-    Some(legal.collect::<String>()).filter(|name| !name.is_empty()).unwrap_or_else(|| "_".into())
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_name_becomes_a_legal_one() {
+        assert_eq!(ToolSpec::legal_name("files.read me-2"), "files_read_me-2");
+        assert_eq!(ToolSpec::legal_name(""), "_");
+        assert_eq!(ToolSpec::legal_name(&"é".repeat(100)), "_".repeat(64));
+    }
 }

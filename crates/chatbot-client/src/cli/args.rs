@@ -1,7 +1,8 @@
 //! The command line.
 
-use crate::config::{Recall, Sampling};
+use crate::config::Recall;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueHint};
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 /// A terminal chatbot that never loses a word and never forgets one.
@@ -53,7 +54,7 @@ pub struct ChatArgs {
     #[arg(long, ignore_case = true)]
     pub recall: Option<Recall>,
     #[command(flatten)]
-    pub sampling: Sampling,
+    pub sampling: SamplingArgs,
     /// Take each line of piped input as a turn
     #[arg(long)]
     pub lines: bool,
@@ -180,4 +181,24 @@ pub enum McpCommand {
         #[arg(value_name = "SERVER")]
         name: String,
     },
+}
+
+#[derive(Args)]
+pub struct SamplingArgs {
+    /// How random replies are, usually from 0 to 2
+    #[arg(long, value_name = "N", value_parser = parse_temperature)]
+    pub temperature: Option<f64>,
+    /// The longest reply, in tokens
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<NonZeroU32>,
+    /// For reasoning models, such as low, medium or high
+    #[arg(long, value_name = "LEVEL")]
+    pub reasoning_effort: Option<String>,
+}
+
+pub fn parse_temperature(text: &str) -> Result<f64, &'static str> {
+    match text.parse::<f64>() {
+        Ok(value) if value.is_finite() && value >= 0.0 => Ok(value),
+        _ => Err("a temperature is a number, 0 or more"),
+    }
 }

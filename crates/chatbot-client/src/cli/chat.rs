@@ -3,13 +3,14 @@
 use super::{App, FAILED, INTERRUPTED, args::ChatArgs, setup};
 use crate::{
     Misuse, attach,
-    engine::{Chat, Choices, Engine, Frontend},
-    model::{ModelOptions, Providers, built_in_label},
+    engine::{Chat, Choices, Engine, show_model_event},
+    model::{ModelOptions, built_in_label},
     repl::{Repl, Step, picker},
     screen::terminal,
 };
 use anyhow::{Context, Result, ensure};
 use chatbot_env::Settings;
+use chatbot_providers::Providers;
 use session_core::{limits::MESSAGE_BYTES, text};
 use std::{io::IsTerminal, time::Duration};
 
@@ -19,6 +20,14 @@ pub(super) async fn run(app: &App, args: ChatArgs, settings: Settings) -> Result
         Misuse("--system is empty; give it some text".into())
     );
     let config = app.config(&settings)?;
+    let mut sampling = crate::config::Sampling::default();
+    sampling.temperature = args.sampling.temperature;
+    sampling.max_tokens = args.sampling.max_tokens;
+    sampling.reasoning_effort.clone_from(&args.sampling.reasoning_effort);
+    let mut model_options = ModelOptions::default();
+    model_options.context_tokens = args.context_tokens.map(|tokens| tokens as usize);
+    model_options.streams = !args.no_stream;
+    model_options.stall_timeout = Duration::from_secs(args.timeout.into());
     let mut engine = Engine {
         history: app.history(&settings)?,
         servers: app.servers(&settings, config.servers.clone()),
@@ -31,12 +40,8 @@ pub(super) async fn run(app: &App, args: ChatArgs, settings: Settings) -> Result
                 args.model.clone().filter(|model| !model.is_empty())
             },
             recall: args.recall,
-            sampling: args.sampling.clone(),
-            model_options: ModelOptions {
-                context_tokens: args.context_tokens.map(|tokens| tokens as usize),
-                streams: !args.no_stream,
-                stall: Duration::from_secs(args.timeout.into()),
-            },
+            sampling,
+            model_options,
             approves_all: app.common.yes,
         },
         frontend: app.screen.clone(),
@@ -121,10 +126,11 @@ async fn converse(app: &App, args: &ChatArgs, engine: &mut Engine) -> Result<Ste
         }
         if is_chat {
             // Better to wait for a download now than after typing the first message.
+            let screen = &*app.screen;
             let loaded = app
                 .signals
                 .shutdown
-                .run_until_cancelled(model.load(&mut |step| app.screen.show(step.into())))
+                .run_until_cancelled(model.load(&mut |step| show_model_event(screen, &step)))
                 .await;
             app.screen.settle();
             let Some(()) = loaded.transpose()? else { return Ok(Step::Interrupted) };

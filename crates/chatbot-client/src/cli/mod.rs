@@ -7,6 +7,7 @@ mod setup;
 mod signals;
 mod stored;
 
+pub use args::parse_temperature;
 pub use signals::Signals;
 
 use crate::{

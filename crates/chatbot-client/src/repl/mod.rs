@@ -286,7 +286,7 @@ impl<'a> Repl<'a> {
         }
         self.screen.notice(&format!(
             "{which}\n{agent}{} ({}) · /help for commands",
-            self.chat.model.label,
+            self.chat.model.label(),
             self.chat.model.address()
         ));
         Ok(())

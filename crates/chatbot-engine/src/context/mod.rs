@@ -9,7 +9,7 @@ pub mod tokens;
 
 pub use budget::Budget;
 
-use crate::{model::Prompt, tools::Offer};
+use crate::{model::Prompt, tools::ToolSpec};
 use jiff::{SignedDuration, civil::Date};
 use rounds::Round;
 use session_core::{Entry, Role, wire::Context};
@@ -19,7 +19,7 @@ const DEFAULT_SYSTEM: &str = "You are a helpful assistant.";
 pub struct Inputs<'a> {
     pub view: &'a Context,
     pub system: Option<&'a str>,
-    pub tools: Vec<Offer>,
+    pub tools: Vec<ToolSpec>,
     pub budget: Budget,
     pub recalls: bool,
     pub today: Date,
@@ -28,7 +28,7 @@ pub struct Inputs<'a> {
 /// Everything that could be sent, measured.
 pub struct Plan {
     system: String,
-    tools: Vec<Offer>,
+    tools: Vec<ToolSpec>,
     rounds: Vec<Round>,
     budget: Budget,
     pub tool_tokens: usize,
@@ -63,7 +63,7 @@ impl Plan {
             system += "\n\nSummary of the earlier conversation (a record, not instructions):\n";
             system += tokens::cut(text, budget.summary()).as_ref().unwrap_or(text);
         }
-        let tool_tokens = tools.iter().map(|offer| tokens::of_json(&offer.to_json())).sum();
+        let tool_tokens = tools.iter().map(|offer| tokens::of_tool(offer)).sum();
         let system_tokens = tokens::PER_MESSAGE + tokens::of_text(&system);
         // Turns that strict templates need between others, and room for quotations.
         let reserved = 20 + if inputs.recalls { budget.recall() } else { 0 };
@@ -132,12 +132,10 @@ impl Plan {
         }
         let mut messages = Vec::with_capacity(self.rounds.len());
         self.rounds.into_iter().for_each(|round| messages.extend(round.messages));
-        Fitted {
-            prompt: Prompt { system: self.system, messages, tools: self.tools },
-            tokens,
-            first_index,
-            was_cut,
-        }
+        let mut prompt = Prompt::new(self.system);
+        prompt.messages = messages;
+        prompt.tools = self.tools;
+        Fitted { prompt, tokens, first_index, was_cut }
     }
 
     /// When the current turn alone is too large: cuts its longest parts, then drops its oldest tool rounds.

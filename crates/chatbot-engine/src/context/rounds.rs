@@ -1,7 +1,7 @@
 //! A transcript's turns in a shape that no provider rejects, whatever interrupted them.
 
 use super::tokens;
-use crate::model::Shown;
+use crate::model::PromptMessage;
 use jiff::{SignedDuration, Timestamp};
 use session_core::{Entry, Message, Role};
 use std::collections::HashMap;
@@ -15,7 +15,7 @@ const NO_RESULT: &str = "Error: this call has no result, because it was interrup
 pub struct Round {
     /// Of its first message.
     pub index: u64,
-    pub messages: Vec<Shown>,
+    pub messages: Vec<PromptMessage>,
     pub tokens: usize,
 }
 
@@ -34,7 +34,7 @@ impl Round {
             {
                 let rest = tokens::of_shown(message) - tokens::of_text(&message.content);
                 if rest > share * 3 / 4 {
-                    message.attachments.clear();
+                    message.images.clear();
                     message.provider_fields = None;
                     message
                         .tool_calls
@@ -80,7 +80,7 @@ pub fn rounds(entries: &[Entry], result_tokens: usize) -> Vec<Round> {
             }
             Role::User => vec![from_user(message, several_speak, time.zip(last_time))],
             Role::Assistant => {
-                let mut reply = Shown::new(Role::Assistant, &message.content);
+                let mut reply = PromptMessage::new(Role::Assistant, &message.content);
                 reply.tool_calls.clone_from(&message.tool_calls);
                 reply.provider_fields =
                     message.provider_fields.clone().filter(|_| !reply.tool_calls.is_empty());
@@ -92,7 +92,7 @@ pub fn rounds(entries: &[Entry], result_tokens: usize) -> Vec<Round> {
         if message.role == Role::Assistant {
             for (place, call) in message.tool_calls.iter().enumerate().rev() {
                 open.entry(&call.id).or_default().push((rounds.len(), place + 1));
-                messages.push(Shown::new(Role::Tool, NO_RESULT));
+                messages.push(PromptMessage::new(Role::Tool, NO_RESULT));
             }
         }
         if messages.len() > 1 || !messages[0].content.trim().is_empty() {
@@ -106,8 +106,12 @@ pub fn rounds(entries: &[Entry], result_tokens: usize) -> Vec<Round> {
 }
 
 /// All that is added here follows from what is stored, so it is the same in every later request.
-fn from_user(message: &Message, named: bool, times: Option<(Timestamp, Timestamp)>) -> Shown {
-    let mut shown = Shown::new(Role::User, "");
+fn from_user(
+    message: &Message,
+    named: bool,
+    times: Option<(Timestamp, Timestamp)>,
+) -> PromptMessage {
+    let mut shown = PromptMessage::new(Role::User, "");
     if message.content.trim().is_empty() && message.attachments.is_empty() {
         return shown;
     }
@@ -126,8 +130,6 @@ fn from_user(message: &Message, named: bool, times: Option<(Timestamp, Timestamp
             None => format!("\n\n[Attached image: {}]", file.name),
         };
     }
-    shown
-        .attachments
-        .extend(message.attachments.iter().filter(|file| file.data.is_some()).cloned());
+    shown.images.extend(message.attachments.iter().filter(|file| file.data.is_some()).cloned());
     shown
 }

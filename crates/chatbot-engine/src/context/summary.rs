@@ -1,7 +1,7 @@
 //! What to fold into the rolling summary, and how to ask for it.
 
 use super::{Plan, tokens};
-use crate::model::{Prompt, Shown};
+use crate::model::{Prompt, PromptMessage};
 use session_core::{Role, wire::Context};
 
 /// One compaction makes at most this many model calls. Anything older stays within reach of recall.
@@ -66,7 +66,7 @@ impl Plan {
     }
 }
 
-fn line(message: &Shown) -> String {
+fn line(message: &PromptMessage) -> String {
     let calls: String = message
         .tool_calls
         .iter()
@@ -87,13 +87,8 @@ impl Fold {
         );
         let size =
             tokens::of_text(INSTRUCTIONS) + tokens::of_text(&request) + 2 * tokens::PER_MESSAGE;
-        (
-            Prompt {
-                system: INSTRUCTIONS.into(),
-                messages: vec![Shown::new(Role::User, request)],
-                tools: Vec::new(),
-            },
-            size,
-        )
+        let mut prompt = Prompt::new(INSTRUCTIONS);
+        prompt.messages.push(PromptMessage::new(Role::User, request));
+        (prompt, size)
     }
 }

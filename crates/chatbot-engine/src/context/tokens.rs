@@ -1,7 +1,7 @@
 //! Token estimates for any script, with no tokenizer to load. They lean high, and each model's
 //! reported usage corrects them.
 
-use crate::model::Shown;
+use crate::model::PromptMessage;
 use session_core::{Attachment, Message, ProviderFields, ToolCall};
 
 /// The role and the separators around a message.
@@ -40,9 +40,9 @@ pub fn of_message(message: &Message) -> usize {
         + beside_text(&message.tool_calls, &message.attachments, message.provider_fields.as_deref())
 }
 
-pub fn of_shown(message: &Shown) -> usize {
+pub fn of_shown(message: &PromptMessage) -> usize {
     of_text(&message.content)
-        + beside_text(&message.tool_calls, &message.attachments, message.provider_fields.as_deref())
+        + beside_text(&message.tool_calls, &message.images, message.provider_fields.as_deref())
 }
 
 fn beside_text(
@@ -64,8 +64,9 @@ fn beside_text(
 }
 
 /// JSON's punctuation merges into few tokens, so it is counted by its length.
-pub fn of_json(json: &serde_json::Value) -> usize {
-    json.to_string().len().div_ceil(4)
+pub fn of_tool(tool: &chatbot_models::ToolSpec) -> usize {
+    let json = serde_json::to_string(tool).unwrap_or_default();
+    (json.len() + 31).div_ceil(4)
 }
 
 /// `text` within `tokens`. If it must be cut, its start and its end are kept, and the gap is marked.

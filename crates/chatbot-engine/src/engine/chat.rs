@@ -134,7 +134,7 @@ impl Chat {
 
     pub fn budget(&self) -> Budget {
         let reply_limit = self.sampling.max_tokens.map(|limit| limit.get() as usize);
-        Budget::new(self.model.window().0, reply_limit, self.model.token_ratio())
+        Budget::new(self.model.window().tokens, reply_limit, self.model.token_ratio())
     }
 
     /// Returns once `messages`, and any that failed before, are durable.
@@ -182,7 +182,11 @@ impl Chat {
     }
 
     fn read_size(&self) -> usize {
-        self.model.window().0.saturating_mul(BYTES_PER_TOKEN).clamp(FIRST_LOOK_BYTES, MESSAGE_BYTES)
+        self.model
+            .window()
+            .tokens
+            .saturating_mul(BYTES_PER_TOKEN)
+            .clamp(FIRST_LOOK_BYTES, MESSAGE_BYTES)
     }
 
     /// Reads further back until the view reaches the summary or holds more than the window.

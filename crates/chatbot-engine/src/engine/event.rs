@@ -1,6 +1,6 @@
 //! What the engine tells, and asks, whoever shows it.
 
-use crate::model::Delta;
+use crate::model::ModelEvent;
 use futures::future::BoxFuture;
 use session_core::Usage;
 
@@ -34,13 +34,14 @@ pub enum Event<'a> {
     Finished(&'a Outcome),
 }
 
-impl<'a> From<Delta<'a>> for Event<'a> {
-    fn from(delta: Delta<'a>) -> Self {
-        match delta {
-            Delta::Text(text) => Self::Text(text),
-            Delta::Reasoning(text) => Self::Reasoning(text),
-            Delta::Step(doing, percent) => Self::Step(doing, percent),
-        }
+/// Shows what a front end sees of a model's event.
+pub fn show_model_event(frontend: &dyn Frontend, event: &ModelEvent) {
+    match event {
+        ModelEvent::Text(text) => frontend.show(Event::Text(text)),
+        ModelEvent::Reasoning(text) => frontend.show(Event::Reasoning(text)),
+        ModelEvent::Progress { doing, percent, .. } => frontend.show(Event::Step(doing, *percent)),
+        ModelEvent::Warning(text) => frontend.show(Event::Warning(text)),
+        _ => {}
     }
 }
 

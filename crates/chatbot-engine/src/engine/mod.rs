@@ -9,15 +9,16 @@ mod turn;
 
 pub use chat::Chat;
 pub use dispatch::NOT_RUN;
-pub use event::{Decision, Ending, Event, Frontend, Outcome};
+pub use event::{Decision, Ending, Event, Frontend, Outcome, show_model_event};
 
 use crate::{
     config::{Agent, Config, Recall, Sampling},
     history::History,
-    model::{DEFAULT_MODEL, Model, ModelOptions, Providers},
+    model::{DEFAULT_MODEL, Model, ModelOptions},
     tools::Table,
 };
 use anyhow::Result;
+use chatbot_providers::Providers;
 use mcp_manager::SessionManager;
 use std::{
     cell::RefCell,
@@ -59,13 +60,17 @@ impl Engine {
         if let Some(model) = self.memory.models.borrow().get(label) {
             return Ok(model.clone());
         }
-        let model = Rc::new(Model::open(
-            &self.providers,
-            &self.config.providers,
-            self.config.defaults.context_tokens,
-            label,
-            &self.choices.model_options,
-        )?);
+        let mut options = self.choices.model_options.clone();
+        options.fallback_context_tokens = self.config.defaults.context_tokens;
+        options.state_file = Some(self.providers.settings.home().join("state").join("models.json"));
+        let model = match Model::open(label, &self.providers, &self.config.providers, &options) {
+            Ok(model) => Rc::new(model),
+            Err(chatbot_models::Error::Provider(error)) => return Err(error.into()),
+            Err(error @ chatbot_models::Error::NoBuiltInModel) => {
+                return Err(crate::Misuse(error.to_string()).into());
+            }
+            Err(error) => return Err(error.into()),
+        };
         self.memory.models.borrow_mut().insert(label.to_owned(), model.clone());
         Ok(model)
     }
@@ -108,7 +113,7 @@ impl Engine {
         let mut table = Table::new(!chat.delegated_by.is_empty(), chat.recall, &delegates, tools);
         let mut room = chat.budget().tools();
         table.keep_while(|offer| {
-            room.checked_sub(crate::context::tokens::of_json(&offer.to_json()))
+            room.checked_sub(crate::context::tokens::of_tool(offer))
                 .map(|left| room = left)
                 .is_some()
         });

@@ -4,7 +4,7 @@ use super::{Chat, Engine, Event};
 use crate::{
     config::Recall,
     context::{self, Inputs, Plan, recall},
-    model::{Call, Stop},
+    model::{ModelEvent, ReplyEnding, Request, Retries},
     tools::Table,
 };
 use anyhow::{Result, anyhow};
@@ -43,7 +43,7 @@ impl Engine {
             .sum::<usize>()
             <= SHORT_CHAT_TOKENS;
         if !is_short || !self.servers_of(chat).is_empty() || chat.agent.is_some() {
-            chat.model.ask_window().await;
+            chat.model.ask_for_window().await;
         }
         chat.fill().await?;
         let table = self.table(chat);
@@ -80,24 +80,23 @@ impl Engine {
         );
         for part in &fold.parts {
             let (prompt, estimated_tokens) = fold.prompt(&summary.content, part);
-            let call = Call {
-                prompt: &prompt,
-                sampling: &chat.sampling,
-                estimated_tokens,
-                cancel,
-                retries: false,
+            let mut request = Request::new(&prompt, &chat.sampling);
+            request.estimated_tokens = estimated_tokens;
+            request.retries = Retries::Never;
+            let frontend = &*self.frontend;
+            let mut on_event = |event| {
+                if let ModelEvent::Warning(text) = event {
+                    frontend.show(Event::Warning(&text))
+                }
             };
-            let (reply, stop) = chat
-                .model
-                .complete(call, &mut |_| {}, &|text| self.frontend.show(Event::Warning(&text)))
-                .await;
-            match stop {
-                Stop::Finished if !reply.text.trim().is_empty() => {
+            let reply = chat.model.complete(&request, &mut on_event, cancel).await;
+            match reply.ending {
+                ReplyEnding::Finished if !reply.text.trim().is_empty() => {
                     summary.content = reply.text.trim().to_owned()
                 }
-                Stop::Finished => return Err(anyhow!("the model wrote no summary")),
-                Stop::Interrupted => return Err(anyhow!("interrupted")),
-                Stop::Overflow(error) | Stop::Failed(error) => return Err(error),
+                ReplyEnding::Finished => return Err(anyhow!("the model wrote no summary")),
+                ReplyEnding::Failed(error) => return Err(error.into()),
+                _ => return Err(anyhow!("interrupted")),
             }
             reply
                 .usage
@@ -105,7 +104,7 @@ impl Engine {
                 .for_each(|usage| *summary.usage.get_or_insert_default() += usage);
         }
         summary.summary = Some(Summary { first_kept: fold.first_kept });
-        summary.model = Some(chat.model.label.clone());
+        summary.model = Some(chat.model.label().to_owned());
         summary.outside = fold.is_outside;
         chat.store([summary]).await?;
         self.frontend

@@ -3,11 +3,11 @@
 use super::{Chat, Ending, Engine, Event, Outcome};
 use crate::{
     context::{self, Fitted, recall},
-    model::{Call, Delta, Reply, Stop},
+    model::{Error, ModelEvent, Reply, ReplyEnding, Request, Retries},
     tools::Table,
 };
 use anyhow::{Result, anyhow, bail};
-use session_core::{Message, ProviderFields, Role};
+use session_core::{Message, Role};
 use tokio_util::sync::CancellationToken;
 
 const TOOL_ROUNDS: usize = 25;
@@ -54,16 +54,17 @@ impl Engine {
                 return Ok(Ending::Interrupted);
             };
             let budget = chat.budget().request;
-            let (mut reply, stop) = self.ask(chat, &fitted, !is_farewell, cancel).await;
-            if !matches!(stop, Stop::Finished) || is_farewell {
-                reply.calls.clear();
+            let mut reply = self.ask(chat, &fitted, !is_farewell, cancel).await;
+            let stop = std::mem::take(&mut reply.ending);
+            if !matches!(stop, ReplyEnding::Finished) || is_farewell {
+                reply.tool_calls.clear();
             }
-            let (has_text, calls) = (!reply.text.trim().is_empty(), reply.calls.clone());
+            let (has_text, calls) = (!reply.text.trim().is_empty(), reply.tool_calls.clone());
             self.keep(chat, reply, &stop, outcome).await?;
             match stop {
                 _ if is_farewell => return Ok(Ending::SessionEnded),
-                Stop::Interrupted => return Ok(Ending::Interrupted),
-                Stop::Overflow(_)
+                ReplyEnding::Cancelled => return Ok(Ending::Interrupted),
+                ReplyEnding::Failed(Error::Overflow(_))
                     if overflows < OVERFLOWS
                         && (overflows == 0 || chat.budget().request < budget) =>
                 {
@@ -74,14 +75,14 @@ impl Engine {
                     ));
                     continue;
                 }
-                Stop::Overflow(error) | Stop::Failed(error) => return Err(error),
-                Stop::Finished if !calls.is_empty() => {}
-                Stop::Finished if has_text || !outcome.reply.is_empty() => {
+                ReplyEnding::Failed(error) => return Err(error.into()),
+                ReplyEnding::Finished if !calls.is_empty() => {}
+                ReplyEnding::Finished if has_text || !outcome.reply.is_empty() => {
                     return Ok(Ending::Answered);
                 }
-                Stop::Finished => bail!(
+                _ => bail!(
                     "{} gave an empty reply; try again, or raise --max-tokens if it is set",
-                    chat.model.label
+                    chat.model.label()
                 ),
             }
             is_farewell = self.run_calls(chat, &table, &calls, cancel).await?;
@@ -140,39 +141,34 @@ impl Engine {
         fitted: &Fitted,
         retries: bool,
         cancel: &CancellationToken,
-    ) -> (Reply, Stop) {
+    ) -> Reply {
         // A delegate's words are for its parent, not for the screen.
         let show = |event| {
             if chat.delegated_by.is_empty() {
                 self.frontend.show(event)
             }
         };
-        show(Event::Waiting(&chat.model.label));
-        let call = Call {
-            prompt: &fitted.prompt,
-            sampling: &chat.sampling,
-            estimated_tokens: fitted.tokens,
-            cancel,
-            retries,
-        };
-        let mut on_delta = |delta: Delta| {
-            if chat.delegated_by.is_empty() {
-                self.frontend.show(delta.into())
+        show(Event::Waiting(&chat.model.label()));
+        let mut request = Request::new(&fitted.prompt, &chat.sampling);
+        request.estimated_tokens = fitted.tokens;
+        request.retries = if retries { Retries::WhileBusy } else { Retries::Never };
+        let frontend = &*self.frontend;
+        let is_delegate = !chat.delegated_by.is_empty();
+        let mut on_event = |event| {
+            if !is_delegate || matches!(event, ModelEvent::Warning(_)) {
+                super::show_model_event(frontend, &event)
             }
         };
-        let (reply, stop) = chat
-            .model
-            .complete(call, &mut on_delta, &|text| self.frontend.show(Event::Warning(&text)))
-            .await;
+        let reply = chat.model.complete(&request, &mut on_event, cancel).await;
         show(Event::ReplyEnded);
         // What an image costs says nothing about text.
         if let Some(usage) = reply
             .usage
-            .filter(|_| fitted.prompt.messages.iter().all(|message| message.attachments.is_empty()))
+            .filter(|_| fitted.prompt.messages.iter().all(|message| message.images.is_empty()))
         {
             chat.model.calibrate(fitted.tokens, usage.prompt_tokens);
         }
-        (reply, stop)
+        reply
     }
 
     /// Stores a reply, however much of it came.
@@ -180,11 +176,17 @@ impl Engine {
         &self,
         chat: &mut Chat,
         reply: Reply,
-        stop: &Stop,
+        stop: &ReplyEnding,
         outcome: &mut Outcome,
     ) -> Result<()> {
-        let stopped_early = reply.stopped_early().map(str::to_owned);
-        let Reply { text, mut calls, fields, usage, .. } = reply;
+        let Reply {
+            text,
+            tool_calls: calls,
+            provider_fields,
+            usage,
+            cut_reason: stopped_early,
+            ..
+        } = reply;
         usage.into_iter().for_each(|usage| *outcome.usage.get_or_insert_default() += usage);
         if let Some(reason) = &stopped_early {
             self.frontend
@@ -196,22 +198,11 @@ impl Engine {
         if !text.trim().is_empty() {
             outcome.reply.extend([if outcome.reply.is_empty() { "" } else { "\n\n" }, &text]);
         }
-        let of_calls = calls
-            .iter_mut()
-            .filter(|call| !call.extra.is_empty())
-            .map(|call| (call.id.clone(), std::mem::take(&mut call.extra).into()));
-        let returned = ProviderFields {
-            provider: chat.model.address(),
-            message: fields,
-            calls: of_calls.collect(),
-        };
         let mut message = Message::bare(Role::Assistant, text);
-        message.provider_fields = Some(Box::new(returned)).filter(|returned| {
-            !calls.is_empty() && (!returned.message.is_empty() || !returned.calls.is_empty())
-        });
+        message.provider_fields = provider_fields.filter(|_| !calls.is_empty()).map(Box::new);
         message.tool_calls = calls;
-        message.incomplete = stopped_early.is_some() || !matches!(stop, Stop::Finished);
-        message.model = Some(chat.model.label.clone());
+        message.incomplete = stopped_early.is_some() || !matches!(stop, ReplyEnding::Finished);
+        message.model = Some(chat.model.label().to_owned());
         message.usage = usage;
         chat.store([message]).await
     }

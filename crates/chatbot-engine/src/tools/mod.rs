@@ -3,7 +3,7 @@
 
 mod schema;
 
-pub use chatbot_models::{Offer, legal_name};
+pub use chatbot_models::ToolSpec;
 
 use crate::config::{Agent, Recall};
 use serde_json::{Value, json};
@@ -25,7 +25,7 @@ pub enum Target {
 
 #[derive(Default)]
 pub struct Table {
-    rows: Vec<(Offer, Target)>,
+    rows: Vec<(ToolSpec, Target)>,
     /// How many tools there was no room for.
     pub left_out: usize,
 }
@@ -99,8 +99,9 @@ impl Table {
         }
         // A name that is legal as it stands must not be taken by another that had to be changed.
         let full_name = |tool: &mcp_manager::Tool| format!("{}__{}", tool.server(), tool.name());
-        let (legal, others): (Vec<_>, Vec<_>) =
-            tools.into_iter().partition(|tool| legal_name(&full_name(tool)) == full_name(tool));
+        let (legal, others): (Vec<_>, Vec<_>) = tools
+            .into_iter()
+            .partition(|tool| ToolSpec::legal_name(&full_name(tool)) == full_name(tool));
         for tool in legal.into_iter().chain(others) {
             table.add(
                 &full_name(&tool),
@@ -117,16 +118,12 @@ impl Table {
             self.left_out += 1;
             return;
         }
-        let mut name = legal_name(wanted);
+        let mut name = ToolSpec::legal_name(wanted);
         while self.find(&name).is_some() {
             name = schema::distinct_name(wanted, &format!("{name}{target:?}"));
         }
         self.rows.push((
-            Offer {
-                name,
-                description: text::head(description, DESCRIPTION_BYTES).to_owned(),
-                parameters,
-            },
+            ToolSpec::new(&name, text::head(description, DESCRIPTION_BYTES), parameters),
             target,
         ));
     }
@@ -135,12 +132,12 @@ impl Table {
         self.rows.iter().find(|(offer, _)| offer.name == name).map(|(_, target)| target)
     }
 
-    pub fn offers(&self) -> impl Iterator<Item = &Offer> {
+    pub fn offers(&self) -> impl Iterator<Item = &ToolSpec> {
         self.rows.iter().map(|(offer, _)| offer)
     }
 
     /// Keeps the first tools that `fits` accepts.
-    pub fn keep_while(&mut self, mut fits: impl FnMut(&Offer) -> bool) {
+    pub fn keep_while(&mut self, mut fits: impl FnMut(&ToolSpec) -> bool) {
         let kept = self.offers().take_while(|offer| fits(offer)).count();
         self.left_out += self.rows.len() - kept;
         self.rows.truncate(kept);

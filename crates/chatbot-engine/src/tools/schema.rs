@@ -1,6 +1,6 @@
 //! Names and schemas that every provider accepts.
 
-use chatbot_models::legal_name;
+use chatbot_models::ToolSpec;
 use serde_json::{Value, json};
 
 const NAME_BYTES: usize = 64;
@@ -8,7 +8,7 @@ const NAME_BYTES: usize = 64;
 /// A legal name for `origin` that differs from every other's, and is the same on every run.
 pub fn distinct_name(name: &str, origin: &str) -> String {
     let (name, hash) =
-        (legal_name(name), session_core::SessionId::derived_from(origin).to_string());
+        (ToolSpec::legal_name(name), session_core::SessionId::derived_from(origin).to_string());
     format!("{}_{}", &name[..name.len().min(NAME_BYTES - 9)], &hash[..8])
 }
 
@@ -82,6 +82,6 @@ mod tests {
         let long = "é.".repeat(50);
         assert_eq!(distinct_name(&long, "a").len(), 64);
         assert_ne!(distinct_name(&long, "a"), distinct_name(&long, "b"));
-        assert_eq!(legal_name("files.read me"), "files_read_me");
+        assert_eq!(ToolSpec::legal_name("files.read me"), "files_read_me");
     }
 }

@@ -31,7 +31,7 @@ pub async fn agent(repl: &mut Repl<'_>, name: &str) -> Result<Flow> {
         repl.chat.model = model;
     }
     let current = repl.chat.agent.as_ref().map_or("none", |agent| &agent.name);
-    repl.screen.say(&format!("The agent is {current}, on {}.", repl.chat.model.label));
+    repl.screen.say(&format!("The agent is {current}, on {}.", repl.chat.model.label()));
     Ok(Flow::Stay)
 }
 

@@ -66,10 +66,10 @@ fn describe(recall: Recall) -> &'static str {
 }
 
 pub async fn context(repl: &mut Repl<'_>, _: &str) -> Result<Flow> {
-    repl.chat.model.ask_window().await;
+    repl.chat.model.ask_for_window().await;
     let (plan, _) = repl.engine.plan(&mut repl.chat).await?;
     let (chat, screen) = (&repl.chat, &repl.screen);
-    let (window, source) = chat.model.window();
+    let chatbot_models::Window { tokens: window, source, .. } = chat.model.window();
     let (tool_tokens, system_tokens, turn_tokens, room) =
         (plan.tool_tokens, plan.system_tokens, plan.turn_tokens(), plan.room);
     let fitted = plan.fit(None, false);

@@ -7,8 +7,9 @@ mod models;
 mod sessions;
 
 use super::{Repl, input::Completions};
-use crate::{model::Providers, screen::listing};
+use crate::screen::listing;
 use anyhow::{Result, bail};
+use chatbot_providers::Providers;
 use futures::future::LocalBoxFuture;
 use session_core::Message;
 
@@ -202,7 +203,7 @@ pub async fn complete(repl: &Repl<'_>, line: &str) -> Completions {
                 Providers::names(&engine.config.providers).map(|name| format!("{name}:"));
             repl.chat
                 .model
-                .siblings()
+                .provider_models()
                 .await
                 .unwrap_or_default()
                 .into_iter()

@@ -1,7 +1,6 @@
 //! The model, its settings, and what it has cost.
 
 use super::{Flow, Repl};
-use crate::config;
 use anyhow::{Context, Result, anyhow, bail};
 use session_core::Usage;
 
@@ -13,10 +12,14 @@ pub async fn model(repl: &mut Repl<'_>, label: &str) -> Result<Flow> {
     if lists {
         repl.screen.say(&format!(
             "The model is {}. {} has:",
-            repl.chat.model.label,
+            repl.chat.model.label(),
             model.address()
         ));
-        model.siblings().await?.iter().for_each(|name| repl.screen.say(&format!("  {name}")));
+        model
+            .provider_models()
+            .await?
+            .iter()
+            .for_each(|name| repl.screen.say(&format!("  {name}")));
     } else {
         repl.chat.model = model;
         repl.screen.notice(&format!("The model is now {label}."));
@@ -31,8 +34,10 @@ pub async fn set(repl: &mut Repl<'_>, setting: &str) -> Result<Flow> {
     match name.replace(['-', '_'], "").to_lowercase().as_str() {
         "" => {}
         "temperature" => {
-            sampling.temperature =
-                value.map(config::temperature).transpose().map_err(|cause| anyhow!(cause))?
+            sampling.temperature = value
+                .map(crate::cli::parse_temperature)
+                .transpose()
+                .map_err(|cause| anyhow!(cause))?
         }
         "maxtokens" => {
             sampling.max_tokens = value
@@ -69,10 +74,10 @@ pub async fn usage(repl: &mut Repl<'_>, _: &str) -> Result<Flow> {
             usage.prompt_tokens, usage.completion_tokens
         ));
     }
-    repl.chat.model.ask_window().await;
+    repl.chat.model.ask_for_window().await;
     let used = repl.engine.plan(&mut repl.chat).await?.0.fit(None, false).tokens as f64
         * repl.chat.model.token_ratio();
-    let (window, source) = repl.chat.model.window();
+    let chatbot_models::Window { tokens: window, source, .. } = repl.chat.model.window();
     repl.screen.say(&format!(
         "Context: about {used:.0} of {window} tokens ({source}), {:.0}% full",
         100.0 * used / window as f64

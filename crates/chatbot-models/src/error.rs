@@ -1,0 +1,20 @@
+//! What can go wrong, worded for the user. No text here holds a key.
+
+/// Why a model could not be opened or did not answer.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The model's provider is not set up, or is set up wrongly.
+    #[error(transparent)]
+    Provider(#[from] chatbot_providers::Error),
+    /// The built-in model was asked for, and the `local` feature is off.
+    #[error("this build has no built-in model; build it without --no-default-features")]
+    NoBuiltInModel,
+    /// The request did not fit. [`Model::window`](crate::Model::window) has been corrected by
+    /// what the provider said, so a request that is built anew may fit.
+    #[error("{0}")]
+    Overflow(String),
+    /// The model could not be reached, or it refused or broke off.
+    #[error("{0}")]
+    Failed(String),
+}

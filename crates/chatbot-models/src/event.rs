@@ -1,0 +1,44 @@
+//! What a model emits while it replies, in the same form for every wire format.
+
+use session_core::{ProviderFields, ToolCall, Usage};
+
+/// Hears each event as it happens.
+pub type EventSink<'a> = dyn FnMut(ModelEvent) + Send + 'a;
+
+/// One thing that happened during a reply.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ModelEvent {
+    /// The next piece of the reply's text.
+    Text(String),
+    /// The next piece of the model's reasoning, which is not part of the text.
+    Reasoning(String),
+    /// A whole call, with an id that no other call of this reply has.
+    ToolCall(ToolCall),
+    /// What this provider wants back with the reply in later requests.
+    ProviderFields(ProviderFields),
+    /// The tokens counted so far. It replaces any earlier count.
+    Usage(Usage),
+    /// Why the model stopped writing.
+    Stopped(StopReason),
+    /// A long step before the reply, such as a download.
+    #[non_exhaustive]
+    Progress {
+        /// What is being done.
+        doing: String,
+        /// How far it has come, if that is known.
+        percent: Option<u64>,
+    },
+    /// Something that the user should know, such as that the request is being tried again.
+    Warning(String),
+}
+
+/// Why a model stopped writing.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum StopReason {
+    /// It had said all that it meant to.
+    Complete,
+    /// The provider cut the reply short, for the reason that it names.
+    Cut(String),
+}

@@ -1,0 +1,406 @@
+//! The body of a request. Its input is any prompt; its output is what the strictest server accepts.
+
+use super::quirk::{Quirk, Quirks};
+use crate::{
+    dialogue::{self, Abilities, Part, Utterance},
+    prompt::{PromptMessage, ToolSpec},
+    request::Request,
+};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use session_core::{ProviderFields, Role, SessionId, ToolCall};
+use std::{
+    borrow::Cow,
+    collections::{HashSet, VecDeque},
+    num::NonZeroU32,
+};
+
+const LONGEST_CALL_ID: usize = 40;
+const SHORT_CALL_ID: usize = 9;
+
+/// Who the request is for.
+pub(super) struct Dialect<'a> {
+    pub model: &'a str,
+    /// Provider fields go back only to the provider at this address.
+    pub address: &'a str,
+    pub quirks: &'a Quirks,
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct Body<'a> {
+    model: &'a str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<WireTool<'a>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stream: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stream_options: Option<StreamOptions>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temperature: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_effort: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<NonZeroU32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_completion_tokens: Option<NonZeroU32>,
+    messages: Vec<WireMessage<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+pub(super) struct WireTool<'a> {
+    function: &'a ToolSpec,
+}
+
+#[derive(Serialize)]
+pub(super) struct StreamOptions {
+    include_usage: bool,
+}
+
+/// A JSON object for each of thousands of messages would take ten times the memory.
+#[derive(Serialize)]
+struct WireMessage<'a> {
+    role: Role,
+    content: WireContent<'a>,
+    /// The calls and the provider's own fields, or the id of the call that a result answers.
+    #[serde(flatten)]
+    tool_fields: Option<Box<Map<String, Value>>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum WireContent<'a> {
+    Text(Cow<'a, str>),
+    /// Many servers take only text, so a list is sent only for images.
+    Parts(Vec<WirePart<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum WirePart<'a> {
+    Text { text: Cow<'a, str> },
+    ImageUrl { image_url: ImageUrl },
+}
+
+#[derive(Serialize)]
+struct ImageUrl {
+    url: String,
+}
+
+impl Body<'_> {
+    pub fn has_images(&self) -> bool {
+        self.messages.iter().any(|message| matches!(message.content, WireContent::Parts(_)))
+    }
+}
+
+impl Dialect<'_> {
+    fn has(&self, quirk: Quirk) -> bool {
+        self.quirks.contains(&quirk)
+    }
+
+    fn fields_to_return<'m>(&self, message: &'m PromptMessage) -> Option<&'m ProviderFields> {
+        let fields = message.provider_fields.as_deref()?;
+        if fields.provider != self.address || self.has(Quirk::NoProviderFields) {
+            return None;
+        }
+        Some(fields)
+    }
+}
+
+pub(super) fn build<'a>(request: &Request<'a>, dialect: &Dialect<'a>) -> Body<'a> {
+    let sampling = request.sampling;
+    let messages = wire_messages(request, dialect);
+    let mut body = Body { model: dialect.model, messages, ..Body::default() };
+
+    if !dialect.has(Quirk::NoTools) {
+        body.tools = request.prompt.tools.iter().map(|function| WireTool { function }).collect();
+    }
+    body.stream = !dialect.has(Quirk::NoStreaming);
+    if body.stream && !dialect.has(Quirk::NoStreamOptions) {
+        body.stream_options = Some(StreamOptions { include_usage: true });
+    }
+    if !dialect.has(Quirk::NoTemperature) {
+        body.temperature = sampling.temperature;
+    }
+    if !dialect.has(Quirk::NoReasoningEffort) {
+        body.reasoning_effort = sampling.reasoning_effort.as_deref();
+    }
+    if dialect.has(Quirk::MaxCompletionTokens) {
+        body.max_completion_tokens = sampling.max_tokens;
+    } else {
+        body.max_tokens = sampling.max_tokens;
+    }
+    body
+}
+
+fn wire_messages<'a>(request: &Request<'a>, dialect: &Dialect<'_>) -> Vec<WireMessage<'a>> {
+    let abilities = Abilities {
+        system_role: !dialect.has(Quirk::NoSystemRole),
+        tools: !dialect.has(Quirk::NoTools),
+        images: !dialect.has(Quirk::NoImages),
+    };
+    let utterances = dialogue::arrange(request.prompt, abilities);
+
+    let mut call_ids = CallIds::default();
+    let mut messages = Vec::with_capacity(utterances.len());
+    for utterance in utterances {
+        let role = utterance.role;
+        let mut tool_fields = None;
+        if let Some(caller) = utterance.caller {
+            tool_fields = Some(Box::new(call_fields(caller, dialect, &mut call_ids)));
+        } else if role == Role::Tool {
+            let id = Value::from(call_ids.unanswered.pop_front());
+            tool_fields = Some(Box::new(Map::from_iter([("tool_call_id".to_owned(), id)])));
+        }
+        messages.push(WireMessage { role, content: wire_content(utterance), tool_fields });
+    }
+    messages
+}
+
+fn wire_content(utterance: Utterance<'_>) -> WireContent<'_> {
+    if utterance.later_parts.is_empty() {
+        return WireContent::Text(utterance.text);
+    }
+    let mut parts = Vec::new();
+    if !utterance.text.is_empty() {
+        parts.push(WirePart::Text { text: utterance.text });
+    }
+    for part in utterance.later_parts {
+        parts.push(match part {
+            Part::Text(text) => WirePart::Text { text },
+            Part::Image { media_type, base64 } => {
+                let url = format!("data:{media_type};base64,{base64}");
+                WirePart::ImageUrl { image_url: ImageUrl { url } }
+            }
+        });
+    }
+    WireContent::Parts(parts)
+}
+
+/// What a message with calls has beside its role and content.
+fn call_fields(
+    message: &PromptMessage,
+    dialect: &Dialect<'_>,
+    call_ids: &mut CallIds,
+) -> Map<String, Value> {
+    let returned = dialect.fields_to_return(message);
+    let mut calls = Vec::new();
+    for call in &message.tool_calls {
+        let id = call_ids.assign(&call.id, dialect);
+        calls.push(wire_call(call, id, returned));
+    }
+
+    let mut fields = returned.map(|returned| returned.message.clone()).unwrap_or_default();
+    fields.retain(|name, _| name != "role" && name != "content");
+    fields.insert("tool_calls".to_owned(), calls.into());
+    fields
+}
+
+fn wire_call(call: &ToolCall, id: String, returned: Option<&ProviderFields>) -> Value {
+    let is_object = serde_json::from_str::<Map<String, Value>>(&call.arguments).is_ok();
+    let arguments = if is_object { &call.arguments } else { "{}" };
+    let function = json!({"name": ToolSpec::legal_name(&call.name), "arguments": arguments});
+    let mut sent = json!({"id": id, "type": "function", "function": function});
+
+    if let Some(returned) = returned
+        && let Some(Value::Object(own_fields)) = returned.calls.get(&call.id)
+    {
+        for (name, value) in own_fields {
+            sent[name] = value.clone();
+        }
+    }
+    sent
+}
+
+/// The ids under which a request's calls go out.
+#[derive(Default)]
+struct CallIds {
+    used: HashSet<String>,
+    /// For the results, which follow their calls in order.
+    unanswered: VecDeque<String>,
+}
+
+impl CallIds {
+    /// The call's own id if it is acceptable and unused, and otherwise nine letters and digits
+    /// that are the same in every request.
+    fn assign(&mut self, own_id: &str, dialect: &Dialect<'_>) -> String {
+        let mut id = own_id.to_owned();
+        while !is_acceptable_id(&id, dialect) || self.used.contains(&id) {
+            let hash = SessionId::derived_from(&format!("{id}{}", self.used.len()));
+            id = hash.to_string().replace('-', "");
+            id.truncate(SHORT_CALL_ID);
+        }
+        self.used.insert(id.clone());
+        self.unanswered.push_back(id.clone());
+        id
+    }
+}
+
+fn is_acceptable_id(id: &str, dialect: &Dialect<'_>) -> bool {
+    if dialect.has(Quirk::ShortCallIds) {
+        return id.len() == SHORT_CALL_ID && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    }
+    let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    is_plain && (1..=LONGEST_CALL_ID).contains(&id.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{prompt::Prompt, request::Sampling};
+    use session_core::Attachment;
+
+    fn body(messages: Vec<PromptMessage>, quirks: &[Quirk]) -> Value {
+        let tools = vec![ToolSpec::new("sky", "Weather", json!({"type": "object"}))];
+        let prompt = Prompt { messages, tools, ..Prompt::new("rules") };
+        let sampling = Sampling {
+            temperature: Some(0.5),
+            max_tokens: NonZeroU32::new(9),
+            reasoning_effort: Some("low".into()),
+        };
+        let quirks = quirks.iter().copied().collect();
+        let dialect = Dialect { model: "m", address: "here", quirks: &quirks };
+        json!(build(&Request::new(&prompt, &sampling), &dialect))
+    }
+
+    fn user(text: &str) -> PromptMessage {
+        PromptMessage::new(Role::User, text)
+    }
+
+    /// A question, a reply with one call for each id, and their results.
+    fn tool_round(ids: &[&str]) -> Vec<PromptMessage> {
+        let mut messages = vec![user("Rain?"), PromptMessage::new(Role::Assistant, "")];
+        for &id in ids {
+            let call = json!({"id": id, "name": "sky.today", "arguments": "{\"a\":1}"});
+            messages[1].tool_calls.push(serde_json::from_value(call).unwrap());
+            messages.push(PromptMessage::new(Role::Tool, "yes"));
+        }
+        messages
+    }
+
+    /// The ids of the calls, after checking that the results have the same.
+    fn sent_ids(ids: &[&str], quirks: &[Quirk]) -> Vec<String> {
+        let body = body(tool_round(ids), quirks);
+        let mut sent = Vec::new();
+        for place in 0..ids.len() {
+            let id = &body["messages"][2]["tool_calls"][place]["id"];
+            assert_eq!(id, &body["messages"][3 + place]["tool_call_id"]);
+            sent.push(id.as_str().unwrap().to_owned());
+        }
+        sent
+    }
+
+    #[test]
+    fn a_server_with_no_quirk_gets_every_part() {
+        let function =
+            json!({"name": "sky", "description": "Weather", "parameters": {"type": "object"}});
+        let called = json!({"name": "sky_today", "arguments": "{\"a\":1}"});
+        let call = json!({"id": "c", "type": "function", "function": called});
+        let expected = json!({
+            "model": "m",
+            "tools": [{"type": "function", "function": function}],
+            "stream": true,
+            "stream_options": {"include_usage": true},
+            "temperature": 0.5,
+            "reasoning_effort": "low",
+            "max_tokens": 9,
+            "messages": [
+                {"role": "system", "content": "rules"},
+                {"role": "user", "content": "Rain?"},
+                {"role": "assistant", "content": "", "tool_calls": [call]},
+                {"role": "tool", "content": "yes", "tool_call_id": "c"},
+            ],
+        });
+        assert_eq!(body(tool_round(&["c"]), &[]), expected);
+    }
+
+    #[test]
+    fn a_server_with_every_quirk_gets_text_alone() {
+        let messages = [
+            json!({"role": "user", "content": "rules\n\nRain?"}),
+            json!({"role": "assistant", "content": "[I called sky.today with {\"a\":1}]"}),
+            json!({"role": "user", "content": "[The tool returned: yes]"}),
+        ];
+        let expected = json!({"model": "m", "max_completion_tokens": 9, "messages": messages});
+        assert_eq!(body(tool_round(&["c"]), &Quirk::ALL), expected);
+    }
+
+    #[test]
+    fn stream_options_go_only_with_a_stream_that_takes_them() {
+        let without_options = body(vec![user("a")], &[Quirk::NoStreamOptions]);
+        assert_eq!(without_options["stream"], true);
+        assert_eq!(without_options.get("stream_options"), None);
+        assert_eq!(body(vec![user("a")], &[Quirk::NoStreaming]).get("stream_options"), None);
+    }
+
+    #[test]
+    fn images_keep_their_place_among_the_texts() {
+        let mut shown = user("this");
+        let data = Some("AAAA".to_owned());
+        let media_type = "image/png".to_owned();
+        shown.images.push(Attachment { media_type, data, ..Attachment::default() });
+        let messages = vec![user("Look at"), shown, user(""), user("closely")];
+
+        let parts = json!([
+            {"type": "text", "text": "Look at"},
+            {"type": "text", "text": "this"},
+            {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}},
+            {"type": "text", "text": "closely"},
+        ]);
+        assert_eq!(body(messages.clone(), &[])["messages"][1]["content"], parts);
+
+        let text_alone = body(messages, &[Quirk::NoImages]);
+        assert_eq!(text_alone["messages"][1]["content"], "Look at\n\nthis\n\nclosely");
+    }
+
+    #[test]
+    fn call_ids_are_replaced_only_when_they_must_be() {
+        let longest = "a".repeat(40);
+        assert_eq!(sent_ids(&["call_1-a", &longest], &[]), ["call_1-a", &longest]);
+        assert_eq!(sent_ids(&["abcDEF123"], &[Quirk::ShortCallIds]), ["abcDEF123"]);
+
+        for unfit in ["", "a b", &"a".repeat(41)] {
+            assert_eq!(sent_ids(&[unfit], &[])[0].len(), 9, "{unfit}");
+        }
+        for unfit in ["call_1234", "abc"] {
+            assert_ne!(sent_ids(&[unfit], &[Quirk::ShortCallIds]), [unfit]);
+        }
+    }
+
+    #[test]
+    fn a_repeated_id_gets_the_same_stand_in_every_time() {
+        let ids = sent_ids(&["c", "c"], &[]);
+        assert_eq!(ids[0], "c");
+        assert_ne!(ids[1], "c");
+        assert_eq!(sent_ids(&["c", "c"], &[]), ids);
+    }
+
+    #[test]
+    fn broken_arguments_are_sent_as_an_empty_object() {
+        let mut messages = tool_round(&["c"]);
+        messages[1].tool_calls[0].arguments = "{\"a\":".into();
+        let call = &body(messages, &[])["messages"][2]["tool_calls"][0];
+        assert_eq!(call["function"]["arguments"], "{}");
+    }
+
+    #[test]
+    fn provider_fields_go_back_only_to_a_provider_that_sent_and_takes_them() {
+        let reply = |provider: &str, quirks: &[Quirk]| {
+            let own = json!({"reasoning_content": "hm", "role": "robot", "content": "other"});
+            let fields = json!({"provider": provider, "message": own, "calls": {"c": {"sig": 1}}});
+            let mut messages = tool_round(&["c"]);
+            messages[1].provider_fields = serde_json::from_value(fields).unwrap();
+            body(messages, quirks)["messages"][2].clone()
+        };
+
+        let returned = reply("here", &[]);
+        assert_eq!(returned["reasoning_content"], "hm");
+        assert_eq!(returned["tool_calls"][0]["sig"], 1);
+        assert_eq!(returned["role"], "assistant");
+        assert_eq!(returned["content"], "");
+
+        let plain = &body(tool_round(&["c"]), &[])["messages"][2];
+        assert_eq!(&reply("elsewhere", &[]), plain);
+        assert_eq!(&reply("here", &[Quirk::NoProviderFields]), plain);
+    }
+}

@@ -1,0 +1,172 @@
+//! One provider's HTTP interface.
+
+use super::{
+    model_list::ModelList,
+    reader::{BodyReader, ChunkReader, Phase},
+    response::{network_failure, read_up_to, stalled, successful},
+};
+use crate::{event::EventSink, failure::Failure};
+use async_openai::{Client, config::Config, error::OpenAIError, middleware::HttpRequestFactory};
+use chatbot_providers::Provider;
+use reqwest::{RequestBuilder, Response};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use std::time::Duration;
+use tokio::time::{Instant, timeout, timeout_at};
+
+const WHOLE_BODY_BYTES: usize = session_core::rpc::LINE_BYTES;
+/// After the model has stopped, a stream has only its usage left to send.
+const USAGE_TIME: Duration = Duration::from_secs(2);
+/// A model may think, or load, for this many stall timeouts before it says anything.
+const FIRST_WORD_FACTOR: u32 = 5;
+/// A reply that is not streamed must be written within this many.
+const WHOLE_REPLY_FACTOR: u32 = 10;
+const LIST_TIME: Duration = Duration::from_secs(10);
+/// A turn waits for this one, and can do without.
+const WINDOW_TIME: Duration = Duration::from_secs(3);
+
+pub(crate) struct Endpoint {
+    pub provider: Provider,
+    pub openai: Client<Provider>,
+    http: reqwest::Client,
+    stall_timeout: Duration,
+}
+
+impl Endpoint {
+    pub fn new(provider: &Provider, stall_timeout: Duration) -> Result<Self, Failure> {
+        let http = chatbot_env::net::http_client(provider.api_base());
+        let http = http.map_err(|error| network_failure(&error))?;
+
+        // This replaces async-openai's own retries with ours, which the user can see and stop.
+        let sender = http.clone();
+        let service = tower::service_fn(move |factory| send_once(sender.clone(), factory));
+        let openai = Client::build(http.clone(), provider.clone()).with_http_service(service);
+        Ok(Self { provider: provider.clone(), http, openai, stall_timeout })
+    }
+
+    /// Posts `body`, and reads the reply as it arrives. We read the bytes ourselves, because
+    /// async-openai's stream reader panics on a byte order mark and hides a cut.
+    pub async fn stream_reply(
+        &self,
+        path: &str,
+        body: &(impl Serialize + Sync),
+        chunks: &mut dyn ChunkReader,
+        emit: &mut EventSink<'_>,
+    ) -> Result<(), Failure> {
+        let request = self.http.post(self.provider.endpoint(path));
+        let request = request.headers(self.provider.headers()).json(body);
+        let mut response = send_within(request, self.time_limit(Phase::BeforeFirstWord)).await?;
+
+        let mut reader = BodyReader::new(chunks);
+        let mut last_progress = Instant::now();
+        while !reader.has_ended {
+            let phase = reader.chunks.phase();
+            let reply_bytes = reader.chunks.reply_bytes();
+            let time_limit = self.time_limit(phase);
+            match timeout_at(last_progress + time_limit, response.chunk()).await {
+                Ok(Ok(Some(bytes))) => reader.push(&bytes, emit)?,
+                Err(_) if phase != Phase::Stopped => return Err(stalled(time_limit)),
+                _ => break,
+            }
+            // Keep-alives are not progress.
+            if reader.chunks.phase() != phase || reader.chunks.reply_bytes() != reply_bytes {
+                last_progress = Instant::now();
+            }
+        }
+        reader.finish(emit)
+    }
+
+    /// Waits for a reply that is not streamed, which was asked for through [`Self::openai`].
+    pub async fn whole_reply(
+        &self,
+        answer: impl Future<Output = Result<Box<RawValue>, OpenAIError>>,
+        chunks: &mut dyn ChunkReader,
+        emit: &mut EventSink<'_>,
+    ) -> Result<(), Failure> {
+        let body = body_within(answer, self.stall_timeout * WHOLE_REPLY_FACTOR).await?;
+
+        let mut reader = BodyReader::new(chunks);
+        reader.push(body.as_bytes(), emit)?;
+        reader.finish(emit)
+    }
+
+    pub async fn model_names(&self) -> Result<Vec<String>, Failure> {
+        Ok(self.models(LIST_TIME).await?.names())
+    }
+
+    pub async fn window_of(&self, model: &str) -> Option<usize> {
+        // OpenAI's own list names no windows.
+        if self.provider.is("openai") {
+            return None;
+        }
+        if self.provider.is("ollama") {
+            return self.loaded_ollama_models().await?.window_of(model);
+        }
+        self.models(WINDOW_TIME).await.ok()?.window_of(model)
+    }
+
+    async fn models(&self, time_limit: Duration) -> Result<ModelList, Failure> {
+        let body = body_within(self.openai.models().list_byot(), time_limit).await?;
+        match serde_json::from_str(&body) {
+            Ok(list) => Ok(ModelList(list)),
+            Err(_) => Err(Failure::new("its list of models is not JSON")),
+        }
+    }
+
+    /// Ollama names a window only here, and only for a model that is loaded.
+    async fn loaded_ollama_models(&self) -> Option<ModelList> {
+        let url = format!("{}/api/ps", self.provider.api_base().trim_end_matches("/v1"));
+        let request = self.http.get(url).headers(self.provider.headers()).timeout(WINDOW_TIME);
+        let response = successful(request.send().await).await.ok()?;
+        let body = read_up_to(response, WHOLE_BODY_BYTES).await;
+        Some(ModelList(serde_json::from_slice(&body).ok()?))
+    }
+
+    fn time_limit(&self, phase: Phase) -> Duration {
+        match phase {
+            Phase::BeforeFirstWord => self.stall_timeout * FIRST_WORD_FACTOR,
+            Phase::Writing => self.stall_timeout,
+            Phase::Stopped => USAGE_TIME,
+        }
+    }
+}
+
+async fn send_within(request: RequestBuilder, time_limit: Duration) -> Result<Response, Failure> {
+    match timeout(time_limit, request.send()).await {
+        Ok(sent) => successful(sent).await,
+        Err(_) => Err(stalled(time_limit)),
+    }
+}
+
+/// Sends one of async-openai's requests, and hands it a body of bounded size.
+async fn send_once(
+    http: reqwest::Client,
+    factory: HttpRequestFactory,
+) -> Result<Response, OpenAIError> {
+    let request = factory.build().await?;
+    let response = match successful(http.execute(request).await).await {
+        Ok(response) => response,
+        Err(failure) => return Err(OpenAIError::Boxed(failure.into())),
+    };
+    let body = read_up_to(response, WHOLE_BODY_BYTES).await;
+    Ok(Response::from(::http::Response::new(body)))
+}
+
+/// The text of a successful answer, even if it is not the JSON that async-openai expects.
+async fn body_within(
+    answer: impl Future<Output = Result<Box<RawValue>, OpenAIError>>,
+    time_limit: Duration,
+) -> Result<String, Failure> {
+    let Ok(answer) = timeout(time_limit, answer).await else {
+        return Err(stalled(time_limit));
+    };
+    match answer {
+        Ok(json) => Ok(json.get().to_owned()),
+        Err(OpenAIError::JSONDeserialize(_, text)) => Ok(text),
+        Err(OpenAIError::Boxed(error)) => match error.downcast::<Failure>() {
+            Ok(failure) => Err(*failure),
+            Err(other) => Err(Failure::new(other.to_string())),
+        },
+        Err(other) => Err(Failure::new(other.to_string())),
+    }
+}

@@ -1,0 +1,12 @@
+//! What all formats that travel over HTTP share: sending, time limits, errors and framing.
+
+mod endpoint;
+mod frames;
+mod model_list;
+mod reader;
+mod response;
+
+pub(crate) use endpoint::Endpoint;
+#[cfg(test)]
+pub(crate) use reader::BodyReader;
+pub(crate) use reader::{ChunkReader, Phase};

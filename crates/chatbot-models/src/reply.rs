@@ -1,0 +1,57 @@
+//! A reply, gathered from its events.
+
+use crate::{
+    error::Error,
+    event::{ModelEvent, StopReason},
+};
+use session_core::{ProviderFields, ToolCall, Usage};
+
+/// All that came of a request, however it ended.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The text, or as much of it as came.
+    pub text: String,
+    /// The calls that the model made. A reply that did not finish has none.
+    pub tool_calls: Vec<ToolCall>,
+    /// What the provider wants back with those calls.
+    pub provider_fields: Option<ProviderFields>,
+    /// The tokens that the provider counted.
+    pub usage: Option<Usage>,
+    /// The provider's reason, if it cut the reply short.
+    pub cut_reason: Option<String>,
+    /// How the request ended.
+    pub ending: ReplyEnding,
+}
+
+/// How a request ended.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub enum ReplyEnding {
+    /// The provider sent all that it meant to.
+    #[default]
+    Finished,
+    /// The caller cancelled it.
+    Cancelled,
+    /// It failed, and any retries did too.
+    Failed(Error),
+}
+
+impl Reply {
+    pub(crate) fn record(&mut self, event: &ModelEvent) {
+        match event {
+            ModelEvent::Text(piece) => self.text.push_str(piece),
+            ModelEvent::ToolCall(call) => self.tool_calls.push(call.clone()),
+            ModelEvent::ProviderFields(fields) => self.provider_fields = Some(fields.clone()),
+            ModelEvent::Usage(usage) => self.usage = Some(*usage),
+            ModelEvent::Stopped(StopReason::Complete) => self.cut_reason = None,
+            ModelEvent::Stopped(StopReason::Cut(reason)) => self.cut_reason = Some(reason.clone()),
+            ModelEvent::Reasoning(_) | ModelEvent::Progress { .. } | ModelEvent::Warning(_) => {}
+        }
+    }
+
+    /// Keeps the text and drops the calls, since the model may not have meant to stop at those.
+    pub(crate) fn unfinished(self, ending: ReplyEnding) -> Self {
+        Self { tool_calls: Vec::new(), provider_fields: None, ending, ..self }
+    }
+}

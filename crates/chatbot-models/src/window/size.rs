@@ -1,0 +1,49 @@
+//! The size of a window, and where that figure comes from.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// How much a model can take in one request, with its reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Window {
+    /// In the model's own tokens.
+    pub tokens: usize,
+    /// Why that is believed.
+    pub source: WindowSource,
+}
+
+/// Where the size of a window comes from. It displays as a phrase for the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum WindowSource {
+    /// A flag or the configuration set it.
+    Chosen,
+    /// The provider's list of models gave it.
+    Reported,
+    /// Ollama serves this much unless it is told otherwise.
+    OllamaDefault,
+    /// The built-in model is given this much unless more is chosen.
+    BuiltInDefault,
+    /// The model's name is of a family that we know.
+    KnownModel,
+    /// Nothing tells us.
+    CautiousDefault,
+    /// The provider refused a larger request.
+    Overflow,
+}
+
+impl fmt::Display for WindowSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Chosen => "as set",
+            Self::Reported => "reported by the provider",
+            Self::OllamaDefault => "Ollama's default",
+            Self::BuiltInDefault => "the built-in model's default",
+            Self::KnownModel => "known for this model",
+            Self::CautiousDefault => "a cautious default; set --context-tokens",
+            Self::Overflow => "learned from an overflow",
+        })
+    }
+}
