@@ -227,6 +227,16 @@ impl Message {
         Self { role, content: content.into(), ..Self::default() }
     }
 
+    /// Records who sent it to a shared server. That is also the speaker of a user's message that
+    /// names none.
+    pub fn sign(&mut self, author: &str) {
+        let names_speaker = self.name.is_some() || self.extra.contains_key("name");
+        if self.role == Role::User && !names_speaker {
+            self.name = Some(author.to_owned());
+        }
+        self.author = Some(author.to_owned());
+    }
+
     /// Gives the message an id and a time, where it has none.
     #[must_use]
     pub fn stamped(mut self, now: Timestamp) -> Self {

@@ -42,6 +42,29 @@ pub struct Appended {
     pub count: u64,
 }
 
+/// From `append_messages` with `receipt`: what a caller needs to update its own copy of the
+/// session without reading it back. A server that does not know `receipt` gives the count alone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AppendReceipt {
+    /// The session's new length.
+    pub count: u64,
+    /// As in [`Page::revision`], at the moment of the append.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// The name with which the server signed the messages, as by
+    /// [`Message::sign`](crate::Message::sign).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<String>,
+}
+
+impl AppendReceipt {
+    /// The receipt for messages that were not signed.
+    pub fn new(count: u64, revision: String) -> Self {
+        Self { count, revision: Some(revision), author: None }
+    }
+}
+
 /// From `read_messages`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Page<M = Entry> {

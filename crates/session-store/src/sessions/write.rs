@@ -7,9 +7,10 @@ use crate::{
 };
 use jiff::Timestamp;
 use session_core::{
-    Message, Role, SessionId,
+    Message, SessionId,
     limits::{BATCH_MESSAGES, TITLE_CHARS},
     text,
+    wire::AppendReceipt,
 };
 
 const FORK_SUFFIX: &str = " (fork)";
@@ -47,14 +48,35 @@ impl Sessions {
     /// Adds messages that were just said, all or none, giving each an id and a time if it has none.
     /// One whose id is already there is skipped, so a repeat is safe. Returns the session's length.
     pub fn append(&self, id: SessionId, messages: Vec<Message>) -> Result<u64> {
+        Ok(self.append_with_receipt(id, messages)?.count)
+    }
+
+    /// As [`append`](Self::append). The receipt tells a caller that holds a copy of the session
+    /// whether anyone else has changed it.
+    pub fn append_with_receipt(
+        &self,
+        id: SessionId,
+        messages: Vec<Message>,
+    ) -> Result<AppendReceipt> {
         let now = Timestamp::now();
         let stamped = messages.into_iter().map(|message| self.stamp(message, now)).collect();
-        self.restore(id, stamped, now)
+        let mut receipt = self.add(id, stamped, now)?;
+        receipt.author.clone_from(&self.author);
+        Ok(receipt)
     }
 
     /// As [`append`](Self::append), for an import: the messages get no id and no time, and the
     /// session counts as last used `at`.
-    pub fn restore(&self, id: SessionId, mut messages: Vec<Message>, at: Timestamp) -> Result<u64> {
+    pub fn restore(&self, id: SessionId, messages: Vec<Message>, at: Timestamp) -> Result<u64> {
+        Ok(self.add(id, messages, at)?.count)
+    }
+
+    fn add(
+        &self,
+        id: SessionId,
+        mut messages: Vec<Message>,
+        at: Timestamp,
+    ) -> Result<AppendReceipt> {
         if messages.len() > BATCH_MESSAGES {
             return Err(Error::Invalid(format!(
                 "one call adds at most {BATCH_MESSAGES} messages; send several. None was added."
@@ -69,9 +91,9 @@ impl Sessions {
             }
         }
 
-        let count = self.store().append(&self.user, id, &messages, at)?;
+        let receipt = self.store().append(&self.user, id, &messages, at)?;
         self.shared.semantic.enqueue(&self.user, Some(id));
-        Ok(count)
+        Ok(receipt)
     }
 
     /// Copies the first `count` messages, or all, into a new session, and returns its id.
@@ -102,11 +124,9 @@ impl Sessions {
         Ok(session.id)
     }
 
-    /// The author is the speaker of a user's message that names none.
     fn stamp(&self, mut message: Message, now: Timestamp) -> Message {
-        let names_speaker = message.name.is_some() || message.extra.contains_key("name");
-        if message.role == Role::User && !names_speaker {
-            message.name.clone_from(&self.author);
+        if let Some(author) = &self.author {
+            message.sign(author);
         }
         message.stamped(now)
     }

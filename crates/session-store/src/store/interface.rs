@@ -10,7 +10,10 @@ use crate::{
     token::{Token, TokenHash},
 };
 use jiff::Timestamp;
-use session_core::{Entry, Message, SessionId, UserId, wire::Page};
+use session_core::{
+    Entry, Message, SessionId, UserId,
+    wire::{AppendReceipt, Page},
+};
 
 /// The setting that names the embedding model.
 pub(crate) const EMBEDDINGS: &str = "embeddings";
@@ -27,14 +30,14 @@ pub(crate) trait Store: Send + Sync {
 
     fn head(&self, user: &UserId, id: SessionId) -> Result<Head>;
 
-    /// Adds all of the messages whose ids are new, or none. Returns the session's length.
+    /// Adds all of the messages whose ids are new, or none.
     fn append(
         &self,
         user: &UserId,
         id: SessionId,
         messages: &[Message],
         at: Timestamp,
-    ) -> Result<u64>;
+    ) -> Result<AppendReceipt>;
 
     fn read_stored(&self, user: &UserId, id: SessionId, span: &Span)
     -> Result<Page<StoredMessage>>;

@@ -6,7 +6,7 @@ use crate::{
     error::{Error, Result},
 };
 use rusqlite::{Connection, types::ValueRef};
-use session_core::{SessionId, UserId};
+use session_core::{SessionId, UserId, wire::AppendReceipt};
 use std::{
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
@@ -15,7 +15,8 @@ use std::{
 const PAGE_SIZE: u32 = 4096;
 const MOST_IDLE_READERS: usize = 8;
 
-const FIND_SESSION: &str = "SELECT no, count FROM chatbot_sessions WHERE owner = $1 AND id = $2";
+const FIND_SESSION: &str =
+    "SELECT no, count, revision FROM chatbot_sessions WHERE owner = $1 AND id = $2";
 const FIND_MESSAGE_ID: &str = "SELECT id FROM chatbot_messages WHERE session = $1 AND id = $2";
 const ADD_MESSAGE: &str = "INSERT INTO chatbot_messages VALUES ($1, $2, $3, $4, $5, $6)";
 const GROW_SESSION: &str = "
@@ -74,22 +75,30 @@ impl Database for Sqlite {
         Ok(outcome)
     }
 
-    fn append(&self, user: &UserId, id: SessionId, rows: Vec<NewRow>, at: i64) -> Result<u64> {
+    fn append(
+        &self,
+        user: &UserId,
+        id: SessionId,
+        rows: Vec<NewRow>,
+        at: i64,
+    ) -> Result<AppendReceipt> {
         self.transaction(|run| {
             let Some(session) = run(FIND_SESSION, &[user.into(), id.into()])?.pop() else {
                 return Err(Error::missing(id));
             };
 
-            let mut state = AppendState::new(session.number(0), session.number(1));
+            let mut state =
+                AppendState::new(session.number(0), session.number(1), session.number(2));
             for row in rows {
                 add_unless_known(run, &mut state, row, at)?;
             }
 
+            let receipt = state.receipt();
             let AppendState { number, count, first_line, updated_at, .. } = state;
             if let Some(at) = updated_at {
                 run(GROW_SESSION, &[number.into(), count.into(), at.into(), first_line.into()])?;
             }
-            Ok(count as u64)
+            Ok(receipt)
         })
     }
 

@@ -24,7 +24,7 @@ use chatbot_env::files;
 use jiff::Timestamp;
 use session_core::{
     Entry, Message, SessionId, UserId,
-    wire::{Page, SessionInfo},
+    wire::{AppendReceipt, Page, SessionInfo},
 };
 use std::{
     fs::Metadata,
@@ -132,7 +132,7 @@ impl Store for JsonStore {
         id: SessionId,
         messages: &[Message],
         at: Timestamp,
-    ) -> Result<u64> {
+    ) -> Result<AppendReceipt> {
         Transcript::open(&self.folder(user), id)?.append(messages, at)
     }
 

@@ -14,7 +14,10 @@ use crate::{
 use chatbot_env::files;
 use jiff::Timestamp;
 use rusqlite::Connection;
-use session_core::{Entry, Message, SessionId, wire::Page};
+use session_core::{
+    Entry, Message, SessionId,
+    wire::{AppendReceipt, Page},
+};
 use std::{
     collections::HashSet,
     fs::{self, File, Metadata},
@@ -78,7 +81,7 @@ impl<'a> Transcript<'a> {
     }
 
     /// Writes over the closing bracket only, so the cost does not depend on the length.
-    pub fn append(&mut self, messages: &[Message], at: Timestamp) -> Result<u64> {
+    pub fn append(&mut self, messages: &[Message], at: Timestamp) -> Result<AppendReceipt> {
         let (mut record, unseen) = self.folder.catalog.with(|db| {
             let record = self.current_record(db, TornEnd::Mend)?;
             let unseen = unseen_messages(db, &record, messages)?;
@@ -88,7 +91,7 @@ impl<'a> Transcript<'a> {
             // Their first writer may have died before its sync, and we are about to acknowledge
             // them.
             self.file.sync()?;
-            return Ok(record.count);
+            return Ok(AppendReceipt::new(record.count, record.revision));
         }
 
         let offset = record.end;
@@ -107,7 +110,7 @@ impl<'a> Transcript<'a> {
         // The messages are safe. A catalog that missed them has a stale version, and scans again.
         record.version = file::version(&self.file.stat);
         let _ = self.folder.catalog.with(|db| record.extend(db, &added));
-        Ok(record.count)
+        Ok(AppendReceipt::new(record.count, record.revision))
     }
 
     pub fn read(&mut self, span: &Span) -> Result<Page<StoredMessage>> {

@@ -5,7 +5,7 @@ use crate::{
     error::{Error, Result},
     store::sql::{AppendState, NewRow},
 };
-use session_core::{SessionId, UserId, limits::MIB};
+use session_core::{SessionId, UserId, limits::MIB, wire::AppendReceipt};
 use std::{collections::HashMap, sync::Arc};
 use tokio::sync::{mpsc::UnboundedReceiver, oneshot};
 
@@ -13,12 +13,13 @@ const GROUP_BYTES: usize = 4 * MIB;
 
 /// Replicas lock sessions in one order, so they cannot deadlock. `place` counts from 1.
 const LOCK_SESSIONS: &str = "
-    SELECT s.no, s.count, j.place
+    SELECT s.no, s.count, j.place, s.revision
     FROM (
         SELECT * FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS u (owner, id, place)
         ORDER BY owner, id) j,
     LATERAL (
-        SELECT no, count FROM chatbot_sessions WHERE owner = j.owner AND id = j.id FOR UPDATE) s";
+        SELECT no, count, revision FROM chatbot_sessions
+        WHERE owner = j.owner AND id = j.id FOR UPDATE) s";
 const KNOWN_IDS: &str = "
     SELECT u.session, u.id FROM unnest($1::bigint[], $2::text[]) AS u (session, id),
     LATERAL (SELECT FROM chatbot_messages WHERE session = u.session AND id = u.id LIMIT 1) m";
@@ -32,13 +33,13 @@ const WRITE: &str = "
     FROM unnest($6::bigint[], $7::bigint[], $8::bigint[], $9::text[]) AS u (no, count, at, line)
     WHERE s.no = u.no AND s.no = ANY ($6)";
 
-/// One caller's append, and where its session's new length is to be sent.
+/// One caller's append, and where its receipt is to be sent.
 pub(super) struct Append {
     pub user: UserId,
     pub id: SessionId,
     pub rows: Vec<NewRow>,
     pub at: i64,
-    pub done: oneshot::Sender<Result<u64>>,
+    pub done: oneshot::Sender<Result<AppendReceipt>>,
 }
 
 impl Append {
@@ -54,7 +55,7 @@ pub(super) async fn run(pool: Arc<Pool>, mut waiting: UnboundedReceiver<Append>)
 
         for (place, append) in group.into_iter().enumerate() {
             let outcome = match &committed {
-                Ok(counts) => counts[place].ok_or_else(|| Error::missing(append.id)),
+                Ok(receipts) => receipts[place].clone().ok_or_else(|| Error::missing(append.id)),
                 Err(Error::Unavailable(cause)) => Err(Error::Unavailable(cause.clone())),
                 Err(other) => Err(Error::Database(other.to_string())),
             };
@@ -78,8 +79,8 @@ async fn next_group(waiting: &mut UnboundedReceiver<Append>) -> Option<Vec<Appen
     Some(group)
 }
 
-/// The new length of each append's session, or `None` if that is unknown.
-async fn commit(pool: &Pool, group: &[Append]) -> Result<Vec<Option<u64>>> {
+/// Each append's receipt, or `None` if its session is unknown.
+async fn commit(pool: &Pool, group: &[Append]) -> Result<Vec<Option<AppendReceipt>>> {
     let db = pool.connection().await?;
     db.batch("BEGIN").await?;
 
@@ -87,16 +88,16 @@ async fn commit(pool: &Pool, group: &[Append]) -> Result<Vec<Option<u64>>> {
     locked.find_known_ids(&db, group).await?;
 
     let mut added = AddedMessages::default();
-    let mut counts = Vec::with_capacity(group.len());
+    let mut receipts = Vec::with_capacity(group.len());
     for (place, append) in group.iter().enumerate() {
         let state = locked.state_for(place);
-        counts.push(state.map(|state| added.admit(append, state)));
+        receipts.push(state.map(|state| added.admit(append, state)));
     }
     write(&db, &added, locked).await?;
 
     db.batch("COMMIT").await?;
     db.release();
-    Ok(counts)
+    Ok(receipts)
 }
 
 /// The sessions of a group. Several of its appends may be for the same one.
@@ -116,7 +117,7 @@ impl LockedSessions {
             let number: i64 = row.get(0);
             let place: i64 = row.get(2);
             locked.numbers[place as usize - 1] = Some(number);
-            locked.states.insert(number, AppendState::new(number, row.get(1)));
+            locked.states.insert(number, AppendState::new(number, row.get(1), row.get(3)));
         }
         Ok(locked)
     }
@@ -160,8 +161,8 @@ struct AddedMessages<'a> {
 }
 
 impl<'a> AddedMessages<'a> {
-    /// Takes the rows that the session lacks, and returns its new length.
-    fn admit(&mut self, append: &'a Append, state: &mut AppendState) -> u64 {
+    /// Takes the rows that the session lacks.
+    fn admit(&mut self, append: &'a Append, state: &mut AppendState) -> AppendReceipt {
         for row in &append.rows {
             let Some(index) = state.admit(row, append.at) else {
                 continue;
@@ -172,7 +173,7 @@ impl<'a> AddedMessages<'a> {
             self.kinds.push(row.kind);
             self.bodies.push(&row.body);
         }
-        state.count as u64
+        state.receipt()
     }
 }
 

@@ -6,7 +6,7 @@ use crate::{
     error::{Error, Result},
     store::sql::{Cell, Database, NewRow, Row, Run},
 };
-use session_core::{InvalidMessage, SessionId, UserId};
+use session_core::{InvalidMessage, SessionId, UserId, wire::AppendReceipt};
 use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 use tokio_postgres::types::{ToSql, Type};
@@ -48,7 +48,13 @@ impl Database for Postgres {
         Ok(outcome)
     }
 
-    fn append(&self, user: &UserId, id: SessionId, rows: Vec<NewRow>, at: i64) -> Result<u64> {
+    fn append(
+        &self,
+        user: &UserId,
+        id: SessionId,
+        rows: Vec<NewRow>,
+        at: i64,
+    ) -> Result<AppendReceipt> {
         // One append that PostgreSQL refuses would fail the others in its group.
         if rows.iter().any(has_unstorable_id) {
             return Err(Error::Invalid(InvalidMessage::Id.to_string()));

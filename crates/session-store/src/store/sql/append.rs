@@ -1,7 +1,7 @@
 //! How an append changes a session's row, whichever database holds it.
 
 use crate::store::span::Kind;
-use session_core::{Message, view};
+use session_core::{Message, view, wire::AppendReceipt};
 use std::collections::HashSet;
 
 /// A message on its way into `chatbot_messages`.
@@ -29,6 +29,7 @@ pub(crate) struct AppendState {
     /// The session's key in the tables.
     pub number: i64,
     pub count: i64,
+    revision: i64,
     /// The ids, among those offered, that it already holds.
     pub known_ids: HashSet<String>,
     /// The title that the new messages would give it.
@@ -38,8 +39,13 @@ pub(crate) struct AppendState {
 }
 
 impl AppendState {
-    pub fn new(number: i64, count: i64) -> Self {
-        Self { number, count, known_ids: HashSet::new(), first_line: None, updated_at: None }
+    pub fn new(number: i64, count: i64, revision: i64) -> Self {
+        let known_ids = HashSet::new();
+        Self { number, count, revision, known_ids, first_line: None, updated_at: None }
+    }
+
+    pub fn receipt(&self) -> AppendReceipt {
+        AppendReceipt::new(self.count as u64, self.revision.to_string())
     }
 
     /// Counts the row in and returns its index, or `None` if its id is already there.

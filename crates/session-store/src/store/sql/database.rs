@@ -5,7 +5,7 @@ use super::{
     row::{Cell, Row},
 };
 use crate::error::Result;
-use session_core::{SessionId, UserId};
+use session_core::{SessionId, UserId, wire::AppendReceipt};
 
 /// Runs one statement of a transaction.
 pub(crate) type Run<'a> = &'a dyn Fn(&str, &[Cell]) -> Result<Vec<Row>>;
@@ -20,7 +20,13 @@ pub(crate) trait Database: Send + Sync {
 
     /// A store's `append`, with `at` in Unix nanoseconds. It is the hot path, so each database does
     /// it in its own best way.
-    fn append(&self, user: &UserId, id: SessionId, rows: Vec<NewRow>, at: i64) -> Result<u64>;
+    fn append(
+        &self,
+        user: &UserId,
+        id: SessionId,
+        rows: Vec<NewRow>,
+        at: i64,
+    ) -> Result<AppendReceipt>;
 
     /// Removes, as far as the database allows, what deleted rows left on disk.
     fn scrub(&self) -> Result<()>;

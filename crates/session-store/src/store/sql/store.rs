@@ -20,7 +20,7 @@ use jiff::Timestamp;
 use session_core::{
     Entry, Message, SessionId, UserId,
     limits::MIB,
-    wire::{Page, SessionInfo},
+    wire::{AppendReceipt, Page, SessionInfo},
 };
 
 const CHECKED_PAGE_BYTES: usize = 4 * MIB;
@@ -164,7 +164,7 @@ impl<D: Database> Store for SqlStore<D> {
         id: SessionId,
         messages: &[Message],
         at: Timestamp,
-    ) -> Result<u64> {
+    ) -> Result<AppendReceipt> {
         let rows = messages.iter().map(NewRow::of).collect();
         self.database.append(user, id, rows, nanoseconds(at))
     }
