@@ -44,12 +44,17 @@ pub struct Settings {
 impl Settings {
     /// Finds the home, and reads its `.env` and the working folder's.
     pub fn load() -> Result<Self, SettingsError> {
-        let home = find_home()?;
+        let mut settings = Self::load_from(&find_home()?)?;
+        settings.foreign = read_working_folder(&settings.home);
+        Ok(settings)
+    }
+
+    /// For a program with a home of its own. The working folder's `.env` is not read.
+    pub fn load_from(home: &Path) -> Result<Self, SettingsError> {
         let path = home.join(".env");
         let trusted = DotEnv::parse(&read(&path)?);
         let warnings = trusted.bad_lines.iter().map(|&line| skipped_line(&path, line)).collect();
-        let foreign = read_working_folder(&home);
-        Ok(Self { home, trusted, foreign, warnings })
+        Ok(Self { home: home.to_owned(), trusted, foreign: DotEnv::default(), warnings })
     }
 
     /// The folder that holds `.env`, `config.json` and, by default, the sessions.
