@@ -1,20 +1,19 @@
-//! A terminal chatbot. `docs/architecture.md` maps the modules.
+//! A terminal chatbot: the command line, the readline loop and the screen, over `chatbot-engine`.
+//! `docs/architecture.md` maps the modules.
 
+mod choices;
 mod cli;
+mod misuse;
 mod repl;
 mod screen;
+mod signals;
 
-use chatbot_engine::{Misuse, attach, clock, config, context, engine, history, model};
 use std::process::ExitCode;
-
-/// With this first argument the executable is the transcript server, so that installing the
-/// client alone is enough and the two can never differ in version.
-const AS_SERVER: &str = "--as-server";
 
 fn main() -> ExitCode {
     let mut arguments = std::env::args_os().skip(1);
     match arguments.next() {
-        Some(first) if first == AS_SERVER => chatbot_server::run(arguments, &[AS_SERVER]),
+        Some(first) if first == cli::AS_SERVER => chatbot_server::run(arguments, &[cli::AS_SERVER]),
         _ => cli::run(),
     }
 }

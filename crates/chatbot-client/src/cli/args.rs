@@ -1,9 +1,11 @@
 //! The command line.
 
-use crate::config::Recall;
-use clap::{ArgAction, Args, Parser, Subcommand, ValueHint};
-use std::num::NonZeroU32;
-use std::path::PathBuf;
+use crate::choices::{RecallChoice, parse_temperature};
+use clap::{ArgAction, Args, Parser, Subcommand, ValueHint, value_parser};
+use std::{
+    num::{NonZeroU32, NonZeroUsize},
+    path::PathBuf,
+};
 
 /// A terminal chatbot that never loses a word and never forgets one.
 ///
@@ -16,7 +18,7 @@ pub struct Cli {
     #[command(flatten)]
     pub chat: ChatArgs,
     #[command(flatten)]
-    pub common: Common,
+    pub common: CommonArgs,
 }
 
 #[derive(Args)]
@@ -48,11 +50,11 @@ pub struct ChatArgs {
     #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
     /// The model's window
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(256..))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(256..))]
     pub context_tokens: Option<u32>,
     /// What the model may remember [default: session]
     #[arg(long, ignore_case = true)]
-    pub recall: Option<Recall>,
+    pub recall: Option<RecallChoice>,
     #[command(flatten)]
     pub sampling: SamplingArgs,
     /// Take each line of piped input as a turn
@@ -62,12 +64,26 @@ pub struct ChatArgs {
     #[arg(long)]
     pub no_stream: bool,
     /// Give up on a reply that is silent for this long; five times as long before its first word
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
     pub timeout: u32,
 }
 
 #[derive(Args)]
-pub struct Common {
+pub struct SamplingArgs {
+    /// How random replies are, usually from 0 to 2
+    #[arg(long, value_name = "N", value_parser = parse_temperature)]
+    pub temperature: Option<f64>,
+    /// The longest reply, in tokens
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<NonZeroU32>,
+    /// For reasoning models, such as low, medium or high
+    #[arg(long, value_name = "LEVEL")]
+    pub reasoning_effort: Option<String>,
+}
+
+#[derive(Args)]
+pub struct CommonArgs {
     /// Approve every tool call, and skip confirmations
     #[arg(short, long, global = true)]
     pub yes: bool,
@@ -111,7 +127,7 @@ pub enum StoredCommand {
     Sessions {
         /// At most this many
         #[arg(short = 'n', long, value_name = "N")]
-        limit: Option<std::num::NonZeroUsize>,
+        limit: Option<NonZeroUsize>,
         /// Also those in which delegated agents worked
         #[arg(long)]
         all: bool,
@@ -181,24 +197,4 @@ pub enum McpCommand {
         #[arg(value_name = "SERVER")]
         name: String,
     },
-}
-
-#[derive(Args)]
-pub struct SamplingArgs {
-    /// How random replies are, usually from 0 to 2
-    #[arg(long, value_name = "N", value_parser = parse_temperature)]
-    pub temperature: Option<f64>,
-    /// The longest reply, in tokens
-    #[arg(long, value_name = "N")]
-    pub max_tokens: Option<NonZeroU32>,
-    /// For reasoning models, such as low, medium or high
-    #[arg(long, value_name = "LEVEL")]
-    pub reasoning_effort: Option<String>,
-}
-
-pub fn parse_temperature(text: &str) -> Result<f64, &'static str> {
-    match text.parse::<f64>() {
-        Ok(value) if value.is_finite() && value >= 0.0 => Ok(value),
-        _ => Err("a temperature is a number, 0 or more"),
-    }
 }

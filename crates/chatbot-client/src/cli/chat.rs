@@ -1,188 +1,210 @@
 //! A chat, or one turn.
 
-use super::{App, FAILED, INTERRUPTED, args::ChatArgs, setup};
+use super::{
+    app::App,
+    args::ChatArgs,
+    chat_options::{chat_options, engine_options},
+    setup,
+    status::Status,
+};
 use crate::{
-    Misuse, attach,
-    engine::{Chat, Choices, Engine, show_model_event},
-    model::{ModelOptions, built_in_label},
-    repl::{Repl, Step, picker},
+    misuse::Misuse,
+    repl::{self, Repl, ReplOptions, Step, picker},
     screen::terminal,
 };
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use chatbot_engine::{Chat, Engine, ErrorKind, Transcripts, attach_file};
 use chatbot_env::Settings;
-use chatbot_providers::Providers;
-use session_core::{limits::MESSAGE_BYTES, text};
-use std::{io::IsTerminal, time::Duration};
+use session_core::{Attachment, SessionId, limits::MESSAGE_BYTES, text};
+use std::{io::IsTerminal, path::PathBuf};
+use tokio::task::JoinHandle;
 
-pub(super) async fn run(app: &App, args: ChatArgs, settings: Settings) -> Result<u8> {
-    ensure!(
-        args.system.iter().all(|note| !note.trim().is_empty()),
-        Misuse("--system is empty; give it some text".into())
-    );
-    let config = app.config(&settings)?;
-    let mut sampling = crate::config::Sampling::default();
-    sampling.temperature = args.sampling.temperature;
-    sampling.max_tokens = args.sampling.max_tokens;
-    sampling.reasoning_effort.clone_from(&args.sampling.reasoning_effort);
-    let mut model_options = ModelOptions::default();
-    model_options.context_tokens = args.context_tokens.map(|tokens| tokens as usize);
-    model_options.streams = !args.no_stream;
-    model_options.stall_timeout = Duration::from_secs(args.timeout.into());
-    let mut engine = Engine {
-        history: app.history(&settings)?,
-        servers: app.servers(&settings, config.servers.clone()),
-        config,
-        providers: Providers { settings, base_url_flag: args.base_url.clone() },
-        choices: Choices {
-            model: if args.local {
-                Some(built_in_label(args.model.as_deref()))
-            } else {
-                args.model.clone().filter(|model| !model.is_empty())
-            },
-            recall: args.recall,
-            sampling,
-            model_options,
-            approves_all: app.common.yes,
-        },
-        frontend: app.screen.clone(),
-        memory: Default::default(),
-    };
+const EMPTY_PROMPT: &str = "the prompt is empty; give some text, or run it on a terminal to chat";
+const BINARY_INPUT: &str = "the piped input is binary, or text that is not UTF-8; \
+    convert it, or attach an image with -f";
+
+/// One run of the chat command.
+struct ChatRun<'a> {
+    app: &'a App,
+    args: &'a ChatArgs,
+    engine: Engine,
+    transcripts: Transcripts,
+    history_path: PathBuf,
+}
+
+pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Result<Status> {
+    if args.system.iter().any(|note| note.trim().is_empty()) {
+        bail!(Misuse::new("--system is empty; give it some text"));
+    }
+    let config = app.load_config(&settings)?;
+    let history_path = history_path(app, &settings)?;
+    let transcripts = app.connect_transcripts(&settings)?;
+    let engine = Engine::new(settings, config, engine_options(args));
     // Lets the servers start, so that they load while we set the model up.
     tokio::task::yield_now().await;
-    let outcome = converse(app, &args, &mut engine).await;
-    tokio::join!(engine.history.close(), engine.servers.close());
+
+    let run = ChatRun { app, args, engine, transcripts, history_path };
+    let outcome = run.converse().await;
+    tokio::join!(run.transcripts.close(), run.engine.close());
     Ok(match outcome? {
-        Step::Done | Step::Ended => 0,
-        Step::Failed => FAILED,
-        Step::Interrupted => INTERRUPTED,
+        Step::Done | Step::Ended => Status::Done,
+        Step::Failed => Status::Failed,
+        Step::Interrupted => Status::Interrupted,
     })
 }
 
-async fn converse(app: &App, args: &ChatArgs, engine: &mut Engine) -> Result<Step> {
-    let files = args.file.iter().map(|path| attach::file(path)).collect::<Result<Vec<_>>>()?;
-    let is_piped = !std::io::stdin().is_terminal();
-    // Read while the server starts.
-    let piped = (is_piped && !args.lines).then(|| tokio::task::spawn_blocking(read_stdin));
-    let before = async {
-        loop {
-            match open(app, args, engine).await {
-                Err(error)
-                    if matches!(
-                        error.downcast_ref(),
-                        Some(chatbot_providers::Error::Unconfigured(_))
-                    ) && terminal::has_user() =>
-                {
-                    if !setup::run(&app.screen, &mut engine.providers.settings).await? {
-                        return Err(error);
-                    }
-                }
-                opened => return opened,
-            }
-        }
+fn history_path(app: &App, settings: &Settings) -> Result<PathBuf> {
+    let Some(user) = app.user(settings)? else {
+        return Ok(settings.home().join("history"));
     };
-    let Some((chat, is_new)) =
-        app.signals.shutdown.run_until_cancelled(before).await.transpose()?.flatten()
-    else {
-        terminal::reset_modes();
-        return Ok(Step::Interrupted);
-    };
-    let model = chat.model.clone();
-    let settings = &engine.providers.settings;
-    let history_path = match app.user(settings)? {
-        Some(user) => settings
-            .home()
-            .join("state")
-            .join(format!("history-{}", session_core::SessionId::derived_from(user.as_str()))),
-        None => settings.home().join("history"),
-    };
-    let mut repl = Repl::new(
-        engine,
-        app.screen.clone(),
-        &app.signals,
-        chat,
-        is_new,
-        app.common.json,
-        history_path,
-    );
-    repl.attach(files);
-    let prompt = args.prompt.join(" ");
-    let is_chat = !is_piped && args.prompt.is_empty() && !args.lines;
-    let step = async {
-        let piped = match piped {
-            Some(reading) => app.signals.shutdown.run_until_cancelled(reading).await.transpose()?,
-            None => Some(Ok(String::new())),
-        };
-        let Some(piped) = piped.transpose()? else { return Ok(Step::Interrupted) };
-        let parts: Vec<&str> = [prompt.as_str(), piped.trim_end()]
-            .into_iter()
-            .filter(|part| !part.trim().is_empty())
-            .collect();
-        ensure!(
-            is_chat || args.lines || !parts.is_empty(),
-            Misuse("the prompt is empty; give some text, or run it on a terminal to chat".into())
-        );
-        for note in &args.system {
-            repl.add_note(note).await?;
-        }
-        if is_chat {
-            // Better to wait for a download now than after typing the first message.
-            let screen = &*app.screen;
-            let loaded = app
-                .signals
-                .shutdown
-                .run_until_cancelled(model.load(&mut |step| show_model_event(screen, &step)))
-                .await;
-            app.screen.settle();
-            let Some(()) = loaded.transpose()? else { return Ok(Step::Interrupted) };
-            app.signals.enter_chat();
-            return repl.interact().await;
-        }
-        let mut step = Step::Done;
-        if !parts.is_empty() {
-            let mut message = repl.message(&parts.join("\n\n"));
-            // Input that comes with an instruction is material, which anyone may have written.
-            message.outside = parts.len() > 1;
-            step = repl.turn(vec![message]).await;
-        }
-        if args.lines && step == Step::Done { repl.lines().await } else { Ok(step) }
-    };
-    let step = step.await;
-    repl.leave(is_chat || matches!(step, Ok(Step::Ended))).await;
-    step
+    // A user's name may be anything, and so cannot be a file's.
+    let hash = SessionId::derived_from(user.as_str());
+    Ok(settings.home().join("state").join(format!("history-{hash}")))
 }
 
-/// The chat, and whether its session is new. `None` if the user left the picker.
-async fn open(app: &App, args: &ChatArgs, engine: &Engine) -> Result<Option<(Chat, bool)>> {
-    let resumed = match &args.resume {
-        Some(Some(name)) => Some(engine.history.find(name).await?),
-        Some(None) => match picker::pick(&engine.history).await? {
-            None => return Ok(None),
-            picked => picked,
-        },
-        None if args.continue_last => {
-            engine.history.last_session().await?.map(|session| session.session_id)
+impl ChatRun<'_> {
+    async fn converse(&self) -> Result<Step> {
+        let attachments = self.read_attachments()?;
+        let mut piped = None;
+        if !std::io::stdin().is_terminal() && !self.args.lines {
+            // Read while the server starts.
+            piped = Some(tokio::task::spawn_blocking(read_stdin));
         }
-        None => None,
-    };
-    if let Some(id) = resumed {
-        return Ok(Some((Chat::open(engine, id, args.agent.as_deref()).await?, false)));
+
+        let opened = self.app.signals.shutdown.run_until_cancelled(self.open_or_set_up()).await;
+        let Some(chat) = opened.unwrap_or(Ok(None))? else {
+            terminal::reset_modes();
+            return Ok(Step::Interrupted);
+        };
+        let options = ReplOptions {
+            prints_json: self.app.common.json,
+            skips_confirmations: self.app.common.yes,
+            history_path: self.history_path.clone(),
+        };
+        let mut repl = Repl::new(chat, self.app.screen.clone(), self.app.signals.clone(), options);
+        repl.attachments = attachments;
+
+        let step = self.talk(&mut repl, piped).await;
+        let departure = repl.leave().await;
+        let was_a_chat = self.is_interactive() || matches!(step, Ok(Step::Ended));
+        if was_a_chat && !departure.is_removed {
+            let id = repl.chat.id();
+            let advice = format!("To resume: chatbot-client -r {id}  (or -c for the last session)");
+            self.app.screen.notice(&advice);
+        }
+        step
     }
-    let agent = args.agent.as_deref().map(|name| engine.config.agent(name)).transpose()?;
-    let model = engine.model_for(agent, None)?;
-    if args.continue_last {
-        app.screen.notice("There is no session to continue, so this is a new one.");
+
+    fn is_interactive(&self) -> bool {
+        std::io::stdin().is_terminal() && self.args.prompt.is_empty() && !self.args.lines
     }
-    Ok(Some((Chat::start(engine, agent.cloned(), model, None).await?, true)))
+
+    fn read_attachments(&self) -> Result<Vec<Attachment>, chatbot_engine::Error> {
+        self.args.file.iter().map(|path| attach_file(path)).collect()
+    }
+
+    /// Opens the chat, and first asks a user who has no model to choose one.
+    async fn open_or_set_up(&self) -> Result<Option<Chat>> {
+        loop {
+            let error = match self.open().await {
+                Err(error) if lacks_model(&error) && terminal::has_user() => error,
+                outcome => return outcome,
+            };
+            if !setup::run(&self.app.screen, &self.engine).await? {
+                return Err(error);
+            }
+        }
+    }
+
+    /// `None` if the user left the picker.
+    async fn open(&self) -> Result<Option<Chat>> {
+        let stored = match &self.args.resume {
+            Some(Some(name)) => Some(self.transcripts.find(name).await?),
+            Some(None) => match picker::pick(&self.transcripts).await? {
+                Some(id) => Some(id),
+                None => return Ok(None),
+            },
+            None if self.args.continue_last => self.transcripts.last_session().await?,
+            None => None,
+        };
+
+        let options = chat_options(self.args, &self.app.common);
+        if let Some(id) = stored {
+            return Ok(Some(Chat::open(&self.engine, &self.transcripts, id, options).await?));
+        }
+        let chat = Chat::start(&self.engine, &self.transcripts, options).await?;
+        if self.args.continue_last {
+            self.app.screen.notice("There is no session to continue, so this is a new one.");
+        }
+        Ok(Some(chat))
+    }
+
+    async fn talk(
+        &self,
+        repl: &mut Repl,
+        piped: Option<JoinHandle<Result<String>>>,
+    ) -> Result<Step> {
+        let mut piped_text = String::new();
+        if let Some(reading) = piped {
+            let Some(read) = self.app.signals.shutdown.run_until_cancelled(reading).await else {
+                return Ok(Step::Interrupted);
+            };
+            piped_text = read??;
+        }
+        let prompt = self.args.prompt.join(" ");
+        let mut parts = vec![prompt.as_str(), piped_text.trim_end()];
+        parts.retain(|part| !part.trim().is_empty());
+        if parts.is_empty() && !self.is_interactive() && !self.args.lines {
+            bail!(Misuse::new(EMPTY_PROMPT));
+        }
+
+        for note in &self.args.system {
+            repl.chat.add_note(note).await?;
+        }
+        if self.is_interactive() {
+            return self.interact(repl).await;
+        }
+
+        let mut step = Step::Done;
+        if !parts.is_empty() {
+            let mut input = repl.input_with_attachments(parts.join("\n\n"));
+            // Input that comes with an instruction is material, which anyone may have written.
+            input.has_outside_text = parts.len() > 1;
+            step = repl.send(input).await;
+        }
+        if self.args.lines && step == Step::Done {
+            return repl::run_piped_lines(repl).await;
+        }
+        Ok(step)
+    }
+
+    async fn interact(&self, repl: &mut Repl) -> Result<Step> {
+        // Better to wait for a download now than after typing the first message.
+        let loading = repl.chat.load_model(&*self.app.screen);
+        let loaded = self.app.signals.shutdown.run_until_cancelled(loading).await;
+        self.app.screen.stop_waiting();
+        let Some(loaded) = loaded else {
+            return Ok(Step::Interrupted);
+        };
+        loaded?;
+
+        self.app.signals.enter_chat();
+        repl::run_interactively(repl).await
+    }
+}
+
+fn lacks_model(error: &anyhow::Error) -> bool {
+    let engine_error = error.downcast_ref::<chatbot_engine::Error>();
+    engine_error.is_some_and(|error| error.kind() == ErrorKind::NoModel)
 }
 
 fn read_stdin() -> Result<String> {
     let bytes = chatbot_env::files::read_bounded(std::io::stdin(), MESSAGE_BYTES)
         .context("cannot take the piped input as one message")?;
     let text = text::decode(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes));
-    let is_binary = text.matches(['\0', '\u{fffd}']).count() > 8.max(text.len() / 20);
-    ensure!(
-        !is_binary,
-        "the piped input is binary, or text that is not UTF-8; convert it, or attach an image with -f"
-    );
+
+    let unreadable = text.matches(['\0', '\u{fffd}']).count();
+    let tolerated = (text.len() / 20).max(8);
+    ensure!(unreadable <= tolerated, BINARY_INPUT);
     Ok(text.into_owned())
 }

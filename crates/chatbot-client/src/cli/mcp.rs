@@ -1,144 +1,183 @@
 //! `mcp health`, `tools`, `call` and `login`.
 
-use super::{App, FAILED, args::McpCommand};
+use super::{app::App, args::McpCommand, status::Status};
 use crate::{
-    Misuse,
-    config::Config,
-    engine::{Event, Frontend},
+    misuse::Misuse,
     screen::{Style, terminal},
 };
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use chatbot_engine::{Config, Engine, EngineOptions, Frontend};
 use chatbot_env::Settings;
-use mcp_manager::{CallOptions, SessionManager};
+use mcp_manager::{CallOptions, Progress, SessionManager};
 use serde_json::{Map, Value, json};
 use std::{process::Stdio, sync::Arc};
 
-pub(super) async fn run(app: &App, settings: &Settings, command: McpCommand) -> Result<u8> {
-    let config = app.config(settings)?;
-    let mut wanted: Vec<_> =
-        config.servers.iter().filter(|server| server.enabled).cloned().collect();
+/// `mcp call` makes one call, so any id tells it apart.
+const CALL_ID: &str = "call";
+
+pub(super) async fn run(app: &App, settings: Settings, command: McpCommand) -> Result<Status> {
+    let mut config = app.load_config(&settings)?;
+    config.servers.retain(|server| server.enabled);
     if let McpCommand::Call { name, .. } | McpCommand::Login { name } = &command {
-        let names: Vec<_> = wanted.iter().map(|server| server.name.clone()).collect();
-        ensure!(
-            names.contains(name),
-            Misuse(format!("there is no enabled MCP server \"{name}\"; there are: {names:?}"))
-        );
-        wanted.retain(|server| server.name == *name);
-    } else if wanted.is_empty() {
-        app.screen
-            .notice("No MCP server is enabled. Add them to config.json, under \"mcpServers\".");
+        keep_only_server(&mut config, name)?;
+    } else if config.servers.is_empty() {
+        app.screen.notice_no_servers();
     }
-    let servers = app.servers(settings, wanted);
-    let outcome =
-        app.signals.shutdown.run_until_cancelled(execute(app, &config, &servers, command)).await;
-    servers.close().await;
-    Ok(if outcome.transpose()? == Some(true) { 0 } else { FAILED })
+
+    let engine = Engine::new(settings, config, EngineOptions::default());
+    let outcome = app.signals.shutdown.run_until_cancelled(execute(app, &engine, command)).await;
+    engine.close().await;
+    outcome.unwrap_or(Ok(Status::Interrupted))
 }
 
-/// Says whether all went well.
-async fn execute(
-    app: &App,
-    config: &Config,
-    servers: &SessionManager,
-    command: McpCommand,
-) -> Result<bool> {
-    let screen = &app.screen;
+/// So that the others are not started.
+fn keep_only_server(config: &mut Config, name: &str) -> Result<(), Misuse> {
+    let names: Vec<&str> = config.servers.iter().map(|server| server.name.as_str()).collect();
+    if !names.contains(&name) {
+        let message = format!("there is no enabled MCP server \"{name}\"; there are: {names:?}");
+        return Err(Misuse::new(message));
+    }
+    config.servers.retain(|server| server.name == name);
+    Ok(())
+}
+
+async fn execute(app: &App, engine: &Engine, command: McpCommand) -> Result<Status> {
+    let servers = engine.tool_servers();
     match command {
-        McpCommand::Health => {
-            let health = servers.health().await;
-            let mut report = json!(health);
-            for (name, cause) in &config.broken_servers {
-                report[name] = json!({"healthy": false, "tools": 0, "error": cause});
-            }
-            if app.common.json {
-                screen.print_json(&report)
-            } else {
-                screen.list_health(&health)
-            }
-            Ok(config.broken_servers.is_empty() && health.values().all(|health| health.healthy))
-        }
-        McpCommand::Tools => {
-            let mut report = Map::new();
-            for server in servers.server_names() {
-                let trouble = servers
-                    .wait_until_ready(&server)
-                    .await
-                    .err()
-                    .or_else(|| servers.warning(&server));
-                trouble.iter().for_each(|trouble| screen.warn(&trouble.to_string()));
-                let tools = servers.get_tools(&server);
-                if !app.common.json {
-                    screen.print(&[(&server, Style::BOLD)]);
-                    tools.iter().for_each(|tool| screen.list_item(tool.name(), tool.description()));
-                }
-                report.insert(
-                    server,
-                    tools
-                        .iter()
-                        .map(|tool| json!({"name": tool.name(), "description": tool.description()}))
-                        .collect(),
-                );
-            }
-            if app.common.json {
-                screen.print_json(&report);
-            }
-            Ok(true)
-        }
+        McpCommand::Health => Ok(health(app, engine).await),
+        McpCommand::Tools => Ok(tools(app, servers).await),
         McpCommand::Call { name, tool, arguments } => {
-            let arguments: Map<String, Value> = serde_json::from_str(
-                arguments.as_deref().unwrap_or("{}"),
-            )
-            .map_err(|error| {
-                Misuse(format!(
-                    "the arguments must be one JSON object, such as '{{\"text\": \"hi\"}}': {error}"
-                ))
-            })?;
-            let handle = servers.tool(&name, &tool).await?;
-            let (reporter, mut options) = (screen.clone(), CallOptions::default());
-            options.on_progress = Some(Arc::new(move |progress| {
-                reporter.show(Event::CallProgress { id: "", progress: &progress })
-            }));
-            screen.show(Event::CallStarted { id: "", tool: &tool });
-            let result = handle.call_with(arguments.into(), &options).await;
-            screen.clear_call("");
-            let result = result?;
-            match app.common.json {
-                true => screen.print_json(&json!({"text": result.text(), "structuredContent": result.structured, "isError": result.is_error})),
-                false => screen.say(&result.text()),
-            }
-            Ok(!result.is_error)
+            let arguments = parse_arguments(arguments.as_deref().unwrap_or("{}"))?;
+            call(app, &servers.tool(&name, &tool).await?, arguments).await
         }
-        McpCommand::Login { name } => {
-            let open = |url: &str| {
-                screen.tell(&format!("Log in at this address:\n{url}"));
-                open_browser(url);
-            };
-            servers.login(&name, open).await?;
-            screen.tell(&format!("Logged in to {name}."));
-            Ok(true)
+        McpCommand::Login { name } => login(app, servers, &name).await,
+    }
+}
+
+async fn health(app: &App, engine: &Engine) -> Status {
+    let health = engine.tool_servers().health().await;
+    let broken = &engine.config().broken_servers;
+    if app.common.json {
+        let mut report = json!(health);
+        for (name, cause) in broken {
+            report[name] = json!({"healthy": false, "tools": 0, "error": cause});
+        }
+        app.screen.print_json(&report);
+    } else {
+        app.screen.list_health(&health);
+    }
+
+    let all_are_well = broken.is_empty() && health.values().all(|server| server.healthy);
+    if all_are_well { Status::Done } else { Status::Failed }
+}
+
+async fn tools(app: &App, servers: &SessionManager) -> Status {
+    let mut report = Map::new();
+    for server in servers.server_names() {
+        let ready = servers.wait_until_ready(&server).await;
+        if let Some(error) = ready.err().or_else(|| servers.warning(&server)) {
+            app.screen.warn(&error.to_string());
+        }
+
+        let tools = servers.get_tools(&server);
+        if app.common.json {
+            report.insert(server, tools.iter().map(tool_as_json).collect());
+            continue;
+        }
+        app.screen.print(&[(&server, Style::BOLD)]);
+        for tool in &tools {
+            app.screen.list_item(tool.name(), tool.description());
         }
     }
+    if app.common.json {
+        app.screen.print_json(&report);
+    }
+    Status::Done
+}
+
+fn tool_as_json(tool: &mcp_manager::Tool) -> Value {
+    json!({"name": tool.name(), "description": tool.description()})
+}
+
+fn parse_arguments(json: &str) -> Result<Map<String, Value>, Misuse> {
+    const EXPECTED: &str = r#"the arguments must be one JSON object, such as '{"text": "hi"}'"#;
+    serde_json::from_str(json).map_err(|error| Misuse::new(format!("{EXPECTED}: {error}")))
+}
+
+async fn call(
+    app: &App,
+    tool: &mcp_manager::Tool,
+    arguments: Map<String, Value>,
+) -> Result<Status> {
+    let mut options = CallOptions::default();
+    let screen = app.screen.clone();
+    options.on_progress = Some(Arc::new(move |Progress { done, total, message, .. }| {
+        screen.show_call_progress(CALL_ID, done, total, message.as_deref());
+    }));
+    let screen = app.screen.clone();
+    options.questioner = Some(Arc::new(move |question| {
+        let screen = screen.clone();
+        Box::pin(async move { screen.answer(question).await })
+    }));
+
+    app.screen.begin_call(CALL_ID, tool.name());
+    let outcome = tool.call_with(arguments.into(), &options).await;
+    app.screen.end_call(CALL_ID);
+
+    let result = outcome?;
+    if app.common.json {
+        app.screen.print_json(&json!({
+            "text": result.text(),
+            "structuredContent": result.structured,
+            "isError": result.is_error,
+        }));
+    } else {
+        app.screen.say(&result.text());
+    }
+    Ok(if result.is_error { Status::Failed } else { Status::Done })
+}
+
+async fn login(app: &App, servers: &SessionManager, name: &str) -> Result<Status> {
+    let open = |url: &str| {
+        app.screen.tell(&format!("Log in at this address:\n{url}"));
+        open_browser(url);
+    };
+    servers.login(name, open).await?;
+    app.screen.tell(&format!("Logged in to {name}."));
+    Ok(Status::Done)
 }
 
 /// The address is on the screen too, so a failure here needs no report.
 fn open_browser(url: &str) {
-    let usual = if cfg!(target_os = "macos") {
+    let command = browser_command();
+    let Some((program, arguments)) = command.split_first() else {
+        return;
+    };
+    let _ = tokio::process::Command::new(program)
+        .args(arguments)
+        .arg(url)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn();
+}
+
+/// It is empty where no browser should be opened.
+fn browser_command() -> Vec<String> {
+    if let Ok(named) = std::env::var("BROWSER")
+        && let Ok(words) = shell_words::split(&named)
+    {
+        return words;
+    }
+    if !terminal::has_user() {
+        return Vec::new();
+    }
+    let opener = if cfg!(target_os = "macos") {
         "open"
     } else if cfg!(windows) {
         "explorer"
     } else {
         "xdg-open"
     };
-    let named = std::env::var("BROWSER").ok().and_then(|browser| shell_words::split(&browser).ok());
-    if let Some([program, arguments @ ..]) =
-        named.or_else(|| terminal::has_user().then(|| vec![usual.into()])).as_deref()
-    {
-        let _ = tokio::process::Command::new(program)
-            .args(arguments)
-            .arg(url)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn();
-    }
+    vec![opener.to_owned()]
 }

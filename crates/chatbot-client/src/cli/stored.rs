@@ -1,107 +1,130 @@
 //! The subcommands that work on stored sessions.
 
-use super::{App, args::StoredCommand};
-use crate::{history::History, screen::listing};
-use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde_json::json;
-use session_core::{
-    Message, SessionId, view,
-    wire::{Appended, Page},
+use super::{app::App, args::StoredCommand, status::Status};
+use crate::screen::{
+    Confirmation,
+    listing::{self, Detail, Place},
 };
-use session_transfer::{Archive, ArchiveError, Header};
-use tokio::{runtime::Handle, task::spawn_blocking};
+use anyhow::Result;
+use chatbot_engine::{SessionKinds, Transcripts};
+use chatbot_env::Settings;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use session_core::{SessionId, arguments::SearchMessages, view};
+use session_transfer::Format;
+use std::path::PathBuf;
 
-pub(super) async fn run(app: &App, history: &History, command: StoredCommand) -> Result<u8> {
-    let (screen, json) = (&app.screen, app.common.json);
-    let archive = OverMcp(history.clone(), Handle::current());
-    match command {
-        StoredCommand::Sessions { limit, all } => {
-            let sessions = history.sessions(limit.map_or(usize::MAX, usize::from), all).await?;
-            if json { screen.print_json(&sessions) } else { screen.list_sessions(&sessions) }
-        }
-        StoredCommand::Show { id, from, all } => {
-            let entries = history.read_rest(history.find(&id).await?, from).await?;
-            match json {
-                true => screen.print_json(&if all { entries } else { view::plain(entries) }),
-                false => screen.list_messages(entries, usize::MAX, all),
+struct Subcommands<'a> {
+    app: &'a App,
+    transcripts: Transcripts,
+}
+
+pub(super) async fn run(app: &App, settings: &Settings, command: StoredCommand) -> Result<Status> {
+    let subcommands = Subcommands { app, transcripts: app.connect_transcripts(settings)? };
+    let outcome = app.signals.shutdown.run_until_cancelled(subcommands.execute(command)).await;
+    subcommands.transcripts.close().await;
+    outcome.unwrap_or(Ok(Status::Interrupted))
+}
+
+impl Subcommands<'_> {
+    async fn execute(&self, command: StoredCommand) -> Result<Status> {
+        match command {
+            StoredCommand::Sessions { limit, all } => {
+                let kinds = if all { SessionKinds::All } else { SessionKinds::Chats };
+                self.sessions(kinds, limit.map_or(usize::MAX, usize::from)).await?;
             }
+            StoredCommand::Show { id, from, all } => {
+                let detail = if all { Detail::Everything } else { Detail::Conversation };
+                self.show(&id, from, detail).await?;
+            }
+            StoredCommand::Search { query, limit, since, until } => {
+                let mut search = SearchMessages::new(query.join(" "));
+                search.limit = Some(limit.into());
+                search.since = since;
+                search.until = until;
+                self.search(search).await?;
+            }
+            StoredCommand::Export { id, format } => self.export(id.as_deref(), format).await?,
+            StoredCommand::Import { path } => self.import(path).await?,
+            StoredCommand::Delete { id } => return self.delete(&id).await,
         }
-        StoredCommand::Search { query, limit, since, until } => {
-            let hits = history.search(json!({"query": query.join(" "), "limit": limit, "since": since, "until": until})).await?;
-            if json { screen.print_json(&hits) } else { screen.list_hits(&hits, false) }
+        Ok(Status::Done)
+    }
+
+    async fn sessions(&self, kinds: SessionKinds, limit: usize) -> Result<()> {
+        let sessions = self.transcripts.sessions(kinds, limit).await?;
+        if self.app.common.json {
+            self.app.screen.print_json(&sessions);
+        } else {
+            self.app.screen.list_sessions(&sessions);
         }
-        StoredCommand::Export { id, format } => {
-            let sessions = match id {
-                Some(name) => {
-                    vec![history.context(history.find(&name).await?, 1, Some(0)).await?.session]
-                }
-                None => history.sessions(usize::MAX, true).await?,
-            };
-            spawn_blocking(move || {
-                session_transfer::export(&archive, sessions, format, std::io::stdout().lock())
-            })
-            .await??;
+        Ok(())
+    }
+
+    async fn show(&self, name: &str, from: u64, detail: Detail) -> Result<()> {
+        let id = self.transcripts.find(name).await?;
+        let entries = self.transcripts.read_from(id, from).await?;
+        if !self.app.common.json {
+            self.app.screen.list_messages(entries, usize::MAX, detail);
+        } else if detail == Detail::Everything {
+            self.app.screen.print_json(&entries);
+        } else {
+            self.app.screen.print_json(&view::plain(entries));
         }
-        StoredCommand::Import { path } => {
+        Ok(())
+    }
+
+    async fn search(&self, search: SearchMessages) -> Result<()> {
+        let hits = self.transcripts.search(search).await?;
+        if self.app.common.json {
+            self.app.screen.print_json(&hits);
+        } else {
+            self.app.screen.list_hits(&hits, Place::Shell);
+        }
+        Ok(())
+    }
+
+    async fn export(&self, name: Option<&str>, format: Format) -> Result<()> {
+        let sessions = match name {
+            Some(name) => {
+                let id = self.transcripts.find(name).await?;
+                vec![self.transcripts.session(id).await?]
+            }
+            None => self.transcripts.sessions(SessionKinds::All, usize::MAX).await?,
+        };
+        Ok(self.transcripts.export(sessions, format, std::io::stdout()).await?)
+    }
+
+    async fn import(&self, path: PathBuf) -> Result<()> {
+        let bar = if self.app.common.quiet {
+            ProgressBar::hidden()
+        } else {
             let style = ProgressStyle::with_template("Importing {wide_bar} {percent}%")?;
-            let bar = if app.common.quiet {
-                ProgressBar::hidden()
-            } else {
-                ProgressBar::new(1).with_style(style).with_finish(ProgressFinish::AndClear)
-            };
-            let progress = move |done, total| {
-                bar.set_length(total);
-                bar.set_position(done);
-            };
-            let report =
-                spawn_blocking(move || session_transfer::import(&path, &archive, &progress))
-                    .await??;
-            screen.say(&report.to_string());
-        }
-        StoredCommand::Delete { id: name } => {
-            let id = history.find(&name).await?;
-            // A whole id is meant; a part of a title may have found the wrong one.
-            if name.parse::<SessionId>().is_err()
-                && !app.common.yes
-                && let Ok(found) = history.context(id, 1, Some(0)).await
-                && screen
-                    .confirm(&format!("Delete {} for good?", listing::describe(&found.session)))
-                    .await
-                    == Some(false)
-            {
-                return Ok(super::FAILED);
+            ProgressBar::new(1).with_style(style).with_finish(ProgressFinish::AndClear)
+        };
+        let on_progress = move |done, total| {
+            bar.set_length(total);
+            bar.set_position(done);
+        };
+        let report = self.transcripts.import(path, on_progress).await?;
+        self.app.screen.say(&report.to_string());
+        Ok(())
+    }
+
+    async fn delete(&self, name: &str) -> Result<Status> {
+        let id = self.transcripts.find(name).await?;
+        // A whole id is meant; a part of a title may have found the wrong one.
+        let is_whole_id = name.parse::<SessionId>().is_ok();
+        if !is_whole_id
+            && !self.app.common.yes
+            && let Ok(session) = self.transcripts.session(id).await
+        {
+            let question = format!("Delete {} for good?", listing::describe(&session));
+            if self.app.screen.confirm(&question).await == Confirmation::No {
+                return Ok(Status::Failed);
             }
-            history.call("delete_session", json!({"sessionId": id})).await?;
-            screen.notice(&format!("Deleted {id}."));
         }
-    }
-    Ok(0)
-}
-
-/// The transcript server as an archive, for use from a thread that may block.
-struct OverMcp(History, Handle);
-
-impl OverMcp {
-    fn count(&self, tool: &str, arguments: serde_json::Value) -> Result<u64, ArchiveError> {
-        Ok(self.1.block_on(self.0.ask::<Appended>(tool, arguments))?.count)
-    }
-}
-
-impl Archive for OverMcp {
-    fn begin(&self, header: &Header) -> Result<u64, ArchiveError> {
-        let Header { id, title, agent, parent, created_at, updated_at } = header;
-        self.count("import_session", json!({"id": id, "title": title, "agent": agent, "parent": parent, "createdAt": created_at, "updatedAt": updated_at}))
-    }
-
-    fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {
-        self.count(
-            "append_messages",
-            json!({"sessionId": header.id, "messages": messages, "usedAt": header.updated_at}),
-        )
-    }
-
-    fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {
-        Ok(self.1.block_on(self.0.read(id, from, None))?)
+        self.transcripts.delete(id).await?;
+        self.app.screen.notice(&format!("Deleted {id}."));
+        Ok(Status::Done)
     }
 }

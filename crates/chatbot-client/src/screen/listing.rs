@@ -1,33 +1,47 @@
 //! Sessions, messages, hits and servers as lines of text, for subcommands and slash commands alike.
 
-use super::{Screen, Style};
-use crate::context::span;
+use super::{output::Screen, spans::Style, terminal};
+use chatbot_engine::time;
 use jiff::Timestamp;
 use mcp_manager::Health;
 use session_core::{
-    Entry, Role, text, view,
+    Entry, Message, Role, SessionId, text, view,
     wire::{Hit, SessionInfo},
 };
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-pub fn short_id(id: session_core::SessionId) -> String {
-    id.to_string()[..8].to_owned()
+/// How much of a transcript is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Conversation,
+    /// Also tool traffic, summaries and what was undone.
+    Everything,
 }
 
-fn local_time(time: Timestamp) -> String {
-    crate::clock::local(time).strftime("%Y-%m-%d %H:%M").to_string()
+/// Where the user is, which decides how they can open a hit.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Chat,
+    Shell,
+}
+
+pub fn short_id(id: SessionId) -> String {
+    id.to_string()[..8].to_owned()
 }
 
 /// The title, the age and the length.
 pub fn describe(session: &SessionInfo) -> String {
-    let age = Timestamp::now().duration_since(session.updated_at);
-    let age = if age.as_mins() < 1 { "just now".into() } else { format!("{} ago", span(age)) };
-    let title = if session.title.is_empty() {
-        "(untitled)".into()
-    } else {
-        text::one_line(&session.title, 60)
+    let title = match session.title.as_str() {
+        "" => "(untitled)".to_owned(),
+        title => text::one_line(title, 60),
     };
-    format!("{title}  ({age}, {} messages)", session.count)
+    let age = Timestamp::now().duration_since(session.updated_at);
+    let count = session.count;
+    if age.as_mins() < 1 {
+        format!("{title}  (just now, {count} messages)")
+    } else {
+        format!("{title}  ({} ago, {count} messages)", time::in_words(age))
+    }
 }
 
 impl Screen {
@@ -35,115 +49,159 @@ impl Screen {
         if sessions.is_empty() {
             self.notice("There are no sessions yet.");
         }
+        // Any start of an id will do, and on a screen the title needs the room.
+        let shortens_ids = terminal::is_screen(&std::io::stdout());
         for session in sessions {
-            // Any start of an id will do, and on a screen the title needs the room.
-            let id = if super::terminal::is_screen(&std::io::stdout()) {
-                short_id(session.session_id)
-            } else {
-                session.session_id.to_string()
-            };
-            self.print(&[
-                (&id, Style::DIM),
-                ("  ", Style::PLAIN),
-                (&describe(session), Style::PLAIN),
-            ]);
+            let id = session.session_id;
+            let id = if shortens_ids { short_id(id) } else { id.to_string() };
+            self.print(&[(&id, Style::DIM), (&format!("  {}", describe(session)), Style::PLAIN)]);
         }
     }
 
-    /// Shows the conversation in the last `turns` turns or, if `everything`, all that is stored.
-    pub fn list_messages(&self, entries: Vec<Entry>, turns: usize, everything: bool) {
+    /// Shows the last `turns` turns.
+    pub fn list_messages(&self, mut entries: Vec<Entry>, turns: usize, detail: Detail) {
         let retracted = view::retracted(&entries);
-        let entries = if everything { entries } else { view::plain(entries) };
-        let start = entries
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|(_, entry)| entry.message.role == Role::User)
-            .nth(turns.saturating_sub(1));
-        for entry in &entries[start.map_or(0, |(at, _)| at)..] {
-            let message = &entry.message;
-            let kind = match message.role {
-                _ if message.summary.is_some() => "summary",
-                Role::System if message.is_note() => "note",
-                role => message.name.as_deref().unwrap_or(role.as_str()),
-            };
-            let marks = [
-                (message.incomplete, ", incomplete"),
-                (message.forgotten, ", erased"),
-                (retracted.contains(entry.key().as_ref()), ", retracted"),
-            ];
-            let marks: String =
-                marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark).collect();
-            let time =
-                message.time().map(|time| format!(", {}", local_time(time))).unwrap_or_default();
-            let style = if message.role == Role::User { Style::GREEN } else { Style::BLUE };
-            self.print(&[
-                (&text::one_line(kind, 70), style.and(Style::BOLD)),
-                (&format!("  #{}{time}{marks}", entry.index), Style::DIM),
-            ]);
-            match message.role {
-                _ if message.content.is_empty() => {}
-                Role::Assistant => self.print_markdown(&message.content),
-                _ => self.say(&message.content),
+        if detail == Detail::Conversation {
+            entries = view::plain(entries);
+        }
+        for entry in last_turns(&entries, turns) {
+            self.print_heading(entry, &retracted);
+            self.print_content(&entry.message);
+            for line in footnotes(&entry.message) {
+                self.print(&[(&line, Style::DIM)]);
             }
-            let files = message.attachments.iter().map(|file| format!("attached: {}", file.name));
-            let calls = message
-                .tool_calls
-                .iter()
-                .map(|call| format!("calls {} {}", call.name, call.arguments));
-            let links = message.delegate_session.map(|id| format!("worked out in session {id}"));
-            let retraction = (!message.retracts.is_empty())
-                .then(|| format!("retracts {} messages", message.retracts.len()));
-            files
-                .chain(calls)
-                .chain(links)
-                .chain(retraction)
-                .for_each(|line| self.print(&[(&line, Style::DIM)]));
             self.say("");
         }
     }
 
-    pub fn list_hits(&self, hits: &[Hit], in_chat: bool) {
+    fn print_heading(&self, entry: &Entry, retracted: &HashSet<String>) {
+        let message = &entry.message;
+        let mut details = format!("  #{}", entry.index);
+        if let Some(time) = message.time() {
+            details += &format!(", {}", local_time(time));
+        }
+        if message.incomplete {
+            details += ", incomplete";
+        }
+        if message.forgotten {
+            details += ", erased";
+        }
+        if retracted.contains(entry.key().as_ref()) {
+            details += ", retracted";
+        }
+
+        let speaker = text::one_line(speaker_of(message), 70);
+        let colour = if message.role == Role::User { Style::GREEN } else { Style::BLUE };
+        self.print(&[(&speaker, colour.and(Style::BOLD)), (&details, Style::DIM)]);
+    }
+
+    fn print_content(&self, message: &Message) {
+        if message.content.is_empty() {
+            return;
+        }
+        if message.role == Role::Assistant {
+            self.print_markdown(&message.content);
+        } else {
+            self.say(&message.content);
+        }
+    }
+
+    pub fn list_hits(&self, hits: &[Hit], place: Place) {
         if hits.is_empty() {
             self.notice("Nothing matches.");
         }
         for hit in hits {
+            let title = text::one_line(&hit.title, 60);
             let time = hit.created_at.parse().map_or_else(|_| hit.created_at.clone(), local_time);
-            let speaker = hit.name.as_deref().unwrap_or(hit.role.as_str());
-            self.print(&[
-                (&text::one_line(&hit.title, 60), Style::BOLD),
-                (&format!(" · {time} · {}", text::one_line(speaker, 40)), Style::DIM),
-            ]);
-            let snippet = format!("  {}", text::one_line(&hit.snippet, 400));
-            let parts = snippet
-                .split(['«', '»'])
-                .zip([Style::PLAIN, Style::BOLD.and(Style::YELLOW)].into_iter().cycle());
-            self.print(&parts.collect::<Vec<_>>());
-            let opens_it = match in_chat {
-                true => format!("  #{}, in /resume {}", hit.index, short_id(hit.session_id)),
-                false => format!("  chatbot-client show {} --from {}", hit.session_id, hit.index),
+            let speaker = text::one_line(hit.name.as_deref().unwrap_or(hit.role.as_str()), 40);
+            self.print(&[(&title, Style::BOLD), (&format!(" · {time} · {speaker}"), Style::DIM)]);
+            self.print_snippet(&hit.snippet);
+
+            let Hit { session_id, index, .. } = hit;
+            let way_to_open = match place {
+                Place::Chat => format!("  #{index}, in /resume {}", short_id(*session_id)),
+                Place::Shell => format!("  chatbot-client show {session_id} --from {index}"),
             };
-            self.print(&[(&opens_it, Style::DIM)]);
+            self.print(&[(&way_to_open, Style::DIM)]);
         }
     }
 
-    pub fn list_health(&self, health: &BTreeMap<String, Health>) {
-        for (server, health) in health {
+    /// The marks around matching words become colour.
+    fn print_snippet(&self, snippet: &str) {
+        let line = format!("  {}", text::one_line(snippet, 400));
+        let alternating = [Style::PLAIN, Style::BOLD.and(Style::YELLOW)].into_iter().cycle();
+        let parts: Vec<(&str, Style)> = line.split(['«', '»']).zip(alternating).collect();
+        self.print(&parts);
+    }
+
+    pub fn notice_no_servers(&self) {
+        self.notice("No MCP server is enabled. Add them to config.json, under \"mcpServers\".");
+    }
+
+    pub fn list_health(&self, servers: &BTreeMap<String, Health>) {
+        for (server, health) in servers {
+            let healthy = format!("healthy, {} tools", health.tools);
             let state = if health.healthy {
-                (&*format!("healthy, {} tools", health.tools), Style::GREEN)
+                (healthy.as_str(), Style::GREEN)
             } else {
                 ("not healthy", Style::RED)
             };
             self.print(&[(server, Style::BOLD), (": ", Style::PLAIN), state]);
-            health.error.iter().for_each(|error| self.say(&format!("  {error}")));
+            if let Some(error) = &health.error {
+                self.say(&format!("  {error}"));
+            }
         }
     }
 
     /// A name and the start of what it does.
     pub fn list_item(&self, name: &str, description: &str) {
-        self.print(&[
-            (&format!("  {name:<26}"), Style::CYAN),
-            (&format!(" {}", text::one_line(description, 110)), Style::PLAIN),
-        ]);
+        let name = format!("  {name:<26}");
+        let description = format!(" {}", text::one_line(description, 110));
+        self.print(&[(&name, Style::CYAN), (&description, Style::PLAIN)]);
     }
+}
+
+fn local_time(time: Timestamp) -> String {
+    time::local(time).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+fn last_turns(entries: &[Entry], turns: usize) -> &[Entry] {
+    let mut seen = 0;
+    for (place, entry) in entries.iter().enumerate().rev() {
+        if entry.message.role == Role::User {
+            seen += 1;
+            if seen >= turns {
+                return &entries[place..];
+            }
+        }
+    }
+    entries
+}
+
+fn speaker_of(message: &Message) -> &str {
+    if message.summary.is_some() {
+        "summary"
+    } else if message.is_note() {
+        "note"
+    } else {
+        message.name.as_deref().unwrap_or(message.role.as_str())
+    }
+}
+
+/// What a message holds beside its text.
+fn footnotes(message: &Message) -> Vec<String> {
+    let mut lines = Vec::new();
+    for file in &message.attachments {
+        lines.push(format!("attached: {}", file.name));
+    }
+    for call in &message.tool_calls {
+        lines.push(format!("calls {} {}", call.name, call.arguments));
+    }
+    if let Some(id) = message.delegate_session {
+        lines.push(format!("worked out in session {id}"));
+    }
+    if !message.retracts.is_empty() {
+        lines.push(format!("retracts {} messages", message.retracts.len()));
+    }
+    lines
 }

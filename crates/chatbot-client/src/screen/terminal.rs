@@ -1,6 +1,11 @@
-//! The terminal's own settings, and what it can do.
+//! The terminal's own modes, and what it can do.
 
-use std::io::{IsTerminal, Write};
+#[cfg(unix)]
+use nix::{
+    sys::termios::{LocalFlags, SetArg, Termios, tcgetattr, tcsetattr},
+    unistd::{getpgrp, tcgetpgrp},
+};
+use std::io::{IsTerminal, Write, stderr, stdin};
 
 fn is_capable() -> bool {
     std::env::var_os("TERM").is_none_or(|term| term != "dumb")
@@ -17,64 +22,61 @@ pub fn wants_colour(stream: &impl IsTerminal) -> bool {
 
 /// Whether there is someone to ask.
 pub fn has_user() -> bool {
-    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
-}
-
-/// Puts the terminal's settings back when it is dropped.
-pub struct Settings {
-    #[cfg(unix)]
-    saved: Option<nix::sys::termios::Termios>,
-}
-
-impl Settings {
-    pub fn save() -> Self {
-        Self {
-            #[cfg(unix)]
-            saved: in_foreground()
-                .then(|| nix::sys::termios::tcgetattr(std::io::stdin()).ok())
-                .flatten(),
-        }
-    }
-
-    /// Keys typed during a reply wait for the prompt, and do not show in the middle of the text.
-    pub fn without_echo() -> Self {
-        let settings = Self::save();
-        #[cfg(unix)]
-        if let Some(mut quiet) = settings.saved.clone() {
-            quiet.local_flags.remove(nix::sys::termios::LocalFlags::ECHO);
-            set(&quiet);
-        }
-        settings
-    }
-}
-
-/// A background job that touches the terminal is stopped, and in a pipeline a pager may own it.
-#[cfg(unix)]
-fn in_foreground() -> bool {
-    std::io::stdout().is_terminal()
-        && nix::unistd::tcgetpgrp(std::io::stdin())
-            .is_ok_and(|group| group == nix::unistd::getpgrp())
-}
-
-#[cfg(unix)]
-fn set(settings: &nix::sys::termios::Termios) {
-    let _ = nix::sys::termios::tcsetattr(
-        std::io::stdin(),
-        nix::sys::termios::SetArg::TCSANOW,
-        settings,
-    );
-}
-
-impl Drop for Settings {
-    fn drop(&mut self) {
-        #[cfg(unix)]
-        self.saved.iter().for_each(set);
-    }
+    stdin().is_terminal() && stderr().is_terminal()
 }
 
 /// Undoes what a prompt that was cut short leaves on: bracketed paste, and a hidden cursor.
 pub fn reset_modes() {
     if has_user() && is_capable() {
-        let _ = std::io::stderr().write_all(b"\x1b[?2004l\x1b[?25h");
+        let _ = stderr().write_all(b"\x1b[?2004l\x1b[?25h");
     }
+}
+
+/// Puts the terminal's modes back when it is dropped.
+pub struct SavedModes {
+    #[cfg(unix)]
+    saved: Option<Termios>,
+}
+
+impl SavedModes {
+    pub fn save() -> Self {
+        Self {
+            #[cfg(unix)]
+            saved: modes_if_ours(),
+        }
+    }
+
+    /// Keys typed during a reply wait for the prompt, and do not show in the middle of the text.
+    pub fn without_echo() -> Self {
+        let modes = Self::save();
+        #[cfg(unix)]
+        if let Some(mut quiet) = modes.saved.clone() {
+            quiet.local_flags.remove(LocalFlags::ECHO);
+            set_modes(&quiet);
+        }
+        modes
+    }
+}
+
+impl Drop for SavedModes {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        if let Some(saved) = &self.saved {
+            set_modes(saved);
+        }
+    }
+}
+
+/// A background job that touches the terminal is stopped, and in a pipeline a pager may own it.
+#[cfg(unix)]
+fn modes_if_ours() -> Option<Termios> {
+    if !std::io::stdout().is_terminal() || tcgetpgrp(stdin()).ok()? != getpgrp() {
+        return None;
+    }
+    tcgetattr(stdin()).ok()
+}
+
+#[cfg(unix)]
+fn set_modes(modes: &Termios) {
+    let _ = tcsetattr(stdin(), SetArg::TCSANOW, modes);
 }

@@ -1,4 +1,4 @@
-//! How a window is shared out, in estimated tokens.
+//! How a window is shared out, in estimated tokens. The system message's shares are in `sections`.
 
 /// Room kept for the reply when no limit is set.
 const REPLY_TOKENS: usize = 4_096;
@@ -10,27 +10,21 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// `ratio` is the model's real tokens for each estimated one.
-    pub fn new(window: usize, reply_limit: Option<usize>, ratio: f64) -> Self {
-        let reply = reply_limit
-            .map_or(REPLY_TOKENS.min(window / 4), |limit| limit.min(window / 2))
-            .max(window / 10);
-        Self { request: ((window - reply) as f64 / ratio) as usize }
+    /// `token_ratio` is the model's real tokens for each estimated one.
+    pub fn new(window: usize, reply_limit: Option<usize>, token_ratio: f64) -> Self {
+        let wanted = match reply_limit {
+            Some(limit) => limit.min(window / 2),
+            None => REPLY_TOKENS.min(window / 4),
+        };
+        let reply = wanted.max(window / 10);
+        Self { request: ((window - reply) as f64 / token_ratio) as usize }
     }
 
     pub fn tools(self) -> usize {
         self.request * 3 / 5
     }
 
-    pub fn notes(self) -> usize {
-        self.request / 4
-    }
-
-    pub fn summary(self) -> usize {
-        (self.request / 6).min(2_000)
-    }
-
-    pub fn recall(self) -> usize {
+    pub fn quotations(self) -> usize {
         (self.request / 6).min(2_000)
     }
 

@@ -1,14 +1,18 @@
-//! A transcript's turns in a shape that no provider rejects, whatever interrupted them.
+//! A transcript's messages in a shape that no provider rejects, whatever interrupted them.
 
 use super::tokens;
-use crate::model::PromptMessage;
+use crate::time;
+use chatbot_models::PromptMessage;
 use jiff::{SignedDuration, Timestamp};
 use session_core::{Entry, Message, Role};
 use std::collections::HashMap;
 
 /// A shorter pause is not worth telling the model about.
-const PAUSE: SignedDuration = SignedDuration::from_hours(1);
-const NO_RESULT: &str = "Error: this call has no result, because it was interrupted or is still running. It may or may not have taken effect.";
+const LEAST_PAUSE: SignedDuration = SignedDuration::from_hours(1);
+/// Longer arguments are given up when a round must shrink.
+const SHORT_ARGUMENTS_BYTES: usize = 200;
+const NO_RESULT: &str = "Error: this call has no result, because it was interrupted or is still \
+    running. It may or may not have taken effect.";
 
 /// One message or, if it has calls, that message and exactly one result for each. It is never split.
 #[derive(Clone, Debug)]
@@ -20,116 +24,207 @@ pub struct Round {
 }
 
 impl Round {
-    pub fn is_user(&self) -> bool {
+    pub fn is_from_user(&self) -> bool {
         self.messages[0].role == Role::User
     }
 
-    /// Cuts its longest texts until it fits in `room`, and says whether it had to.
-    pub fn shrink_to(&mut self, room: usize) -> bool {
-        let was_over = self.tokens > room;
+    /// Cuts its longest messages until it fits in `room`, or can be cut no further.
+    pub fn shrink_to(&mut self, room: usize) {
         let mut share = room / self.messages.len();
         while self.tokens > room && share > tokens::PER_MESSAGE {
-            for message in
-                self.messages.iter_mut().filter(|message| tokens::of_shown(message) > share)
-            {
-                let rest = tokens::of_shown(message) - tokens::of_text(&message.content);
-                if rest > share * 3 / 4 {
-                    message.images.clear();
-                    message.provider_fields = None;
-                    message
-                        .tool_calls
-                        .iter_mut()
-                        .filter(|call| call.arguments.len() > 200)
-                        .for_each(|call| call.arguments = "{}".into());
-                }
-                let rest = tokens::of_shown(message) - tokens::of_text(&message.content);
-                message.content = tokens::cut(&message.content, share.saturating_sub(rest))
-                    .unwrap_or_else(|| std::mem::take(&mut message.content));
+            for message in &mut self.messages {
+                shrink_message(message, share);
             }
-            self.tokens = self.messages.iter().map(tokens::of_shown).sum();
+            self.measure();
             share /= 2;
         }
-        was_over
     }
+
+    fn measure(&mut self) {
+        self.tokens = self.messages.iter().map(tokens::of_message).sum();
+    }
+}
+
+fn shrink_message(message: &mut PromptMessage, room: usize) {
+    if tokens::of_message(message) <= room {
+        return;
+    }
+    if tokens::beside_content(message) > room * 3 / 4 {
+        message.images.clear();
+        message.provider_fields = None;
+        for call in &mut message.tool_calls {
+            if call.arguments.len() > SHORT_ARGUMENTS_BYTES {
+                call.arguments = "{}".into();
+            }
+        }
+    }
+    let text_room = room.saturating_sub(tokens::beside_content(message));
+    message.content = tokens::cut(&message.content, text_room).into_owned();
 }
 
 /// Pairs calls with results, drops results with no call and messages with nothing in them, and cuts
 /// each result to `result_tokens`.
-pub fn rounds(entries: &[Entry], result_tokens: usize) -> Vec<Round> {
-    let mut speakers = entries
-        .iter()
-        .filter(|entry| entry.message.role == Role::User)
-        .filter_map(|entry| entry.message.name.as_ref());
-    let several_speak = speakers.next().is_some_and(|first| speakers.any(|other| other != first));
-    let mut rounds: Vec<Round> = Vec::with_capacity(entries.len());
-    // Where each unanswered call's result goes: its round, and its place there.
-    let mut open: HashMap<&str, Vec<(usize, usize)>> = HashMap::new();
-    let mut last_time = None;
-    for Entry { index, message } in entries {
-        let time = message.time();
-        let mut messages = match message.role {
-            Role::Tool => {
-                if let Some((round, place)) =
-                    message.tool_call_id.as_deref().and_then(|id| open.get_mut(id)?.pop())
-                {
-                    rounds[round].messages[place].content =
-                        tokens::cut(&message.content, result_tokens)
-                            .unwrap_or_else(|| message.content.clone());
-                }
-                continue;
-            }
-            Role::User => vec![from_user(message, several_speak, time.zip(last_time))],
-            Role::Assistant => {
-                let mut reply = PromptMessage::new(Role::Assistant, &message.content);
-                reply.tool_calls.clone_from(&message.tool_calls);
-                reply.provider_fields =
-                    message.provider_fields.clone().filter(|_| !reply.tool_calls.is_empty());
-                vec![reply]
-            }
-            Role::System => continue,
-        };
-        last_time = time.or(last_time);
-        if message.role == Role::Assistant {
-            for (place, call) in message.tool_calls.iter().enumerate().rev() {
-                open.entry(&call.id).or_default().push((rounds.len(), place + 1));
-                messages.push(PromptMessage::new(Role::Tool, NO_RESULT));
-            }
-        }
-        if messages.len() > 1 || !messages[0].content.trim().is_empty() {
-            rounds.push(Round { index: *index, messages, tokens: 0 });
+pub fn from_entries(entries: &[Entry], result_tokens: usize) -> Vec<Round> {
+    let mut builder = RoundsBuilder {
+        rounds: Vec::with_capacity(entries.len()),
+        unanswered: HashMap::new(),
+        last_time: None,
+        names_speakers: has_several_speakers(entries),
+    };
+    for entry in entries {
+        match entry.message.role {
+            Role::User => builder.add_user_message(entry),
+            Role::Assistant => builder.add_reply(entry),
+            Role::Tool => builder.add_result(&entry.message, result_tokens),
+            Role::System => {}
         }
     }
-    rounds
-        .iter_mut()
-        .for_each(|round| round.tokens = round.messages.iter().map(tokens::of_shown).sum());
-    rounds
+    for round in &mut builder.rounds {
+        round.measure();
+    }
+    builder.rounds
 }
 
-/// All that is added here follows from what is stored, so it is the same in every later request.
-fn from_user(
-    message: &Message,
-    named: bool,
-    times: Option<(Timestamp, Timestamp)>,
-) -> PromptMessage {
-    let mut shown = PromptMessage::new(Role::User, "");
-    if message.content.trim().is_empty() && message.attachments.is_empty() {
-        return shown;
+struct RoundsBuilder<'a> {
+    rounds: Vec<Round>,
+    /// By a call's id, where its result goes. Providers repeat ids, and the last place is next.
+    unanswered: HashMap<&'a str, Vec<ResultPlace>>,
+    last_time: Option<Timestamp>,
+    names_speakers: bool,
+}
+
+struct ResultPlace {
+    round: usize,
+    message: usize,
+}
+
+impl<'a> RoundsBuilder<'a> {
+    /// All that is added to the text follows from what is stored, so it is the same in every
+    /// later request.
+    fn add_user_message(&mut self, entry: &Entry) {
+        let message = &entry.message;
+        let pause = self.advance_time(message);
+        if message.content.trim().is_empty() && message.attachments.is_empty() {
+            return;
+        }
+
+        let mut shown = PromptMessage::new(Role::User, "");
+        if let Some(pause) = pause
+            && pause >= LEAST_PAUSE
+        {
+            let pause = time::in_words(pause);
+            shown.content += &format!("[Time since the previous message: {pause}.]\n");
+        }
+        if let Some(name) = &message.name
+            && self.names_speakers
+        {
+            shown.content += &format!("{name}: ");
+        }
+        shown.content += &message.content;
+        add_attachments(message, &mut shown);
+        self.rounds.push(Round { index: entry.index, messages: vec![shown], tokens: 0 });
     }
-    if let Some(pause) =
-        times.map(|(now, before)| now.duration_since(before)).filter(|pause| *pause >= PAUSE)
-    {
-        shown.content += &format!("[Time since the previous message: {}.]\n", super::span(pause));
+
+    fn add_reply(&mut self, entry: &'a Entry) {
+        let message = &entry.message;
+        self.advance_time(message);
+        if message.content.trim().is_empty() && message.tool_calls.is_empty() {
+            return;
+        }
+
+        let mut reply = PromptMessage::new(Role::Assistant, &message.content);
+        if !message.tool_calls.is_empty() {
+            reply.tool_calls.clone_from(&message.tool_calls);
+            reply.provider_fields.clone_from(&message.provider_fields);
+        }
+        let mut messages = vec![reply];
+        for (place, call) in message.tool_calls.iter().enumerate().rev() {
+            let place = ResultPlace { round: self.rounds.len(), message: place + 1 };
+            self.unanswered.entry(&call.id).or_default().push(place);
+            messages.push(PromptMessage::new(Role::Tool, NO_RESULT));
+        }
+        self.rounds.push(Round { index: entry.index, messages, tokens: 0 });
     }
-    if let Some(name) = message.name.as_ref().filter(|_| named) {
-        shown.content += &format!("{name}: ");
+
+    fn add_result(&mut self, result: &Message, result_tokens: usize) {
+        if let Some(id) = result.tool_call_id.as_deref()
+            && let Some(place) = self.unanswered.get_mut(id).and_then(Vec::pop)
+        {
+            let shown = &mut self.rounds[place.round].messages[place.message];
+            shown.content = tokens::cut(&result.content, result_tokens).into_owned();
+        }
     }
-    shown.content += &message.content;
+
+    /// Returns the time since the message before, if both are dated.
+    fn advance_time(&mut self, message: &Message) -> Option<SignedDuration> {
+        let time = message.time()?;
+        let before = self.last_time.replace(time)?;
+        Some(time.duration_since(before))
+    }
+}
+
+fn add_attachments(message: &Message, shown: &mut PromptMessage) {
     for file in &message.attachments {
-        shown.content += &match &file.text {
-            Some(text) => format!("\n\n<file name={:?}>\n{text}\n</file>", file.name),
-            None => format!("\n\n[Attached image: {}]", file.name),
-        };
+        let name = &file.name;
+        match &file.text {
+            Some(text) => shown.content += &format!("\n\n<file name={name:?}>\n{text}\n</file>"),
+            None => shown.content += &format!("\n\n[Attached image: {name}]"),
+        }
+        if file.data.is_some() {
+            shown.images.push(file.clone());
+        }
     }
-    shown.images.extend(message.attachments.iter().filter(|file| file.data.is_some()).cloned());
-    shown
+}
+
+fn has_several_speakers(entries: &[Entry]) -> bool {
+    let from_users = entries.iter().filter(|entry| entry.message.role == Role::User);
+    let mut names = from_users.filter_map(|entry| entry.message.name.as_ref());
+    let Some(first) = names.next() else {
+        return false;
+    };
+    names.any(|name| name != first)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
+
+    fn texts(messages: Value) -> Vec<Vec<String>> {
+        let messages: Vec<Message> = serde_json::from_value(messages).unwrap();
+        let numbered = (0..).zip(messages);
+        let entries: Vec<Entry> =
+            numbered.map(|(index, message)| Entry { index, message }).collect();
+
+        let mut texts = Vec::new();
+        for round in from_entries(&entries, 1_000) {
+            texts.push(round.messages.into_iter().map(|message| message.content).collect());
+        }
+        texts
+    }
+
+    #[test]
+    fn each_call_gets_exactly_one_result_in_its_own_place() {
+        let calls = json!([{"id": "a", "name": "t"}, {"id": "b", "name": "t"}]);
+        let rounds = texts(json!([
+            {"role": "tool", "content": "stray", "toolCallId": "b"},
+            {"role": "assistant", "content": "", "toolCalls": calls},
+            {"role": "user", "content": "Well?"},
+            {"role": "tool", "content": "late", "toolCallId": "b"},
+            {"role": "tool", "content": "twice", "toolCallId": "b"},
+            {"role": "assistant", "content": " "},
+        ]));
+        assert_eq!(rounds, [vec!["", NO_RESULT, "late"], vec!["Well?"]]);
+    }
+
+    #[test]
+    fn long_pauses_and_several_speakers_are_told() {
+        let rounds = texts(json!([
+            {"role": "user", "content": "a", "name": "ada", "createdAt": "2026-03-01T09:00:00Z"},
+            {"role": "user", "content": "b", "name": "ada", "createdAt": "2026-03-01T09:59:00Z"},
+            {"role": "user", "content": "c", "name": "bob", "createdAt": "2026-03-04T09:59:00Z"},
+        ]));
+        let after_pause = "[Time since the previous message: 3 days.]\nbob: c";
+        assert_eq!(rounds, [["ada: a"], ["ada: b"], [after_pause]]);
+    }
 }

@@ -1,17 +1,23 @@
 //! Token estimates for any script, with no tokenizer to load. They lean high, and each model's
 //! reported usage corrects them.
 
-use crate::model::PromptMessage;
+use chatbot_models::{Prompt, PromptMessage, ToolSpec};
 use session_core::{Attachment, Message, ProviderFields, ToolCall};
+use std::borrow::Cow;
 
 /// The role and the separators around a message.
 pub const PER_MESSAGE: usize = 5;
+const PER_CALL: usize = 20;
 const PER_IMAGE: usize = 1_000;
-const UNIT: usize = 16;
+/// What a format wraps around a tool's name, description and parameters.
+const TOOL_WRAPPER_BYTES: usize = 31;
+/// For the line that marks a cut.
+const CUT_MARK_TOKENS: usize = 24;
+const UNITS_PER_TOKEN: usize = 16;
 
 /// What a character costs, in sixteenths of a token.
-const fn cost(c: char) -> usize {
-    match c {
+const fn units_by_range(character: char) -> u8 {
+    match character {
         'a'..='z' | ' ' => 4,
         'A'..='Z' | '\t'..='\r' => 7,
         '\0'..='\u{7f}' => 10,
@@ -21,77 +27,99 @@ const fn cost(c: char) -> usize {
     }
 }
 
-pub fn of_text(text: &str) -> usize {
-    // A table spares the processor a guess at each letter.
-    const ASCII: [u8; 128] = {
-        let (mut costs, mut byte) = ([0; 128], 0);
-        while byte < 128 {
-            costs[byte as usize] = cost(byte as u8 as char) as u8;
-            byte += 1;
-        }
-        costs
-    };
-    let cost = |c: char| ASCII.get(c as usize).map_or_else(|| cost(c), |&known| known.into());
-    text.chars().map(cost).sum::<usize>().div_ceil(UNIT)
-}
-
-pub fn of_message(message: &Message) -> usize {
-    of_text(&message.content)
-        + beside_text(&message.tool_calls, &message.attachments, message.provider_fields.as_deref())
-}
-
-pub fn of_shown(message: &PromptMessage) -> usize {
-    of_text(&message.content)
-        + beside_text(&message.tool_calls, &message.images, message.provider_fields.as_deref())
-}
-
-fn beside_text(
-    calls: &[ToolCall],
-    files: &[Attachment],
-    returned: Option<&ProviderFields>,
-) -> usize {
-    let calls =
-        calls.iter().map(|call| 4 * PER_MESSAGE + of_text(&call.name) + of_text(&call.arguments));
-    let files = files.iter().map(|file| {
-        PER_MESSAGE + of_text(&file.name) + file.text.as_deref().map_or(PER_IMAGE, of_text)
-    });
-    let returned = returned
-        .iter()
-        .flat_map(|fields| fields.message.values())
-        .filter_map(|value| value.as_str())
-        .map(of_text);
-    PER_MESSAGE + calls.chain(files).chain(returned).sum::<usize>()
-}
-
-/// JSON's punctuation merges into few tokens, so it is counted by its length.
-pub fn of_tool(tool: &chatbot_models::ToolSpec) -> usize {
-    let json = serde_json::to_string(tool).unwrap_or_default();
-    (json.len() + 31).div_ceil(4)
-}
-
-/// `text` within `tokens`. If it must be cut, its start and its end are kept, and the gap is marked.
-pub fn cut(text: &str, tokens: usize) -> Option<String> {
-    const MARK_TOKENS: usize = 24;
-    if of_text(text) <= tokens {
-        return None;
+/// A table spares the processor a guess at each letter.
+const ASCII_UNITS: [u8; 128] = {
+    let mut table = [0; 128];
+    let mut byte: u8 = 0;
+    while byte < 128 {
+        table[byte as usize] = units_by_range(byte as char);
+        byte += 1;
     }
-    let bytes_within = |chars: &mut dyn Iterator<Item = char>, mut room: usize| {
-        chars
-            .take_while(|&c| room.checked_sub(cost(c)).map(|left| room = left).is_some())
-            .map(char::len_utf8)
-            .sum::<usize>()
-    };
-    let room = tokens.saturating_sub(MARK_TOKENS) * UNIT;
-    let (start, end) = (
-        bytes_within(&mut text.chars(), room * 3 / 4),
-        text.len() - bytes_within(&mut text.chars().rev(), room / 4),
-    );
-    Some(format!(
-        "{}\n[... truncated: {} bytes cut to fit ...]\n{}",
-        &text[..start],
-        end - start,
-        &text[end..]
-    ))
+    table
+};
+
+#[inline]
+fn units(character: char) -> usize {
+    match ASCII_UNITS.get(character as usize) {
+        Some(&units) => units.into(),
+        None => units_by_range(character).into(),
+    }
+}
+
+pub fn of_text(text: &str) -> usize {
+    let total: usize = text.chars().map(units).sum();
+    total.div_ceil(UNITS_PER_TOKEN)
+}
+
+pub fn of_stored(message: &Message) -> usize {
+    let fields = message.provider_fields.as_deref();
+    of_text(&message.content) + of_extras(&message.tool_calls, &message.attachments, fields)
+}
+
+pub fn of_message(message: &PromptMessage) -> usize {
+    of_text(&message.content) + beside_content(message)
+}
+
+/// The system text and the messages, without the tools.
+pub fn of_texts(prompt: &Prompt) -> usize {
+    let messages: usize = prompt.messages.iter().map(of_message).sum();
+    PER_MESSAGE + of_text(&prompt.system) + messages
+}
+
+/// What a message costs even with no text.
+pub fn beside_content(message: &PromptMessage) -> usize {
+    of_extras(&message.tool_calls, &message.images, message.provider_fields.as_deref())
+}
+
+fn of_extras(calls: &[ToolCall], files: &[Attachment], fields: Option<&ProviderFields>) -> usize {
+    let mut total = PER_MESSAGE;
+    for call in calls {
+        total += PER_CALL + of_text(&call.name) + of_text(&call.arguments);
+    }
+    for file in files {
+        let content = file.text.as_deref().map_or(PER_IMAGE, of_text);
+        total += PER_MESSAGE + of_text(&file.name) + content;
+    }
+    if let Some(fields) = fields {
+        let texts = fields.message.values().filter_map(|value| value.as_str());
+        total += texts.map(of_text).sum::<usize>();
+    }
+    total
+}
+
+/// JSON's punctuation merges into few tokens, so a tool is counted by its length.
+pub fn of_tool(tool: &ToolSpec) -> usize {
+    let json = serde_json::to_string(tool).unwrap_or_default();
+    (json.len() + TOOL_WRAPPER_BYTES).div_ceil(4)
+}
+
+/// `text` within `tokens`. If it must be cut, its start and end are kept, and the gap is marked.
+pub fn cut(text: &str, tokens: usize) -> Cow<'_, str> {
+    if of_text(text) <= tokens {
+        return Cow::Borrowed(text);
+    }
+    let room = tokens.saturating_sub(CUT_MARK_TOKENS) * UNITS_PER_TOKEN;
+    let gap_start = bytes_within(text.chars(), room * 3 / 4);
+    let gap_end = text.len() - bytes_within(text.chars().rev(), room / 4);
+
+    let start = &text[..gap_start];
+    let end = &text[gap_end..];
+    let gap = gap_end - gap_start;
+    Cow::Owned(format!("{start}\n[... truncated: {gap} bytes cut to fit ...]\n{end}"))
+}
+
+/// The length of the first characters that cost no more than `room` units.
+fn bytes_within(characters: impl Iterator<Item = char>, room: usize) -> usize {
+    let mut taken = 0;
+    let mut bytes = 0;
+    for character in characters {
+        taken += units(character);
+        if taken > room {
+            break;
+        }
+        bytes += character.len_utf8();
+    }
+    bytes
 }
 
 #[cfg(test)]
@@ -101,13 +129,11 @@ mod tests {
     #[test]
     fn a_cut_fits_and_keeps_both_ends() {
         let text = format!("start {} end", "日本😀é".repeat(5_000));
-        let cut = cut(&text, 100).unwrap();
-        assert!(
-            of_text(&cut) <= 100
-                && cut.starts_with("start")
-                && cut.ends_with("end")
-                && cut.contains("truncated")
-        );
-        assert_eq!(super::cut("short", 100), None);
+        let shortened = cut(&text, 100);
+        assert!(of_text(&shortened) <= 100);
+        assert!(shortened.starts_with("start 日本"));
+        assert!(shortened.ends_with("é end"));
+        assert!(shortened.contains("truncated"));
+        assert_eq!(cut("short", 100), "short");
     }
 }

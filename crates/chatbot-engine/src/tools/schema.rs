@@ -1,68 +1,85 @@
-//! Names and schemas that every provider accepts.
+//! Makes a tool's input schema one that every provider accepts.
 
-use chatbot_models::ToolSpec;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-const NAME_BYTES: usize = 64;
+/// OpenAI refuses these at the top of a schema.
+const REFUSED_AT_TOP: [&str; 5] = ["anyOf", "oneOf", "allOf", "enum", "not"];
+const MAPS_OF_SCHEMAS: [&str; 4] = ["properties", "$defs", "definitions", "patternProperties"];
+const LISTS_OF_SCHEMAS: [&str; 4] = ["anyOf", "oneOf", "allOf", "prefixItems"];
+const SINGLE_SCHEMAS: [&str; 2] = ["items", "additionalProperties"];
 
-/// A legal name for `origin` that differs from every other's, and is the same on every run.
-pub fn distinct_name(name: &str, origin: &str) -> String {
-    let (name, hash) =
-        (ToolSpec::legal_name(name), session_core::SessionId::derived_from(origin).to_string());
-    format!("{}_{}", &name[..name.len().min(NAME_BYTES - 9)], &hash[..8])
-}
-
-/// A tool's input schema, with what strict providers miss in it filled in.
-pub fn acceptable(mut schema: Value) -> Value {
-    if let Some(top) = schema.as_object_mut() {
+/// The schema, with what strict providers miss in it filled in.
+pub(super) fn acceptable(mut schema: Value) -> Value {
+    if let Value::Object(top) = &mut schema {
         top.remove("$schema");
         top.insert("type".into(), "object".into());
-        // OpenAI refuses these at the top. Their fields are offered side by side instead.
-        let variants = ["anyOf", "oneOf", "allOf", "enum", "not"]
-            .map(|name| top.remove(name).unwrap_or_default());
-        for fields in variants
-            .iter()
-            .filter_map(Value::as_array)
-            .flatten()
-            .filter_map(|variant| variant["properties"].as_object())
-        {
-            if let Value::Object(all) = top.entry("properties").or_insert_with(|| json!({})) {
-                all.extend(fields.clone());
-            }
-        }
+        merge_variants(top);
     }
-    complete(&mut schema);
+    fill_gaps(&mut schema);
     schema
 }
 
-fn complete(schema: &mut Value) {
+/// Offers the fields of all variants side by side.
+fn merge_variants(top: &mut Map<String, Value>) {
+    let mut variants = Vec::new();
+    for name in REFUSED_AT_TOP {
+        if let Some(Value::Array(more)) = top.remove(name) {
+            variants.extend(more);
+        }
+    }
+    for variant in variants {
+        if let Value::Object(fields) = &variant["properties"]
+            && let Value::Object(all) = top.entry("properties").or_insert_with(|| json!({}))
+        {
+            all.extend(fields.clone());
+        }
+    }
+}
+
+fn fill_gaps(schema: &mut Value) {
     if schema.is_boolean() {
         *schema = json!({});
     }
-    let Some(fields) = schema.as_object_mut() else { return };
-    let kind = fields.get("type").cloned().unwrap_or_default();
-    let is = |name: &str| {
-        kind == name || kind.as_array().is_some_and(|kinds| kinds.contains(&name.into()))
+    let Value::Object(fields) = schema else {
+        return;
     };
-    if is("object") && !fields.get("properties").is_some_and(Value::is_object) {
-        fields.insert("properties".into(), json!({}));
+    if has_type(fields, "object") {
+        ensure_object(fields, "properties");
     }
-    if is("array") && !fields.get("items").is_some_and(Value::is_object) {
-        fields.insert("items".into(), json!({}));
+    if has_type(fields, "array") {
+        ensure_object(fields, "items");
     }
     fields.retain(|name, value| name != "required" || value.is_array());
+
     for (name, value) in fields {
-        match (name.as_str(), value) {
-            (
-                "properties" | "$defs" | "definitions" | "patternProperties",
-                Value::Object(members),
-            ) => members.values_mut().for_each(complete),
-            ("anyOf" | "oneOf" | "allOf" | "prefixItems", Value::Array(members)) => {
-                members.iter_mut().for_each(complete)
-            }
-            ("items" | "additionalProperties", member @ Value::Object(_)) => complete(member),
-            _ => {}
+        for inner in schemas_under(name, value) {
+            fill_gaps(inner);
         }
+    }
+}
+
+fn schemas_under<'a>(name: &str, value: &'a mut Value) -> Vec<&'a mut Value> {
+    if value.is_object() && SINGLE_SCHEMAS.contains(&name) {
+        return vec![value];
+    }
+    match value {
+        Value::Object(members) if MAPS_OF_SCHEMAS.contains(&name) => members.values_mut().collect(),
+        Value::Array(members) if LISTS_OF_SCHEMAS.contains(&name) => members.iter_mut().collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn has_type(fields: &Map<String, Value>, wanted: &str) -> bool {
+    match fields.get("type") {
+        Some(Value::Array(types)) => types.iter().any(|name| name == wanted),
+        Some(name) => name == wanted,
+        None => false,
+    }
+}
+
+fn ensure_object(fields: &mut Map<String, Value>, name: &str) {
+    if !fields.get(name).is_some_and(Value::is_object) {
+        fields.insert(name.to_owned(), json!({}));
     }
 }
 
@@ -72,16 +89,23 @@ mod tests {
 
     #[test]
     fn gaps_are_filled_at_every_depth() {
-        let schema = json!({"properties": {"type": true, "a": {"anyOf": [{"type": ["array", "null"]}]}, "o": {"type": "object"}}});
-        let filled = json!({"type": "object", "properties": {"type": {}, "a": {"anyOf": [{"type": ["array", "null"], "items": {}}]}, "o": {"type": "object", "properties": {}}}});
+        let schema = json!({"properties": {
+            "type": true,
+            "a": {"anyOf": [{"type": ["array", "null"]}]},
+            "o": {"type": "object"},
+        }});
+        let filled = json!({"type": "object", "properties": {
+            "type": {},
+            "a": {"anyOf": [{"type": ["array", "null"], "items": {}}]},
+            "o": {"type": "object", "properties": {}},
+        }});
         assert_eq!(acceptable(schema), filled);
     }
 
     #[test]
-    fn long_and_odd_names_become_legal_and_distinct() {
-        let long = "é.".repeat(50);
-        assert_eq!(distinct_name(&long, "a").len(), 64);
-        assert_ne!(distinct_name(&long, "a"), distinct_name(&long, "b"));
-        assert_eq!(ToolSpec::legal_name("files.read me"), "files_read_me");
+    fn variants_at_the_top_become_one_object() {
+        let schema = json!({"oneOf": [{"properties": {"a": {}}}, {"properties": {"b": {}}}]});
+        let merged = json!({"type": "object", "properties": {"a": {}, "b": {}}});
+        assert_eq!(acceptable(schema), merged);
     }
 }

@@ -1,74 +1,78 @@
-//! Moving between sessions, and reading them.
+//! Moving between sessions, reading them and searching them.
 
-use super::{Flow, Repl, number};
-use crate::{engine::Chat, repl::picker};
+use super::action::{Action, parse_number};
+use crate::{
+    repl::{picker, state::Repl},
+    screen::listing::{Detail, Place},
+};
 use anyhow::{Result, ensure};
-use serde_json::json;
+use chatbot_engine::SessionKinds;
+use session_core::arguments::SearchMessages;
 
-pub async fn new(repl: &mut Repl<'_>, _: &str) -> Result<Flow> {
-    let mut chat =
-        Chat::start(repl.engine, repl.chat.agent.clone(), repl.chat.model.clone(), None).await?;
-    (chat.recall, chat.sampling) = (repl.chat.recall, repl.chat.sampling.clone());
-    repl.switch_to(chat, true).await.map(|()| Flow::Stay)
+const SESSIONS_LISTED: usize = 20;
+const TURNS_SHOWN: u64 = 20;
+
+pub async fn new(repl: &mut Repl, _: &str) -> Result<Action> {
+    let chat = repl.chat.start_another().await?;
+    repl.switch_to(chat).await?;
+    Ok(Action::Nothing)
 }
 
-pub async fn list(repl: &mut Repl<'_>, _: &str) -> Result<Flow> {
-    repl.screen.list_sessions(&repl.engine.history.sessions(20, false).await?);
-    Ok(Flow::Stay)
+pub async fn list(repl: &mut Repl, _: &str) -> Result<Action> {
+    let sessions = repl.chat.transcripts().sessions(SessionKinds::Chats, SESSIONS_LISTED).await?;
+    repl.screen.list_sessions(&sessions);
+    Ok(Action::Nothing)
 }
 
-pub async fn resume(repl: &mut Repl<'_>, name: &str) -> Result<Flow> {
-    let history = &repl.engine.history;
-    let chosen = if name.is_empty() {
-        picker::pick(history).await?
-    } else {
-        Some(history.find(name).await?)
+pub async fn resume(repl: &mut Repl, name: &str) -> Result<Action> {
+    let transcripts = repl.chat.transcripts();
+    let chosen = match name {
+        "" => picker::pick(transcripts).await?,
+        name => Some(transcripts.find(name).await?),
     };
     if let Some(id) = chosen {
-        repl.switch_to(Chat::open(repl.engine, id, None).await?, false).await?;
+        let chat = repl.chat.open_another(id).await?;
+        repl.switch_to(chat).await?;
     }
-    Ok(Flow::Stay)
+    Ok(Action::Nothing)
 }
 
-pub async fn rename(repl: &mut Repl<'_>, title: &str) -> Result<Flow> {
+pub async fn rename(repl: &mut Repl, title: &str) -> Result<Action> {
     ensure!(!title.is_empty(), "give a title: /rename TITLE");
-    repl.engine
-        .history
-        .call("rename_session", json!({"sessionId": repl.chat.id(), "title": title}))
-        .await?;
+    repl.chat.rename(title).await?;
     repl.screen.notice("Renamed.");
-    Ok(Flow::Stay)
+    Ok(Action::Nothing)
 }
 
-pub async fn fork(repl: &mut Repl<'_>, count: &str) -> Result<Flow> {
-    let count = (!count.is_empty())
-        .then(|| number(count, "/fork N keeps the messages before #N"))
-        .transpose()?;
-    let original = repl.chat.id();
-    let mut chat =
-        Chat::open(repl.engine, repl.engine.history.fork(original, count).await?, None).await?;
-    (chat.model, chat.recall, chat.sampling) =
-        (repl.chat.model.clone(), repl.chat.recall, repl.chat.sampling.clone());
-    repl.switch_to(chat, false).await?;
-    repl.screen
-        .notice(&format!("This is the fork, {}. The original is {original}.", repl.chat.id()));
-    Ok(Flow::Stay)
-}
-
-pub async fn history(repl: &mut Repl<'_>, which: &str) -> Result<Flow> {
-    let turns = match which {
-        "" => 20,
-        "all" => u64::MAX,
-        turns => number(turns, "/history TURNS, or /history all")?,
+pub async fn fork(repl: &mut Repl, number: &str) -> Result<Action> {
+    let before = match number {
+        "" => None,
+        number => Some(parse_number(number, "/fork N keeps the messages before #N")?),
     };
-    repl.chat.sync().await?;
-    // Enough for turns with many tool rounds, without reading a long session whole.
-    let from = repl.chat.view.session.count.saturating_sub(turns.saturating_mul(50));
-    let entries = repl.engine.history.read_rest(repl.chat.id(), from).await?;
-    repl.screen.list_messages(
-        entries,
-        usize::try_from(turns).unwrap_or(usize::MAX),
-        which == "all",
-    );
-    Ok(Flow::Stay)
+    let original = repl.chat.id();
+    let chat = repl.chat.fork(before).await?;
+    repl.switch_to(chat).await?;
+
+    let fork = repl.chat.id();
+    repl.screen.notice(&format!("This is the fork, {fork}. The original is {original}."));
+    Ok(Action::Nothing)
+}
+
+pub async fn history(repl: &mut Repl, which: &str) -> Result<Action> {
+    let turns = match which {
+        "" => TURNS_SHOWN,
+        "all" => u64::MAX,
+        number => parse_number(number, "/history TURNS, or /history all")?,
+    };
+    let detail = if which == "all" { Detail::Everything } else { Detail::Conversation };
+    let entries = repl.chat.recent_messages(turns).await?;
+    repl.screen.list_messages(entries, usize::try_from(turns).unwrap_or(usize::MAX), detail);
+    Ok(Action::Nothing)
+}
+
+pub async fn search(repl: &mut Repl, query: &str) -> Result<Action> {
+    ensure!(!query.is_empty(), "give some words: /search WORDS");
+    let hits = repl.chat.transcripts().search(SearchMessages::new(query)).await?;
+    repl.screen.list_hits(&hits, Place::Chat);
+    Ok(Action::Nothing)
 }

@@ -1,0 +1,87 @@
+//! What every subcommand needs, and what the common flags mean.
+
+use super::args::CommonArgs;
+use crate::{misuse::Misuse, screen::Screen, signals::Signals};
+use anyhow::Result;
+use chatbot_engine::{Config, ServerCommand, Transcripts};
+use chatbot_env::{Settings, net};
+use session_core::UserId;
+use std::{path::Path, sync::Arc};
+
+/// With this first argument the executable is the transcript server, so that installing the
+/// client alone is enough and the two can never differ in version.
+pub const AS_SERVER: &str = "--as-server";
+
+pub(super) struct App {
+    pub common: CommonArgs,
+    pub screen: Arc<Screen>,
+    pub signals: Signals,
+}
+
+impl App {
+    pub fn load_config(&self, settings: &Settings) -> Result<Config> {
+        let config = Config::load(self.common.config.as_deref(), settings)?;
+        for warning in config.warnings.iter().chain(config.broken_servers.values()) {
+            self.screen.warn(warning);
+        }
+        Ok(config)
+    }
+
+    pub fn user(&self, settings: &Settings) -> Result<Option<UserId>, Misuse> {
+        let Some(name) = self.common.user.clone().or_else(|| settings.get("CHATBOT_USER")) else {
+            return Ok(None);
+        };
+        match UserId::try_from(name) {
+            Ok(user) => Ok(Some(user)),
+            Err(error) => Err(Misuse::new(error.to_string())),
+        }
+    }
+
+    /// Starts connecting to the transcript server: our own executable, unless another is named.
+    pub fn connect_transcripts(&self, settings: &Settings) -> Result<Transcripts> {
+        let mut command = match self.named_server(settings) {
+            Some(url) if url.starts_with("http://") || url.starts_with("https://") => {
+                return Ok(self.connect_over_http(&url, settings));
+            }
+            Some(command_line) => parse_server_command(command_line)?,
+            None => ServerCommand::this_program(AS_SERVER)?,
+        };
+        command.store.clone_from(&self.common.store);
+        command.user = self.user(settings)?;
+        Ok(Transcripts::spawn(command))
+    }
+
+    /// A flag beats the environment, so `--store` also beats `CHATBOT_SERVER`.
+    fn named_server(&self, settings: &Settings) -> Option<String> {
+        if self.common.server.is_some() || self.common.store.is_some() {
+            return self.common.server.clone();
+        }
+        settings.get("CHATBOT_SERVER")
+    }
+
+    fn connect_over_http(&self, url: &str, settings: &Settings) -> Transcripts {
+        let token = settings.get("CHATBOT_TOKEN");
+        if token.is_some() && url.starts_with("http://") && !net::is_loopback(url) {
+            let place = net::shown_url(url);
+            self.screen.warn(&format!(
+                "your token goes to {place} over plain HTTP, where others can read it; use https://"
+            ));
+        }
+        Transcripts::connect(url, token.as_deref())
+    }
+}
+
+fn parse_server_command(command_line: String) -> Result<ServerCommand, Misuse> {
+    // A program's path may have spaces in it.
+    let words = if Path::new(&command_line).is_file() {
+        vec![command_line]
+    } else {
+        let split = shell_words::split(&command_line);
+        split.map_err(|error| Misuse::new(format!("--server: {error}")))?
+    };
+    let Some((program, arguments)) = words.split_first() else {
+        return Err(Misuse::new("--server needs a URL or a command"));
+    };
+    let program = chatbot_env::expand_tilde(program).display().to_string();
+    Ok(ServerCommand::new(program, arguments.to_vec()))
+}

@@ -1,0 +1,39 @@
+//! A chat's flags as the engine's options.
+
+use super::args::{ChatArgs, CommonArgs};
+use chatbot_engine::{ApprovalPolicy, ChatOptions, EngineOptions, Recall};
+use chatbot_models::built_in_label;
+use std::time::Duration;
+
+pub(super) fn engine_options(args: &ChatArgs) -> EngineOptions {
+    let mut options = EngineOptions::default();
+    options.base_url.clone_from(&args.base_url);
+    options.model.context_tokens = args.context_tokens.map(|tokens| tokens as usize);
+    options.model.streams = !args.no_stream;
+    options.model.stall_timeout = Duration::from_secs(args.timeout.into());
+    options
+}
+
+pub(super) fn chat_options(args: &ChatArgs, common: &CommonArgs) -> ChatOptions {
+    let mut options = ChatOptions::default();
+    options.agent.clone_from(&args.agent);
+    options.model = model_label(args);
+    options.recall = args.recall.map(Recall::from);
+    options.sampling.temperature = args.sampling.temperature;
+    options.sampling.max_tokens = args.sampling.max_tokens;
+    options.sampling.reasoning_effort.clone_from(&args.sampling.reasoning_effort);
+    if common.yes {
+        options.approval = ApprovalPolicy::AllowAll;
+    }
+    options
+}
+
+fn model_label(args: &ChatArgs) -> Option<String> {
+    if args.local {
+        return Some(built_in_label(args.model.as_deref()));
+    }
+    match args.model.as_deref() {
+        None | Some("") => None,
+        Some(label) => Some(label.to_owned()),
+    }
+}

@@ -1,0 +1,105 @@
+//! Parses the command line, runs the subcommand, and reports how it went.
+
+use super::{
+    app::App,
+    args::{Cli, Command, CommonArgs},
+    chat, mcp,
+    status::Status,
+    stored,
+};
+use crate::{
+    misuse::Misuse,
+    screen::{Screen, ScreenOptions, terminal},
+    signals::Signals,
+};
+use anyhow::{Context, Result};
+use chatbot_env::Settings;
+use clap::{CommandFactory, Parser};
+use std::{io, process::ExitCode, sync::Arc};
+use tracing::level_filters::LevelFilter;
+
+/// A shorter word is too often one slip away from a subcommand by chance.
+const SHORTEST_SLIP: usize = 6;
+
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    let CommonArgs { quiet, json, .. } = cli.common;
+    let screen = Arc::new(Screen::new(ScreenOptions { quiet, json }));
+    let _terminal = terminal::SavedModes::save();
+
+    let status = match run_to_the_end(cli, &screen) {
+        Ok(status) => status,
+        Err(error) if is_broken_pipe(&error) => Status::Done,
+        Err(error) => {
+            screen.error(&error);
+            Status::of_error(&error)
+        }
+    };
+    ExitCode::from(status as u8)
+}
+
+fn run_to_the_end(cli: Cli, screen: &Arc<Screen>) -> Result<Status> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(execute(cli, screen.clone()));
+    // A thread may still be waiting for a key.
+    runtime.shutdown_background();
+
+    let status = outcome?;
+    match screen.stdout_failure() {
+        None | Some(io::ErrorKind::BrokenPipe) => Ok(status),
+        Some(kind) => Err(io::Error::from(kind)).context("cannot write to stdout"),
+    }
+}
+
+/// A reader such as `head` has had all that it wants.
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    let cause = error.root_cause().downcast_ref::<io::Error>();
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+async fn execute(cli: Cli, screen: Arc<Screen>) -> Result<Status> {
+    refuse_misspelt_subcommand(&cli.chat.prompt)?;
+    let settings = Settings::load()?;
+    let log_filter = settings.get("RUST_LOG");
+    chatbot_env::init_logging(LevelFilter::WARN, cli.common.verbose, log_filter.as_deref());
+    for warning in settings.warnings() {
+        screen.warn(warning);
+    }
+
+    let app = App { common: cli.common, screen, signals: Signals::listen()? };
+    let status = match cli.command {
+        None => chat::run(&app, settings, &cli.chat).await?,
+        Some(Command::Stored(command)) => stored::run(&app, &settings, command).await?,
+        Some(Command::Mcp(command)) => mcp::run(&app, settings, command).await?,
+        Some(Command::Completions { shell }) => print_completions(&app.screen, shell),
+    };
+    if app.signals.shutdown.is_cancelled() {
+        return Ok(Status::Interrupted);
+    }
+    Ok(status)
+}
+
+/// On a terminal, one word that is a slip away from a subcommand is not meant for the model.
+fn refuse_misspelt_subcommand(prompt: &[String]) -> Result<(), Misuse> {
+    let [word] = prompt else {
+        return Ok(());
+    };
+    if word.len() < SHORTEST_SLIP || !terminal::has_user() {
+        return Ok(());
+    }
+    for subcommand in Cli::command().get_subcommands() {
+        let name = subcommand.get_name();
+        if strsim::damerau_levenshtein(name, word) == 1 {
+            let advice = "To send the word to the model, add a full stop";
+            return Err(Misuse::new(format!("did you mean `chatbot-client {name}`? {advice}")));
+        }
+    }
+    Ok(())
+}
+
+fn print_completions(screen: &Screen, shell: clap_complete::Shell) -> Status {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "chatbot-client", &mut script);
+    screen.say(&String::from_utf8_lossy(&script));
+    Status::Done
+}

@@ -1,0 +1,31 @@
+//! What the user chose for a chat.
+
+use crate::config::Recall;
+use chatbot_models::Sampling;
+
+/// The user's own choices. Each beats what the agent and `config.json` say. Start from the default.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ChatOptions {
+    /// The name of an agent in `config.json`. A stored session otherwise keeps its own.
+    pub agent: Option<String>,
+    /// A model's label. A stored session otherwise keeps the one that wrote its last reply.
+    pub model: Option<String>,
+    /// What the model may remember.
+    pub recall: Option<Recall>,
+    /// How replies are drawn.
+    pub sampling: Sampling,
+    /// Which tool calls are asked about.
+    pub approval: ApprovalPolicy,
+}
+
+/// Which tool calls the user is asked about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ApprovalPolicy {
+    /// Those with an [`ApprovalReason`](crate::ApprovalReason), unless `autoApprove` covers them.
+    #[default]
+    Ask,
+    /// None: every call runs.
+    AllowAll,
+}

@@ -1,0 +1,250 @@
+//! One session of one user, and who is talking in it.
+
+use super::{options::ChatOptions, shared_set::SharedSet, view::SessionView};
+use crate::{
+    config::{Agent, Recall},
+    context::{Budget, quotations::Quotations},
+    engine::Engine,
+    error::{Error, ErrorKind, Result},
+    event::Event,
+    frontend::Frontend,
+    transcripts::Transcripts,
+};
+use chatbot_models::{DEFAULT_MODEL, Model, Sampling};
+use session_core::{SessionId, arguments::StartSession, wire::SessionInfo};
+use std::sync::Arc;
+
+/// One session of one user, with its own agent, model, settings and approvals.
+///
+/// A chat does one thing at a time. Other chats, and other programs, may write to the same
+/// session meanwhile; it reads what they added before it asks the model.
+pub struct Chat {
+    pub(crate) setup: ChatSetup,
+    pub(crate) view: SessionView,
+    pub(crate) agent: Option<Agent>,
+    pub(crate) model: Arc<Model>,
+    pub(crate) sampling: Sampling,
+    pub(crate) recall: Recall,
+    /// The agents above this one, outermost first. It is empty in a user's own chat.
+    pub(crate) delegated_by: Vec<String>,
+    /// What was quoted for the latest turn.
+    pub(crate) quotations: Quotations,
+    /// Outside text has been in the model's context, though it may have left the view since.
+    pub(crate) has_seen_outside_text: bool,
+    /// We made the session, so it is ours to remove if it stays empty.
+    pub(crate) is_new: bool,
+}
+
+/// What a chat passes on to the chats that come from it. Clones share the approvals and warnings.
+#[derive(Clone)]
+pub(crate) struct ChatSetup {
+    pub engine: Engine,
+    pub transcripts: Transcripts,
+    pub options: ChatOptions,
+    pub always_allowed: SharedSet<ServerToolName>,
+    shown_warnings: SharedSet<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct ServerToolName {
+    pub server: String,
+    pub tool: String,
+}
+
+impl Chat {
+    /// Starts a new session among `transcripts`.
+    pub async fn start(
+        engine: &Engine,
+        transcripts: &Transcripts,
+        options: ChatOptions,
+    ) -> Result<Self> {
+        let agent = match &options.agent {
+            Some(name) => Some(engine.config().agent(name)?.clone()),
+            None => None,
+        };
+        let setup = ChatSetup::new(engine, transcripts, options);
+        let model = setup.choose_model(agent.as_ref(), None)?;
+        setup.start(agent, model, None).await
+    }
+
+    /// Goes on with a stored session.
+    pub async fn open(
+        engine: &Engine,
+        transcripts: &Transcripts,
+        id: SessionId,
+        options: ChatOptions,
+    ) -> Result<Self> {
+        let agent = options.agent.clone();
+        ChatSetup::new(engine, transcripts, options).open(id, agent.as_deref()).await
+    }
+
+    /// Its session's id.
+    pub fn id(&self) -> SessionId {
+        self.view.id()
+    }
+
+    /// Its session's title, dates and length when it was opened. Only the length is kept current;
+    /// [`Transcripts::session`] reads them anew.
+    pub fn session(&self) -> &SessionInfo {
+        &self.view.context.session
+    }
+
+    /// Whether its session was made for it, and not stored before.
+    pub fn is_new(&self) -> bool {
+        self.is_new
+    }
+
+    /// The sessions of its user.
+    pub fn transcripts(&self) -> &Transcripts {
+        &self.setup.transcripts
+    }
+
+    /// The engine that it runs on.
+    pub fn engine(&self) -> &Engine {
+        &self.setup.engine
+    }
+
+    /// Makes `agent` the session's own, with its settings other than the model.
+    pub(crate) async fn take_on_agent(&mut self, agent: Option<Agent>) -> Result<()> {
+        let name = agent.as_ref().map(|agent| agent.name.clone());
+        if self.session().agent != name {
+            self.transcripts().set_agent(self.id(), name.clone()).await?;
+            self.view.context.session.agent = name;
+        }
+
+        let chosen = &self.setup.options;
+        let agents_own = agent.clone().unwrap_or_default();
+        let defaults = &self.setup.engine.config().defaults;
+        self.sampling = chosen.sampling.or(&agents_own.sampling).or(&defaults.sampling);
+        self.recall = chosen.recall.or(agents_own.recall).or(defaults.recall).unwrap_or_default();
+        self.agent = agent;
+        Ok(())
+    }
+
+    pub(crate) fn is_delegate(&self) -> bool {
+        !self.delegated_by.is_empty()
+    }
+
+    pub(crate) fn budget(&self) -> Budget {
+        let reply_limit = self.sampling.max_tokens.map(|limit| limit.get() as usize);
+        Budget::new(self.model.window().tokens, reply_limit, self.model.token_ratio())
+    }
+
+    /// Reads what others have added to the session.
+    pub(crate) async fn refresh(&mut self) -> Result<()> {
+        self.view.refresh(self.model.window().tokens).await
+    }
+
+    /// Reads as far back as the model could be shown.
+    pub(crate) async fn read_back(&mut self) -> Result<()> {
+        self.view.read_back(self.model.window().tokens, self.budget()).await
+    }
+}
+
+impl ChatSetup {
+    fn new(engine: &Engine, transcripts: &Transcripts, options: ChatOptions) -> Self {
+        Self {
+            engine: engine.clone(),
+            transcripts: transcripts.clone(),
+            options,
+            always_allowed: SharedSet::default(),
+            shown_warnings: SharedSet::default(),
+        }
+    }
+
+    /// For another chat of the same user, which begins with these approvals and then has its own.
+    pub fn separate_copy(&self) -> Self {
+        let always_allowed = self.always_allowed.separate_copy();
+        let shown_warnings = self.shown_warnings.separate_copy();
+        Self { always_allowed, shown_warnings, ..self.clone() }
+    }
+
+    pub async fn start(
+        self,
+        agent: Option<Agent>,
+        model: Arc<Model>,
+        parent: Option<SessionId>,
+    ) -> Result<Chat> {
+        let mut start = StartSession::new();
+        start.agent = agent.as_ref().map(|agent| agent.name.clone());
+        start.parent = parent;
+
+        let view = SessionView::start(&self.transcripts, start).await?;
+        let mut chat = self.into_chat(view, agent, model).await?;
+        chat.is_new = true;
+        Ok(chat)
+    }
+
+    /// Opens a session with the agent of that name, or else with its own.
+    pub async fn open(self, id: SessionId, agent_name: Option<&str>) -> Result<Chat> {
+        let view = SessionView::open(&self.transcripts, id).await?;
+        let agent = match agent_name.or(view.context.session.agent.as_deref()) {
+            Some(name) => Some(self.agent_of_stored_session(name)?),
+            None => None,
+        };
+
+        let mut newest_first = view.context.messages.iter().rev();
+        let last_used = newest_first.find_map(|entry| entry.message.model.as_deref());
+        let model = self.choose_model(agent.as_ref(), last_used)?;
+        self.into_chat(view, agent, model).await
+    }
+
+    fn agent_of_stored_session(&self, name: &str) -> Result<Agent> {
+        self.engine.config().agent(name).cloned().map_err(|error| {
+            let message = format!("{error}. Restore it, or choose one with --agent");
+            Error::new(ErrorKind::Configuration, message)
+        })
+    }
+
+    async fn into_chat(
+        self,
+        view: SessionView,
+        agent: Option<Agent>,
+        model: Arc<Model>,
+    ) -> Result<Chat> {
+        let mut chat = Chat {
+            setup: self,
+            view,
+            agent: None,
+            model,
+            sampling: Sampling::default(),
+            recall: Recall::default(),
+            delegated_by: Vec::new(),
+            quotations: Quotations::default(),
+            has_seen_outside_text: false,
+            is_new: false,
+        };
+        chat.take_on_agent(agent).await?;
+        Ok(chat)
+    }
+
+    /// The model for a chat, given the label of the one that wrote its last reply.
+    pub fn choose_model(
+        &self,
+        agent: Option<&Agent>,
+        last_used: Option<&str>,
+    ) -> Result<Arc<Model>> {
+        let agents_own = agent.and_then(|agent| agent.model.as_ref());
+        if let Some(label) = self.options.model.as_ref().or(agents_own) {
+            return self.engine.model(label);
+        }
+        if let Some(label) = self.engine.setting("OPENAI_MODEL") {
+            return self.engine.model(&label);
+        }
+        // A transcript may come from anyone, so it must not start a download.
+        if let Some(label) = last_used
+            && let Ok(model) = self.engine.model(label)
+            && !model.needs_download()
+        {
+            return Ok(model);
+        }
+        let configured = self.engine.config().defaults.model.as_deref();
+        self.engine.model(configured.unwrap_or(DEFAULT_MODEL))
+    }
+
+    pub fn warn_once(&self, frontend: &dyn Frontend, text: String) {
+        if self.shown_warnings.insert(text.clone()) {
+            frontend.show(Event::warning(text));
+        }
+    }
+}

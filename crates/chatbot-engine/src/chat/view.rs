@@ -1,0 +1,216 @@
+//! The part of a session that a chat holds, kept in step with the store by reading only what is new.
+
+use crate::{
+    context::{Budget, tokens},
+    error::{Error, Result},
+    transcripts::Transcripts,
+};
+use jiff::Timestamp;
+use session_core::{
+    Entry, Message, Role, SessionId,
+    arguments::StartSession,
+    limits::MESSAGE_BYTES,
+    wire::{AppendReceipt, Context, SessionInfo},
+};
+
+/// A first look is enough to learn a session's agent and model, and is all of most sessions.
+const FIRST_LOOK_BYTES: usize = 16 * 1024;
+/// Stored JSON for each token of the window; reading too little only costs another read.
+const BYTES_PER_TOKEN: usize = 8;
+/// A bound, in case a long stretch holds only what is retracted or empty.
+const MOST_READS_BACK: usize = 32;
+/// Two at a time fit any request, and keep a retraction with what replaces it.
+const MESSAGES_PER_APPEND: usize = 2;
+/// The revision of a new session, which is known to be empty without asking.
+const NOT_YET_READ: &str = "";
+
+pub struct SessionView {
+    pub context: Context,
+    /// Messages that the server has not acknowledged. They go again, under the same ids.
+    pub unsent: Vec<Message>,
+    /// The latest append showed that nobody else has written, so there is nothing to read.
+    is_current: bool,
+    transcripts: Transcripts,
+}
+
+/// Messages that no store would take, handed back so that their words are not lost.
+pub struct RefusedMessages {
+    pub error: Error,
+    pub messages: Vec<Message>,
+}
+
+impl SessionView {
+    pub async fn open(transcripts: &Transcripts, id: SessionId) -> Result<Self> {
+        let context = transcripts.read_context(id, FIRST_LOOK_BYTES, None).await?;
+        Ok(Self::new(transcripts, context))
+    }
+
+    pub async fn start(transcripts: &Transcripts, start: StartSession) -> Result<Self> {
+        let session_id = transcripts.start_session(start.clone()).await?;
+        let now = Timestamp::now();
+        let session = SessionInfo {
+            session_id,
+            title: String::new(),
+            created_at: now,
+            updated_at: now,
+            count: 0,
+            agent: start.agent,
+            parent: start.parent,
+            damage: None,
+        };
+        let context = Context {
+            session,
+            revision: NOT_YET_READ.to_owned(),
+            notes: Vec::new(),
+            summary: None,
+            messages: Vec::new(),
+            start: 0,
+            summarised: 0,
+        };
+        Ok(Self::new(transcripts, context))
+    }
+
+    fn new(transcripts: &Transcripts, context: Context) -> Self {
+        Self { context, unsent: Vec::new(), is_current: false, transcripts: transcripts.clone() }
+    }
+
+    pub fn id(&self) -> SessionId {
+        self.context.session.session_id
+    }
+
+    /// Gives each message an id and a time, and puts them in line for [`Self::send_unsent`].
+    /// If one cannot be stored at all, none is queued.
+    pub fn queue(&mut self, messages: Vec<Message>) -> Result<(), RefusedMessages> {
+        let now = Timestamp::now();
+        let stamped: Vec<Message> = messages.into_iter().map(|new| new.stamped(now)).collect();
+        if let Err(cause) = stamped.iter().try_for_each(Message::validate) {
+            return Err(RefusedMessages { error: cause.into(), messages: stamped });
+        }
+        self.unsent.extend(stamped);
+        Ok(())
+    }
+
+    /// Returns once `message`, and any that failed before, are durable.
+    pub async fn store(&mut self, message: Message) -> Result<()> {
+        self.queue(vec![message]).map_err(|refused| refused.error)?;
+        self.send_unsent().await
+    }
+
+    pub async fn send_unsent(&mut self) -> Result<()> {
+        self.is_current = false;
+        while !self.unsent.is_empty() {
+            let length = self.unsent.len().min(MESSAGES_PER_APPEND);
+            let receipt = self.transcripts.append(self.id(), &self.unsent[..length]).await?;
+            let stored: Vec<Message> = self.unsent.drain(..length).collect();
+            self.is_current = self.add_own(stored, receipt);
+        }
+        Ok(())
+    }
+
+    /// Adds what we have just stored, if the receipt shows that nothing else has changed.
+    fn add_own(&mut self, stored: Vec<Message>, receipt: AppendReceipt) -> bool {
+        let Some(revision) = receipt.revision else {
+            return false;
+        };
+        let first_index = self.context.session.count;
+        let is_all_that_is_new = first_index + stored.len() as u64 == receipt.count;
+        let is_same_revision = [NOT_YET_READ, &revision].contains(&self.context.revision.as_str());
+        // After a lost answer we may have read them already, and the count would mislead.
+        let is_known = stored.iter().any(|message| self.holds(message));
+        if !is_all_that_is_new || !is_same_revision || is_known || !stored.iter().all(only_adds) {
+            return false;
+        }
+
+        self.context.revision = revision;
+        for (index, mut message) in (first_index..).zip(stored) {
+            if let Some(author) = &receipt.author {
+                message.sign(author);
+            }
+            self.add(Entry { index, message });
+        }
+        true
+    }
+
+    fn holds(&self, message: &Message) -> bool {
+        let mut entries = self.context.messages.iter().chain(&self.context.notes);
+        entries.any(|entry| entry.message.id == message.id)
+    }
+
+    fn add(&mut self, entry: Entry) {
+        self.context.session.count = entry.index + 1;
+        if entry.message.is_note() {
+            self.context.notes.push(entry);
+        } else if entry.message.role != Role::System {
+            self.context.messages.push(entry);
+        }
+    }
+
+    /// As [`Self::refresh`], right after an append, whose receipt may have made it needless.
+    pub async fn refresh_after_append(&mut self, window_tokens: usize) -> Result<()> {
+        if std::mem::take(&mut self.is_current) {
+            return Ok(());
+        }
+        self.refresh(window_tokens).await
+    }
+
+    /// Brings the view up to date, reading only what is new if nothing older has changed.
+    pub async fn refresh(&mut self, window_tokens: usize) -> Result<()> {
+        self.is_current = false;
+        if self.context.revision != NOT_YET_READ && self.read_additions().await? {
+            return Ok(());
+        }
+        let max_bytes = read_size(window_tokens);
+        self.context = self.transcripts.read_context(self.id(), max_bytes, None).await?;
+        Ok(())
+    }
+
+    /// Says whether that was enough.
+    async fn read_additions(&mut self) -> Result<bool> {
+        let known = self.context.session.count;
+        let page = self.transcripts.read_page(self.id(), known, None).await?;
+        let is_all_that_is_new = known + page.messages.len() as u64 == page.count;
+        let has_only_additions = page.messages.iter().all(|entry| only_adds(&entry.message));
+        if page.revision != self.context.revision || !is_all_that_is_new || !has_only_additions {
+            return Ok(false);
+        }
+        for entry in page.messages {
+            self.add(entry);
+        }
+        Ok(true)
+    }
+
+    /// Reads further back until the view reaches the summary or holds more than a request can.
+    pub async fn read_back(&mut self, window_tokens: usize, budget: Budget) -> Result<()> {
+        for _ in 0..MOST_READS_BACK {
+            let start = self.context.start;
+            if start <= self.context.summarised || fills(&self.context.messages, budget) {
+                break;
+            }
+            let max_bytes = read_size(window_tokens);
+            let older = self.transcripts.read_context(self.id(), max_bytes, Some(start)).await?;
+            self.context.start = older.start.min(start - 1);
+            let newer = std::mem::replace(&mut self.context.messages, older.messages);
+            self.context.messages.extend(newer);
+        }
+        Ok(())
+    }
+}
+
+/// A summary or a retraction also changes what else is in view.
+fn only_adds(message: &Message) -> bool {
+    message.summary.is_none() && message.retracts.is_empty()
+}
+
+fn read_size(window_tokens: usize) -> usize {
+    window_tokens.saturating_mul(BYTES_PER_TOKEN).clamp(FIRST_LOOK_BYTES, MESSAGE_BYTES)
+}
+
+/// Whether the entries hold the start of a turn, and more than a request has room for.
+fn fills(entries: &[Entry], budget: Budget) -> bool {
+    let mut total = 0;
+    for Entry { message, .. } in entries {
+        let size = tokens::of_stored(message);
+        total += if message.role == Role::Tool { size.min(budget.tool_result()) } else { size };
+    }
+    total > budget.request && entries.iter().any(|entry| entry.message.role == Role::User)
+}

@@ -1,0 +1,8 @@
+//! `config.json`: providers, MCP servers, agents and defaults.
+
+mod agent;
+mod file;
+mod spelling;
+
+pub use agent::{Agent, Recall};
+pub use file::Config;

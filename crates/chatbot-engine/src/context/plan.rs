@@ -1,0 +1,168 @@
+//! Measures all that could be sent, and fits it to the window.
+
+use super::{
+    budget::Budget,
+    origin::Origin,
+    rounds::{self, Round},
+    sections::{self, SectionInputs, SystemMessage},
+    tokens,
+};
+use crate::config::Recall;
+use chatbot_models::{Prompt, ToolSpec};
+
+/// For the filler messages that strict templates need between others.
+const FILLER_TOKENS: usize = 20;
+const LEAST_ROOM: usize = 64;
+const LEAST_REPEATED_QUESTION_TOKENS: usize = 40;
+const LEAST_ROUND_TOKENS: usize = 120;
+
+/// Everything that could be sent, measured.
+pub struct Plan {
+    pub system: SystemMessage,
+    pub system_tokens: usize,
+    pub tool_tokens: usize,
+    /// What the messages may take.
+    pub room: usize,
+    pub budget: Budget,
+    /// Of the system message and the messages together.
+    pub origin: Origin,
+    pub(super) rounds: Vec<Round>,
+    tools: Vec<ToolSpec>,
+}
+
+/// What is sent.
+pub struct FittedPrompt {
+    pub prompt: Prompt,
+    pub tokens: usize,
+    /// Messages before this index are not in it.
+    pub first_index: u64,
+    /// Even the current turn did not fit.
+    pub was_cut: bool,
+}
+
+impl Plan {
+    pub fn new(
+        inputs: &SectionInputs<'_>,
+        tools: Vec<ToolSpec>,
+        budget: Budget,
+        recall: Recall,
+    ) -> Self {
+        let system = sections::system_message(inputs, budget);
+        let system_tokens = tokens::PER_MESSAGE + tokens::of_text(&system.text);
+        let tool_tokens = tools.iter().map(tokens::of_tool).sum();
+
+        let quotation_tokens = if recall == Recall::Off { 0 } else { budget.quotations() };
+        let reserved = system_tokens + tool_tokens + quotation_tokens + FILLER_TOKENS;
+        let room = budget.request.saturating_sub(reserved).max(LEAST_ROOM);
+
+        let entries = &inputs.view.messages;
+        let message_origins = entries.iter().map(|entry| Origin::of_message(&entry.message));
+        let origin = Origin::of_all(system.origins.iter().copied().chain(message_origins));
+        let rounds = rounds::from_entries(entries, budget.tool_result());
+        Self { system, system_tokens, tool_tokens, room, budget, origin, rounds, tools }
+    }
+
+    pub fn message_tokens(&self) -> usize {
+        self.rounds.iter().map(|round| round.tokens).sum()
+    }
+
+    /// The index of the first message that will be sent.
+    pub fn first_index(&self) -> u64 {
+        let first = self.rounds.get(self.start_within(self.room));
+        first.map_or(0, |round| round.index)
+    }
+
+    /// The newest turns that fit, as they stand between two turns.
+    pub fn into_preview(mut self) -> FittedPrompt {
+        let was_cut = self.drop_what_does_not_fit();
+        FittedPrompt { was_cut, ..self.into_prompt() }
+    }
+
+    /// The newest turns that fit, ending in the user's latest message with `quotations` before it.
+    pub fn into_request(mut self, quotations: &str) -> FittedPrompt {
+        let was_cut = self.drop_what_does_not_fit();
+        self.repeat_overtaken_question();
+        if let Some(question) = self.rounds.iter_mut().rfind(|round| round.is_from_user()) {
+            question.messages[0].content.insert_str(0, quotations);
+            question.tokens += tokens::of_text(quotations);
+        }
+        FittedPrompt { was_cut, ..self.into_prompt() }
+    }
+
+    /// The earliest turn from which on everything fits in `room`, or else the current one.
+    pub(super) fn start_within(&self, room: usize) -> usize {
+        let mut start = self.rounds.iter().rposition(Round::is_from_user).unwrap_or(0);
+        let mut taken = 0;
+        for (place, round) in self.rounds.iter().enumerate().rev() {
+            taken += round.tokens;
+            if taken > room {
+                break;
+            }
+            if place < start && (round.is_from_user() || place == 0) {
+                start = place;
+            }
+        }
+        start
+    }
+
+    /// Says whether the current turn itself had to be cut.
+    fn drop_what_does_not_fit(&mut self) -> bool {
+        self.rounds.drain(..self.start_within(self.room));
+        let is_too_large = self.message_tokens() > self.room;
+        while self.message_tokens() > self.room {
+            if self.shrink_largest_round() {
+                continue;
+            }
+            if self.rounds.len() <= 2 {
+                break;
+            }
+            // The oldest tool round, which follows the user's message.
+            self.rounds.remove(1);
+        }
+        is_too_large
+    }
+
+    /// Says whether it became any smaller.
+    fn shrink_largest_round(&mut self) -> bool {
+        let excess = self.message_tokens() - self.room;
+        let fair_share = self.room / self.rounds.len();
+        let least = fair_share.max(LEAST_ROUND_TOKENS.min(self.room / 2));
+        let Some(largest) = self.rounds.iter_mut().max_by_key(|round| round.tokens) else {
+            return false;
+        };
+        let before = largest.tokens;
+        largest.shrink_to(before.saturating_sub(excess).max(least));
+        largest.tokens < before
+    }
+
+    /// Another writer's reply may have come after our user's message, which still needs its own.
+    fn repeat_overtaken_question(&mut self) {
+        let Some(last) = self.rounds.last() else {
+            return;
+        };
+        let ends_in_plain_reply = last.messages.len() == 1 && !last.is_from_user();
+        if !ends_in_plain_reply {
+            return;
+        }
+        let Some(question) = self.rounds.iter().rfind(|round| round.is_from_user()) else {
+            return;
+        };
+        let mut repeated = question.clone();
+        let room_left = self.room.saturating_sub(self.message_tokens());
+        repeated.shrink_to(room_left.max(LEAST_REPEATED_QUESTION_TOKENS));
+        self.rounds.push(repeated);
+    }
+
+    fn into_prompt(self) -> FittedPrompt {
+        let tokens = self.system_tokens + self.tool_tokens + self.message_tokens();
+        let first_index = self.rounds.first().map_or(0, |round| round.index);
+
+        let mut prompt = Prompt::new(self.system.text);
+        prompt.tools = self.tools;
+        prompt.messages.reserve(self.rounds.len());
+        for round in self.rounds {
+            prompt.messages.extend(round.messages);
+        }
+        FittedPrompt { prompt, tokens, first_index, was_cut: false }
+    }
+}

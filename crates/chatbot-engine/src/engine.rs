@@ -1,0 +1,137 @@
+//! What all chats share.
+
+use crate::{
+    config::Config,
+    error::{Error, ErrorKind, Result},
+};
+use chatbot_env::Settings;
+use chatbot_models::{Model, ModelOptions};
+use chatbot_providers::Providers;
+use mcp_manager::{Answer, SessionManager};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+/// How an [`Engine`] reaches models. Start from the default.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct EngineOptions {
+    /// The default endpoint, in place of `OPENAI_BASE_URL`.
+    pub base_url: Option<String>,
+    /// For every model. Where it has no state file or fallback window, those of the home and of
+    /// `config.json` are used.
+    pub model: ModelOptions,
+    /// Models that the program has opened itself, as with a backend of its own. Chats name them by
+    /// their labels.
+    pub own_models: Vec<Arc<Model>>,
+}
+
+/// The configuration, the models and the MCP connections that any number of chats share.
+///
+/// It holds nothing of any user. Clones are cheap, and are the same engine.
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+struct Shared {
+    home: PathBuf,
+    config: Config,
+    tool_servers: SessionManager,
+    model_options: ModelOptions,
+    own_models: Vec<Arc<Model>>,
+    providers: Mutex<Providers>,
+    models: Mutex<HashMap<String, Arc<Model>>>,
+}
+
+impl Engine {
+    /// Starts connecting to the MCP servers of `config`, and returns at once.
+    ///
+    /// # Panics
+    /// Outside a tokio runtime, if `config` has a server.
+    pub fn new(settings: Settings, config: Config, options: EngineOptions) -> Self {
+        let home = settings.home().to_owned();
+        let state = home.join("state");
+
+        let mut server_options = mcp_manager::Options::default();
+        server_options.token_folder = Some(state.join("oauth"));
+        // Each call brings its own chat's questioner. A question that no call caused has no user.
+        server_options.questioner = Some(Arc::new(|_| Box::pin(async { Answer::Decline })));
+        let tool_servers = SessionManager::initialize_with(config.servers.clone(), server_options);
+
+        let mut model_options = options.model;
+        model_options.state_file.get_or_insert_with(|| state.join("models.json"));
+        if model_options.fallback_context_tokens.is_none() {
+            model_options.fallback_context_tokens = config.defaults.context_tokens;
+        }
+
+        Self(Arc::new(Shared {
+            home,
+            config,
+            tool_servers,
+            model_options,
+            own_models: options.own_models,
+            providers: Mutex::new(Providers { settings, base_url_flag: options.base_url }),
+            models: Mutex::default(),
+        }))
+    }
+
+    /// The configuration that it was made with.
+    pub fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    /// The connections to the MCP servers that offer tools: to check them, reconnect or log in.
+    pub fn tool_servers(&self) -> &SessionManager {
+        &self.0.tool_servers
+    }
+
+    /// The model that `label` names, such as `ollama:qwen3`. All chats share it.
+    pub fn model(&self, label: &str) -> Result<Arc<Model>> {
+        if let Some(model) = self.0.own_models.iter().find(|model| model.label() == label) {
+            return Ok(model.clone());
+        }
+        if let Some(model) = lock(&self.0.models).get(label) {
+            return Ok(model.clone());
+        }
+        let providers = lock(&self.0.providers);
+        let model =
+            Model::open(label, &providers, &self.0.config.providers, &self.0.model_options)?;
+
+        let mut models = lock(&self.0.models);
+        let shared = models.entry(label.to_owned()).or_insert_with(|| Arc::new(model));
+        Ok(shared.clone())
+    }
+
+    /// The names that may precede the colon in a model's label.
+    pub fn provider_names(&self) -> Vec<String> {
+        Providers::names(&self.0.config.providers).map(str::to_owned).collect()
+    }
+
+    /// Saves a variable such as `OPENAI_API_KEY` in the home's `.env`, and returns that file's
+    /// path. Chats that start from now on use it.
+    pub fn save_setting(&self, name: &str, value: &str) -> Result<PathBuf> {
+        let saved = lock(&self.0.providers).settings.save(name, value);
+        let path =
+            saved.map_err(|error| Error::new(ErrorKind::Configuration, error.to_string()))?;
+        lock(&self.0.models).clear();
+        Ok(path)
+    }
+
+    /// Ends the MCP connections, and returns when no process that they started is left.
+    pub async fn close(&self) {
+        self.0.tool_servers.close().await;
+    }
+
+    pub(crate) fn setting(&self, name: &str) -> Option<String> {
+        lock(&self.0.providers).settings.get(name)
+    }
+
+    pub(crate) fn home(&self) -> &Path {
+        &self.0.home
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

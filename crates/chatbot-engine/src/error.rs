@@ -1,0 +1,98 @@
+//! What can go wrong: a kind for programs, and a text for people.
+
+use serde::{Deserialize, Serialize};
+use session_core::{InvalidMessage, wire::ErrorCode};
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure. It is plain data, so that it can travel in an [`Event`](crate::Event).
+///
+/// Its text names the cause and the way out, and holds no secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No model is set up. [`Engine::save_setting`](crate::Engine::save_setting) can mend that.
+    NoModel,
+    /// A setting, an agent or a provider is wrong or unknown.
+    Configuration,
+    /// There is no such session, message, note or prompt for this user.
+    NotFound,
+    /// What was asked cannot be done as it was asked.
+    Invalid,
+    /// A stored session cannot be read. It was left untouched.
+    Damaged,
+    /// The store failed, as on a full disk.
+    Storage,
+    /// The transcript server, or its database, cannot be reached or used.
+    Unavailable,
+    /// The model could not be reached, refused, or broke off.
+    Model,
+    /// One of the MCP servers that offer tools failed.
+    ToolServer,
+    /// A file cannot be read or written.
+    File,
+    /// A turn reached one of its limits.
+    Limit,
+    /// The caller cancelled it.
+    Cancelled,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "interrupted")
+    }
+
+    /// The transcript server understood a call, and says that it failed.
+    pub(crate) fn from_server(code: ErrorCode, message: &str) -> Self {
+        let kind = match code {
+            ErrorCode::NotFound => ErrorKind::NotFound,
+            ErrorCode::Invalid => ErrorKind::Invalid,
+            ErrorCode::Damaged => ErrorKind::Damaged,
+            ErrorCode::Unavailable => ErrorKind::Unavailable,
+            _ => ErrorKind::Storage,
+        };
+        Self::new(kind, message)
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl From<chatbot_models::Error> for Error {
+    fn from(error: chatbot_models::Error) -> Self {
+        use chatbot_models::Error::{NoBuiltInModel, Provider};
+        let kind = match &error {
+            Provider(chatbot_providers::Error::Unconfigured(_)) => ErrorKind::NoModel,
+            Provider(_) | NoBuiltInModel => ErrorKind::Configuration,
+            _ => ErrorKind::Model,
+        };
+        Self::new(kind, error.to_string())
+    }
+}
+
+impl From<mcp_manager::Error> for Error {
+    fn from(error: mcp_manager::Error) -> Self {
+        Self::new(ErrorKind::ToolServer, error.to_string())
+    }
+}
+
+impl From<InvalidMessage> for Error {
+    fn from(error: InvalidMessage) -> Self {
+        Self::new(ErrorKind::Invalid, error.to_string())
+    }
+}

@@ -1,0 +1,182 @@
+//! What the engine tells whoever shows a chat.
+
+use crate::error::Error;
+use serde::{Deserialize, Serialize};
+use session_core::Usage;
+use std::path::PathBuf;
+
+/// One thing that happened. As JSON it is an object whose `type` names the variant.
+///
+/// Its texts come from models, tools and files, so a front end must show them as text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum Event {
+    /// Nothing will show for a while. The next event other than a notice, a warning or a call's
+    /// progress ends the wait.
+    #[non_exhaustive]
+    Waiting {
+        /// What is waited for.
+        reason: String,
+    },
+    /// A long step, such as a download, has come further.
+    #[non_exhaustive]
+    Progress {
+        /// What is being done.
+        doing: String,
+        /// How far it has come, if that is known.
+        percent: Option<u64>,
+    },
+    /// The next piece of a reply.
+    #[non_exhaustive]
+    Text {
+        /// Markdown, cut anywhere.
+        text: String,
+    },
+    /// The next piece of the model's reasoning.
+    #[non_exhaustive]
+    Reasoning {
+        /// Plain text, cut anywhere.
+        text: String,
+    },
+    /// The model has stopped writing, for now. After tool calls it writes again.
+    #[non_exhaustive]
+    ReplyEnded {},
+    /// Something that the engine did by itself.
+    #[non_exhaustive]
+    Notice {
+        /// A whole sentence.
+        text: String,
+    },
+    /// Something went wrong, and the engine goes on.
+    #[non_exhaustive]
+    Warning {
+        /// The cause, and the way out if there is one.
+        text: String,
+    },
+    /// A tool call began. Several may run at once.
+    #[non_exhaustive]
+    CallStarted {
+        /// Unique among the calls that are running.
+        call_id: String,
+        /// The tool's name, after that of the delegate that calls it.
+        tool: String,
+    },
+    /// A tool's server says how far a call has come.
+    #[non_exhaustive]
+    CallProgress {
+        /// As in [`Event::CallStarted`].
+        call_id: String,
+        /// In a unit of the server's choice.
+        done: f64,
+        /// In the same unit.
+        total: Option<f64>,
+        /// What it is doing.
+        message: Option<String>,
+    },
+    /// A tool call ended, or was not run.
+    #[non_exhaustive]
+    CallEnded {
+        /// As in [`Event::CallStarted`].
+        call_id: String,
+        /// As in [`Event::CallStarted`].
+        tool: String,
+        /// Whether the result reports a failure.
+        failed: bool,
+        /// What the model is told.
+        result: String,
+    },
+    /// The last event of every turn. All that could be stored has been.
+    #[non_exhaustive]
+    Finished {
+        /// What the turn also returns.
+        outcome: Outcome,
+    },
+}
+
+impl Event {
+    pub(crate) fn waiting(reason: &str) -> Self {
+        Self::Waiting { reason: reason.to_owned() }
+    }
+
+    pub(crate) fn notice(text: &str) -> Self {
+        Self::Notice { text: text.to_owned() }
+    }
+
+    pub(crate) fn warning(text: impl Into<String>) -> Self {
+        Self::Warning { text: text.into() }
+    }
+
+    /// What a front end sees of a model's event, if anything.
+    pub(crate) fn from_model(event: chatbot_models::ModelEvent) -> Option<Self> {
+        use chatbot_models::ModelEvent;
+        match event {
+            ModelEvent::Text(text) => Some(Self::Text { text }),
+            ModelEvent::Reasoning(text) => Some(Self::Reasoning { text }),
+            ModelEvent::Progress { doing, percent, .. } => Some(Self::Progress { doing, percent }),
+            ModelEvent::Warning(text) => Some(Self::Warning { text }),
+            _ => None,
+        }
+    }
+}
+
+/// What came of a turn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The text of all of the turn's replies, also if it then failed or was cancelled.
+    pub reply: String,
+    /// The tokens that the provider counted for those replies.
+    pub usage: Option<Usage>,
+    /// How the turn ended.
+    pub ending: Ending,
+    /// Where the words are that the store did not take. It is `None` if all were stored.
+    pub unstored: Option<Unstored>,
+}
+
+/// How a turn ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Ending {
+    /// The model gave its answer.
+    #[default]
+    Answered,
+    /// The model called `end_session`.
+    SessionEnded,
+    /// The caller cancelled it. What had come is stored, marked as incomplete.
+    Cancelled,
+    /// It could not go on.
+    Failed(Error),
+}
+
+/// What became of messages that the store did not take.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Unstored {
+    /// The chat holds them, and sends them again with the next turn or retry.
+    Queued,
+    /// Their text is in this file.
+    InFile(PathBuf),
+    /// No file could be written either. This is their text, and the only copy of it.
+    Text(String),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn events_cross_json_and_come_back_equal() {
+        let ending = Ending::Failed(Error::cancelled());
+        let outcome = Outcome { reply: "Half".into(), ending, ..Outcome::default() };
+        let started = Event::CallStarted { call_id: "c".into(), tool: "sky".into() };
+        assert_eq!(json!(started), json!({"type": "callStarted", "callId": "c", "tool": "sky"}));
+
+        for event in [started, Event::ReplyEnded {}, Event::Finished { outcome }] {
+            assert_eq!(serde_json::from_value::<Event>(json!(event)).unwrap(), event);
+        }
+    }
+}

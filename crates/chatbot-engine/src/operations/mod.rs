@@ -1,0 +1,15 @@
+//! What a front end can do with a [`Chat`](crate::Chat). Each file adds functions to it.
+
+mod forget;
+mod notes;
+mod reports;
+mod servers;
+mod sessions;
+mod settings;
+mod turns;
+mod unstored;
+
+pub use reports::{ContextReport, UsageReport};
+pub use servers::{ServerPrompt, ServerResource};
+pub use sessions::Departure;
+pub use turns::UserInput;

@@ -1,0 +1,99 @@
+//! What the model will see and what it has cost, and making room by compaction.
+
+use crate::{
+    chat::Chat,
+    context::Plan,
+    error::Result,
+    frontend::Frontend,
+    turn::{compact::compact, prepare},
+};
+use chatbot_models::{CancellationToken, Prompt, Window};
+use session_core::{Usage, wire::Hit};
+
+/// What the model would be sent now. All counts of tokens but the window are estimates.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ContextReport {
+    /// The system message, the tools and the recent messages.
+    pub prompt: Prompt,
+    /// The index of the first of those messages.
+    pub first_index: u64,
+    /// The size of the system message, with the notes and the summary.
+    pub system_tokens: usize,
+    /// The size of the tools' descriptions.
+    pub tool_tokens: usize,
+    /// The size of the messages that the summary does not cover.
+    pub message_tokens: usize,
+    /// Past this size, older messages are summarised.
+    pub message_room: usize,
+    /// The size of the whole prompt, corrected by what this model's provider has counted.
+    pub corrected_tokens: usize,
+    /// How much the model can take.
+    pub window: Window,
+    /// What was quoted for the latest turn.
+    pub quotations: Vec<Hit>,
+}
+
+/// The tokens that providers have counted in a session.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct UsageReport {
+    /// For the latest reply.
+    pub last_reply: Usage,
+    /// For all of its replies and summaries.
+    pub session: Usage,
+}
+
+impl Chat {
+    /// What the model would be sent now, and how full its window is.
+    pub async fn context(&mut self, frontend: &dyn Frontend) -> Result<ContextReport> {
+        self.model.ask_for_window().await;
+        let plan = self.fresh_plan(frontend).await?;
+        let system_tokens = plan.system_tokens;
+        let tool_tokens = plan.tool_tokens;
+        let message_tokens = plan.message_tokens();
+        let message_room = plan.room;
+
+        let fitted = plan.into_preview();
+        let corrected_tokens = (fitted.tokens as f64 * self.model.token_ratio()).round() as usize;
+        Ok(ContextReport {
+            prompt: fitted.prompt,
+            first_index: fitted.first_index,
+            system_tokens,
+            tool_tokens,
+            message_tokens,
+            message_room,
+            corrected_tokens,
+            window: self.model.window(),
+            quotations: self.quotations.hits.clone(),
+        })
+    }
+
+    /// The tokens used so far. It reads the whole session.
+    pub async fn usage(&self) -> Result<UsageReport> {
+        let mut report = UsageReport::default();
+        for entry in self.transcripts().read_from(self.id(), 0).await? {
+            if let Some(usage) = entry.message.usage {
+                report.session += usage;
+                report.last_reply = usage;
+            }
+        }
+        Ok(report)
+    }
+
+    /// Folds all but the last turn into the summary now. Says whether there was anything to fold.
+    pub async fn compact(
+        &mut self,
+        frontend: &dyn Frontend,
+        cancel: &CancellationToken,
+    ) -> Result<bool> {
+        let plan = self.fresh_plan(frontend).await?;
+        compact(self, &plan, 0, frontend, cancel).await
+    }
+
+    async fn fresh_plan(&mut self, frontend: &dyn Frontend) -> Result<Plan> {
+        self.refresh().await?;
+        let (plan, _tools) = prepare::plan(self, frontend).await?;
+        Ok(plan)
+    }
+}

@@ -1,0 +1,210 @@
+//! The connection to the transcript server, and one call on it.
+
+use crate::error::{Error, ErrorKind, Result};
+use mcp_manager::{
+    CallOptions, Content, ServerConfig, SessionManager, ToolResult, Transport, Trouble,
+};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use session_core::{
+    UserId,
+    arguments::{
+        AppendMessages, BrowseSessions, DeleteSession, EndSession, ForgetMessage, ForkSession,
+        ImportSession, ReadContext, ReadMessages, SearchMessages, ToolArguments,
+    },
+    wire::ErrorCode,
+};
+use std::{collections::BTreeMap, time::Duration};
+
+const SERVER_NAME: &str = "transcripts";
+const CONNECT_TIME: Duration = Duration::from_secs(30);
+/// How long a call waits for a server that is restarting.
+const RESTART_TIME: Duration = Duration::from_secs(10);
+const ANSWER_TIME: Duration = Duration::from_secs(120);
+/// A first search indexes the whole store, and a fork copies a whole session.
+const SLOW_ANSWER_TIME: Duration = Duration::from_secs(3_600);
+const SLOW_TOOLS: [&str; 4] =
+    [SearchMessages::TOOL, ForkSession::TOOL, ForgetMessage::TOOL, DeleteSession::TOOL];
+/// Only these may be sent again when their answer is lost. Appends carry ids.
+const REPEATABLE_TOOLS: [&str; 7] = [
+    AppendMessages::TOOL,
+    ImportSession::TOOL,
+    ReadMessages::TOOL,
+    ReadContext::TOOL,
+    BrowseSessions::TOOL,
+    SearchMessages::TOOL,
+    EndSession::TOOL,
+];
+const REPEATS: u32 = 4;
+const FIRST_BACKOFF: Duration = Duration::from_millis(50);
+const TOKEN_REFUSED: &str = "the transcript server refused our token; \
+    set CHATBOT_TOKEN to one from `chatbot-server token add`";
+
+/// How to start a transcript server as a child process. It gets our whole environment.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct ServerCommand {
+    /// A folder, `sqlite:PATH` or `postgres://…`, in place of the server's own choice.
+    pub store: Option<String>,
+    /// Whose sessions, in place of the server's own choice.
+    pub user: Option<UserId>,
+    program: String,
+    arguments: Vec<String>,
+    /// Then its tools need not be listed, which saves a round trip.
+    is_same_release: bool,
+}
+
+impl ServerCommand {
+    /// A program such as `chatbot-server`, which is looked for on the `PATH`.
+    pub fn new(program: impl Into<String>, arguments: Vec<String>) -> Self {
+        Self { store: None, user: None, program: program.into(), arguments, is_same_release: false }
+    }
+
+    /// The running executable, for a program that calls `chatbot_server::run` when its first
+    /// argument is `flag`. Such a program needs nothing else installed.
+    pub fn this_program(flag: &str) -> Result<Self> {
+        let path = std::env::current_exe().map_err(|cause| {
+            let advice = "give --server chatbot-server";
+            let message = format!("cannot find this program's own file; {advice}: {cause}");
+            Error::new(ErrorKind::File, message)
+        })?;
+        let command = Self::new(path.display().to_string(), vec![flag.to_owned()]);
+        Ok(Self { is_same_release: true, ..command })
+    }
+}
+
+/// One user's sessions. The connection decides the user, so no call can reach another's.
+///
+/// Clones share the connection, which ends with the last of them. Give all chats of one user
+/// clones of one.
+#[derive(Clone)]
+pub struct Transcripts(SessionManager);
+
+struct CallFailure {
+    error: Error,
+    /// The same call may succeed in a moment.
+    may_pass: bool,
+}
+
+impl Transcripts {
+    /// Starts a server for one user, and returns at once. It is started again if it dies.
+    ///
+    /// # Panics
+    /// Outside a tokio runtime.
+    pub fn spawn(command: ServerCommand) -> Self {
+        // In the environment, a database's password stays out of the process list.
+        let mut env = BTreeMap::new();
+        if let Some(store) = command.store {
+            env.insert("CHATBOT_STORE".to_owned(), store);
+        }
+        if let Some(user) = command.user {
+            env.insert("CHATBOT_USER".to_owned(), user.to_string());
+        }
+
+        let transport =
+            Transport::Stdio { command: command.program, args: command.arguments, env, cwd: None };
+        let mut server = server_config(transport);
+        server.unlisted = command.is_same_release;
+        Self(SessionManager::initialize([server]))
+    }
+
+    /// Starts connecting to a server over HTTP, and returns at once. The token names the user.
+    ///
+    /// # Panics
+    /// Outside a tokio runtime.
+    pub fn connect(url: &str, token: Option<&str>) -> Self {
+        let mut headers = BTreeMap::new();
+        if let Some(token) = token {
+            headers.insert("Authorization".to_owned(), format!("Bearer {token}"));
+        }
+        let server = server_config(Transport::StreamableHttp { url: url.to_owned(), headers });
+        Self(SessionManager::initialize([server]))
+    }
+
+    /// Ends the connection for all clones, and returns when a server that it started is gone.
+    pub async fn close(&self) {
+        self.0.close().await;
+    }
+
+    /// Calls a tool whose answer is JSON.
+    pub(super) async fn ask<Arguments: ToolArguments, Answer: DeserializeOwned>(
+        &self,
+        arguments: Arguments,
+    ) -> Result<Answer> {
+        let result = self.call(arguments).await?;
+        let [Content::Text(json)] = result.content.as_slice() else {
+            return Err(unknown_form(Arguments::TOOL, "it is not one text"));
+        };
+        serde_json::from_str(json).map_err(|cause| unknown_form(Arguments::TOOL, cause))
+    }
+
+    pub(super) async fn call<Arguments: ToolArguments>(
+        &self,
+        arguments: Arguments,
+    ) -> Result<ToolResult> {
+        let arguments = json!(arguments);
+        self.call_until_answered(Arguments::TOOL, arguments).await
+    }
+
+    async fn call_until_answered(&self, tool: &str, arguments: Value) -> Result<ToolResult> {
+        let most_repeats = if REPEATABLE_TOOLS.contains(&tool) { REPEATS } else { 0 };
+        let mut repeats = 0;
+        loop {
+            let failure = match self.call_once(tool, arguments.clone()).await {
+                Ok(result) => return Ok(result),
+                Err(failure) => failure,
+            };
+            if !failure.may_pass || repeats == most_repeats {
+                return Err(failure.error);
+            }
+            tracing::debug!("repeating {tool}: {}", failure.error);
+            tokio::time::sleep(FIRST_BACKOFF * 3_u32.pow(repeats)).await;
+            repeats += 1;
+        }
+    }
+
+    async fn call_once(&self, tool: &str, arguments: Value) -> Result<ToolResult, CallFailure> {
+        let answer_time = if SLOW_TOOLS.contains(&tool) { SLOW_ANSWER_TIME } else { ANSWER_TIME };
+        let mut options = CallOptions::default();
+        options.timeout = Some(answer_time);
+
+        let handle = self.0.tool(SERVER_NAME, tool).await?;
+        let result = handle.call_with(arguments, &options).await?;
+        if !result.is_error {
+            return Ok(result);
+        }
+
+        let text = result.text();
+        let code = ErrorCode::of(result.meta.as_ref(), &text);
+        let error = Error::from_server(code, text.trim_start_matches("Error: "));
+        Err(CallFailure { error, may_pass: code == ErrorCode::Unavailable })
+    }
+}
+
+impl From<mcp_manager::Error> for CallFailure {
+    fn from(error: mcp_manager::Error) -> Self {
+        let message = match &error.trouble {
+            Trouble::LoginRequired => TOKEN_REFUSED.to_owned(),
+            Trouble::UnknownTool { name, .. } => format!(
+                "the transcript server has no tool {name}; \
+                 give --server a chatbot-server of this release or later"
+            ),
+            cause => format!("the transcript server failed: {cause}"),
+        };
+        let may_pass = matches!(error.trouble, Trouble::Lost(_));
+        Self { error: Error::new(ErrorKind::Unavailable, message), may_pass }
+    }
+}
+
+fn server_config(transport: Transport) -> ServerConfig {
+    let mut server = ServerConfig::new(SERVER_NAME, transport);
+    server.trusted = true;
+    server.timeout = RESTART_TIME;
+    server.connect_timeout = CONNECT_TIME;
+    server
+}
+
+pub(super) fn unknown_form(tool: &str, cause: impl std::fmt::Display) -> Error {
+    let message = format!("the transcript server's answer to {tool} has an unknown form: {cause}");
+    Error::new(ErrorKind::Unavailable, message)
+}

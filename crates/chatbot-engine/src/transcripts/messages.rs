@@ -1,0 +1,74 @@
+//! Adding, reading, searching and erasing messages.
+
+use super::connection::Transcripts;
+use crate::error::Result;
+use session_core::{
+    Entry, Message, SessionId,
+    arguments::{AppendMessages, ForgetMessage, ReadContext, ReadMessages, SearchMessages},
+    limits::MESSAGE_BYTES,
+    wire::{AppendReceipt, Context, Hit, Hits, Page},
+};
+
+impl Transcripts {
+    /// Everything that a session holds from index `from` on, tool traffic included.
+    /// [`session_core::view::plain`] reduces that to the conversation.
+    pub async fn read_from(&self, id: SessionId, mut from: u64) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        loop {
+            let page = self.read_page(id, from, None).await?;
+            from = page.messages.last().map_or(page.count, |last| last.index + 1);
+            entries.extend(page.messages);
+            if from >= page.count {
+                return Ok(entries);
+            }
+        }
+    }
+
+    /// The stored messages that match, best first.
+    pub async fn search(&self, search: SearchMessages) -> Result<Vec<Hit>> {
+        let found: Hits = self.ask(search).await?;
+        Ok(found.hits)
+    }
+
+    pub(crate) async fn append(
+        &self,
+        id: SessionId,
+        messages: &[Message],
+    ) -> Result<AppendReceipt> {
+        let mut append = AppendMessages::new(id, messages);
+        append.receipt = true;
+        self.ask(append).await
+    }
+
+    pub(crate) async fn read_page(
+        &self,
+        id: SessionId,
+        from: u64,
+        limit: Option<u64>,
+    ) -> Result<Page> {
+        let mut read = ReadMessages::new(id);
+        read.from = Some(from);
+        read.limit = limit;
+        read.max_bytes = Some(MESSAGE_BYTES as u64);
+        self.ask(read).await
+    }
+
+    /// The notes, the summary and about `max_bytes` of the newest messages before `before`.
+    pub(crate) async fn read_context(
+        &self,
+        id: SessionId,
+        max_bytes: usize,
+        before: Option<u64>,
+    ) -> Result<Context> {
+        let mut read = ReadContext::new(id);
+        read.max_bytes = Some(max_bytes as u64);
+        read.before = before;
+        read.text_only = true;
+        self.ask(read).await
+    }
+
+    pub(crate) async fn forget(&self, id: SessionId, index: u64) -> Result<()> {
+        self.call(ForgetMessage::new(id, index)).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! Making, listing and removing sessions.
+
+use super::connection::{Transcripts, unknown_form};
+use crate::error::Result;
+use session_core::{
+    SessionId,
+    arguments::{
+        BrowseSessions, DeleteSession, EndSession, ForkSession, RenameSession, SetSessionAgent,
+        StartSession, ToolArguments,
+    },
+    wire::{SessionInfo, SessionList, SessionRef},
+};
+
+const SESSIONS_PER_PAGE: usize = 1_000;
+/// One of the latest few nearly always has messages, which saves listing all.
+const FIRST_LOOK_SESSIONS: usize = 4;
+
+/// Which sessions a listing shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SessionKinds {
+    /// The user's own chats.
+    Chats,
+    /// Also those in which delegated agents worked.
+    All,
+}
+
+impl Transcripts {
+    /// Up to `limit` sessions, last used first.
+    pub async fn sessions(&self, kinds: SessionKinds, limit: usize) -> Result<Vec<SessionInfo>> {
+        let mut sessions = Vec::new();
+        let mut cursor = None;
+        while sessions.len() < limit {
+            let mut browse = BrowseSessions::new();
+            browse.limit = Some((limit - sessions.len()).min(SESSIONS_PER_PAGE) as u64);
+            browse.cursor = cursor;
+            browse.delegated = kinds == SessionKinds::All;
+
+            let page: SessionList = self.ask(browse).await?;
+            sessions.extend(page.sessions);
+            cursor = page.next_cursor;
+            if cursor.is_none() {
+                break;
+            }
+        }
+        Ok(sessions)
+    }
+
+    /// The last used chat in which anything was said.
+    pub async fn last_session(&self) -> Result<Option<SessionId>> {
+        for limit in [FIRST_LOOK_SESSIONS, usize::MAX] {
+            for session in self.sessions(SessionKinds::Chats, limit).await? {
+                if session.count > 0 || session.damage.is_some() {
+                    return Ok(Some(session.session_id));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// One session's title, dates and length.
+    pub async fn session(&self, id: SessionId) -> Result<SessionInfo> {
+        let without_messages = self.read_context(id, 1, Some(0)).await?;
+        Ok(without_messages.session)
+    }
+
+    /// Gives a session a title.
+    pub async fn rename(&self, id: SessionId, title: &str) -> Result<()> {
+        self.call(RenameSession::new(id, title)).await?;
+        Ok(())
+    }
+
+    /// Deletes a session for good, with those that it delegated.
+    pub async fn delete(&self, id: SessionId) -> Result<()> {
+        self.call(DeleteSession::new(id)).await?;
+        Ok(())
+    }
+
+    /// Fails if the session has a message.
+    pub(crate) async fn delete_if_empty(&self, id: SessionId) -> Result<()> {
+        let mut delete = DeleteSession::new(id);
+        delete.only_if_empty = true;
+        self.call(delete).await?;
+        Ok(())
+    }
+
+    pub(crate) async fn start_session(&self, start: StartSession) -> Result<SessionId> {
+        let id = self.call(start).await?.text();
+        id.parse().map_err(|cause| unknown_form(StartSession::TOOL, cause))
+    }
+
+    /// Returns the server's own words for it.
+    pub(crate) async fn end_session(&self, id: SessionId) -> Result<String> {
+        Ok(self.call(EndSession::new(id)).await?.text())
+    }
+
+    pub(crate) async fn set_agent(&self, id: SessionId, agent: Option<String>) -> Result<()> {
+        let mut set = SetSessionAgent::new(id);
+        set.agent = agent;
+        self.call(set).await?;
+        Ok(())
+    }
+
+    pub(crate) async fn fork(&self, id: SessionId, count: Option<u64>) -> Result<SessionId> {
+        let mut fork = ForkSession::new(id);
+        fork.count = count;
+        let copy: SessionRef = self.ask(fork).await?;
+        Ok(copy.session_id)
+    }
+}

@@ -1,0 +1,80 @@
+//! Import and export, through the server's tools.
+
+use super::connection::Transcripts;
+use session_core::{
+    Message, SessionId,
+    arguments::{AppendMessages, ImportSession},
+    wire::{Appended, Page, SessionInfo},
+};
+use session_transfer::{Archive, ArchiveError, Error, Format, Header, Report};
+use std::{io::Write, path::PathBuf};
+use tokio::runtime::Handle;
+
+impl Transcripts {
+    /// Imports a file, a zip or a folder of chats, and tells `on_progress` how many bytes of how
+    /// many are done. A repeat adds only what is new.
+    pub async fn import(
+        &self,
+        path: PathBuf,
+        on_progress: impl Fn(u64, u64) + Send + 'static,
+    ) -> Result<Report, Error> {
+        self.with_archive(move |archive| session_transfer::import(&path, archive, &on_progress))
+            .await
+    }
+
+    /// Writes `sessions` to `output`, oldest first.
+    pub async fn export(
+        &self,
+        sessions: Vec<SessionInfo>,
+        format: Format,
+        output: impl Write + Send + 'static,
+    ) -> Result<(), Error> {
+        self.with_archive(move |archive| {
+            session_transfer::export(archive, sessions, format, output)
+        })
+        .await
+    }
+
+    async fn with_archive<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&dyn Archive) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let archive = BlockingArchive { transcripts: self.clone(), runtime: Handle::current() };
+        match tokio::task::spawn_blocking(move || work(&archive)).await {
+            Ok(outcome) => outcome,
+            Err(crash) => Err(Error::Archive(crash.into())),
+        }
+    }
+}
+
+/// The transcript server as an archive, for use from a thread that may block.
+struct BlockingArchive {
+    transcripts: Transcripts,
+    runtime: Handle,
+}
+
+impl Archive for BlockingArchive {
+    fn begin(&self, header: &Header) -> Result<u64, ArchiveError> {
+        let mut import = ImportSession::new(header.id);
+        import.title.clone_from(&header.title);
+        import.agent.clone_from(&header.agent);
+        import.parent = header.parent;
+        import.created_at = Some(header.created_at.to_string());
+        import.updated_at = Some(header.updated_at.to_string());
+
+        let session: Appended = self.runtime.block_on(self.transcripts.ask(import))?;
+        Ok(session.count)
+    }
+
+    fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {
+        let mut append = AppendMessages::new(header.id, messages);
+        append.used_at = Some(header.updated_at.to_string());
+
+        let session: Appended = self.runtime.block_on(self.transcripts.ask(append))?;
+        Ok(session.count)
+    }
+
+    fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {
+        Ok(self.runtime.block_on(self.transcripts.read_page(id, from, None))?)
+    }
+}

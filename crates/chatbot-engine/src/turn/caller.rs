@@ -1,0 +1,45 @@
+//! What running calls know of their chat, which is busy storing their results.
+
+use super::controls::TurnControls;
+use crate::{
+    chat::{Chat, ChatSetup},
+    config::Recall,
+    event::Outcome,
+};
+use chatbot_models::{BoxFuture, Model};
+use session_core::SessionId;
+use std::sync::Arc;
+
+/// Runs a delegate's turn. It is handed down, so that the calls need not know the loop above them.
+pub(super) type RunTurn = for<'a> fn(&'a mut Chat, &'a TurnControls) -> BoxFuture<'a, Outcome>;
+
+pub(super) struct Caller<'a> {
+    pub setup: ChatSetup,
+    pub session: SessionId,
+    /// The agents from the outermost to this one.
+    pub lineage: Vec<String>,
+    pub is_delegate: bool,
+    pub model: Arc<Model>,
+    pub recall: Recall,
+    pub controls: &'a TurnControls,
+    pub run_turn: RunTurn,
+}
+
+impl<'a> Caller<'a> {
+    pub fn of(chat: &Chat, controls: &'a TurnControls, run_turn: RunTurn) -> Self {
+        let mut lineage = chat.delegated_by.clone();
+        if let Some(agent) = &chat.agent {
+            lineage.push(agent.name.clone());
+        }
+        Self {
+            setup: chat.setup.clone(),
+            session: chat.id(),
+            lineage,
+            is_delegate: chat.is_delegate(),
+            model: chat.model.clone(),
+            recall: chat.recall,
+            controls,
+            run_turn,
+        }
+    }
+}

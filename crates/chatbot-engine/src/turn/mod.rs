@@ -1,0 +1,16 @@
+//! One turn: store the input, then call the model and run its tools until it has answered.
+
+mod approval;
+mod caller;
+mod calls;
+pub(crate) mod compact;
+mod controls;
+mod delegate;
+mod own_tools;
+pub(crate) mod prepare;
+mod reply;
+mod result;
+mod run;
+
+pub(crate) use controls::TurnControls;
+pub(crate) use run::run_turn;

@@ -1,0 +1,163 @@
+//! The work before a model call: waiting for servers, choosing tools, measuring and recalling.
+
+use crate::{
+    chat::Chat,
+    config::Recall,
+    context::{
+        Plan, SectionInputs,
+        quotations::{self, Quotations},
+        tokens,
+    },
+    error::Result,
+    event::Event,
+    frontend::Frontend,
+    time,
+    tools::ToolRegistry,
+};
+use futures::future::join_all;
+use jiff::Timestamp;
+use session_core::{Role, arguments::SearchMessages, limits::QUERY_BYTES, text};
+
+/// Below this a chat fits any window, so the provider is not asked for its own.
+const SHORT_CHAT_TOKENS: usize = 200;
+
+/// The enabled servers whose tools the chat gets.
+pub fn server_names(chat: &Chat) -> Vec<String> {
+    let mut names = chat.engine().tool_servers().server_names();
+    if let Some(agent) = &chat.agent {
+        names.retain(|name| agent.servers.contains(name));
+    }
+    names
+}
+
+/// Waits for the chat's servers that are still connecting, and names those that are missing.
+pub async fn wait_for_servers(chat: &Chat, frontend: &dyn Frontend) {
+    let servers = chat.engine().tool_servers();
+    let names = server_names(chat);
+    let mut waits = Vec::new();
+    for name in &names {
+        if servers.get_tools(name).is_empty() {
+            waits.push(servers.wait_until_ready(name));
+        }
+    }
+    if !waits.is_empty() {
+        frontend.show(Event::waiting("connecting to MCP servers"));
+    }
+
+    for outcome in join_all(waits).await {
+        if let Err(error) = outcome {
+            let warning = format!("going on without its tools until it is up: {error}");
+            chat.setup.warn_once(frontend, warning);
+        }
+    }
+    for name in &names {
+        if let Some(warning) = servers.warning(name) {
+            chat.setup.warn_once(frontend, warning.to_string());
+        }
+    }
+}
+
+/// The chat's tools as they are now, as many as its window has room for.
+pub fn tools(chat: &Chat, frontend: &dyn Frontend) -> ToolRegistry {
+    let mut registry = ToolRegistry::default();
+    // A delegate has no user, so it gets none of the tools that act for one.
+    if !chat.is_delegate() {
+        registry.add_own_tools(chat.recall);
+    }
+    for name in chat.agent.iter().flat_map(|agent| &agent.delegates) {
+        match chat.engine().config().agent(name) {
+            Ok(delegate) => registry.add_delegate(delegate),
+            Err(error) => chat.setup.warn_once(frontend, error.to_string()),
+        }
+    }
+
+    let servers = chat.engine().tool_servers();
+    let server_tools = server_names(chat).into_iter().flat_map(|name| servers.get_tools(&name));
+    registry.add_server_tools(server_tools.collect());
+    registry.keep_within(chat.budget().tools(), tokens::of_tool);
+    registry
+}
+
+/// Measures what could be sent. The chat's view must be up to date.
+pub async fn plan(chat: &mut Chat, frontend: &dyn Frontend) -> Result<(Plan, ToolRegistry)> {
+    if !fits_any_window(chat) {
+        chat.model.ask_for_window().await;
+    }
+    chat.read_back().await?;
+
+    let registry = tools(chat, frontend);
+    if registry.left_out > 0 {
+        let warning = format!(
+            "{} tools are left out, past the limit of 128 or the window; \
+             choose some with priority_tools or an agent",
+            registry.left_out
+        );
+        chat.setup.warn_once(frontend, warning);
+    }
+    let mut offered = Vec::new();
+    if chat.model.takes_tools() {
+        offered.extend(registry.specs().cloned());
+    }
+
+    let inputs = SectionInputs {
+        view: &chat.view.context,
+        instructions: chat.agent.as_ref().and_then(|agent| agent.system.as_deref()),
+        today: time::local(Timestamp::now()).date(),
+    };
+    let plan = Plan::new(&inputs, offered, chat.budget(), chat.recall);
+    for &warning in &plan.system.warnings {
+        chat.setup.warn_once(frontend, warning.to_owned());
+    }
+    Ok((plan, registry))
+}
+
+fn fits_any_window(chat: &Chat) -> bool {
+    if chat.agent.is_some() || !server_names(chat).is_empty() {
+        return false;
+    }
+    let view = &chat.view.context;
+    let mut total = 0;
+    for entry in view.messages.iter().chain(&view.notes).chain(&view.summary) {
+        total += tokens::of_stored(&entry.message);
+        if total > SHORT_CHAT_TOKENS {
+            return false;
+        }
+    }
+    true
+}
+
+/// Looks for stored messages that match the latest user message and are out of view.
+pub(super) async fn recall(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) -> Quotations {
+    let Some(search) = recall_search(chat, plan.first_index()) else {
+        return Quotations::default();
+    };
+    match chat.transcripts().search(search).await {
+        Ok(hits) => Quotations::choose(hits, chat.id(), chat.budget().quotations()),
+        Err(error) => {
+            chat.setup.warn_once(frontend, format!("going on without recall: {error}"));
+            Quotations::default()
+        }
+    }
+}
+
+/// `None` if there is nothing to look for, or nowhere to look.
+fn recall_search(chat: &Chat, first_sent: u64) -> Option<SearchMessages> {
+    let view = &chat.view.context;
+    let question = view.messages.iter().rfind(|entry| entry.message.role == Role::User)?;
+    let query = text::head(question.message.content.trim(), QUERY_BYTES);
+    if query.is_empty() {
+        return None;
+    }
+
+    let is_all_sent = view.start == 0 && view.messages.first()?.index >= first_sent;
+    let mut search = SearchMessages::new(query);
+    match chat.recall {
+        Recall::Off => return None,
+        Recall::Session if is_all_sent => return None,
+        Recall::Session => search.session_id = Some(chat.id()),
+        Recall::All => {}
+    }
+    search.limit = Some(quotations::HITS);
+    search.out_of_view = Some(format!("{}:{first_sent}", chat.id()));
+    Some(search)
+}

@@ -1,0 +1,210 @@
+//! The loop of a turn.
+
+use super::{
+    calls::{self, SessionState},
+    compact::compact,
+    controls::TurnControls,
+    prepare, reply,
+};
+use crate::{
+    chat::Chat,
+    context::{FittedPrompt, Origin, Plan},
+    error::{Error, ErrorKind, Result},
+    event::{Ending, Event, Outcome},
+    tools::ToolRegistry,
+};
+use chatbot_models::{BoxFuture, Reply, ReplyEnding, Retries};
+
+const MOST_TOOL_ROUNDS: usize = 25;
+const MOST_OVERFLOWS: usize = 6;
+const RETRYING_WITH_LESS: &str =
+    "The request did not fit the model's window; trying again with less.";
+const SENT_CUT: &str =
+    "this turn is larger than the model's window: it is stored whole, and sent cut";
+
+/// Stores what the chat has queued, and gets the reply to the latest user message.
+///
+/// The future is boxed because a delegate's turn runs within its parent's.
+pub fn run_turn<'a>(chat: &'a mut Chat, controls: &'a TurnControls) -> BoxFuture<'a, Outcome> {
+    Box::pin(async move {
+        let mut turn = Turn { chat, controls, outcome: Outcome::default(), done: Done::default() };
+        let ending = turn.run().await.unwrap_or_else(Ending::Failed);
+        Outcome { ending, ..turn.outcome }
+    })
+}
+
+struct Turn<'a> {
+    chat: &'a mut Chat,
+    controls: &'a TurnControls,
+    outcome: Outcome,
+    done: Done,
+}
+
+/// What has happened in the turn so far.
+#[derive(Default)]
+struct Done {
+    tool_rounds: usize,
+    overflows: usize,
+    has_recalled: bool,
+    has_failed_to_compact: bool,
+    has_warned_of_cut: bool,
+}
+
+/// A request, and the tools that its reply may call.
+struct Prepared {
+    fitted: FittedPrompt,
+    tools: ToolRegistry,
+}
+
+impl Turn<'_> {
+    async fn run(&mut self) -> Result<Ending> {
+        self.chat.view.send_unsent().await?;
+        let waiting = prepare::wait_for_servers(self.chat, &*self.controls.frontend);
+        self.controls.cancel.run_until_cancelled(waiting).await;
+
+        loop {
+            if let Some(ending) = self.run_round().await? {
+                return Ok(ending);
+            }
+        }
+    }
+
+    /// One reply and its calls. `None` if the model must be asked again.
+    async fn run_round(&mut self) -> Result<Option<Ending>> {
+        let Some(Prepared { fitted, tools }) = self.prepare().await? else {
+            return Ok(Some(Ending::Cancelled));
+        };
+        let request_budget = self.chat.budget().request;
+        let reply = reply::ask_model(self.chat, &fitted, Retries::WhileBusy, self.controls).await;
+        self.keep(&reply).await?;
+
+        match reply.ending {
+            ReplyEnding::Finished => {}
+            ReplyEnding::Failed(error) => {
+                self.recover_from(error, request_budget)?;
+                return Ok(None);
+            }
+            _ => return Ok(Some(Ending::Cancelled)),
+        }
+        if reply.tool_calls.is_empty() {
+            self.check_answered()?;
+            return Ok(Some(Ending::Answered));
+        }
+
+        let running = calls::run_all(self.chat, &tools, &reply.tool_calls, self.controls, run_turn);
+        if running.await? == SessionState::Ended {
+            if reply::has_text(&reply) {
+                return Ok(Some(Ending::SessionEnded));
+            }
+            return self.say_farewell().await.map(Some);
+        }
+        self.count_tool_round()?;
+        Ok(None)
+    }
+
+    /// Lets the model have a last word after it ended the session. That is not worth a wait or an
+    /// error, and it can call nothing more.
+    async fn say_farewell(&mut self) -> Result<Ending> {
+        let Some(Prepared { fitted, .. }) = self.prepare().await? else {
+            return Ok(Ending::Cancelled);
+        };
+        let mut reply = reply::ask_model(self.chat, &fitted, Retries::Never, self.controls).await;
+        reply.tool_calls.clear();
+        self.keep(&reply).await?;
+        Ok(Ending::SessionEnded)
+    }
+
+    async fn keep(&mut self, reply: &Reply) -> Result<()> {
+        reply::add_to_outcome(reply, &mut self.outcome);
+        reply::store(self.chat, reply).await
+    }
+
+    /// Succeeds if the error was an overflow after which a smaller request is worth trying.
+    fn recover_from(&mut self, error: chatbot_models::Error, budget_before: usize) -> Result<()> {
+        let is_overflow = matches!(error, chatbot_models::Error::Overflow(_));
+        let may_fit = self.done.overflows == 0 || self.chat.budget().request < budget_before;
+        if !is_overflow || !may_fit || self.done.overflows == MOST_OVERFLOWS {
+            return Err(error.into());
+        }
+        self.done.overflows += 1;
+        self.done.has_recalled = false;
+        self.done.has_failed_to_compact = false;
+        self.controls.show(Event::notice(RETRYING_WITH_LESS));
+        Ok(())
+    }
+
+    fn check_answered(&self) -> Result<()> {
+        if !self.outcome.reply.is_empty() {
+            return Ok(());
+        }
+        let model = self.chat.model.label();
+        let message =
+            format!("{model} gave an empty reply; try again, or raise --max-tokens if it is set");
+        Err(Error::new(ErrorKind::Model, message))
+    }
+
+    fn count_tool_round(&mut self) -> Result<()> {
+        self.done.tool_rounds += 1;
+        if self.done.tool_rounds < MOST_TOOL_ROUNDS || self.is_cancelled() {
+            return Ok(());
+        }
+        let message = format!(
+            "the model was stopped at the limit of {MOST_TOOL_ROUNDS} tool rounds in one turn; \
+             tell it to go on if it should"
+        );
+        Err(Error::new(ErrorKind::Limit, message))
+    }
+
+    /// The next request, after compacting if the window is full. `None` if the turn is cancelled.
+    async fn prepare(&mut self) -> Result<Option<Prepared>> {
+        let (mut plan, mut tools) = self.plan().await?;
+        let is_full = plan.message_tokens() > plan.room;
+        if is_full && !self.done.has_failed_to_compact && !self.is_cancelled() {
+            self.try_to_compact(&plan).await;
+            (plan, tools) = self.plan().await?;
+        }
+        if !self.done.has_recalled {
+            self.done.has_recalled = true;
+            let recalling = prepare::recall(self.chat, &plan, &*self.controls.frontend);
+            let quotations = self.controls.cancel.run_until_cancelled(recalling).await;
+            self.chat.quotations = quotations.unwrap_or_default();
+        }
+
+        let quotations = &self.chat.quotations;
+        if Origin::of_all([plan.origin, quotations.origin(self.chat.id())]) == Origin::Outside {
+            self.chat.has_seen_outside_text = true;
+        }
+        let fitted = plan.into_request(&quotations.text);
+        if fitted.was_cut && !self.done.has_warned_of_cut {
+            self.done.has_warned_of_cut = true;
+            self.controls.show(Event::warning(SENT_CUT));
+        }
+
+        if self.is_cancelled() {
+            return Ok(None);
+        }
+        Ok(Some(Prepared { fitted, tools }))
+    }
+
+    async fn plan(&mut self) -> Result<(Plan, ToolRegistry)> {
+        self.chat.view.refresh_after_append(self.chat.model.window().tokens).await?;
+        prepare::plan(self.chat, &*self.controls.frontend).await
+    }
+
+    async fn try_to_compact(&mut self, plan: &Plan) {
+        // Keeping well under the limit leaves the request's start alone for many turns.
+        let kept_tokens = plan.room * 2 / 5;
+        let TurnControls { frontend, cancel, .. } = self.controls;
+        if let Err(error) = compact(self.chat, plan, kept_tokens, &**frontend, cancel).await
+            && !self.is_cancelled()
+        {
+            self.done.has_failed_to_compact = true;
+            let warning = format!("could not summarise, so only recent messages are sent: {error}");
+            self.controls.show(Event::warning(warning));
+        }
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.controls.cancel.is_cancelled()
+    }
+}
