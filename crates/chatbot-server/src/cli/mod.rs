@@ -7,7 +7,11 @@ mod prune;
 mod tokens;
 mod transfer;
 
-use crate::{error::Error, mcp::Handler, transport};
+use crate::{
+    error::Error,
+    mcp::{Handler, OrderedCalls},
+    transport,
+};
 use anyhow::Result;
 use chatbot_env::{Settings, SettingsError};
 use clap::{ArgAction, Parser, Subcommand};
@@ -122,7 +126,12 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
                 let idle = own.clone();
                 // Beside the handshake, this takes no time.
                 let _ = std::thread::Builder::new().spawn(move || idle.warm_up());
-                let handler = Handler::of(own, !location.has_own_runtime());
+                let ordered_calls = if location.has_own_runtime() {
+                    OrderedCalls::OffThread
+                } else {
+                    OrderedCalls::OnThisThread
+                };
+                let handler = Handler::for_one_user(own, ordered_calls);
                 if let Err(error) = runtime.block_on(transport::stdio::serve(handler)) {
                     // After a failed handshake, a thread may still be reading stdin.
                     runtime.shutdown_background();

@@ -1,14 +1,18 @@
-//! The schemas of results. They are flat, because hosts reject `$ref` and nullable unions.
+//! The schemas of results and of a message. They are flat, because hosts reject `$ref` and
+//! nullable unions.
 
 use serde_json::{Map, Value, json};
 
 /// An object's schema. A name that ends in `?` is optional.
 fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
-    let required: Vec<_> =
-        fields.iter().map(|field| field.0).filter(|name| !name.ends_with('?')).collect();
-    let properties = Map::from_iter(
-        fields.map(|(name, schema)| (name.trim_end_matches('?').to_owned(), schema)),
-    );
+    let mut properties = Map::new();
+    let mut required = Vec::new();
+    for (name, schema) in fields {
+        if !name.ends_with('?') {
+            required.push(name);
+        }
+        properties.insert(name.trim_end_matches('?').to_owned(), schema);
+    }
     json!({"type": "object", "properties": properties, "required": required})
 }
 
@@ -26,6 +30,10 @@ fn integer() -> Value {
 
 fn number() -> Value {
     json!({"type": "number"})
+}
+
+fn boolean() -> Value {
+    json!({"type": "boolean"})
 }
 
 fn role() -> Value {
@@ -105,7 +113,7 @@ pub(super) fn hits() -> Value {
         ("coverage", number()),
         ("snippet", string()),
         ("title", string()),
-        ("outside?", json!({"type": "boolean"})),
+        ("outside?", boolean()),
         ("name?", string()),
     ]);
     object([("hits", list(hit))])

@@ -89,6 +89,7 @@ fn an_outage_is_a_clear_error_and_passes_by_itself() {
     let error = server.add(&id, "x").unwrap_err();
     assert_contains(&error, "the database is unavailable");
     assert_lacks(&error, PASSWORD);
+    assert_eq!(server.error_code("list_sessions", json!({})), "unavailable");
     assert_lacks(&site.run(&["check", "-vv"]).fails(1, "refused").err, PASSWORD);
     assert_eq!(health(&shared), 503);
 

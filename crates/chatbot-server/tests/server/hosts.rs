@@ -2,7 +2,7 @@
 
 use crate::{
     site::Site,
-    support::{Calls, assert_lacks, items_of, said, text_of},
+    support::{Calls, UNKNOWN, assert_lacks, items_of, said, text_of},
 };
 use serde_json::{Value, json};
 use testkit::{Mcp, Rpc};
@@ -55,6 +55,19 @@ fn schemas_are_flat_and_every_tool_has_hints() {
     for tool in items_of(&tools) {
         assert!(tool["annotations"]["destructiveHint"].is_boolean(), "{tool}");
     }
+}
+
+#[test]
+fn a_failed_call_has_a_code_for_programs() {
+    let site = Site::default();
+    let mut server = site.serve();
+    let session = json!({"sessionId": UNKNOWN});
+    assert_eq!(server.error_code("read_messages", session.clone()), "notFound");
+    assert_eq!(server.error_code("read_messages", json!({"sessionId": "x"})), "notFound");
+    assert_eq!(server.error_code("read_messages", json!({})), "invalid");
+
+    site.home.write(&format!("sessions/{UNKNOWN}.json"), format!("[{} {}]", said("a"), said("b")));
+    assert_eq!(server.error_code("read_messages", session), "damaged");
 }
 
 #[test]

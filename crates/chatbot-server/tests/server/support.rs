@@ -66,6 +66,14 @@ pub trait Calls: Mcp {
         response["result"].take()
     }
 
+    /// The code in the `_meta` of a call that must fail.
+    #[track_caller]
+    fn error_code(&mut self, tool: &str, arguments: Value) -> Value {
+        let mut result = self.result("tools/call", json!({"name": tool, "arguments": arguments}));
+        assert_eq!(result["isError"], true, "{result}");
+        result["_meta"]["chatbot/errorCode"].take()
+    }
+
     /// Calls the classic `add_message` as the user.
     fn add(&mut self, id: &str, content: &str) -> Result<String, String> {
         let arguments = json!({"sessionId": id, "role": "user", "content": content});

@@ -1,6 +1,6 @@
 //! Who may come in: hosts, origins and tokens.
 
-use crate::error::Result;
+use crate::error::Failure;
 use http::{HeaderMap, header};
 use session_store::{SessionStore, Token, TokenHash};
 use std::{
@@ -74,7 +74,11 @@ impl Gate {
     }
 
     /// Only good tokens are remembered, so a new one works at once.
-    pub async fn token(&self, headers: &HeaderMap, store: &SessionStore) -> Result<Option<Token>> {
+    pub async fn token(
+        &self,
+        headers: &HeaderMap,
+        store: &SessionStore,
+    ) -> Result<Option<Token>, Failure> {
         let given = headers
             .get(header::AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '));

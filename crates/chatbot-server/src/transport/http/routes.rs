@@ -59,6 +59,10 @@ const STORE_DOWN: Refusal =
     (StatusCode::SERVICE_UNAVAILABLE, "the store is unavailable; the server's log says why");
 const OVER_QUOTA: Refusal =
     (StatusCode::TOO_MANY_REQUESTS, "this user has too many requests going; slow down");
+const TOO_MANY_VALUES: Refusal = (
+    StatusCode::PAYLOAD_TOO_LARGE,
+    "the request holds more than the limit of 1,000,000 values; send less at once",
+);
 const TOO_LARGE: Refusal = (
     StatusCode::PAYLOAD_TOO_LARGE,
     "the body is larger than the limit of 16 MiB; send less at once",
@@ -151,8 +155,7 @@ impl Routes {
         let body = tokio::time::timeout(BODY_TIME, read_body(body, &mut ticket)).await;
         let body = body
             .map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 60 s"))??;
-        crate::transport::check_values(&body)
-            .map_err(|cause| (StatusCode::PAYLOAD_TOO_LARGE, cause))?;
+        crate::value_limit::check(&body).map_err(|_| TOO_MANY_VALUES)?;
         ticket.wait_for_a_worker().await;
         head.extensions.insert(caller);
         head.headers.remove(header::CONTENT_LENGTH);
@@ -160,7 +163,7 @@ impl Routes {
             .mcp
             .handle(Request::from_parts(
                 head,
-                Full::new(Bytes::from(crate::transport::acceptable(body))),
+                Full::new(Bytes::from(crate::transport::mend::mend_request(body))),
             ))
             .await)
     }

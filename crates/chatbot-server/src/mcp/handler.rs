@@ -1,0 +1,189 @@
+//! Answers MCP requests from a user's sessions, whatever transport brought them.
+
+use super::{
+    order::PlaceInLine,
+    resources,
+    tool::{Effect, Output, Tool},
+    tools::TOOLS,
+};
+use crate::error::{Error, Failure, Result, off_thread, on_this_thread};
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+        Implementation, JsonObject, ListResourceTemplatesResult, ListResourcesResult,
+        ListToolsResult, MetaObject, PaginatedRequestParams, ReadResourceRequestParams,
+        ReadResourceResponse, ServerCapabilities, ServerConfig,
+    },
+    service::RequestContext,
+};
+use serde_json::json;
+use session_core::wire::ErrorCode;
+use session_store::Sessions;
+use std::sync::LazyLock;
+
+const INSTRUCTIONS: &str = "Keeps chat transcripts. \
+    Use search_messages to recall what was said, and browse_sessions to find a conversation.";
+
+static TOOL_LIST: LazyLock<Vec<model::Tool>> =
+    LazyLock::new(|| TOOLS.iter().map(Tool::describe).collect());
+
+/// Where the calls that hold their [`PlaceInLine`] are run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OrderedCalls {
+    /// They run one at a time anyway, so another thread would only add its latency.
+    OnThisThread,
+    /// For a store that runs a runtime of its own, and so cannot be called from ours.
+    OffThread,
+}
+
+#[derive(Clone)]
+pub(crate) struct Handler {
+    /// `None` if each HTTP request brings its own.
+    sessions: Option<Sessions>,
+    ordered_calls: OrderedCalls,
+}
+
+impl Handler {
+    pub fn for_one_user(sessions: Sessions, ordered_calls: OrderedCalls) -> Self {
+        Self { sessions: Some(sessions), ordered_calls }
+    }
+
+    /// Serves the [`Sessions`] in each HTTP request's extensions.
+    pub fn per_request() -> Self {
+        Self { sessions: None, ordered_calls: OrderedCalls::OffThread }
+    }
+
+    fn sessions_of(&self, context: &RequestContext<RoleServer>) -> Option<Sessions> {
+        if let Some(sessions) = &self.sessions {
+            return Some(sessions.clone());
+        }
+        let request = context.extensions.get::<http::request::Parts>()?;
+        request.extensions.get::<Sessions>().cloned()
+    }
+
+    /// Does `work` on the caller's sessions, and only then lets the next request in line start.
+    async fn run<T: Send + 'static>(
+        &self,
+        context: &RequestContext<RoleServer>,
+        work: impl FnOnce(&Sessions) -> Result<T> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let Some(sessions) = self.sessions_of(context) else {
+            return Err(Error::Invalid("the request names no user.".into()).into());
+        };
+
+        let place = PlaceInLine::take(context);
+        if place.is_some() && self.ordered_calls == OrderedCalls::OnThisThread {
+            return on_this_thread(|| work(&sessions));
+        }
+        off_thread(move || {
+            let _place = place;
+            work(&sessions)
+        })
+        .await
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_resources().build();
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new("chatbot-server", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    fn get_tool(&self, name: &str) -> Option<model::Tool> {
+        TOOL_LIST.iter().find(|tool| tool.name == name).cloned()
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(TOOL_LIST.clone()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(tool) = TOOLS.iter().find(|tool| tool.name == request.name) else {
+            let cause = format!("there is no tool {:?}; tools/list names them", request.name);
+            return Err(ErrorData::invalid_params(cause, None));
+        };
+        tracing::debug!("{}", tool.name);
+        if tool.effect == Effect::Searches {
+            PlaceInLine::give_up(&context);
+        }
+
+        let given = request.arguments.unwrap_or_default();
+        let result = match self.run(&context, move |sessions| tool.call(sessions, given)).await {
+            Ok(Output::Text(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Ok(Output::Structured(value)) => CallToolResult::structured(value),
+            Err(failure) => tool_error(&failure),
+        };
+        Ok(result.into())
+    }
+
+    async fn list_resources(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        let cursor = page.and_then(|page| page.cursor);
+        let listing =
+            self.run(&context, move |sessions| resources::list(sessions, cursor.as_deref()));
+        listing.await.map_err(resource_error)
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::with_all_items(vec![resources::template()]))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let reading = self.run(&context, move |sessions| resources::read(sessions, request.uri));
+        let result = reading.await.map_err(resource_error)?;
+        Ok(result.into())
+    }
+}
+
+/// The text is for people and models, and the code beside it for programs.
+fn tool_error(failure: &Failure) -> CallToolResult {
+    let mut meta = JsonObject::new();
+    meta.insert(ErrorCode::META_KEY.into(), json!(code_of(failure)));
+
+    let mut result = CallToolResult::error(vec![ContentBlock::text(format!("Error: {failure}"))]);
+    result.meta = Some(MetaObject(meta));
+    result
+}
+
+fn code_of(failure: &Failure) -> ErrorCode {
+    match failure {
+        Failure::Store(Error::NotFound(_)) => ErrorCode::NotFound,
+        Failure::Store(Error::Invalid(_)) => ErrorCode::Invalid,
+        Failure::Store(Error::Damaged { .. }) => ErrorCode::Damaged,
+        Failure::Store(Error::Unavailable(_)) => ErrorCode::Unavailable,
+        Failure::Store(_) | Failure::Panicked => ErrorCode::Other,
+    }
+}
+
+fn resource_error(failure: Failure) -> ErrorData {
+    let cause = failure.to_string();
+    match failure {
+        Failure::Store(Error::NotFound(_)) => ErrorData::resource_not_found(cause, None),
+        Failure::Store(Error::Invalid(_)) | Failure::Panicked => {
+            ErrorData::invalid_params(cause, None)
+        }
+        Failure::Store(_) => ErrorData::internal_error(cause, None),
+    }
+}

@@ -1,0 +1,84 @@
+//! What a tool is made of, and how hosts are told of it.
+
+use super::{
+    arguments::Arguments,
+    params::{self, Param},
+};
+use crate::error::{Error, Result};
+use rmcp::model::{JsonObject, ToolAnnotations};
+use serde::Serialize;
+use serde_json::Value;
+use session_store::Sessions;
+use std::sync::Arc;
+
+pub(super) struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub params: &'static [Param],
+    pub effect: Effect,
+    /// The classic tools have none: they answer with one exact text.
+    pub output_schema: Option<fn() -> Value>,
+    pub run: fn(&Sessions, Arguments) -> Result<Output>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effect {
+    Reads,
+    /// Reads, and may take long enough that later calls should not wait for it.
+    Searches,
+    Adds,
+    Destroys,
+}
+
+/// What a tool answers.
+pub(super) enum Output {
+    Text(String),
+    /// Sent as `structuredContent`, and again as text.
+    Structured(Value),
+}
+
+impl Tool {
+    pub fn call(&self, sessions: &Sessions, given: JsonObject) -> Result<Output> {
+        let arguments = Arguments::check(self.params, given)?;
+        (self.run)(sessions, arguments)
+    }
+
+    /// Its entry in `tools/list`.
+    pub fn describe(&self) -> rmcp::model::Tool {
+        let hints = ToolAnnotations::new()
+            .read_only(matches!(self.effect, Effect::Reads | Effect::Searches))
+            .destructive(self.effect == Effect::Destroys)
+            .open_world(false);
+
+        let input_schema = into_object(params::input_schema(self.params));
+        let mut entry = rmcp::model::Tool::new(self.name, self.description, input_schema);
+        entry.output_schema = self.output_schema.map(|schema| into_object(schema()));
+        entry.annotations = Some(hints);
+        entry
+    }
+}
+
+fn into_object(schema: Value) -> Arc<JsonObject> {
+    match schema {
+        Value::Object(fields) => Arc::new(fields),
+        _ => Arc::default(),
+    }
+}
+
+impl Output {
+    pub fn structured(result: impl Serialize) -> Result<Self> {
+        serde_json::to_value(result).map(Self::Structured).map_err(unwritable)
+    }
+
+    pub fn json_text(result: impl Serialize) -> Result<Self> {
+        to_json(result).map(Self::Text)
+    }
+}
+
+pub(super) fn to_json(result: impl Serialize) -> Result<String> {
+    serde_json::to_string(&result).map_err(unwritable)
+}
+
+fn unwritable(error: serde_json::Error) -> Error {
+    Error::Invalid(error.to_string())
+}

@@ -1,0 +1,153 @@
+//! The tools that list, label, copy and delete sessions.
+
+use crate::{
+    error::Result,
+    mcp::{
+        arguments::{size, time},
+        params::{AGENT, PARENT, SESSION, Shape, TITLE, optional, required},
+        schemas,
+        tool::{Effect, Output, Tool},
+    },
+};
+use jiff::{Timestamp, civil::Time};
+use session_core::{
+    arguments::{
+        BrowseSessions, DeleteSession, ForkSession, ImportSession, RenameSession, SetSessionAgent,
+        ToolArguments,
+    },
+    wire::{Appended, SessionRef},
+};
+use session_store::{Listing, NewSession, Sessions};
+
+const DEFAULT_PAGE_SESSIONS: usize = 50;
+const MOST_PAGE_SESSIONS: usize = 1_000;
+
+pub(super) const BROWSE_SESSIONS: Tool = Tool {
+    name: BrowseSessions::TOOL,
+    description: "List sessions with their titles, dates and lengths, last used first. \
+        Pass nextCursor as cursor for the next page.",
+    params: &[
+        optional(
+            "limit",
+            Shape::Number { minimum: 1 },
+            "The most sessions to return. Default 50, at most 1,000.",
+        ),
+        optional("cursor", Shape::Text, "The nextCursor of the page before."),
+        optional(
+            "delegated",
+            Shape::Flag,
+            "Also list the sessions in which delegated agents worked.",
+        ),
+    ],
+    effect: Effect::Reads,
+    output_schema: Some(schemas::sessions),
+    run: |sessions, arguments| browse_sessions(sessions, arguments.read()?),
+};
+
+fn browse_sessions(sessions: &Sessions, call: BrowseSessions) -> Result<Output> {
+    let limit = size(call.limit, DEFAULT_PAGE_SESSIONS, MOST_PAGE_SESSIONS);
+    let listing = if call.delegated { Listing::WithDelegated } else { Listing::TopLevel };
+    Output::structured(sessions.browse(limit, call.cursor.as_deref(), listing)?)
+}
+
+pub(super) const RENAME_SESSION: Tool = Tool {
+    name: RenameSession::TOOL,
+    description: "Give a session a new title.",
+    params: &[SESSION, required("title", Shape::Text, "The new title.")],
+    effect: Effect::Adds,
+    output_schema: Some(schemas::session),
+    run: |sessions, arguments| rename_session(sessions, arguments.read()?),
+};
+
+fn rename_session(sessions: &Sessions, call: RenameSession) -> Result<Output> {
+    sessions.rename(call.session_id, call.title)?;
+    Output::structured(SessionRef { session_id: call.session_id })
+}
+
+pub(super) const SET_SESSION_AGENT: Tool = Tool {
+    name: SetSessionAgent::TOOL,
+    description: "Record which agent carries a session on. Leave agent out for none.",
+    params: &[SESSION, AGENT],
+    effect: Effect::Adds,
+    output_schema: Some(schemas::session),
+    run: |sessions, arguments| set_session_agent(sessions, arguments.read()?),
+};
+
+fn set_session_agent(sessions: &Sessions, call: SetSessionAgent) -> Result<Output> {
+    sessions.set_agent(call.session_id, call.agent)?;
+    Output::structured(SessionRef { session_id: call.session_id })
+}
+
+pub(super) const FORK_SESSION: Tool = Tool {
+    name: ForkSession::TOOL,
+    description: "Copy a session, or its start, into a new one that can go another way. \
+        The original does not change.",
+    params: &[
+        SESSION,
+        optional("count", Shape::Number { minimum: 0 }, "How many messages to copy. Default: all."),
+    ],
+    effect: Effect::Adds,
+    output_schema: Some(schemas::session),
+    run: |sessions, arguments| fork_session(sessions, arguments.read()?),
+};
+
+fn fork_session(sessions: &Sessions, call: ForkSession) -> Result<Output> {
+    let session_id = sessions.fork(call.session_id, call.count)?;
+    Output::structured(SessionRef { session_id })
+}
+
+pub(super) const IMPORT_SESSION: Tool = Tool {
+    name: ImportSession::TOOL,
+    description: "Make an empty session under a given id and dates, \
+        for a conversation that was held elsewhere. \
+        A session that already has the id is left as it is. Returns its length.",
+    params: &[
+        required("id", Shape::NewSession, "A UUID for the session."),
+        TITLE,
+        AGENT,
+        PARENT,
+        optional("createdAt", Shape::Text, "When the conversation began."),
+        optional("updatedAt", Shape::Text, "When it was last used."),
+    ],
+    effect: Effect::Adds,
+    output_schema: Some(schemas::count),
+    run: |sessions, arguments| import_session(sessions, arguments.read()?),
+};
+
+fn import_session(sessions: &Sessions, call: ImportSession) -> Result<Output> {
+    let created_at = time("createdAt", call.created_at.as_deref(), Time::MIN)?;
+    let updated_at = time("updatedAt", call.updated_at.as_deref(), Time::MIN)?;
+
+    let mut session = NewSession::new();
+    session.id = call.id;
+    session.title = call.title;
+    session.agent = call.agent;
+    session.parent = call.parent;
+    session.created_at = Some(created_at.unwrap_or_else(Timestamp::now));
+    session.updated_at = updated_at;
+
+    let count = sessions.import(session)?;
+    Output::structured(Appended { count })
+}
+
+pub(super) const DELETE_SESSION: Tool = Tool {
+    name: DeleteSession::TOOL,
+    description: "Delete a session for good, with the sessions that it delegated. \
+        Use only when the user asks.",
+    params: &[
+        SESSION,
+        optional("onlyIfEmpty", Shape::Flag, "Refuse if the session has any message."),
+    ],
+    effect: Effect::Destroys,
+    output_schema: Some(schemas::session),
+    run: |sessions, arguments| delete_session(sessions, arguments.read()?),
+};
+
+fn delete_session(sessions: &Sessions, call: DeleteSession) -> Result<Output> {
+    if call.only_if_empty {
+        sessions.delete_if_empty(call.session_id)?;
+    } else {
+        sessions.delete(call.session_id)?;
+    }
+    Output::structured(SessionRef { session_id: call.session_id })
+}
