@@ -1,6 +1,6 @@
 //! `copy --to STORE`.
 
-use super::{maintain, say};
+use super::output::{print_line, progress_bar, show_progress};
 use anyhow::{Result, ensure};
 use session_core::UserId;
 use session_store::SessionStore;
@@ -10,8 +10,8 @@ pub(super) fn run(
     target: &SessionStore,
     only: Option<&UserId>,
 ) -> Result<()> {
-    let bar = maintain::progress_bar("Copying");
-    let copied = source.copy_to(target, only, &|progress| maintain::show(&bar, progress))?;
+    let bar = progress_bar("Copying");
+    let copied = source.copy_to(target, only, &|progress| show_progress(&bar, progress))?;
     drop(bar);
 
     ensure!(
@@ -19,7 +19,7 @@ pub(super) fn run(
         "all was copied and verified but for this:\n{}",
         copied.faults.join("\n")
     );
-    say(format_args!(
+    print_line(format_args!(
         "Copied and verified {} sessions with {} messages, and {} tokens. The source is unchanged.",
         copied.sessions, copied.messages, copied.tokens
     ))?;

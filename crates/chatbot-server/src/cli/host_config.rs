@@ -1,9 +1,13 @@
 //! `host-config`: the block to paste into another MCP host.
 
+use super::output::print_line;
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 use session_core::UserId;
 use session_store::Location;
+
+const PASSWORD_NOTE: &str = "The database's password is left out. \
+    Put it in ~/.pgpass, or in the block's \"env\" as PGPASSWORD.";
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -20,37 +24,48 @@ enum Host {
     Vscode,
 }
 
+impl Host {
+    fn config_file(self) -> &'static str {
+        match self {
+            Self::Claude => "claude_desktop_config.json",
+            Self::Cursor => "~/.cursor/mcp.json",
+            Self::Vscode => ".vscode/mcp.json",
+        }
+    }
+
+    fn block(self, command: &str, args: &[&str]) -> Value {
+        match self {
+            Self::Claude | Self::Cursor => {
+                json!({"mcpServers": {"chatbot": {"command": command, "args": args}}})
+            }
+            Self::Vscode => {
+                json!({"servers": {"chatbot": {"type": "stdio", "command": command, "args": args}}})
+            }
+        }
+    }
+}
+
 pub(super) fn print(
     options: &Options,
     launcher: &[&str],
-    store: &Location,
+    location: &Location,
     user: Option<&UserId>,
 ) -> Result<()> {
-    let needs_password = store.has_password();
-    let store = store.to_string();
-    let mut args = [launcher, &["--store", &store]].concat();
-    args.extend(user.into_iter().flat_map(|user| ["--user", user.as_str()]));
     let command = std::env::current_exe()?.display().to_string();
-    let (block, file) = match options.host {
-        Host::Vscode => (
-            json!({"servers": {"chatbot": {"type": "stdio", "command": command, "args": args}}}),
-            ".vscode/mcp.json",
-        ),
-        host => {
-            let file = if matches!(host, Host::Cursor) {
-                "~/.cursor/mcp.json"
-            } else {
-                "claude_desktop_config.json"
-            };
-            (json!({"mcpServers": {"chatbot": {"command": command, "args": args}}}), file)
-        }
-    };
-    super::say(format_args!("{block:#}"))?;
+    let store = location.to_string();
+    let mut args = launcher.to_vec();
+    args.extend(["--store", &store]);
+    if let Some(user) = user {
+        args.extend(["--user", user.as_str()]);
+    }
+
+    let block = options.host.block(&command, &args);
+    print_line(format_args!("{block:#}"))?;
+
+    let file = options.host.config_file();
     eprintln!("Paste this into {file}. For another host, add --host claude, cursor or vscode.");
-    if needs_password {
-        eprintln!(
-            "The database's password is left out. Put it in ~/.pgpass, or in the block's \"env\" as PGPASSWORD."
-        );
+    if location.has_password() {
+        eprintln!("{PASSWORD_NOTE}");
     }
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! `token add`, `list` and `revoke`.
 
-use super::say;
-use anyhow::{Result, bail, ensure};
+use super::output::print_line;
+use anyhow::{Result, bail};
 use session_core::UserId;
-use session_store::SessionStore;
+use session_store::{SessionStore, Token};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Action {
@@ -17,33 +17,40 @@ pub(super) enum Action {
 
 pub(super) fn run(store: &SessionStore, action: Action, user: Option<UserId>) -> Result<()> {
     match action {
-        Action::Add { name } => {
-            let user = user.unwrap_or_else(|| name.clone());
-            let Some(secret) = store.add_token(name.clone(), user)? else {
-                bail!(
-                    "there is already a token named {name}; revoke it first, or choose another name"
-                );
-            };
-            say(secret)?;
-        }
-        Action::List { name } => {
-            let mut tokens = store.tokens()?;
-            tokens.retain(|token| {
-                name.as_ref().is_none_or(|name| *name == token.name)
-                    && user.as_ref().is_none_or(|user| *user == token.user)
-            });
-            tokens.sort_by(|a, b| a.name.cmp(&b.name));
-            tokens.iter().try_for_each(|token| {
-                say(format_args!(
-                    "{}\tuser {}\tadded {:.0}",
-                    token.name, token.user, token.created_at
-                ))
-            })?;
-        }
-        Action::Revoke { name } => ensure!(
-            store.revoke_token(&name)?,
-            "there is no token named {name}; `token list` names them"
-        ),
+        Action::Add { name } => add(store, name, user),
+        Action::List { name } => list(store, name, user),
+        Action::Revoke { name } => revoke(store, &name),
+    }
+}
+
+fn add(store: &SessionStore, name: UserId, user: Option<UserId>) -> Result<()> {
+    let user = user.unwrap_or_else(|| name.clone());
+    let Some(secret) = store.add_token(name.clone(), user)? else {
+        bail!("there is already a token named {name}; revoke it first, or choose another name");
+    };
+    print_line(secret)?;
+    Ok(())
+}
+
+fn list(store: &SessionStore, name: Option<UserId>, user: Option<UserId>) -> Result<()> {
+    let mut tokens = store.tokens()?;
+    if let Some(name) = name {
+        tokens.retain(|token| token.name == name);
+    }
+    if let Some(user) = user {
+        tokens.retain(|token| token.user == user);
+    }
+    tokens.sort_by(|first, second| first.name.cmp(&second.name));
+
+    for Token { name, user, created_at, .. } in tokens {
+        print_line(format_args!("{name}\tuser {user}\tadded {created_at:.0}"))?;
+    }
+    Ok(())
+}
+
+fn revoke(store: &SessionStore, name: &UserId) -> Result<()> {
+    if !store.revoke_token(name)? {
+        bail!("there is no token named {name}; `token list` names them");
     }
     Ok(())
 }

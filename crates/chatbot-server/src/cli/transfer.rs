@@ -1,16 +1,14 @@
 //! `import` and `export`, straight on the store.
 
-use super::{maintain, say};
+use super::output::{print_line, progress_bar, show_progress};
 use crate::error::Error;
 use anyhow::Result;
-use session_core::{
-    Message, SessionId,
-    limits::MIB,
-    wire::{Page, SessionInfo},
-};
+use session_core::{Message, SessionId, limits::MIB, wire::Page};
 use session_store::{NewSession, Sessions};
 use session_transfer::{Archive, ArchiveError, Format, Header};
 use std::path::Path;
+
+const EXPORT_PAGE_BYTES: usize = 4 * MIB;
 
 #[derive(clap::Args)]
 pub(super) struct ExportOptions {
@@ -40,30 +38,35 @@ impl Archive for StoreArchive<'_> {
     }
 
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {
-        Ok(self.0.peek(id, from, u64::MAX, 4 * MIB)?)
+        Ok(self.0.peek(id, from, u64::MAX, EXPORT_PAGE_BYTES)?)
     }
 }
 
 pub(super) fn import(sessions: &Sessions, path: &Path) -> Result<()> {
-    let bar = maintain::progress_bar("Importing");
+    let bar = progress_bar("Importing");
     let report = session_transfer::import(path, &StoreArchive(sessions), &|done, total| {
         bar.set_length(total);
         bar.set_position(done);
     });
     drop(bar);
-    say(report?)?;
-    maintain::index_new(sessions)
+    print_line(report?)?;
+
+    // So that the first search does not have to.
+    let bar = progress_bar("Indexing");
+    sessions.update_index(&|progress| show_progress(&bar, progress))?;
+    Ok(())
 }
 
 pub(super) fn export(sessions: &Sessions, options: &ExportOptions) -> Result<()> {
-    let chosen: Vec<SessionInfo> = match &options.id {
-        Some(id) => vec![sessions.info(id.parse().map_err(|_| Error::NotFound(id.clone()))?)?],
+    let chosen = match &options.id {
+        Some(text) => {
+            let id = text.parse().map_err(|_| Error::NotFound(text.clone()))?;
+            vec![sessions.info(id)?]
+        }
         None => sessions.all()?,
     };
-    Ok(session_transfer::export(
-        &StoreArchive(sessions),
-        chosen,
-        options.format,
-        std::io::stdout().lock(),
-    )?)
+
+    let stdout = std::io::stdout().lock();
+    session_transfer::export(&StoreArchive(sessions), chosen, options.format, stdout)?;
+    Ok(())
 }

@@ -1,0 +1,145 @@
+//! From the arguments to an exit code: the settings, the store, and then the command.
+
+use super::{
+    args::{Cli, Command},
+    copy, host_config, maintain, prune, serve, tokens, transfer,
+};
+use crate::{embedder, error::Error};
+use anyhow::Result;
+use chatbot_env::{Settings, SettingsError};
+use session_core::{InvalidId, UserId, text::printable};
+use session_store::{Location, SessionStore};
+use std::{
+    ffi::OsString,
+    io::{self, Write},
+    process::ExitCode,
+    sync::Arc,
+};
+use tracing::level_filters::LevelFilter;
+
+const USAGE_ERROR: u8 = 2;
+
+/// Runs the server's command line. `launcher` holds the arguments that make the current executable
+/// act as the server, if it needs any.
+pub fn run(arguments: impl Iterator<Item = OsString>, launcher: &[&str]) -> ExitCode {
+    match execute(Cli::read(arguments), launcher) {
+        Ok(code) => code,
+        Err(error) => report(&error),
+    }
+}
+
+fn report(error: &anyhow::Error) -> ExitCode {
+    // Whoever was reading, such as `head`, has all that they wanted.
+    if let Some(error) = error.downcast_ref::<io::Error>()
+        && error.kind() == io::ErrorKind::BrokenPipe
+    {
+        return ExitCode::SUCCESS;
+    }
+
+    let _ = writeln!(io::stderr(), "error: {}", printable(&format!("{error:#}")));
+    let is_usage_error = error.is::<SettingsError>()
+        || error.is::<InvalidId>()
+        || matches!(error.downcast_ref(), Some(Error::Invalid(_)));
+    if is_usage_error { ExitCode::from(USAGE_ERROR) } else { ExitCode::FAILURE }
+}
+
+/// What the global flags and the settings come to.
+struct Setup {
+    settings: Settings,
+    location: Location,
+    /// From `--user`.
+    flagged_user: Option<UserId>,
+    /// From `--user`, or else from `CHATBOT_USER`.
+    user: Option<UserId>,
+}
+
+impl Setup {
+    fn new(cli: &Cli, settings: Settings) -> Result<Self> {
+        let location = match cli.store.clone().or_else(|| settings.get("CHATBOT_STORE")) {
+            Some(store) => parse_location(&store, &settings)?,
+            None => Location::folder(settings.home().join("sessions")),
+        };
+
+        let flagged_user = cli.user.as_deref().map(str::parse).transpose()?;
+        let configured_user = settings.get("CHATBOT_USER").map(UserId::try_from).transpose()?;
+        let user = flagged_user.clone().or(configured_user);
+        Ok(Self { settings, location, flagged_user, user })
+    }
+}
+
+fn parse_location(text: &str, settings: &Settings) -> Result<Location, Error> {
+    Location::parse(text, &|name| settings.get(name))
+}
+
+fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
+    let settings = Settings::load()?;
+    chatbot_env::init_logging(LevelFilter::INFO, cli.verbose, settings.get("RUST_LOG").as_deref());
+    let setup = Setup::new(&cli, settings)?;
+
+    if let Some(Command::HostConfig(options)) = &cli.command {
+        host_config::print(options, launcher, &setup.location, setup.user.as_ref())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    #[cfg(unix)]
+    let _signal = survive_file_size_limit(&runtime)?;
+
+    let mut options = session_store::Options::default();
+    options.embedders = Some(Arc::new(embedder::Models));
+    options.embeds_in_background = cli.command.is_none();
+    let store = SessionStore::open_with(&setup.location, options)?;
+
+    if let Some(command) = cli.command {
+        return run_command(command, &store, setup);
+    }
+
+    let sessions = store.sessions(setup.user.unwrap_or_default());
+    match &cli.http.http {
+        Some(address) => crate::transport::http::serve(address, &cli.http, store, sessions)?,
+        None => serve::on_stdio(runtime, sessions, &setup.location)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Past a file size limit a write should fail and be undone, not end the process.
+#[cfg(unix)]
+fn survive_file_size_limit(
+    runtime: &tokio::runtime::Runtime,
+) -> io::Result<tokio::signal::unix::Signal> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let _in_runtime = runtime.enter();
+    signal(SignalKind::from_raw(nix::sys::signal::SIGXFSZ as i32))
+}
+
+fn run_command(command: Command, store: &SessionStore, setup: Setup) -> Result<ExitCode> {
+    let sessions = store.sessions(setup.user.clone().unwrap_or_default());
+    // Upkeep covers everyone unless a user is named.
+    let only = setup.user.as_ref();
+
+    match command {
+        Command::Check => return maintain::check(store, only),
+        Command::Index { embeddings } => {
+            if let Some(model) = embeddings {
+                maintain::choose_embeddings(store, &model)?;
+            }
+            maintain::reindex(store, only)?;
+        }
+        Command::Import { path } => transfer::import(&sessions, &path)?,
+        Command::Export(options) => transfer::export(&sessions, &options)?,
+        Command::Copy { to } => {
+            let target = parse_location(&to, &setup.settings)?;
+            if target == setup.location {
+                let cause = "--to names the store that is being copied";
+                return Err(Error::Invalid(cause.into()).into());
+            }
+            copy::run(store, &SessionStore::open(&target)?, only)?;
+        }
+        // A CHATBOT_USER that happens to be set must not hand that user's sessions to a new token.
+        Command::Token(action) => tokens::run(store, action, setup.flagged_user)?,
+        Command::Prune(options) => prune::run(store, only, &options)?,
+        Command::HostConfig(_) => unreachable!("it is printed without opening the store"),
+    }
+    Ok(ExitCode::SUCCESS)
+}

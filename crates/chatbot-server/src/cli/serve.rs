@@ -1,0 +1,28 @@
+//! With no subcommand and no `--http`: one user's sessions, on stdio.
+
+use crate::{
+    mcp::{Handler, OrderedCalls},
+    transport::stdio,
+};
+use anyhow::Result;
+use session_store::{Location, Sessions};
+use tokio::runtime::Runtime;
+
+pub(super) fn on_stdio(runtime: Runtime, sessions: Sessions, location: &Location) -> Result<()> {
+    // Beside the handshake, this takes no time. Without the thread, the first call does the work.
+    let to_warm = sessions.clone();
+    let _ = std::thread::Builder::new().spawn(move || to_warm.warm_up());
+
+    let ordered_calls = if location.has_own_runtime() {
+        OrderedCalls::OffThread
+    } else {
+        OrderedCalls::OnThisThread
+    };
+    let handler = Handler::for_one_user(sessions, ordered_calls);
+    if let Err(error) = runtime.block_on(stdio::serve(handler)) {
+        // After a failed handshake, a thread may still be reading stdin.
+        runtime.shutdown_background();
+        return Err(error.into());
+    }
+    Ok(())
+}
