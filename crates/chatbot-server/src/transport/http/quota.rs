@@ -1,77 +1,129 @@
-//! What one user may have going at once, so that nobody can crowd the others out.
+//! What one user may have going at once, so that nobody can crowd the others out. tower's limits
+//! are for a whole service and make callers wait; these are for each user, and refuse.
+//!
+//! Dropping a permit gives back what it took.
 
+use super::refusal::Refusal;
 use session_core::{UserId, limits::MIB};
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, PoisonError},
     time::Instant,
 };
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 const OPEN_REQUESTS: usize = 2_000;
 const OPEN_BODY_BYTES: usize = 128 * MIB;
 /// Of the threads that do store work, one user gets at most this many.
-const WORKING: usize = 64;
+const WORKERS: usize = 64;
 /// How many seconds of unused allowance may be spent at once.
 const BURST_SECONDS: f64 = 2.0;
 
-struct Account {
-    /// How many requests may be made now, as of when.
-    allowance: (f64, Instant),
-    requests: Arc<Semaphore>,
-    bytes: Arc<Semaphore>,
-    workers: Arc<Semaphore>,
-}
-
 pub(super) struct Quotas {
-    per_second: f64,
-    accounts: Mutex<HashMap<UserId, Account>>,
-}
-
-/// One admitted request. Dropping it gives back what it took.
-pub(super) struct Ticket {
-    held: Vec<OwnedSemaphorePermit>,
-    bytes: Arc<Semaphore>,
-    workers: Arc<Semaphore>,
+    requests_per_second: f64,
+    by_user: Mutex<HashMap<UserId, Arc<Quota>>>,
 }
 
 impl Quotas {
-    pub fn new(per_second: u32) -> Self {
-        Self { per_second: per_second.into(), accounts: Mutex::default() }
+    pub fn new(requests_per_second: u32) -> Self {
+        Self { requests_per_second: requests_per_second.into(), by_user: Mutex::default() }
     }
 
-    pub fn admit(&self, user: &UserId) -> Option<Ticket> {
-        let (now, burst) = (Instant::now(), self.per_second * BURST_SECONDS);
-        let mut accounts = self.accounts.lock().unwrap_or_else(PoisonError::into_inner);
-        let account = accounts.entry(user.clone()).or_insert_with(|| {
-            let [requests, bytes, workers] =
-                [OPEN_REQUESTS, OPEN_BODY_BYTES, WORKING].map(Semaphore::new).map(Arc::new);
-            Account { allowance: (burst, now), requests, bytes, workers }
-        });
-        let allowance = burst
-            .min(account.allowance.0 + (now - account.allowance.1).as_secs_f64() * self.per_second);
-        let request =
-            account.requests.clone().try_acquire_owned().ok().filter(|_| allowance >= 1.0)?;
-        account.allowance = (allowance - 1.0, now);
-        Some(Ticket {
-            held: vec![request],
-            bytes: account.bytes.clone(),
-            workers: account.workers.clone(),
-        })
+    pub fn of(&self, user: &UserId) -> Arc<Quota> {
+        let mut by_user = self.by_user.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = by_user.entry(user.clone());
+        entry.or_insert_with(|| Arc::new(Quota::new(self.requests_per_second))).clone()
     }
 }
 
-impl Ticket {
-    /// Counts body bytes as they arrive, so a client that only promises many takes nothing.
-    pub fn hold(&mut self, bytes: usize) -> bool {
-        self.bytes
-            .clone()
-            .try_acquire_many_owned(bytes as u32)
-            .map(|permit| self.held.push(permit))
-            .is_ok()
+/// One user's share.
+pub(super) struct Quota {
+    allowance: Mutex<Allowance>,
+    requests: Semaphore,
+    body_bytes: Semaphore,
+    workers: Semaphore,
+}
+
+impl Quota {
+    fn new(requests_per_second: f64) -> Self {
+        Self {
+            allowance: Mutex::new(Allowance::full(requests_per_second, Instant::now())),
+            requests: Semaphore::new(OPEN_REQUESTS),
+            body_bytes: Semaphore::new(OPEN_BODY_BYTES),
+            workers: Semaphore::new(WORKERS),
+        }
     }
 
-    pub async fn wait_for_a_worker(&mut self) {
-        self.held.extend(self.workers.clone().acquire_owned().await);
+    pub fn admit_request(&self) -> Result<SemaphorePermit<'_>, Refusal> {
+        let permit = self.requests.try_acquire().map_err(|_| Refusal::OverQuota)?;
+        let mut allowance = self.allowance.lock().unwrap_or_else(PoisonError::into_inner);
+        allowance.spend_one(Instant::now())?;
+        Ok(permit)
+    }
+
+    pub fn hold_body_bytes(&self, bytes: usize) -> Result<SemaphorePermit<'_>, Refusal> {
+        self.body_bytes.try_acquire_many(bytes as u32).map_err(|_| Refusal::OverQuota)
+    }
+
+    pub async fn wait_for_a_worker(&self) -> SemaphorePermit<'_> {
+        self.workers.acquire().await.expect("the semaphore is never closed")
+    }
+}
+
+/// How many requests may be made at once. It refills at a steady rate.
+struct Allowance {
+    per_second: f64,
+    left: f64,
+    as_of: Instant,
+}
+
+impl Allowance {
+    fn full(per_second: f64, now: Instant) -> Self {
+        Self { per_second, left: per_second * BURST_SECONDS, as_of: now }
+    }
+
+    fn spend_one(&mut self, now: Instant) -> Result<(), Refusal> {
+        let refill = (now - self.as_of).as_secs_f64() * self.per_second;
+        let available = (self.left + refill).min(self.per_second * BURST_SECONDS);
+        if available < 1.0 {
+            return Err(Refusal::OverQuota);
+        }
+
+        self.left = available - 1.0;
+        self.as_of = now;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::Duration;
+
+    fn spend_all(allowance: &mut Allowance, now: Instant) -> usize {
+        (0..1_000).take_while(|_| allowance.spend_one(now).is_ok()).count()
+    }
+
+    #[test]
+    fn an_allowance_refills_at_its_rate_up_to_a_burst() {
+        let start = Instant::now();
+        let mut allowance = Allowance::full(10.0, start);
+        assert_eq!(spend_all(&mut allowance, start), 20);
+        assert_eq!(spend_all(&mut allowance, start + Duration::from_millis(500)), 5);
+        assert_eq!(spend_all(&mut allowance, start + Duration::from_secs(60)), 20);
+    }
+
+    #[test]
+    fn body_bytes_are_counted_for_each_user_until_they_are_given_back() {
+        let quotas = Quotas::new(1);
+        let ada: UserId = "ada".parse().unwrap();
+        let quota = quotas.of(&ada);
+
+        let everything = quota.hold_body_bytes(OPEN_BODY_BYTES).unwrap();
+        assert!(quotas.of(&ada).hold_body_bytes(1).is_err());
+        assert!(quotas.of(&UserId::default()).hold_body_bytes(1).is_ok());
+
+        drop(everything);
+        assert!(quotas.of(&ada).hold_body_bytes(1).is_ok());
     }
 }

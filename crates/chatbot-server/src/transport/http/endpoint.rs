@@ -1,0 +1,133 @@
+//! The MCP endpoint: who is calling, whether their quota has room, the body, and then rmcp.
+
+use super::{
+    auth::{Authentication, Caller},
+    quota::{Quota, Quotas},
+    refusal::Refusal,
+};
+use crate::{mcp::Handler, transport::mend::mend_request, value_limit};
+use axum::{
+    Extension,
+    body::{Body, Bytes},
+    extract::{FromRef, Request, State},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+    routing::{MethodRouter, any},
+};
+use http::{StatusCode, header};
+use http_body_util::{BodyExt, Full, LengthLimitError};
+use rmcp::transport::streamable_http_server::{
+    StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+};
+use session_core::limits::MIB;
+use std::{sync::Arc, time::Duration};
+use tokio::{sync::SemaphorePermit, time::timeout};
+use tower_http::limit::RequestBodyLimitLayer;
+
+const BODY_BYTES: usize = 16 * MIB;
+const BODY_TIME: Duration = Duration::from_secs(60);
+
+type McpService = StreamableHttpService<Handler, NeverSessionManager>;
+
+#[derive(Clone)]
+struct Admission {
+    authentication: Arc<Authentication>,
+    quotas: Arc<Quotas>,
+}
+
+impl FromRef<Admission> for Arc<Authentication> {
+    fn from_ref(admission: &Admission) -> Self {
+        admission.authentication.clone()
+    }
+}
+
+/// Takes every method, since rmcp answers those that MCP does not use.
+pub(super) fn route(authentication: Authentication, quotas: Quotas) -> MethodRouter {
+    let admission =
+        Admission { authentication: Arc::new(authentication), quotas: Arc::new(quotas) };
+    let layers =
+        (middleware::from_fn_with_state(admission, admit), RequestBodyLimitLayer::new(BODY_BYTES));
+    any(answer).with_state(Arc::new(mcp_service())).layer(layers)
+}
+
+fn mcp_service() -> McpService {
+    // With no MCP sessions, any request may go to any replica. The gate checks Host and Origin.
+    // Mending may lengthen a body that was within our limit.
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .disable_allowed_hosts()
+        .with_max_request_body_bytes(2 * BODY_BYTES);
+    StreamableHttpService::new(|| Ok(Handler::per_request()), Arc::default(), config)
+}
+
+/// Passes on a known caller's request, with their sessions and quota in its extensions. It runs
+/// before the body is looked at, so a stranger makes us hold nothing.
+async fn admit(
+    State(admission): State<Admission>,
+    Caller(sessions): Caller,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Refusal> {
+    let quota = admission.quotas.of(sessions.user());
+    let _open_request = quota.admit_request()?;
+    request.extensions_mut().insert(sessions);
+    request.extensions_mut().insert(quota.clone());
+
+    let response = next.run(request).await;
+    if is_from_body_limit(&response) {
+        return Err(Refusal::BodyTooLarge);
+    }
+    Ok(response)
+}
+
+/// tower-http refuses a `Content-Length` over the limit in words that do not name the limit.
+fn is_from_body_limit(response: &Response) -> bool {
+    response.status() == StatusCode::PAYLOAD_TOO_LARGE
+        && response.extensions().get::<Refusal>().is_none()
+}
+
+async fn answer(
+    State(mcp): State<Arc<McpService>>,
+    Extension(quota): Extension<Arc<Quota>>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let (mut head, body) = request.into_parts();
+    let reading = timeout(BODY_TIME, read_body(body, &quota));
+    let HeldBody { json, permit: _body_bytes } =
+        reading.await.map_err(|_| Refusal::BodyTooSlow)??;
+    value_limit::check(&json)?;
+
+    let _worker = quota.wait_for_a_worker().await;
+    let mended = Full::new(Bytes::from(mend_request(json)));
+    head.headers.remove(header::CONTENT_LENGTH);
+    Ok(mcp.handle(Request::from_parts(head, mended)).await.into_response())
+}
+
+/// A body, and the share of its user's quota that it takes up.
+struct HeldBody<'a> {
+    json: Vec<u8>,
+    permit: SemaphorePermit<'a>,
+}
+
+/// Counts bytes as they arrive, which axum's `Bytes` extractor cannot. So a client that only
+/// promises many takes nothing.
+async fn read_body(mut body: Body, quota: &Quota) -> Result<HeldBody<'_>, Refusal> {
+    let mut held = HeldBody { json: Vec::new(), permit: quota.hold_body_bytes(0)? };
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(refusal_of_body)?;
+        if let Some(data) = frame.data_ref() {
+            held.permit.merge(quota.hold_body_bytes(data.len())?);
+            held.json.extend_from_slice(data);
+        }
+    }
+    Ok(held)
+}
+
+fn refusal_of_body(error: axum::Error) -> Refusal {
+    if error.into_inner().is::<LengthLimitError>() {
+        Refusal::BodyTooLarge
+    } else {
+        Refusal::BodyCutOff
+    }
+}
