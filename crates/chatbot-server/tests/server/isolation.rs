@@ -16,7 +16,7 @@ enum Ids {
     OnlyRequired,
 }
 
-/// The tools come from the server's own list, so a new one is covered without anyone thinking of it.
+/// The tools come from the list that the server gives, so a new one is covered by itself.
 #[test]
 fn another_users_session_looks_like_none_in_every_tool() {
     for site in Site::of_every_store() {
