@@ -42,8 +42,8 @@ pub struct Appended {
     pub count: u64,
 }
 
-/// From `append_messages` with `receipt`: what a caller needs to update its own copy of the
-/// session without reading it back. A server that does not know `receipt` gives the count alone.
+/// What a caller of `append_messages` needs to update its own copy of the session without reading
+/// it back. It is in the result's `_meta`, under [`Self::META_KEY`]. Release 0.1.0 sends none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AppendReceipt {
@@ -59,6 +59,9 @@ pub struct AppendReceipt {
 }
 
 impl AppendReceipt {
+    /// The receipt's key in a result's `_meta`.
+    pub const META_KEY: &'static str = "chatbot/receipt";
+
     /// The receipt for messages that were not signed.
     pub fn new(count: u64, revision: String) -> Self {
         Self { count, revision: Some(revision), author: None }

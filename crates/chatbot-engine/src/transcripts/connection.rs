@@ -132,10 +132,7 @@ impl Transcripts {
         arguments: Arguments,
     ) -> Result<Answer> {
         let result = self.call(arguments).await?;
-        let [Content::Text(json)] = result.content.as_slice() else {
-            return Err(unknown_form(Arguments::TOOL, "it is not one text"));
-        };
-        serde_json::from_str(json).map_err(|cause| unknown_form(Arguments::TOOL, cause))
+        read_answer(Arguments::TOOL, &result)
     }
 
     pub(super) async fn call<Arguments: ToolArguments>(
@@ -202,6 +199,16 @@ fn server_config(transport: Transport) -> ServerConfig {
     server.timeout = RESTART_TIME;
     server.connect_timeout = CONNECT_TIME;
     server
+}
+
+pub(super) fn read_answer<Answer: DeserializeOwned>(
+    tool: &str,
+    result: &ToolResult,
+) -> Result<Answer> {
+    let [Content::Text(json)] = result.content.as_slice() else {
+        return Err(unknown_form(tool, "it is not one text"));
+    };
+    serde_json::from_str(json).map_err(|cause| unknown_form(tool, cause))
 }
 
 pub(super) fn unknown_form(tool: &str, cause: impl std::fmt::Display) -> Error {

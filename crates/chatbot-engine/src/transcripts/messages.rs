@@ -1,10 +1,13 @@
 //! Adding, reading, searching and erasing messages.
 
-use super::connection::Transcripts;
+use super::connection::{Transcripts, read_answer, unknown_form};
 use crate::error::Result;
+use serde::Deserialize;
 use session_core::{
     Entry, Message, SessionId,
-    arguments::{AppendMessages, ForgetMessage, ReadContext, ReadMessages, SearchMessages},
+    arguments::{
+        AppendMessages, ForgetMessage, ReadContext, ReadMessages, SearchMessages, ToolArguments,
+    },
     limits::MESSAGE_BYTES,
     wire::{AppendReceipt, Context, Hit, Hits, Page},
 };
@@ -35,9 +38,14 @@ impl Transcripts {
         id: SessionId,
         messages: &[Message],
     ) -> Result<AppendReceipt> {
-        let mut append = AppendMessages::new(id, messages);
-        append.receipt = true;
-        self.ask(append).await
+        let result = self.call(AppendMessages::new(id, messages)).await?;
+        let Some(receipt) = result.meta.as_ref().and_then(|meta| meta.get(AppendReceipt::META_KEY))
+        else {
+            // An older server gives the count alone.
+            return read_answer(AppendMessages::TOOL, &result);
+        };
+        AppendReceipt::deserialize(receipt)
+            .map_err(|cause| unknown_form(AppendMessages::TOOL, cause))
     }
 
     pub(crate) async fn read_page(

@@ -19,7 +19,10 @@ use testkit::provider::{Provider, Script, contents, words};
 use tokio::{task::JoinHandle, time::timeout};
 
 const USERS: [&str; 5] = ["ada", "bob", "cyd", "dee", "eli"];
-const CHATS_PER_USER: usize = 10;
+/// Each user speaks of each of these in one chat.
+const LOCKERS: [&str; 10] =
+    ["amber", "blue", "cyan", "green", "grey", "olive", "pink", "red", "teal", "white"];
+const CHATS_PER_USER: usize = LOCKERS.len();
 const CHATS: usize = USERS.len() * CHATS_PER_USER;
 /// Only a chat that is held up for good takes this long.
 const PATIENCE: Duration = Duration::from_secs(100);
@@ -34,6 +37,7 @@ enum Fate {
 
 struct RunningChat {
     user: &'static str,
+    number: usize,
     id: SessionId,
     fate: Fate,
     frontend: Arc<Recorder>,
@@ -92,7 +96,8 @@ async fn begin(
     let id = chat.id();
     let frontend = Recorder::new();
     let cancel = CancellationToken::new();
-    let input = UserInput::new(format!("Locker {number} has {}. {fate:?}", secret_of(user)));
+    let locker = LOCKERS[number];
+    let input = UserInput::new(format!("The {locker} locker has {}. {fate:?}", secret_of(user)));
     let turn = tokio::spawn({
         let frontend = frontend.clone();
         let cancel = cancel.clone();
@@ -101,7 +106,7 @@ async fn begin(
             (chat, outcome)
         }
     });
-    RunningChat { user, id, fate, frontend, cancel, turn }
+    RunningChat { user, number, id, fate, frontend, cancel, turn }
 }
 
 async fn finish(chat: &mut RunningChat) -> (Chat, Outcome) {
@@ -190,8 +195,8 @@ async fn finish_and_recall(running: &mut RunningChat) -> u32 {
     let (_, pid) = outcome.reply.rsplit_once(" / pid ").unwrap();
 
     chat.set_recall(Recall::All);
-    let every_secret_in_pieces = "What has locker 7? secretof ada bob cyd dee eli";
-    let input = UserInput::new(every_secret_in_pieces);
+    let another_chats_locker = LOCKERS[(running.number + 1) % CHATS_PER_USER];
+    let input = UserInput::new(format!("And the {another_chats_locker} one?"));
     let recalled = chat.send(input, running.frontend.clone(), &running.cancel).await;
     assert!(recalled.reply.contains("in another chat"), "{}", recalled.reply);
     assert_holds_only_secret_of(running.user, &recalled.reply);

@@ -17,7 +17,7 @@ use rmcp::{
     },
     service::RequestContext,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use session_core::wire::ErrorCode;
 use session_store::Sessions;
 use std::sync::LazyLock;
@@ -122,6 +122,9 @@ impl ServerHandler for Handler {
         let result = match self.run(&context, move |sessions| tool.call(sessions, given)).await {
             Ok(Output::Text(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Ok(Output::Structured(value)) => CallToolResult::structured(value),
+            Ok(Output::WithMeta { result, key, meta }) => {
+                with_meta(CallToolResult::structured(result), key, meta)
+            }
             Err(failure) => tool_error(&failure),
         };
         Ok(result.into())
@@ -159,11 +162,12 @@ impl ServerHandler for Handler {
 
 /// The text is for people and models, and the code beside it for programs.
 fn tool_error(failure: &Failure) -> CallToolResult {
-    let mut meta = JsonObject::new();
-    meta.insert(ErrorCode::META_KEY.into(), json!(code_of(failure)));
+    let result = CallToolResult::error(vec![ContentBlock::text(format!("Error: {failure}"))]);
+    with_meta(result, ErrorCode::META_KEY, json!(code_of(failure)))
+}
 
-    let mut result = CallToolResult::error(vec![ContentBlock::text(format!("Error: {failure}"))]);
-    result.meta = Some(MetaObject(meta));
+fn with_meta(mut result: CallToolResult, key: &str, value: Value) -> CallToolResult {
+    result.meta = Some(MetaObject(JsonObject::from_iter([(key.to_owned(), value)])));
     result
 }
 

@@ -35,6 +35,12 @@ pub(super) enum Output {
     Text(String),
     /// Sent as `structuredContent`, and again as text.
     Structured(Value),
+    /// The same, with something in `_meta` that is for programs and not for models.
+    WithMeta {
+        result: Value,
+        key: &'static str,
+        meta: Value,
+    },
 }
 
 impl Tool {

@@ -18,15 +18,12 @@ pub struct AppendMessages<'a> {
     /// For imports: store the messages exactly as given, and date the last use at this time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub used_at: Option<String>,
-    /// Answer with an [`AppendReceipt`](crate::wire::AppendReceipt). It is ignored with `used_at`.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub receipt: bool,
 }
 
 impl<'a> AppendMessages<'a> {
     /// The arguments, with no option set. A slice of messages is borrowed, not copied.
     pub fn new(session_id: SessionId, messages: impl Into<Cow<'a, [Message]>>) -> Self {
-        Self { session_id, messages: messages.into(), used_at: None, receipt: false }
+        Self { session_id, messages: messages.into(), used_at: None }
     }
 }
 

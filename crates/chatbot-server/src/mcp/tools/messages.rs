@@ -10,13 +10,14 @@ use crate::{
     },
 };
 use jiff::civil::Time;
+use serde_json::json;
 use session_core::{
     SessionId,
     arguments::{
         AppendMessages, ForgetMessage, ReadContext, ReadMessages, SearchMessages, ToolArguments,
     },
     limits::{MESSAGE_BYTES, MIB},
-    wire::{Appended, Hits, SessionRef},
+    wire::{AppendReceipt, Appended, Hits, SessionRef},
 };
 use session_store::{SearchFilter, Sessions};
 
@@ -59,11 +60,14 @@ pub(super) const APPEND_MESSAGES: Tool = Tool {
 
 fn append_messages(sessions: &Sessions, call: AppendMessages) -> Result<Output> {
     let messages = call.messages.into_owned();
-    let count = match time("usedAt", call.used_at.as_deref(), Time::MIN)? {
-        Some(used_at) => sessions.restore(call.session_id, messages, used_at)?,
-        None => sessions.append(call.session_id, messages)?,
-    };
-    Output::structured(Appended { count })
+    if let Some(used_at) = time("usedAt", call.used_at.as_deref(), Time::MIN)? {
+        let count = sessions.restore(call.session_id, messages, used_at)?;
+        return Output::structured(Appended { count });
+    }
+
+    let receipt = sessions.append_with_receipt(call.session_id, messages)?;
+    let result = json!(Appended { count: receipt.count });
+    Ok(Output::WithMeta { result, key: AppendReceipt::META_KEY, meta: json!(receipt) })
 }
 
 pub(super) const READ_MESSAGES: Tool = Tool {
