@@ -30,7 +30,8 @@ pub struct EngineOptions {
 
 /// The configuration, the models and the MCP connections that any number of chats share.
 ///
-/// It holds nothing of any user. Clones are cheap, and are the same engine.
+/// It holds no transcript, but all of its chats use the same keys and logins to tool servers.
+/// Clones are cheap, and are the same engine.
 #[derive(Clone)]
 pub struct Engine(Arc<Shared>);
 

@@ -10,7 +10,7 @@
 //!   serialised, and is asked to approve tool calls. The engine itself never prints.
 //!
 //! All of these are `Send + Sync`, and so are their futures `Send`. Chats run side by side on any
-//! tokio runtime, and one that waits holds up no other.
+//! tokio runtime, and one that waits holds up no other. Only the built-in model takes them in turn.
 //!
 //! ```standalone_crate
 //! use chatbot_engine::{
@@ -86,6 +86,7 @@ pub use engine::{Engine, EngineOptions};
 pub use error::{Error, ErrorKind};
 pub use event::{Ending, Event, Outcome, Unstored};
 pub use frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend};
+pub use mcp_manager::{Answer, Question};
 pub use operations::{
     ContextReport, Departure, ServerPrompt, ServerResource, UsageReport, UserInput,
 };

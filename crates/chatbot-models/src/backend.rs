@@ -8,8 +8,9 @@ pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// One model, reached through one wire format.
 ///
-/// A backend makes single attempts. Retries, cancellation, the window and the hiding of keys are
-/// the work of [`Model`](crate::Model), and so are the same for all formats.
+/// A backend makes single attempts. Retries, cancellation and the window are the work of
+/// [`Model`](crate::Model), and so are the same for all formats. A backend of your own must keep
+/// its keys out of its failures.
 pub trait Backend: Send + Sync {
     /// Makes one attempt at a reply, and emits it as it arrives. Dropping the future must stop
     /// the work. What was emitted before a failure or a drop is kept.
