@@ -12,15 +12,6 @@ pub struct Head {
     pub values: Vec<f32>,
 }
 
-/// Which positions a query sees.
-#[derive(Clone, Copy)]
-pub enum Mask {
-    /// The queries are the last positions, and each sees only up to itself.
-    Causal,
-    /// Each query sees all positions.
-    Full,
-}
-
 /// Adds rows that hold all heads side by side.
 pub fn append(heads: &mut [Head], keys: &[f32], values: &[f32], head_size: usize) {
     let pairs = keys.chunks(head_size).zip(values.chunks(head_size));
@@ -32,13 +23,8 @@ pub fn append(heads: &mut [Head], keys: &[f32], values: &[f32], head_size: usize
 }
 
 /// Attention for rows of `queries`, each `width` wide. Query heads may share one of `heads`.
-pub fn attend(
-    queries: &[f32],
-    width: usize,
-    heads: &[Head],
-    head_size: usize,
-    mask: Mask,
-) -> Vec<f32> {
+/// The queries are the last positions, and each sees only up to itself.
+pub fn attend(queries: &[f32], width: usize, heads: &[Head], head_size: usize) -> Vec<f32> {
     let rows = queries.len() / width;
     let query_heads = width / head_size;
     let positions = heads[0].keys.len() / head_size;
@@ -55,10 +41,7 @@ pub fn attend(
             let row = job % rows;
 
             let head = &heads[query_head * heads.len() / query_heads];
-            let visible = match mask {
-                Mask::Causal => positions - rows + row + 1,
-                Mask::Full => positions,
-            };
+            let visible = positions - rows + row + 1;
             let slot = &slots[row * query_heads + query_head];
 
             instructions.dispatch(Lookup {
@@ -135,8 +118,7 @@ mod tests {
         let mut heads = [Head::default()];
         append(&mut heads, &[0.0; 4], &[2.0, 0.0, 4.0, 8.0], 2);
 
-        assert_eq!(attend(&[1.0; 4], 2, &heads, 2, Mask::Causal), [2.0, 0.0, 3.0, 4.0]);
-        assert_eq!(attend(&[1.0; 4], 2, &heads, 2, Mask::Full), [3.0, 4.0, 3.0, 4.0]);
+        assert_eq!(attend(&[1.0; 4], 2, &heads, 2), [2.0, 0.0, 3.0, 4.0]);
     }
 
     fn random_numbers(random: &mut fastrand::Rng, count: usize) -> Vec<f32> {
@@ -169,7 +151,7 @@ mod tests {
             let head = Head { keys, values };
             let expected = plain_attention(&query, &head);
 
-            let actual = attend(&query, size, &[head], size, Mask::Causal);
+            let actual = attend(&query, size, &[head], size);
 
             assert_eq!(actual.len(), size);
             for (actual, expected) in actual.iter().zip(expected) {

@@ -2,7 +2,7 @@
 //! can be cut back to any token, which lets a turn reuse all that it shares with the last.
 
 use crate::{
-    attention::{self, Head, Mask},
+    attention::{self, Head},
     error::{Result, unsupported},
     gguf::Gguf,
     math,
@@ -222,8 +222,7 @@ impl Layer {
         rotations.apply(&mut keys);
         attention::append(&mut self.cache, &keys, &values, head_size);
 
-        let mixed =
-            attention::attend(&queries, settings.width, &self.cache, head_size, Mask::Causal);
+        let mixed = attention::attend(&queries, settings.width, &self.cache, head_size);
         let output = multiply(&self.attention_output, &to_tensor(mixed, rows)?)?;
         math::add(state, &output);
         Ok(())

@@ -33,14 +33,6 @@ pub fn normalise(row: &mut [f32]) {
     }
 }
 
-/// Shifts the row to a mean of 0.
-pub fn centre(row: &mut [f32]) {
-    let mean = row.iter().sum::<f32>() / row.len() as f32;
-    for value in row {
-        *value -= mean;
-    }
-}
-
 /// Scales each row to a root mean square of 1, and then by `weight`.
 pub fn rms_norm(rows: &[f32], weight: &[f32], epsilon: f32) -> Vec<f32> {
     let mut normed = rows.to_vec();
