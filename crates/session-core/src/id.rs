@@ -24,6 +24,14 @@ pub enum InvalidId {
 pub struct SessionId(Uuid);
 
 impl SessionId {
+    /// The session that holds a user's memories. It is in no listing.
+    pub const MEMORIES: Self = Self(Uuid::from_u128(0x6d656d6f_7269_4573_8000_000000000000));
+
+    /// Its first eight digits, by which people and models name it.
+    pub fn short(self) -> String {
+        format!("{:08x}", self.0.as_fields().0)
+    }
+
     /// A new id, unlike any other.
     pub fn random() -> Self {
         Self(Uuid::new_v4())

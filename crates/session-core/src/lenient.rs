@@ -65,6 +65,7 @@ impl Draft {
             "summary" => read_typed(&mut message.summary, value),
             "retracts" => read_typed(&mut message.retracts, value),
             "delegateSession" => read_typed(&mut message.delegate_session, value),
+            "derivedFrom" => read_typed(&mut message.derived_from, value),
             // A position, which readers are given beside the message and may send back.
             "index" if value.is_u64() => read_typed(&mut self.index, value),
             _ => Some(value),

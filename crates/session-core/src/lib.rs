@@ -21,7 +21,9 @@ mod error_code;
 mod id;
 mod lenient;
 pub mod limits;
+pub mod memory;
 mod message;
+pub mod recall;
 pub mod rpc;
 pub mod text;
 pub mod view;
@@ -29,5 +31,6 @@ pub mod wire;
 
 pub use id::{InvalidId, SessionId, UserId};
 pub use message::{
-    Attachment, Entry, InvalidMessage, Message, ProviderFields, Role, Summary, ToolCall, Usage,
+    Attachment, Entry, InvalidMessage, Message, ProviderFields, Role, Source, Summary, ToolCall,
+    Usage,
 };

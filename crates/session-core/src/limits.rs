@@ -12,3 +12,7 @@ pub(crate) const MESSAGE_ID_BYTES: usize = 128;
 pub const TITLE_CHARS: usize = 500;
 /// A search query.
 pub const QUERY_BYTES: usize = 16 * 1024;
+/// A memory's text.
+pub const MEMORY_CHARS: usize = 1_000;
+/// The prose of one recollection, unless the caller says otherwise.
+pub const RECALL_BYTES: usize = 8_800;

@@ -135,6 +135,24 @@ pub struct Summary {
     pub first_kept: String,
 }
 
+/// A message that something else was made from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Source {
+    /// The session that holds it.
+    pub session_id: SessionId,
+    /// Its place there, counted from 0.
+    pub index: u64,
+}
+
+impl Source {
+    /// The message at `index` of that session.
+    pub fn new(session_id: SessionId, index: u64) -> Self {
+        Self { session_id, index }
+    }
+}
+
 /// Why a value is not a message that may be stored.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -216,6 +234,9 @@ pub struct Message {
     /// The session in which a delegate worked out this tool result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delegate_session: Option<SessionId>,
+    /// The messages that it was made from, and with which it is erased.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub derived_from: Vec<Source>,
     /// All other fields, kept as they came.
     #[serde(flatten)]
     pub extra: Map<String, Value>,
@@ -258,6 +279,33 @@ impl Message {
     /// When it was made, if `created_at` holds a valid time.
     pub fn time(&self) -> Option<Timestamp> {
         self.created_at.as_deref()?.parse().ok()
+    }
+
+    /// Its content, and then each attachment's name and text, each on a new line.
+    pub fn full_text(&self) -> Cow<'_, str> {
+        let mut text = Cow::Borrowed(self.content.as_str());
+        for attachment in &self.attachments {
+            let text = text.to_mut();
+            text.push('\n');
+            text.push_str(&attachment.name);
+            text.push('\n');
+            text.push_str(attachment.text.as_deref().unwrap_or_default());
+        }
+        text
+    }
+
+    /// The attachment that holds the byte at `offset` of [`Self::full_text`], if one does.
+    pub fn attachment_at(&self, offset: usize) -> Option<&Attachment> {
+        let mut rest = offset.checked_sub(self.content.len())?;
+        for attachment in &self.attachments {
+            let text_bytes = attachment.text.as_ref().map_or(0, String::len);
+            let bytes = attachment.name.len() + text_bytes + 2 * "\n".len();
+            if rest < bytes {
+                return Some(attachment);
+            }
+            rest -= bytes;
+        }
+        None
     }
 
     /// Whether this is a system note, which steers every later request.

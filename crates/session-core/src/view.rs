@@ -9,6 +9,10 @@ use std::collections::HashSet;
 
 /// A user message answered with nothing but calls to these is a command, not conversation.
 const COMMAND_TOOLS: [&str; 3] = ["add_system_note", "list_sessions", "end_session"];
+const LOOKUP_TOOLS: [&str; 3] = ["search_messages", "list_sessions", "read_messages"];
+/// The client writes these results itself, and marks those that hold outside text. `not_run` is the
+/// name on the result of a call that was refused.
+const OWN_RESULTS: [&str; 4] = ["add_system_note", "end_session", "remember", "not_run"];
 const TITLE_CHARS: usize = 60;
 
 /// A message as the classic `get_transcript` gives it.
@@ -30,10 +34,19 @@ fn is_spoken(message: &Message) -> bool {
     message.role != Role::Tool && message.summary.is_none() && !message.content.is_empty()
 }
 
-/// Whether the model found this by searching or listing, so that it only repeats other messages.
+/// Whether the model found this by searching, listing or reading, so that it only repeats
+/// other messages.
 pub fn is_lookup(message: &Message) -> bool {
-    message.role == Role::Tool
-        && matches!(message.name.as_deref(), Some("search_messages" | "list_sessions"))
+    let tool = message.name.as_deref().unwrap_or_default();
+    message.role == Role::Tool && LOOKUP_TOOLS.contains(&tool)
+}
+
+/// Whether anyone but the user and the model may have written some of it.
+pub fn holds_outside_text(message: &Message) -> bool {
+    let name = message.name.as_deref().unwrap_or_default();
+    let is_own_result = is_lookup(message) || OWN_RESULTS.contains(&name);
+    let is_foreign_result = message.role == Role::Tool && !is_own_result;
+    message.outside || !message.attachments.is_empty() || is_foreign_result
 }
 
 /// The conversation alone: without tool traffic, summaries, retracted messages and commands.

@@ -158,3 +158,13 @@ pub struct Hits {
     /// Best first.
     pub hits: Vec<Hit>,
 }
+
+/// From `embed_messages`: how far search by meaning has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct EmbeddingState {
+    /// Whether the store searches by meaning at all.
+    pub enabled: bool,
+    /// How much work is left, in a unit that suits a progress bar. At 0, all is embedded.
+    pub remaining: u64,
+}

@@ -94,7 +94,9 @@ impl ToolArguments for ReadContext {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SearchMessages {
-    /// Plain words or a question; there is no search syntax.
+    /// Plain words or a question; there is no search syntax. It may be empty if `since` or `until`
+    /// is given, and the hits are then the newest messages of that time.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub query: String,
     /// Search only this session.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -111,6 +113,10 @@ pub struct SearchMessages {
     /// `SESSION_ID:INDEX`: leave out that session's messages from that index on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub out_of_view: Option<String>,
+    /// The user's time and zone, in which dates are meant, such as
+    /// `2026-03-01T09:30:00+01:00[Europe/Paris]`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub now: Option<String>,
 }
 
 impl SearchMessages {
@@ -123,6 +129,7 @@ impl SearchMessages {
             until: None,
             limit: None,
             out_of_view: None,
+            now: None,
         }
     }
 }

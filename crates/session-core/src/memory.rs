@@ -1,0 +1,46 @@
+//! Memories: short standing facts and wishes of one user.
+//!
+//! They are the messages of the reserved session [`MEMORIES`](crate::SessionId::MEMORIES), so
+//! whatever stores, copies or exports sessions carries them too.
+
+use crate::message::Source;
+use serde::{Deserialize, Serialize};
+
+/// One fact or wish that is in force.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Memory {
+    /// Short, and unique among its user's memories.
+    pub id: String,
+    /// One line.
+    pub text: String,
+    /// When it was said, in RFC 3339.
+    pub created_at: String,
+    /// The messages that it came from. There are none if someone gave it directly.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Source>,
+}
+
+impl Memory {
+    /// A memory with no sources.
+    pub fn new(id: String, text: String, created_at: String) -> Self {
+        Self { id, text, created_at, sources: Vec::new() }
+    }
+}
+
+/// From `list_memories`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MemoryList {
+    /// Oldest first.
+    pub memories: Vec<Memory>,
+}
+
+/// From `remember` and `forget_memory`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MemoryRef {
+    /// The memory that was saved or erased.
+    pub id: String,
+}
