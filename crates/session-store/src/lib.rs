@@ -3,7 +3,8 @@
 //!
 //! - A [`Location`] says where a store is, and [`SessionStore::open`] opens it.
 //! - [`SessionStore::sessions`] gives one user's [`Sessions`]: start one, append to it, read,
-//!   search, fork, forget and delete. No call there reaches another user's sessions.
+//!   search, fork, forget and delete. They also keep the user's memories, and recall what bears on
+//!   a message. No call there reaches another user's sessions.
 //! - The [`SessionStore`] itself has what concerns all users: bearer [`Token`]s, and an operator's
 //!   jobs, which check, index, copy and prune.
 //! - Search goes by words. Given an [`EmbedderSource`] in the [`Options`], also by meaning.
@@ -32,16 +33,18 @@
 
 #![warn(missing_docs)]
 
-// The layers, each of which uses only those before it: `db`; `store` and `index`; `backend`;
-// `search` and `location`; `sessions`; `jobs`; `session_store`.
+// The layers, each of which uses only those before it: `db` and `language`; `store` and
+// `index`; `backend`; `search` and `location`; `recall`; `sessions`; `jobs`; `session_store`.
 mod backend;
 mod db;
 mod embedder;
 mod error;
 mod index;
 mod jobs;
+mod language;
 mod location;
 mod progress;
+mod recall;
 mod search;
 mod session_store;
 mod sessions;
@@ -54,9 +57,10 @@ pub use crate::{
     jobs::{CheckReport, CopyReport, PlannedDeletion, PrunePlan},
     location::Location,
     progress::Progress,
+    recall::RecallRequest,
     search::{IndexReport, SearchFilter},
     session_store::{Options, SessionStore},
-    sessions::{Listing, Sessions},
+    sessions::{Listing, NewMemory, Sessions},
     store::{Finding, NewSession},
     token::{Token, TokenHash},
 };

@@ -132,7 +132,8 @@ impl SessionStore {
         Ok(copied)
     }
 
-    /// Finds the sessions that were last used before `cutoff`. Nothing is removed yet.
+    /// Finds the sessions that were last used before `cutoff`. Nothing is removed yet, and
+    /// memories never are.
     pub fn plan_prune(&self, cutoff: Timestamp, only: Option<&UserId>) -> Result<PrunePlan> {
         PrunePlan::older_than(cutoff, &self.sessions_of(only)?)
     }

@@ -9,16 +9,23 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
+/// The tables of a derived database.
+pub(crate) struct Schema {
+    pub version: i64,
+    /// Makes them, in an empty database or in one of any earlier version. It may run twice.
+    pub sql: &'static str,
+}
+
 pub(crate) struct DerivedDatabase {
     path: PathBuf,
     page_size: u32,
-    schema: &'static str,
+    schema: Schema,
     connection: Mutex<Option<Connection>>,
 }
 
 impl DerivedDatabase {
     /// Nothing is opened until it is needed.
-    pub fn new(path: PathBuf, page_size: u32, schema: &'static str) -> Self {
+    pub fn new(path: PathBuf, page_size: u32, schema: Schema) -> Self {
         Self { path, page_size, schema, connection: Mutex::default() }
     }
 
@@ -48,7 +55,7 @@ impl DerivedDatabase {
 
         tracing::warn!("keeping {path} in memory: {failure}");
         let connection = Connection::open_in_memory()?;
-        connection.execute_batch(self.schema)?;
+        connection.execute_batch(self.schema.sql)?;
         work(slot.insert(connection))
     }
 
@@ -88,10 +95,15 @@ impl DerivedDatabase {
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 200")?;
 
-        if sqlite::schema_version(&connection)? == 0 {
-            let schema = self.schema;
-            let set_up = format!("BEGIN IMMEDIATE; {schema}; PRAGMA user_version = 1; COMMIT");
+        let Schema { version, sql } = self.schema;
+        let found = sqlite::schema_version(&connection)?;
+        if found < version {
+            let set_up = format!("BEGIN IMMEDIATE; {sql}; PRAGMA user_version = {version}; COMMIT");
             connection.execute_batch(&set_up)?;
+            if found > 0 {
+                // The words in the tables that were dropped must not outlast an erasure.
+                sqlite::empty_log(&connection)?;
+            }
         }
         Ok(connection)
     }

@@ -36,14 +36,33 @@ const POSTGRES_INDEX_TABLES: &str = "
     CREATE INDEX chatbot_index_terms ON chatbot_index_words USING gin (terms) \
         WITH (fastupdate = off)";
 
+/// The index is of passages from here on. It is derived, so the next search builds it anew.
+const POSTGRES_PASSAGE_TABLES: &str = "
+    DROP TABLE IF EXISTS
+        chatbot_index_vectors, chatbot_index_embedded, chatbot_index_words, chatbot_index_sessions;
+    CREATE TABLE chatbot_index_covered (
+        no BIGINT GENERATED ALWAYS AS IDENTITY, owner TEXT, id TEXT,
+        version BIGINT NOT NULL, revision TEXT NOT NULL, count BIGINT NOT NULL,
+        passages BIGINT NOT NULL, family BIGINT NOT NULL,
+        PRIMARY KEY (owner, id));
+    CREATE TABLE chatbot_index_passages (
+        owner TEXT, key BIGINT, terms TEXT[] COLLATE \"C\" NOT NULL, speaker TEXT NOT NULL,
+        time BIGINT NOT NULL, form BIGINT NOT NULL, voice BIGINT NOT NULL,
+        start BIGINT NOT NULL, stop BIGINT NOT NULL, parts BIGINT NOT NULL,
+        PRIMARY KEY (owner, key));
+    CREATE INDEX chatbot_index_times ON chatbot_index_passages (owner, time) WHERE start = 0;
+    CREATE INDEX chatbot_index_terms ON chatbot_index_passages USING gin (terms)
+        WITH (fastupdate = off)";
+
 pub(crate) fn sqlite_migrations() -> [String; 1] {
     // A number is never used twice, so a slow reader cannot come upon another user's session.
     [STORE_TABLES.replace("SERIAL_KEY", "INTEGER PRIMARY KEY AUTOINCREMENT")]
 }
 
-pub(crate) fn postgres_migrations() -> [String; 1] {
+pub(crate) fn postgres_migrations() -> [String; 2] {
     let serial_key = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
-    [STORE_TABLES.replace("SERIAL_KEY", serial_key) + POSTGRES_INDEX_TABLES]
+    let first = STORE_TABLES.replace("SERIAL_KEY", serial_key) + POSTGRES_INDEX_TABLES;
+    [first, POSTGRES_PASSAGE_TABLES.to_owned()]
 }
 
 /// The steps that a database at the version `found` has yet to take.

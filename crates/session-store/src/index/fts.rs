@@ -1,61 +1,98 @@
 //! The index of the JSON and SQLite stores: one FTS5 file for each user.
 
-use super::interface::{Batch, Document, Index, IndexedSession, Indexes, Key, Scope, Similar};
+use super::{
+    document::Document,
+    interface::{Batch, Index, IndexedSession, Indexes, Posting, Scope, Similar, Terms, Tier},
+    key::Key,
+    quantised::Quantised,
+};
 use crate::{
-    db::{derived::DerivedDatabase, per_user::PerUser, sqlite},
+    db::{
+        derived::{DerivedDatabase, Schema},
+        per_user::PerUser,
+        sqlite,
+    },
     error::Result,
 };
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use session_core::{SessionId, UserId};
-use std::{collections::HashMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::RangeInclusive,
+    path::PathBuf,
+    sync::Arc,
+};
 
 const PAGE_SIZE: u32 = 4096;
-/// Up to this many messages, erasing each word in place is quicker than writing the index anew.
+/// Up to this many passages, erasing each word in place is quicker than writing the index anew.
 const MOST_ERASED_IN_PLACE: i64 = 2_000;
 
-/// SQLite keeps this text as it is written, so its long lines are broken only with `\`.
-const SCHEMA: &str = "
-    CREATE TABLE IF NOT EXISTS sessions (
+/// Version 1 indexed whole messages, in the tables that are dropped here.
+///
+/// A passage's `id` is twice its key plus its tier, so that a term's postings tell the tier too.
+const SCHEMA: Schema = Schema {
+    version: 2,
+    sql: "
+    DROP TABLE IF EXISTS words; DROP TABLE IF EXISTS sessions;
+    DROP TABLE IF EXISTS embedded; DROP TABLE IF EXISTS vectors;
+    CREATE TABLE IF NOT EXISTS covered (
         no INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
-        version INTEGER NOT NULL, revision TEXT NOT NULL, count INTEGER NOT NULL);
-    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
-        terms, speaker UNINDEXED, time UNINDEXED, form UNINDEXED,
+        version INTEGER NOT NULL, revision TEXT NOT NULL, count INTEGER NOT NULL,
+        passages INTEGER NOT NULL, family INTEGER NOT NULL);
+    CREATE TABLE IF NOT EXISTS passages (
+        id INTEGER PRIMARY KEY, time INTEGER NOT NULL, form INTEGER NOT NULL,
+        voice INTEGER NOT NULL, start INTEGER NOT NULL, stop INTEGER NOT NULL,
+        parts INTEGER NOT NULL, speaker TEXT NOT NULL, terms TEXT NOT NULL);
+    CREATE INDEX IF NOT EXISTS passages_by_time ON passages (time) WHERE start = 0;
+    CREATE VIRTUAL TABLE IF NOT EXISTS postings USING fts5(
+        terms, time UNINDEXED, content = passages, content_rowid = id,
         tokenize = \"ascii tokenchars '+#'\", detail = none, columnsize = 0);
-    CREATE TABLE IF NOT EXISTS embedded (session INTEGER PRIMARY KEY, \
-        model TEXT NOT NULL, count INTEGER NOT NULL);
-    CREATE TABLE IF NOT EXISTS vectors (key INTEGER PRIMARY KEY, \
-        time INTEGER NOT NULL, scale REAL NOT NULL, bytes BLOB NOT NULL)";
+    CREATE TABLE IF NOT EXISTS cursors (
+        session INTEGER, tier INTEGER, model TEXT NOT NULL, next INTEGER NOT NULL,
+        PRIMARY KEY (session, tier)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS passage_vectors (
+        key INTEGER PRIMARY KEY, time INTEGER NOT NULL, scale REAL NOT NULL, bytes BLOB NOT NULL)",
+};
 
-const ALL_SESSIONS: &str = "SELECT no, id, version, revision, count FROM sessions";
-const ONE_SESSION: &str = "SELECT no, id, version, revision, count FROM sessions WHERE id = ?";
-const ADD_SESSION: &str =
-    "INSERT OR IGNORE INTO sessions (id, version, revision, count) VALUES (?, 0, ?, 0)";
+const ALL_SESSIONS: &str = "SELECT no, id, version, revision, count, passages, family FROM covered";
+const ONE_SESSION: &str =
+    "SELECT no, id, version, revision, count, passages, family FROM covered WHERE id = ?";
+const ADD_SESSION: &str = "
+    INSERT OR IGNORE INTO covered (id, version, revision, count, passages, family)
+    VALUES (?, 0, ?, 0, 0, 0)";
 const ADVANCE_SESSION: &str = "
-    UPDATE sessions SET version = ?, count = ?
+    UPDATE covered
+    SET version = ?, count = ?, passages = passages + ?, family = iif(count = 0, ?, family)
     WHERE id = ? AND revision = ? AND count = ? RETURNING no";
-const REMOVE_SESSION: &str = "DELETE FROM sessions WHERE id = ? RETURNING no, count";
-const REMOVE_ALL: &str =
-    "DELETE FROM sessions; DELETE FROM embedded; DELETE FROM vectors; DROP TABLE words";
+const REMOVE_SESSION: &str = "DELETE FROM covered WHERE id = ? RETURNING no, passages";
+const REMOVE_ALL: &str = "
+    DELETE FROM covered; DELETE FROM cursors; DELETE FROM passage_vectors;
+    DROP TABLE postings; DROP TABLE passages";
 
-const ADD_DOCUMENT: &str =
-    "INSERT INTO words (rowid, terms, speaker, time, form) VALUES (?, ?, ?, ?, ?)";
-/// `words_content` is FTS5's own table of rows, which is several times quicker to read directly.
-const ONE_DOCUMENT: &str = "SELECT c0, c1, c2, c3 FROM words_content WHERE id = ?";
-const ERASE_IN_PLACE: &str = "INSERT INTO words (words, rank) VALUES ('secure-delete', 1)";
-const ERASE_BY_MERGING: &str = "INSERT INTO words (words, rank) VALUES ('secure-delete', 0)";
-const MERGE_ALL: &str = "INSERT INTO words (words) VALUES ('optimize')";
+const ADD_PASSAGE: &str = "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const ADD_POSTINGS: &str = "INSERT INTO postings (rowid, terms) VALUES (?, ?)";
+const ONE_PASSAGE: &str = "SELECT * FROM passages WHERE id BETWEEN ?1 * 2 AND ?1 * 2 + 1";
+const PASSAGES_OF_TIER: &str =
+    "SELECT * FROM passages WHERE id BETWEEN ? AND ? AND id % 2 = ? ORDER BY id";
+const NEWEST: &str = "
+    SELECT id FROM passages INDEXED BY passages_by_time
+    WHERE start = 0 AND id BETWEEN ? AND ? AND time BETWEEN ? AND ? ORDER BY time DESC, id DESC";
+const ERASE_IN_PLACE: &str = "INSERT INTO postings (postings, rank) VALUES ('secure-delete', 1)";
+const ERASE_BY_MERGING: &str = "INSERT INTO postings (postings, rank) VALUES ('secure-delete', 0)";
+const MERGE_ALL: &str = "INSERT INTO postings (postings) VALUES ('optimize')";
 
-const EMBEDDED_COUNTS: &str = "SELECT session, count FROM embedded WHERE model = ?";
-const HAS_OTHER_MODEL: &str = "SELECT 1 FROM embedded WHERE session = ? AND model != ?";
-const ADVANCE_EMBEDDED: &str = "
-    INSERT INTO embedded SELECT no, ?2, ?3 FROM sessions WHERE no = ?1
-    ON CONFLICT DO UPDATE SET count = max(count, ?3)";
-const ADD_VECTOR: &str =
-    "INSERT OR REPLACE INTO vectors SELECT id, c2, ?2, ?3 FROM words_content WHERE id = ?1";
+const CURSORS: &str = "SELECT session, next FROM cursors WHERE model = ? AND tier = ?";
+const HAS_OTHER_MODEL: &str = "SELECT 1 FROM cursors WHERE session = ? AND model != ?";
+const ADVANCE_CURSOR: &str = "
+    INSERT INTO cursors SELECT no, ?2, ?3, ?4 FROM covered WHERE no = ?1
+    ON CONFLICT DO UPDATE SET next = max(next, ?4)";
+const ADD_VECTOR: &str = "
+    INSERT OR REPLACE INTO passage_vectors
+    SELECT ?1, time, ?2, ?3 FROM passages WHERE id BETWEEN ?1 * 2 AND ?1 * 2 + 1";
+const SESSIONS_OF_MODEL: &str = "SELECT DISTINCT session FROM cursors WHERE model = ?";
 const VECTORS_IN_SCOPE: &str = "
-    SELECT key, scale, bytes FROM vectors
-    WHERE key BETWEEN ? AND ? AND time BETWEEN ? AND ?
-    AND key >> 32 IN (SELECT session FROM embedded WHERE model = ?)";
+    SELECT key, scale, bytes FROM passage_vectors
+    WHERE key BETWEEN ? AND ? AND time BETWEEN ? AND ?";
 
 pub(crate) struct FtsIndexes {
     path_of: Box<dyn Fn(&UserId) -> PathBuf + Send + Sync>,
@@ -100,6 +137,8 @@ impl Index for FtsIndex {
                     version: row.get(2)?,
                     revision: row.get(3)?,
                     count: row.get::<_, i64>(4)? as u64,
+                    passages: row.get::<_, i64>(5)? as u64,
+                    family: row.get(6)?,
                 });
             }
             Ok(sessions)
@@ -113,17 +152,12 @@ impl Index for FtsIndex {
                 return Ok(());
             };
 
-            let mut add = db.prepare_cached(ADD_DOCUMENT)?;
-            for (index, Document { terms, speaker, time, form }) in &batch.documents {
-                let key = Key::new(session, *index);
-                add.execute(params![key.0, terms, speaker, time, *form as u8])?;
+            for (key, document) in batch.documents_in(session) {
+                add_passage(db, key, document)?;
             }
-
             for index in &batch.retracted {
-                let key = Key::new(session, *index);
                 db.execute(ERASE_IN_PLACE, [])?;
-                db.execute("DELETE FROM words WHERE rowid = ?", [key.0])?;
-                db.execute("DELETE FROM vectors WHERE rowid = ?", [key.0])?;
+                remove_passages(db, &Key::new(session, *index).all_of_message())?;
             }
             Ok(transaction.commit()?)
         })
@@ -136,12 +170,11 @@ impl Index for FtsIndex {
         self.file.with(|db| {
             let transaction = sqlite::begin_writing(db)?;
             let removed = db.query_row(REMOVE_SESSION, [id.to_string()], |row| row.try_into());
-            let Some((session, count)) = removed.optional()? else {
+            let Some((session, passages)) = removed.optional()? else {
                 return Ok(());
             };
 
-            remove_words(db, session, count)?;
-            remove_vectors(db, session)?;
+            remove_session(db, session, passages)?;
             transaction.commit()?;
             self.file.scrub(db)
         })
@@ -151,7 +184,7 @@ impl Index for FtsIndex {
         self.file.with(|db| {
             let transaction = sqlite::begin_writing(db)?;
             db.execute_batch(REMOVE_ALL)?;
-            db.execute_batch(SCHEMA)?;
+            db.execute_batch(SCHEMA.sql)?;
             transaction.commit()?;
             self.file.scrub(db)
         })
@@ -164,10 +197,7 @@ impl Index for FtsIndex {
         })
     }
 
-    fn holding(&self, terms: &[&str], scope: &Scope, limit: usize) -> Result<Vec<Key>> {
-        let quoted: Vec<_> = terms.iter().map(|term| format!("\"{term}\"")).collect();
-        let all_terms = quoted.join(" AND ");
-
+    fn holding(&self, terms: &Terms, scope: &Scope, limit: usize) -> Result<Vec<Posting>> {
         // Looking at the time means reading the row, so it is left out unless it is asked for.
         let in_time = match &scope.times {
             Some(times) => format!("AND time BETWEEN {} AND {}", times.start(), times.end()),
@@ -175,54 +205,80 @@ impl Index for FtsIndex {
         };
         // With a LIMIT, SQLite would prepare the statement anew each time.
         let sql = format!(
-            "SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? {in_time}
+            "SELECT rowid FROM postings WHERE postings MATCH ? AND rowid BETWEEN ? AND ? {in_time}
              ORDER BY rowid DESC"
         );
+        let expression = match_expression(terms);
+        let (first, last) = ids_of(&scope.keys);
 
         self.file.with(|db| {
             let mut statement = db.prepare_cached(&sql)?;
-            let values = params![all_terms, scope.keys.start(), scope.keys.end()];
-            let keys = statement.query_map(values, |row| row.get(0).map(Key))?;
-            Ok(keys.take(limit).collect::<Result<_, _>>()?)
+            let postings = statement.query_map(params![expression, first, last], read_posting)?;
+            Ok(postings.take(limit).collect::<Result<_, _>>()?)
+        })
+    }
+
+    fn newest(&self, scope: &Scope, limit: usize) -> Result<Vec<Posting>> {
+        let (first, last) = ids_of(&scope.keys);
+        let (since, until) = scope.times_or_all().into_inner();
+        self.file.with(|db| {
+            let mut statement = db.prepare_cached(NEWEST)?;
+            let postings = statement.query_map([first, last, since, until], read_posting)?;
+            Ok(postings.take(limit).collect::<Result<_, _>>()?)
         })
     }
 
     fn documents(&self, keys: &[Key]) -> Result<Vec<(Key, Document)>> {
         self.file.with(|db| {
             let _snapshot = db.unchecked_transaction()?;
-            let mut statement = db.prepare_cached(ONE_DOCUMENT)?;
+            let mut statement = db.prepare_cached(ONE_PASSAGE)?;
 
             let mut documents = Vec::with_capacity(keys.len());
-            for &key in keys {
-                if let Some(document) = statement.query_row([key.0], read_document).optional()? {
-                    documents.push((key, document));
-                }
+            for key in keys {
+                documents.extend(statement.query_row([key.0], read_passage).optional()?);
             }
             Ok(documents)
         })
     }
 
-    fn embedded(&self, model: &str) -> Result<HashMap<i64, u64>> {
+    fn passages(
+        &self,
+        keys: RangeInclusive<i64>,
+        tier: Tier,
+        limit: usize,
+    ) -> Result<Vec<(Key, Document)>> {
+        let (first, last) = ids_of(&keys);
         self.file.with(|db| {
-            let mut statement = db.prepare_cached(EMBEDDED_COUNTS)?;
-            let mut rows = statement.query([model])?;
-
-            let mut counts = HashMap::new();
-            while let Some(row) = rows.next()? {
-                counts.insert(row.get(0)?, row.get::<_, i64>(1)? as u64);
-            }
-            Ok(counts)
+            let mut statement = db.prepare_cached(PASSAGES_OF_TIER)?;
+            let passages = statement.query_map([first, last, tier as i64], read_passage)?;
+            Ok(passages.take(limit).collect::<Result<_, _>>()?)
         })
     }
 
-    fn add_vectors(&self, model: &str, up_to: Key, vectors: &[(Key, Vec<f32>)]) -> Result<()> {
-        let session = up_to.session();
+    fn embedded(&self, model: &str, tier: Tier) -> Result<HashMap<i64, Key>> {
+        self.file.with(|db| {
+            let mut statement = db.prepare_cached(CURSORS)?;
+            let cursors = statement
+                .query_map((model, tier as u8), |row| Ok((row.get(0)?, Key(row.get(1)?))))?;
+            Ok(cursors.collect::<Result<_, _>>()?)
+        })
+    }
+
+    fn add_vectors(
+        &self,
+        model: &str,
+        tier: Tier,
+        next: Key,
+        vectors: &[(Key, Vec<f32>)],
+    ) -> Result<()> {
+        let session = next.session();
         self.file.with(|db| {
             let transaction = sqlite::begin_writing(db)?;
             if db.prepare_cached(HAS_OTHER_MODEL)?.exists((session, model))? {
-                remove_vectors(db, session)?;
+                remove_vectors(db, &Key::all_of(session))?;
+                db.execute("DELETE FROM cursors WHERE session = ?", [session])?;
             }
-            db.prepare_cached(ADVANCE_EMBEDDED)?.execute((session, model, up_to.index() as i64))?;
+            db.prepare_cached(ADVANCE_CURSOR)?.execute((session, tier as u8, model, next.0))?;
 
             for (key, vector) in vectors {
                 let Quantised { scale, bytes } = Quantised::of(vector);
@@ -240,23 +296,47 @@ impl Index for FtsIndex {
         limit: usize,
     ) -> Result<Vec<Similar>> {
         let wanted = Quantised::of(vector);
-        let keys = &scope.keys;
-        let times = scope.times_or_all();
+        let (first, last) = scope.keys.clone().into_inner();
+        let (since, until) = scope.times_or_all().into_inner();
 
         let mut all: Vec<Similar> = self.file.with(|db| {
+            let _snapshot = db.unchecked_transaction()?;
             let mut statement = db.prepare_cached(VECTORS_IN_SCOPE)?;
-            let values = params![keys.start(), keys.end(), times.start(), times.end(), model];
-            let rows = statement.query_map(values, |row| {
+            let rows = statement.query_map([first, last, since, until], |row| {
                 let cosine = wanted.cosine_with(row.get(1)?, row.get_ref(2)?.as_bytes()?);
                 Ok(Similar { key: Key(row.get(0)?), cosine })
             })?;
-            Ok(rows.collect::<Result<_, _>>()?)
+            let mut all = rows.collect::<Result<Vec<_>, _>>()?;
+
+            // The others still have the vectors of an earlier model.
+            let mut statement = db.prepare_cached(SESSIONS_OF_MODEL)?;
+            let sessions = statement.query_map([model], |row| row.get(0))?;
+            let sessions = sessions.collect::<Result<HashSet<i64>, _>>()?;
+            all.retain(|similar| sessions.contains(&similar.key.session()));
+            Ok(all)
         })?;
 
-        all.sort_unstable_by(|a, b| b.cosine.total_cmp(&a.cosine));
-        all.truncate(limit);
+        let closest_first = |a: &Similar, b: &Similar| b.cosine.total_cmp(&a.cosine);
+        if all.len() > limit {
+            all.select_nth_unstable_by(limit, closest_first);
+            all.truncate(limit);
+        }
+        all.sort_unstable_by(closest_first);
         Ok(all)
     }
+}
+
+fn match_expression(terms: &Terms) -> String {
+    let mut conditions: Vec<_> = terms.all.iter().map(|term| format!("\"{term}\"")).collect();
+    if !terms.any.is_empty() {
+        conditions.push(format!("(\"{}\")", terms.any.join("\" OR \"")));
+    }
+    conditions.join(" AND ")
+}
+
+/// The lowest and the highest `id` that a passage with one of these keys can have.
+fn ids_of(keys: &RangeInclusive<i64>) -> (i64, i64) {
+    (keys.start() * 2, keys.end() * 2 + 1)
 }
 
 /// Counts the batch in, and returns its session's number. `None` if the batch does not follow on.
@@ -266,55 +346,68 @@ fn advance_session(db: &Connection, batch: &Batch) -> Result<Option<i64>> {
         db.prepare_cached(ADD_SESSION)?.execute((&id, &batch.revision))?;
     }
 
-    let values = params![batch.version, batch.to as i64, id, batch.revision, batch.from as i64];
+    let Batch { version, family, revision, .. } = batch;
+    let passages = batch.documents.len() as i64;
+    let values =
+        params![version, batch.to as i64, passages, family, id, revision, batch.from as i64];
     let number = db.prepare_cached(ADVANCE_SESSION)?.query_row(values, |row| row.get(0));
     Ok(number.optional()?)
 }
 
-fn read_document(row: &Row) -> rusqlite::Result<Document> {
-    Ok(Document {
-        terms: row.get(0)?,
-        speaker: row.get(1)?,
-        time: row.get(2)?,
-        form: row.get::<_, i64>(3)?.into(),
-    })
+fn add_passage(db: &Connection, key: Key, document: &Document) -> Result<()> {
+    let Document { terms, speaker, time, form, voice, bytes, parts } = document;
+    let id = key.0 * 2 + Tier::of(*voice) as i64;
+    let start = bytes.start as i64;
+    let stop = bytes.end as i64;
+
+    let row = (id, time, *form as u8, *voice as u8, start, stop, *parts as i64, speaker, terms);
+    db.prepare_cached(ADD_PASSAGE)?.execute(row)?;
+    db.prepare_cached(ADD_POSTINGS)?.execute((id, terms))?;
+    Ok(())
 }
 
-fn remove_words(db: &Connection, session: i64, message_count: i64) -> Result<()> {
-    let is_large = message_count > MOST_ERASED_IN_PLACE;
+fn read_posting(row: &Row) -> rusqlite::Result<Posting> {
+    let id: i64 = row.get(0)?;
+    let tier = if id % 2 == 0 { Tier::People } else { Tier::Others };
+    Ok(Posting { key: Key(id / 2), tier })
+}
+
+fn read_passage(row: &Row) -> rusqlite::Result<(Key, Document)> {
+    let size = |column| row.get::<_, u32>(column).map(|number| number as usize);
+    let document = Document {
+        time: row.get(1)?,
+        form: row.get::<_, i64>(2)?.into(),
+        voice: row.get::<_, i64>(3)?.into(),
+        bytes: size(4)?..size(5)?,
+        parts: size(6)?,
+        speaker: row.get(7)?,
+        terms: row.get(8)?,
+    };
+    Ok((read_posting(row)?.key, document))
+}
+
+fn remove_session(db: &Connection, session: i64, passage_count: i64) -> Result<()> {
+    let is_large = passage_count > MOST_ERASED_IN_PLACE;
     db.execute(if is_large { ERASE_BY_MERGING } else { ERASE_IN_PLACE }, [])?;
-    db.execute("DELETE FROM words WHERE rowid BETWEEN ? AND ?", Key::all_of(session).into_inner())?;
+    remove_passages(db, &Key::all_of(session))?;
     if is_large {
         db.execute_batch(MERGE_ALL)?;
     }
+    db.execute("DELETE FROM cursors WHERE session = ?", [session])?;
     Ok(())
 }
 
-fn remove_vectors(db: &Connection, session: i64) -> Result<()> {
-    db.execute("DELETE FROM vectors WHERE key BETWEEN ? AND ?", Key::all_of(session).into_inner())?;
-    db.execute("DELETE FROM embedded WHERE session = ?", [session])?;
+/// FTS5 reads a passage to learn which postings are its own, so those go first.
+fn remove_passages(db: &Connection, keys: &RangeInclusive<i64>) -> Result<()> {
+    db.execute("DELETE FROM postings WHERE rowid BETWEEN ? AND ?", ids_of(keys))?;
+    db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", ids_of(keys))?;
+    remove_vectors(db, keys)
+}
+
+fn remove_vectors(db: &Connection, keys: &RangeInclusive<i64>) -> Result<()> {
+    db.execute(
+        "DELETE FROM passage_vectors WHERE key BETWEEN ? AND ?",
+        [keys.start(), keys.end()],
+    )?;
     Ok(())
-}
-
-/// A vector with a signed byte for each number. It is a quarter of the size, and ranks alike.
-struct Quantised {
-    /// What one unit of a byte stands for.
-    scale: f32,
-    bytes: Vec<u8>,
-}
-
-impl Quantised {
-    fn of(vector: &[f32]) -> Self {
-        let largest = vector.iter().map(|value| value.abs()).fold(f32::MIN_POSITIVE, f32::max);
-        let scale = largest / 127.0;
-        let bytes = vector.iter().map(|value| (value / scale).round() as i8 as u8).collect();
-        Self { scale, bytes }
-    }
-
-    /// The other vector is borrowed from its row, since a search goes through all of them.
-    fn cosine_with(&self, scale: f64, bytes: &[u8]) -> f64 {
-        let pairs = bytes.iter().zip(&self.bytes);
-        let product: i32 = pairs.map(|(a, b)| i32::from(*a as i8) * i32::from(*b as i8)).sum();
-        f64::from(product) * f64::from(self.scale) * scale
-    }
 }

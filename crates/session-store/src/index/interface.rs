@@ -1,6 +1,10 @@
-//! What search needs of an engine: to say which messages hold a term. Scoring is not its job, so
+//! What search needs of an engine: to say which passages hold a term. Scoring is not its job, so
 //! all stores rank alike.
 
+use super::{
+    document::{Document, Voice},
+    key::Key,
+};
 use crate::error::Result;
 use session_core::{SessionId, UserId};
 use std::{collections::HashMap, ops::RangeInclusive, sync::Arc};
@@ -32,20 +36,37 @@ pub(crate) trait Index: Send + Sync {
     /// Called after much was added.
     fn tidy(&self) -> Result<()>;
 
-    /// The highest keys of messages that hold all of `terms`, highest first.
-    fn holding(&self, terms: &[&str], scope: &Scope, limit: usize) -> Result<Vec<Key>>;
+    /// The passages with the highest keys that hold the terms, highest first.
+    fn holding(&self, terms: &Terms, scope: &Scope, limit: usize) -> Result<Vec<Posting>>;
+
+    /// The first passage of each of the newest messages, newest first.
+    fn newest(&self, scope: &Scope, limit: usize) -> Result<Vec<Posting>>;
 
     /// The documents of those of `keys` that have one, in any order.
     fn documents(&self, keys: &[Key]) -> Result<Vec<(Key, Document)>>;
 
-    /// How many messages of each session, by its number, have been embedded with `model`.
-    fn embedded(&self, model: &str) -> Result<HashMap<i64, u64>>;
+    /// The first passages of one tier among `keys`, in order.
+    fn passages(
+        &self,
+        keys: RangeInclusive<i64>,
+        tier: Tier,
+        limit: usize,
+    ) -> Result<Vec<(Key, Document)>>;
 
-    /// Records that a session is embedded up to `up_to`. Vectors of messages that have left the
-    /// index are dropped.
-    fn add_vectors(&self, model: &str, up_to: Key, vectors: &[(Key, Vec<f32>)]) -> Result<()>;
+    /// For each session, by its number, the first key of a tier that `model` has not embedded.
+    fn embedded(&self, model: &str, tier: Tier) -> Result<HashMap<i64, Key>>;
 
-    /// The messages that are closest to `vector`, closest first.
+    /// Records that one tier of a session is embedded up to before `next`. Vectors of passages that
+    /// have left the index are dropped.
+    fn add_vectors(
+        &self,
+        model: &str,
+        tier: Tier,
+        next: Key,
+        vectors: &[(Key, Vec<f32>)],
+    ) -> Result<()>;
+
+    /// The passages that are closest to `vector`, closest first.
     fn nearest(
         &self,
         model: &str,
@@ -55,58 +76,38 @@ pub(crate) trait Index: Send + Sync {
     ) -> Result<Vec<Similar>>;
 }
 
-/// A message in an index: its session's number above its own index, so neighbours are adjacent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Key(pub i64);
+/// What a passage must hold: all of some terms and, if any are named, one of some others.
+#[derive(Default)]
+pub(crate) struct Terms<'a> {
+    pub all: Vec<&'a str>,
+    pub any: Vec<&'a str>,
+}
 
-impl Key {
-    pub fn new(session: i64, index: u64) -> Self {
-        let index = index.min(u32::MAX.into()) as i64;
-        Self((session << 32) | index)
-    }
-
-    pub fn session(self) -> i64 {
-        self.0 >> 32
-    }
-
-    pub fn index(self) -> u64 {
-        self.0 as u64 & u64::from(u32::MAX)
-    }
-
-    /// Every key of one session.
-    pub fn all_of(session: i64) -> RangeInclusive<i64> {
-        Self::new(session, 0).0..=Self::new(session, u64::MAX).0
+impl<'a> Terms<'a> {
+    pub fn one(term: &'a str) -> Self {
+        Self { all: vec![term], any: Vec::new() }
     }
 }
 
-/// What is indexed of one message.
-#[derive(Clone, Debug)]
-pub(crate) struct Document {
-    /// Separated by spaces.
-    pub terms: String,
-    /// The terms of the speaker's name.
-    pub speaker: String,
-    /// Unix time in milliseconds.
-    pub time: i64,
-    pub form: Form,
-}
-
-/// The numbers are stored.
+/// People's words are embedded first, and are the first to be looked at closely. The numbers are
+/// stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Form {
-    Statement = 0,
-    Question = 1,
-    ToolResult = 2,
+pub(crate) enum Tier {
+    People = 0,
+    Others = 1,
 }
 
-impl From<i64> for Form {
-    fn from(number: i64) -> Self {
-        match number {
-            1 => Self::Question,
-            2 => Self::ToolResult,
-            _ => Self::Statement,
-        }
+impl Tier {
+    pub fn of(voice: Voice) -> Self {
+        if voice == Voice::Person { Self::People } else { Self::Others }
     }
+}
+
+/// A passage that an index has found.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Posting {
+    pub key: Key,
+    pub tier: Tier,
 }
 
 /// How far a session is indexed.
@@ -119,6 +120,9 @@ pub(crate) struct IndexedSession {
     pub version: i64,
     pub revision: String,
     pub count: u64,
+    pub passages: u64,
+    /// The same for a session and its forks. 0 if that cannot be told.
+    pub family: i64,
 }
 
 /// The messages `from..to` of a session.
@@ -129,10 +133,20 @@ pub(crate) struct Batch {
     pub version: i64,
     pub from: u64,
     pub to: u64,
-    /// Each with the index of its message.
-    pub documents: Vec<(u64, Document)>,
+    /// As [`IndexedSession::family`]. It counts only in a session's first batch.
+    pub family: i64,
+    /// Each with its key as if the session's number were 0.
+    pub documents: Vec<(Key, Document)>,
     /// The indexes of the messages that these take back.
     pub retracted: Vec<u64>,
+}
+
+impl Batch {
+    /// The documents, with the keys that they have in the session with that number.
+    pub fn documents_in(&self, session: i64) -> impl Iterator<Item = (Key, &Document)> {
+        let first = Key::new(session, 0);
+        self.documents.iter().map(move |(key, document)| (Key(first.0 + key.0), document))
+    }
 }
 
 /// The part of an index that is asked about.
@@ -149,7 +163,7 @@ impl Scope {
     }
 }
 
-/// A message that is close in meaning to a query.
+/// A passage that is close in meaning to a query.
 #[derive(Clone, Copy)]
 pub(crate) struct Similar {
     pub key: Key,

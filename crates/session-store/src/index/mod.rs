@@ -1,11 +1,16 @@
 //! The search indexes, which are opened beside a store and know nothing of it.
 
+mod document;
 mod fts;
 mod interface;
+mod key;
 mod postgres;
+mod quantised;
 
 pub(crate) use {
+    document::{Document, Form, Voice},
     fts::FtsIndexes,
-    interface::{Batch, Document, Form, Index, IndexedSession, Indexes, Key, Scope, Similar},
+    interface::{Batch, Index, IndexedSession, Indexes, Posting, Scope, Similar, Terms, Tier},
+    key::{Key, MOST_MESSAGES, MOST_PARTS},
     postgres::PostgresIndexes,
 };

@@ -3,77 +3,94 @@
 //! Terms are an array under GIN, which unlike a `tsvector` has no limit on size. Each carries a tag
 //! of its user, so a search never walks another user's entries.
 
-use super::interface::{Batch, Document, Index, IndexedSession, Indexes, Key, Scope, Similar};
+use super::{
+    document::Document,
+    interface::{Batch, Index, IndexedSession, Indexes, Posting, Scope, Similar, Terms, Tier},
+    key::Key,
+};
 use crate::{
     db::postgres::{Connection, Params, Pool},
     error::{Error, Result},
 };
 use session_core::{SessionId, UserId};
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, ops::RangeInclusive, sync::Arc};
 use tokio_postgres::Row;
 
 /// Made only when embeddings are turned on, so that other stores need no pgvector.
 const VECTOR_TABLES: &str = "
     CREATE EXTENSION IF NOT EXISTS vector;
-    CREATE TABLE IF NOT EXISTS chatbot_index_embedded (
-        owner TEXT, id TEXT, session BIGINT NOT NULL, model TEXT, count BIGINT NOT NULL,
-        PRIMARY KEY (owner, id, model), \
-        FOREIGN KEY (owner, id) REFERENCES chatbot_index_sessions ON DELETE CASCADE);
-    CREATE TABLE IF NOT EXISTS chatbot_index_vectors (
+    CREATE TABLE IF NOT EXISTS chatbot_index_cursors (
+        owner TEXT, id TEXT, session BIGINT NOT NULL, model TEXT, tier BIGINT, next BIGINT NOT NULL,
+        PRIMARY KEY (owner, id, model, tier),
+        FOREIGN KEY (owner, id) REFERENCES chatbot_index_covered ON DELETE CASCADE);
+    CREATE TABLE IF NOT EXISTS chatbot_index_passage_vectors (
         owner TEXT, key BIGINT, model TEXT, time BIGINT NOT NULL, embedding vector NOT NULL,
-        PRIMARY KEY (owner, key, model), \
-        FOREIGN KEY (owner, key) REFERENCES chatbot_index_words ON DELETE CASCADE)";
+        PRIMARY KEY (owner, key, model),
+        FOREIGN KEY (owner, key) REFERENCES chatbot_index_passages ON DELETE CASCADE)";
 const NEEDS_PGVECTOR: &str =
     "Embeddings need pgvector: install it, and run CREATE EXTENSION vector as a superuser.";
 
-const ALL_SESSIONS: &str =
-    "SELECT no, id, version, revision, count FROM chatbot_index_sessions WHERE owner = $1";
+const ALL_SESSIONS: &str = "
+    SELECT no, id, version, revision, count, passages, family FROM chatbot_index_covered
+    WHERE owner = $1";
 const ONE_SESSION: &str = "
-    SELECT no, id, version, revision, count FROM chatbot_index_sessions
+    SELECT no, id, version, revision, count, passages, family FROM chatbot_index_covered
     WHERE owner = $1 AND id = $2";
 const ADD_SESSION: &str = "
-    INSERT INTO chatbot_index_sessions (owner, id, version, revision, count)
-    VALUES ($1, $2, 0, $3, 0) ON CONFLICT DO NOTHING";
+    INSERT INTO chatbot_index_covered (owner, id, version, revision, count, passages, family)
+    VALUES ($1, $2, 0, $3, 0, 0, 0) ON CONFLICT DO NOTHING";
 const ADVANCE_SESSION: &str = "
-    UPDATE chatbot_index_sessions SET version = $5, count = $6
+    UPDATE chatbot_index_covered
+    SET version = $5, count = $6, passages = passages + $7,
+        family = CASE WHEN count = 0 THEN $8 ELSE family END
     WHERE owner = $1 AND id = $2 AND revision = $3 AND count = $4 RETURNING no";
 const REMOVE_SESSION: &str =
-    "DELETE FROM chatbot_index_sessions WHERE owner = $1 AND id = $2 RETURNING no";
+    "DELETE FROM chatbot_index_covered WHERE owner = $1 AND id = $2 RETURNING no";
 
-const ADD_DOCUMENTS: &str = "
-    INSERT INTO chatbot_index_words
-    SELECT $1, key, string_to_array(terms, ' '), speaker, time, form
-    FROM unnest($2::bigint[], $3::text[], $4::text[], $5::bigint[], $6::bigint[])
-        AS u (key, terms, speaker, time, form)";
-const REMOVE_DOCUMENTS: &str =
-    "DELETE FROM chatbot_index_words WHERE owner = $1 AND key = ANY ($2)";
-const REMOVE_DOCUMENTS_BETWEEN: &str =
-    "DELETE FROM chatbot_index_words WHERE owner = $1 AND key BETWEEN $2 AND $3";
+const ADD_PASSAGES: &str = "
+    INSERT INTO chatbot_index_passages
+    SELECT $1, key, string_to_array(terms, ' '), speaker, time, form, voice, start, stop, parts
+    FROM unnest(
+        $2::bigint[], $3::text[], $4::text[], $5::bigint[], $6::bigint[], $7::bigint[],
+        $8::bigint[], $9::bigint[], $10::bigint[])
+        AS u (key, terms, speaker, time, form, voice, start, stop, parts)";
+const REMOVE_PASSAGES: &str =
+    "DELETE FROM chatbot_index_passages WHERE owner = $1 AND key BETWEEN $2 AND $3";
 const DOCUMENTS: &str = "
-    SELECT key, array_to_string(terms, ' '), speaker, time, form FROM chatbot_index_words
-    WHERE owner = $1 AND key = ANY ($2)";
+    SELECT key, voice, array_to_string(terms, ' '), speaker, time, form, start, stop, parts
+    FROM chatbot_index_passages WHERE owner = $1 AND key = ANY ($2)";
+const PASSAGES_OF_TIER: &str = "
+    SELECT key, voice, array_to_string(terms, ' '), speaker, time, form, start, stop, parts
+    FROM chatbot_index_passages
+    WHERE owner = $1 AND key BETWEEN $2 AND $3 AND least(voice, 1) = $4 ORDER BY key LIMIT $5";
 /// `OFFSET 0` is a fence that keeps the planner on the GIN index, whose cost follows this user's
 /// matches alone.
 const HOLDING: &str = "
-    SELECT key
-    FROM (SELECT owner, key, time FROM chatbot_index_words WHERE terms @> $2 OFFSET 0) found
-    WHERE owner = $1 AND key BETWEEN $3 AND $4 AND time BETWEEN $5 AND $6
-    ORDER BY key DESC LIMIT $7";
+    SELECT key, voice
+    FROM (SELECT owner, key, voice, time FROM chatbot_index_passages
+          WHERE terms @> $2 AND terms && $3 OFFSET 0) found
+    WHERE owner = $1 AND key BETWEEN $4 AND $5 AND time BETWEEN $6 AND $7
+    ORDER BY key DESC LIMIT $8";
+const NEWEST: &str = "
+    SELECT key, voice FROM chatbot_index_passages
+    WHERE owner = $1 AND start = 0 AND key BETWEEN $2 AND $3 AND time BETWEEN $4 AND $5
+    ORDER BY time DESC, key DESC LIMIT $6";
 
-const EMBEDDED_COUNTS: &str =
-    "SELECT session, count FROM chatbot_index_embedded WHERE owner = $1 AND model = $2";
+const CURSORS: &str =
+    "SELECT session, next FROM chatbot_index_cursors WHERE owner = $1 AND model = $2 AND tier = $3";
 const ADD_VECTORS: &str = "
     WITH added AS (
-        INSERT INTO chatbot_index_vectors SELECT owner, key, $2, time, embedding::vector
-        FROM unnest($5::bigint[], $6::text[]) AS u (key, embedding)
-        JOIN chatbot_index_words USING (key)
-        WHERE owner = $1 AND key = ANY ($5) ON CONFLICT DO NOTHING)
-    INSERT INTO chatbot_index_embedded
-    SELECT owner, id, no, $2, $4 FROM chatbot_index_sessions WHERE owner = $1 AND no = $3
-    ON CONFLICT (owner, id, model)
-    DO UPDATE SET count = greatest(chatbot_index_embedded.count, $4)";
+        INSERT INTO chatbot_index_passage_vectors SELECT owner, key, $2, time, embedding::vector
+        FROM unnest($6::bigint[], $7::text[]) AS u (key, embedding)
+        JOIN chatbot_index_passages USING (key)
+        WHERE owner = $1 AND key = ANY ($6) ON CONFLICT DO NOTHING)
+    INSERT INTO chatbot_index_cursors
+    SELECT owner, id, no, $2, $4, $5 FROM chatbot_index_covered WHERE owner = $1 AND no = $3
+    ON CONFLICT (owner, id, model, tier)
+    DO UPDATE SET next = greatest(chatbot_index_cursors.next, $5)";
 const NEAREST: &str = "
-    SELECT key, -(embedding <#> (SELECT $3::text::vector)) AS cosine FROM chatbot_index_vectors
+    SELECT key, -(embedding <#> (SELECT $3::text::vector)) AS cosine
+    FROM chatbot_index_passage_vectors
     WHERE owner = $1 AND model = $2 AND key BETWEEN $4 AND $5 AND time BETWEEN $6 AND $7
     ORDER BY cosine DESC LIMIT $8";
 
@@ -122,37 +139,60 @@ impl PostgresIndex {
 
         let from = batch.from as i64;
         let to = batch.to as i64;
-        let params: Params = &[&self.owner, &id, &batch.revision, &from, &batch.version, &to];
+        let passages = batch.documents.len() as i64;
+        let Batch { revision, version, family, .. } = batch;
+        let params: Params = &[&self.owner, &id, revision, &from, version, &to, &passages, family];
         let rows = db.query(ADVANCE_SESSION, params).await?;
         Ok(rows.first().map(|row| row.get(0)))
     }
 
-    async fn add_documents(&self, db: &Connection<'_>, session: i64, batch: &Batch) -> Result<()> {
+    async fn add_passages(&self, db: &Connection<'_>, session: i64, batch: &Batch) -> Result<()> {
+        let documents: Vec<&Document> =
+            batch.documents.iter().map(|(_, passage)| passage).collect();
+        let numbers = |of: fn(&Document) -> i64| Vec::from_iter(documents.iter().copied().map(of));
         let separator = format!(" {}", self.tag);
+
         let mut keys = Vec::new();
         let mut terms = Vec::new();
         let mut speakers = Vec::new();
-        let mut times = Vec::new();
-        let mut forms = Vec::new();
-        for (index, document) in &batch.documents {
-            keys.push(Key::new(session, *index).0);
+        for (key, document) in batch.documents_in(session) {
+            keys.push(key.0);
             terms.push(format!("{}{}", self.tag, document.terms.replace(' ', &separator)));
             speakers.push(&document.speaker);
-            times.push(document.time);
-            forms.push(document.form as i64);
         }
 
-        db.query(ADD_DOCUMENTS, &[&self.owner, &keys, &terms, &speakers, &times, &forms]).await?;
+        let params: Params = &[
+            &self.owner,
+            &keys,
+            &terms,
+            &speakers,
+            &numbers(|document| document.time),
+            &numbers(|document| document.form as i64),
+            &numbers(|document| document.voice as i64),
+            &numbers(|document| document.bytes.start as i64),
+            &numbers(|document| document.bytes.end as i64),
+            &numbers(|document| document.parts as i64),
+        ];
+        db.query(ADD_PASSAGES, params).await?;
         Ok(())
     }
 
-    fn read_document(&self, row: &Row) -> Document {
-        Document {
-            terms: row.get::<_, &str>(1).replace(&self.tag, ""),
-            speaker: row.get(2),
-            time: row.get(3),
-            form: row.get::<_, i64>(4).into(),
-        }
+    fn read_passage(&self, row: &Row) -> (Key, Document) {
+        let size = |column| row.get::<_, i64>(column) as usize;
+        let document = Document {
+            voice: row.get::<_, i64>(1).into(),
+            terms: row.get::<_, &str>(2).replace(&self.tag, ""),
+            speaker: row.get(3),
+            time: row.get(4),
+            form: row.get::<_, i64>(5).into(),
+            bytes: size(6)..size(7),
+            parts: size(8),
+        };
+        (Key(row.get(0)), document)
+    }
+
+    fn tagged(&self, terms: &[&str]) -> Vec<String> {
+        terms.iter().map(|term| format!("{}{term}", self.tag)).collect()
     }
 }
 
@@ -169,11 +209,11 @@ impl Index for PostgresIndex {
         self.pool.with(async |db| {
             db.batch("BEGIN").await?;
             if let Some(session) = self.advance_session(db, batch).await? {
-                self.add_documents(db, session, batch).await?;
-
-                let retracted: Vec<i64> =
-                    batch.retracted.iter().map(|index| Key::new(session, *index).0).collect();
-                db.query(REMOVE_DOCUMENTS, &[&self.owner, &retracted]).await?;
+                self.add_passages(db, session, batch).await?;
+                for index in &batch.retracted {
+                    let keys = Key::new(session, *index).all_of_message();
+                    db.query(REMOVE_PASSAGES, &[&self.owner, keys.start(), keys.end()]).await?;
+                }
             }
             db.batch("COMMIT").await
         })
@@ -185,8 +225,7 @@ impl Index for PostgresIndex {
             let removed = db.query(REMOVE_SESSION, &[&self.owner, &id.to_string()]).await?;
             if let Some(session) = removed.first() {
                 let keys = Key::all_of(session.get(0));
-                db.query(REMOVE_DOCUMENTS_BETWEEN, &[&self.owner, keys.start(), keys.end()])
-                    .await?;
+                db.query(REMOVE_PASSAGES, &[&self.owner, keys.start(), keys.end()]).await?;
             }
             db.batch("COMMIT").await
         })
@@ -200,38 +239,68 @@ impl Index for PostgresIndex {
     }
 
     fn tidy(&self) -> Result<()> {
-        self.pool.with(async |db| db.batch("ANALYZE chatbot_index_words").await)
+        self.pool.with(async |db| db.batch("ANALYZE chatbot_index_passages").await)
     }
 
-    fn holding(&self, terms: &[&str], scope: &Scope, limit: usize) -> Result<Vec<Key>> {
-        let terms: Vec<_> = terms.iter().map(|term| format!("{}{term}", self.tag)).collect();
+    fn holding(&self, terms: &Terms, scope: &Scope, limit: usize) -> Result<Vec<Posting>> {
+        let all = self.tagged(&terms.all);
+        // No passage has one of no terms, but one that has all of them has one of them.
+        let any = self.tagged(if terms.any.is_empty() { &terms.all } else { &terms.any });
         let (first, last) = scope.keys.clone().into_inner();
         let (since, until) = scope.times_or_all().into_inner();
         let limit = limit as i64;
 
-        let params: Params = &[&self.owner, &terms, &first, &last, &since, &until, &limit];
-        let rows = self.pool.query(HOLDING, params)?;
-        Ok(rows.iter().map(|row| Key(row.get(0))).collect())
+        let params: Params = &[&self.owner, &all, &any, &first, &last, &since, &until, &limit];
+        Ok(self.pool.query(HOLDING, params)?.iter().map(read_posting).collect())
+    }
+
+    fn newest(&self, scope: &Scope, limit: usize) -> Result<Vec<Posting>> {
+        let (first, last) = scope.keys.clone().into_inner();
+        let (since, until) = scope.times_or_all().into_inner();
+        let limit = limit as i64;
+
+        let params: Params = &[&self.owner, &first, &last, &since, &until, &limit];
+        Ok(self.pool.query(NEWEST, params)?.iter().map(read_posting).collect())
     }
 
     fn documents(&self, keys: &[Key]) -> Result<Vec<(Key, Document)>> {
         let keys: Vec<i64> = keys.iter().map(|key| key.0).collect();
         let rows = self.pool.query(DOCUMENTS, &[&self.owner, &keys])?;
-        Ok(rows.iter().map(|row| (Key(row.get(0)), self.read_document(row))).collect())
+        Ok(rows.iter().map(|row| self.read_passage(row)).collect())
     }
 
-    fn embedded(&self, model: &str) -> Result<HashMap<i64, u64>> {
-        let rows = self.pool.query(EMBEDDED_COUNTS, &[&self.owner, &model])?;
-        Ok(rows.iter().map(|row| (row.get(0), row.get::<_, i64>(1) as u64)).collect())
+    fn passages(
+        &self,
+        keys: RangeInclusive<i64>,
+        tier: Tier,
+        limit: usize,
+    ) -> Result<Vec<(Key, Document)>> {
+        let tier = tier as i64;
+        let limit = limit as i64;
+        let params: Params = &[&self.owner, keys.start(), keys.end(), &tier, &limit];
+        let rows = self.pool.query(PASSAGES_OF_TIER, params)?;
+        Ok(rows.iter().map(|row| self.read_passage(row)).collect())
     }
 
-    fn add_vectors(&self, model: &str, up_to: Key, vectors: &[(Key, Vec<f32>)]) -> Result<()> {
+    fn embedded(&self, model: &str, tier: Tier) -> Result<HashMap<i64, Key>> {
+        let rows = self.pool.query(CURSORS, &[&self.owner, &model, &(tier as i64)])?;
+        Ok(rows.iter().map(|row| (row.get(0), Key(row.get(1)))).collect())
+    }
+
+    fn add_vectors(
+        &self,
+        model: &str,
+        tier: Tier,
+        next: Key,
+        vectors: &[(Key, Vec<f32>)],
+    ) -> Result<()> {
         let keys: Vec<_> = vectors.iter().map(|(key, _)| key.0).collect();
         let vectors: Vec<_> = vectors.iter().map(|(_, vector)| as_pgvector(vector)).collect();
-        let session = up_to.session();
-        let count = up_to.index() as i64;
+        let session = next.session();
+        let tier = tier as i64;
 
-        self.pool.query(ADD_VECTORS, &[&self.owner, &model, &session, &count, &keys, &vectors])?;
+        let params: Params = &[&self.owner, &model, &session, &tier, &next.0, &keys, &vectors];
+        self.pool.query(ADD_VECTORS, params)?;
         Ok(())
     }
 
@@ -260,7 +329,13 @@ fn read_session(row: &Row) -> Option<IndexedSession> {
         version: row.get(2),
         revision: row.get(3),
         count: row.get::<_, i64>(4) as u64,
+        passages: row.get::<_, i64>(5) as u64,
+        family: row.get(6),
     })
+}
+
+fn read_posting(row: &Row) -> Posting {
+    Posting { key: Key(row.get(0)), tier: Tier::of(row.get::<_, i64>(1).into()) }
 }
 
 /// pgvector reads `[0.5, 0.25]`, which is how Rust prints a slice.

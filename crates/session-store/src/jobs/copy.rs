@@ -8,7 +8,7 @@ use crate::{
 };
 use jiff::Timestamp;
 use session_core::{Entry, SessionId, UserId, wire::SessionInfo};
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 const MESSAGES_DIFFER: &str = "the target holds other messages under this id, \
     or the source repeats a message id; mend one of them, and copy again.";
@@ -114,6 +114,10 @@ fn copy_session(
 ) -> Result<u64> {
     let head = from.head(id)?;
     copy_head(&head, to)?;
+    if id == SessionId::MEMORIES {
+        merge_memories(from, to, advance)?;
+        return Ok(head.info.count);
+    }
 
     from.walk(id, head.info.count, |entries| {
         let there = copy_page(&entries, to, id, head.info.updated_at)?;
@@ -124,6 +128,21 @@ fn copy_session(
         Ok(())
     })?;
     Ok(head.info.count)
+}
+
+/// The target may have memories of its own, so these are known by their ids and not their places.
+fn merge_memories(from: &Sessions, to: &Sessions, advance: &mut dyn FnMut(u64)) -> Result<()> {
+    let mut erased = HashSet::new();
+    from.walk(SessionId::MEMORIES, u64::MAX, |entries| {
+        advance(entries.len() as u64);
+        let messages: Vec<_> = entries.into_iter().map(|entry| entry.message).collect();
+        for message in messages.iter().filter(|message| message.forgotten) {
+            erased.extend(message.id.clone());
+        }
+        to.store().append(to.user(), SessionId::MEMORIES, &messages, Timestamp::now())?;
+        Ok(())
+    })?;
+    to.erase_memories(|entry| !entry.message.forgotten && erased.contains(entry.key().as_ref()))
 }
 
 /// Makes the session in the target or, if it is there, brings its title and agent up to date.

@@ -41,7 +41,8 @@ impl PrunePlan {
         for owner in users {
             for session in owner.all()? {
                 // Delegated sessions go when their parents do.
-                if session.updated_at < cutoff && session.parent.is_none() {
+                let is_chat = session.parent.is_none() && session.session_id != SessionId::MEMORIES;
+                if is_chat && session.updated_at < cutoff {
                     deletions.push(PlannedDeletion { owner: owner.clone(), session });
                 }
             }

@@ -1,17 +1,16 @@
 //! Brings an index level with the transcripts. Searches do this, so appends never have to.
 
 use super::{
-    corpus::{Corpus, is_searched, searched_text},
-    words,
+    corpus::{Corpus, Covered},
+    documents::{documents_of, family_of},
 };
 use crate::{
     error::{Error, Result, unless_gone},
-    index::{Batch, Document, Form, IndexedSession},
+    index::{Batch, IndexedSession},
     progress::Progress,
     store::{Head, Span},
 };
-use jiff::Timestamp;
-use session_core::{Message, Role, SessionId, limits::MIB};
+use session_core::{SessionId, limits::MIB};
 use std::collections::HashMap;
 
 const BATCH_MESSAGES: u64 = 5_000;
@@ -29,21 +28,25 @@ pub struct IndexReport {
 
 /// Indexes all that is new, in the expectation that it is much.
 pub(crate) fn update_index(corpus: &Corpus, report: &dyn Fn(Progress)) -> Result<IndexReport> {
-    let indexed = catch_up(corpus, None, report)?;
+    let covered = catch_up(corpus, None, report)?;
     corpus.index.tidy()?;
 
-    let messages = indexed.iter().map(|session| session.count).sum();
-    Ok(IndexReport { sessions: indexed.len(), messages })
+    let mut total = IndexReport::default();
+    for session in covered.all().iter().filter(|session| session.id != SessionId::MEMORIES) {
+        total.sessions += 1;
+        total.messages += session.count;
+    }
+    Ok(total)
 }
 
 /// Indexes what is new in one session or in all, and returns the sessions that are indexed.
-pub(super) fn catch_up(
+pub(crate) fn catch_up(
     corpus: &Corpus,
     only: Option<SessionId>,
     report: &dyn Fn(Progress),
-) -> Result<Vec<IndexedSession>> {
+) -> Result<Covered> {
     if let Some(id) = only {
-        return Ok(vec![catch_up_on(corpus, id)?]);
+        return Ok(Covered::new(vec![catch_up_on(corpus, id)?]));
     }
 
     // The index is read first, so that a session made meanwhile is not taken for a deleted one.
@@ -75,7 +78,7 @@ pub(super) fn catch_up(
         }
         report(Progress::new("Indexing", done, behind.len() as u64));
     }
-    Ok(level)
+    Ok(Covered::new(level))
 }
 
 fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
@@ -116,9 +119,7 @@ fn read_batch(corpus: &Corpus, head: &Head, from: u64) -> Result<Batch> {
     let mut documents = Vec::new();
     let mut retracted = Vec::new();
     for entry in &page.messages {
-        if let Some(document) = document_of(&entry.message, head.info.created_at) {
-            documents.push((entry.index, document));
-        }
+        documents.extend(documents_of(entry, &head.info));
         for key in &entry.message.retracts {
             if let Some(index) = corpus.store.index_of_key(corpus.user, id, key)? {
                 retracted.push(index);
@@ -128,34 +129,6 @@ fn read_batch(corpus: &Corpus, head: &Head, from: u64) -> Result<Batch> {
 
     let to = page.messages.last().map_or(page.count, |last| last.index + 1);
     let version = if to == head.info.count { head.version } else { 0 };
-    Ok(Batch { id, revision: page.revision, version, from, to, documents, retracted })
-}
-
-fn document_of(message: &Message, session_began: Timestamp) -> Option<Document> {
-    if !is_searched(message) {
-        return None;
-    }
-    let terms = words::spaced(&searched_text(message));
-    if terms.is_empty() {
-        return None;
-    }
-
-    let form = form_of(message);
-    // A tool result's name is its tool's, not a speaker's.
-    let speaker = match &message.name {
-        Some(name) if form != Form::ToolResult => words::spaced(name),
-        _ => String::new(),
-    };
-    let time = message.time().unwrap_or(session_began).as_millisecond();
-    Some(Document { terms, speaker, time, form })
-}
-
-fn form_of(message: &Message) -> Form {
-    if message.role == Role::Tool {
-        Form::ToolResult
-    } else if message.content.trim_end().ends_with(['?', '？']) {
-        Form::Question
-    } else {
-        Form::Statement
-    }
+    let family = page.messages.first().map_or(0, |first| family_of(&first.message));
+    Ok(Batch { id, revision: page.revision, version, from, to, family, documents, retracted })
 }

@@ -1,25 +1,38 @@
 //! One search, from its text to its hits.
 
 use super::{
-    candidates::Eligible,
     catch_up::catch_up,
-    corpus::{Corpus, searched_text},
+    corpus::{Corpus, Covered},
+    eligible::Eligible,
     query::Query,
-    rank::{Ranked, rank},
-    semantic::SemanticSearch,
+    rank::{Goal, Ranked, rank},
+    semantic::{QueryMeaning, SemanticSearch},
     snippet::snippet,
+    term_mask::TermMask,
 };
 use crate::{
     error::{Error, Result, unless_gone},
-    index::{IndexedSession, Key, Scope},
+    index::Key,
 };
-use jiff::Timestamp;
+use jiff::{Timestamp, ZonedDateTime};
 use session_core::{
     Entry, SessionId,
     limits::{MESSAGE_BYTES, QUERY_BYTES},
+    recall::Reason,
     wire::Hit,
 };
-use std::{collections::HashMap, ops::RangeInclusive, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::RangeInclusive,
+    sync::Arc,
+};
+
+/// In a query of up to this many terms, the very form that was typed beats a word's other forms.
+const MOST_VERBATIM_TERMS: usize = 2;
+const VERBATIM_BONUS: f64 = 0.5;
+/// A listing fetches this many times its length, since forks hold copies.
+const FETCHED_PER_HIT: usize = 4;
+const NO_QUERY: &str = "\"query\" is missing. Give some words, or \"since\" or \"until\".";
 
 /// Which messages a search may find. The default is all of the user's.
 #[derive(Clone, Debug, Default)]
@@ -31,6 +44,8 @@ pub struct SearchFilter {
     pub since: Option<Timestamp>,
     /// Only those up to and including this time.
     pub until: Option<Timestamp>,
+    /// The user's time, from which words such as "yesterday" are counted. By default, this machine's.
+    pub now: Option<ZonedDateTime>,
     in_view: Option<InView>,
 }
 
@@ -65,60 +80,89 @@ pub(crate) fn search(
     filter: &SearchFilter,
     limit: usize,
 ) -> Result<Vec<Hit>> {
-    if text.len() > QUERY_BYTES {
+    check_length(text)?;
+    if text.is_empty() && filter.times().is_none() {
+        return Err(Error::Invalid(NO_QUERY.into()));
+    }
+
+    let covered = catch_up(corpus, filter.session, &|_| {})?;
+    let eligible = eligible_under(filter, &covered);
+    let query = Query::parse(text, &filter.now.clone().unwrap_or_else(ZonedDateTime::now));
+    if text.trim().is_empty() && filter.times().is_some() {
+        return read_hits(corpus, &covered, &query, &newest(corpus, &eligible, limit)?);
+    }
+
+    let mut meaning = QueryMeaning::new(semantic, corpus, &eligible);
+    let ranked = rank(&*corpus.index, &query, &eligible, Goal::Search, limit, |speaker_names| {
+        // A speaker's name would draw the vector towards greetings, and is matched exactly anyway.
+        meaning.similar(&query.without(speaker_names, text), &eligible)
+    })?;
+    if meaning.unembedded > 0 {
+        let count = meaning.unembedded;
+        tracing::warn!("{count} messages are not embedded yet; `chatbot-server index` does it now");
+    }
+
+    let mut hits = read_hits(corpus, &covered, &query, &ranked)?;
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    Ok(hits)
+}
+
+pub(crate) fn check_length(query: &str) -> Result<()> {
+    if query.len() > QUERY_BYTES {
         return Err(Error::Invalid(format!(
             "\"query\" is longer than the limit of {QUERY_BYTES} bytes; use fewer words."
         )));
     }
-
-    let indexed = catch_up(corpus, filter.session, &|_| {})?;
-    let eligible = eligible_under(filter, &indexed);
-    let query = Query::parse(text);
-
-    let ranked = rank(&*corpus.index, &query, &eligible, limit, |speaker_names| {
-        // A speaker's name would draw the vector towards greetings, and is matched exactly anyway.
-        let text = query.without(speaker_names, text);
-        semantic.similar(corpus, &indexed, &text, &eligible.scope)
-    })?;
-    read_hits(corpus, &indexed, &query, &ranked)
+    Ok(())
 }
 
-fn eligible_under(filter: &SearchFilter, indexed: &[IndexedSession]) -> Eligible {
-    let mut keys = match filter.session.and_then(|id| number_of(id, indexed)) {
-        Some(number) => Key::all_of(number),
-        None => 0..=i64::MAX,
+fn eligible_under<'a>(filter: &SearchFilter, covered: &'a Covered) -> Eligible<'a> {
+    let mut eligible = match filter.session.and_then(|id| covered.with_id(id)) {
+        Some(session) => Eligible::among(covered, Key::all_of(session.number)),
+        None => Eligible::in_chats(covered),
     };
+    eligible.scope.times = filter.times();
 
-    let mut excluded = None;
     if let Some(in_view) = filter.in_view
-        && let Some(number) = number_of(in_view.session, indexed)
+        && let Some(session) = covered.with_id(in_view.session)
     {
-        let first = Key::new(number, in_view.from).0;
-        let last = *Key::all_of(number).end();
-        if last == *keys.end() {
-            // What lies at the end of the scope, the index itself can leave out.
-            keys = *keys.start()..=first - 1;
-        } else {
-            excluded = Some(first..=last);
+        eligible.leave_out_from(session, in_view.from);
+        eligible.leave_out_branches_of(session);
+    }
+    eligible
+}
+
+/// With no words to rank by, the newest messages come first.
+fn newest(corpus: &Corpus, eligible: &Eligible, limit: usize) -> Result<Vec<Ranked>> {
+    let postings = corpus.index.newest(&eligible.scope, limit.saturating_mul(FETCHED_PER_HIT))?;
+    let mut keys: Vec<Key> = postings.iter().map(|posting| posting.key).collect();
+    keys.retain(|key| eligible.admits(*key));
+    let mut documents = corpus.index.documents(&keys)?;
+    documents.sort_unstable_by_key(|(key, document)| (document.time, *key));
+
+    let mut copies = HashSet::new();
+    let mut listed = Vec::new();
+    for (key, document) in documents.into_iter().rev() {
+        let family = eligible.covered.holding(key).map_or(0, |session| session.family);
+        if family == 0 || copies.insert((family, key.index(), document.terms.clone())) {
+            let terms = TermMask::NONE;
+            listed.push(Ranked {
+                key,
+                document,
+                score: 0.0,
+                coverage: 0.0,
+                terms,
+                reason: Reason::Time,
+            });
         }
     }
-
-    Eligible {
-        scope: Scope { keys, times: filter.times() },
-        excluded,
-        message_count: indexed.iter().map(|session| session.count).sum(),
-    }
+    listed.truncate(limit);
+    Ok(listed)
 }
 
-fn number_of(id: SessionId, indexed: &[IndexedSession]) -> Option<i64> {
-    let session = indexed.iter().find(|session| session.id == id)?;
-    Some(session.number)
-}
-
-/// The text comes from the store, so what was deleted a moment ago is never shown.
 fn read_hits(
     corpus: &Corpus,
-    indexed: &[IndexedSession],
+    covered: &Covered,
     query: &Query,
     ranked: &[Ranked],
 ) -> Result<Vec<Hit>> {
@@ -127,17 +171,12 @@ fn read_hits(
     let mut titles = HashMap::new();
 
     for found in ranked {
-        let number = found.key.session();
-        let Some(session) = indexed.iter().find(|session| session.number == number) else {
+        let Some(session) = covered.holding(found.key) else {
             continue;
         };
-        let entry = corpus.store.entry(corpus.user, session.id, found.key.index());
-        let Some(entry) = unless_gone(entry)?.flatten() else {
+        let Some(entry) = corpus.entry(session.id, found.key.index())? else {
             continue;
         };
-        if entry.message.forgotten {
-            continue;
-        }
 
         bytes += entry.message.content.len();
         if bytes > MESSAGE_BYTES && !hits.is_empty() {
@@ -167,20 +206,39 @@ fn hit(session_id: SessionId, title: String, entry: Entry, found: &Ranked, query
     let id = entry.key().into_owned();
     let message = entry.message;
     let coverage = if query.is_vague { 0.0 } else { found.coverage };
+
+    let text = message.full_text();
+    let bytes = &found.document.bytes;
+    let mut snippet = snippet(text.get(bytes.clone()).unwrap_or_default(), query);
+    if bytes.start > 0 && !snippet.text.starts_with('…') {
+        snippet.text.insert(0, '…');
+    }
+    if bytes.end < text.len() && !snippet.text.ends_with('…') {
+        snippet.text.push('…');
+    }
+    let score = found.score * verbatim_factor(query, snippet.verbatim);
+
     Hit {
         session_id,
         index: entry.index,
         id,
-        snippet: snippet(&searched_text(&message), query),
+        snippet: snippet.text,
         outside: message.outside || !message.attachments.is_empty(),
         role: message.role,
         content: message.content,
-        created_at: message.created_at.unwrap_or_else(|| time_as_text(found.time)),
-        score: (found.score * 1e4).round() / 1e4,
+        created_at: message.created_at.unwrap_or_else(|| time_as_text(found.document.time)),
+        score: (score * 1e4).round() / 1e4,
         coverage: (coverage * 1e3).round() / 1e3,
         title,
         name: message.name,
     }
+}
+
+fn verbatim_factor(query: &Query, verbatim: TermMask) -> f64 {
+    if !(1..=MOST_VERBATIM_TERMS).contains(&query.terms.len()) {
+        return 1.0;
+    }
+    1.0 + VERBATIM_BONUS * verbatim.count() as f64 / query.terms.len() as f64
 }
 
 fn time_as_text(millisecond: i64) -> String {

@@ -1,20 +1,29 @@
-//! Search over one user's messages.
+//! Search over the passages of one user's messages.
 //!
 //! `find` runs a search: `catch_up` brings the index level with the transcripts, `query` reads the
-//! question, `candidates` and `semantic` propose messages, and `rank` orders them.
+//! question, `candidates` and `semantic` propose passages, and `rank` orders them.
 
 mod candidates;
 mod catch_up;
 mod corpus;
-mod dates;
-mod english;
+mod documents;
+mod eligible;
+mod embed;
 mod find;
+pub(crate) mod marks;
 mod query;
 mod rank;
 mod semantic;
 mod snippet;
 mod term_mask;
-mod words;
 
 pub use {catch_up::IndexReport, find::SearchFilter};
-pub(crate) use {catch_up::update_index, corpus::Corpus, find::search, semantic::SemanticSearch};
+pub(crate) use {
+    catch_up::{catch_up, update_index},
+    corpus::{Corpus, Covered},
+    eligible::Eligible,
+    find::{check_length, search},
+    query::{Query, TermKind},
+    rank::{Goal, Ranked, rank},
+    semantic::{QueryMeaning, SemanticSearch},
+};

@@ -3,33 +3,34 @@
 
 use super::{
     catch_up::catch_up,
-    corpus::{Corpus, is_searched, searched_text},
+    corpus::Corpus,
+    eligible::Eligible,
+    embed::{Backlog, Model},
 };
 use crate::{
     backend::Backend,
-    embedder::{Embedder, EmbedderSource},
-    error::{Error, Result, unless_gone},
-    index::{IndexedSession, Key, Scope, Similar},
+    embedder::EmbedderSource,
+    error::{Error, Result},
+    index::Similar,
     progress::Progress,
-    store::{EMBEDDINGS, Span},
+    store::EMBEDDINGS,
 };
-use session_core::{Entry, Message, SessionId, UserId, limits::MIB};
+use session_core::{SessionId, UserId, wire::EmbeddingState};
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
 
 const OFF: &str = "off";
-/// How many of the closest messages go into the ranking.
+/// How many of the closest passages go into the ranking.
 pub(super) const MOST_SIMILAR: usize = 100;
-const BATCH_MESSAGES: u64 = 16;
-/// A server may live for only one turn, so a search embeds this many messages itself. The
-/// background does the rest.
-const EMBEDDED_BY_A_SEARCH: u64 = 64;
+/// A server may live for only one turn, so a search embeds this many passages itself, which is
+/// more than a turn adds. The background does the rest.
+const EMBEDDED_BY_A_SEARCH: usize = 24;
 /// The background waits this long, so that it takes a burst of appends in one go.
 const PAUSE: Duration = Duration::from_millis(500);
-/// After a failure, words carry on alone for this long.
+/// After a failure, that user's searches go by words alone for this long.
 const RETRY_AFTER: Duration = Duration::from_secs(60);
 const SET_UP_AGAIN: &str = "`chatbot-server index --embeddings MODEL` sets it up again.";
 
@@ -44,12 +45,7 @@ pub(crate) struct SemanticSearch {
 #[derive(Default)]
 struct State {
     model: Option<Arc<Model>>,
-    failed_at: Option<Instant>,
-}
-
-struct Model {
-    label: String,
-    embedder: Box<dyn Embedder>,
+    failed_at: HashMap<UserId, Instant>,
 }
 
 #[derive(Default)]
@@ -86,43 +82,30 @@ impl SemanticSearch {
         self.backend.store.set_setting(EMBEDDINGS, label)
     }
 
-    /// The messages that are closest to `text`. None if it is off or out of order.
-    pub(super) fn similar(
-        self: &Arc<Self>,
-        corpus: &Corpus,
-        indexed: &[IndexedSession],
-        text: &str,
-        scope: &Scope,
-    ) -> Vec<Similar> {
-        self.attempt(|| {
-            let Some(model) = self.model()? else {
-                return Ok(Vec::new());
-            };
-            let is_complete =
-                model.embed_missing(corpus, indexed, EMBEDDED_BY_A_SEARCH, &mut |_| {})?;
-            if !is_complete {
-                self.enqueue(corpus.user, None);
-            }
-
-            let vector = model.embedder.embed(&[text])?.concat();
-            corpus.index.nearest(&model.label, &vector, scope, MOST_SIMILAR)
-        })
-    }
-
-    /// Embeds what is new in one session, or in all. `advance` hears how many more messages are
-    /// done.
+    /// Embeds what is new in one session, or in all. After each batch `goes_on` hears how much work
+    /// is left, and may stop it.
     pub fn embed_new(
         &self,
         corpus: &Corpus,
         only: Option<SessionId>,
-        advance: &mut dyn FnMut(u64),
-    ) -> Result<()> {
+        goes_on: &mut dyn FnMut(u64) -> bool,
+    ) -> Result<EmbeddingState> {
+        let mut state = EmbeddingState::default();
         let Some(model) = self.model()? else {
-            return Ok(());
+            return Ok(state);
         };
-        let indexed = catch_up(corpus, only, &|_| {})?;
-        model.embed_missing(corpus, &indexed, u64::MAX, advance)?;
-        Ok(())
+        let covered = catch_up(corpus, only, &|_| {})?;
+        let mut backlog = Backlog::of(&model, corpus, &covered)?;
+        while !backlog.is_empty() {
+            backlog.embed_batch(&model, corpus)?;
+            if !goes_on(backlog.work_left()) {
+                break;
+            }
+        }
+
+        state.enabled = true;
+        state.remaining = backlog.work_left();
+        Ok(state)
     }
 
     /// Has one session, or all of a user's, embedded in the background. Returns at once.
@@ -143,12 +126,12 @@ impl SemanticSearch {
     /// The thread lives for as long as there is work.
     fn work_through_queue(&self) {
         while let Some(waiting) = self.next_round() {
-            if self.attempt(|| self.model()).is_none() {
+            if matches!(self.label(), Ok(None)) {
                 continue;
             }
-            for grown in waiting {
-                let corpus = Corpus::new(&self.backend, &grown.user);
-                self.attempt(|| self.embed_new(&corpus, grown.session, &mut |_| {}));
+            for Grown { user, session } in waiting {
+                let corpus = Corpus::new(&self.backend, &user);
+                self.attempt(&user, || self.embed_new(&corpus, session, &mut |_| true));
             }
         }
     }
@@ -165,33 +148,39 @@ impl SemanticSearch {
         Some(std::mem::take(&mut queue.waiting))
     }
 
-    /// The store's model, if it has one.
-    fn model(&self) -> Result<Option<Arc<Model>>> {
-        let Some(embedders) = &self.embedders else {
-            return Ok(None);
-        };
-        let Some(label) = self.backend.store.setting(EMBEDDINGS)? else {
-            return Ok(None);
-        };
-        if label == OFF {
+    /// The label of the store's model, if it has one.
+    fn label(&self) -> Result<Option<String>> {
+        if self.embedders.is_none() {
             return Ok(None);
         }
+        Ok(self.backend.store.setting(EMBEDDINGS)?.filter(|label| label != OFF))
+    }
+
+    fn model(&self) -> Result<Option<Arc<Model>>> {
+        let (Some(embedders), Some(label)) = (&self.embedders, self.label()?) else {
+            return Ok(None);
+        };
 
         let mut state = locked(&self.state);
         let is_open = state.model.as_ref().is_some_and(|model| model.label == label);
         if !is_open {
             let embedder = embedders.open(&label, None)?;
+            // An upgrade or a copy leaves the setting without its tables. If this role may not make
+            // them and they are missing, the first use of them says so.
+            let _ = self.backend.indexes.enable_vectors();
             state.model = Some(Arc::new(Model { label, embedder }));
         }
         Ok(state.model.clone())
     }
 
-    /// Runs `work` unless something failed a moment ago. A failure is a warning.
-    fn attempt<T: Default>(&self, work: impl FnOnce() -> Result<T>) -> T {
-        let failed_at = locked(&self.state).failed_at;
-        if failed_at.is_some_and(|at| at.elapsed() < RETRY_AFTER) {
+    /// Runs `work` unless something failed for this user a moment ago. A failure is a warning.
+    fn attempt<T: Default>(&self, user: &UserId, work: impl FnOnce() -> Result<T>) -> T {
+        let mut state = locked(&self.state);
+        state.failed_at.retain(|_, at| at.elapsed() < RETRY_AFTER);
+        if state.failed_at.contains_key(user) {
             return T::default();
         }
+        drop(state);
 
         match work() {
             Ok(outcome) => outcome,
@@ -199,81 +188,59 @@ impl SemanticSearch {
             Err(Error::Unavailable(_) | Error::NotFound(_)) => T::default(),
             Err(error) => {
                 tracing::warn!("searching by words alone: {error}. {SET_UP_AGAIN}");
-                locked(&self.state).failed_at = Some(Instant::now());
+                locked(&self.state).failed_at.insert(user.clone(), Instant::now());
                 T::default()
             }
         }
     }
 }
 
-impl Model {
-    /// Embeds about `budget` messages that have no vector yet, and says whether that was all of
-    /// them.
-    fn embed_missing(
-        &self,
-        corpus: &Corpus,
-        indexed: &[IndexedSession],
-        mut budget: u64,
-        advance: &mut dyn FnMut(u64),
-    ) -> Result<bool> {
-        let embedded = corpus.index.embedded(&self.label)?;
-        for session in indexed {
-            let mut from = embedded.get(&session.number).copied().unwrap_or(0);
-            while from < session.count {
-                if budget == 0 {
-                    return Ok(false);
-                }
-                let entries = read_batch(corpus, session, from)?;
-                if entries.is_empty() {
-                    break;
-                }
-
-                let done = entries.len() as u64;
-                from += done;
-                budget = budget.saturating_sub(done);
-
-                let vectors = self.embed_entries(session.number, &entries)?;
-                corpus.index.add_vectors(&self.label, Key::new(session.number, from), &vectors)?;
-                advance(done);
-            }
-        }
-        Ok(true)
-    }
-
-    fn embed_entries(&self, session: i64, entries: &[Entry]) -> Result<Vec<(Key, Vec<f32>)>> {
-        let mut keys = Vec::new();
-        let mut texts = Vec::new();
-        for entry in entries {
-            if let Some(text) = embedded_text(&entry.message) {
-                keys.push(Key::new(session, entry.index));
-                texts.push(text);
-            }
-        }
-        if texts.is_empty() {
-            return Ok(Vec::new());
-        }
-
-        let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
-        let vectors = self.embedder.embed(&texts)?;
-        Ok(keys.into_iter().zip(vectors).collect())
-    }
+/// Search by meaning on behalf of one query, which is embedded once, when it is first needed.
+pub(crate) struct QueryMeaning<'a> {
+    semantic: &'a Arc<SemanticSearch>,
+    corpus: &'a Corpus<'a>,
+    /// The passages that are worth embedding first.
+    wanted: &'a Eligible<'a>,
+    vector: Option<Vec<f32>>,
+    /// How many messages it could not reach.
+    pub unembedded: u64,
 }
 
-/// Empty if the session has been deleted meanwhile.
-fn read_batch(corpus: &Corpus, session: &IndexedSession, from: u64) -> Result<Vec<Entry>> {
-    let span = Span::starting(from, BATCH_MESSAGES.min(session.count - from), MIB);
-    let page = unless_gone(corpus.store.read(corpus.user, session.id, &span))?;
-    Ok(page.map(|page| page.messages).unwrap_or_default())
-}
-
-fn embedded_text(message: &Message) -> Option<String> {
-    let text = searched_text(message);
-    if !is_searched(message) || text.trim().is_empty() {
-        return None;
+impl<'a> QueryMeaning<'a> {
+    pub fn new(
+        semantic: &'a Arc<SemanticSearch>,
+        corpus: &'a Corpus<'a>,
+        wanted: &'a Eligible<'a>,
+    ) -> Self {
+        Self { semantic, corpus, wanted, vector: None, unembedded: 0 }
     }
-    match &message.name {
-        Some(name) => Some(format!("{name}: {text}")),
-        None => Some(text),
+
+    /// The passages that are closest to `text`. None if meaning is off or out of order.
+    pub fn similar(&mut self, text: &str, eligible: &Eligible) -> Vec<Similar> {
+        let semantic = self.semantic;
+        semantic.attempt(self.corpus.user, || {
+            let Some(model) = semantic.model()? else {
+                return Ok(Vec::new());
+            };
+            if self.vector.is_none() {
+                self.embed_newest(&model)?;
+                self.vector = Some(model.embedder.embed(&[text])?.concat());
+            }
+            let vector = self.vector.as_deref().unwrap_or_default();
+            self.corpus.index.nearest(&model.label, vector, &eligible.scope, MOST_SIMILAR)
+        })
+    }
+
+    fn embed_newest(&mut self, model: &Model) -> Result<()> {
+        let mut backlog = Backlog::of(model, self.corpus, self.wanted.covered)?;
+        backlog.retain(|key| self.wanted.admits(key));
+        backlog.embed_up_to(model, self.corpus, EMBEDDED_BY_A_SEARCH)?;
+
+        if !backlog.is_empty() {
+            self.unembedded = backlog.messages_left();
+            self.semantic.enqueue(self.corpus.user, None);
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,7 @@
 //! The part of a message that shows why it was found.
 
-use super::{query::Query, term_mask::TermMask, words};
+use super::{query::Query, term_mask::TermMask};
+use crate::language::words::{self, Purpose};
 use std::ops::Range;
 
 const SNIPPET_BYTES: usize = 240;
@@ -15,8 +16,14 @@ struct Match {
     term: TermMask,
 }
 
+pub(super) struct Snippet {
+    pub text: String,
+    /// The query's terms that the text has just as the query wrote them, but for letter case.
+    pub verbatim: TermMask,
+}
+
 /// The stretch of `text` with the most different query terms, each match between `«` and `»`.
-pub(super) fn snippet(text: &str, query: &Query) -> String {
+pub(super) fn snippet(text: &str, query: &Query) -> Snippet {
     let matches = find_matches(text, query);
     let stretch = stretch_around(text, richest_start(&matches));
 
@@ -28,17 +35,29 @@ pub(super) fn snippet(text: &str, query: &Query) -> String {
     if stretch.end < text.len() {
         shown.push('…');
     }
-    shown
+    Snippet { text: shown, verbatim: verbatim_terms(text, &matches, query) }
+}
+
+fn verbatim_terms(text: &str, matches: &[Match], query: &Query) -> TermMask {
+    let mut verbatim = TermMask::NONE;
+    for Match { at, term } in matches {
+        let written = text[at.clone()].to_lowercase();
+        if term.places().any(|place| query.terms[place].written.to_lowercase() == written) {
+            verbatim |= *term;
+        }
+    }
+    verbatim
 }
 
 /// In the order of their starts. They may overlap, as a compound does its parts.
 fn find_matches(text: &str, query: &Query) -> Vec<Match> {
     let mut matches = Vec::new();
-    words::terms(text, |term| {
-        if let Some(place) = query.place_of(&term.text) {
+    for term in words::terms(text, Purpose::Index) {
+        if let Some(place) = query.place_of(&term.text).or_else(|| query.place_of_loose(&term.text))
+        {
             matches.push(Match { at: term.at, term: TermMask::only(place) });
         }
-    });
+    }
     matches.sort_by_key(|found| found.at.start);
     matches
 }
@@ -111,16 +130,20 @@ fn push_unmarked(shown: &mut String, text: &str) {
 mod tests {
     use super::*;
 
+    fn shown(text: &str, query: &str) -> String {
+        snippet(text, &Query::parse(query, &jiff::ZonedDateTime::default())).text
+    }
+
     #[test]
     fn matches_are_marked_and_nothing_else_is() {
-        let shown = snippet("我们去北京了 «with» Dogs", &Query::parse("北京 dog"));
+        let shown = shown("我们去北京了 «with» Dogs", "北京 dog");
         assert_eq!(shown, "我们去«北京»了 \"with\" «Dogs»");
     }
 
     #[test]
     fn a_long_text_is_cut_to_the_stretch_with_the_most_terms() {
         let long = format!("red {} a red foo-bar {}", "x ".repeat(300), "y ".repeat(300));
-        let shown = snippet(&long, &Query::parse("red foo-bar"));
+        let shown = shown(&long, "red foo-bar");
         assert!(shown.starts_with("…x"), "{shown}");
         assert!(shown.contains("a «red» «foo-bar» y"), "{shown}");
         assert!(shown.ends_with('…'), "{shown}");

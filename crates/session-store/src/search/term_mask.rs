@@ -4,7 +4,7 @@ use std::ops::{BitOr, BitOrAssign};
 
 /// Some of a query's terms: one bit for each, by its place in the query.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct TermMask(u64);
+pub(crate) struct TermMask(u64);
 
 impl TermMask {
     pub const NONE: Self = Self(0);
@@ -19,6 +19,10 @@ impl TermMask {
 
     pub fn count(self) -> usize {
         self.0.count_ones() as usize
+    }
+
+    pub fn within(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 
     pub fn without(self, other: Self) -> Self {

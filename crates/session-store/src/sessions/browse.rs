@@ -48,9 +48,14 @@ impl Sessions {
         Ok(self.last_used_first()?.iter().map(|listed| listed.id).collect())
     }
 
-    /// Every session, delegated ones too, last used first.
+    /// Every session, delegated ones too, last used first. The session of memories, which is in no
+    /// other listing, comes last.
     pub fn all(&self) -> Result<Vec<SessionInfo>> {
-        Ok(self.browse(usize::MAX, None, Listing::WithDelegated)?.sessions)
+        let mut all = self.browse(usize::MAX, None, Listing::WithDelegated)?.sessions;
+        let memories =
+            ListedSession { id: SessionId::MEMORIES, updated_at: Timestamp::now(), version: 0 };
+        all.extend(self.describe(&memories)?);
+        Ok(all)
     }
 
     /// A page of up to `limit` sessions, last used first. `cursor` is the `next_cursor` of the page
@@ -94,6 +99,7 @@ impl Sessions {
 
     fn last_used_first(&self) -> Result<Vec<ListedSession>> {
         let mut all = self.store().list(&self.user)?;
+        all.retain(|listed| listed.id != SessionId::MEMORIES);
         all.sort_unstable_by_key(|listed| Reverse(Recency::of(listed)));
         Ok(all)
     }

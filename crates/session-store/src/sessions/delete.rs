@@ -5,8 +5,12 @@ use crate::error::{Error, Result, unless_gone};
 use session_core::SessionId;
 
 impl Sessions {
-    /// Removes a session and those that it delegated, from the store and from search, for good.
+    /// Removes a session and those that it delegated, from the store and from search, for good. The
+    /// memories that came from it go too.
     pub fn delete(&self, id: SessionId) -> Result<()> {
+        if id != SessionId::MEMORIES {
+            self.forget_memories_from_session(id)?;
+        }
         self.delete_unless_longer(id, u64::MAX)
     }
 
@@ -32,6 +36,15 @@ impl Sessions {
             self.index().remove(descendant)?;
         }
         Ok(())
+    }
+
+    /// A session that is not there has none to erase: its memories may have been imported alone, or
+    /// spared when it was pruned.
+    fn forget_memories_from_session(&self, id: SessionId) -> Result<()> {
+        if let Err(gone @ Error::NotFound(_)) = self.head(id) {
+            return Err(gone);
+        }
+        self.forget_memories_from(|source| source.session_id == id)
     }
 
     /// Damage must not keep a session from being deleted.

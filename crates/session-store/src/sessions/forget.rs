@@ -12,7 +12,8 @@ impl Sessions {
     /// Erases the message at `index` for good, leaving an empty marker so that no index shifts.
     ///
     /// Summaries that cover it go whole, since they may hold it in other words, and so do the
-    /// model's search results that may quote it, in this session and in others.
+    /// model's search results that may quote it, in this session and in others, and the
+    /// memories that came from it.
     pub fn forget(&self, id: SessionId, index: u64) -> Result<()> {
         let head = self.head(id)?;
         let Some(target) = self.store().entry(&self.user, id, index)? else {
@@ -22,6 +23,8 @@ impl Sessions {
             )));
         };
 
+        // Memories go first, so that a repeat after a crash still finds the message.
+        self.forget_memories_from(|source| source.session_id == id && source.index == index)?;
         self.erase_where(id, |entry| self.may_hold(id, entry, index))?;
 
         let said_at = target.message.time().unwrap_or(head.info.created_at);
@@ -46,7 +49,7 @@ impl Sessions {
 
     /// What the model looked up from another session names the one in which it was found.
     fn erase_lookups_elsewhere(&self, id: SessionId, since: Timestamp) -> Result<()> {
-        let name = id.to_string();
+        let name = id.short();
         for other in self.store().list(&self.user)? {
             if other.id == id || other.updated_at < since {
                 continue;
@@ -55,14 +58,19 @@ impl Sessions {
                 Ok(view::is_lookup(&entry.message) && entry.message.content.contains(&name))
             });
             match erased {
-                Ok(()) | Err(Error::NotFound(_) | Error::Damaged { .. }) => {}
+                Ok(_) | Err(Error::NotFound(_) | Error::Damaged { .. }) => {}
                 Err(error) => return Err(error),
             }
         }
         Ok(())
     }
 
-    fn erase_where(&self, id: SessionId, must_go: impl Fn(&Entry) -> Result<bool>) -> Result<()> {
+    /// Says whether there was any such message.
+    pub(super) fn erase_where(
+        &self,
+        id: SessionId,
+        must_go: impl Fn(&Entry) -> Result<bool>,
+    ) -> Result<bool> {
         let mut markers = Vec::new();
         self.walk(id, u64::MAX, |entries| {
             for entry in &entries {
@@ -74,9 +82,10 @@ impl Sessions {
         })?;
 
         if markers.is_empty() {
-            return Ok(());
+            return Ok(false);
         }
-        self.store().overwrite(&self.user, id, &markers)
+        self.store().overwrite(&self.user, id, &markers)?;
+        Ok(true)
     }
 }
 

@@ -8,9 +8,10 @@ mod context;
 mod delete;
 mod forget;
 mod handle;
+mod memories;
 mod read;
 mod search;
 mod write;
 
 pub(crate) use {bookmarks::Bookmarks, handle::Shared};
-pub use {bookmarks::Listing, handle::Sessions};
+pub use {bookmarks::Listing, handle::Sessions, memories::NewMemory};

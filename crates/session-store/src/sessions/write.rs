@@ -61,12 +61,13 @@ impl Sessions {
         let now = Timestamp::now();
         let stamped = messages.into_iter().map(|message| self.stamp(message, now)).collect();
         let mut receipt = self.add(id, stamped, now)?;
+        self.shared.semantic.enqueue(&self.user, Some(id));
         receipt.author.clone_from(&self.author);
         Ok(receipt)
     }
 
     /// As [`append`](Self::append), for an import: the messages get no id and no time, and the
-    /// session counts as last used `at`.
+    /// session counts as last used `at`. Call [`embed`](Self::embed) when the import is done.
     pub fn restore(&self, id: SessionId, messages: Vec<Message>, at: Timestamp) -> Result<u64> {
         Ok(self.add(id, messages, at)?.count)
     }
@@ -91,9 +92,7 @@ impl Sessions {
             }
         }
 
-        let receipt = self.store().append(&self.user, id, &messages, at)?;
-        self.shared.semantic.enqueue(&self.user, Some(id));
-        Ok(receipt)
+        self.store().append(&self.user, id, &messages, at)
     }
 
     /// Copies the first `count` messages, or all, into a new session, and returns its id.

@@ -220,3 +220,20 @@ fn only_a_format_that_we_know_is_opened() {
     let refused = SessionStore::open(&fixture.location).err();
     assert!(matches!(refused, Some(Error::Damaged { .. })), "{refused:?}");
 }
+
+#[test]
+fn an_index_of_the_first_release_is_replaced_and_leaves_no_words() {
+    let fixture = StoreFixture::json();
+    let id = fixture.start([user("otter")]);
+    let old = rusqlite::Connection::open(fixture.path(".chatbot/cache/search.db")).unwrap();
+    old.execute_batch("CREATE VIRTUAL TABLE words USING fts5(terms); PRAGMA user_version = 1")
+        .unwrap();
+    old.execute("INSERT INTO words VALUES (?)", [SECRET]).unwrap();
+    drop(old);
+    assert_ne!(fixture.files_holding(SECRET).len(), 0);
+
+    fixture.sessions.forget(id, 0).unwrap();
+    fixture.assert_secret_is_gone();
+    fixture.append(id, [user("heron")]);
+    assert_eq!(fixture.find("heron"), ["heron"]);
+}

@@ -148,3 +148,45 @@ fn new_messages_can_be_embedded_in_the_background() {
     store.sessions(UserId::default()).append(id, vec![user("my beagle")]).unwrap();
     assert_eq!(embedded.recv_timeout(Duration::from_secs(20)).unwrap(), "my beagle");
 }
+
+#[test]
+fn another_form_of_a_word_is_a_hit_below_the_word_itself() {
+    on_each_store(|fixture| {
+        for (query, other_form) in [
+            ("собака", "собаку"),
+            ("Rechnung", "Rechnungen"),
+            ("canción", "canciones"),
+            ("kitap", "Kitaplarımı"),
+            ("مدرسة", "المدرسة"),
+            ("Warszawa", "Warszawie"),
+            ("Versicherung", "Krankenversicherung"),
+            ("Mueller", "Müller"),
+            ("Schröder", "I met Schroeder"),
+            ("hôtel", "l'hôtel"),
+        ] {
+            fixture.start([user(query)]);
+            fixture.start([user(other_form)]);
+            let hits = fixture.sessions.search(query, &SearchFilter::default(), 9).unwrap();
+            let found: Vec<_> = hits.iter().map(|hit| hit.content.as_str()).collect();
+            assert_eq!(found, [query, other_form]);
+        }
+    });
+}
+
+#[test]
+fn passages_are_embedded_and_peoples_words_in_all_sessions_come_first() {
+    let fixture = StoreFixture::json();
+    let long_reply = format!("{}\n\nGet a beagle.", "Consider your options. ".repeat(100));
+    fixture.start([user("first"), assistant(&long_reply)]);
+    fixture.start([user("second"), assistant("reply")]);
+
+    let (options, embedded) = with_dog_model();
+    let store = SessionStore::open_with(&fixture.location, options).unwrap();
+    store.choose_embeddings("dogs", &|_| {}).unwrap();
+    store.sessions(UserId::default()).embed(&|_| {}).unwrap();
+
+    let texts: Vec<String> = embedded.try_iter().skip(1).collect();
+    assert_eq!(texts[..3], ["second", "first", "reply"]);
+    assert_eq!(texts[3..].concat(), long_reply);
+    assert_eq!(find(&store, "dog", &SearchFilter::default()), [long_reply]);
+}

@@ -1,8 +1,8 @@
-//! How close in meaning to the query messages and their sessions are.
+//! How close in meaning to the query passages and their sessions are.
 
 use crate::{
     index::{Key, Similar},
-    search::{candidates::Eligible, semantic::MOST_SIMILAR},
+    search::{eligible::Eligible, semantic::MOST_SIMILAR},
 };
 use std::collections::HashMap;
 

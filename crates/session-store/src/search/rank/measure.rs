@@ -1,25 +1,26 @@
-//! A close look at some messages: how strongly each holds each term, by BM25.
+//! A close look at some passages: how strongly each holds each term, by BM25.
 
-use super::closeness::Closeness;
+use super::{closeness::Closeness, neighbours::neighbours};
 use crate::{
     error::Result,
     index::{Document, Index, Key},
+    language::words::LOOSE_MARK,
     search::{
-        candidates::{Candidates, Eligible, REACH},
-        query::Query,
-        term_mask::TermMask,
+        candidates::Candidates, eligible::Eligible, marks, query::Query, term_mask::TermMask,
     },
 };
 use std::collections::HashMap;
 
 /// BM25's `k1`: how soon the repeats of a term stop counting.
 const SATURATION: f64 = 1.2;
-/// BM25's `b`: how much less a term counts in a long message.
+/// BM25's `b`: how much less a term counts in a long passage.
 const LENGTH_PENALTY: f64 = 0.3;
 /// In terms.
 pub(super) const USUAL_LENGTH: f64 = 30.0;
+/// How strong another form of a word is, against the word itself.
+const LOOSE_STRENGTH: f64 = 0.6;
 
-pub(super) struct MeasuredMessage {
+pub(super) struct MeasuredPassage {
     pub document: Document,
     /// One for each of the query's terms, and at last one for meaning.
     pub strengths: Vec<f64>,
@@ -28,79 +29,123 @@ pub(super) struct MeasuredMessage {
     pub length: f64,
 }
 
-impl MeasuredMessage {
-    fn new(query: &Query, document: Document) -> Self {
+/// Tells at a glance that most terms are none of the query's.
+struct TermFilter {
+    /// For each first byte, a bit for each length.
+    lengths: [u32; 256],
+}
+
+impl TermFilter {
+    fn of(query: &Query) -> Self {
+        let mut filter = Self { lengths: [0; 256] };
+        for term in &query.terms {
+            for text in term.loose.iter().chain([&term.text]) {
+                let (first, length) = Self::slot_of(text);
+                filter.lengths[first] |= length;
+            }
+        }
+        filter
+    }
+
+    fn may_match(&self, text: &str) -> bool {
+        let (first, length) = Self::slot_of(text);
+        self.lengths[first] & length != 0
+    }
+
+    fn slot_of(text: &str) -> (usize, u32) {
+        (text.bytes().next().unwrap_or(0).into(), 1 << (text.len() % 32))
+    }
+}
+
+impl MeasuredPassage {
+    fn new(query: &Query, filter: &TermFilter, document: Document) -> Self {
         let mut counts = vec![0.0; query.terms.len()];
         let mut terms = TermMask::NONE;
         let mut length = 0.0;
-        for term in document.terms.split(' ') {
-            length += 1.0;
+        for term in document.terms.split_ascii_whitespace() {
+            if !term.starts_with([LOOSE_MARK, marks::SIGN]) {
+                length += 1.0;
+            }
+            if !filter.may_match(term) {
+                continue;
+            }
             if let Some(place) = query.place_of(term) {
                 counts[place] += 1.0;
+                terms |= TermMask::only(place);
+            } else if let Some(place) = query.place_of_loose(term) {
                 terms |= TermMask::only(place);
             }
         }
 
-        let strengths = counts.into_iter().map(|count| strength(count, length)).collect();
+        let mut strengths = Vec::with_capacity(counts.len() + 1);
+        for (place, count) in counts.into_iter().enumerate() {
+            if count == 0.0 && terms.contains(place) {
+                strengths.push(LOOSE_STRENGTH * strength(1.0, length));
+            } else {
+                strengths.push(strength(count, length));
+            }
+        }
         Self { document, strengths, terms, length }
     }
 
-    /// The place of the query's term that names this message's speaker.
+    /// The place of the query's term that names this passage's speaker.
     pub fn speaker_named_in(&self, query: &Query) -> Option<usize> {
-        self.document.speaker.split(' ').find_map(|name| query.place_of(name))
+        self.document.speaker.split_ascii_whitespace().find_map(|name| query.place_of(name))
     }
 }
 
-/// How strongly a message of that length holds a term that it has `count` times.
+/// How strongly a passage of that length holds a term that it has `count` times.
 fn strength(count: f64, length: f64) -> f64 {
     let damping = SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length / USUAL_LENGTH);
     count * (SATURATION + 1.0) / (count + damping)
 }
 
-/// The messages that have been measured so far.
+/// The passages that have been measured so far.
 pub(super) struct Measurements<'a> {
     index: &'a dyn Index,
     query: &'a Query,
-    eligible: &'a Eligible,
-    pub messages: HashMap<Key, MeasuredMessage>,
+    filter: TermFilter,
+    eligible: &'a Eligible<'a>,
+    pub passages: HashMap<Key, MeasuredPassage>,
 }
 
 impl<'a> Measurements<'a> {
     pub fn new(index: &'a dyn Index, query: &'a Query, eligible: &'a Eligible) -> Self {
-        Self { index, query, eligible, messages: HashMap::new() }
+        Self { index, query, filter: TermFilter::of(query), eligible, passages: HashMap::new() }
     }
 
-    /// Measures the shortlist, and those of its neighbours that can matter.
-    pub fn add_shortlist(&mut self, shortlist: &[Key], candidates: &Candidates) -> Result<()> {
-        // For a single word, a neighbour that lacks it matters only if the word is its speaker's
-        // name.
-        if self.query.terms.len() == 1 {
-            let around = shortlist.iter().copied().flat_map(with_neighbours);
-            self.add(around.filter(|key| candidates.contains(*key)))?;
+    /// For a search by one word, a neighbour that lacks it matters only if the word is a speaker's
+    /// name.
+    pub fn add_with_holding_neighbours(
+        &mut self,
+        keys: &[Key],
+        candidates: &Candidates,
+    ) -> Result<()> {
+        self.add(keys.iter().copied())?;
+        let has_speakers = self.passages.values().any(|found| !found.document.speaker.is_empty());
 
-            if self.messages.values().all(|message| message.document.speaker.is_empty()) {
-                return Ok(());
-            }
-        }
-        self.add_with_neighbours(shortlist.iter().copied())
+        let mut around = self.neighbours_of(keys);
+        around.retain(|key| has_speakers || candidates.contains(*key));
+        self.add(around.into_iter())
     }
 
-    pub fn add_with_neighbours(&mut self, keys: impl Iterator<Item = Key>) -> Result<()> {
-        self.add(keys.flat_map(with_neighbours))
+    pub fn add_with_neighbours(&mut self, keys: &[Key]) -> Result<()> {
+        self.add(keys.iter().copied())?;
+        self.add(self.neighbours_of(keys).into_iter())
     }
 
-    /// Meaning is one more term, so it too spreads to the messages around.
+    /// Meaning is one more term, so it too spreads to the passages around.
     pub fn add_meaning(&mut self, closeness: &Closeness) {
-        for (key, message) in &mut self.messages {
-            message.strengths.push(closeness.strength(*key));
+        for (key, passage) in &mut self.passages {
+            passage.strengths.push(closeness.strength(*key));
         }
     }
 
-    /// The query's terms that name the speaker of some message.
+    /// The query's terms that name the speaker of some passage.
     pub fn speaker_names(&self) -> TermMask {
         let mut names = TermMask::NONE;
-        for message in self.messages.values() {
-            if let Some(place) = message.speaker_named_in(self.query) {
+        for passage in self.passages.values() {
+            if let Some(place) = passage.speaker_named_in(self.query) {
                 names |= TermMask::only(place);
             }
         }
@@ -108,9 +153,9 @@ impl<'a> Measurements<'a> {
     }
 
     /// Measures those of `keys` that are eligible and not yet measured.
-    fn add(&mut self, keys: impl Iterator<Item = Key>) -> Result<()> {
+    pub fn add(&mut self, keys: impl Iterator<Item = Key>) -> Result<()> {
         let mut keys: Vec<Key> = keys
-            .filter(|key| self.eligible.admits(*key) && !self.messages.contains_key(key))
+            .filter(|key| self.eligible.admits(*key) && !self.passages.contains_key(key))
             .collect();
         if keys.is_empty() {
             return Ok(());
@@ -118,16 +163,22 @@ impl<'a> Measurements<'a> {
         keys.sort_unstable();
         keys.dedup();
 
+        self.passages.reserve(keys.len());
         for (key, document) in self.index.documents(&keys)? {
             if self.eligible.admits_time(document.time) {
-                self.messages.insert(key, MeasuredMessage::new(self.query, document));
+                self.passages.insert(key, MeasuredPassage::new(self.query, &self.filter, document));
             }
         }
         Ok(())
     }
-}
 
-fn with_neighbours(key: Key) -> impl Iterator<Item = Key> {
-    let reach = REACH as i64;
-    (key.0 - reach..=key.0 + reach).map(Key)
+    fn neighbours_of(&self, keys: &[Key]) -> Vec<Key> {
+        let mut around = Vec::new();
+        for key in keys {
+            if let Some(passage) = self.passages.get(key) {
+                around.extend(neighbours(*key, &passage.document).iter().map(|near| near.key));
+            }
+        }
+        around
+    }
 }

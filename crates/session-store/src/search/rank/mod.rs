@@ -1,4 +1,4 @@
-//! Ranking for conversations. BM25 scores a message's own words; the messages around it, its
+//! Ranking for conversations. BM25 scores a passage's own words; the passages around it, its
 //! session, its speaker and its date then adjust that, because an answer seldom repeats its
 //! question.
 //!
@@ -6,9 +6,14 @@
 
 mod closeness;
 mod measure;
+mod neighbours;
+mod period_sample;
 mod score;
 mod stages;
 #[cfg(test)]
 mod tests;
 
-pub(super) use {score::Ranked, stages::rank};
+pub(crate) use {
+    score::{Goal, Ranked},
+    stages::rank,
+};

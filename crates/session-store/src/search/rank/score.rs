@@ -1,50 +1,71 @@
-//! A message's score: the weight of what it and its neighbours hold, times a factor for each other
+//! A passage's score: the weight of what it and its neighbours hold, times a factor for each other
 //! thing that is known of it.
 
 use super::{
     closeness::Closeness,
-    measure::{MeasuredMessage, Measurements, USUAL_LENGTH},
+    measure::{MeasuredPassage, Measurements, USUAL_LENGTH},
+    neighbours::neighbours,
 };
 use crate::{
-    index::{Form, Key},
-    search::{candidates::Candidates, query::Query, term_mask::TermMask},
+    index::{Document, Form, Key, Voice},
+    search::{
+        candidates::Candidates,
+        query::{Query, TermKind},
+        term_mask::TermMask,
+    },
 };
 use jiff::Timestamp;
+use session_core::recall::Reason;
 use std::collections::HashMap;
 
 /// A speaker's name in a text is mostly a greeting.
 const NAME_WEIGHT: f64 = 0.2;
 /// What a cosine of 1 is worth, against the sum of the terms' weights.
 const MEANING_WEIGHT: f64 = 1.5;
+/// What it is worth to stand for the query's period, against the sum of the terms' weights.
+const PERIOD_WEIGHT: f64 = 0.25;
 /// A query with fewer terms than this is taken literally.
 const FEWEST_TERMS_OF_A_QUESTION: usize = 3;
 
-/// The share of a term's strength that a message gets from a neighbour at that offset.
-const NEIGHBOUR_SHARES: [(i64, f64); 4] = [(-1, 0.5), (1, 0.35), (-2, 0.35), (2, 0.25)];
-/// The share when the message before it is a question, which it presumably answers.
+/// The share that a question lends to the message after it, which presumably answers it.
 const ANSWER_SHARE: f64 = 0.9;
 /// A term that is already there gains little from being nearby too.
 const REPEAT_SHARE: f64 = 0.2;
 
 /// What a session gains from holding all of the terms somewhere.
 const SESSION_BONUS: f64 = 1.2;
-/// What a session gains from the cosine of its closest message.
+/// What a session gains from the cosine of its closest passage.
 const SESSION_MEANING_BONUS: f64 = 2.0;
 const QUESTION_FACTOR: f64 = 0.8;
-const TOOL_RESULT_FACTOR: f64 = 0.6;
+const SHORT_REPLY_FACTOR: f64 = 0.7;
+const LONG_REPLY_FACTOR: f64 = 0.45;
+const FILE_FACTOR: f64 = 0.8;
+const TOOL_RESULT_FACTOR: f64 = 0.5;
 const SPEAKER_BONUS: f64 = 0.8;
 const DATE_BONUS: f64 = 3.0;
+const LENGTH_EXPONENT: f64 = 0.25;
 
-/// From this cosine on, a message counts as holding that share of the query.
+/// From this cosine on, a passage counts as holding that share of the query.
 const RELATED: f64 = 0.35;
 
-pub(in crate::search) struct Ranked {
+/// What the ranking is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Goal {
+    /// Hits for someone to read, one for each message.
+    Search,
+    /// Passages to quote to a model.
+    Recall,
+}
+
+pub(crate) struct Ranked {
     pub key: Key,
+    pub document: Document,
     pub score: f64,
-    /// How much of the query the message itself holds, from 0 to 1.
+    /// How much of the query its message holds, from 0 to 1.
     pub coverage: f64,
-    /// Unix time in milliseconds.
-    pub time: i64,
+    /// The query's terms that the passage itself holds.
+    pub terms: TermMask,
+    pub reason: Reason,
 }
 
 /// What the person who searches is after.
@@ -52,14 +73,22 @@ pub(in crate::search) struct Ranked {
 enum Intent {
     /// Someone who types a word or two, or words that a message has, wants those words.
     TheWords,
-    /// For a question that no message matches whole, the messages around the matches may answer it.
+    /// For a question that no passage matches whole, those around the matches may answer it.
     AnAnswer,
+}
+
+/// All that is known of the passages, apart from their own words.
+pub(super) struct Evidence<'a> {
+    pub candidates: &'a Candidates,
+    pub closeness: &'a Closeness,
+    /// How well each of these stands for the query's period.
+    pub period_sample: &'a HashMap<Key, f64>,
 }
 
 pub(super) struct Scorer<'a> {
     query: &'a Query,
-    messages: &'a HashMap<Key, MeasuredMessage>,
-    closeness: &'a Closeness,
+    passages: &'a HashMap<Key, MeasuredPassage>,
+    evidence: Evidence<'a>,
     terms_by_session: HashMap<i64, TermMask>,
     /// One for each of the query's terms, and at last one for meaning.
     weights: Vec<f64>,
@@ -71,88 +100,120 @@ pub(super) struct Scorer<'a> {
 impl<'a> Scorer<'a> {
     pub fn new(
         query: &'a Query,
-        candidates: &Candidates,
+        goal: Goal,
         measurements: &'a Measurements,
-        closeness: &'a Closeness,
+        evidence: Evidence<'a>,
     ) -> Self {
         let speaker_names = measurements.speaker_names();
 
-        let mut weights = candidates.weights.clone();
+        let mut weights = evidence.candidates.weights.clone();
         for place in speaker_names.places() {
             weights[place] *= NAME_WEIGHT;
         }
         let total_weight = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         weights.push(MEANING_WEIGHT * total_weight.max(1.0));
 
+        let intent = match goal {
+            Goal::Search => intent_of(query, speaker_names, measurements),
+            Goal::Recall => Intent::AnAnswer,
+        };
         Self {
             query,
-            messages: &measurements.messages,
-            closeness,
-            terms_by_session: candidates.terms_by_session(),
+            passages: &measurements.passages,
+            terms_by_session: evidence.candidates.terms_by_session(),
+            evidence,
             weights,
             total_weight,
-            intent: intent_of(query, speaker_names, measurements),
+            intent,
         }
     }
 
-    /// Every message that has something to do with the query, in any order.
-    pub fn score_all(&self) -> Vec<Ranked> {
-        let mut ranked = Vec::new();
-        for (&key, message) in self.messages {
-            let matches_itself =
-                message.terms != TermMask::NONE || self.closeness.cosine(key).is_some();
-            if self.intent == Intent::TheWords && !matches_itself {
-                continue;
-            }
-
-            let scored = self.score(key, message);
-            if scored.score > 0.0 {
-                ranked.push(scored);
-            }
+    /// It is 0 for a passage that has nothing to do with the query.
+    pub fn score(&self, key: Key, passage: &MeasuredPassage) -> f64 {
+        if self.intent == Intent::TheWords && self.reason(key, passage) == Reason::Context {
+            return 0.0;
         }
-        ranked
-    }
 
-    fn score(&self, key: Key, message: &MeasuredMessage) -> Ranked {
-        let word_coverage = message.terms.weight(&self.weights) / self.total_weight;
-        let time = message.document.time;
-
-        let mut score = self.weight_with_neighbours(key, message);
+        let mut score = self.weight_with_neighbours(key, passage) + self.period_weight(key);
         score *= self.session_words_factor(key.session());
         score *= self.session_meaning_factor(key.session());
-        score *= form_factor(message.document.form);
+        score *= form_factor(passage.document.form);
+        score *= voice_factor(&passage.document);
         score *= match self.intent {
-            Intent::TheWords => coverage_factor(word_coverage),
-            Intent::AnAnswer => length_factor(message.length),
+            Intent::TheWords => coverage_factor(self.word_coverage(key, passage)),
+            Intent::AnAnswer => length_factor(passage.length),
         };
-        score *= self.speaker_factor(message);
-        score *= self.date_factor(time);
-
-        let coverage = match self.closeness.cosine(key) {
-            Some(cosine) if cosine >= RELATED => cosine.max(word_coverage),
-            _ => word_coverage,
-        };
-        Ranked { key, score, coverage, time }
+        score *= self.speaker_factor(passage);
+        score * self.date_factor(passage.document.time)
     }
 
-    /// The weight of the terms that a message holds, or borrows from the messages around it.
-    fn weight_with_neighbours(&self, key: Key, message: &MeasuredMessage) -> f64 {
-        let mut strengths = message.strengths.clone();
-        for (offset, usual_share) in NEIGHBOUR_SHARES {
-            let Some(neighbour) = self.messages.get(&Key(key.0 + offset)) else {
+    pub fn describe(&self, key: Key, passage: &MeasuredPassage, score: f64) -> Ranked {
+        let mut coverage = self.word_coverage(key, passage);
+        if let Some(cosine) = self.evidence.closeness.cosine(key)
+            && cosine >= RELATED
+        {
+            coverage = coverage.max(cosine);
+        }
+        let document = passage.document.clone();
+        Ranked {
+            key,
+            document,
+            score,
+            coverage,
+            terms: passage.terms,
+            reason: self.reason(key, passage),
+        }
+    }
+
+    fn reason(&self, key: Key, passage: &MeasuredPassage) -> Reason {
+        if passage.terms.without(self.query.mask_of(TermKind::Earlier)) != TermMask::NONE {
+            Reason::Words
+        } else if self.evidence.period_sample.contains_key(&key) {
+            Reason::Time
+        } else if passage.terms != TermMask::NONE {
+            Reason::FollowUp
+        } else if self.evidence.closeness.cosine(key).is_some() {
+            Reason::Meaning
+        } else {
+            Reason::Context
+        }
+    }
+
+    /// The share of the query's own terms that the message holds or, if it is more, of those from
+    /// earlier turns.
+    fn word_coverage(&self, key: Key, passage: &MeasuredPassage) -> f64 {
+        let held = passage.terms | self.evidence.candidates.terms_of_message(key);
+        let earlier = self.query.mask_of(TermKind::Earlier);
+        let earlier_weight = earlier.weight(&self.weights);
+
+        let own =
+            share(held.without(earlier).weight(&self.weights), self.total_weight - earlier_weight);
+        own.max(share(held.within(earlier).weight(&self.weights), earlier_weight))
+    }
+
+    /// The weight of the terms that a passage holds, or borrows from those around it.
+    fn weight_with_neighbours(&self, key: Key, passage: &MeasuredPassage) -> f64 {
+        let mut strengths = passage.strengths.clone();
+        for neighbour in neighbours(key, &passage.document) {
+            let Some(other) = self.passages.get(&neighbour.key) else {
                 continue;
             };
             let answers_it = self.intent == Intent::AnAnswer
-                && offset == -1
-                && neighbour.document.form == Form::Question;
-            let share = if answers_it { ANSWER_SHARE } else { usual_share };
+                && neighbour.is_previous
+                && other.document.form == Form::Question;
+            let share = if answers_it { ANSWER_SHARE } else { neighbour.share };
 
-            for (own, theirs) in strengths.iter_mut().zip(&neighbour.strengths) {
+            for (own, theirs) in strengths.iter_mut().zip(&other.strengths) {
                 let borrowed = share * theirs;
                 *own = own.max(borrowed) + REPEAT_SHARE * own.min(borrowed);
             }
         }
         strengths.iter().zip(&self.weights).map(|(strength, weight)| strength * weight).sum()
+    }
+
+    fn period_weight(&self, key: Key) -> f64 {
+        let strength = self.evidence.period_sample.get(&key).copied().unwrap_or(0.0);
+        PERIOD_WEIGHT * strength * self.total_weight.max(1.0)
     }
 
     /// A session that holds more of the terms is more likely to be the one that is meant.
@@ -162,12 +223,12 @@ impl<'a> Scorer<'a> {
     }
 
     fn session_meaning_factor(&self, session: i64) -> f64 {
-        1.0 + SESSION_MEANING_BONUS * self.closeness.session_strength(session)
+        1.0 + SESSION_MEANING_BONUS * self.evidence.closeness.session_strength(session)
     }
 
     /// A question about someone is most often answered by what they said themselves.
-    fn speaker_factor(&self, message: &MeasuredMessage) -> f64 {
-        match message.speaker_named_in(self.query) {
+    fn speaker_factor(&self, passage: &MeasuredPassage) -> f64 {
+        match passage.speaker_named_in(self.query) {
             Some(_) => 1.0 + SPEAKER_BONUS,
             None => 1.0,
         }
@@ -183,6 +244,10 @@ impl<'a> Scorer<'a> {
     }
 }
 
+fn share(part: f64, whole: f64) -> f64 {
+    if part > 0.0 { (part / whole).min(1.0) } else { 0.0 }
+}
+
 fn intent_of(query: &Query, speaker_names: TermMask, measurements: &Measurements) -> Intent {
     if speaker_names != TermMask::NONE {
         return Intent::AnAnswer;
@@ -190,7 +255,7 @@ fn intent_of(query: &Query, speaker_names: TermMask, measurements: &Measurements
 
     let term_count = query.terms.len();
     let is_matched_whole =
-        measurements.messages.values().any(|message| message.terms.count() == term_count);
+        measurements.passages.values().any(|passage| passage.terms.count() == term_count);
     if term_count < FEWEST_TERMS_OF_A_QUESTION || is_matched_whole {
         Intent::TheWords
     } else {
@@ -198,12 +263,22 @@ fn intent_of(query: &Query, speaker_names: TermMask, measurements: &Measurements
     }
 }
 
-/// What someone stated is worth more than what they asked, or what a tool printed.
+/// What someone stated is worth more than what they asked.
 fn form_factor(form: Form) -> f64 {
     match form {
         Form::Statement => 1.0,
         Form::Question => QUESTION_FACTOR,
-        Form::ToolResult => TOOL_RESULT_FACTOR,
+    }
+}
+
+/// A model can write its own long replies again, but not what people told it.
+fn voice_factor(document: &Document) -> f64 {
+    match document.voice {
+        Voice::Person => 1.0,
+        Voice::Assistant if document.parts == 1 => SHORT_REPLY_FACTOR,
+        Voice::Assistant => LONG_REPLY_FACTOR,
+        Voice::File => FILE_FACTOR,
+        Voice::Tool => TOOL_RESULT_FACTOR,
     }
 }
 
@@ -214,5 +289,5 @@ fn coverage_factor(coverage: f64) -> f64 {
 
 /// "Thanks!" answers nothing.
 fn length_factor(length: f64) -> f64 {
-    (length.min(2.0 * USUAL_LENGTH) / USUAL_LENGTH).powf(0.25)
+    (length.min(2.0 * USUAL_LENGTH) / USUAL_LENGTH).powf(LENGTH_EXPONENT)
 }

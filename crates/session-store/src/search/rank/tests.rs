@@ -3,21 +3,25 @@
 //! Of two messages that score alike the later comes first, so each test puts the one that should
 //! win first: without its stage, it would lose.
 
-use super::{score::Ranked, stages::rank};
+use super::{
+    score::{Goal, Ranked},
+    stages::rank,
+};
 use crate::{
-    index::{Batch, Document, Form, FtsIndexes, Index, Indexes, Key, Scope, Similar},
+    index::{Batch, Document, Form, FtsIndexes, Index, Indexes, Key, Similar, Voice},
+    language::words::{self, Purpose},
     search::{
-        candidates::Eligible, query::Query, semantic::MOST_SIMILAR, term_mask::TermMask, words,
+        corpus::Covered, eligible::Eligible, query::Query, semantic::MOST_SIMILAR,
+        term_mask::TermMask,
     },
 };
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use session_core::{SessionId, UserId};
 use std::sync::Arc;
 use tempfile::TempDir;
 
 struct IndexFixture {
     index: Arc<dyn Index>,
-    eligible: Eligible,
     sessions: i64,
     similar: Vec<Similar>,
     _folder: TempDir,
@@ -27,34 +31,41 @@ impl IndexFixture {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let path = folder.path().join("search.db");
-        let scope = Scope { keys: 0..=i64::MAX, times: None };
         Self {
             index: FtsIndexes::new(move |_| path.clone()).of(&UserId::default()),
-            eligible: Eligible { scope, excluded: None, message_count: 0 },
             sessions: 0,
             similar: Vec::new(),
             _folder: folder,
         }
     }
 
-    /// Adds a session, and returns its messages' keys.
+    /// Adds a session of one passage to a message, and returns their keys.
     fn add(&mut self, documents: impl IntoIterator<Item = Document>) -> Vec<Key> {
-        let documents: Vec<_> = (0..).zip(documents).collect();
-        let count = documents.len() as u64;
+        self.add_keyed((0..).map(|index| Key::new(0, index)).zip(documents).collect())
+    }
+
+    /// Adds a session of one long message, and returns its passages' keys.
+    fn add_long<const PARTS: usize>(&mut self, passages: [Document; PARTS]) -> Vec<Key> {
+        let keys = (0..).map(|part| Key::new(0, 0).with_part(part));
+        let passages = passages.map(|passage| Document { parts: PARTS, ..passage });
+        self.add_keyed(keys.zip(passages).collect())
+    }
+
+    fn add_keyed(&mut self, documents: Vec<(Key, Document)>) -> Vec<Key> {
         let batch = Batch {
             id: SessionId::random(),
             revision: String::new(),
             version: 1,
             from: 0,
-            to: count,
+            to: documents.last().unwrap().0.index() + 1,
+            family: 0,
             documents,
             retracted: Vec::new(),
         };
         self.index.extend(&batch).unwrap();
 
         self.sessions += 1;
-        self.eligible.message_count += count;
-        (0..count).map(|index| Key::new(self.sessions, index)).collect()
+        batch.documents_in(self.sessions).map(|(key, _)| key).collect()
     }
 
     /// Adds a session of one message.
@@ -66,13 +77,20 @@ impl IndexFixture {
         self.similar.push(Similar { key, cosine });
     }
 
+    fn covered(&self) -> Covered {
+        Covered::new(self.index.sessions(None).unwrap())
+    }
+
+    fn rank_among(&self, query: &str, eligible: &Eligible, goal: Goal) -> Vec<Ranked> {
+        rank(&*self.index, &parse(query), eligible, goal, 5, |_| self.similar.clone()).unwrap()
+    }
+
     fn rank(&self, query: &str) -> Vec<Ranked> {
-        let query = Query::parse(query);
-        rank(&*self.index, &query, &self.eligible, 5, |_| self.similar.clone()).unwrap()
+        self.rank_among(query, &Eligible::in_chats(&self.covered()), Goal::Search)
     }
 
     fn order(&self, query: &str) -> Vec<Key> {
-        self.rank(query).iter().map(|found| found.key).collect()
+        keys_of(&self.rank(query))
     }
 
     #[track_caller]
@@ -83,8 +101,24 @@ impl IndexFixture {
     }
 }
 
+fn keys_of(ranked: &[Ranked]) -> Vec<Key> {
+    ranked.iter().map(|found| found.key).collect()
+}
+
+fn parse(query: &str) -> Query {
+    Query::parse(query, &Timestamp::now().to_zoned_datetime(TimeZone::UTC))
+}
+
 fn said(text: &str) -> Document {
-    Document { terms: words::spaced(text), speaker: String::new(), time: 0, form: Form::Statement }
+    Document {
+        terms: words::join(&words::terms(text, Purpose::Index)),
+        speaker: String::new(),
+        time: 0,
+        form: Form::Statement,
+        voice: Voice::Person,
+        bytes: 0..text.len(),
+        parts: 1,
+    }
 }
 
 fn asked(text: &str) -> Document {
@@ -92,7 +126,7 @@ fn asked(text: &str) -> Document {
 }
 
 fn said_by(speaker: &str, text: &str) -> Document {
-    Document { speaker: words::spaced(speaker), ..said(text) }
+    Document { speaker: words::exact_terms(speaker), ..said(text) }
 }
 
 fn said_on(date: &str, text: &str) -> Document {
@@ -191,7 +225,7 @@ fn a_statement_beats_a_question_which_beats_a_tool_result() {
     let mut fixture = IndexFixture::new();
     let statement = fixture.add_one(said("otter"));
     let question = fixture.add_one(asked("otter"));
-    let tool_result = fixture.add_one(Document { form: Form::ToolResult, ..said("otter") });
+    let tool_result = fixture.add_one(Document { voice: Voice::Tool, ..said("otter") });
     assert_eq!(fixture.order("otter"), [statement, question, tool_result]);
 }
 
@@ -227,7 +261,9 @@ fn a_name_alone_finds_what_its_owner_said_and_is_kept_from_the_embedder() {
     assert_eq!(fixture.order("Ada"), [keys[1], keys[0]]);
 
     let mut names = TermMask::NONE;
-    rank(&*fixture.index, &Query::parse("otter Ada"), &fixture.eligible, 5, |given| {
+    let covered = fixture.covered();
+    let eligible = Eligible::in_chats(&covered);
+    rank(&*fixture.index, &parse("otter Ada"), &eligible, Goal::Search, 5, |given| {
         names = given;
         Vec::new()
     })
@@ -288,7 +324,48 @@ fn what_is_not_eligible_is_not_found_even_as_a_neighbour() {
     ]);
     assert_eq!(fixture.order("favourite river species").len(), 3);
 
-    fixture.eligible.scope.times = Some(said_on("2022-01-01", "").time..=i64::MAX);
-    fixture.eligible.excluded = Some(keys[2].0..=keys[2].0);
-    assert_eq!(fixture.order("favourite river species"), [keys[1]]);
+    let covered = fixture.covered();
+    let mut eligible = Eligible::in_chats(&covered);
+    eligible.scope.times = Some(said_on("2022-01-01", "").time..=i64::MAX);
+    eligible.leave_out_from(&covered.all()[0], 2);
+    let found = fixture.rank_among("favourite river species", &eligible, Goal::Search);
+    assert_eq!(keys_of(&found), [keys[1]]);
+}
+
+#[test]
+fn a_persons_words_beat_a_short_reply_which_beats_a_long_one() {
+    let mut fixture = IndexFixture::new();
+    let reply = |text| Document { voice: Voice::Assistant, ..said(text) };
+    let person = fixture.add_one(said("otter"));
+    let short = fixture.add_one(reply("otter"));
+    let long = fixture.add_long([reply("otter"), reply("well")]);
+    assert_eq!(fixture.order("otter"), [person, short, long[0]]);
+}
+
+#[test]
+fn a_search_finds_a_long_message_once_and_recall_finds_each_passage() {
+    let mut fixture = IndexFixture::new();
+    let keys = fixture.add_long([said("otter river"), said("well"), said("well"), said("otter")]);
+    assert_eq!(fixture.order("otter river"), [keys[0]]);
+
+    let covered = fixture.covered();
+    let recalled = fixture.rank_among("otter river", &Eligible::in_chats(&covered), Goal::Recall);
+    assert_eq!(keys_of(&recalled)[..2], [keys[0], keys[3]]);
+}
+
+#[test]
+fn a_word_itself_beats_another_form_of_it() {
+    let mut fixture = IndexFixture::new();
+    let exact = fixture.add_one(said("собака"));
+    let other_form = fixture.add_one(said("собаку"));
+    assert_eq!(fixture.order("собака"), [exact, other_form]);
+}
+
+#[test]
+fn a_date_alone_finds_each_chat_of_that_day_before_more_of_one() {
+    let mut fixture = IndexFixture::new();
+    let short = fixture.add_one(said_on("2023-05-08", "otter"));
+    let long = fixture.add(vec![said_on("2023-05-08", "river"); 20]);
+    fixture.add_one(said_on("2023-05-09", "badger"));
+    assert_eq!(fixture.order("2023-05-08")[..3], [long[0], short, long[1]]);
 }

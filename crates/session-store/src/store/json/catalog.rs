@@ -2,7 +2,7 @@
 //! is derived, and a record counts only while its `version` matches the file's.
 
 use crate::{
-    db::sqlite,
+    db::{derived::Schema, sqlite},
     error::Result,
     store::span::{Kind, Span},
 };
@@ -11,8 +11,9 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use session_core::{Message, SessionId, view};
 use std::ops::Range;
 
+pub(super) const SCHEMA: Schema = Schema { version: 1, sql: TABLES };
 /// SQLite keeps this text as it is written, so its long lines are broken only with `\`.
-pub(super) const SCHEMA: &str = "
+const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS files (
         no INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, \
         version INTEGER NOT NULL, revision TEXT NOT NULL,

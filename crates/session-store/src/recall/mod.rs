@@ -1,0 +1,15 @@
+//! Recall: what a model should be shown of a user's memories and chats for one message.
+//!
+//! `gather` has the order of need. `statements` finds what the user has said about themselves,
+//! `follow_up` widens a question that leans on earlier turns, and `selection` fills the budget.
+
+mod follow_up;
+mod gather;
+mod quoter;
+mod request;
+mod selection;
+mod statements;
+mod wording;
+
+pub(crate) use gather::{StoredMemory, gather};
+pub use request::RecallRequest;

@@ -1,0 +1,162 @@
+//! What the user has said about themselves: which of it matters most, and what has changed since.
+
+use super::wording::Wording;
+use crate::{
+    error::Result,
+    index::{Document, Index, Key, Terms},
+    language::{
+        disclosure::Grade,
+        topics::{TOPICS, Topics},
+    },
+    search::{
+        Eligible,
+        marks::{self, Marks},
+    },
+};
+use std::cell::OnceCell;
+
+/// How many of the newest statements of each grade are considered.
+const NEWEST_OF_GRADE: usize = 48;
+/// And how many more on each topic, so that an old one on a rare topic is not crowded out.
+const NEWEST_ON_TOPIC: usize = 8;
+
+const STATEMENT_WEIGHT: f64 = 0.6;
+const HINT_WEIGHT: f64 = 0.2;
+/// What a statement counts for against the next newer one on its topic.
+const OLDER_ON_TOPIC: f64 = 0.6;
+/// The same among those on no known topic, which have less to do with each other.
+const OLDER_ON_NO_TOPIC: f64 = 0.9;
+const MOST_UPDATES: usize = 2;
+
+pub(super) struct Statement {
+    pub key: Key,
+    pub document: Document,
+    marks: Marks,
+    priority: f64,
+    wording: OnceCell<Wording>,
+}
+
+/// Newest first.
+#[derive(Default)]
+pub(super) struct Statements(Vec<Statement>);
+
+impl Statements {
+    pub fn find(index: &dyn Index, eligible: &Eligible) -> Result<Self> {
+        let mut keys = Vec::new();
+        let mut fetch = |mark: &str, limit| -> Result<usize> {
+            let postings = index.holding(&Terms::one(mark), &eligible.scope, limit)?;
+            keys.extend(postings.iter().map(|posting| posting.key));
+            Ok(postings.len())
+        };
+
+        let mut has_more = false;
+        for grade in [Grade::Fact, Grade::Statement, Grade::Hint] {
+            has_more |= fetch(marks::of_grade(grade), NEWEST_OF_GRADE)? == NEWEST_OF_GRADE;
+        }
+        if has_more {
+            for place in 0..TOPICS.len() {
+                let topic = marks::of_topic(place);
+                let facts = Terms { all: vec![&topic, marks::of_grade(Grade::Fact)], any: vec![] };
+                let postings = index.holding(&facts, &eligible.scope, NEWEST_ON_TOPIC)?;
+                keys.extend(postings.iter().map(|posting| posting.key));
+            }
+        }
+        keys.retain(|key| eligible.admits(*key));
+        keys.sort_unstable();
+        keys.dedup();
+
+        let mut documents = index.documents(&keys)?;
+        documents.sort_unstable_by_key(|(key, document)| (document.time, *key));
+        Ok(Self::newest_first(documents.into_iter().rev()))
+    }
+
+    fn newest_first(documents: impl Iterator<Item = (Key, Document)>) -> Self {
+        let mut recency = Recency { on_topic: [1.0; TOPICS.len()], on_no_topic: 1.0 };
+        let mut statements = Vec::new();
+        for (key, document) in documents {
+            let marks = Marks::read(&document.terms);
+            let priority = match marks.grade {
+                Some(Grade::Fact) => recency.take(marks.topics),
+                Some(Grade::Statement) => STATEMENT_WEIGHT * recency.take(Topics::NONE),
+                Some(Grade::Hint) => HINT_WEIGHT * recency.on_no_topic,
+                None => continue,
+            };
+            statements.push(Statement { key, document, marks, priority, wording: OnceCell::new() });
+        }
+        Self(statements)
+    }
+
+    /// The order does not depend on the turn, so the start of a request stays the same.
+    pub fn by_priority(&self) -> Vec<&Statement> {
+        let mut statements: Vec<&Statement> = self.0.iter().collect();
+        statements.sort_by(|a, b| b.priority.total_cmp(&a.priority));
+        statements
+    }
+
+    pub fn on_topics(&self, topics: Topics) -> Vec<&Statement> {
+        let mut statements = self.by_priority();
+        statements.retain(|statement| statement.marks.topics.overlaps(topics));
+        statements
+    }
+
+    /// The newest statements that may have ended what a document says.
+    pub fn updates_of(&self, older: &Document) -> Vec<&Statement> {
+        let marks = Marks::read(&older.terms);
+        if marks.grade.is_none() && marks.topics == Topics::NONE {
+            return Vec::new();
+        }
+        let wording = Wording::without_stop_words(&older.terms);
+
+        let newer = self.0.iter().take_while(|statement| statement.document.time > older.time);
+        let of_same_speaker = newer.filter(|statement| {
+            older.speaker.is_empty() || statement.document.speaker == older.speaker
+        });
+        let updates = of_same_speaker.filter(|statement| statement.updates(marks, &wording));
+        updates.take(MOST_UPDATES).collect()
+    }
+}
+
+impl Statement {
+    /// On a topic where one fact ends another, a word of change is enough. Otherwise the two must
+    /// be about the same thing in much the same words.
+    fn updates(&self, older: Marks, older_wording: &Wording) -> bool {
+        if self.marks.grade < Some(Grade::Statement) {
+            return false;
+        }
+        let is_same_topic = self.marks.topics.overlaps(older.topics.exclusive());
+        if is_same_topic && self.marks.is_change {
+            return true;
+        }
+        if !is_same_topic && !self.marks.is_change {
+            return false;
+        }
+
+        let wording =
+            self.wording.get_or_init(|| Wording::without_stop_words(&self.document.terms));
+        let shared = wording.shared_with(older_wording);
+        let parts = if is_same_topic { 4 } else { 3 };
+        shared > 0 && shared * parts >= older_wording.count()
+    }
+}
+
+/// What the next older statement on each topic counts for.
+struct Recency {
+    on_topic: [f64; TOPICS.len()],
+    on_no_topic: f64,
+}
+
+impl Recency {
+    fn take(&mut self, topics: Topics) -> f64 {
+        if topics == Topics::NONE {
+            self.on_no_topic *= OLDER_ON_NO_TOPIC;
+            return self.on_no_topic;
+        }
+
+        let mut priority: f64 = 0.0;
+        for place in topics.places() {
+            priority = priority.max(TOPICS[place].importance * self.on_topic[place]);
+            self.on_topic[place] *= OLDER_ON_TOPIC;
+        }
+        priority
+    }
+}
