@@ -10,3 +10,4 @@ pub(crate) use endpoint::Endpoint;
 #[cfg(test)]
 pub(crate) use reader::BodyReader;
 pub(crate) use reader::{ChunkReader, Phase};
+pub(crate) use response::retry_after;

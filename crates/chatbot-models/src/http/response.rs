@@ -47,7 +47,7 @@ pub(super) fn stalled(waited: Duration) -> Failure {
     Failure::new(format!("it stalled for {seconds} s; for a slow model, raise --timeout"))
 }
 
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     if let Some(milliseconds) = header(headers, "retry-after-ms")
         && let Some(wait) = parse_wait(milliseconds, 0.001)
     {
