@@ -54,6 +54,9 @@ pub(super) fn import(sessions: &Sessions, path: &Path) -> Result<()> {
     // So that the first search does not have to.
     let bar = progress_bar("Indexing");
     sessions.update_index(&|progress| show_progress(&bar, progress))?;
+    if let Err(error) = sessions.embed(&|progress| show_progress(&bar, progress)) {
+        tracing::warn!("all is imported, but not yet found by meaning: {error}");
+    }
     Ok(())
 }
 

@@ -9,8 +9,9 @@ use crate::{
     value_limit,
 };
 use jiff::{
-    Timestamp,
+    Timestamp, ZonedDateTime,
     civil::{DateTime, Time},
+    fmt::temporal::Pieces,
     tz::TimeZone,
 };
 use serde::de::DeserializeOwned;
@@ -128,10 +129,37 @@ pub(super) fn session_id(text: &str) -> Result<SessionId> {
     text.parse().map_err(|_| Error::NotFound(text::one_line(text, SHOWN_ID_CHARS)))
 }
 
-/// The argument `name` as a moment. A date stands for `time_of_day` on that day.
-pub(super) fn time(name: &str, text: Option<&str>, time_of_day: Time) -> Result<Option<Timestamp>> {
+/// The argument `now`. A zone that this machine does not know is taken for its present offset.
+pub(super) fn now(text: Option<&str>) -> Result<Option<ZonedDateTime>> {
     let Some(text) = text else { return Ok(None) };
-    match parse_time(text, time_of_day) {
+    if let Ok(now) = text.parse() {
+        return Ok(Some(now));
+    }
+    if let Ok(pieces) = Pieces::parse(text)
+        && let Some(offset) = pieces.to_numeric_offset()
+        && let Ok(time) = text.parse::<Timestamp>()
+    {
+        return Ok(Some(time.to_zoned_datetime(TimeZone::fixed(offset))));
+    }
+    Err(Error::Invalid(
+        "\"now\" must be a time with its offset, such as 2026-03-01T09:30:00+01:00.".into(),
+    ))
+}
+
+/// The argument `name` as a moment. A date stands for `time_of_day` on that day, in UTC.
+pub(super) fn time(name: &str, text: Option<&str>, time_of_day: Time) -> Result<Option<Timestamp>> {
+    time_in(&TimeZone::UTC, name, text, time_of_day)
+}
+
+/// As [`time`], with `zone` for what names none.
+pub(super) fn time_in(
+    zone: &TimeZone,
+    name: &str,
+    text: Option<&str>,
+    time_of_day: Time,
+) -> Result<Option<Timestamp>> {
+    let Some(text) = text else { return Ok(None) };
+    match parse_time(text, time_of_day, zone) {
         Some(time) => Ok(Some(time)),
         None => Err(Error::Invalid(format!(
             "\"{name}\" must be a date or a time, such as 2026-03-01 or 2026-03-01T09:30:00Z."
@@ -139,8 +167,7 @@ pub(super) fn time(name: &str, text: Option<&str>, time_of_day: Time) -> Result<
     }
 }
 
-/// What names no zone is in UTC.
-fn parse_time(text: &str, time_of_day: Time) -> Option<Timestamp> {
+fn parse_time(text: &str, time_of_day: Time, zone: &TimeZone) -> Option<Timestamp> {
     if let Ok(time) = text.parse() {
         return Some(time);
     }
@@ -149,7 +176,7 @@ fn parse_time(text: &str, time_of_day: Time) -> Option<Timestamp> {
     if !text.contains(':') {
         time = time.date().to_datetime(time_of_day);
     }
-    TimeZone::UTC.to_timestamp(time).ok()
+    zone.to_timestamp(time).ok()
 }
 
 /// A size that the caller may choose, up to `max`.
@@ -199,7 +226,7 @@ mod tests {
 
     #[test]
     fn a_date_covers_its_whole_day() {
-        let until = parse_time("2026-03-01", Time::MAX).unwrap();
+        let until = parse_time("2026-03-01", Time::MAX, &TimeZone::UTC).unwrap();
         assert_eq!(format!("{until:.0}"), "2026-03-01T23:59:59Z");
     }
 }

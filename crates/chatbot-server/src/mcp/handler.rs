@@ -22,8 +22,9 @@ use session_core::wire::ErrorCode;
 use session_store::Sessions;
 use std::sync::LazyLock;
 
-const INSTRUCTIONS: &str = "Keeps chat transcripts. \
-    Use search_messages to recall what was said, and browse_sessions to find a conversation.";
+const INSTRUCTIONS: &str = "Keeps chat transcripts, and memories of the user. \
+    Use recall to learn what is known that bears on a message, remember to save a lasting fact, \
+    search_messages to find what was said, and browse_sessions to find a conversation.";
 
 static TOOL_LIST: LazyLock<Vec<model::Tool>> =
     LazyLock::new(|| TOOLS.iter().map(Tool::describe).collect());

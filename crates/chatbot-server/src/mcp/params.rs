@@ -50,6 +50,12 @@ pub(super) const PARENT: Param = optional(
     "The session that delegated this one, and with which it is deleted.",
 );
 
+pub(super) const NOW: Param = optional(
+    "now",
+    Shape::Text,
+    "The user's time and zone, in which dates are meant, such as 2026-03-01T09:30:00+01:00.",
+);
+
 pub(super) fn input_schema(params: &[Param]) -> Value {
     let mut properties = Map::new();
     let mut required = Vec::new();

@@ -118,3 +118,22 @@ pub(super) fn hits() -> Value {
     ]);
     object([("hits", list(hit))])
 }
+
+pub(super) fn memory_id() -> Value {
+    object([("id", string())])
+}
+
+pub(super) fn memories() -> Value {
+    let source = object([("sessionId", string()), ("index", integer())]);
+    let memory = object([
+        ("id", string()),
+        ("text", string()),
+        ("createdAt", string()),
+        ("sources?", list(source)),
+    ]);
+    object([("memories", list(memory))])
+}
+
+pub(super) fn embedding_state() -> Value {
+    object([("enabled", boolean()), ("remaining", integer())])
+}

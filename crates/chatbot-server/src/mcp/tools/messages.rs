@@ -3,13 +3,13 @@
 use crate::{
     error::{Error, Result},
     mcp::{
-        arguments::{size, time},
-        params::{Param, SESSION, Shape, optional, required},
+        arguments::{now, size, time, time_in},
+        params::{NOW, Param, SESSION, Shape, optional, required},
         schemas,
         tool::{Effect, Output, Tool},
     },
 };
-use jiff::civil::Time;
+use jiff::{civil::Time, tz::TimeZone};
 use serde_json::json;
 use session_core::{
     SessionId,
@@ -127,7 +127,12 @@ pub(super) const SEARCH_MESSAGES: Tool = Tool {
     description: "Find stored messages that match some words or a question, best first. \
         Open a hit with read_messages, using its sessionId and index.",
     params: &[
-        required("query", Shape::Text, "Plain words or a question; there is no search syntax."),
+        optional(
+            "query",
+            Shape::Text,
+            "Plain words or a question; there is no search syntax. \
+             Leave it out to get the newest messages between since and until.",
+        ),
         optional("sessionId", Shape::Session, "Search only this session. Default: all."),
         optional(
             "since",
@@ -146,6 +151,7 @@ pub(super) const SEARCH_MESSAGES: Tool = Tool {
             "SESSION_ID:INDEX. \
              Leave out that session's messages from INDEX on, which the caller already has.",
         ),
+        NOW,
     ],
     effect: Effect::Searches,
     output_schema: Some(schemas::hits),
@@ -155,8 +161,10 @@ pub(super) const SEARCH_MESSAGES: Tool = Tool {
 fn search_messages(sessions: &Sessions, call: SearchMessages) -> Result<Output> {
     let mut filter = SearchFilter::default();
     filter.session = call.session_id;
-    filter.since = time("since", call.since.as_deref(), Time::MIN)?;
-    filter.until = time("until", call.until.as_deref(), Time::MAX)?;
+    filter.now = now(call.now.as_deref())?;
+    let zone = filter.now.as_ref().map_or(TimeZone::UTC, |now| now.time_zone().clone());
+    filter.since = time_in(&zone, "since", call.since.as_deref(), Time::MIN)?;
+    filter.until = time_in(&zone, "until", call.until.as_deref(), Time::MAX)?;
     if let Some(text) = &call.out_of_view {
         let Some((session, index)) = session_and_index(text) else {
             return Err(Error::Invalid("\"outOfView\" must be SESSION_ID:INDEX.".into()));
@@ -176,7 +184,7 @@ fn session_and_index(text: &str) -> Option<(SessionId, u64)> {
 pub(super) const FORGET_MESSAGE: Tool = Tool {
     name: ForgetMessage::TOOL,
     description: "Erase one message for good, such as a pasted password, \
-        with the summaries that cover it. \
+        with the summaries that cover it and the memories that came from it. \
         Other messages keep their indexes. Use only when the user asks.",
     params: &[
         SESSION,

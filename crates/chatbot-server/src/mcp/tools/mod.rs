@@ -4,6 +4,7 @@
 //! modules, and a row here.
 
 mod classic;
+mod memory;
 mod messages;
 mod sessions;
 
@@ -27,6 +28,12 @@ pub(super) const TOOLS: &[Tool] = &[
     sessions::IMPORT_SESSION,
     messages::FORGET_MESSAGE,
     sessions::DELETE_SESSION,
+    memory::REMEMBER,
+    memory::LIST_MEMORIES,
+    memory::FORGET_MEMORY,
+    memory::RECALL,
+    memory::RECALL_DETAILS,
+    memory::EMBED_MESSAGES,
 ];
 
 #[cfg(test)]
@@ -116,6 +123,12 @@ mod tests {
             assert_matches_schema::<ImportSession>(),
             assert_matches_schema::<ForgetMessage>(),
             assert_matches_schema::<DeleteSession>(),
+            assert_matches_schema::<Remember>(),
+            assert_matches_schema::<ListMemories>(),
+            assert_matches_schema::<ForgetMemory>(),
+            assert_matches_schema::<Recall>(),
+            assert_matches_schema::<RecallDetails>(),
+            assert_matches_schema::<EmbedMessages>(),
         ];
         let listed: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
         assert_eq!(listed, checked);

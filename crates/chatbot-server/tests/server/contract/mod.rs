@@ -1,6 +1,7 @@
 //! What every store must do. Each test runs once for each store.
 
 mod erasing;
+mod memory;
 mod messages;
 mod model;
 mod search;
@@ -45,6 +46,8 @@ on_every_store!(
     sessions::users_never_see_each_other,
     search::a_query_is_words_never_syntax,
     search::search_sees_other_processes_and_filters,
+    memory::memories_are_superseded_exported_and_erased,
+    memory::recall_gives_memories_then_passages_and_days,
     erasing::delete_and_forget_leave_no_trace,
     erasing::prune_says_what_it_will_remove_and_asks,
     model::it_matches_a_plain_model,
