@@ -1,10 +1,10 @@
 //! What all chats share.
 
 use crate::{
-    config::Config,
+    config::{Config, Recall},
     error::{Error, ErrorKind, Result},
 };
-use chatbot_env::Settings;
+use chatbot_env::{Settings, config_text};
 use chatbot_models::{Model, ModelOptions};
 use chatbot_providers::Providers;
 use mcp_manager::{Answer, SessionManager};
@@ -38,6 +38,8 @@ pub struct Engine(Arc<Shared>);
 struct Shared {
     home: PathBuf,
     config: Config,
+    /// That of `config`, until another is saved.
+    default_recall: Mutex<Option<Recall>>,
     tool_servers: SessionManager,
     model_options: ModelOptions,
     own_models: Vec<Arc<Model>>,
@@ -68,6 +70,7 @@ impl Engine {
 
         Self(Arc::new(Shared {
             home,
+            default_recall: Mutex::new(config.defaults.recall),
             config,
             tool_servers,
             model_options,
@@ -122,6 +125,21 @@ impl Engine {
     /// Ends the MCP connections, and returns when no process that they started is left.
     pub async fn close(&self) {
         self.0.tool_servers.close().await;
+    }
+
+    pub(crate) fn default_recall(&self) -> Option<Recall> {
+        *lock(&self.0.default_recall)
+    }
+
+    /// Makes `all` the scope of recall in `config.json`, and returns that file's path.
+    pub(crate) fn save_recall_of_all(&self) -> Result<PathBuf> {
+        let path = self.0.config.path.clone().unwrap_or_else(|| self.0.home.join("config.json"));
+        config_text::set_text(&path, "recall", "all").map_err(|cause| {
+            let message = format!("cannot save \"recall\": \"all\" in {}: {cause}", path.display());
+            Error::new(ErrorKind::Configuration, message)
+        })?;
+        *lock(&self.0.default_recall) = Some(Recall::All);
+        Ok(path)
     }
 
     pub(crate) fn setting(&self, name: &str) -> Option<String> {

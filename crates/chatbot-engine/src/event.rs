@@ -86,6 +86,14 @@ pub enum Event {
         /// What the model is told.
         result: String,
     },
+    /// The model has saved a memory.
+    #[non_exhaustive]
+    Remembered {
+        /// The memory's id.
+        id: String,
+        /// What it says.
+        text: String,
+    },
     /// The last event of every turn. All that could be stored has been.
     #[non_exhaustive]
     Finished {

@@ -56,6 +56,8 @@ pub enum ApprovalReason {
     ServerTool,
     /// The model wants to save a note, which lasts, after it has read text from outside.
     NoteAfterOutsideText,
+    /// The same for a memory, which all later chats see.
+    MemoryAfterOutsideText,
 }
 
 /// The answer to an [`ApprovalRequest`].

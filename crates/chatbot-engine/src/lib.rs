@@ -2,7 +2,8 @@
 //!
 //! - An [`Engine`] holds what all chats share: the configuration, the models and the connections
 //!   to the MCP servers that offer tools. Make one, and clone it.
-//! - [`Transcripts`] is one user's connection to a `chatbot-server`, which keeps every word.
+//! - [`Transcripts`] is one user's connection to a `chatbot-server`, which keeps every word, and
+//!   their memories. A [`Learner`] has a model propose memories from past chats.
 //! - A [`Chat`] is one session of one user, with its own agent, model and approvals. It runs
 //!   turns, and has a function for everything else that can be done to a chat: retry, undo, edit,
 //!   fork, notes, compaction and forgetting.
@@ -62,7 +63,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 // Each of these uses only those before it: `transcripts`, `tools` and `context`; `engine`; `chat`;
-// `turn`; `operations`.
+// `turn` and `learn`; `operations`.
 mod attach;
 mod chat;
 mod config;
@@ -71,6 +72,7 @@ mod engine;
 mod error;
 mod event;
 mod frontend;
+mod learn;
 mod operations;
 pub mod time;
 mod tools;
@@ -86,6 +88,7 @@ pub use engine::{Engine, EngineOptions};
 pub use error::{Error, ErrorKind};
 pub use event::{Ending, Event, Outcome, Unstored};
 pub use frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend};
+pub use learn::{Learner, Proposal, Workload};
 pub use mcp_manager::{Answer, Question};
 pub use operations::{
     ContextReport, Departure, ServerPrompt, ServerResource, UsageReport, UserInput,

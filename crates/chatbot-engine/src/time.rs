@@ -19,6 +19,20 @@ pub fn local(time: Timestamp) -> DateTime {
     ZONE.to_datetime(time)
 }
 
+/// The time here, as the server's tools take it. With its zone's name, the server knows when clocks
+/// changed; without one it has the offset.
+pub(crate) fn now_with_zone() -> String {
+    static NAME: LazyLock<Option<String>> =
+        LazyLock::new(|| TimeZone::system().iana_name().map(str::to_owned));
+
+    let now = Timestamp::now();
+    let time = now.display_with_offset(ZONE.to_offset(now));
+    match &*NAME {
+        Some(name) => format!("{time:.0}[{name}]"),
+        None => format!("{time:.0}"),
+    }
+}
+
 struct Unit {
     name: &'static str,
     minutes: i64,

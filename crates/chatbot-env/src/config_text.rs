@@ -1,7 +1,7 @@
 //! Configuration as people paste it: JSON with comments, and variables in its values.
 
 use crate::{files, settings::expand_tilde};
-use jsonc_parser::{Scanner, tokens::Token};
+use jsonc_parser::{Scanner, cst::CstRootNode, tokens::Token};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use std::{collections::BTreeMap, path::Path};
@@ -13,6 +13,26 @@ const NESTING_LEVELS: usize = 64;
 pub fn load(path: &Path) -> Result<Option<Map<String, Value>>, String> {
     let text = files::read_text(path, FILE_BYTES).map_err(|error| error.to_string())?;
     text.as_deref().map(parse).transpose()
+}
+
+/// Sets a key at the top of a file to a text, and keeps the rest as it was written, comments too.
+/// The file is made if there is none.
+pub fn set_text(path: &Path, key: &str, text: &str) -> Result<(), String> {
+    let old = files::read_text(path, FILE_BYTES).map_err(|error| error.to_string())?;
+    let old = old.unwrap_or_default();
+    parse(&old)?;
+
+    let root = CstRootNode::parse(old.trim_start_matches('\u{feff}'), &Default::default());
+    let root = root.map_err(|error| error.to_string())?;
+    let object = root.object_value_or_set();
+    match object.get(key) {
+        Some(property) => property.set_value(text.into()),
+        None => drop(object.append(key, text.into())),
+    }
+
+    // If it is a link, as into a folder of dotfiles, it stays one.
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    files::replace(&path, root.to_string().as_bytes()).map_err(|error| error.to_string())
 }
 
 /// Parses JSON that may have a BOM, comments and trailing commas. An empty file is `{}`.

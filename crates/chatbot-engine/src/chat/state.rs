@@ -3,7 +3,7 @@
 use super::{options::ChatOptions, shared_set::SharedSet, view::SessionView};
 use crate::{
     config::{Agent, Recall},
-    context::{Budget, quotations::Quotations},
+    context::Budget,
     engine::Engine,
     error::{Error, ErrorKind, Result},
     event::Event,
@@ -11,7 +11,7 @@ use crate::{
     transcripts::Transcripts,
 };
 use chatbot_models::{DEFAULT_MODEL, Model, Sampling};
-use session_core::{SessionId, arguments::StartSession, wire::SessionInfo};
+use session_core::{SessionId, arguments::StartSession, recall::Recollection, wire::SessionInfo};
 use std::sync::Arc;
 
 /// One session of one user, with its own agent, model, settings and approvals.
@@ -27,8 +27,8 @@ pub struct Chat {
     pub(crate) recall: Recall,
     /// The agents above this one, outermost first. It is empty in a user's own chat.
     pub(crate) delegated_by: Vec<String>,
-    /// What was quoted for the latest turn.
-    pub(crate) quotations: Quotations,
+    /// What was recalled for the latest turn.
+    pub(crate) recalled: Recollection,
     /// Outside text has been in the model's context, though it may have left the view since.
     pub(crate) has_seen_outside_text: bool,
     /// We made the session, so it is ours to remove if it stays empty.
@@ -116,7 +116,8 @@ impl Chat {
         let agents_own = agent.clone().unwrap_or_default();
         let defaults = &self.setup.engine.config().defaults;
         self.sampling = chosen.sampling.or(&agents_own.sampling).or(&defaults.sampling);
-        self.recall = chosen.recall.or(agents_own.recall).or(defaults.recall).unwrap_or_default();
+        let default_recall = self.setup.engine.default_recall();
+        self.recall = chosen.recall.or(agents_own.recall).or(default_recall).unwrap_or_default();
         self.agent = agent;
         Ok(())
     }
@@ -142,7 +143,7 @@ impl Chat {
 }
 
 impl ChatSetup {
-    fn new(engine: &Engine, transcripts: &Transcripts, options: ChatOptions) -> Self {
+    pub fn new(engine: &Engine, transcripts: &Transcripts, options: ChatOptions) -> Self {
         Self {
             engine: engine.clone(),
             transcripts: transcripts.clone(),
@@ -210,7 +211,7 @@ impl ChatSetup {
             sampling: Sampling::default(),
             recall: Recall::default(),
             delegated_by: Vec::new(),
-            quotations: Quotations::default(),
+            recalled: Recollection::default(),
             has_seen_outside_text: false,
             is_new: false,
         };

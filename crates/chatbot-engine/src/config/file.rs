@@ -10,7 +10,10 @@ use chatbot_models::Sampling;
 use mcp_manager::{ConfigError, ServerConfig};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 /// The settings at the top of the file.
 #[derive(Default, Deserialize)]
@@ -35,6 +38,8 @@ pub struct Config {
     pub agents: BTreeMap<String, Result<Agent, String>>,
     /// About keys that look misspelt.
     pub warnings: Vec<String>,
+    /// Where it was read from, or would have been.
+    pub(crate) path: Option<PathBuf>,
     pub(crate) defaults: Defaults,
     pub(crate) providers: chatbot_providers::Configured,
 }
@@ -50,7 +55,10 @@ impl Config {
             Ok(None) => Err("there is no such file".to_owned()),
             Err(cause) => Err(cause),
         };
-        config.map_err(|cause| mistake(format!("cannot use {}: {cause}", file.display())))
+        match config {
+            Ok(config) => Ok(Self { path: Some(file.to_owned()), ..config }),
+            Err(cause) => Err(mistake(format!("cannot use {}: {cause}", file.display()))),
+        }
     }
 
     fn read(

@@ -1,5 +1,9 @@
 //! How a window is shared out, in estimated tokens. The system message's shares are in `sections`.
 
+use crate::config::Recall;
+
+/// Enough for a whole recollection in any script.
+const RECALL_TOKENS: usize = 3_400;
 /// Room kept for the reply when no limit is set.
 const REPLY_TOKENS: usize = 4_096;
 
@@ -24,8 +28,18 @@ impl Budget {
         self.request * 3 / 5
     }
 
-    pub fn quotations(self) -> usize {
-        (self.request / 6).min(2_000)
+    /// For memories and quotations together.
+    pub fn recall(self, scope: Recall) -> usize {
+        match scope {
+            Recall::Off => 0,
+            Recall::Session => (self.request / 6).min(RECALL_TOKENS),
+            Recall::All => (self.request * 2 / 5).min(RECALL_TOKENS),
+        }
+    }
+
+    /// In place of that, when the user's own message is too large to be sent whole.
+    pub fn recall_from_cut_message(self) -> usize {
+        (self.request / 2).min(12_000)
     }
 
     pub fn tool_result(self) -> usize {

@@ -1,10 +1,9 @@
 //! What the model sees. It is derived, by pure functions, from the transcript, the agent, the
-//! budget, the quotations and the date.
+//! budget, what was recalled and the date.
 
 mod budget;
 mod origin;
 mod plan;
-pub(crate) mod quotations;
 mod rounds;
 mod sections;
 mod summary;
@@ -13,5 +12,5 @@ pub(crate) mod tokens;
 pub(crate) use budget::Budget;
 pub(crate) use origin::Origin;
 pub(crate) use plan::{FittedPrompt, Plan};
-pub(crate) use sections::SectionInputs;
+pub(crate) use sections::{SectionInputs, system_message};
 pub(crate) use summary::Compaction;

@@ -26,6 +26,8 @@ pub struct Plan {
     pub budget: Budget,
     /// Of the system message and the messages together.
     pub origin: Origin,
+    /// What is kept free for recall, beside `room`.
+    recall_tokens: usize,
     pub(super) rounds: Vec<Round>,
     tools: Vec<ToolSpec>,
 }
@@ -41,6 +43,7 @@ pub struct FittedPrompt {
 }
 
 impl Plan {
+    /// `inputs` hold nothing that was recalled, since that depends on what the plan leaves out.
     pub fn new(
         inputs: &SectionInputs<'_>,
         tools: Vec<ToolSpec>,
@@ -51,15 +54,25 @@ impl Plan {
         let system_tokens = tokens::PER_MESSAGE + tokens::of_text(&system.text);
         let tool_tokens = tools.iter().map(tokens::of_tool).sum();
 
-        let quotation_tokens = if recall == Recall::Off { 0 } else { budget.quotations() };
-        let reserved = system_tokens + tool_tokens + quotation_tokens + FILLER_TOKENS;
+        let recall_tokens = budget.recall(recall);
+        let reserved = system_tokens + tool_tokens + recall_tokens + FILLER_TOKENS;
         let room = budget.request.saturating_sub(reserved).max(LEAST_ROOM);
 
         let entries = &inputs.view.messages;
         let message_origins = entries.iter().map(|entry| Origin::of_message(&entry.message));
         let origin = Origin::of_all(system.origins.iter().copied().chain(message_origins));
         let rounds = rounds::from_entries(entries, budget.tool_result());
-        Self { system, system_tokens, tool_tokens, room, budget, origin, rounds, tools }
+        Self {
+            system,
+            system_tokens,
+            tool_tokens,
+            room,
+            budget,
+            origin,
+            recall_tokens,
+            rounds,
+            tools,
+        }
     }
 
     pub fn message_tokens(&self) -> usize {
@@ -72,6 +85,26 @@ impl Plan {
         first.map_or(0, |round| round.index)
     }
 
+    /// The index of the latest user message, if it is too large to be sent whole.
+    pub fn cut_question(&self) -> Option<u64> {
+        let question = self.rounds.iter().rfind(|round| round.is_from_user())?;
+        (question.tokens > self.room).then_some(question.index)
+    }
+
+    /// Takes the system message that holds what was recalled, from the room that was kept for that.
+    pub fn set_system(&mut self, system: SystemMessage) {
+        let system_tokens = tokens::PER_MESSAGE + tokens::of_text(&system.text);
+        self.spend_on_recall(system_tokens.saturating_sub(self.system_tokens));
+        self.system_tokens = system_tokens;
+        self.system = system;
+    }
+
+    fn spend_on_recall(&mut self, tokens: usize) {
+        let beyond_reserve = tokens.saturating_sub(self.recall_tokens);
+        self.recall_tokens = self.recall_tokens.saturating_sub(tokens);
+        self.room = self.room.saturating_sub(beyond_reserve).max(LEAST_ROOM);
+    }
+
     /// The newest turns that fit, as they stand between two turns.
     pub fn into_preview(mut self) -> FittedPrompt {
         let was_cut = self.drop_what_does_not_fit();
@@ -80,6 +113,7 @@ impl Plan {
 
     /// The newest turns that fit, ending in the user's latest message with `quotations` before it.
     pub fn into_request(mut self, quotations: &str) -> FittedPrompt {
+        self.spend_on_recall(tokens::of_text(quotations));
         let was_cut = self.drop_what_does_not_fit();
         self.repeat_overtaken_question();
         if let Some(question) = self.rounds.iter_mut().rfind(|round| round.is_from_user()) {

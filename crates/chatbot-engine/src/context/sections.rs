@@ -16,6 +16,8 @@ pub struct SectionInputs<'a> {
     /// The agent's own.
     pub instructions: Option<&'a str>,
     pub today: Date,
+    /// The user's memories, and what they have said about themselves.
+    pub about_user: &'a str,
 }
 
 struct Section {
@@ -38,6 +40,8 @@ struct SectionText {
 const SECTIONS: &[Section] = &[
     Section { heading: "", budget: |budget| budget.request / 2, write: write_instructions },
     Section { heading: "\n", budget: |_| usize::MAX, write: write_date },
+    // Recall has kept it to its own budget.
+    Section { heading: "\n\n", budget: |_| usize::MAX, write: write_about_user },
     Section {
         heading: "\n\nNotes to follow throughout this conversation:",
         budget: |budget| budget.request / 4,
@@ -90,6 +94,14 @@ fn write_date(inputs: &SectionInputs<'_>, _room: usize) -> Option<SectionText> {
     Some(SectionText { text, origin: Origin::Operator, warning: None })
 }
 
+fn write_about_user(inputs: &SectionInputs<'_>, _room: usize) -> Option<SectionText> {
+    let text = inputs.about_user.trim_end();
+    if text.is_empty() {
+        return None;
+    }
+    Some(SectionText { text: text.to_owned(), origin: Origin::Conversation, warning: None })
+}
+
 /// The newest notes that fit, oldest first. The newest of all is cut if it must be.
 fn write_notes(inputs: &SectionInputs<'_>, room: usize) -> Option<SectionText> {
     let notes = &inputs.view.notes;
@@ -134,7 +146,8 @@ mod tests {
         });
         let view = serde_json::from_value(view).unwrap();
         let today = jiff::civil::date(2026, 3, 1);
-        let inputs = SectionInputs { view: &view, instructions: Some("Be kind."), today };
+        let inputs =
+            SectionInputs { view: &view, instructions: Some("Be kind."), today, about_user: "" };
         system_message(&inputs, Budget { request })
     }
 

@@ -51,6 +51,11 @@ pub fn of_text(text: &str) -> usize {
     total.div_ceil(UNITS_PER_TOKEN)
 }
 
+/// About how many bytes of English prose make that many tokens.
+pub fn usual_bytes(tokens: usize) -> usize {
+    tokens * 10 / 3
+}
+
 pub fn of_stored(message: &Message) -> usize {
     let fields = message.provider_fields.as_deref();
     of_text(&message.content) + of_extras(&message.tool_calls, &message.attachments, fields)

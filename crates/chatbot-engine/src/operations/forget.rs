@@ -1,7 +1,10 @@
-//! Erasing a message for good.
+//! Erasing a message or a memory for good.
 
-use crate::{chat::Chat, context::quotations::Quotations, error::Result};
-use session_core::{Entry, arguments::SearchMessages, limits::QUERY_BYTES, text, wire::Hit};
+use crate::{chat::Chat, error::Result};
+use session_core::{
+    Entry, arguments::SearchMessages, limits::QUERY_BYTES, memory::Memory, recall::Recollection,
+    text, wire::Hit,
+};
 
 /// A message that holds this share of another's telling words is taken to repeat it.
 const LEAST_COVERAGE_OF_REPEAT: f64 = 0.5;
@@ -13,11 +16,19 @@ impl Chat {
         Ok(page.messages.pop())
     }
 
-    /// Erases the message at `index` for good, with the summaries that cover it.
+    /// Erases the message at `index` for good, with the summaries that cover it and the memories
+    /// that came from it.
     pub async fn forget(&mut self, index: u64) -> Result<()> {
         self.transcripts().forget(self.id(), index).await?;
-        self.quotations = Quotations::default();
+        self.recalled = Recollection::default();
         Ok(())
+    }
+
+    /// As [`Transcripts::forget_memory`](crate::Transcripts::forget_memory), and the chat lets go of
+    /// what it has recalled.
+    pub async fn forget_memory(&mut self, id: &str) -> Result<Option<Memory>> {
+        self.recalled = Recollection::default();
+        self.transcripts().forget_memory(id).await
     }
 
     /// The user's messages, in any session, that have much the same words as an erased one.

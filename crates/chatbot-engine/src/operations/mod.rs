@@ -1,5 +1,6 @@
 //! What a front end can do with a [`Chat`](crate::Chat). Each file adds functions to it.
 
+mod first_start;
 mod forget;
 mod notes;
 mod reports;

@@ -5,10 +5,13 @@ use crate::{
     context::Plan,
     error::Result,
     frontend::Frontend,
-    turn::{compact::compact, prepare},
+    turn::{compact::compact, prepare, recall},
 };
 use chatbot_models::{CancellationToken, Prompt, Window};
-use session_core::{Usage, wire::Hit};
+use session_core::{
+    Usage,
+    recall::{Reason, Recollection},
+};
 
 /// What the model would be sent now. All counts of tokens but the window are estimates.
 #[derive(Debug)]
@@ -30,8 +33,8 @@ pub struct ContextReport {
     pub corrected_tokens: usize,
     /// How much the model can take.
     pub window: Window,
-    /// What was quoted for the latest turn.
-    pub quotations: Vec<Hit>,
+    /// What is in view in every turn, and then what was recalled for the latest one.
+    pub recalled: Recollection,
 }
 
 /// The tokens that providers have counted in a session.
@@ -48,7 +51,11 @@ impl Chat {
     /// What the model would be sent now, and how full its window is.
     pub async fn context(&mut self, frontend: &dyn Frontend) -> Result<ContextReport> {
         self.model.ask_for_window().await;
-        let plan = self.fresh_plan(frontend).await?;
+        let mut plan = self.fresh_plan(frontend).await?;
+        let mut recalled = recall::standing(self, &plan, frontend).await;
+        recall::add_standing(&mut plan, self, &recalled);
+        self.add_latest_turn(&mut recalled);
+
         let system_tokens = plan.system_tokens;
         let tool_tokens = plan.tool_tokens;
         let message_tokens = plan.message_tokens();
@@ -65,7 +72,7 @@ impl Chat {
             message_room,
             corrected_tokens,
             window: self.model.window(),
-            quotations: self.quotations.hits.clone(),
+            recalled,
         })
     }
 
@@ -89,6 +96,15 @@ impl Chat {
     ) -> Result<bool> {
         let plan = self.fresh_plan(frontend).await?;
         compact(self, &plan, 0, frontend, cancel).await
+    }
+
+    fn add_latest_turn(&self, recalled: &mut Recollection) {
+        let memories = self.recalled.memories.iter();
+        let quotations = self.recalled.quotations.iter();
+        recalled.memories.extend(memories.filter(|item| item.reason != Reason::Standing).cloned());
+        recalled
+            .quotations
+            .extend(quotations.filter(|item| item.reason != Reason::Standing).cloned());
     }
 
     async fn fresh_plan(&mut self, frontend: &dyn Frontend) -> Result<Plan> {

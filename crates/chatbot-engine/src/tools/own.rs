@@ -14,10 +14,19 @@ pub enum OwnTool {
     ListSessions,
     EndSession,
     Search,
+    Read,
+    Remember,
 }
 
 impl OwnTool {
-    pub const ALL: [Self; 4] = [Self::AddNote, Self::ListSessions, Self::EndSession, Self::Search];
+    pub const ALL: [Self; 6] = [
+        Self::AddNote,
+        Self::ListSessions,
+        Self::EndSession,
+        Self::Search,
+        Self::Read,
+        Self::Remember,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -25,12 +34,15 @@ impl OwnTool {
             Self::ListSessions => "list_sessions",
             Self::EndSession => "end_session",
             Self::Search => "search_messages",
+            Self::Read => "read_messages",
+            Self::Remember => "remember",
         }
     }
 
     /// `None` if the tool is not offered with that scope of recall.
     pub fn spec(self, recall: Recall) -> Option<ToolSpec> {
         let description = match (self, recall) {
+            (Self::AddNote, Recall::All) => "Save an instruction for the rest of this chat only.",
             (Self::AddNote, _) => {
                 "Save a lasting instruction or fact that the user wants followed from now on."
             }
@@ -40,20 +52,45 @@ impl OwnTool {
             }
             (Self::Search, Recall::All) => "Search what was said in all of the user's chats.",
             (Self::Search, Recall::Session) => "Search what was said earlier in this chat.",
-            (Self::Search, Recall::Off) => return None,
+            (Self::Search | Self::Read, Recall::Off) => return None,
+            (Self::Read, _) => {
+                "Read stored messages. A quotation marked #N@M is at from N, offset M."
+            }
+            (Self::Remember, Recall::All) => {
+                "Save a lasting fact about the user, or a wish of theirs, for all later chats."
+            }
+            (Self::Remember, _) => return None,
         };
         let parameters = match self {
             Self::AddNote => one_text_parameter("note", "What to remember"),
-            Self::Search => one_text_parameter("query", "Words to look for"),
+            Self::Search => search_parameters(),
+            Self::Read => read_parameters(recall),
+            Self::Remember => remember_parameters(),
             Self::ListSessions | Self::EndSession => json!({"type": "object", "properties": {}}),
         };
         Some(ToolSpec::new(self.name(), description, parameters))
     }
 }
 
-/// Whether a result of that name was written by us, and so holds outside text only if it says so.
-pub fn is_own_result(name: &str) -> bool {
-    name == NOT_RUN || OwnTool::ALL.iter().any(|tool| tool.name() == name)
+fn search_parameters() -> Value {
+    let date = json!({"type": "string", "description": "YYYY-MM-DD"});
+    let query = json!({"type": "string", "description": "Words to look for"});
+    json!({"type": "object", "properties": {"query": query, "since": date, "until": date}})
+}
+
+fn read_parameters(recall: Recall) -> Value {
+    let mut properties = json!({"from": {"type": "integer"}, "offset": {"type": "integer"}});
+    if recall == Recall::All {
+        properties["sessionId"] = json!({"type": "string", "description": "Default: this chat"});
+    }
+    json!({"type": "object", "properties": properties})
+}
+
+fn remember_parameters() -> Value {
+    let mut parameters = one_text_parameter("text", "One short sentence that makes sense alone");
+    let replaces = "The id of a memory that this one makes outdated";
+    parameters["properties"]["replaces"] = json!({"type": "string", "description": replaces});
+    parameters
 }
 
 pub(super) fn delegate_spec(agent: &Agent) -> ToolSpec {

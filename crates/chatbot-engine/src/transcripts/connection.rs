@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 use session_core::{
     UserId,
     arguments::{
-        AppendMessages, BrowseSessions, DeleteSession, EndSession, ForgetMessage, ForkSession,
-        ImportSession, ReadContext, ReadMessages, SearchMessages, ToolArguments,
+        AppendMessages, BrowseSessions, DeleteSession, EmbedMessages, EndSession, ForgetMessage,
+        ForkSession, ImportSession, ListMemories, ReadContext, ReadMessages, RecallDetails,
+        Remember, SearchMessages, ToolArguments,
     },
     wire::ErrorCode,
 };
@@ -23,10 +24,16 @@ const RESTART_TIME: Duration = Duration::from_secs(10);
 const ANSWER_TIME: Duration = Duration::from_secs(120);
 /// A first search indexes the whole store, and a fork copies a whole session.
 const SLOW_ANSWER_TIME: Duration = Duration::from_secs(3_600);
-const SLOW_TOOLS: [&str; 4] =
-    [SearchMessages::TOOL, ForkSession::TOOL, ForgetMessage::TOOL, DeleteSession::TOOL];
+const SLOW_TOOLS: [&str; 6] = [
+    SearchMessages::TOOL,
+    RecallDetails::TOOL,
+    EmbedMessages::TOOL,
+    ForkSession::TOOL,
+    ForgetMessage::TOOL,
+    DeleteSession::TOOL,
+];
 /// Only these may be sent again when their answer is lost. Appends carry ids.
-const REPEATABLE_TOOLS: [&str; 7] = [
+const REPEATABLE_TOOLS: [&str; 11] = [
     AppendMessages::TOOL,
     ImportSession::TOOL,
     ReadMessages::TOOL,
@@ -34,6 +41,10 @@ const REPEATABLE_TOOLS: [&str; 7] = [
     BrowseSessions::TOOL,
     SearchMessages::TOOL,
     EndSession::TOOL,
+    Remember::TOOL,
+    ListMemories::TOOL,
+    RecallDetails::TOOL,
+    EmbedMessages::TOOL,
 ];
 const REPEATS: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);

@@ -1,7 +1,7 @@
 //! Adding, reading, searching and erasing messages.
 
 use super::connection::{Transcripts, read_answer, unknown_form};
-use crate::error::Result;
+use crate::{error::Result, time};
 use serde::Deserialize;
 use session_core::{
     Entry, Message, SessionId,
@@ -27,8 +27,10 @@ impl Transcripts {
         }
     }
 
-    /// The stored messages that match, best first.
-    pub async fn search(&self, search: SearchMessages) -> Result<Vec<Hit>> {
+    /// The stored messages that match, best first. Dates are in this machine's time zone, unless
+    /// `search` names another.
+    pub async fn search(&self, mut search: SearchMessages) -> Result<Vec<Hit>> {
+        search.now.get_or_insert_with(time::now_with_zone);
         let found: Hits = self.ask(search).await?;
         Ok(found.hits)
     }

@@ -1,6 +1,7 @@
 //! One user's transcripts, reached through the tools of a `chatbot-server` and in no other way.
 
 mod connection;
+mod memories;
 mod messages;
 mod naming;
 mod sessions;

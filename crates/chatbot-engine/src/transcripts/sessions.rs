@@ -46,6 +46,16 @@ impl Transcripts {
         Ok(sessions)
     }
 
+    /// All that a whole export holds: every session, and that of the memories.
+    pub async fn everything(&self) -> Result<Vec<SessionInfo>> {
+        let mut sessions = self.sessions(SessionKinds::All, usize::MAX).await?;
+        // An older server lists it as any other.
+        if sessions.iter().all(|session| session.session_id != SessionId::MEMORIES) {
+            sessions.extend(self.session_of_memories().await?);
+        }
+        Ok(sessions)
+    }
+
     /// The last used chat in which anything was said.
     pub async fn last_session(&self) -> Result<Option<SessionId>> {
         for limit in [FIRST_LOOK_SESSIONS, usize::MAX] {

@@ -79,6 +79,9 @@ fn reason_to_ask(chat: &Chat, target: &ToolTarget) -> Option<ApprovalReason> {
         ToolTarget::Own(OwnTool::AddNote) if chat.has_seen_outside_text => {
             Some(ApprovalReason::NoteAfterOutsideText)
         }
+        ToolTarget::Own(OwnTool::Remember) if chat.has_seen_outside_text => {
+            Some(ApprovalReason::MemoryAfterOutsideText)
+        }
         ToolTarget::Own(_) | ToolTarget::Delegate(_) => None,
     }
 }

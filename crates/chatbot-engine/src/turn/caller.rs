@@ -7,7 +7,7 @@ use crate::{
     event::Outcome,
 };
 use chatbot_models::{BoxFuture, Model};
-use session_core::SessionId;
+use session_core::{Role, SessionId};
 use std::sync::Arc;
 
 /// Runs a delegate's turn. It is handed down, so that the calls need not know the loop above them.
@@ -21,6 +21,10 @@ pub(super) struct Caller<'a> {
     pub is_delegate: bool,
     pub model: Arc<Model>,
     pub recall: Recall,
+    /// The index of the user's message that the turn answers.
+    pub question: Option<u64>,
+    /// The most of a result that the model is shown.
+    pub result_tokens: usize,
     pub controls: &'a TurnControls,
     pub run_turn: RunTurn,
 }
@@ -31,6 +35,8 @@ impl<'a> Caller<'a> {
         if let Some(agent) = &chat.agent {
             lineage.push(agent.name.clone());
         }
+        let messages = &chat.view.context.messages;
+        let question = messages.iter().rfind(|entry| entry.message.role == Role::User);
         Self {
             setup: chat.setup.clone(),
             session: chat.id(),
@@ -38,6 +44,8 @@ impl<'a> Caller<'a> {
             is_delegate: chat.is_delegate(),
             model: chat.model.clone(),
             recall: chat.recall,
+            question: question.map(|entry| entry.index),
+            result_tokens: chat.budget().tool_result(),
             controls,
             run_turn,
         }

@@ -1,26 +1,14 @@
-//! Runs the tools that act on the user's own sessions.
+//! Runs the tools that act on the user's own sessions and memories.
 
 use super::{
     caller::Caller,
-    result::{CallError, CallResult, text_argument},
+    lookups,
+    result::{CallError, CallResult, optional_text, text_argument},
 };
-use crate::{
-    config::Recall,
-    context::{
-        Origin,
-        quotations::{Extent, quote},
-    },
-    tools::own::OwnTool,
-    transcripts::SessionKinds,
-};
+use crate::{error::ErrorKind, event::Event, tools::own::OwnTool};
 use jiff::Timestamp;
-use serde_json::{Value, json};
-use session_core::{Message, Role, arguments::SearchMessages, text};
-
-const SESSIONS_LISTED: usize = 20;
-const HITS_QUOTED: u64 = 8;
-/// Of a longer message, the model's search quotes only the best part.
-const WHOLE_HIT_BYTES: usize = 2_000;
+use serde_json::Value;
+use session_core::{Message, Role, arguments::Remember};
 
 pub(super) async fn run(
     caller: &Caller<'_>,
@@ -29,13 +17,15 @@ pub(super) async fn run(
 ) -> Result<CallResult, CallError> {
     match tool {
         OwnTool::AddNote => add_note(caller, text_argument(arguments, "note")?).await,
-        OwnTool::ListSessions => list_sessions(caller).await,
+        OwnTool::Remember => remember(caller, arguments).await,
         OwnTool::EndSession => {
             let answer = caller.setup.transcripts.end_session(caller.session).await?;
             Ok(CallResult::success(answer))
         }
+        OwnTool::ListSessions => lookups::list_sessions(caller).await,
+        OwnTool::Read => lookups::read(caller, arguments).await,
         OwnTool::Search => {
-            let searching = search(caller, text_argument(arguments, "query")?);
+            let searching = lookups::search(caller, arguments);
             let found = caller.controls.cancel.run_until_cancelled(searching).await;
             found.ok_or_else(CallError::cancelled)?
         }
@@ -48,36 +38,27 @@ async fn add_note(caller: &Caller<'_>, note: &str) -> Result<CallResult, CallErr
     Ok(CallResult::success("System note added successfully."))
 }
 
-async fn list_sessions(caller: &Caller<'_>) -> Result<CallResult, CallError> {
-    let mut rows = Vec::new();
-    for session in caller.setup.transcripts.sessions(SessionKinds::Chats, SESSIONS_LISTED).await? {
-        rows.push(json!({
-            "sessionId": session.session_id,
-            "title": text::one_line(&session.title, 80),
-            "updatedAt": format!("{:.0}", session.updated_at),
-        }));
-    }
-    Ok(CallResult::success(Value::Array(rows).to_string()))
-}
+/// The source is ours to set: the message that the turn answers.
+async fn remember(caller: &Caller<'_>, arguments: &Value) -> Result<CallResult, CallError> {
+    let text = text_argument(arguments, "text")?;
+    let mut memory = Remember::new(text);
+    memory.replaces = optional_text(arguments, "replaces");
+    memory.index = caller.question;
+    memory.session_id = caller.question.map(|_| caller.session);
 
-/// The scope is ours to set, whatever else the model passed.
-async fn search(caller: &Caller<'_>, query: &str) -> Result<CallResult, CallError> {
-    let mut search = SearchMessages::new(query);
-    search.limit = Some(HITS_QUOTED);
-    if caller.recall != Recall::All {
-        search.session_id = Some(caller.session);
-    }
-    let hits = caller.setup.transcripts.search(search).await?;
-    if hits.is_empty() {
-        return Ok(CallResult::success("No stored message matches."));
-    }
+    let transcripts = &caller.setup.transcripts;
+    let mut remark = "";
+    let id = match transcripts.remember(memory.clone()).await {
+        // A model that makes an id up seldom tries again, and the fact would be lost.
+        Err(error) if error.kind() == ErrorKind::Invalid && memory.replaces.is_some() => {
+            memory.replaces = None;
+            remark = " It replaces none, since no memory has that id.";
+            transcripts.remember(memory).await?
+        }
+        outcome => outcome?,
+    };
 
-    let mut quotations = String::new();
-    for hit in &hits {
-        let is_long = hit.content.len() > WHOLE_HIT_BYTES;
-        let extent = if is_long { Extent::Excerpt } else { Extent::Whole };
-        quotations += &quote(hit, caller.session, extent);
-    }
-    let origin = Origin::of_all(hits.iter().map(|hit| Origin::of_hit(hit, caller.session)));
-    Ok(CallResult { origin, ..CallResult::success(quotations) })
+    let result = CallResult::success(format!("Saved as memory {id}.{remark}"));
+    caller.controls.show(Event::Remembered { id, text: text.to_owned() });
+    Ok(result)
 }

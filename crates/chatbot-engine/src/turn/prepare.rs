@@ -1,13 +1,9 @@
-//! The work before a model call: waiting for servers, choosing tools, measuring and recalling.
+//! The work before a model call: waiting for servers, choosing tools and measuring.
 
 use crate::{
     chat::Chat,
     config::Recall,
-    context::{
-        Plan, SectionInputs,
-        quotations::{self, Quotations},
-        tokens,
-    },
+    context::{Plan, SectionInputs, tokens},
     error::Result,
     event::Event,
     frontend::Frontend,
@@ -16,7 +12,6 @@ use crate::{
 };
 use futures::future::join_all;
 use jiff::Timestamp;
-use session_core::{Role, arguments::SearchMessages, limits::QUERY_BYTES, text};
 
 /// Below this a chat fits any window, so the provider is not asked for its own.
 const SHORT_CHAT_TOKENS: usize = 200;
@@ -99,20 +94,25 @@ pub async fn plan(chat: &mut Chat, frontend: &dyn Frontend) -> Result<(Plan, Too
         offered.extend(registry.specs().cloned());
     }
 
-    let inputs = SectionInputs {
-        view: &chat.view.context,
-        instructions: chat.agent.as_ref().and_then(|agent| agent.system.as_deref()),
-        today: time::local(Timestamp::now()).date(),
-    };
-    let plan = Plan::new(&inputs, offered, chat.budget(), chat.recall);
+    let plan = Plan::new(&section_inputs(chat, ""), offered, chat.budget(), chat.recall);
     for &warning in &plan.system.warnings {
         chat.setup.warn_once(frontend, warning.to_owned());
     }
     Ok((plan, registry))
 }
 
+pub fn section_inputs<'a>(chat: &'a Chat, about_user: &'a str) -> SectionInputs<'a> {
+    SectionInputs {
+        view: &chat.view.context,
+        instructions: chat.agent.as_ref().and_then(|agent| agent.system.as_deref()),
+        today: time::local(Timestamp::now()).date(),
+        about_user,
+    }
+}
+
 fn fits_any_window(chat: &Chat) -> bool {
-    if chat.agent.is_some() || !server_names(chat).is_empty() {
+    // Recall from other chats can fill a small window by itself.
+    if chat.recall == Recall::All || chat.agent.is_some() || !server_names(chat).is_empty() {
         return false;
     }
     let view = &chat.view.context;
@@ -124,40 +124,4 @@ fn fits_any_window(chat: &Chat) -> bool {
         }
     }
     true
-}
-
-/// Looks for stored messages that match the latest user message and are out of view.
-pub(super) async fn recall(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) -> Quotations {
-    let Some(search) = recall_search(chat, plan.first_index()) else {
-        return Quotations::default();
-    };
-    match chat.transcripts().search(search).await {
-        Ok(hits) => Quotations::choose(hits, chat.id(), chat.budget().quotations()),
-        Err(error) => {
-            chat.setup.warn_once(frontend, format!("going on without recall: {error}"));
-            Quotations::default()
-        }
-    }
-}
-
-/// `None` if there is nothing to look for, or nowhere to look.
-fn recall_search(chat: &Chat, first_sent: u64) -> Option<SearchMessages> {
-    let view = &chat.view.context;
-    let question = view.messages.iter().rfind(|entry| entry.message.role == Role::User)?;
-    let query = text::head(question.message.content.trim(), QUERY_BYTES);
-    if query.is_empty() {
-        return None;
-    }
-
-    let is_all_sent = view.start == 0 && view.messages.first()?.index >= first_sent;
-    let mut search = SearchMessages::new(query);
-    match chat.recall {
-        Recall::Off => return None,
-        Recall::Session if is_all_sent => return None,
-        Recall::Session => search.session_id = Some(chat.id()),
-        Recall::All => {}
-    }
-    search.limit = Some(quotations::HITS);
-    search.out_of_view = Some(format!("{}:{first_sent}", chat.id()));
-    Some(search)
 }

@@ -74,6 +74,8 @@ pub(super) async fn store(chat: &mut Chat, reply: &Reply) -> Result<()> {
         message.tool_calls.clone_from(&reply.tool_calls);
         message.provider_fields = reply.provider_fields.clone().map(Box::new);
     }
+    // It may repeat that text, in this chat after a resume or quoted in another.
+    message.outside = chat.has_seen_outside_text;
     message.incomplete = !is_finished || reply.cut_reason.is_some();
     message.model = Some(chat.model.label().to_owned());
     message.usage = reply.usage;

@@ -75,12 +75,24 @@ fn is_too_large_as_json(message: &Message) -> bool {
     message.content.len() > MIB / 2 && message.to_json().len() > MESSAGE_BYTES - STAMP_BYTES
 }
 
-/// The argument of one of our own tools, each of which takes at most one text.
+/// A text that one of our own tools requires.
 pub(super) fn text_argument<'a>(arguments: &'a Value, name: &str) -> Result<&'a str, CallError> {
     match arguments[name].as_str() {
         Some(text) if !text.trim().is_empty() => Ok(text),
         _ => Err(CallError(format!("\"{name}\" must be text that is not empty."))),
     }
+}
+
+/// Models fill an option that they do not want with "" or null.
+pub(super) fn optional_text(arguments: &Value, name: &str) -> Option<String> {
+    let text = arguments[name].as_str()?.trim();
+    (!text.is_empty()).then(|| text.to_owned())
+}
+
+/// Models also send numbers as text.
+pub(super) fn optional_number(arguments: &Value, name: &str) -> Option<u64> {
+    let quoted = || optional_text(arguments, name)?.trim_start_matches('#').parse().ok();
+    arguments[name].as_u64().or_else(quoted)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use super::{
     calls::{self, SessionState},
     compact::compact,
     controls::TurnControls,
-    prepare, reply,
+    prepare, recall, reply,
 };
 use crate::{
     chat::Chat,
@@ -165,16 +165,16 @@ impl Turn<'_> {
         }
         if !self.done.has_recalled {
             self.done.has_recalled = true;
-            let recalling = prepare::recall(self.chat, &plan, &*self.controls.frontend);
-            let quotations = self.controls.cancel.run_until_cancelled(recalling).await;
-            self.chat.quotations = quotations.unwrap_or_default();
+            let recalling = recall::for_turn(self.chat, &plan, &*self.controls.frontend);
+            let recalled = self.controls.cancel.run_until_cancelled(recalling).await;
+            self.chat.recalled = recalled.unwrap_or_default();
         }
 
-        let quotations = &self.chat.quotations;
-        if Origin::of_all([plan.origin, quotations.origin(self.chat.id())]) == Origin::Outside {
+        let quoted = Origin::of_quotations(&self.chat.recalled.quotations);
+        if Origin::of_all([plan.origin, quoted]) == Origin::Outside {
             self.chat.has_seen_outside_text = true;
         }
-        let fitted = plan.into_request(&quotations.text);
+        let fitted = recall::into_request(plan, self.chat);
         if fitted.was_cut && !self.done.has_warned_of_cut {
             self.done.has_warned_of_cut = true;
             self.controls.show(Event::warning(SENT_CUT));

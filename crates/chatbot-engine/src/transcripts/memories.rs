@@ -1,0 +1,69 @@
+//! The user's memories, and recall.
+
+use super::connection::Transcripts;
+use crate::error::{ErrorKind, Result};
+use session_core::{
+    Message, SessionId, Source,
+    arguments::{EmbedMessages, ForgetMemory, ListMemories, RecallDetails, Remember},
+    memory::{Memory, MemoryList, MemoryRef},
+    recall::Recollection,
+    wire::{EmbeddingState, SessionInfo},
+};
+
+impl Transcripts {
+    /// The memories in force, oldest first.
+    pub async fn memories(&self) -> Result<Vec<Memory>> {
+        let list: MemoryList = self.ask(ListMemories::default()).await?;
+        Ok(list.memories)
+    }
+
+    /// Saves a memory, and returns its id.
+    pub async fn remember(&self, memory: Remember) -> Result<String> {
+        let saved: MemoryRef = self.ask(memory).await?;
+        Ok(saved.id)
+    }
+
+    /// Erases a memory for good, and returns it. The messages that it came from stay.
+    pub async fn forget_memory(&self, id: &str) -> Result<Option<Memory>> {
+        let memory = self.memories().await?.into_iter().find(|memory| memory.id == id);
+        self.call(ForgetMemory::new(id)).await?;
+        Ok(memory)
+    }
+
+    /// The message that a memory came from, unless its session has been pruned since.
+    pub async fn source(&self, source: &Source) -> Result<Option<Message>> {
+        match self.read_page(source.session_id, source.index, Some(1)).await {
+            Ok(mut page) => Ok(page.messages.pop().map(|entry| entry.message)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Embeds all that is new, if the store searches by meaning, and tells `on_progress` how much of
+    /// how much is done. Call it after an import. Says whether the store does.
+    pub async fn embed(&self, on_progress: impl Fn(u64, u64)) -> Result<bool> {
+        let mut total = 0;
+        loop {
+            let EmbeddingState { enabled, remaining, .. } =
+                self.ask(EmbedMessages::default()).await?;
+            if remaining == 0 {
+                return Ok(enabled);
+            }
+            total = total.max(remaining);
+            on_progress(total - remaining, total);
+        }
+    }
+
+    /// The session that holds the memories, if there is one yet.
+    pub(super) async fn session_of_memories(&self) -> Result<Option<SessionInfo>> {
+        match self.session(SessionId::MEMORIES).await {
+            Ok(session) => Ok(Some(session)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(crate) async fn recall(&self, request: RecallDetails) -> Result<Recollection> {
+        self.ask(request).await
+    }
+}

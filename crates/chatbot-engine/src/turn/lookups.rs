@@ -1,0 +1,178 @@
+//! The tools with which the model looks into stored chats. Their scope is ours to set, whatever it
+//! passed.
+
+use super::{
+    caller::Caller,
+    result::{CallError, CallResult, optional_number, optional_text},
+};
+use crate::{
+    config::Recall,
+    context::{Origin, tokens},
+    time,
+    transcripts::SessionKinds,
+};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use session_core::{
+    Entry, Role, SessionId,
+    arguments::SearchMessages,
+    recall::{Quotation, quote_all},
+    text, view,
+    wire::Hit,
+};
+
+const SESSIONS_LISTED: usize = 20;
+const HITS_QUOTED: u64 = 8;
+const HITS_OF_A_PERIOD: u64 = 24;
+/// Of a longer message, the model's search quotes only the best part.
+const WHOLE_HIT_BYTES: usize = 2_000;
+const MOST_READ_MESSAGES: u64 = 40;
+const MOST_READ_BYTES: usize = 12_000;
+/// For the start of a quotation's line.
+const LINE_BYTES: usize = 60;
+const OUT_OF_SCOPE: &str = "only this chat can be read; leave \"sessionId\" out.";
+
+pub(super) async fn list_sessions(caller: &Caller<'_>) -> Result<CallResult, CallError> {
+    let mut rows = Vec::new();
+    let mut origin = Origin::Conversation;
+    for session in caller.setup.transcripts.sessions(SessionKinds::Chats, SESSIONS_LISTED).await? {
+        // Another chat's title may be the start of a pasted page, or come from an import.
+        if session.session_id != caller.session && !session.title.is_empty() {
+            origin = Origin::Outside;
+        }
+        rows.push(json!({
+            "sessionId": session.session_id,
+            "title": text::one_line(&session.title, 80),
+            "updatedAt": format!("{:.0}", session.updated_at),
+        }));
+    }
+    Ok(CallResult { origin, ..CallResult::success(Value::Array(rows).to_string()) })
+}
+
+pub(super) async fn search(
+    caller: &Caller<'_>,
+    arguments: &Value,
+) -> Result<CallResult, CallError> {
+    let mut search = SearchMessages::new(optional_text(arguments, "query").unwrap_or_default());
+    search.since = optional_text(arguments, "since");
+    search.until = optional_text(arguments, "until");
+    search.limit = Some(if search.query.is_empty() { HITS_OF_A_PERIOD } else { HITS_QUOTED });
+    if caller.recall != Recall::All {
+        search.session_id = Some(caller.session);
+    }
+    // This leaves out the chat's other branches, and nothing of its own.
+    search.out_of_view = Some(format!("{}:{}", caller.session, u32::MAX));
+
+    let hits = caller.setup.transcripts.search(search).await?;
+    if hits.is_empty() {
+        return Ok(CallResult::success("No stored message matches."));
+    }
+    let mut quotations = Vec::new();
+    for hit in hits {
+        quotations.push(quotation_of_hit(caller, hit).await?);
+    }
+    Ok(quoted(caller, &quotations, ""))
+}
+
+async fn quotation_of_hit(caller: &Caller<'_>, hit: Hit) -> Result<Quotation, CallError> {
+    let snippet = hit.snippet.replace(['«', '»'], "");
+    let words = snippet.trim_matches('…');
+    let is_in_attachment = hit.outside && !hit.content.contains(words);
+
+    let mut quotation = Quotation::new(hit.session_id, hit.index, hit.role, String::new());
+    if is_in_attachment {
+        let page = caller.setup.transcripts.read_page(hit.session_id, hit.index, Some(1)).await?;
+        let offset = page.messages.first().and_then(|entry| entry.message.full_text().find(words));
+        quotation.offset = Some(offset.unwrap_or(0));
+    } else if hit.content.len() > WHOLE_HIT_BYTES {
+        quotation.offset = Some(hit.content.find(words).unwrap_or(0));
+    }
+    quotation.text = if quotation.offset.is_some() { snippet } else { hit.content };
+    quotation.outside = hit.outside || hit.role == Role::Tool;
+    quotation.name = hit.name;
+    Ok(dated(quotation, hit.created_at.parse().ok()))
+}
+
+pub(super) async fn read(caller: &Caller<'_>, arguments: &Value) -> Result<CallResult, CallError> {
+    let session = session_to_read(caller, optional_text(arguments, "sessionId")).await?;
+    let from = optional_number(arguments, "from").or(optional_number(arguments, "index"));
+    let limit =
+        optional_number(arguments, "limit").unwrap_or(u64::MAX).clamp(1, MOST_READ_MESSAGES);
+    let page = caller.setup.transcripts.read_page(session, from.unwrap_or(0), Some(limit)).await?;
+
+    let mut offset = optional_number(arguments, "offset").unwrap_or(0) as usize;
+    let mut room = MOST_READ_BYTES.min(tokens::usual_bytes(caller.result_tokens) * 2 / 3);
+    let retracted = view::retracted(&page.messages);
+    let mut quotations = Vec::new();
+    let mut next = page.messages.last().map_or((page.count, 0), |last| (last.index + 1, 0));
+    for entry in &page.messages {
+        let start = std::mem::take(&mut offset);
+        if retracted.contains(entry.key().as_ref()) || view::is_lookup(&entry.message) {
+            continue;
+        }
+        let (quotation, rest) = part_of(session, entry, start, room);
+        room = room.saturating_sub(quotation.text.len() + LINE_BYTES);
+        if !quotation.text.trim().is_empty() {
+            quotations.push(quotation);
+        }
+        if let Some(rest) = rest {
+            next = (entry.index, rest);
+            break;
+        }
+    }
+
+    let ending = match next {
+        (index, _) if index >= page.count => "[That is the end of the chat.]".to_owned(),
+        (index, offset) => format!("[To read on: from {index}, offset {offset}.]"),
+    };
+    Ok(quoted(caller, &quotations, &ending))
+}
+
+async fn session_to_read(
+    caller: &Caller<'_>,
+    name: Option<String>,
+) -> Result<SessionId, CallError> {
+    let Some(name) = name else {
+        return Ok(caller.session);
+    };
+    if caller.session.to_string().starts_with(&name.to_lowercase()) {
+        return Ok(caller.session);
+    }
+    if caller.recall != Recall::All {
+        return Err(CallError::new(OUT_OF_SCOPE));
+    }
+    Ok(caller.setup.transcripts.find(&name).await?)
+}
+
+/// Up to `room` bytes of a message from `start` on, and where the rest begins if there is any.
+fn part_of(
+    session: SessionId,
+    entry: &Entry,
+    start: usize,
+    room: usize,
+) -> (Quotation, Option<usize>) {
+    let message = &entry.message;
+    let full_text = message.full_text();
+    let start = full_text.floor_char_boundary(start);
+    let part = text::head(&full_text[start..], room);
+    let end = start + part.len();
+
+    let mut quotation = Quotation::new(session, entry.index, message.role, part.to_owned());
+    quotation.name.clone_from(&message.name);
+    quotation.offset = Some(start);
+    quotation.outside = view::holds_outside_text(message);
+    (dated(quotation, message.time()), (end < full_text.len()).then_some(end))
+}
+
+fn dated(mut quotation: Quotation, said_at: Option<Timestamp>) -> Quotation {
+    if let Some(said_at) = said_at {
+        quotation.time = said_at.as_millisecond();
+        quotation.date = time::local(said_at).date().to_string();
+    }
+    quotation
+}
+
+fn quoted(caller: &Caller<'_>, quotations: &[Quotation], ending: &str) -> CallResult {
+    let text = quote_all(quotations, Some(caller.session)) + ending;
+    CallResult { origin: Origin::of_quotations(quotations), ..CallResult::success(text) }
+}

@@ -1,0 +1,131 @@
+//! Asks the transcript server what bears on the turn, and puts that into the request.
+
+use super::prepare::section_inputs;
+use crate::{
+    chat::Chat,
+    config::Recall,
+    context::{FittedPrompt, Plan, system_message, tokens},
+    frontend::Frontend,
+    time,
+};
+use session_core::{
+    Message, Role,
+    arguments::RecallDetails,
+    limits::{QUERY_BYTES, RECALL_BYTES},
+    recall::Recollection,
+    text,
+};
+
+/// Of a message that is mostly a pasted document, this much at each end is taken for the question.
+const QUESTION_BYTES: usize = 300;
+const NOT_ALL_EMBEDDED: &str = "some messages are not embedded yet, and are found only by their \
+    words; that goes on in the background, and `chatbot-client memory embeddings` finishes it";
+
+/// What bears on the latest user message and is out of view. A failure is a warning.
+pub(super) async fn for_turn(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) -> Recollection {
+    let messages = &chat.view.context.messages;
+    let question = messages.iter().rfind(|entry| entry.message.role == Role::User);
+    let cut_message = plan.cut_question();
+    let is_all_sent = chat.view.context.start == 0
+        && messages.first().is_none_or(|first| first.index >= plan.first_index());
+
+    let has_nowhere_to_look =
+        is_all_sent && cut_message.is_none() && chat.recall == Recall::Session;
+    if chat.recall == Recall::Off || has_nowhere_to_look {
+        return Recollection::default();
+    }
+
+    let mut request = RecallDetails::default();
+    request.cut_message = cut_message;
+    request.query = question.map(|question| match cut_message {
+        Some(_) => question_in(&question.message),
+        None => text::head(question.message.content.trim(), QUERY_BYTES).to_owned(),
+    });
+    ask(chat, plan, request, frontend).await
+}
+
+/// What is in view whatever the user asks.
+pub async fn standing(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) -> Recollection {
+    if chat.recall != Recall::All {
+        return Recollection::default();
+    }
+    ask(chat, plan, RecallDetails::default(), frontend).await
+}
+
+async fn ask(
+    chat: &Chat,
+    plan: &Plan,
+    mut request: RecallDetails,
+    frontend: &dyn Frontend,
+) -> Recollection {
+    let is_for_cut_message = request.cut_message.is_some();
+    let budget = chat.budget();
+    let room = if is_for_cut_message {
+        budget.recall_from_cut_message()
+    } else {
+        budget.recall(chat.recall)
+    };
+    let most_bytes = if is_for_cut_message { usize::MAX } else { RECALL_BYTES };
+
+    request.max_bytes = Some(tokens::usual_bytes(room).clamp(1, most_bytes) as u64);
+    request.now = Some(time::now_with_zone());
+    request.session_id = Some(chat.id());
+    request.in_view_from = Some(plan.first_index());
+    request.only_session = chat.recall != Recall::All;
+
+    let mut recalled = match chat.transcripts().recall(request).await {
+        Ok(recalled) => recalled,
+        Err(error) => {
+            chat.setup.warn_once(frontend, format!("going on without recall: {error}"));
+            return Recollection::default();
+        }
+    };
+    if recalled.unembedded > 0 {
+        chat.setup.warn_once(frontend, NOT_ALL_EMBEDDED.to_owned());
+    }
+    // The server counts bytes, and some scripts take more tokens for each.
+    while tokens::of_text(&recalled.prose(Some(chat.id()))) > room && recalled.drop_last() {}
+    recalled
+}
+
+/// People put their question before a document, or after it.
+fn question_in(message: &Message) -> String {
+    let content = message.content.trim();
+    if !message.attachments.is_empty() && content.len() <= QUERY_BYTES {
+        return content.to_owned();
+    }
+
+    let first_paragraph = content.split("\n\n").next().unwrap_or_default();
+    let mut question = text::head(first_paragraph, QUESTION_BYTES).to_owned();
+    if content.ends_with(['?', '？']) {
+        let last_line = content.lines().next_back().unwrap_or_default();
+        let start = last_line.ceil_char_boundary(last_line.len().saturating_sub(QUESTION_BYTES));
+        question += &format!("\n{}", &last_line[start..]);
+    }
+    question
+}
+
+/// What stands goes into the system message, where providers' caches keep it.
+pub fn add_standing(plan: &mut Plan, chat: &Chat, recalled: &Recollection) {
+    let about_user = recalled.standing_prose();
+    if !about_user.is_empty() {
+        plan.set_system(system_message(&section_inputs(chat, &about_user), plan.budget));
+    }
+}
+
+/// The rest rides with the user's message.
+pub(super) fn into_request(mut plan: Plan, chat: &Chat) -> FittedPrompt {
+    add_standing(&mut plan, chat, &chat.recalled);
+
+    let mut before_message = chat.recalled.turn_prose(Some(chat.id()));
+    if let Some(index) = plan.cut_question()
+        && chat.recall != Recall::Off
+        && chat.model.takes_tools()
+    {
+        before_message += &format!(
+            "[The message below is #{index}, and is cut short. \
+             search_messages and read_messages reach all of it.]\n\n"
+        );
+    }
+    plan.into_request(&before_message)
+}
