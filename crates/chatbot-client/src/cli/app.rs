@@ -52,7 +52,7 @@ impl App {
     }
 
     /// A flag beats the environment, so `--store` also beats `CHATBOT_SERVER`.
-    fn named_server(&self, settings: &Settings) -> Option<String> {
+    pub fn named_server(&self, settings: &Settings) -> Option<String> {
         if self.common.server.is_some() || self.common.store.is_some() {
             return self.common.server.clone();
         }

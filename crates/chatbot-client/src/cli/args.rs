@@ -40,18 +40,8 @@ pub struct ChatArgs {
     /// An agent from config.json
     #[arg(short, long, value_name = "NAME")]
     pub agent: Option<String>,
-    /// MODEL or PROVIDER:MODEL [env: OPENAI_MODEL] [default: gpt-4o-mini]
-    #[arg(short, long)]
-    pub model: Option<String>,
-    /// Use the built-in model; with -m, another from the Hugging Face hub, a GGUF file or a folder
-    #[arg(long)]
-    pub local: bool,
-    /// An OpenAI-compatible endpoint [env: OPENAI_BASE_URL]
-    #[arg(long, value_name = "URL")]
-    pub base_url: Option<String>,
-    /// The model's window
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(256..))]
-    pub context_tokens: Option<u32>,
+    #[command(flatten)]
+    pub model: ModelArgs,
     /// What the model may remember [default: session]
     #[arg(long, ignore_case = true)]
     pub recall: Option<RecallChoice>,
@@ -67,6 +57,22 @@ pub struct ChatArgs {
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub timeout: u32,
+}
+
+#[derive(Args)]
+pub struct ModelArgs {
+    /// MODEL or PROVIDER:MODEL [env: OPENAI_MODEL] [default: gpt-4o-mini]
+    #[arg(short, long)]
+    pub model: Option<String>,
+    /// Use the built-in model; with -m, another from the Hugging Face hub, a GGUF file or a folder
+    #[arg(long)]
+    pub local: bool,
+    /// An OpenAI-compatible endpoint [env: OPENAI_BASE_URL]
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The model's window
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(256..))]
+    pub context_tokens: Option<u32>,
 }
 
 #[derive(Args)]
@@ -114,6 +120,11 @@ pub struct CommonArgs {
 pub enum Command {
     #[command(flatten)]
     Stored(StoredCommand),
+    /// List what is remembered about you, or change it
+    Memory {
+        #[command(subcommand)]
+        command: Option<MemoryCommand>,
+    },
     /// Check and use the MCP servers of config.json
     #[command(subcommand)]
     Mcp(McpCommand),
@@ -145,7 +156,8 @@ pub enum StoredCommand {
     },
     /// Search all sessions
     Search {
-        #[arg(required = true)]
+        /// It may be left out with --since or --until
+        #[arg(required_unless_present_any = ["since", "until"])]
         query: Vec<String>,
         /// At most this many hits
         #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
@@ -174,6 +186,34 @@ pub enum StoredCommand {
     Delete {
         /// An id, an id prefix or a title
         id: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum MemoryCommand {
+    /// Save a short fact or wish
+    Add {
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// The memory that this one supersedes
+        #[arg(long, value_name = "ID")]
+        replaces: Option<String>,
+    },
+    /// Erase a memory for good
+    Drop { id: String },
+    /// Have the model read your messages in past chats, and propose memories
+    Learn {
+        /// Also read what an earlier run has read
+        #[arg(long)]
+        again: bool,
+        #[command(flatten)]
+        model: ModelArgs,
+    },
+    /// Turn on search by meaning, or finish embedding what is stored
+    Embeddings {
+        /// local, local:NAME, PROVIDER:MODEL or off [default: the store's own, or else local]
+        #[arg(long, short)]
+        model: Option<String>,
     },
 }
 

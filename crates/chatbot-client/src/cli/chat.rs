@@ -4,6 +4,8 @@ use super::{
     app::App,
     args::ChatArgs,
     chat_options::{chat_options, engine_options},
+    first_start,
+    meaning::OwnServer,
     setup,
     status::Status,
 };
@@ -30,6 +32,8 @@ struct ChatRun<'a> {
     engine: Engine,
     transcripts: Transcripts,
     history_path: PathBuf,
+    /// `None` with `--server`.
+    own_server: Option<OwnServer>,
 }
 
 pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Result<Status> {
@@ -38,12 +42,13 @@ pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Resul
     }
     let config = app.load_config(&settings)?;
     let history_path = history_path(app, &settings)?;
+    let own_server = OwnServer::of(app, &settings)?;
     let transcripts = app.connect_transcripts(&settings)?;
     let engine = Engine::new(settings, config, engine_options(args));
     // Lets the servers start, so that they load while we set the model up.
     tokio::task::yield_now().await;
 
-    let run = ChatRun { app, args, engine, transcripts, history_path };
+    let run = ChatRun { app, args, engine, transcripts, history_path, own_server };
     let outcome = run.converse().await;
     tokio::join!(run.transcripts.close(), run.engine.close());
     Ok(match outcome? {
@@ -188,8 +193,20 @@ impl ChatRun<'_> {
         };
         loaded?;
 
+        let mut first_line = None;
+        if let Some(server) = &self.own_server
+            && terminal::has_user()
+            && repl.chat.is_recall_undecided()
+        {
+            let asking = first_start::ask(self.app, &mut repl.chat, server);
+            let Some(answered) = self.app.signals.shutdown.run_until_cancelled(asking).await else {
+                return Ok(Step::Interrupted);
+            };
+            first_line = answered?;
+        }
+
         self.app.signals.enter_chat();
-        repl::run_interactively(repl).await
+        repl::run_interactively(repl, first_line).await
     }
 }
 

@@ -1,14 +1,19 @@
 //! A chat's flags as the engine's options.
 
-use super::args::{ChatArgs, CommonArgs};
+use super::args::{ChatArgs, CommonArgs, ModelArgs};
 use chatbot_engine::{ApprovalPolicy, ChatOptions, EngineOptions, Recall};
 use chatbot_models::built_in_label;
 use std::time::Duration;
 
-pub(super) fn engine_options(args: &ChatArgs) -> EngineOptions {
+pub(super) fn model_options(args: &ModelArgs) -> EngineOptions {
     let mut options = EngineOptions::default();
     options.base_url.clone_from(&args.base_url);
     options.model.context_tokens = args.context_tokens.map(|tokens| tokens as usize);
+    options
+}
+
+pub(super) fn engine_options(args: &ChatArgs) -> EngineOptions {
+    let mut options = model_options(&args.model);
     options.model.streams = !args.no_stream;
     options.model.stall_timeout = Duration::from_secs(args.timeout.into());
     options
@@ -17,7 +22,7 @@ pub(super) fn engine_options(args: &ChatArgs) -> EngineOptions {
 pub(super) fn chat_options(args: &ChatArgs, common: &CommonArgs) -> ChatOptions {
     let mut options = ChatOptions::default();
     options.agent.clone_from(&args.agent);
-    options.model = model_label(args);
+    options.model = model_label(&args.model);
     options.recall = args.recall.map(Recall::from);
     options.sampling.temperature = args.sampling.temperature;
     options.sampling.max_tokens = args.sampling.max_tokens;
@@ -28,7 +33,7 @@ pub(super) fn chat_options(args: &ChatArgs, common: &CommonArgs) -> ChatOptions 
     options
 }
 
-fn model_label(args: &ChatArgs) -> Option<String> {
+pub(super) fn model_label(args: &ModelArgs) -> Option<String> {
     if args.local {
         return Some(built_in_label(args.model.as_deref()));
     }

@@ -3,7 +3,8 @@
 use super::{
     app::App,
     args::{Cli, Command, CommonArgs},
-    chat, mcp,
+    chat, mcp, memory,
+    parse::parse,
     status::Status,
     stored,
 };
@@ -14,7 +15,7 @@ use crate::{
 };
 use anyhow::{Context, Result};
 use chatbot_env::Settings;
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use std::{io, process::ExitCode, sync::Arc};
 use tracing::level_filters::LevelFilter;
 
@@ -22,7 +23,7 @@ use tracing::level_filters::LevelFilter;
 const SHORTEST_SLIP: usize = 6;
 
 pub fn run() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = parse();
     let CommonArgs { quiet, json, .. } = cli.common;
     let screen = Arc::new(Screen::new(ScreenOptions { quiet, json }));
     let _terminal = terminal::SavedModes::save();
@@ -70,6 +71,7 @@ async fn execute(cli: Cli, screen: Arc<Screen>) -> Result<Status> {
     let status = match cli.command {
         None => chat::run(&app, settings, &cli.chat).await?,
         Some(Command::Stored(command)) => stored::run(&app, &settings, command).await?,
+        Some(Command::Memory { command }) => memory::run(&app, settings, command).await?,
         Some(Command::Mcp(command)) => mcp::run(&app, settings, command).await?,
         Some(Command::Completions { shell }) => print_completions(&app.screen, shell),
     };

@@ -1,6 +1,6 @@
 //! The subcommands that work on stored sessions.
 
-use super::{app::App, args::StoredCommand, status::Status};
+use super::{app::App, args::StoredCommand, meaning, status::Status};
 use crate::screen::{
     Confirmation,
     listing::{self, Detail, Place},
@@ -8,7 +8,6 @@ use crate::screen::{
 use anyhow::Result;
 use chatbot_engine::{SessionKinds, Transcripts};
 use chatbot_env::Settings;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use session_core::{SessionId, arguments::SearchMessages, view};
 use session_transfer::Format;
 use std::path::PathBuf;
@@ -89,24 +88,21 @@ impl Subcommands<'_> {
                 let id = self.transcripts.find(name).await?;
                 vec![self.transcripts.session(id).await?]
             }
-            None => self.transcripts.sessions(SessionKinds::All, usize::MAX).await?,
+            None => self.transcripts.everything().await?,
         };
         Ok(self.transcripts.export(sessions, format, std::io::stdout()).await?)
     }
 
     async fn import(&self, path: PathBuf) -> Result<()> {
-        let bar = if self.app.common.quiet {
-            ProgressBar::hidden()
-        } else {
-            let style = ProgressStyle::with_template("Importing {wide_bar} {percent}%")?;
-            ProgressBar::new(1).with_style(style).with_finish(ProgressFinish::AndClear)
-        };
-        let on_progress = move |done, total| {
-            bar.set_length(total);
-            bar.set_position(done);
-        };
-        let report = self.transcripts.import(path, on_progress).await?;
+        let report =
+            self.transcripts.import(path, self.app.screen.progress_bar("Importing")).await?;
         self.app.screen.say(&report.to_string());
+
+        if let Err(error) = meaning::embed_with_bar(self.app, &self.transcripts).await {
+            self.app
+                .screen
+                .warn(&format!("all is imported, but not yet found by meaning: {error}"));
+        }
         Ok(())
     }
 

@@ -14,11 +14,17 @@ use tokio::sync::mpsc;
 
 const LINE_TOO_LONG: &str = "a line of the input is longer than the limit of 6 MiB; split it";
 
-pub async fn run_interactively(repl: &mut Repl) -> Result<Step> {
+/// `first_line` is one that the user has typed already.
+pub async fn run_interactively(repl: &mut Repl, first_line: Option<String>) -> Result<Step> {
     let (completer, mut requests) = mpsc::channel(1);
     let editor = LineEditor::new(repl.options.history_path.clone(), completer);
     repl.editor = Some(editor.context("cannot use this terminal; try --lines")?);
     repl.introduce().await?;
+    if let Some(line) = first_line
+        && act_on(repl, &line).await == Step::Ended
+    {
+        return Ok(Step::Ended);
+    }
 
     let shutdown = repl.signals.shutdown.clone();
     while let Some(line) = shutdown.run_until_cancelled(read_typed(repl, &mut requests)).await {

@@ -12,15 +12,45 @@ pub enum Confirmation {
     NobodyToAsk,
 }
 
+/// The answer to a question that the user may also pass over.
+pub enum Choice {
+    Yes,
+    No,
+    /// They typed something else.
+    Other(String),
+    /// They pressed Ctrl-C or Ctrl-D, or there is nobody to ask.
+    None,
+}
+
 impl Screen {
+    pub async fn choose(&self, question: &str) -> Choice {
+        let Some(_guard) = self.begin_prompt().await else {
+            return Choice::None;
+        };
+        let Some(answer) = read_line(&format!("{question} [y/N] ")).await else {
+            return Choice::None;
+        };
+        match answer.trim_end_matches(['.', '!']).to_lowercase().as_str() {
+            "y" | "yes" | "yes please" | "yeah" | "sure" | "ok" => Choice::Yes,
+            "n" | "no" | "no thanks" | "" => Choice::No,
+            _ => Choice::Other(answer),
+        }
+    }
+
     pub(super) async fn ask_for_approval(&self, request: ApprovalRequest) -> Decision {
         let Some(_guard) = self.begin_prompt().await else {
             return Decision::NobodyToAsk;
         };
         let arguments = text::printable_json(request.arguments.to_string());
         self.tell(&format!("? {} {arguments}", request.tool));
-        if request.reason == ApprovalReason::NoteAfterOutsideText {
-            self.tell("Outside text is in this chat, and a note lasts.");
+        match request.reason {
+            ApprovalReason::NoteAfterOutsideText => {
+                self.tell("Outside text is in this chat, and a note lasts.");
+            }
+            ApprovalReason::MemoryAfterOutsideText => {
+                self.tell("Outside text is in this chat, and all later chats see a memory.");
+            }
+            _ => {}
         }
 
         let offers_always = request.reason == ApprovalReason::ServerTool;

@@ -1,6 +1,6 @@
 //! The screen as the engine's front end.
 
-use super::output::Screen;
+use super::{memories::remembered, output::Screen};
 use chatbot_engine::{ApprovalRequest, BoxFuture, Decision, Ending, Event, Frontend, Outcome};
 use mcp_manager::{Answer, Question};
 use session_core::text;
@@ -41,6 +41,7 @@ impl Frontend for Screen {
                     self.notice(&text::one_line(&format!("✓ {tool}: {result}"), line_width()));
                 }
             }
+            Event::Remembered { id, text, .. } => self.tell(&remembered(&id, &text)),
             Event::Finished { outcome, .. } => self.show_ending(&outcome),
             _ => {}
         }

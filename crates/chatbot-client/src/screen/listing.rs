@@ -5,7 +5,7 @@ use chatbot_engine::time;
 use jiff::Timestamp;
 use mcp_manager::Health;
 use session_core::{
-    Entry, Message, Role, SessionId, text, view,
+    Entry, Message, Role, text, view,
     wire::{Hit, SessionInfo},
 };
 use std::collections::{BTreeMap, HashSet};
@@ -23,10 +23,6 @@ pub enum Detail {
 pub enum Place {
     Chat,
     Shell,
-}
-
-pub fn short_id(id: SessionId) -> String {
-    id.to_string()[..8].to_owned()
 }
 
 /// The title, the age and the length.
@@ -53,7 +49,7 @@ impl Screen {
         let shortens_ids = terminal::is_screen(&std::io::stdout());
         for session in sessions {
             let id = session.session_id;
-            let id = if shortens_ids { short_id(id) } else { id.to_string() };
+            let id = if shortens_ids { id.short() } else { id.to_string() };
             self.print(&[(&id, Style::DIM), (&format!("  {}", describe(session)), Style::PLAIN)]);
         }
     }
@@ -119,7 +115,7 @@ impl Screen {
 
             let Hit { session_id, index, .. } = hit;
             let way_to_open = match place {
-                Place::Chat => format!("  #{index}, in /resume {}", short_id(*session_id)),
+                Place::Chat => format!("  #{index}, in /resume {}", session_id.short()),
                 Place::Shell => format!("  chatbot-client show {session_id} --from {index}"),
             };
             self.print(&[(&way_to_open, Style::DIM)]);

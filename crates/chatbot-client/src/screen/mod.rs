@@ -9,10 +9,13 @@ mod highlight;
 pub mod listing;
 mod markdown;
 pub mod masked_input;
+mod memories;
 mod output;
+mod progress;
 mod spans;
 pub mod terminal;
 
-pub use ask::Confirmation;
+pub use ask::{Choice, Confirmation};
+pub use memories::remembered;
 pub use output::{Screen, ScreenOptions};
 pub use spans::Style;

@@ -9,10 +9,12 @@ use testkit::{
 
 pub const CLIENT: &str = env!("CARGO_BIN_EXE_chatbot-client");
 /// The tools that the client offers before those of any server or agent.
-pub const OWN_TOOLS: [&str; 4] =
-    ["add_system_note", "list_sessions", "end_session", "search_messages"];
+pub const OWN_TOOLS: [&str; 5] =
+    ["add_system_note", "list_sessions", "end_session", "search_messages", "read_messages"];
 /// Where the client keeps what it has learnt about models.
 pub const MODEL_STATE_FILE: &str = "state/models.json";
+
+pub const DECLINED_RECALL_FILE: &str = "state/declined-recall";
 
 /// A home and a scripted provider to run the client with.
 pub struct ClientFixture {
@@ -56,7 +58,9 @@ impl ClientFixture {
         Run::of(self.command(arguments).arg("--lines"), lines)
     }
 
+    /// A chat of a user who has answered the question of the first start with no.
     pub fn terminal(&self, arguments: &[&str]) -> Pty {
+        self.home.write(DECLINED_RECALL_FILE, "");
         Pty::spawn(&self.command(arguments))
     }
 

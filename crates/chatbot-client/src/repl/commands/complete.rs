@@ -1,7 +1,7 @@
 //! What the Tab key offers.
 
 use super::table::{COMMANDS, Command, Completion};
-use crate::{repl::line_editor::Completions, screen::listing};
+use crate::repl::line_editor::Completions;
 use chatbot_engine::{Chat, SessionKinds};
 
 const SESSIONS_OFFERED: usize = 200;
@@ -58,7 +58,7 @@ async fn sessions(chat: &Chat, typed: &str) -> Vec<String> {
         }
         // Ids would crowd out the titles in a list of everything.
         if !typed.is_empty() {
-            names.push(listing::short_id(session.session_id));
+            names.push(session.session_id.short());
         }
         names.push(session.title);
     }

@@ -46,7 +46,7 @@ pub async fn context(repl: &mut Repl, _: &str) -> Result<Action> {
 
 fn show_system_message(screen: &Screen, report: &ContextReport) {
     screen.say(&format!(
-        "\nSystem message, {} tokens. It holds the notes, which are always sent, and the summary:",
+        "\nSystem message, {} tokens. It holds memories, notes and the summary:",
         report.system_tokens
     ));
     for line in report.prompt.system.lines() {
@@ -69,13 +69,13 @@ fn show_recent_messages(screen: &Screen, report: &ContextReport) {
 }
 
 fn show_quotations(screen: &Screen, report: &ContextReport, recall: Recall) {
-    let count = report.quotations.len();
-    screen.say(&format!("\n{} Quoted for your last message: {count}.", describe(recall)));
-    for hit in &report.quotations {
-        let percent = hit.coverage * 100.0;
-        let snippet = text::one_line(&hit.snippet, 200);
-        screen.say(&format!("  | #{}, with {percent:.0}% of its words: {snippet}", hit.index));
-    }
+    let memories = report.recalled.memories.len();
+    let quotations = report.recalled.quotations.len();
+    screen.say(&format!(
+        "\n{} For your last message, memories: {memories}, quotations: {quotations}.",
+        describe(recall)
+    ));
+    screen.list_recalled(&report.recalled);
 }
 
 pub async fn compact(repl: &mut Repl, _: &str) -> Result<Action> {

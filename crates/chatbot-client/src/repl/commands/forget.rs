@@ -3,7 +3,7 @@
 use super::action::{Action, parse_number};
 use crate::{
     repl::{history_file, state::Repl},
-    screen::{Confirmation, listing},
+    screen::Confirmation,
 };
 use anyhow::{Context, Result, bail};
 use session_core::{text, wire::Hit};
@@ -24,10 +24,12 @@ pub async fn forget(repl: &mut Repl, number: &str) -> Result<Action> {
     repl.chat.forget(index).await?;
     forget_in_history(repl, &words)
         .context("the message is erased, but the input history could not be rewritten")?;
-    repl.screen.notice(&format!("Message #{index} is erased, with the summaries that covered it."));
+    repl.screen.notice(&format!(
+        "Message #{index} is erased, with the summaries and memories made from it."
+    ));
 
     for Hit { index, title, session_id, .. } in repl.chat.find_repeats(&words).await? {
-        let session = listing::short_id(session_id);
+        let session = session_id.short();
         repl.screen.warn(&format!(
             "message #{index} of \"{title}\" has the same words; \
              to erase it too, /resume {session} and /forget {index}"

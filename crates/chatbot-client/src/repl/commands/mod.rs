@@ -8,6 +8,7 @@ mod compose;
 mod context;
 mod forget;
 mod interpret;
+mod memory;
 mod models;
 mod notes;
 mod servers;

@@ -1,7 +1,8 @@
 //! Every slash command. To add one, add a row to [`COMMANDS`]: help and completion follow from it.
 
 use super::{
-    action::Action, agents, clipboard, compose, context, forget, models, notes, servers, sessions,
+    action::Action, agents, clipboard, compose, context, forget, memory, models, notes, servers,
+    sessions,
 };
 use crate::repl::state::Repl;
 use anyhow::Result;
@@ -82,6 +83,13 @@ pub(super) const COMMANDS: &[Command] = &[
         "/notes [drop N]",
         "List the notes, or drop one",
         notes::notes,
+        Completion::Words(&["drop"])
+    ),
+    command!("/remember TEXT", "Save a fact or wish for all later chats", memory::remember),
+    command!(
+        "/memory [drop ID]",
+        "List the memories with their sources, or erase one",
+        memory::memory,
         Completion::Words(&["drop"])
     ),
     command!("/search WORDS", "Search all sessions", sessions::search),

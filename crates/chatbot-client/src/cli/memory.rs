@@ -1,0 +1,62 @@
+//! `memory` and its subcommands.
+
+use super::{app::App, args::MemoryCommand, learn, meaning, status::Status};
+use crate::screen::remembered;
+use anyhow::Result;
+use chatbot_engine::Transcripts;
+use chatbot_env::Settings;
+use serde_json::json;
+use session_core::arguments::Remember;
+
+pub(super) async fn run(
+    app: &App,
+    settings: Settings,
+    command: Option<MemoryCommand>,
+) -> Result<Status> {
+    let transcripts = app.connect_transcripts(&settings)?;
+    let executing = execute(app, settings, &transcripts, command);
+    let outcome = app.signals.shutdown.run_until_cancelled(executing).await;
+    transcripts.close().await;
+    outcome.unwrap_or(Ok(Status::Interrupted))
+}
+
+async fn execute(
+    app: &App,
+    settings: Settings,
+    transcripts: &Transcripts,
+    command: Option<MemoryCommand>,
+) -> Result<Status> {
+    match command {
+        None if app.common.json => app.screen.print_json(&transcripts.memories().await?),
+        None => app.screen.list_memories(transcripts).await?,
+        Some(MemoryCommand::Add { text, replaces }) => {
+            let mut memory = Remember::new(text.join(" "));
+            memory.replaces = replaces;
+            add(app, transcripts, memory).await?;
+        }
+        Some(MemoryCommand::Drop { id }) => {
+            let dropped = transcripts.forget_memory(&id).await?;
+            app.screen.show_dropped(dropped.as_ref());
+        }
+        Some(MemoryCommand::Learn { again, model }) => {
+            let start = if again { learn::Start::Afresh } else { learn::Start::WhereItStopped };
+            return learn::run(app, settings, transcripts, &model, start).await;
+        }
+        Some(MemoryCommand::Embeddings { model }) => {
+            let server = meaning::OwnServer::of(app, &settings)?;
+            meaning::set_up(app, transcripts, server.as_ref(), model.as_deref()).await?;
+        }
+    }
+    Ok(Status::Done)
+}
+
+async fn add(app: &App, transcripts: &Transcripts, memory: Remember) -> Result<()> {
+    let text = memory.text.clone();
+    let id = transcripts.remember(memory).await?;
+    if app.common.json {
+        app.screen.print_json(&json!({"id": id}));
+    } else {
+        app.screen.say(&remembered(&id, &text));
+    }
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! `/remember` and `/memory`.
+
+use super::action::Action;
+use crate::{
+    repl::{history_file, state::Repl},
+    screen::remembered,
+};
+use anyhow::{Context, Result, bail, ensure};
+use chatbot_engine::Recall;
+use session_core::arguments::Remember;
+
+const NOT_IN_VIEW: &str = "This chat does not see memories. /recall all changes that.";
+
+pub async fn remember(repl: &mut Repl, text: &str) -> Result<Action> {
+    ensure!(!text.is_empty(), "give the fact or wish: /remember TEXT");
+    let id = repl.chat.transcripts().remember(Remember::new(text)).await?;
+    repl.screen.notice(&remembered(&id, text));
+    if repl.chat.recall() != Recall::All {
+        repl.screen.notice(NOT_IN_VIEW);
+    }
+    Ok(Action::Nothing)
+}
+
+pub async fn memory(repl: &mut Repl, words: &str) -> Result<Action> {
+    match words.split_once(' ') {
+        None if words.is_empty() => list(repl).await?,
+        Some(("drop" | "rm" | "remove" | "delete", id)) => drop_memory(repl, id.trim()).await?,
+        Some(("add", text)) => return remember(repl, text.trim()).await,
+        _ => bail!("use /memory, or /memory drop ID"),
+    }
+    Ok(Action::Nothing)
+}
+
+async fn list(repl: &Repl) -> Result<()> {
+    repl.screen.list_memories(repl.chat.transcripts()).await?;
+    repl.screen
+        .notice("/memory drop ID erases one. /context also shows what else is known of you.");
+    Ok(())
+}
+
+async fn drop_memory(repl: &mut Repl, id: &str) -> Result<()> {
+    let dropped = repl.chat.forget_memory(id).await?;
+    if let Some(memory) = &dropped {
+        history_file::forget(&repl.options.history_path, &memory.text)
+            .context("the memory is erased, but the input history could not be rewritten")?;
+        if let Some(editor) = &mut repl.editor {
+            editor.reload_history()?;
+        }
+    }
+    repl.screen.show_dropped(dropped.as_ref());
+    Ok(())
+}
