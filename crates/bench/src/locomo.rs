@@ -1,4 +1,4 @@
-//! Reading LoCoMo, as its authors published it or in our own format.
+//! Reading conversations with questions: LoCoMo as its authors published it, or any in our format.
 
 use serde_json::{Value, json};
 use std::path::Path;

@@ -7,12 +7,14 @@
 mod benchmarks;
 mod builds;
 mod corpus;
+mod filler;
 mod locomo;
 mod measure;
 mod options;
 mod pair;
 mod peers;
 mod provider;
+mod reach;
 mod report;
 mod resident;
 

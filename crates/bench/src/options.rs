@@ -1,5 +1,9 @@
 //! The flags that shape the workloads.
 
+use crate::{
+    locomo::{self, Conversation},
+    report,
+};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -10,12 +14,25 @@ pub struct Options {
     /// LoCoMo's locomo10.json, or conversations in our own format, for `recall`
     #[arg(long, value_name = "PATH")]
     pub locomo: Option<PathBuf>,
+    /// A folder of data sets in our own format, for `reach` and the benchmarks named after it
+    #[arg(long, value_name = "DIR")]
+    pub recall_data: Option<PathBuf>,
     /// The model for `local`, which must be downloaded already
     #[arg(long, value_name = "NAME", default_value = local_model::DEFAULT_CHAT_MODEL)]
     pub local_model: String,
 }
 
 impl Options {
+    /// One of the data sets, by its file's stem. If it is not there, that is reported.
+    pub fn data_set(&self, name: &str) -> Option<Vec<Conversation>> {
+        let path = self.recall_data.as_ref().map(|folder| folder.join(format!("{name}.json")));
+        let Some(path) = path.filter(|path| path.exists()) else {
+            report::skipped(&format!("give --recall-data, a folder with {name}.json"));
+            return None;
+        };
+        Some(locomo::read(&path))
+    }
+
     /// A workload's size at this scale. It is never 0, which would measure nothing.
     pub fn size(&self, usual: usize) -> usize {
         let scaled = usual as f64 * self.scale;

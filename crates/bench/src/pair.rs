@@ -24,6 +24,17 @@ impl<T> Pair<T> {
     /// Times `work`, which returns milliseconds, on both sides. Prints the ratio of the medians,
     /// ours over the baseline's, and the spread of the ratios of single rounds.
     pub fn compare(&mut self, what: &str, rounds: usize, work: impl Fn(&mut T) -> f64) {
+        self.compare_within(ALLOWED_RATIO, what, rounds, work);
+    }
+
+    /// As [`Self::compare`], where ours may take `allowed` times as long.
+    pub fn compare_within(
+        &mut self,
+        allowed: f64,
+        what: &str,
+        rounds: usize,
+        work: impl Fn(&mut T) -> f64,
+    ) {
         let times = self.take_turns(rounds, work);
         let by_round = times.ours.iter().zip(&times.baseline).map(|(ours, theirs)| ours / theirs);
         let spread = Sample::of(by_round.collect()).spread();
@@ -31,8 +42,8 @@ impl<T> Pair<T> {
         let ours = Sample::of(times.ours).show("ours", "ms");
         let baseline = Sample::of(times.baseline).show("the baseline", "ms");
         let ratio = ours / baseline;
-        let line = format!("{what}: {ratio:.3} (at most {ALLOWED_RATIO:.3}; rounds {spread})");
-        Verdict::on_cost(ratio, ALLOWED_RATIO).print(&line);
+        let line = format!("{what}: {ratio:.3} (at most {allowed:.3}; rounds {spread})");
+        Verdict::on_cost(ratio, allowed).print(&line);
     }
 
     /// The sides swap places at each round, because going first may cost or save something.

@@ -2,13 +2,16 @@
 
 mod append;
 mod clients;
+mod embedding;
 mod import;
 mod limits;
 mod listing;
 mod local;
 mod long;
 mod manager;
+mod reach;
 mod recall;
+mod recall_turn;
 mod render;
 mod search;
 mod startup;
@@ -37,5 +40,10 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "limits", run: limits::run, compare: None },
     Benchmark { name: "team", run: team::run, compare: Some(team::compare) },
     Benchmark { name: "recall", run: recall::run, compare: None },
+    Benchmark { name: "reach", run: reach::by_words, compare: None },
+    Benchmark { name: "reach-meaning", run: reach::with_meaning, compare: None },
+    Benchmark { name: "reach-buried", run: reach::buried, compare: None },
+    Benchmark { name: "reach-turn", run: recall_turn::run, compare: Some(recall_turn::compare) },
+    Benchmark { name: "embedding", run: embedding::run, compare: None },
     Benchmark { name: "local", run: local::run, compare: Some(local::compare) },
 ];

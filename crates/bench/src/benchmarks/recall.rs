@@ -3,7 +3,7 @@
 use crate::{
     builds::Build,
     locomo::{self, Conversation, Question},
-    measure::{Sample, time},
+    measure::{Sample, mean, time},
     options::Options,
     report::{self, Verdict, at_least},
 };
@@ -16,10 +16,6 @@ const LARGEST_DIFFERENCE: f64 = 0.02;
 enum Ranking {
     Words,
     WordsAndEmbeddings,
-}
-
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
 }
 
 /// The share of a question's evidence that is among the hits.

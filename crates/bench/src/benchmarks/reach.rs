@@ -1,0 +1,145 @@
+//! Reach and recall@10 on each data set, through the real programs.
+//!
+//! The weights were chosen on the stores at even places of LoCoMo, BEAM and MemDaily, so each figure
+//! is also given for the two halves.
+
+use crate::{
+    builds::Build,
+    filler,
+    locomo::Conversation,
+    measure::mean,
+    options::Options,
+    reach::Store,
+    report::{Verdict, at_least, at_most},
+};
+
+const SMALL_TALK: [&str; 2] = ["Thanks", "What is 12 × 12?"];
+const MOST_SMALL_TALK_BYTES: f64 = 3_000.0;
+const MOST_LOSS_WHEN_BURIED: f64 = 0.03;
+
+/// A data set, and what must be reached on it. A target of 0 is none.
+struct Targets {
+    set: &'static str,
+    reach: f64,
+    recall_at_10: f64,
+}
+
+const BY_WORDS: [Targets; 4] = [
+    Targets { set: "locomo", reach: 0.86, recall_at_10: 0.78 },
+    Targets { set: "beam", reach: 0.65, recall_at_10: 0.55 },
+    Targets { set: "memdaily", reach: 0.95, recall_at_10: 0.0 },
+    Targets { set: "life", reach: 1.0, recall_at_10: 0.0 },
+];
+const WITH_MEANING: [Targets; 2] = [
+    Targets { set: "locomo", reach: 0.89, recall_at_10: 0.82 },
+    Targets { set: "beam", reach: 0.72, recall_at_10: 0.0 },
+];
+
+/// One score for each question, for the stores at even places and for those at odd ones.
+#[derive(Default)]
+struct Scores([Vec<f64>; 2]);
+
+impl Scores {
+    fn add(&mut self, store_place: usize, score: f64) {
+        self.0[store_place % 2].push(score);
+    }
+
+    fn mean(&self) -> f64 {
+        mean(&self.0.concat())
+    }
+
+    fn report(&self, what: &str, target: f64) {
+        let [tuned_on, held_out] = &self.0;
+        let mut what = what.to_owned();
+        if !held_out.is_empty() {
+            what += &format!(" (tuned on {:.3}, held out {:.3})", mean(tuned_on), mean(held_out));
+        }
+        if target > 0.0 {
+            at_least(&what, self.mean(), target);
+        } else {
+            println!("       {what}: {:.3}", self.mean());
+        }
+    }
+}
+
+fn measure(build: &Build, conversations: &[Conversation], targets: &Targets, model: Option<&str>) {
+    let mut reach = Scores::default();
+    let mut recall = Scores::default();
+    let mut small_talk_bytes = 0;
+    for (place, conversation) in conversations.iter().enumerate() {
+        let mut store = Store::holding(build, &conversation.sessions);
+        if let Some(model) = model {
+            store.embed_with(model);
+        }
+        for question in &conversation.questions {
+            reach.add(place, store.reach(conversation, question));
+            recall.add(place, store.recall_at_10(question));
+        }
+        for message in SMALL_TALK {
+            small_talk_bytes = small_talk_bytes.max(store.text_sent_with(message).len());
+        }
+    }
+
+    let set = targets.set;
+    reach.report(&format!("reach on {set}"), targets.reach);
+    recall.report(&format!("recall@10 on {set}"), targets.recall_at_10);
+    at_most(
+        &format!("bytes for small talk on {set}"),
+        small_talk_bytes as f64,
+        MOST_SMALL_TALK_BYTES,
+    );
+}
+
+pub fn by_words(options: &Options, build: &Build) {
+    for targets in &BY_WORDS {
+        if let Some(conversations) = options.data_set(targets.set) {
+            measure(build, &conversations, targets, None);
+        }
+    }
+
+    for life in options.data_set("life").unwrap_or_default() {
+        let chats = filler::impersonal_chats(&life);
+        let mut store = Store::holding(build, filler::bury(&life, &chats));
+        let scores: Vec<f64> =
+            life.questions.iter().map(|asked| store.reach(&life, asked)).collect();
+        at_least(
+            &format!("reach on life among {} impersonal chats", chats.len()),
+            mean(&scores),
+            1.0,
+        );
+    }
+}
+
+pub fn with_meaning(options: &Options, build: &Build) {
+    for targets in &WITH_MEANING {
+        if let Some(conversations) = options.data_set(targets.set) {
+            measure(build, &conversations, targets, Some("local"));
+        }
+    }
+}
+
+/// Each of the two English sets is buried among sentences of the other.
+pub fn buried(options: &Options, build: &Build) {
+    let (Some(locomo), Some(beam)) = (options.data_set("locomo"), options.data_set("beam")) else {
+        return;
+    };
+    for (set, conversations, others) in [("locomo", &locomo, &beam), ("beam", &beam, &locomo)] {
+        let mut alone = Scores::default();
+        let mut buried = Scores::default();
+        for (place, conversation) in conversations.iter().enumerate() {
+            let chats = filler::chats_from(others, conversation, options.size(100_000));
+            let mut small = Store::holding(build, &conversation.sessions);
+            let mut large = Store::holding(build, filler::bury(conversation, &chats));
+            for question in &conversation.questions {
+                alone.add(place, small.reach(conversation, question));
+                buried.add(place, large.reach(conversation, question));
+            }
+        }
+
+        buried.report(&format!("reach on {set} among 100,000 messages"), 0.0);
+        let loss = alone.mean() - buried.mean();
+        let is_met = alone.mean() > 0.0 && loss <= MOST_LOSS_WHEN_BURIED;
+        let verdict = if is_met { Verdict::Met } else { Verdict::Missed };
+        verdict.print(&format!("its loss: {loss:.3} (at most {MOST_LOSS_WHEN_BURIED:.3})"));
+    }
+}

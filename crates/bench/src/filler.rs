@@ -1,0 +1,91 @@
+//! Unrelated chats to bury a store among.
+
+use crate::locomo::Conversation;
+use fastrand::Rng;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+const SESSION_MESSAGES: usize = 50;
+const SHORTEST_SENTENCE_BYTES: usize = 30;
+
+const REQUESTS: [&str; 10] = [
+    "Explain",
+    "Give me a short history of",
+    "How do I get started with",
+    "Write a limerick about",
+    "What are common mistakes in",
+    "I need a quiz on",
+    "Can you suggest a book on",
+    "I'm trying to understand",
+    "Make a study plan for",
+    "Where can I read more about",
+];
+const SUBJECTS: &str = "photosynthesis, binary search, the Roman calendar, sourdough, chess openings, \
+    tides, regular expressions, compound interest, bird migration, the moon landings, \
+    watercolour, trail maps, SQL joins, plate tectonics, sonnets, dinner etiquette, \
+    the immune system, city planning, jazz harmony, prime numbers, live streaming, \
+    business partners, naming variables, food webs, glaciers, typography, queueing theory, \
+    medieval trade, solar panels, origami";
+
+/// A request and its reply in each, in which the user says nothing of themselves.
+pub fn impersonal_chats(around: &Conversation) -> Vec<Vec<Value>> {
+    let mut dates = Dates::of(around);
+    let mut chats = Vec::new();
+    for subject in SUBJECTS.split(", ") {
+        for request in REQUESTS {
+            let reply = format!("Here is a good way to think about {subject}, step by step.");
+            let time = dates.next();
+            chats.push(vec![said(0, &format!("{request} {subject}"), time), said(1, &reply, time)]);
+        }
+    }
+    dates.random.shuffle(&mut chats);
+    chats
+}
+
+/// About `count` messages, each a sentence of some `others`, so that words are as common as they
+/// really are.
+pub fn chats_from(others: &[Conversation], around: &Conversation, count: usize) -> Vec<Vec<Value>> {
+    let mut sentences = Vec::new();
+    for message in others.iter().flat_map(|other| other.sessions.iter().flatten()) {
+        let content = message["content"].as_str().unwrap_or_default();
+        sentences.extend(content.split_inclusive(['.', '?', '!', '\n', '。']).map(str::trim));
+    }
+    sentences.retain(|sentence| sentence.len() >= SHORTEST_SENTENCE_BYTES);
+
+    let mut dates = Dates::of(around);
+    let mut chats = Vec::new();
+    for _ in 0..count.div_ceil(SESSION_MESSAGES) {
+        let time = dates.next();
+        let mut pick = || sentences[dates.random.usize(..sentences.len())];
+        chats.push((0..SESSION_MESSAGES).map(|index| said(index, pick(), time)).collect());
+    }
+    chats
+}
+
+/// The conversation's own sessions lie in the middle, so that half of the others are newer.
+pub fn bury<'a>(conversation: &'a Conversation, filler: &'a [Vec<Value>]) -> Vec<&'a Vec<Value>> {
+    let (before, after) = filler.split_at(filler.len() / 2);
+    before.iter().chain(&conversation.sessions).chain(after).collect()
+}
+
+fn said(index: usize, content: &str, time: Timestamp) -> Value {
+    json!({"role": crate::corpus::role(index), "content": content, "createdAt": time})
+}
+
+/// Seeded times within a year either side of a conversation's start.
+struct Dates {
+    middle: Timestamp,
+    random: Rng,
+}
+
+impl Dates {
+    fn of(conversation: &Conversation) -> Self {
+        let first = &conversation.sessions[0][0]["createdAt"];
+        let middle = first.as_str().and_then(|time| time.parse().ok()).unwrap_or_default();
+        Self { middle, random: Rng::with_seed(13) }
+    }
+
+    fn next(&mut self) -> Timestamp {
+        self.middle + SignedDuration::from_hours(self.random.i64(-24 * 365..24 * 365))
+    }
+}
