@@ -4,6 +4,7 @@ The arguments are a protocol mode (legacy or auto), and the server's URL or comm
 """
 
 import asyncio
+import json
 import os
 import sys
 import uuid
@@ -65,6 +66,23 @@ async def read_resource(client: Client) -> None:
     assert "hello otter" in str(contents)
 
 
+async def use_memory(tools: Tools, session: str) -> None:
+    memory = await tools.call("remember", text="Keeps bees", sessionId=session, index=0)
+    listing = await tools.call("list_memories")
+    assert [item["id"] for item in listing["memories"]] == [memory["id"]]
+
+    recalled = await tools.call("recall", query="Where is the otter?")
+    assert "Keeps bees" in recalled and "hello otter" in recalled
+    details = json.loads(await tools.call("recall_details", query="Where is the otter?"))
+    assert details["quotations"][0]["sessionId"] == session
+
+    await tools.call("forget_memory", id=memory["id"])
+    assert "Keeps bees" not in await tools.call("recall", query="bees")
+
+    embedding = await tools.call("embed_messages")
+    assert embedding["enabled"] is False
+
+
 async def manage_sessions(tools: Tools, session: str) -> None:
     fork = await tools.call("fork_session", sessionId=session)
     assert fork["sessionId"] in await tools.call("list_sessions")
@@ -92,6 +110,7 @@ async def main(mode: Any, command: str, *arguments: str) -> None:
         session = await write_session(tools)
         await read_session(tools, session)
         await read_resource(client)
+        await use_memory(tools, session)
         await manage_sessions(tools, session)
         assert tools.called == listed, tools.called ^ listed
 

@@ -58,10 +58,14 @@ impl ClientFixture {
         Run::of(self.command(arguments).arg("--lines"), lines)
     }
 
-    /// A chat of a user who has answered the question of the first start with no.
     pub fn terminal(&self, arguments: &[&str]) -> Pty {
+        self.terminal_for(&self.command(arguments))
+    }
+
+    /// A chat of a user who has answered the question of the first start with no.
+    pub fn terminal_for(&self, command: &Command) -> Pty {
         self.home.write(DECLINED_RECALL_FILE, "");
-        Pty::spawn(&self.command(arguments))
+        Pty::spawn(command)
     }
 
     /// Another host on the same store.

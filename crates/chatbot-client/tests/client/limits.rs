@@ -119,7 +119,7 @@ fn tool_rounds() {
 #[test]
 fn a_servers_tools() {
     for (count, listed, is_warned) in
-        [(124, 124, false), (10_000, 10_000, true), (100_000, 10_000, true)]
+        [(123, 123, false), (10_000, 10_000, true), (100_000, 10_000, true)]
     {
         let client = ClientFixture::new();
         client.configure(json!({"s": fake_server(&[&format!("many={count}")])}));

@@ -84,7 +84,8 @@ fn it_warns_before_a_token_goes_over_plain_http() {
 fn what_is_typed_during_an_outage_is_sent_again() {
     let Some(database) = Postgres::start() else { return };
     let client = ClientFixture::new();
-    let mut terminal = Pty::spawn(client.command(&[]).env("CHATBOT_STORE", database.url()));
+    let mut terminal =
+        client.terminal_for(client.command(&[]).env("CHATBOT_STORE", database.url()));
     terminal.expect("New session");
 
     database.crash();

@@ -43,7 +43,7 @@ fn sets_style(sequence: &str) -> bool {
 #[test]
 fn no_color_holds() {
     let client = ClientFixture::playing([Script::text("# Title\n`code`")]);
-    let mut terminal = Pty::spawn(client.command(&[]).env("NO_COLOR", "1"));
+    let mut terminal = client.terminal_for(client.command(&[]).env("NO_COLOR", "1"));
 
     terminal.enter("hi");
     terminal.enter("quit");
@@ -58,7 +58,7 @@ fn several_lines_can_be_one_message() {
     const ALT_ENTER: &str = "\x1b\r";
     let client = ClientFixture::new();
     client.home.write("editor.sh", r#"printf 'from\nthe editor\n' > "$1""#);
-    let mut terminal = Pty::spawn(client.command(&[]).env("EDITOR", "sh editor.sh"));
+    let mut terminal = client.terminal_for(client.command(&[]).env("EDITOR", "sh editor.sh"));
 
     terminal.enter(PASTE);
     terminal.enter(&format!("one{ALT_ENTER}two"));
@@ -184,7 +184,7 @@ fn the_first_run_asks_hides_the_key_and_saves_it() {
         let path = client.home.write(".env", "# mine\nOPENAI_API_KEY=\n");
         // A key selects OpenAI's own endpoint. The proxy keeps any request to it on this machine.
         let mut command = client.bare_command(&[]);
-        let mut terminal = Pty::spawn(command.env("HTTPS_PROXY", url.replace("/v1", "")));
+        let mut terminal = client.terminal_for(command.env("HTTPS_PROXY", url.replace("/v1", "")));
 
         terminal.expect("Your choice:");
         terminal.press(&format!("{answer}\r"));

@@ -40,7 +40,8 @@ fn schemas_are_flat_and_every_tool_has_hints() {
         assert_lacks(&tools.to_string(), forbidden);
     }
 
-    assert_eq!(names_with_hint(&tools, "destructiveHint"), ["forget_message", "delete_session"]);
+    let destroyers = ["forget_message", "delete_session", "forget_memory"];
+    assert_eq!(names_with_hint(&tools, "destructiveHint"), destroyers);
     let readers = [
         "get_transcript",
         "list_sessions",
@@ -48,6 +49,10 @@ fn schemas_are_flat_and_every_tool_has_hints() {
         "read_context",
         "browse_sessions",
         "search_messages",
+        "list_memories",
+        "recall",
+        "recall_details",
+        "embed_messages",
     ];
     assert_eq!(names_with_hint(&tools, "readOnlyHint"), readers);
 

@@ -26,6 +26,7 @@ fn another_users_session_looks_like_none_in_every_tool() {
 
         let id = owner.session([said("secret zebra")]);
         assert_eq!(owner.search("zebra", "id").len(), 1);
+        let memory = owner.call("remember", json!({"text": "Has a secret zebra"}));
         let before = site.output(&["export", "--user", "owner"]);
         assert_contains(&before, "secret zebra");
 
@@ -43,6 +44,7 @@ fn another_users_session_looks_like_none_in_every_tool() {
             assert_reveals_nothing(&mut stranger, tool, &id, Ids::OnlyRequired);
         }
 
+        assert_contains(&answer_to(&mut stranger, "forget_memory", memory), "not found");
         assert_eq!(site.output(&["export", "--user", "owner"]), before);
     }
 }
@@ -87,7 +89,7 @@ fn arguments_for(schema: &Value, session: &str, ids: Ids) -> Value {
         let is_id = ID_PARAMETERS.contains(&name.as_str());
         if is_id && (is_required || ids == Ids::AlsoOptional) {
             arguments.insert(name.clone(), json!(session));
-        } else if is_required {
+        } else if is_required || name == "query" || (name == "index" && ids == Ids::AlsoOptional) {
             arguments.insert(name.clone(), sample_of(property));
         }
     }

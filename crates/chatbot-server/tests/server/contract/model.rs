@@ -6,6 +6,7 @@ use crate::{
 };
 use fastrand::Rng;
 use serde_json::json;
+use std::collections::{BTreeSet, HashMap};
 use testkit::{Mcp, Rpc};
 
 /// How many different messages there are: few, so that appends repeat them.
@@ -15,6 +16,8 @@ const WORDS: u32 = 20;
 struct ModelMessage {
     id: u32,
     content: String,
+    /// Which append made it. A fork's copy has the same.
+    serial: u64,
 }
 
 struct ModelSession {
@@ -26,11 +29,12 @@ struct Model {
     random: Rng,
     /// Last used first.
     sessions: Vec<ModelSession>,
+    appended: u64,
 }
 
 pub fn it_matches_a_plain_model(site: &Site) {
     let mut servers = [site.serve(), site.serve()];
-    let mut model = Model { random: Rng::with_seed(21), sessions: Vec::new() };
+    let mut model = Model { random: Rng::with_seed(21), sessions: Vec::new(), appended: 0 };
 
     for _ in 0..250 {
         let server = &mut servers[model.random.usize(..2)];
@@ -96,19 +100,22 @@ impl Model {
         assert_eq!(contents(items_of(&page["messages"])), expected);
     }
 
+    /// Of the copies that forks hold, any one is found.
     fn search(&mut self, server: &mut Rpc) {
         let query = word(self.random.u32(..WORDS));
-        let mut found = server.found(json!({"query": query, "limit": 200}), "sessionId");
-        found.sort();
-
-        let mut expected = Vec::new();
+        let mut places = HashMap::new();
         for session in &self.sessions {
-            if session.messages.iter().any(|message| message.content == query) {
-                expected.push(session.id.clone());
+            let messages = &session.messages;
+            if let Some(index) = messages.iter().position(|message| message.content == query) {
+                places.insert(&session.id, (messages[0].serial, index));
             }
         }
-        expected.sort();
-        assert_eq!(found, expected);
+        let expected: BTreeSet<_> = places.values().collect();
+
+        let hits = server.found(json!({"query": query, "limit": 200}), "sessionId");
+        let mut found: Vec<_> = hits.iter().map(|session| &places[session]).collect();
+        found.sort();
+        assert_eq!(found, Vec::from_iter(expected));
     }
 
     fn append(&mut self, server: &mut Rpc, place: usize) {
@@ -118,9 +125,11 @@ impl Model {
         let mut batch = Vec::new();
         for _ in 0..self.random.usize(..4) {
             let id = self.random.u32(..WORDS);
+            self.appended += 1;
+            let serial = self.appended;
             batch.push(said_with_id(&word(id), &id.to_string()));
             if !session.messages.iter().any(|message| message.id == id) {
-                session.messages.push(ModelMessage { id, content: word(id) });
+                session.messages.push(ModelMessage { id, content: word(id), serial });
             }
         }
         assert_eq!(server.append(&session.id, &batch), session.messages.len());
