@@ -22,6 +22,15 @@ impl Transcripts {
         choose(name, &self.sessions(SessionKinds::All, usize::MAX).await?)
     }
 
+    /// As [`Self::find`], but the start of an id beats a title that holds the same text.
+    pub(crate) async fn find_by_id_first(&self, name: &str) -> Result<SessionId> {
+        let sessions = self.sessions(SessionKinds::All, usize::MAX).await?;
+        let start = name.to_lowercase();
+        let mut by_id = sessions.clone();
+        by_id.retain(|session| session.session_id.to_string().starts_with(&start));
+        choose(name, if by_id.is_empty() { &sessions } else { &by_id })
+    }
+
     async fn has_session(&self, id: SessionId) -> Result<bool> {
         let Err(error) = self.read_page(id, 0, Some(0)).await else {
             return Ok(true);

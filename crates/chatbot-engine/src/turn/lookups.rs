@@ -141,7 +141,7 @@ async fn session_to_read(
     if caller.recall != Recall::All {
         return Err(CallError::new(OUT_OF_SCOPE));
     }
-    Ok(caller.setup.transcripts.find(&name).await?)
+    Ok(caller.setup.transcripts.find_by_id_first(&name).await?)
 }
 
 /// Up to `room` bytes of a message from `start` on, and where the rest begins if there is any.
