@@ -50,6 +50,7 @@ static CHANGES: WordList = WordList::new(
      started became left sold gave swapped replaced broke divorced new turns actually instead ahora \
      maintenant jetzt adesso agora теперь 现在",
 );
+const IRREGULAR_CHANGES: [&str; 6] = ["sold", "gave", "quit", "left", "became", "broke"];
 
 /// Sentences that lie within this many bytes make one disclosure.
 const MOST_BYTES: usize = 400;
@@ -142,11 +143,19 @@ fn read_sentence(text: &str, terms: &[Term]) -> Option<Disclosure> {
 
     let is_change = has_any(terms, &CHANGES);
     // "Sold the old one" leaves out its "I".
-    let starts_with_change = has_any(without_lead_in(terms).get(..1).unwrap_or_default(), &CHANGES);
+    let first = without_lead_in(terms).first();
+    let starts_with_change = first.is_some_and(|first| is_past_change(text, first));
     if starts_with_change && !is_question && terms.len() > 2 {
         grade = grade.max(Some(Grade::Statement));
     }
     Some(Disclosure { grade: grade?, topics, is_change, sentence })
+}
+
+/// "Moved" tells of a change, and "Move", which has the same stem, is an order.
+fn is_past_change(text: &str, term: &Term) -> bool {
+    let written = text[term.at.clone()].to_lowercase();
+    let is_past = written.ends_with("ed") || IRREGULAR_CHANGES.contains(&written.as_str());
+    is_past && CHANGES.contains(&term.text)
 }
 
 fn grade_of_statement(clause: &[Term], told: Topics) -> Option<Grade> {
@@ -267,6 +276,7 @@ mod tests {
             "I'm trying to parse this file",
             "Thanks, I see.",
             "Write a story about a dog",
+            "Replace the word in each line",
             "The invoice is overdue",
             "for i in my_list: x[i] = 0",
             "¿Qué es la derivada de una función?",

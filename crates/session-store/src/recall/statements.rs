@@ -26,7 +26,10 @@ const HINT_WEIGHT: f64 = 0.2;
 const OLDER_ON_TOPIC: f64 = 0.6;
 /// The same among those on no known topic, which have less to do with each other.
 const OLDER_ON_NO_TOPIC: f64 = 0.9;
-const MOST_UPDATES: usize = 2;
+/// And among orders about all later answers, which mostly hold side by side.
+const OLDER_ORDER: f64 = 0.95;
+/// One may be a change in something else, such as a new house plant.
+const MOST_UPDATES_ON_TOPIC: usize = 2;
 
 pub(super) struct Statement {
     pub key: Key,
@@ -105,28 +108,35 @@ impl Statements {
         if marks.grade.is_none() && marks.topics == Topics::NONE {
             return Vec::new();
         }
-        let wording = Wording::without_stop_words(&older.terms);
 
-        let newer = self.0.iter().take_while(|statement| statement.document.time > older.time);
-        let of_same_speaker = newer.filter(|statement| {
+        let mut newer: Vec<&Statement> =
+            self.0.iter().take_while(|statement| statement.document.time > older.time).collect();
+        newer.retain(|statement| statement.marks.grade >= Some(Grade::Statement));
+        newer.retain(|statement| {
             older.speaker.is_empty() || statement.document.speaker == older.speaker
         });
-        let updates = of_same_speaker.filter(|statement| statement.updates(marks, &wording));
-        updates.take(MOST_UPDATES).collect()
+
+        // On a topic where one fact ends another, a word of change is enough.
+        let mut updates: Vec<&Statement> = Vec::new();
+        for topic in marks.topics.exclusive().places().map(Topics::only) {
+            let changes = newer.iter().filter(|statement| {
+                statement.marks.is_change && statement.marks.topics.overlaps(topic)
+            });
+            updates.extend(changes.take(MOST_UPDATES_ON_TOPIC));
+        }
+        let wording = Wording::without_stop_words(&older.terms);
+        updates.extend(newer.iter().find(|statement| statement.restates(marks, &wording)));
+
+        updates.sort_by_key(|statement| statement.key);
+        updates.dedup_by_key(|statement| statement.key);
+        updates
     }
 }
 
 impl Statement {
-    /// On a topic where one fact ends another, a word of change is enough. Otherwise the two must
-    /// be about the same thing in much the same words.
-    fn updates(&self, older: Marks, older_wording: &Wording) -> bool {
-        if self.marks.grade < Some(Grade::Statement) {
-            return false;
-        }
+    /// Whether it is about the same thing in much the same words.
+    fn restates(&self, older: Marks, older_wording: &Wording) -> bool {
         let is_same_topic = self.marks.topics.overlaps(older.topics.exclusive());
-        if is_same_topic && self.marks.is_change {
-            return true;
-        }
         if !is_same_topic && !self.marks.is_change {
             return false;
         }
@@ -155,7 +165,8 @@ impl Recency {
         let mut priority: f64 = 0.0;
         for place in topics.places() {
             priority = priority.max(TOPICS[place].importance * self.on_topic[place]);
-            self.on_topic[place] *= OLDER_ON_TOPIC;
+            let is_order = Topics::only(place) == Topics::named("style");
+            self.on_topic[place] *= if is_order { OLDER_ORDER } else { OLDER_ON_TOPIC };
         }
         priority
     }

@@ -45,8 +45,7 @@ impl StoreFixture {
         let topics =
             ["wife", "son", "sister", "dog", "boss", "doctor", "car", "laptop", "favourite"];
         for topic in topics {
-            let remarks =
-                things.map(|thing| format!("My {topic} and the {thing} were quite a sight"));
+            let remarks = things.map(|thing| format!("My {topic} fell over a {thing}"));
             self.start(remarks.map(|remark| said_on("2026-11-01", &remark)));
         }
     }
@@ -268,10 +267,7 @@ fn forks_give_a_hit_once_and_no_branch_is_quoted_into_another() {
 
         assert_eq!(fixture.find("bridge"), ["The dragon guards the bridge"]);
         assert_eq!(fixture.find("dragon").len(), 5);
-        assert_eq!(
-            quoted(&fixture.recall_in(story, "the dragon's fate")),
-            ["A dragon is a lizard"]
-        );
+        assert_eq!(quoted(&fixture.recall_in(story, "the dragon")), ["A dragon is a lizard"]);
     });
 }
 
