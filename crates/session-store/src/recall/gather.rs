@@ -48,7 +48,7 @@ const LINE_BYTES: usize = 100;
 /// that it names. Otherwise nothing is quoted.
 const LEAST_COVERAGE: f64 = 0.15;
 const LEAST_TERMS: usize = 3;
-const LEAST_SHARE_OF_BEST: f64 = 0.08;
+const LEAST_SHARE_OF_BEST: f64 = 0.04;
 /// A shorter message, such as "The second one", may mean nothing without the question before it.
 const SHORT_ANSWER_BYTES: usize = 60;
 /// How many of the newest memories on a topic are considered.

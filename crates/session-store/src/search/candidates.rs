@@ -10,6 +10,7 @@ use std::collections::HashMap;
 /// Of a common term only this many of the newest passages are fetched, which bounds a search's
 /// cost.
 const POSTINGS: usize = 1_000;
+const MOST_ESTIMATED_SHARE: f64 = 0.5;
 /// How many more are fetched for each way in which common terms can stand together.
 const POSTINGS_OF_COMBINATION: usize = 250;
 /// Only the pairs among this many of the common terms are tried.
@@ -65,9 +66,10 @@ impl Candidates {
             let postings = gatherer.add_term(place)?;
             let mut holder_count = postings.len() as f64;
             if let Some(oldest) = postings.get(POSTINGS - 1) {
-                // The older passages are taken to hold it as often as those that were fetched.
-                holder_count *=
-                    passage_count / eligible.passages_from(oldest.key).max(holder_count);
+                // The older passages are taken to hold it as often as those that were fetched, but
+                // a word that fills the newest sessions must still count for something.
+                let share = holder_count / eligible.passages_from(oldest.key).max(holder_count);
+                holder_count = holder_count.max(passage_count * share.min(MOST_ESTIMATED_SHARE));
                 common |= TermMask::only(place);
             }
             weights.push(term.weight * rarity(holder_count, passage_count));

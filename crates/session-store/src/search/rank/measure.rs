@@ -14,7 +14,7 @@ use std::collections::HashMap;
 /// BM25's `k1`: how soon the repeats of a term stop counting.
 const SATURATION: f64 = 1.2;
 /// BM25's `b`: how much less a term counts in a long passage.
-const LENGTH_PENALTY: f64 = 0.3;
+const LENGTH_PENALTY: f64 = 0.5;
 /// In terms.
 pub(super) const USUAL_LENGTH: f64 = 30.0;
 /// How strong another form of a word is, against the word itself.

@@ -29,6 +29,8 @@ const FEWEST_TERMS_OF_A_QUESTION: usize = 3;
 
 /// The share that a question lends to the message after it, which presumably answers it.
 const ANSWER_SHARE: f64 = 0.9;
+/// How strongly a message holds a term that is anywhere in the reply to it.
+const REPLY_STRENGTH: f64 = 0.4;
 /// A term that is already there gains little from being nearby too.
 const REPEAT_SHARE: f64 = 0.2;
 
@@ -36,14 +38,17 @@ const REPEAT_SHARE: f64 = 0.2;
 const SESSION_BONUS: f64 = 1.2;
 /// What a session gains from the cosine of its closest passage.
 const SESSION_MEANING_BONUS: f64 = 2.0;
-const QUESTION_FACTOR: f64 = 0.8;
+const QUESTION_FACTOR: f64 = 0.9;
 const SHORT_REPLY_FACTOR: f64 = 0.7;
-const LONG_REPLY_FACTOR: f64 = 0.45;
+const LONG_REPLY_FACTOR: f64 = 0.5;
 const FILE_FACTOR: f64 = 0.8;
 const TOOL_RESULT_FACTOR: f64 = 0.5;
 const SPEAKER_BONUS: f64 = 0.8;
 const DATE_BONUS: f64 = 3.0;
 const LENGTH_EXPONENT: f64 = 0.25;
+/// A longer quotation takes the room of others, and must be better to be worth it.
+const CHEAP_BYTES: f64 = 200.0;
+const COST_EXPONENT: f64 = 0.4;
 
 /// From this cosine on, a passage counts as holding that share of the query.
 const RELATED: f64 = 0.35;
@@ -95,6 +100,7 @@ pub(super) struct Scorer<'a> {
     /// Of the terms alone. It is never 0.
     total_weight: f64,
     intent: Intent,
+    goal: Goal,
 }
 
 impl<'a> Scorer<'a> {
@@ -125,6 +131,7 @@ impl<'a> Scorer<'a> {
             weights,
             total_weight,
             intent,
+            goal,
         }
     }
 
@@ -143,6 +150,9 @@ impl<'a> Scorer<'a> {
             Intent::TheWords => coverage_factor(self.word_coverage(key, passage)),
             Intent::AnAnswer => length_factor(passage.length),
         };
+        if self.goal == Goal::Recall {
+            score *= cost_factor(passage.document.bytes.len());
+        }
         score *= self.speaker_factor(passage);
         score * self.date_factor(passage.document.time)
     }
@@ -208,7 +218,20 @@ impl<'a> Scorer<'a> {
                 *own = own.max(borrowed) + REPEAT_SHARE * own.min(borrowed);
             }
         }
+        for place in self.terms_of_reply(key).places() {
+            strengths[place] = strengths[place].max(REPLY_STRENGTH);
+        }
         strengths.iter().zip(&self.weights).map(|(strength, weight)| strength * weight).sum()
+    }
+
+    /// A long reply says in many words what the message before it was about.
+    fn terms_of_reply(&self, key: Key) -> TermMask {
+        match key.message_at(1) {
+            Some(reply) if key.part() == 0 && self.intent == Intent::AnAnswer => {
+                self.evidence.candidates.terms_of_message(reply)
+            }
+            _ => TermMask::NONE,
+        }
     }
 
     fn period_weight(&self, key: Key) -> f64 {
@@ -290,4 +313,8 @@ fn coverage_factor(coverage: f64) -> f64 {
 /// "Thanks!" answers nothing.
 fn length_factor(length: f64) -> f64 {
     (length.min(2.0 * USUAL_LENGTH) / USUAL_LENGTH).powf(LENGTH_EXPONENT)
+}
+
+fn cost_factor(bytes: usize) -> f64 {
+    (bytes as f64 / CHEAP_BYTES).max(1.0).powf(-COST_EXPONENT)
 }

@@ -25,7 +25,7 @@ const FEWEST_CANDIDATES: usize = 36;
 /// Recall takes a question with no more telling words than this to be about its period itself.
 const MOST_TERMS_BESIDE_PERIOD: usize = 2;
 /// What each further passage of one message counts for in recall, so that more messages get in.
-const FURTHER_PASSAGE_FACTOR: f64 = 0.7;
+const FURTHER_PASSAGE_FACTOR: f64 = 0.5;
 
 /// The best passages for the query, best first. `find_similar` is told which terms name a speaker,
 /// and gives the passages that are closest in meaning.

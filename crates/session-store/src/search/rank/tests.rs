@@ -369,3 +369,32 @@ fn a_date_alone_finds_each_chat_of_that_day_before_more_of_one() {
     fixture.add_one(said_on("2023-05-09", "badger"));
     assert_eq!(fixture.order("2023-05-08")[..3], [long[0], short, long[1]]);
 }
+
+#[test]
+fn a_message_borrows_the_words_that_are_anywhere_in_its_reply() {
+    let mut fixture = IndexFixture::new();
+    let mut add_exchange = |last_passage| {
+        let reply = (0..).map(|part| Key::new(0, 1).with_part(part));
+        let passages = ["well", last_passage].map(|text| Document { parts: 2, ..said(text) });
+        let question = (Key::new(0, 0), said("otter"));
+        fixture.add_keyed([question].into_iter().chain(reply.zip(passages)).collect())[0]
+    };
+    let answered = add_exchange("river");
+    let unanswered = add_exchange("well");
+    // The other session holds the word too, but not in that reply.
+    let far = (Key::new(0, 9), said("river"));
+    let apart = fixture.add_keyed(vec![(Key::new(0, 0), said("otter")), far])[0];
+
+    fixture.assert_prefers("otter river dam", answered, unanswered);
+    fixture.assert_prefers("otter river dam", answered, apart);
+}
+
+#[test]
+fn recall_prefers_the_quotation_that_takes_less_room() {
+    let mut fixture = IndexFixture::new();
+    let short = fixture.add_one(Document { bytes: 0..100, ..said("otter") });
+    let long = fixture.add_one(Document { bytes: 0..900, ..said("otter") });
+
+    let ranked = fixture.rank_among("otter", &Eligible::in_chats(&fixture.covered()), Goal::Recall);
+    assert_eq!(keys_of(&ranked), [short, long]);
+}
