@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from tokenizers import Padding, Tokenizer, Truncation
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 MOST_TOKENS = 256
@@ -33,8 +33,9 @@ def embed(session: Any, tokenizer: Any, texts: list[str], batch_size: int) -> di
 
 def main() -> None:
     tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_truncation(MOST_TOKENS)
-    tokenizer.enable_padding()
+    tokenizer.truncation = Truncation(max_length=MOST_TOKENS)
+    tokenizer.padding = Padding()
+    compiled = tokenizer.compile()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = os.cpu_count()
     session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"), options)
@@ -44,7 +45,7 @@ def main() -> None:
         times: list[float] = []
         for batch_size in BATCH_SIZES:
             started = time.perf_counter()
-            vectors = embed(session, tokenizer, texts, batch_size)
+            vectors = embed(session, compiled, texts, batch_size)
             times.append(time.perf_counter() - started)
         print(json.dumps({"milliseconds": min(times) * 1e3, "last": vectors[texts[-1]].tolist()}), flush=True)
 

@@ -30,7 +30,8 @@ const BY_WORDS: [Targets; 4] = [
     Targets { set: "memdaily", reach: 0.95, recall_at_10: 0.0 },
     Targets { set: "life", reach: 1.0, recall_at_10: 0.0 },
 ];
-const WITH_MEANING: [Targets; 2] = [
+const WITH_MEANING: [Targets; 3] = [
+    Targets { set: "life", reach: 1.0, recall_at_10: 0.0 },
     Targets { set: "locomo", reach: 0.89, recall_at_10: 0.82 },
     Targets { set: "beam", reach: 0.72, recall_at_10: 0.0 },
 ];
@@ -96,10 +97,16 @@ pub fn by_words(options: &Options, build: &Build) {
             measure(build, &conversations, targets, None);
         }
     }
+    measure_life_among_chats(options, build, None);
+}
 
+fn measure_life_among_chats(options: &Options, build: &Build, model: Option<&str>) {
     for life in options.data_set("life").unwrap_or_default() {
         let chats = filler::impersonal_chats(&life);
         let mut store = Store::holding(build, filler::bury(&life, &chats));
+        if let Some(model) = model {
+            store.embed_with(model);
+        }
         let scores: Vec<f64> =
             life.questions.iter().map(|asked| store.reach(&life, asked)).collect();
         at_least(
@@ -116,6 +123,7 @@ pub fn with_meaning(options: &Options, build: &Build) {
             measure(build, &conversations, targets, Some("local"));
         }
     }
+    measure_life_among_chats(options, build, Some("local"));
 }
 
 /// Each of the two English sets is buried among sentences of the other.
