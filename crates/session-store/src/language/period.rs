@@ -9,6 +9,16 @@ use std::ops::{Range, RangeInclusive};
 
 const MONTHS: &str =
     "january february march april may june july august september october november december";
+/// The same in other languages, as they stand after a day's number.
+const OTHER_MONTHS: [&str; 7] = [
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+    "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+    "januari februari maart april mei juni juli augustus september oktober november december",
+    "января февраля марта апреля мая июня июля августа сентября октября ноября декабря",
+];
 const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 const COUNTS: &str = "one two three four five six seven eight nine ten";
 const TODAY: [&str; 8] = ["today", "tonight", "hoy", "heute", "oggi", "hoje", "vandaag", "сегодня"];
@@ -135,7 +145,7 @@ impl Words {
         let mut start = 0;
         for piece in query.split_inclusive(is_separator) {
             let word = piece.trim_end_matches(is_separator);
-            if !matches!(word, "" | "of") {
+            if !matches!(word, "" | "of" | "de") {
                 words.texts.push(word.to_lowercase());
                 words.bytes.push(start..start + word.len());
             }
@@ -187,7 +197,9 @@ fn iso_date_at(words: &Words, place: usize) -> Found {
 
 /// A month, with the day and the year that stand beside it.
 fn month_at(words: &Words, place: usize) -> Found {
-    let month = as_month(words.at(place))?;
+    let follows_day = as_day(words.before(place)).is_some();
+    let in_other_language = as_other_month(words.at(place)).filter(|_| follows_day);
+    let month = as_month(words.at(place)).or(in_other_language)?;
     let mut first = place;
     let mut last = place;
 
@@ -304,6 +316,11 @@ fn as_month(word: &str) -> Option<i8> {
     Some(place as i8 + 1)
 }
 
+fn as_other_month(word: &str) -> Option<i8> {
+    let place_in = |names: &str| names.split(' ').position(|name| name == word);
+    Some(OTHER_MONTHS.into_iter().find_map(place_in)? as i8 + 1)
+}
+
 /// "8" or "8th".
 fn as_day(word: &str) -> Option<i8> {
     let day = word.trim_end_matches(char::is_alphabetic).parse().ok()?;
@@ -337,7 +354,14 @@ mod tests {
 
     #[test]
     fn dates_are_read_as_people_write_them() {
-        for query in ["on 8 May, 2023?", "May 8th 2023", "the 8th of may 2023", "see 2023-05-08"] {
+        for query in [
+            "on 8 May, 2023?",
+            "May 8th 2023",
+            "the 8th of may 2023",
+            "see 2023-05-08",
+            "el 8 de mayo de 2023",
+            "am 8. Mai 2023",
+        ] {
             assert_eq!(days(query), "2023-05-08 2023-05-08", "{query}");
         }
     }
