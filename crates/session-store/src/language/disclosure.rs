@@ -11,7 +11,7 @@ use super::{
 use std::ops::Range;
 
 static FIRST_PERSON: WordList = WordList::new(
-    "i im ive id my mine me myself we weve our us yo mi mis soy estoy tengo vivo somos tenemos je \
+    "i im ive id my mine me myself we weve our us yo mi mis soy estoy tengo vivo somos tenemos nuestro nuestra je \
      j mon mes nous ich mein meine meinem meinen meiner wir unser unsere io mio ho abito eu meu \
      minha sou estou tenho moro ik mijn jag jestem mam mój moja mieszkam benim saya aku я меня мне \
      мой моя мы наш أنا मैं मेरा मेरी मुझे 我 私 僕 저는 나는",
@@ -20,7 +20,7 @@ static POSSESSIVES: WordList = WordList::new("my our");
 /// A clause that starts with one of these asks or orders.
 static ASKING: WordList = WordList::new(
     "what whats who whom whose which where when why how is are was were do does did can could \
-     would should will shall may any anything give tell show write explain list make create \
+     would should will shall may give tell show write explain list make create \
      generate translate summarise summarize describe find help suggest recommend fix draft rewrite \
      compare convert calculate solve check review define outline plan teach remind let lets \
      pretend imagine continue add remove",
@@ -56,6 +56,8 @@ const IRREGULAR_CHANGES: [&str; 6] = ["sold", "gave", "quit", "left", "became", 
 const MOST_BYTES: usize = 400;
 /// How many words after "I" may show that the clause is about the task.
 const TASK_TALK_REACH: usize = 4;
+/// Not counting stop words.
+const FEWEST_WORDS_OF_A_REMARK: usize = 3;
 /// In a clause of code, more than one character in this many is a sign.
 const CHARACTERS_PER_SIGN: usize = 16;
 const CLAUSE_ENDS: [char; 9] = [',', ';', ':', '(', ')', '–', '—', '，', '；'];
@@ -64,7 +66,7 @@ const SENTENCE_ENDS: [&str; 7] = [". ", "!", "?", "\n", "。", "！", "？"];
 /// How surely a text tells something lasting of its writer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Grade {
-    /// It touches a part of life, perhaps someone else's.
+    /// It touches a part of life, perhaps someone else's, or gives the background to a request.
     Hint = 1,
     Statement = 2,
     /// A statement on a known part of life, or a standing order.
@@ -85,7 +87,8 @@ pub(crate) struct Disclosure {
 /// `terms` are those of `text`. `None` if it tells nothing of its writer.
 pub(crate) fn read(text: &str, terms: &[Term]) -> Option<Disclosure> {
     let mut best: Option<Disclosure> = None;
-    for sentence in terms.chunk_by(|a, b| !ends_sentence(between(text, a, b))) {
+    let sentences: Vec<_> = terms.chunk_by(|a, b| !ends_sentence(between(text, a, b))).collect();
+    for sentence in &sentences {
         let Some(found) = read_sentence(text, sentence) else {
             continue;
         };
@@ -94,7 +97,32 @@ pub(crate) fn read(text: &str, terms: &[Term]) -> Option<Disclosure> {
             _ => best = Some(found),
         }
     }
-    best
+    best.or_else(|| read_background(text, &sentences))
+}
+
+/// People give the reason for a request in a sentence beside it, often with no "I": "Which polish is
+/// safe? The floors are all cork."
+fn read_background(text: &str, sentences: &[&[Term]]) -> Option<Disclosure> {
+    if sentences.len() < 2 || text.len() > MOST_BYTES || is_code(text) {
+        return None;
+    }
+    let is_remark = |sentence: &&[Term]| {
+        let is_question =
+            sentence.last().is_some_and(|last| text[last.at.end..].starts_with(['?', '？']));
+        let is_order = without_lead_in(sentence).first().is_some_and(opens_request);
+        let words = sentence.iter().filter(|term| term.class == Class::Word).count();
+        !is_question
+            && !is_order
+            && words >= FEWEST_WORDS_OF_A_REMARK
+            && !has_any(sentence, &TASK_TALK)
+    };
+    let hint = Disclosure {
+        grade: Grade::Hint,
+        topics: Topics::NONE,
+        is_change: false,
+        sentence: 0..text.len(),
+    };
+    sentences.iter().any(is_remark).then_some(hint)
 }
 
 impl Disclosure {
@@ -131,8 +159,7 @@ fn read_sentence(text: &str, terms: &[Term]) -> Option<Disclosure> {
             continue;
         }
 
-        let asks =
-            ends_question || clause.first().is_some_and(|first| ASKING.contains(&first.text));
+        let asks = ends_question || clause.first().is_some_and(opens_request);
         let told = if asks { topics_of_own(clause) } else { Topics::told_by(clause) };
         let found = if asks { grade_of_request(told) } else { grade_of_statement(clause, told) };
         if found.is_some() {
@@ -151,6 +178,15 @@ fn read_sentence(text: &str, terms: &[Term]) -> Option<Disclosure> {
     Some(Disclosure { grade: grade?, topics, is_change, sentence })
 }
 
+fn opens_request(first: &Term) -> bool {
+    ASKING.contains(&first.text) && !is_first_person(first)
+}
+
+/// "We're" has the same term as "were", and one more character.
+fn is_first_person(term: &Term) -> bool {
+    FIRST_PERSON.contains(&term.text) || (term.text == "were" && term.at.len() > "were".len())
+}
+
 /// "Moved" tells of a change, and "Move", which has the same stem, is an order.
 fn is_past_change(text: &str, term: &Term) -> bool {
     let written = text[term.at.clone()].to_lowercase();
@@ -160,7 +196,7 @@ fn is_past_change(text: &str, term: &Term) -> bool {
 
 fn grade_of_statement(clause: &[Term], told: Topics) -> Option<Grade> {
     let has_topic = told != Topics::NONE;
-    let Some(person) = clause.iter().position(|term| FIRST_PERSON.contains(&term.text)) else {
+    let Some(person) = clause.iter().position(is_first_person) else {
         return has_topic.then_some(Grade::Hint);
     };
     let after = &clause[person + 1..];
@@ -253,6 +289,8 @@ mod tests {
             "I only have one good eye, so which monitor should I get?",
             "As I work nights, when should I nap?",
             "What is a good gift for my niece?",
+            "we're teetotal",
+            "Anything woollen makes me itch",
             "Never use tables.",
             "From now on, British spelling",
             "Keep your replies under fifty words",
@@ -283,6 +321,13 @@ mod tests {
         ] {
             assert_eq!(disclosure_of(text), None, "{text}");
         }
+    }
+
+    #[test]
+    fn the_background_to_a_request_is_a_hint() {
+        let grade = |text| disclosure_of(text).map(|found| found.grade);
+        assert_eq!(grade("Which polish is safe? The floors are all old cork."), Some(Grade::Hint));
+        assert_eq!(grade("Which polish is safe? List three good brands."), None);
     }
 
     #[test]
