@@ -4,7 +4,7 @@ use crate::fixture::{ClientFixture, assert_contains, fake_server};
 use serde_json::{Value, json};
 use std::process::{Command, Stdio};
 use testkit::{
-    Daemon, Pty, Run, http,
+    Daemon, Run, http,
     postgres::Postgres,
     provider::{Script, contents},
 };

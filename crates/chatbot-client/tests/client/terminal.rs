@@ -5,10 +5,7 @@ use crate::fixture::{
 };
 use serde_json::json;
 use std::os::unix::fs::PermissionsExt;
-use testkit::{
-    Pty,
-    provider::{Script, words},
-};
+use testkit::provider::{Script, words};
 
 const CTRL_C: &str = "\x03";
 const CTRL_D: &str = "\x04";
