@@ -61,6 +61,8 @@ impl Draft {
             "outside" => read_typed(&mut message.outside, value),
             "forgotten" => read_typed(&mut message.forgotten, value),
             "usage" => read_typed(&mut message.usage, value),
+            "usageDetails" => read_typed(&mut message.usage_details, value),
+            "citations" => read_typed(&mut message.citations, value),
             "providerFields" => read_typed(&mut message.provider_fields, value),
             "summary" => read_typed(&mut message.summary, value),
             "retracts" => read_typed(&mut message.retracts, value),

@@ -24,6 +24,7 @@ pub mod limits;
 pub mod memory;
 mod message;
 pub mod recall;
+mod reply;
 pub mod rpc;
 pub mod text;
 pub mod view;
@@ -32,5 +33,5 @@ pub mod wire;
 pub use id::{InvalidId, SessionId, UserId};
 pub use message::{
     Attachment, Entry, InvalidMessage, Message, ProviderFields, Role, Source, Summary, ToolCall,
-    Usage,
 };
+pub use reply::{Citation, Usage, UsageDetails};

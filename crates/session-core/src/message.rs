@@ -3,6 +3,7 @@
 use crate::{
     id::SessionId,
     limits::{MESSAGE_BYTES, MESSAGE_ID_BYTES},
+    reply::{Citation, Usage, UsageDetails},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -93,23 +94,6 @@ impl Attachment {
             text: Some(text.into()),
             data: None,
         }
-    }
-}
-
-/// The tokens that one or more model calls took.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Usage {
-    /// Those sent to the model.
-    pub prompt_tokens: u64,
-    /// Those that the model wrote.
-    pub completion_tokens: u64,
-}
-
-impl std::ops::AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.prompt_tokens = self.prompt_tokens.saturating_add(other.prompt_tokens);
-        self.completion_tokens = self.completion_tokens.saturating_add(other.completion_tokens);
     }
 }
 
@@ -222,6 +206,12 @@ pub struct Message {
     /// What writing it took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// The cached share of that, and its cost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage_details: Option<Box<UsageDetails>>,
+    /// The pages that it draws on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub citations: Vec<Citation>,
     /// What its provider wants back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_fields: Option<Box<ProviderFields>>,
