@@ -76,6 +76,17 @@ impl Settings {
         Some(value.to_owned())
     }
 
+    /// Where [`Self::get`] finds a variable, in words for the user.
+    pub fn source_of(&self, name: &str) -> Option<String> {
+        if from_environment(name).is_some() {
+            Some(format!("{name} in the environment"))
+        } else if self.foreign.get(name).is_some() {
+            Some(format!("{name} in the working folder's .env"))
+        } else {
+            self.trusted.get(name).map(|_| format!("{name} in .env"))
+        }
+    }
+
     /// The default endpoint and the key that may be sent to it. An endpoint that the working
     /// folder's `.env` names gets only that file's key.
     pub fn openai_endpoint(&self, url_flag: Option<&str>) -> (Option<String>, Option<String>) {
