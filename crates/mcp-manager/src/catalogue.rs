@@ -32,19 +32,21 @@ pub(crate) struct Catalogue {
     pub tools: Vec<Arc<ToolSpec>>,
     /// Names each `priority_tools` entry that matched nothing.
     pub warning: Option<String>,
+    pub instructions: Option<String>,
 }
 
 impl Catalogue {
     pub async fn load(link: &Link, config: &ServerConfig) -> Result<Self, ErrorKind> {
         let listed = listing::read_all(link, listing::TOOLS, config.timeout).await?;
-        Ok(Self::choose(listed, &config.priority_tools))
+        let instructions = link.peer.peer_info().and_then(|info| info.instructions.clone());
+        Ok(Self { instructions, ..Self::choose(listed, &config.priority_tools) })
     }
 
     /// Keeps the `wanted` tools, or all if none is named.
     fn choose(listed: Vec<Value>, wanted: &[String]) -> Self {
         let mut tools: Vec<_> = listed.into_iter().map(ToolSpec::read).map(Arc::new).collect();
         if wanted.is_empty() {
-            return Self { tools, warning: None };
+            return Self { tools, ..Self::default() };
         }
 
         let mut unmatched = Vec::new();
@@ -56,7 +58,7 @@ impl Catalogue {
 
         tools.retain(|tool| wanted.contains(&tool.name));
         if unmatched.is_empty() {
-            return Self { tools, warning: None };
+            return Self { tools, ..Self::default() };
         }
 
         let warning = format!(
@@ -64,7 +66,7 @@ impl Catalogue {
             tools.len(),
             unmatched.join(", ")
         );
-        Self { tools, warning: Some(warning) }
+        Self { tools, warning: Some(warning), instructions: None }
     }
 }
 

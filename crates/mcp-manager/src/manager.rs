@@ -109,6 +109,11 @@ impl SessionManager {
         Some(server.error(ErrorKind::Protocol(warning)))
     }
 
+    /// What the server tells a model about the use of its tools.
+    pub fn instructions(&self, server: &str) -> Option<String> {
+        self.server(server).ok()?.catalogue()?.instructions.clone()
+    }
+
     /// One loaded tool. It waits for a server that is still connecting for the first time.
     pub async fn tool(&self, server: &str, name: &str) -> Result<Tool, Error> {
         let server = self.server(server)?;

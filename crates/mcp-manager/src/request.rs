@@ -125,7 +125,12 @@ async fn exchange(
     let sent = link.peer.send_request_with_option(request, PeerRequestOptions::no_options()).await;
     let handle = sent.map_err(|error| Failure::from_service_error(&error, &delivery))?;
 
-    match wait_for_reply(link, handle, timeout, options).await? {
+    let reply = wait_for_reply(link, handle, timeout, options).await?;
+    // This request may have run, and is not sent again. The next one gets a new session.
+    if delivery.is_session_in_doubt() {
+        link.lost.cancel();
+    }
+    match reply {
         Ok(ServerResult::CustomResult(result)) => Ok(result.0),
         Ok(result) => Ok(json!(result)),
         Err(ServiceError::McpError(error)) if error.code.0 == REPLY_LOST => {

@@ -112,6 +112,42 @@ impl ToolResult {
         let blocks: Vec<String> = self.content.iter().map(Content::to_string).collect();
         blocks.join("\n")
     }
+
+    /// As [`Self::text`], and then the structured result too, unless the blocks repeat it.
+    pub fn full_text(&self) -> String {
+        let text = self.text();
+        match &self.structured {
+            Some(structured) if !self.repeats(structured) => format!("{text}\n{structured}"),
+            _ => text,
+        }
+    }
+
+    fn repeats(&self, structured: &Value) -> bool {
+        let mut texts = Vec::new();
+        for block in &self.content {
+            if let Content::Text(text) = block {
+                texts.push(text.as_str());
+            }
+        }
+        // The Python SDK wraps a value that is no object, and gives a block for each item of a list.
+        let wrapped = structured.as_object().filter(|fields| fields.len() == 1);
+        let wrapped = wrapped.and_then(|fields| fields.get("result"));
+        if let Some(Value::Array(items)) = wrapped
+            && items.len() == texts.len()
+            && texts.iter().zip(items).all(|(text, item)| says(text, item))
+        {
+            return true;
+        }
+
+        let says_all =
+            |text: &&str| says(text, structured) || wrapped.is_some_and(|value| says(text, value));
+        self.content.is_empty() || texts.iter().any(says_all)
+    }
+}
+
+/// Whether `text` is the value, as it stands or as JSON.
+fn says(text: &str, value: &Value) -> bool {
+    value == text || serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *value)
 }
 
 /// A field that is null counts as absent.
@@ -138,6 +174,21 @@ mod tests {
 
         let expected = "a\n[image/png, 3 bytes]\nb\n{\"type\":\"hologram\",\"size\":3}\n7";
         assert_eq!(result.text(), expected);
+    }
+
+    #[test]
+    fn structured_content_is_added_unless_the_text_repeats_it() {
+        let full_text = |texts: &[&str], structured: Value| {
+            let blocks: Vec<Value> = texts.iter().map(|text| json!({"text": text})).collect();
+            ToolResult::read(json!({"content": blocks, "structuredContent": structured}))
+                .full_text()
+        };
+
+        assert_eq!(full_text(&["One row"], json!({"n": 1})), "One row\n{\"n\":1}");
+        assert_eq!(full_text(&["{ \"n\": 1 }"], json!({"n": 1})), "{ \"n\": 1 }");
+        assert_eq!(full_text(&["7"], json!({"result": 7})), "7");
+        assert_eq!(full_text(&["a", "b"], json!({"result": ["a", "b"]})), "a\nb");
+        assert_eq!(full_text(&[], json!({"n": 1})), "{\"n\":1}");
     }
 
     #[test]

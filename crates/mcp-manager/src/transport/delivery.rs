@@ -12,6 +12,7 @@ use std::{
 const WAITING: u8 = 0;
 const SENT: u8 = 1;
 const WITHDRAWN: u8 = 2;
+const SENT_IN_DOUBTFUL_SESSION: u8 = 3;
 
 /// Travels with a request, so that its caller and its transport agree on what became of it.
 #[derive(Clone, Default)]
@@ -37,9 +38,19 @@ impl Delivery {
         self.0.store(WITHDRAWN, SeqCst);
     }
 
+    /// Called by a transport whose server may have failed the request because it lost the session.
+    pub fn doubt_session(&self) {
+        self.0.store(SENT_IN_DOUBTFUL_SESSION, SeqCst);
+    }
+
+    pub fn is_session_in_doubt(&self) -> bool {
+        self.0.load(SeqCst) == SENT_IN_DOUBTFUL_SESSION
+    }
+
     /// Whether the request has not run, and now never will.
     pub fn withdraw(&self) -> bool {
-        self.0.compare_exchange(WAITING, WITHDRAWN, SeqCst, SeqCst) != Err(SENT)
+        let before = self.0.compare_exchange(WAITING, WITHDRAWN, SeqCst, SeqCst);
+        matches!(before, Ok(_) | Err(WITHDRAWN))
     }
 }
 

@@ -208,6 +208,9 @@ impl Post {
         let status = status(error);
         let is_session_refused = self.had_session && matches!(status, Some(400 | 404));
 
+        if self.had_session && matches!(status, Some(401 | 503)) {
+            self.delivery.doubt_session();
+        }
         if is_unreachable(error) || is_session_refused {
             self.delivery.mark_not_taken();
         } else if status == Some(401) || error.auth_challenge().is_some() {

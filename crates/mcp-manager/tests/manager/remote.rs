@@ -37,6 +37,22 @@ async fn an_http_server_joins_late_and_restarts_unnoticed() {
 }
 
 #[tokio::test]
+async fn a_session_that_is_lost_behind_a_401_or_a_503_is_replaced_before_the_next_call() {
+    for status in [401, 503] {
+        let server = HttpServer::start();
+        let manager =
+            SessionManager::initialize([ServerConfig::streamable_http("s", server.url())]);
+        assert_eq!(call(&manager, "count").await, "1");
+
+        server.restart(status);
+        // It may fail, since nothing says that it did not run.
+        let first = manager.call("s", "count", json!({})).await;
+        assert_eq!(call(&manager, "count").await, if first.is_ok() { "3" } else { "2" });
+        manager.close().await;
+    }
+}
+
+#[tokio::test]
 async fn no_header_follows_a_redirect_to_another_origin() {
     let visits = Arc::new(AtomicUsize::new(0));
     let counter = visits.clone();
