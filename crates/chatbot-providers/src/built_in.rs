@@ -1,74 +1,119 @@
 //! The providers that need no configuration.
 
-pub(crate) struct BuiltIn {
+/// A provider that can be named with no entry in `config.json`.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct KnownProvider {
+    /// What precedes the colon in a model's name.
     pub name: &'static str,
-    pub base_url: &'static str,
+    /// Where its key is set.
     pub key_variable: &'static str,
+    /// A model to start with.
+    pub first_model: Option<&'static str>,
+    pub(crate) base_url: &'static str,
+    /// How its keys start, if that tells them from others.
+    key_start: Option<&'static str>,
 }
 
 /// To add a provider, add a row.
-pub(crate) const BUILT_IN: &[BuiltIn] = &[
-    BuiltIn {
+const BUILT_IN: &[KnownProvider] = &[
+    KnownProvider {
         name: "azure",
         base_url: "${AZURE_OPENAI_ENDPOINT}/openai/v1",
         key_variable: "AZURE_OPENAI_API_KEY",
+        key_start: None,
+        first_model: None,
     },
-    BuiltIn {
+    KnownProvider {
         name: "anthropic",
         base_url: "https://api.anthropic.com/v1",
         key_variable: "ANTHROPIC_API_KEY",
+        key_start: Some("sk-ant-"),
+        first_model: Some("claude-sonnet-5-5"),
     },
-    BuiltIn {
+    KnownProvider {
         name: "gemini",
         base_url: "https://generativelanguage.googleapis.com/v1beta/openai",
         key_variable: "GEMINI_API_KEY",
+        key_start: Some("AIza"),
+        first_model: Some("gemini-flash-latest"),
     },
-    BuiltIn {
+    KnownProvider {
         name: "openrouter",
         base_url: "https://openrouter.ai/api/v1",
         key_variable: "OPENROUTER_API_KEY",
+        key_start: Some("sk-or-"),
+        first_model: Some("openai/gpt-6-luna"),
     },
-    BuiltIn {
+    KnownProvider {
         name: "groq",
         base_url: "https://api.groq.com/openai/v1",
         key_variable: "GROQ_API_KEY",
+        key_start: Some("gsk_"),
+        first_model: Some("openai/gpt-oss-120b"),
     },
-    BuiltIn {
+    KnownProvider {
         name: "mistral",
         base_url: "https://api.mistral.ai/v1",
         key_variable: "MISTRAL_API_KEY",
+        key_start: None,
+        first_model: Some("mistral-small-latest"),
     },
-    BuiltIn {
+    KnownProvider {
         name: "deepseek",
         base_url: "https://api.deepseek.com",
         key_variable: "DEEPSEEK_API_KEY",
+        key_start: None,
+        first_model: Some("deepseek-flash"),
     },
-    BuiltIn {
+    KnownProvider {
         name: "ollama",
         base_url: "http://localhost:11434/v1",
         key_variable: "OLLAMA_API_KEY",
+        key_start: None,
+        first_model: None,
     },
-    BuiltIn {
+    KnownProvider {
         name: "lmstudio",
         base_url: "http://localhost:1234/v1",
         key_variable: "LM_API_TOKEN",
+        key_start: None,
+        first_model: None,
     },
-    BuiltIn {
+    KnownProvider {
         name: "llamacpp",
         base_url: "http://localhost:8080/v1",
         key_variable: "LLAMA_API_KEY",
+        key_start: None,
+        first_model: None,
     },
-    BuiltIn { name: "vllm", base_url: "http://localhost:8000/v1", key_variable: "VLLM_API_KEY" },
+    KnownProvider {
+        name: "vllm",
+        base_url: "http://localhost:8000/v1",
+        key_variable: "VLLM_API_KEY",
+        key_start: None,
+        first_model: None,
+    },
 ];
 
-impl BuiltIn {
+impl KnownProvider {
+    /// All but OpenAI, which is the default endpoint.
+    pub fn all() -> &'static [Self] {
+        BUILT_IN
+    }
+
+    /// The provider whose keys look like this one.
+    pub fn issuer_of(key: &str) -> Option<&'static Self> {
+        BUILT_IN.iter().find(|known| known.key_start.is_some_and(|start| key.starts_with(start)))
+    }
+
     /// Finds one however its name is spelt: `llama.cpp`, `LM-Studio`.
-    pub fn named(name: &str) -> Option<&'static Self> {
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
         let name = name.to_lowercase().replace(['.', '-', '_'], "");
         BUILT_IN.iter().find(|provider| provider.name == name)
     }
 
-    pub fn runs_on_this_machine(&self) -> bool {
+    pub(crate) fn runs_on_this_machine(&self) -> bool {
         self.base_url.starts_with("http://")
     }
 }

@@ -1,5 +1,6 @@
 //! The providers that the user has configured.
 
+use crate::facts::{Api, ModelFacts};
 use std::collections::BTreeMap;
 
 /// One entry under `providers` in `config.json`.
@@ -14,6 +15,8 @@ pub struct ProviderConfig {
     pub(crate) api_key: Option<String>,
     pub(crate) headers: BTreeMap<String, String>,
     pub(crate) context_tokens: Option<usize>,
+    pub(crate) api: Option<Api>,
+    pub(crate) models: BTreeMap<String, ModelFacts>,
 }
 
 /// The entries by name. A bad one is kept as its error, so that its name is never taken for a

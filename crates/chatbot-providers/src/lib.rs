@@ -19,10 +19,13 @@
 mod built_in;
 mod config;
 mod error;
+mod facts;
 mod provider;
 mod resolve;
 
+pub use built_in::KnownProvider;
 pub use config::{Configured, ProviderConfig};
 pub use error::Error;
+pub use facts::{Api, ModelFacts, Price};
 pub use provider::Provider;
 pub use resolve::Providers;

@@ -1,16 +1,21 @@
 //! One endpoint, with the key and the headers that it gets.
 
-use crate::error::Error;
+use crate::{
+    built_in::KnownProvider,
+    error::Error,
+    facts::{Api, ModelFacts},
+};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
+use std::{collections::BTreeMap, net::Ipv4Addr};
 
 /// Anything shorter would match ordinary words.
 const SHORTEST_SECRET_BYTES: usize = 6;
 const BAD_URL: &str =
     "the base URL must start with http:// or https://, as in http://localhost:11434/v1";
 
-/// An OpenAI-compatible endpoint, and what each request to it carries.
+/// An endpoint, and what each request to it carries.
 #[derive(Clone)]
 pub struct Provider {
     /// Empty for the default endpoint.
@@ -19,6 +24,10 @@ pub struct Provider {
     pub key_variable: String,
     /// The context window of its models, if the user has configured one.
     pub context_tokens: Option<usize>,
+    /// The format of its models, if the user has configured one.
+    pub api: Option<Api>,
+    /// What the user has configured for some of its models, by name.
+    pub models: BTreeMap<String, ModelFacts>,
     base: String,
     query: Vec<(String, String)>,
     key: SecretString,
@@ -26,7 +35,7 @@ pub struct Provider {
 }
 
 impl Provider {
-    /// A provider at `url`, which may be pasted with a query or with `/chat/completions`.
+    /// A provider at `url`, which may be pasted with a query or with the path of a chat route.
     pub fn new(
         name: &str,
         url: &str,
@@ -49,6 +58,8 @@ impl Provider {
             name: name.to_owned(),
             key_variable: key_variable.to_owned(),
             context_tokens: None,
+            api: None,
+            models: BTreeMap::new(),
             query: url.query_pairs().into_owned().collect(),
             base: base_of(url),
             key: key.into(),
@@ -83,10 +94,42 @@ impl Provider {
 
     /// Whether it is that company's API, by its name or its address.
     pub fn is(&self, company: &str) -> bool {
-        let host = self.base.split('/').nth(2).unwrap_or_default();
+        let host = self.host_and_port();
         self.name == company
             || host.split('.').any(|part| part == company)
             || (company == "ollama" && host.ends_with(":11434"))
+    }
+
+    /// Whether its host is `domain` or lies within it, whatever it is called.
+    pub fn is_at(&self, domain: &str) -> bool {
+        let rest = self.host().strip_suffix(domain);
+        rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    }
+
+    /// Whether its requests carry a key.
+    pub fn has_key(&self) -> bool {
+        !self.key.expose_secret().is_empty()
+    }
+
+    /// Whether it is somebody's service, and not a model server of the user's own.
+    pub fn is_hosted(&self) -> bool {
+        if let Some(known) = KnownProvider::named(&self.name) {
+            return !known.runs_on_this_machine();
+        }
+        let is_nearby = chatbot_env::net::is_loopback(&self.base)
+            || self.host().parse().is_ok_and(|address: Ipv4Addr| address.is_private());
+        // A gateway on this machine has a name and a key.
+        let is_gateway = !self.name.is_empty() && self.has_key();
+        (!is_nearby || is_gateway) && !self.is("ollama")
+    }
+
+    fn host_and_port(&self) -> &str {
+        let authority = self.base.split('/').nth(2).unwrap_or_default();
+        authority.rsplit('@').next().unwrap_or_default()
+    }
+
+    fn host(&self) -> &str {
+        self.host_and_port().split(':').next().unwrap_or_default()
     }
 
     /// The URL of one of its routes, such as `/embeddings`.
@@ -126,7 +169,11 @@ impl Provider {
 fn base_of(mut url: Url) -> String {
     url.set_query(None);
     url.set_fragment(None);
-    url.as_str().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned()
+    let url = url.as_str().trim_end_matches('/');
+    let base = ["/chat/completions", "/responses", "/messages"]
+        .iter()
+        .find_map(|route| url.strip_suffix(route));
+    base.unwrap_or(url).to_owned()
 }
 
 fn bad_header(name: &str) -> Error {
@@ -171,6 +218,15 @@ mod tests {
             assert_eq!(Provider::new("", url, None, "K").unwrap().address(), "http://h/v1");
         }
         assert!(Provider::new("", "localhost:1", None, "K").is_err());
+    }
+
+    #[test]
+    fn a_host_is_told_by_its_address_alone() {
+        let at = |url| Provider::new("anthropic", url, None, "K").unwrap().is_at("api.openai.com");
+        assert!(at("https://api.openai.com/v1"));
+        assert!(at("https://eu.api.openai.com:443/v1"));
+        assert!(!at("https://myapi.openai.com/v1"));
+        assert!(!at("https://api.openai.com:x@other.test/v1"));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! From a model's name to its provider: which one the name means, then its URL, then its key.
 
 use crate::{
-    built_in::{BUILT_IN, BuiltIn},
+    built_in::KnownProvider,
     config::{Configured, ProviderConfig},
     error::Error,
     provider::Provider,
@@ -10,6 +10,7 @@ use chatbot_env::{Settings, config_text, net};
 use std::path::Path;
 
 const OPENAI_URL: &str = "https://api.openai.com/v1";
+const AZURE_PATH: &str = "/openai/v1";
 const LONGEST_VARIABLE_NAME: usize = 48;
 
 /// What names are resolved against.
@@ -23,7 +24,7 @@ pub struct Providers {
 impl Providers {
     /// Every name that may precede a colon: the built-in ones, then those configured.
     pub fn names(config: &Configured) -> impl Iterator<Item = &str> {
-        let built_in = BUILT_IN.iter().map(|provider| provider.name);
+        let built_in = KnownProvider::all().iter().map(|provider| provider.name);
         ["openai"].into_iter().chain(built_in).chain(config.keys().map(String::as_str))
     }
 
@@ -40,6 +41,23 @@ impl Providers {
         };
         resolver.resolve(config, spec)
     }
+
+    /// The provider that a key which is not saved yet would go to, with that key.
+    pub fn with_key(&self, config: &Configured, key: &str) -> Result<Provider, Error> {
+        let issuer = KnownProvider::issuer_of(key);
+        let variable = |name: &str| match issuer {
+            Some(issuer) if issuer.key_variable == name => Some(key.to_owned()),
+            _ => self.settings.get(name),
+        };
+        let resolver = Resolver {
+            default_url: None,
+            default_key: Some(key.to_owned()),
+            home: self.settings.home(),
+            variable: &variable,
+        };
+        let name = issuer.map_or("openai", |issuer| issuer.name);
+        Ok(resolver.resolve(config, &format!("{name}:"))?.0)
+    }
 }
 
 /// The settings that resolving reads, apart from the process's environment so that tests can vary
@@ -55,7 +73,7 @@ struct Resolver<'a> {
 struct NamedProvider<'a> {
     /// As the user wrote it.
     name: &'a str,
-    built_in: Option<&'static BuiltIn>,
+    built_in: Option<&'static KnownProvider>,
     config: &'a ProviderConfig,
 }
 
@@ -63,17 +81,24 @@ impl Resolver<'_> {
     fn resolve(&self, config: &Configured, spec: &str) -> Result<(Provider, String), Error> {
         let (name, model) = spec.split_once(':').unwrap_or_default();
         let entry = configured_entry(config, name)?;
-        let built_in = BuiltIn::named(name);
+        let built_in = KnownProvider::named(name);
 
         let is_named = match (entry, built_in) {
-            // An entry for `openai` with no URL only says where the default endpoint's key is.
+            // An entry for `openai` with no URL is about the default endpoint.
             (Some(entry), _) => name != "openai" || entry.base_url.is_some(),
             (None, Some(built_in)) => !self.is_model_at_default_endpoint(built_in, model),
             (None, None) => false,
         };
         if !is_named {
             let model = spec.strip_prefix("openai:").unwrap_or(spec);
-            return Ok((self.default_provider(entry)?, model.to_owned()));
+            let mut provider = self.default_provider(entry)?;
+            if let Some(Ok(entry)) = config.get("openai")
+                && entry.base_url.is_none()
+            {
+                provider.api = entry.api;
+                provider.models.clone_from(&entry.models);
+            }
+            return Ok((provider, model.to_owned()));
         }
 
         let no_entry = ProviderConfig::default();
@@ -82,7 +107,7 @@ impl Resolver<'_> {
     }
 
     /// `mistral:7b` on someone's own server is a model there, unless they have a key for Mistral.
-    fn is_model_at_default_endpoint(&self, built_in: &BuiltIn, after_colon: &str) -> bool {
+    fn is_model_at_default_endpoint(&self, built_in: &KnownProvider, after_colon: &str) -> bool {
         self.default_url.is_some()
             && !built_in.runs_on_this_machine()
             && (self.variable)(built_in.key_variable).is_none()
@@ -108,6 +133,8 @@ impl Resolver<'_> {
 
         let mut provider = Provider::new(name, &url, key, key_variable)?;
         provider.context_tokens = named.config.context_tokens;
+        provider.api = named.config.api;
+        provider.models.clone_from(&named.config.models);
         for (header, value) in &named.config.headers {
             provider.set_header(header, &self.expand(named, value)?)?;
         }
@@ -121,8 +148,11 @@ impl Resolver<'_> {
             let cause = format!("provider \"{name}\" in config.json needs a \"baseUrl\"");
             return Err(Error::Invalid(cause));
         };
-        // Azure's endpoint is often pasted with a slash at its end.
-        Ok(self.expand(named, url)?.replace("//openai/v1", "/openai/v1"))
+        let url = self.expand(named, url)?;
+        if named.built_in.is_some_and(|known| known.name == "azure") {
+            return Ok(with_azure_path_once(&url));
+        }
+        Ok(url.replace("//openai/v1", AZURE_PATH))
     }
 
     fn key_of(&self, named: &NamedProvider, url: &str) -> Result<Option<String>, Error> {
@@ -178,9 +208,20 @@ fn configured_entry<'a>(
     }
 }
 
-/// Such as `7b`, `latest` or `instruct`.
+/// Azure's endpoint is pasted with a slash at its end, or with some of the path that we add.
+fn with_azure_path_once(url: &str) -> String {
+    let Some(endpoint) = url.strip_suffix(AZURE_PATH) else {
+        return url.to_owned();
+    };
+    let host = endpoint.trim_end_matches('/').trim_end_matches("/v1").trim_end_matches("/openai");
+    format!("{host}{AZURE_PATH}")
+}
+
+/// Such as `7b`, `latest` or `instruct-q4`.
 fn looks_like_model_tag(text: &str) -> bool {
-    text.starts_with(|first: char| matches!(first, '0'..='9' | 'l' | 'i'))
+    let first_word = text.split('-').next().unwrap_or_default();
+    text.starts_with(|first: char| first.is_ascii_digit())
+        || matches!(first_word, "latest" | "instruct")
 }
 
 /// People put the key itself in `apiKeyEnv`, and it must not be repeated.
@@ -265,6 +306,24 @@ mod tests {
 
         let local = outcome(&[OWN_SERVER], "", "Llama.cpp:7b");
         assert_eq!(local, "7b at http://localhost:8080/v1 with []");
+    }
+
+    #[test]
+    fn a_hosted_model_with_no_key_is_not_sent_to_ones_own_server() {
+        let refusal = outcome(&[OWN_SERVER], "", "groq:llama-3.3");
+        assert_eq!(refusal, "provider \"groq\" needs a key; set GROQ_API_KEY");
+    }
+
+    #[test]
+    fn an_azure_endpoint_has_its_path_once_however_it_is_pasted() {
+        for ending in ["", "/", "/openai", "/openai/v1", "/openai/v1/"] {
+            let endpoint = format!("https://a.test{ending}");
+            let variables = [("AZURE_OPENAI_ENDPOINT", &*endpoint), ("AZURE_OPENAI_API_KEY", "k")];
+            assert_eq!(
+                outcome(&variables, "", "azure:m"),
+                "m at https://a.test/openai/v1 with [k]"
+            );
+        }
     }
 
     #[test]
