@@ -127,6 +127,14 @@ impl Engine {
         self.0.tool_servers.close().await;
     }
 
+    pub(crate) fn providers(&self) -> MutexGuard<'_, Providers> {
+        lock(&self.0.providers)
+    }
+
+    pub(crate) fn model_options(&self) -> &ModelOptions {
+        &self.0.model_options
+    }
+
     pub(crate) fn default_recall(&self) -> Option<Recall> {
         *lock(&self.0.default_recall)
     }

@@ -5,6 +5,11 @@ use session_core::{InvalidMessage, wire::ErrorCode};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
+const OUT_OF_CALLS: &str = "the turn has used up its budget of model calls. What came is kept; \
+    --max-calls, or \"maxCalls\" in config.json, raises it";
+const OUT_OF_TIME: &str = "the turn has used up its budget of time. What came is kept; \
+    --max-time, or \"maxTime\" in config.json, raises it";
+
 /// A failure. It is plain data, so that it can travel in an [`Event`](crate::Event).
 ///
 /// Its text names the cause and the way out, and holds no secret.
@@ -40,6 +45,8 @@ pub enum ErrorKind {
     ToolServer,
     /// A file cannot be read or written.
     File,
+    /// The reply does not fit the chat's schema.
+    Schema,
     /// A turn reached one of its limits.
     Limit,
     /// The caller cancelled it.
@@ -75,10 +82,12 @@ impl Error {
 
 impl From<chatbot_models::Error> for Error {
     fn from(error: chatbot_models::Error) -> Self {
-        use chatbot_models::Error::{NoBuiltInModel, Provider};
+        use chatbot_models::Error::{NoBuiltInModel, OutOfCalls, OutOfTime, Provider, WrongKey};
         let kind = match &error {
             Provider(chatbot_providers::Error::Unconfigured(_)) => ErrorKind::NoModel,
-            Provider(_) | NoBuiltInModel => ErrorKind::Configuration,
+            Provider(_) | NoBuiltInModel | WrongKey(_) => ErrorKind::Configuration,
+            OutOfCalls => return Self::new(ErrorKind::Limit, OUT_OF_CALLS),
+            OutOfTime => return Self::new(ErrorKind::Limit, OUT_OF_TIME),
             _ => ErrorKind::Model,
         };
         Self::new(kind, error.to_string())

@@ -1,8 +1,8 @@
 //! What the engine tells whoever shows a chat.
 
-use crate::error::Error;
+use crate::{error::Error, spending::Spending};
 use serde::{Deserialize, Serialize};
-use session_core::Usage;
+use session_core::Citation;
 use std::path::PathBuf;
 
 /// One thing that happened. As JSON it is an object whose `type` names the variant.
@@ -42,6 +42,12 @@ pub enum Event {
     /// The model has stopped writing, for now. After tool calls it writes again.
     #[non_exhaustive]
     ReplyEnded {},
+    /// The reply that has just ended draws on these pages.
+    #[non_exhaustive]
+    Cited {
+        /// In the provider's order, to which numbers in the text refer.
+        citations: Vec<Citation>,
+    },
     /// Something that the engine did by itself.
     #[non_exhaustive]
     Notice {
@@ -134,8 +140,10 @@ impl Event {
 pub struct Outcome {
     /// The text of all of the turn's replies, also if it then failed or was cancelled.
     pub reply: String,
-    /// The tokens that the provider counted for those replies.
-    pub usage: Option<Usage>,
+    /// The pages that those replies draw on.
+    pub citations: Vec<Citation>,
+    /// What the turn took, with its delegates and summaries.
+    pub usage: Spending,
     /// How the turn ended.
     pub ending: Ending,
     /// Where the words are that the store did not take. It is `None` if all were stored.

@@ -63,7 +63,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 // Each of these uses only those before it: `transcripts`, `tools` and `context`; `engine`; `chat`;
-// `turn` and `learn`; `operations`.
+// `turn`, `learn` and `setup`; `operations`.
 mod attach;
 mod chat;
 mod config;
@@ -74,6 +74,9 @@ mod event;
 mod frontend;
 mod learn;
 mod operations;
+mod reply_schema;
+mod setup;
+mod spending;
 pub mod time;
 mod tools;
 mod transcripts;
@@ -83,7 +86,7 @@ pub use attach::attach_file;
 pub use chat::{ApprovalPolicy, Chat, ChatOptions};
 pub use chatbot_env::Settings;
 pub use chatbot_models::{BoxFuture, CancellationToken, Sampling};
-pub use config::{Agent, Config, Recall};
+pub use config::{Agent, Config, Limits, Recall};
 pub use engine::{Engine, EngineOptions};
 pub use error::{Error, ErrorKind};
 pub use event::{Ending, Event, Outcome, Unstored};
@@ -93,4 +96,7 @@ pub use mcp_manager::{Answer, Question};
 pub use operations::{
     ContextReport, Departure, ServerPrompt, ServerResource, UsageReport, UserInput,
 };
+pub use reply_schema::ReplySchema;
+pub use setup::{FoundModel, SettingInForce};
+pub use spending::{Spending, SpendingByModel};
 pub use transcripts::{ServerCommand, SessionKinds, Transcripts};

@@ -19,6 +19,11 @@ pub fn local(time: Timestamp) -> DateTime {
     ZONE.to_datetime(time)
 }
 
+/// The moment at which a date such as `2026-12-01` begins here. A whole timestamp is taken as it is.
+pub fn start_of(date: &str) -> Option<Timestamp> {
+    date.parse().ok().or_else(|| ZONE.to_timestamp(date.parse().ok()?).ok())
+}
+
 /// The time here, as the server's tools take it. With its zone's name, the server knows when clocks
 /// changed; without one it has the offset.
 pub(crate) fn now_with_zone() -> String {

@@ -1,10 +1,23 @@
 //! The one trait that every wire format implements.
 
 use crate::{event::EventSink, failure::Failure, request::Request};
+use chatbot_providers::ModelFacts;
+use serde::Serialize;
 use std::{future::ready, pin::Pin};
 
 /// A future that can be returned from a trait object and moved between threads.
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// One of a provider's models.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ListedModel {
+    /// A backend gives the provider's own name for it, and a [`Model`](crate::Model) the label.
+    pub name: String,
+    /// What is known of it.
+    #[serde(flatten)]
+    pub facts: ModelFacts,
+}
 
 /// One model, reached through one wire format.
 ///
@@ -35,13 +48,18 @@ pub trait Backend: Send + Sync {
         Box::pin(ready(Ok(())))
     }
 
-    /// The names of the models that can be had from the same place.
-    fn list_models(&self) -> BoxFuture<'_, Result<Vec<String>, Failure>> {
+    /// The models that can be had from the same place.
+    fn list_models(&self) -> BoxFuture<'_, Result<Vec<ListedModel>, Failure>> {
         Box::pin(ready(Ok(Vec::new())))
     }
 
-    /// The model's window in tokens, if its provider will tell.
-    fn report_window(&self) -> BoxFuture<'_, Option<usize>> {
-        Box::pin(ready(None))
+    /// Fails if the provider does not take its key.
+    fn try_key(&self) -> BoxFuture<'_, Result<(), Failure>> {
+        Box::pin(ready(Ok(())))
+    }
+
+    /// Asks the provider about the model, if that could tell more than is known.
+    fn ask_for_facts<'a>(&'a self, _emit: &'a mut EventSink<'_>) -> BoxFuture<'a, ()> {
+        Box::pin(ready(()))
     }
 }

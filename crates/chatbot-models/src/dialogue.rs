@@ -3,11 +3,13 @@
 //! told in words or left out.
 
 use crate::prompt::{Prompt, PromptMessage};
-use session_core::{Attachment, Role};
+use session_core::{Attachment, Role, ToolCall};
 use std::borrow::Cow;
 
 const MISSING_OPENING: &str = "(The conversation goes on from earlier.)";
 const MISSING_REPLY: &str = "(No reply was given.)";
+const BEFORE_RESULT_IMAGES: &str = "(The images of these results follow.)";
+const RESULT_IMAGES: &str = "[The images that the tools returned. They are not from the user.]";
 const EMPTY_RESULT: &str = "(no output)";
 
 /// What a model can be sent.
@@ -15,7 +17,8 @@ const EMPTY_RESULT: &str = "(no output)";
 pub(crate) struct Abilities {
     pub system_role: bool,
     pub tools: bool,
-    pub images: bool,
+    /// Otherwise the user shows the images that tools returned.
+    pub images_in_results: bool,
 }
 
 /// All that one side says before the other speaks, or one tool's result.
@@ -26,8 +29,10 @@ pub(crate) struct Utterance<'a> {
     pub text: Cow<'a, str>,
     /// That message and those after it. It is empty unless there is an image.
     pub later_parts: Vec<Part<'a>>,
-    /// The message whose calls end this utterance.
-    pub caller: Option<&'a PromptMessage>,
+    /// The assistant's message that ends this utterance, unless its calls are told in words.
+    pub reply: Option<&'a PromptMessage>,
+    /// Later requests will not repeat all of it.
+    pub is_transient: bool,
 }
 
 #[derive(Debug)]
@@ -38,64 +43,73 @@ pub(crate) enum Part<'a> {
 
 pub(crate) fn arrange(prompt: &Prompt, abilities: Abilities) -> Vec<Utterance<'_>> {
     let utterances = Vec::with_capacity(prompt.messages.len() + 2);
-    let mut dialogue = Dialogue { utterances, abilities };
+    let mut dialogue = Dialogue { utterances, abilities, result_images: Vec::new() };
 
     let system_role = if abilities.system_role { Role::System } else { Role::User };
     dialogue.utterance_of(system_role).add_text(Cow::Borrowed(&prompt.system));
     for message in &prompt.messages {
+        if message.role != Role::Tool {
+            dialogue.show_result_images();
+        }
         match message.role {
             Role::User | Role::System => dialogue.add_user_message(message),
             Role::Assistant => dialogue.add_reply(message),
             Role::Tool => dialogue.add_result(message),
         }
     }
+    dialogue.show_result_images();
     dialogue.utterances
 }
 
 struct Dialogue<'a> {
     utterances: Vec<Utterance<'a>>,
     abilities: Abilities,
+    /// They wait for the last result of their round.
+    result_images: Vec<Part<'a>>,
 }
 
 impl<'a> Dialogue<'a> {
     fn add_user_message(&mut self, message: &'a PromptMessage) {
-        let mut images = Vec::new();
-        if self.abilities.images {
-            images.extend(message.images.iter().filter_map(image_part));
-        }
-
         let utterance = self.utterance_of(Role::User);
-        let text = Cow::Borrowed(message.content.as_str());
-        if images.is_empty() {
-            utterance.add_text(text);
-        } else {
-            utterance.add_text_part(text);
-            utterance.later_parts.extend(images);
-        }
+        utterance.is_transient |= message.is_transient;
+        utterance.add(Cow::Borrowed(&message.content), images_of(message));
     }
 
     fn add_reply(&mut self, message: &'a PromptMessage) {
         let takes_tools = self.abilities.tools;
         let utterance = self.utterance_of(Role::Assistant);
-        if message.tool_calls.is_empty() {
+        if message.tool_calls.is_empty() || takes_tools {
             utterance.add_text(Cow::Borrowed(&message.content));
-        } else if takes_tools {
-            utterance.add_text(Cow::Borrowed(&message.content));
-            utterance.caller = Some(message);
+            utterance.reply = Some(message);
         } else {
             utterance.add_text(Cow::Owned(calls_in_words(message)));
+            utterance.reply = None;
         }
     }
 
     fn add_result(&mut self, message: &'a PromptMessage) {
+        let images = images_of(message);
         if !self.abilities.tools {
             let in_words = format!("[The tool returned: {}]", message.content);
-            self.utterance_of(Role::User).add_text(Cow::Owned(in_words));
-        } else if message.content.is_empty() {
-            self.begin(Role::Tool, EMPTY_RESULT);
-        } else {
-            self.begin(Role::Tool, &message.content);
+            self.utterance_of(Role::User).add(Cow::Owned(in_words), images);
+            return;
         }
+
+        let is_empty = message.content.trim().is_empty();
+        self.begin(Role::Tool, if is_empty { EMPTY_RESULT } else { &message.content });
+        match self.utterances.last_mut() {
+            Some(result) if self.abilities.images_in_results => result.later_parts = images,
+            _ => self.result_images.extend(images),
+        }
+    }
+
+    fn show_result_images(&mut self) {
+        if self.result_images.is_empty() {
+            return;
+        }
+        let images = std::mem::take(&mut self.result_images);
+        self.begin(Role::Assistant, BEFORE_RESULT_IMAGES);
+        self.utterance_of(Role::User).add(Cow::Borrowed(RESULT_IMAGES), images);
     }
 
     /// The utterance in which `role` may speak next, after any filler that must come between.
@@ -115,11 +129,51 @@ impl<'a> Dialogue<'a> {
 
     fn begin(&mut self, role: Role, text: &'a str) {
         let text = Cow::Borrowed(text);
-        self.utterances.push(Utterance { role, text, later_parts: Vec::new(), caller: None });
+        self.utterances.push(Utterance {
+            role,
+            text,
+            later_parts: Vec::new(),
+            reply: None,
+            is_transient: false,
+        });
     }
 }
 
 impl<'a> Utterance<'a> {
+    /// The calls that end it.
+    pub fn calls(&self) -> &'a [ToolCall] {
+        self.reply.map_or(&[], |reply| &reply.tool_calls)
+    }
+
+    /// All that it says and shows, in order.
+    pub fn into_parts(self) -> Vec<Part<'a>> {
+        let mut parts = self.later_parts;
+        if !self.text.is_empty() {
+            parts.insert(0, Part::Text(self.text));
+        }
+        parts
+    }
+
+    /// All that it says, without its images.
+    pub fn into_text(self) -> String {
+        let mut texts = Vec::new();
+        for part in self.into_parts() {
+            if let Part::Text(text) = part {
+                texts.push(text);
+            }
+        }
+        texts.join("\n\n")
+    }
+
+    fn add(&mut self, text: Cow<'a, str>, images: Vec<Part<'a>>) {
+        if images.is_empty() {
+            self.add_text(text);
+        } else {
+            self.add_text_part(text);
+            self.later_parts.extend(images);
+        }
+    }
+
     fn add_text(&mut self, text: Cow<'a, str>) {
         if !self.later_parts.is_empty() {
             self.add_text_part(text);
@@ -139,6 +193,10 @@ impl<'a> Utterance<'a> {
     }
 }
 
+fn images_of(message: &PromptMessage) -> Vec<Part<'_>> {
+    message.images.iter().filter_map(image_part).collect()
+}
+
 fn image_part(image: &Attachment) -> Option<Part<'_>> {
     let base64 = image.data.as_deref()?;
     Some(Part::Image { media_type: &image.media_type, base64 })
@@ -155,9 +213,9 @@ fn calls_in_words(message: &PromptMessage) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use session_core::ToolCall;
 
-    const EVERYTHING: Abilities = Abilities { system_role: true, tools: true, images: true };
+    const EVERYTHING: Abilities =
+        Abilities { system_role: true, tools: true, images_in_results: true };
 
     fn lines(messages: Vec<PromptMessage>, abilities: Abilities) -> Vec<String> {
         let prompt = Prompt { messages, ..Prompt::new("rules") };
@@ -202,6 +260,20 @@ mod tests {
         let expected =
             ["assistant: Wait.[I called sky with {}]", "user: [The tool returned: yes]\n\nWell?"];
         assert_eq!(arranged[2..], expected);
+    }
+
+    #[test]
+    fn where_a_result_holds_no_image_the_user_shows_it() {
+        let mut messages = tool_round("a chart");
+        messages[2].images.push(Attachment { data: Some("AAAA".into()), ..Attachment::default() });
+        let prompt = Prompt { messages, ..Prompt::new("rules") };
+        let roles_with_images = |images_in_results| {
+            let mut said = arrange(&prompt, Abilities { images_in_results, ..EVERYTHING });
+            said.retain(|utterance| !utterance.later_parts.is_empty());
+            Vec::from_iter(said.iter().map(|utterance| utterance.role))
+        };
+        assert_eq!(roles_with_images(true), [Role::Tool]);
+        assert_eq!(roles_with_images(false), [Role::User]);
     }
 
     #[test]

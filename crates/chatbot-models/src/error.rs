@@ -14,6 +14,15 @@ pub enum Error {
     /// what the provider said, so a request that is built anew may fit.
     #[error("{0}")]
     Overflow(String),
+    /// The request's [`Allowance`](crate::Allowance) has no call left.
+    #[error("no call to a model is left")]
+    OutOfCalls,
+    /// Its time is up.
+    #[error("no time is left")]
+    OutOfTime,
+    /// The provider says that the key is wrong.
+    #[error("{0}")]
+    WrongKey(String),
     /// The model could not be reached, or it refused or broke off.
     #[error("{0}")]
     Failed(String),

@@ -1,6 +1,6 @@
 //! What a model emits while it replies, in the same form for every wire format.
 
-use session_core::{ProviderFields, ToolCall, Usage};
+use session_core::{Citation, ProviderFields, ToolCall, Usage, UsageDetails};
 
 /// Hears each event as it happens.
 pub type EventSink<'a> = dyn FnMut(ModelEvent) + Send + 'a;
@@ -19,6 +19,10 @@ pub enum ModelEvent {
     ProviderFields(ProviderFields),
     /// The tokens counted so far. It replaces any earlier count.
     Usage(Usage),
+    /// The cached share of those, and their cost. It replaces any earlier one.
+    UsageDetails(UsageDetails),
+    /// A page that the reply draws on, and that it has not named before.
+    Citation(Citation),
     /// Why the model stopped writing.
     Stopped(StopReason),
     /// A long step before the reply, such as a download.

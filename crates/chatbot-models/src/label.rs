@@ -1,9 +1,19 @@
 //! Labels, by which users name models: `MODEL`, `PROVIDER:MODEL`, `builtin` or `builtin:MODEL`.
 
-/// The model that is used when none is named.
-pub const DEFAULT_MODEL: &str = "gpt-4o-mini";
+use chatbot_providers::{Configured, Providers};
 
+const OPENAI_MODEL: &str = "gpt-6-luna";
+/// Scripts and gateways have come to rely on this name.
+pub(crate) const CUSTOM_URL_MODEL: &str = "gpt-4o-mini";
 const BUILT_IN: &str = "builtin";
+
+/// The model that is used when none is named.
+pub fn default_model(providers: &Providers) -> &'static str {
+    match providers.resolve(&Configured::new(), OPENAI_MODEL) {
+        Ok((provider, _)) if !provider.is_at("api.openai.com") => CUSTOM_URL_MODEL,
+        _ => OPENAI_MODEL,
+    }
+}
 
 /// The label of the built-in model, or of another that runs in its place.
 pub fn built_in_label(name: Option<&str>) -> String {

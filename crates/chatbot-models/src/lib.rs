@@ -4,9 +4,10 @@
 //! the request that the provider refuses, and knows how large its window is. It is `Send + Sync`,
 //! so many chats can share one.
 //!
-//! Beneath it is a [`Backend`], which speaks one wire format. This crate has two: OpenAI's Chat
-//! Completions, and the built-in model, which runs on this machine. A backend reads a [`Prompt`]
-//! and emits [`ModelEvent`]s, and neither of those knows any format.
+//! Beneath it is a [`Backend`], which makes single attempts. This crate has two: the built-in model,
+//! which runs on this machine, and one for providers, which speaks OpenAI's Chat Completions and
+//! Responses and Anthropic's Messages. A backend reads a [`Prompt`] and emits [`ModelEvent`]s, and
+//! neither of those knows any format.
 //!
 //! ```
 //! use chatbot_models::{
@@ -45,7 +46,10 @@
 #![warn(missing_docs)]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod allowance;
 mod backend;
+mod catalogue;
+mod dialect;
 mod dialogue;
 mod embedding;
 mod error;
@@ -54,20 +58,26 @@ mod failure;
 mod formats;
 mod http;
 mod label;
+mod lenient;
+mod lesson;
 mod model;
 mod options;
 mod prompt;
+mod quirk;
 mod reply;
 mod request;
-mod window;
+mod retrying;
 
-pub use backend::{Backend, BoxFuture};
-pub use chatbot_providers::Provider;
+pub use allowance::{Allowance, Pause};
+pub use backend::{Backend, BoxFuture, ListedModel};
+pub use catalogue::{Window, WindowSource};
+pub use chatbot_providers::{Api, ModelFacts, Price, Provider};
 pub use embedding::Embedder;
 pub use error::Error;
 pub use event::{EventSink, ModelEvent, StopReason};
 pub use failure::Failure;
-pub use label::{DEFAULT_MODEL, built_in_label};
+pub use label::{built_in_label, default_model};
+pub use lesson::Learnt;
 pub use model::Model;
 pub use options::ModelOptions;
 pub use prompt::{Prompt, PromptMessage, ToolSpec};
@@ -75,4 +85,3 @@ pub use reply::{Reply, ReplyEnding};
 pub use request::{Request, Retries, Sampling};
 pub use session_core::Role;
 pub use tokio_util::sync::CancellationToken;
-pub use window::{Window, WindowSource};

@@ -33,10 +33,12 @@ pub struct PromptMessage {
     pub content: String,
     /// The calls that an assistant's message made.
     pub tool_calls: Vec<ToolCall>,
-    /// The images that go with a user's message.
+    /// The images that go with a user's message or a tool's result.
     pub images: Vec<Attachment>,
     /// Sent only to the provider that they came from.
     pub provider_fields: Option<Box<ProviderFields>>,
+    /// It holds text that later requests will not repeat, so what is worth caching ends before it.
+    pub is_transient: bool,
 }
 
 impl PromptMessage {

@@ -4,7 +4,7 @@ use crate::{
     error::Error,
     event::{ModelEvent, StopReason},
 };
-use session_core::{ProviderFields, ToolCall, Usage};
+use session_core::{Citation, ProviderFields, ToolCall, Usage, UsageDetails};
 
 /// All that came of a request, however it ended.
 #[derive(Debug, Default)]
@@ -14,10 +14,14 @@ pub struct Reply {
     pub text: String,
     /// The calls that the model made. A reply that did not finish has none.
     pub tool_calls: Vec<ToolCall>,
-    /// What the provider wants back with those calls.
+    /// What the provider wants back with this reply.
     pub provider_fields: Option<ProviderFields>,
     /// The tokens that the provider counted.
     pub usage: Option<Usage>,
+    /// The cached share of those, and their cost if the provider gave it.
+    pub usage_details: UsageDetails,
+    /// The pages that it draws on.
+    pub citations: Vec<Citation>,
     /// The provider's reason, if it cut the reply short.
     pub cut_reason: Option<String>,
     /// How the request ended.
@@ -44,6 +48,8 @@ impl Reply {
             ModelEvent::ToolCall(call) => self.tool_calls.push(call.clone()),
             ModelEvent::ProviderFields(fields) => self.provider_fields = Some(fields.clone()),
             ModelEvent::Usage(usage) => self.usage = Some(*usage),
+            ModelEvent::UsageDetails(details) => self.usage_details = *details,
+            ModelEvent::Citation(citation) => self.citations.push(citation.clone()),
             ModelEvent::Stopped(StopReason::Complete) => self.cut_reason = None,
             ModelEvent::Stopped(StopReason::Cut(reason)) => self.cut_reason = Some(reason.clone()),
             ModelEvent::Reasoning(_) | ModelEvent::Progress { .. } | ModelEvent::Warning(_) => {}

@@ -1,7 +1,8 @@
 //! One request for a reply.
 
-use crate::prompt::Prompt;
+use crate::{allowance::Allowance, prompt::Prompt};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use std::num::NonZeroU32;
 
 /// A prompt, and how to answer it.
@@ -17,12 +18,23 @@ pub struct Request<'a> {
     pub estimated_tokens: usize,
     /// Whether a busy provider is waited for.
     pub retries: Retries,
+    /// A JSON schema for the reply. Not every provider keeps to it, so check the reply.
+    pub schema: Option<&'a Value>,
+    /// What each attempt is taken from.
+    pub allowance: Option<&'a Allowance>,
 }
 
 impl<'a> Request<'a> {
     /// A request with no estimate, which waits for a busy provider.
     pub fn new(prompt: &'a Prompt, sampling: &'a Sampling) -> Self {
-        Self { prompt, sampling, estimated_tokens: 0, retries: Retries::WhileBusy }
+        Self {
+            prompt,
+            sampling,
+            estimated_tokens: 0,
+            retries: Retries::WhileBusy,
+            schema: None,
+            allowance: None,
+        }
     }
 }
 
@@ -47,6 +59,8 @@ pub struct Sampling {
     pub max_tokens: Option<NonZeroU32>,
     /// For reasoning models, such as `low`, `medium` or `high`.
     pub reasoning_effort: Option<String>,
+    /// Whether to ask for the model's reasoning. By default that is done when an effort is set.
+    pub show_reasoning: Option<bool>,
 }
 
 impl Sampling {
@@ -58,6 +72,12 @@ impl Sampling {
             temperature: self.temperature.or(fallback.temperature),
             max_tokens: self.max_tokens.or(fallback.max_tokens),
             reasoning_effort: reasoning_effort.or(fallback.reasoning_effort.as_ref()).cloned(),
+            show_reasoning: self.show_reasoning.or(fallback.show_reasoning),
         }
+    }
+
+    pub(crate) fn wants_reasoning_shown(&self) -> bool {
+        let effort = self.reasoning_effort.as_deref();
+        effort != Some("none") && self.show_reasoning.unwrap_or(effort.is_some())
     }
 }

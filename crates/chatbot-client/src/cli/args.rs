@@ -37,16 +37,11 @@ pub struct ChatArgs {
     /// Attach a text file or an image
     #[arg(short, long, value_name = "PATH")]
     pub file: Vec<PathBuf>,
-    /// An agent from config.json
-    #[arg(short, long, value_name = "NAME")]
-    pub agent: Option<String>,
     #[command(flatten)]
-    pub model: ModelArgs,
-    /// What the model may remember [default: session]
-    #[arg(long, ignore_case = true)]
-    pub recall: Option<RecallChoice>,
-    #[command(flatten)]
-    pub sampling: SamplingArgs,
+    pub choices: ChoiceArgs,
+    /// Reply with JSON that fits this schema, or fail
+    #[arg(long, value_name = "JSON|PATH")]
+    pub schema: Option<String>,
     /// Take each line of piped input as a turn
     #[arg(long)]
     pub lines: bool,
@@ -59,9 +54,33 @@ pub struct ChatArgs {
     pub timeout: u32,
 }
 
+// What `config.json` can also say.
+#[derive(Args)]
+pub struct ChoiceArgs {
+    /// An agent from config.json
+    #[arg(short, long, value_name = "NAME")]
+    pub agent: Option<String>,
+    #[command(flatten)]
+    pub model: ModelArgs,
+    /// What the model may remember [default: session]
+    #[arg(long, ignore_case = true)]
+    pub recall: Option<RecallChoice>,
+    #[command(flatten)]
+    pub sampling: SamplingArgs,
+    /// Summarise older turns past this many tokens [default: 100000, or --context-tokens]
+    #[arg(long, value_name = "N")]
+    pub compact_at: Option<NonZeroU32>,
+    /// Model calls in one turn, with retries and delegates [default: 100]
+    #[arg(long, value_name = "N")]
+    pub max_calls: Option<NonZeroU32>,
+    /// Time for one turn, not counting waits for you [default: 20 times --timeout]
+    #[arg(long, value_name = "SECONDS")]
+    pub max_time: Option<NonZeroU32>,
+}
+
 #[derive(Args)]
 pub struct ModelArgs {
-    /// MODEL or PROVIDER:MODEL [env: OPENAI_MODEL] [default: gpt-4o-mini]
+    /// MODEL or PROVIDER:MODEL [env: OPENAI_MODEL] [default: gpt-6-luna; at a custom URL, gpt-4o-mini]
     #[arg(short, long)]
     pub model: Option<String>,
     /// Use the built-in model; with -m, another from the Hugging Face hub, a GGUF file or a folder
@@ -86,6 +105,9 @@ pub struct SamplingArgs {
     /// For reasoning models, such as low, medium or high
     #[arg(long, value_name = "LEVEL")]
     pub reasoning_effort: Option<String>,
+    /// Ask for the model's reasoning, as --reasoning-effort also does
+    #[arg(long)]
+    pub show_reasoning: bool,
 }
 
 #[derive(Args)]
@@ -128,6 +150,18 @@ pub enum Command {
     /// Check and use the MCP servers of config.json
     #[command(subcommand)]
     Mcp(McpCommand),
+    /// List the provider's models; -m PROVIDER: asks another
+    Models(ModelArgs),
+    /// Show the settings in force, and where each comes from
+    Config(ChoiceArgs),
+    /// Show the tokens and the money that your chats have used
+    Usage {
+        /// From this date on
+        #[arg(long, value_name = "DATE")]
+        since: Option<String>,
+    },
+    /// Print this help
+    Help,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }

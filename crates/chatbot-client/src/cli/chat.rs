@@ -83,6 +83,7 @@ impl ChatRun<'_> {
         };
         let options = ReplOptions {
             prints_json: self.app.common.json,
+            has_schema: self.args.schema.is_some(),
             skips_confirmations: self.app.common.yes,
             history_path: self.history_path.clone(),
         };
@@ -133,7 +134,7 @@ impl ChatRun<'_> {
             None => None,
         };
 
-        let options = chat_options(self.args, &self.app.common);
+        let options = chat_options(self.args, &self.app.common)?;
         if let Some(id) = stored {
             return Ok(Some(Chat::open(&self.engine, &self.transcripts, id, options).await?));
         }

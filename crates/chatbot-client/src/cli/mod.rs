@@ -10,6 +10,7 @@ mod mcp;
 mod meaning;
 mod memory;
 mod parse;
+mod reports;
 mod run;
 mod setup;
 mod status;

@@ -1,15 +1,17 @@
 //! From the command line to what it asks for.
 
-use super::args::Cli;
+use super::args::{Cli, Command};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// These came after the first release, in which words that start with them were a prompt.
-const LATER_SUBCOMMANDS: [&str; 1] = ["memory"];
+pub(super) const LATER_SUBCOMMANDS: [&str; 5] = ["memory", "models", "config", "usage", "help"];
+/// clap cannot remove a subcommand, but no argument can hold a NUL.
+const UNREACHABLE_NAMES: [&str; 5] = ["\x001", "\x002", "\x003", "\x004", "\x005"];
 
 /// Words that do not parse as a later subcommand, such as "memory loss is scary", are a prompt.
 pub(super) fn parse() -> Cli {
     match Cli::try_parse() {
-        Ok(cli) => cli,
+        Ok(cli) => with_leading_flags(cli),
         Err(error) if error.use_stderr() => parse_as_prompt().unwrap_or_else(|| error.exit()),
         Err(help) => help.exit(),
     }
@@ -17,9 +19,31 @@ pub(super) fn parse() -> Cli {
 
 fn parse_as_prompt() -> Option<Cli> {
     let mut command = Cli::command();
-    for name in LATER_SUBCOMMANDS {
-        // clap cannot remove a subcommand, but no argument can hold a NUL.
-        command = command.mut_subcommand(name, |subcommand| subcommand.name("\0"));
+    for (name, unreachable) in LATER_SUBCOMMANDS.into_iter().zip(UNREACHABLE_NAMES) {
+        command = command.mut_subcommand(name, |subcommand| subcommand.name(unreachable));
     }
     Cli::from_arg_matches(&command.try_get_matches().ok()?).ok()
+}
+
+/// `-m NAME config` means what `config -m NAME` does.
+fn with_leading_flags(mut cli: Cli) -> Cli {
+    if !matches!(cli.command, Some(Command::Config(_) | Command::Models(_))) {
+        return cli;
+    }
+    let Ok(matches) = Cli::command().try_get_matches() else {
+        return cli;
+    };
+    let leading = &mut cli.chat.choices;
+    match (&mut cli.command, matches.subcommand()) {
+        (Some(Command::Config(choices)), Some((_, own))) => {
+            let _ = leading.update_from_arg_matches(own);
+            std::mem::swap(choices, leading);
+        }
+        (Some(Command::Models(model)), Some((_, own))) => {
+            let _ = leading.model.update_from_arg_matches(own);
+            std::mem::swap(model, &mut leading.model);
+        }
+        _ => {}
+    }
+    cli
 }

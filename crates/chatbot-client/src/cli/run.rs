@@ -4,7 +4,8 @@ use super::{
     app::App,
     args::{Cli, Command, CommonArgs},
     chat, mcp, memory,
-    parse::parse,
+    parse::{LATER_SUBCOMMANDS, parse},
+    reports,
     status::Status,
     stored,
 };
@@ -73,6 +74,13 @@ async fn execute(cli: Cli, screen: Arc<Screen>) -> Result<Status> {
         Some(Command::Stored(command)) => stored::run(&app, &settings, command).await?,
         Some(Command::Memory { command }) => memory::run(&app, settings, command).await?,
         Some(Command::Mcp(command)) => mcp::run(&app, settings, command).await?,
+        Some(Command::Models(model)) => reports::models(&app, settings, &model).await?,
+        Some(Command::Config(choices)) => reports::config(&app, settings, &choices)?,
+        Some(Command::Usage { since }) => reports::usage(&app, &settings, since.as_deref()).await?,
+        Some(Command::Help) => {
+            app.screen.say(Cli::command().render_long_help().to_string().trim_end());
+            Status::Done
+        }
         Some(Command::Completions { shell }) => print_completions(&app.screen, shell),
     };
     if app.signals.shutdown.is_cancelled() {
@@ -91,7 +99,7 @@ fn refuse_misspelt_subcommand(prompt: &[String]) -> Result<(), Misuse> {
     }
     for subcommand in Cli::command().get_subcommands() {
         let name = subcommand.get_name();
-        if strsim::damerau_levenshtein(name, word) == 1 {
+        if strsim::damerau_levenshtein(name, word) == 1 && !LATER_SUBCOMMANDS.contains(&name) {
             let advice = "To send the word to the model, add a full stop";
             return Err(Misuse::new(format!("did you mean `chatbot-client {name}`? {advice}")));
         }

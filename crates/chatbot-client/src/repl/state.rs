@@ -12,7 +12,7 @@ use crate::{
 use anyhow::Result;
 use chatbot_engine::{Chat, Departure, Ending, Outcome, Unstored, UserInput};
 use serde_json::json;
-use session_core::Attachment;
+use session_core::{Attachment, text};
 use std::{path::PathBuf, sync::Arc};
 
 const TURNS_ON_RESUME: usize = 3;
@@ -31,6 +31,8 @@ pub enum Step {
 pub struct ReplOptions {
     /// Each turn is reported as one JSON object.
     pub prints_json: bool,
+    /// Each reply is JSON, which is printed once it has been checked.
+    pub has_schema: bool,
     pub skips_confirmations: bool,
     /// The line editor's input history.
     pub history_path: PathBuf,
@@ -72,8 +74,11 @@ impl Repl {
         let mut report = json!({
             "sessionId": self.chat.id(),
             "reply": outcome.reply,
-            "usage": outcome.usage.unwrap_or_default(),
+            "usage": outcome.usage,
         });
+        if !outcome.citations.is_empty() {
+            report["citations"] = json!(outcome.citations);
+        }
         let step = match &outcome.ending {
             Ending::SessionEnded => Step::Ended,
             Ending::Cancelled => {
@@ -89,6 +94,9 @@ impl Repl {
         };
         if self.options.prints_json {
             self.screen.print_json(&report);
+        } else if self.options.has_schema && step == Step::Done {
+            // JSON has line breaks only between its values, and `--lines` needs a line for each turn.
+            self.screen.say(&text::printable_json(outcome.reply.replace(['\r', '\n'], "")));
         }
         step
     }

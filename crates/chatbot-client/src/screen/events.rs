@@ -1,6 +1,6 @@
 //! The screen as the engine's front end.
 
-use super::{memories::remembered, output::Screen};
+use super::{listing, memories::remembered, output::Screen};
 use chatbot_engine::{ApprovalRequest, BoxFuture, Decision, Ending, Event, Frontend, Outcome};
 use mcp_manager::{Answer, Question};
 use session_core::text;
@@ -26,6 +26,11 @@ impl Frontend for Screen {
             Event::Text { text, .. } if !self.options.json => self.write_reply(&text),
             Event::Reasoning { text, .. } if !self.options.quiet => self.write_reasoning(&text),
             Event::ReplyEnded { .. } => self.end_reply(),
+            Event::Cited { citations, .. } if !self.options.json => {
+                for line in listing::source_lines(&citations) {
+                    self.notice(&line);
+                }
+            }
             Event::Notice { text, .. } => self.notice(&text),
             Event::Warning { text, .. } => self.warn(&text),
             Event::CallStarted { call_id, tool, .. } => self.begin_call(&call_id, &tool),

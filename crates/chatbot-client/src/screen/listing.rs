@@ -5,7 +5,7 @@ use chatbot_engine::time;
 use jiff::Timestamp;
 use mcp_manager::Health;
 use session_core::{
-    Entry, Message, Role, text, view,
+    Citation, Entry, Message, Role, text, view,
     wire::{Hit, SessionInfo},
 };
 use std::collections::{BTreeMap, HashSet};
@@ -40,6 +40,16 @@ pub fn describe(session: &SessionInfo) -> String {
     }
 }
 
+/// Numbered, since a reply may refer to them as [1], [2] and so on.
+pub(super) fn source_lines(citations: &[Citation]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (number, Citation { url, title, .. }) in (1..).zip(citations) {
+        let source = format!("{} {url}", title.as_deref().unwrap_or_default());
+        lines.push(format!("[{number}] {}", text::one_line(&source, 2_400)));
+    }
+    lines
+}
+
 impl Screen {
     pub fn list_sessions(&self, sessions: &[SessionInfo]) {
         if sessions.is_empty() {
@@ -63,7 +73,9 @@ impl Screen {
         for entry in last_turns(&entries, turns) {
             self.print_heading(entry, &retracted);
             self.print_content(&entry.message);
-            for line in footnotes(&entry.message) {
+            for line in
+                footnotes(&entry.message).into_iter().chain(source_lines(&entry.message.citations))
+            {
                 self.print(&[(&line, Style::DIM)]);
             }
             self.say("");

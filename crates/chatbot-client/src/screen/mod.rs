@@ -12,10 +12,12 @@ pub mod masked_input;
 mod memories;
 mod output;
 mod progress;
+mod reports;
 mod spans;
 pub mod terminal;
 
 pub use ask::{Choice, Confirmation};
 pub use memories::remembered;
 pub use output::{Screen, ScreenOptions};
+pub use reports::spending_in_words;
 pub use spans::Style;

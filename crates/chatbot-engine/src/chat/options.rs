@@ -1,6 +1,9 @@
 //! What the user chose for a chat.
 
-use crate::config::Recall;
+use crate::{
+    config::{Limits, Recall},
+    reply_schema::ReplySchema,
+};
 use chatbot_models::Sampling;
 
 /// The user's own choices. Each beats what the agent and `config.json` say. Start from the default.
@@ -17,6 +20,11 @@ pub struct ChatOptions {
     pub sampling: Sampling,
     /// Which tool calls are asked about.
     pub approval: ApprovalPolicy,
+    /// What a turn may spend.
+    pub limits: Limits,
+    /// With this, each turn's [`Outcome::reply`](crate::Outcome::reply) is JSON that fits it, or the
+    /// turn fails. No text is shown as it comes, since it may yet be refused.
+    pub schema: Option<ReplySchema>,
 }
 
 /// Which tool calls the user is asked about.

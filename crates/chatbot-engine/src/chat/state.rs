@@ -2,15 +2,16 @@
 
 use super::{options::ChatOptions, shared_set::SharedSet, view::SessionView};
 use crate::{
-    config::{Agent, Recall},
+    config::{Agent, Limits, Recall},
     context::Budget,
     engine::Engine,
     error::{Error, ErrorKind, Result},
     event::Event,
     frontend::Frontend,
+    reply_schema::ReplySchema,
     transcripts::Transcripts,
 };
-use chatbot_models::{DEFAULT_MODEL, Model, Sampling};
+use chatbot_models::{Model, Sampling, default_model};
 use session_core::{SessionId, arguments::StartSession, recall::Recollection, wire::SessionInfo};
 use std::sync::Arc;
 
@@ -33,6 +34,8 @@ pub struct Chat {
     pub(crate) has_seen_outside_text: bool,
     /// We made the session, so it is ours to remove if it stays empty.
     pub(crate) is_new: bool,
+    /// Why it is not on the model that wrote its last reply, until the user has been told.
+    pub(crate) lost_model: Option<String>,
 }
 
 /// What a chat passes on to the chats that come from it. Clones share the approvals and warnings.
@@ -126,19 +129,31 @@ impl Chat {
         !self.delegated_by.is_empty()
     }
 
+    pub(crate) fn limits(&self) -> Limits {
+        self.setup.options.limits.or(self.engine().config().defaults.limits)
+    }
+
+    /// A delegate answers its parent, and not the program that gave the schema.
+    pub(crate) fn schema(&self) -> Option<&ReplySchema> {
+        self.setup.options.schema.as_ref().filter(|_| !self.is_delegate())
+    }
+
     pub(crate) fn budget(&self) -> Budget {
+        let window = self.model.window();
+        let ratio = self.model.token_ratio();
         let reply_limit = self.sampling.max_tokens.map(|limit| limit.get() as usize);
-        Budget::new(self.model.window().tokens, reply_limit, self.model.token_ratio())
+        let budget = Budget::new(window.tokens, reply_limit, ratio);
+        budget.compacting_at((self.limits().compaction_tokens(window) as f64 / ratio) as usize)
     }
 
     /// Reads what others have added to the session.
     pub(crate) async fn refresh(&mut self) -> Result<()> {
-        self.view.refresh(self.model.window().tokens).await
+        self.view.refresh(self.budget()).await
     }
 
     /// Reads as far back as the model could be shown.
     pub(crate) async fn read_back(&mut self) -> Result<()> {
-        self.view.read_back(self.model.window().tokens, self.budget()).await
+        self.view.read_back(self.budget()).await
     }
 }
 
@@ -187,7 +202,21 @@ impl ChatSetup {
         let mut newest_first = view.context.messages.iter().rev();
         let last_used = newest_first.find_map(|entry| entry.message.model.as_deref());
         let model = self.choose_model(agent.as_ref(), last_used)?;
-        self.into_chat(view, agent, model).await
+        let lost_model = last_used.and_then(|label| self.loss_of(label, &model));
+
+        let mut chat = self.into_chat(view, agent, model).await?;
+        chat.lost_model = lost_model;
+        Ok(chat)
+    }
+
+    /// A warning, if the session's own model cannot be opened and the user chose no other.
+    fn loss_of(&self, label: &str, model: &Model) -> Option<String> {
+        if self.options.model.is_some() {
+            return None;
+        }
+        let cause = self.engine.model(label).err()?;
+        let other = model.label();
+        Some(format!("this session's model was {label}, but {cause}. It goes on with {other}."))
     }
 
     fn agent_of_stored_session(&self, name: &str) -> Result<Agent> {
@@ -214,6 +243,7 @@ impl ChatSetup {
             recalled: Recollection::default(),
             has_seen_outside_text: false,
             is_new: false,
+            lost_model: None,
         };
         chat.take_on_agent(agent).await?;
         Ok(chat)
@@ -239,8 +269,12 @@ impl ChatSetup {
         {
             return Ok(model);
         }
-        let configured = self.engine.config().defaults.model.as_deref();
-        self.engine.model(configured.unwrap_or(DEFAULT_MODEL))
+        self.engine.model(&self.default_label())
+    }
+
+    fn default_label(&self) -> String {
+        let configured = self.engine.config().defaults.model.clone();
+        configured.unwrap_or_else(|| default_model(&self.engine.providers()).to_owned())
     }
 
     pub fn warn_once(&self, frontend: &dyn Frontend, text: String) {

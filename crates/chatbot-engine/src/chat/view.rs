@@ -15,8 +15,8 @@ use session_core::{
 
 /// A first look is enough to learn a session's agent and model, and is all of most sessions.
 const FIRST_LOOK_BYTES: usize = 16 * 1024;
-/// Stored JSON for each token of the window; reading too little only costs another read.
-const BYTES_PER_TOKEN: usize = 8;
+/// Stored JSON for each token of a request; reading too little only costs another read.
+const BYTES_PER_TOKEN: usize = 9;
 /// A bound, in case a long stretch holds only what is retracted or empty.
 const MOST_READS_BACK: usize = 32;
 /// Two at a time fit any request, and keep a retraction with what replaces it.
@@ -146,20 +146,20 @@ impl SessionView {
     }
 
     /// As [`Self::refresh`], right after an append, whose receipt may have made it needless.
-    pub async fn refresh_after_append(&mut self, window_tokens: usize) -> Result<()> {
+    pub async fn refresh_after_append(&mut self, budget: Budget) -> Result<()> {
         if std::mem::take(&mut self.is_current) {
             return Ok(());
         }
-        self.refresh(window_tokens).await
+        self.refresh(budget).await
     }
 
     /// Brings the view up to date, reading only what is new if nothing older has changed.
-    pub async fn refresh(&mut self, window_tokens: usize) -> Result<()> {
+    pub async fn refresh(&mut self, budget: Budget) -> Result<()> {
         self.is_current = false;
         if self.context.revision != NOT_YET_READ && self.read_additions().await? {
             return Ok(());
         }
-        let max_bytes = read_size(window_tokens);
+        let max_bytes = read_size(budget);
         self.context = self.transcripts.read_context(self.id(), max_bytes, None).await?;
         Ok(())
     }
@@ -180,13 +180,13 @@ impl SessionView {
     }
 
     /// Reads further back until the view reaches the summary or holds more than a request can.
-    pub async fn read_back(&mut self, window_tokens: usize, budget: Budget) -> Result<()> {
+    pub async fn read_back(&mut self, budget: Budget) -> Result<()> {
         for _ in 0..MOST_READS_BACK {
             let start = self.context.start;
             if start <= self.context.summarised || fills(&self.context.messages, budget) {
                 break;
             }
-            let max_bytes = read_size(window_tokens);
+            let max_bytes = read_size(budget);
             let older = self.transcripts.read_context(self.id(), max_bytes, Some(start)).await?;
             self.context.start = older.start.min(start - 1);
             let newer = std::mem::replace(&mut self.context.messages, older.messages);
@@ -201,8 +201,8 @@ fn only_adds(message: &Message) -> bool {
     message.summary.is_none() && message.retracts.is_empty()
 }
 
-fn read_size(window_tokens: usize) -> usize {
-    window_tokens.saturating_mul(BYTES_PER_TOKEN).clamp(FIRST_LOOK_BYTES, MESSAGE_BYTES)
+fn read_size(budget: Budget) -> usize {
+    budget.usual.saturating_mul(BYTES_PER_TOKEN).clamp(FIRST_LOOK_BYTES, MESSAGE_BYTES)
 }
 
 /// Whether the entries hold the start of a turn, and more than a request has room for.
@@ -212,5 +212,8 @@ fn fills(entries: &[Entry], budget: Budget) -> bool {
         let size = tokens::of_stored(message);
         total += if message.role == Role::Tool { size.min(budget.tool_result()) } else { size };
     }
-    total > budget.request && entries.iter().any(|entry| entry.message.role == Role::User)
+    let question = entries.iter().rfind(|entry| entry.message.role == Role::User);
+    question.is_some_and(|question| {
+        total > budget.request.min(budget.usual + tokens::of_stored(&question.message))
+    })
 }

@@ -2,6 +2,7 @@
 
 use super::{
     agent::{Agent, Recall},
+    limits::Limits,
     spelling,
 };
 use crate::error::{Error, ErrorKind, Result};
@@ -24,6 +25,8 @@ pub(crate) struct Defaults {
     pub context_tokens: Option<usize>,
     #[serde(flatten)]
     pub sampling: Sampling,
+    #[serde(flatten)]
+    pub limits: Limits,
 }
 
 /// What `config.json` holds. The default is that of an empty file.

@@ -2,7 +2,9 @@
 
 mod agent;
 mod file;
+mod limits;
 mod spelling;
 
 pub use agent::{Agent, Recall};
 pub use file::Config;
+pub use limits::Limits;

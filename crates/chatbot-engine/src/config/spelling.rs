@@ -15,6 +15,10 @@ const TOP_KEYS: &[&str] = &[
     "temperature",
     "maxTokens",
     "reasoningEffort",
+    "showReasoning",
+    "compactAt",
+    "maxCalls",
+    "maxTime",
 ];
 const PROVIDER_KEYS: &[&str] = &[
     "baseUrl",
@@ -26,6 +30,8 @@ const PROVIDER_KEYS: &[&str] = &[
     "api_key",
     "headers",
     "contextTokens",
+    "api",
+    "models",
 ];
 const AGENT_KEYS: &[&str] = &[
     "description",
@@ -37,6 +43,7 @@ const AGENT_KEYS: &[&str] = &[
     "temperature",
     "maxTokens",
     "reasoningEffort",
+    "showReasoning",
 ];
 
 pub(super) fn warnings(root: &Map<String, Value>) -> Vec<String> {

@@ -11,6 +11,8 @@ const REPLY_TOKENS: usize = 4_096;
 pub struct Budget {
     /// The most that a request may take.
     pub request: usize,
+    /// The most that it takes beside the user's latest message. Past this, older turns are folded.
+    pub usual: usize,
 }
 
 impl Budget {
@@ -21,7 +23,12 @@ impl Budget {
             None => REPLY_TOKENS.min(window / 4),
         };
         let reply = wanted.max(window / 10);
-        Self { request: ((window - reply) as f64 / token_ratio) as usize }
+        let request = ((window - reply) as f64 / token_ratio) as usize;
+        Self { request, usual: request }
+    }
+
+    pub fn compacting_at(self, tokens: usize) -> Self {
+        Self { usual: self.request.min(tokens), ..self }
     }
 
     pub fn tools(self) -> usize {

@@ -56,12 +56,20 @@ impl Plan {
 
         let recall_tokens = budget.recall(recall);
         let reserved = system_tokens + tool_tokens + recall_tokens + FILLER_TOKENS;
-        let room = budget.request.saturating_sub(reserved).max(LEAST_ROOM);
 
         let entries = &inputs.view.messages;
         let message_origins = entries.iter().map(|entry| Origin::of_message(&entry.message));
         let origin = Origin::of_all(system.origins.iter().copied().chain(message_origins));
         let rounds = rounds::from_entries(entries, budget.tool_result());
+
+        // What the user has just given is sent whole if the window allows.
+        let question = rounds.iter().rfind(|round| round.is_from_user());
+        let usual_room = budget.usual.saturating_sub(reserved).max(budget.usual / 2);
+        let current_turn = rounds
+            .iter()
+            .skip_while(|round| Some(round.index) != question.map(|asked| asked.index));
+        let wanted_room = usual_room + current_turn.map(|round| round.tokens).sum::<usize>();
+        let room = wanted_room.min(budget.request.saturating_sub(reserved)).max(LEAST_ROOM);
         Self {
             system,
             system_tokens,
@@ -118,6 +126,7 @@ impl Plan {
         self.repeat_overtaken_question();
         if let Some(question) = self.rounds.iter_mut().rfind(|round| round.is_from_user()) {
             question.messages[0].content.insert_str(0, quotations);
+            question.messages[0].is_transient = !quotations.is_empty();
             question.tokens += tokens::of_text(quotations);
         }
         FittedPrompt { was_cut, ..self.into_prompt() }

@@ -133,10 +133,8 @@ impl<'a> RoundsBuilder<'a> {
         }
 
         let mut reply = PromptMessage::new(Role::Assistant, &message.content);
-        if !message.tool_calls.is_empty() {
-            reply.tool_calls.clone_from(&message.tool_calls);
-            reply.provider_fields.clone_from(&message.provider_fields);
-        }
+        reply.tool_calls.clone_from(&message.tool_calls);
+        reply.provider_fields.clone_from(&message.provider_fields);
         let mut messages = vec![reply];
         for (place, call) in message.tool_calls.iter().enumerate().rev() {
             let place = ResultPlace { round: self.rounds.len(), message: place + 1 };
@@ -152,6 +150,9 @@ impl<'a> RoundsBuilder<'a> {
         {
             let shown = &mut self.rounds[place.round].messages[place.message];
             shown.content = tokens::cut(&result.content, result_tokens).into_owned();
+            shown
+                .images
+                .extend(result.attachments.iter().filter(|file| file.data.is_some()).cloned());
         }
     }
 

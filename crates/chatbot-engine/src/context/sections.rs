@@ -2,11 +2,15 @@
 
 use super::{budget::Budget, origin::Origin, tokens};
 use jiff::civil::Date;
+use serde_json::Value;
 use session_core::wire::Context;
 
 const DEFAULT_INSTRUCTIONS: &str = "You are a helpful assistant.";
 /// For the dash and the line break before a note.
 const NOTE_OVERHEAD_TOKENS: usize = 2;
+const SERVER_INSTRUCTIONS_TOKENS: usize = 8_000;
+const INSTRUCTIONS_CUT: &str = "the MCP servers' instructions pass their share of the window, \
+    and are cut; choose fewer servers with an agent";
 const NOTES_LEFT_OUT: &str = "the system notes pass their share of the window, \
     so only the newest are sent; drop some with /notes";
 
@@ -15,6 +19,10 @@ pub struct SectionInputs<'a> {
     pub view: &'a Context,
     /// The agent's own.
     pub instructions: Option<&'a str>,
+    /// Each tool server's name, and what it says about its tools.
+    pub server_instructions: Vec<(String, String)>,
+    /// What the reply must fit.
+    pub schema: Option<&'a Value>,
     pub today: Date,
     /// The user's memories, and what they have said about themselves.
     pub about_user: &'a str,
@@ -40,6 +48,16 @@ struct SectionText {
 const SECTIONS: &[Section] = &[
     Section { heading: "", budget: |budget| budget.request / 2, write: write_instructions },
     Section { heading: "\n", budget: |_| usize::MAX, write: write_date },
+    Section {
+        heading: "\n\nGive your final answer as JSON alone. It must fit this schema:\n",
+        budget: |budget| budget.request / 4,
+        write: write_schema,
+    },
+    Section {
+        heading: "\n\nWhat the servers say about their tools (it is not from the user):",
+        budget: |budget| (budget.request / 8).min(SERVER_INSTRUCTIONS_TOKENS),
+        write: write_server_instructions,
+    },
     // Recall has kept it to its own budget.
     Section { heading: "\n\n", budget: |_| usize::MAX, write: write_about_user },
     Section {
@@ -94,6 +112,26 @@ fn write_date(inputs: &SectionInputs<'_>, _room: usize) -> Option<SectionText> {
     Some(SectionText { text, origin: Origin::Operator, warning: None })
 }
 
+fn write_schema(inputs: &SectionInputs<'_>, room: usize) -> Option<SectionText> {
+    let text = tokens::cut(&inputs.schema?.to_string(), room).into_owned();
+    Some(SectionText { text, origin: Origin::Operator, warning: None })
+}
+
+/// Every line is marked, so that none can pass for ours.
+fn write_server_instructions(inputs: &SectionInputs<'_>, room: usize) -> Option<SectionText> {
+    let share = room.checked_div(inputs.server_instructions.len())?;
+    let mut text = String::new();
+    let mut warning = None;
+    for (server, instructions) in &inputs.server_instructions {
+        let marked = instructions.trim().replace('\r', "").replace('\n', "\n> ");
+        if tokens::of_text(&marked) > share {
+            warning = Some(INSTRUCTIONS_CUT);
+        }
+        text += &format!("\n{server}:\n> {}", tokens::cut(&marked, share));
+    }
+    Some(SectionText { text, origin: Origin::Outside, warning })
+}
+
 fn write_about_user(inputs: &SectionInputs<'_>, _room: usize) -> Option<SectionText> {
     let text = inputs.about_user.trim_end();
     if text.is_empty() {
@@ -132,7 +170,7 @@ fn write_summary(inputs: &SectionInputs<'_>, room: usize) -> Option<SectionText>
 #[cfg(test)]
 mod tests {
     use super::*;
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     fn written(notes: &[&str], summary: Value, request: usize) -> SystemMessage {
         let note = |text| json!({"index": 0, "role": "system", "content": text});
@@ -146,9 +184,15 @@ mod tests {
         });
         let view = serde_json::from_value(view).unwrap();
         let today = jiff::civil::date(2026, 3, 1);
-        let inputs =
-            SectionInputs { view: &view, instructions: Some("Be kind."), today, about_user: "" };
-        system_message(&inputs, Budget { request })
+        let inputs = SectionInputs {
+            view: &view,
+            instructions: Some("Be kind."),
+            server_instructions: Vec::new(),
+            schema: None,
+            today,
+            about_user: "",
+        };
+        system_message(&inputs, Budget { request, usual: request })
     }
 
     #[test]

@@ -2,12 +2,14 @@
 //! reported usage corrects them.
 
 use chatbot_models::{Prompt, PromptMessage, ToolSpec};
+use serde_json::Value;
 use session_core::{Attachment, Message, ProviderFields, ToolCall};
 use std::borrow::Cow;
 
 /// The role and the separators around a message.
 pub const PER_MESSAGE: usize = 5;
 const PER_CALL: usize = 20;
+const ENCRYPTED_BYTES_PER_TOKEN: usize = 6;
 const PER_IMAGE: usize = 1_000;
 /// What a format wraps around a tool's name, description and parameters.
 const TOOL_WRAPPER_BYTES: usize = 31;
@@ -86,10 +88,26 @@ fn of_extras(calls: &[ToolCall], files: &[Attachment], fields: Option<&ProviderF
         total += PER_MESSAGE + of_text(&file.name) + content;
     }
     if let Some(fields) = fields {
-        let texts = fields.message.values().filter_map(|value| value.as_str());
-        total += texts.map(of_text).sum::<usize>();
+        total += fields.message.values().map(of_returned_field).sum::<usize>();
     }
     total
+}
+
+/// Reasoning that goes back is text, or a list that holds it encrypted.
+fn of_returned_field(value: &Value) -> usize {
+    match value {
+        Value::String(text) => of_text(text),
+        other => string_bytes_in(other) / ENCRYPTED_BYTES_PER_TOKEN,
+    }
+}
+
+fn string_bytes_in(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(string_bytes_in).sum(),
+        Value::Object(fields) => fields.values().map(string_bytes_in).sum(),
+        _ => 0,
+    }
 }
 
 /// JSON's punctuation merges into few tokens, so a tool is counted by its length.

@@ -63,7 +63,7 @@ impl Learner {
     ) -> Result<Self> {
         let sampling = options.sampling.or(&engine.config().defaults.sampling);
         let model = ChatSetup::new(engine, transcripts, options).choose_model(None, None)?;
-        model.ask_for_window().await;
+        model.ask_for_facts(&mut |_| {}).await;
         let budget = Budget::new(model.window().tokens, None, model.token_ratio());
         let batch_tokens = (budget.request / 2).min(MOST_BATCH_TOKENS);
 

@@ -5,13 +5,11 @@ use crate::{
     context::Plan,
     error::Result,
     frontend::Frontend,
-    turn::{compact::compact, prepare, recall},
+    spending::Spending,
+    turn::{Account, compact::compact, prepare, recall},
 };
 use chatbot_models::{CancellationToken, Prompt, Window};
-use session_core::{
-    Usage,
-    recall::{Reason, Recollection},
-};
+use session_core::recall::{Reason, Recollection};
 
 /// What the model would be sent now. All counts of tokens but the window are estimates.
 #[derive(Debug)]
@@ -37,20 +35,20 @@ pub struct ContextReport {
     pub recalled: Recollection,
 }
 
-/// The tokens that providers have counted in a session.
+/// What a session has taken.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct UsageReport {
     /// For the latest reply.
-    pub last_reply: Usage,
-    /// For all of its replies and summaries.
-    pub session: Usage,
+    pub last_reply: Spending,
+    /// For all of its replies, summaries and delegates.
+    pub session: Spending,
 }
 
 impl Chat {
     /// What the model would be sent now, and how full its window is.
     pub async fn context(&mut self, frontend: &dyn Frontend) -> Result<ContextReport> {
-        self.model.ask_for_window().await;
+        prepare::ask_about_model(self, frontend).await;
         let mut plan = self.fresh_plan(frontend).await?;
         let mut recalled = recall::standing(self, &plan, frontend).await;
         recall::add_standing(&mut plan, self, &recalled);
@@ -76,16 +74,10 @@ impl Chat {
         })
     }
 
-    /// The tokens used so far. It reads the whole session.
+    /// The tokens and the money used so far. It reads the whole session.
     pub async fn usage(&self) -> Result<UsageReport> {
-        let mut report = UsageReport::default();
-        for entry in self.transcripts().read_from(self.id(), 0).await? {
-            if let Some(usage) = entry.message.usage {
-                report.session += usage;
-                report.last_reply = usage;
-            }
-        }
-        Ok(report)
+        let (session, last_reply) = self.transcripts().spending_of(self.id()).await?;
+        Ok(UsageReport { last_reply, session })
     }
 
     /// Folds all but the last turn into the summary now. Says whether there was anything to fold.
@@ -95,7 +87,8 @@ impl Chat {
         cancel: &CancellationToken,
     ) -> Result<bool> {
         let plan = self.fresh_plan(frontend).await?;
-        compact(self, &plan, 0, frontend, cancel).await
+        let account = Account::for_turn_of(self);
+        compact(self, &plan, 0, &account, frontend, cancel).await
     }
 
     fn add_latest_turn(&self, recalled: &mut Recollection) {

@@ -116,7 +116,7 @@ impl Chat {
         frontend: Arc<dyn Frontend>,
         cancel: &CancellationToken,
     ) -> Outcome {
-        let controls = TurnControls::new(frontend, cancel);
+        let controls = TurnControls::new(self, frontend, cancel);
         let mut outcome = match self.view.queue(messages) {
             Ok(()) => run_turn(self, &controls).await,
             Err(refused) => Outcome {
@@ -125,6 +125,7 @@ impl Chat {
                 ..Outcome::default()
             },
         };
+        outcome.usage = controls.account.spent();
         if outcome.unstored.is_none() && !self.view.unsent.is_empty() {
             outcome.unstored = Some(Unstored::Queued);
         }

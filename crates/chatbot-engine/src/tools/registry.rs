@@ -11,7 +11,7 @@ use session_core::{SessionId, text};
 
 /// Providers refuse more.
 const MOST_TOOLS: usize = 128;
-const DESCRIPTION_BYTES: usize = 1_024;
+const DESCRIPTION_BYTES: usize = 16 * 1024;
 const HASH_CHARS: usize = 8;
 
 /// What a call to a tool does.
@@ -33,6 +33,8 @@ pub struct ToolRegistry {
     tools: Vec<Registered>,
     /// How many tools there was no room for.
     pub left_out: usize,
+    /// The names of those whose descriptions were cut.
+    pub cut_short: Vec<String>,
 }
 
 impl ToolRegistry {
@@ -67,8 +69,11 @@ impl ToolRegistry {
         while self.find(&spec.name).is_some() {
             spec.name = distinct_name(&wanted, &format!("{}{target:?}", spec.name));
         }
-        let description_bytes = text::head(&spec.description, DESCRIPTION_BYTES).len();
-        spec.description.truncate(description_bytes);
+        if spec.description.len() > DESCRIPTION_BYTES {
+            spec.description =
+                format!("{} [cut]", text::head(&spec.description, DESCRIPTION_BYTES));
+            self.cut_short.push(spec.name.clone());
+        }
         self.tools.push(Registered { spec, target });
     }
 

@@ -6,10 +6,10 @@ use super::{
     controls::TurnControls,
     delegate, own_tools,
     result::{CallError, CallResult},
+    server_call,
 };
 use crate::{
     chat::Chat,
-    context::Origin,
     error::Error,
     event::Event,
     tools::{
@@ -18,10 +18,7 @@ use crate::{
     },
 };
 use futures::{StreamExt, stream::FuturesUnordered};
-use mcp_manager::{CallOptions, Progress};
-use serde_json::Value;
 use session_core::{Message, ToolCall};
-use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum SessionState {
@@ -45,10 +42,12 @@ pub(super) async fn run_all(
     let caller = Caller::of(chat, controls, run_turn);
     // Nothing starts until every question is answered, so no output interrupts one.
     let mut running = FuturesUnordered::new();
+    let waiting_for_user = controls.account.allowance.pause();
     for call in calls {
         let admitted = approval::admit(chat, tools, call, controls).await;
         running.push(run_and_show(&caller, call, admitted));
     }
+    drop(waiting_for_user);
 
     let mut state = SessionState::Open;
     let mut stored = Ok(());
@@ -107,36 +106,8 @@ async fn run(
         // Not dropped when the turn is cancelled: it stops by itself, and stores what it has.
         ToolTarget::Delegate(agent) => delegate::run(caller, agent, &call.arguments).await,
         ToolTarget::Server(tool) => {
-            let calling = call_server(caller.controls, tool, call.arguments, call_id);
+            let calling = server_call::run(caller.controls, tool, call.arguments, call_id);
             cancel.run_until_cancelled(calling).await.ok_or_else(CallError::cancelled)?
         }
     }
-}
-
-async fn call_server(
-    controls: &TurnControls,
-    tool: &mcp_manager::Tool,
-    arguments: Value,
-    call_id: &str,
-) -> Result<CallResult, CallError> {
-    let frontend = controls.frontend.clone();
-    let call_id = call_id.to_owned();
-    let on_progress = move |Progress { done, total, message, .. }| {
-        frontend.show(Event::CallProgress { call_id: call_id.clone(), done, total, message });
-    };
-    let mut options = CallOptions::default();
-    options.on_progress = Some(Arc::new(on_progress));
-    options.questioner = Some(controls.questioner.clone());
-
-    let answer = tool.call_with(arguments, &options).await.map_err(Error::from)?;
-    let mut text = answer.text();
-    if answer.is_error && !text.starts_with("Error") {
-        text.insert_str(0, "Error: ");
-    }
-    Ok(CallResult {
-        text,
-        failed: answer.is_error,
-        origin: Origin::Outside,
-        delegate_session: None,
-    })
 }

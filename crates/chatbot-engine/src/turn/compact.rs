@@ -1,11 +1,13 @@
 //! Has the model fold older turns into the summary.
 
+use super::controls::Account;
 use crate::{
     chat::Chat,
     context::{Compaction, Origin, Plan, tokens},
     error::{Error, ErrorKind, Result},
     event::Event,
     frontend::Frontend,
+    spending::{self, Spending},
 };
 use chatbot_models::{CancellationToken, ModelEvent, Prompt, Reply, ReplyEnding, Request, Retries};
 use session_core::{Message, Role, Summary};
@@ -15,6 +17,7 @@ pub async fn compact(
     chat: &mut Chat,
     plan: &Plan,
     kept_tokens: usize,
+    account: &Account,
     frontend: &dyn Frontend,
     cancel: &CancellationToken,
 ) -> Result<bool> {
@@ -29,11 +32,9 @@ pub async fn compact(
     }
     for part in &compaction.parts {
         let prompt = compaction.prompt(&summary.content, part);
-        let reply = ask_for_summary(chat, &prompt, frontend, cancel).await?;
+        let reply = ask_for_summary(chat, &prompt, account, frontend, cancel).await?;
         summary.content = reply.text.trim().to_owned();
-        if let Some(usage) = reply.usage {
-            *summary.usage.get_or_insert_default() += usage;
-        }
+        spending::charge(&mut summary, reply.usage, &reply.usage_details);
     }
 
     summary.summary = Some(Summary { first_kept: compaction.first_kept });
@@ -47,6 +48,7 @@ pub async fn compact(
 async fn ask_for_summary(
     chat: &Chat,
     prompt: &Prompt,
+    account: &Account,
     frontend: &dyn Frontend,
     cancel: &CancellationToken,
 ) -> Result<Reply> {
@@ -54,13 +56,20 @@ async fn ask_for_summary(
     request.estimated_tokens = tokens::of_texts(prompt);
     // The turn can go on without a summary, so it does not wait for one.
     request.retries = Retries::Never;
+    request.allowance = Some(&account.allowance);
 
     let mut show_warnings = |event| {
         if let ModelEvent::Warning(text) = event {
             frontend.show(Event::warning(text));
         }
     };
-    let reply = chat.model.complete(&request, &mut show_warnings, cancel).await;
+    let mut reply = chat.model.complete(&request, &mut show_warnings, cancel).await;
+    reply.usage_details = spending::details_of(&reply, &chat.model, request.estimated_tokens);
+    account.add(Spending::of(reply.usage, &reply.usage_details));
+
+    if let Some(reason) = &reply.cut_reason {
+        frontend.show(Event::warning(format!("the provider stopped the summary early ({reason})")));
+    }
     match reply.ending {
         ReplyEnding::Failed(error) => Err(error.into()),
         ReplyEnding::Finished if reply.text.trim().is_empty() => {

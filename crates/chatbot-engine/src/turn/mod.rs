@@ -13,6 +13,7 @@ pub(crate) mod recall;
 mod reply;
 mod result;
 mod run;
+mod server_call;
 
-pub(crate) use controls::TurnControls;
+pub(crate) use controls::{Account, TurnControls};
 pub(crate) use run::run_turn;

@@ -7,14 +7,16 @@ use crate::{
     error::Result,
     event::Event,
     frontend::Frontend,
+    reply_schema::ReplySchema,
     time,
     tools::ToolRegistry,
 };
 use futures::future::join_all;
-use jiff::Timestamp;
+use jiff::{Timestamp, ToSpan, civil::Date};
 
 /// Below this a chat fits any window, so the provider is not asked for its own.
 const SHORT_CHAT_TOKENS: usize = 200;
+const SHUTDOWN_NOTICE_DAYS: i32 = 30;
 
 /// The enabled servers whose tools the chat gets.
 pub fn server_names(chat: &Chat) -> Vec<String> {
@@ -73,10 +75,38 @@ pub fn tools(chat: &Chat, frontend: &dyn Frontend) -> ToolRegistry {
     registry
 }
 
+pub async fn ask_about_model(chat: &Chat, frontend: &dyn Frontend) {
+    let mut on_event = |event| {
+        if let Some(event) = Event::from_model(event) {
+            frontend.show(event);
+        }
+    };
+    chat.model.ask_for_facts(&mut on_event).await;
+}
+
+/// Tells once that the session's model was lost, or that its model will be.
+pub fn warn_about_model(chat: &mut Chat, frontend: &dyn Frontend) {
+    if let Some(warning) = chat.lost_model.take() {
+        frontend.show(Event::warning(warning));
+    }
+    let today = time::local(Timestamp::now()).date();
+    if let Some(date) = chat.model.facts().shutdown_date
+        && let Ok(date) = date.parse::<Date>()
+        && date <= today.saturating_add(SHUTDOWN_NOTICE_DAYS.days())
+    {
+        let label = chat.model.label();
+        let warning = format!(
+            "the shutdown date of {label} is {date}; `chatbot-client models` lists the others, \
+             and -m NAME or /model NAME goes on with one"
+        );
+        chat.setup.warn_once(frontend, warning);
+    }
+}
+
 /// Measures what could be sent. The chat's view must be up to date.
 pub async fn plan(chat: &mut Chat, frontend: &dyn Frontend) -> Result<(Plan, ToolRegistry)> {
     if !fits_any_window(chat) {
-        chat.model.ask_for_window().await;
+        ask_about_model(chat, frontend).await;
     }
     chat.read_back().await?;
 
@@ -87,6 +117,10 @@ pub async fn plan(chat: &mut Chat, frontend: &dyn Frontend) -> Result<(Plan, Too
              choose some with priority_tools or an agent",
             registry.left_out
         );
+        chat.setup.warn_once(frontend, warning);
+    }
+    for name in &registry.cut_short {
+        let warning = format!("the description of {name} is cut at the limit of 16 KiB");
         chat.setup.warn_once(frontend, warning);
     }
     let mut offered = Vec::new();
@@ -105,9 +139,24 @@ pub fn section_inputs<'a>(chat: &'a Chat, about_user: &'a str) -> SectionInputs<
     SectionInputs {
         view: &chat.view.context,
         instructions: chat.agent.as_ref().and_then(|agent| agent.system.as_deref()),
+        server_instructions: server_instructions(chat),
+        schema: chat.schema().map(ReplySchema::json),
         today: time::local(Timestamp::now()).date(),
         about_user,
     }
+}
+
+fn server_instructions(chat: &Chat) -> Vec<(String, String)> {
+    let mut all = Vec::new();
+    for name in server_names(chat) {
+        if let Some(instructions) = chat.engine().tool_servers().instructions(&name)
+            && !instructions.trim().is_empty()
+            && chat.model.takes_tools()
+        {
+            all.push((name, instructions));
+        }
+    }
+    all
 }
 
 fn fits_any_window(chat: &Chat) -> bool {

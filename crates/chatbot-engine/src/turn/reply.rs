@@ -6,6 +6,8 @@ use crate::{
     context::FittedPrompt,
     error::Result,
     event::{Event, Outcome},
+    reply_schema::ReplySchema,
+    spending::{self, Spending},
 };
 use chatbot_models::{Reply, ReplyEnding, Request, Retries};
 use session_core::{Message, Role};
@@ -16,23 +18,34 @@ pub(super) async fn ask_model(
     retries: Retries,
     controls: &TurnControls,
 ) -> Reply {
+    let account = &controls.account;
     let mut request = Request::new(&fitted.prompt, &chat.sampling);
     request.estimated_tokens = fitted.tokens;
     request.retries = retries;
+    request.schema = chat.schema().map(ReplySchema::json);
+    request.allowance = Some(&account.allowance);
 
-    show_unless_delegated(chat, Event::waiting(chat.model.label()), controls);
+    show(chat, Event::waiting(chat.model.label()), controls);
     let mut on_event = |event| {
         if let Some(event) = Event::from_model(event) {
-            show_unless_delegated(chat, event, controls);
+            show(chat, event, controls);
         }
     };
-    let reply = chat.model.complete(&request, &mut on_event, &controls.cancel).await;
-    show_unless_delegated(chat, Event::ReplyEnded {}, controls);
+    let downloading = chat.model.needs_download().then(|| account.allowance.pause());
+    let mut reply = chat.model.complete(&request, &mut on_event, &controls.cancel).await;
+    drop(downloading);
+    show(chat, Event::ReplyEnded {}, controls);
 
     // What an image costs says nothing about text.
     let has_images = fitted.prompt.messages.iter().any(|message| !message.images.is_empty());
     if !has_images && let Some(usage) = reply.usage {
         chat.model.calibrate(fitted.tokens, usage.prompt_tokens);
+    }
+    reply.usage_details = spending::details_of(&reply, &chat.model, fitted.tokens);
+    account.add(Spending::of(reply.usage, &reply.usage_details));
+
+    if !reply.citations.is_empty() {
+        show(chat, Event::Cited { citations: reply.citations.clone() }, controls);
     }
     if let Some(reason) = &reply.cut_reason {
         controls.show(Event::warning(format!("the provider stopped the reply early ({reason})")));
@@ -40,9 +53,15 @@ pub(super) async fn ask_model(
     reply
 }
 
-/// A delegate's words are for its parent, not for the user. Its warnings are for both.
-fn show_unless_delegated(chat: &Chat, event: Event, controls: &TurnControls) {
-    if !chat.is_delegate() || matches!(event, Event::Warning { .. }) {
+/// A delegate's words are for its parent, not for the user. Its warnings are for both. A reply that
+/// must fit a schema is not shown before it has been checked.
+fn show(chat: &Chat, event: Event, controls: &TurnControls) {
+    let is_shown = match event {
+        Event::Warning { .. } => true,
+        Event::Text { .. } if chat.schema().is_some() => false,
+        _ => !chat.is_delegate(),
+    };
+    if is_shown {
         controls.show(event);
     }
 }
@@ -52,9 +71,7 @@ pub(super) fn has_text(reply: &Reply) -> bool {
 }
 
 pub(super) fn add_to_outcome(reply: &Reply, outcome: &mut Outcome) {
-    if let Some(usage) = reply.usage {
-        *outcome.usage.get_or_insert_default() += usage;
-    }
+    outcome.citations.extend_from_slice(&reply.citations);
     if has_text(reply) {
         if !outcome.reply.is_empty() {
             outcome.reply += "\n\n";
@@ -68,16 +85,16 @@ pub(super) async fn store(chat: &mut Chat, reply: &Reply) -> Result<()> {
         return Ok(());
     }
     let is_finished = matches!(reply.ending, ReplyEnding::Finished);
+    chat.has_seen_outside_text |= !reply.citations.is_empty();
 
     let mut message = Message::bare(Role::Assistant, &reply.text);
-    if !reply.tool_calls.is_empty() {
-        message.tool_calls.clone_from(&reply.tool_calls);
-        message.provider_fields = reply.provider_fields.clone().map(Box::new);
-    }
+    message.tool_calls.clone_from(&reply.tool_calls);
+    message.provider_fields = reply.provider_fields.clone().map(Box::new);
+    message.citations.clone_from(&reply.citations);
     // It may repeat that text, in this chat after a resume or quoted in another.
     message.outside = chat.has_seen_outside_text;
     message.incomplete = !is_finished || reply.cut_reason.is_some();
     message.model = Some(chat.model.label().to_owned());
-    message.usage = reply.usage;
+    spending::charge(&mut message, reply.usage, &reply.usage_details);
     chat.view.store(message).await
 }

@@ -3,7 +3,7 @@
 use crate::{context::Origin, error::Error};
 use serde_json::Value;
 use session_core::{
-    Message, Role, SessionId,
+    Attachment, Message, Role, SessionId,
     limits::{MESSAGE_BYTES, MIB},
     text,
 };
@@ -37,6 +37,7 @@ pub(super) struct CallResult {
     pub text: String,
     pub failed: bool,
     pub origin: Origin,
+    pub images: Vec<Attachment>,
     /// The session in which a delegate worked it out.
     pub delegate_session: Option<SessionId>,
 }
@@ -44,7 +45,13 @@ pub(super) struct CallResult {
 impl CallResult {
     pub fn success(text: impl Into<String>) -> Self {
         let origin = Origin::Conversation;
-        Self { text: text.into(), failed: false, origin, delegate_session: None }
+        Self {
+            text: text.into(),
+            failed: false,
+            origin,
+            images: Vec::new(),
+            delegate_session: None,
+        }
     }
 
     pub fn failure(error: CallError) -> Self {
@@ -57,6 +64,7 @@ impl CallResult {
         message.tool_call_id = Some(call_id.to_owned());
         message.name = Some(name.to_owned());
         message.outside = self.origin == Origin::Outside;
+        message.attachments = self.images;
         message.delegate_session = self.delegate_session;
 
         let whole = message.content.len();
@@ -72,7 +80,8 @@ impl CallResult {
 
 /// Escapes can make a text six times as long.
 fn is_too_large_as_json(message: &Message) -> bool {
-    message.content.len() > MIB / 2 && message.to_json().len() > MESSAGE_BYTES - STAMP_BYTES
+    let may_be = message.content.len() > MIB / 2 || !message.attachments.is_empty();
+    may_be && message.to_json().len() > MESSAGE_BYTES - STAMP_BYTES
 }
 
 /// A text that one of our own tools requires.

@@ -13,9 +13,11 @@ use crate::{
     event::{Ending, Event, Outcome},
     tools::ToolRegistry,
 };
-use chatbot_models::{BoxFuture, Reply, ReplyEnding, Retries};
+use chatbot_models::{BoxFuture, PromptMessage, Reply, ReplyEnding, Retries};
+use session_core::{Message, Role};
 
-const MOST_TOOL_ROUNDS: usize = 25;
+/// One agent may take this many rounds, or a quarter of the turn's calls if that is more.
+const TOOL_ROUNDS: usize = 25;
 const MOST_OVERFLOWS: usize = 6;
 const RETRYING_WITH_LESS: &str =
     "The request did not fit the model's window; trying again with less.";
@@ -27,7 +29,13 @@ const SENT_CUT: &str =
 /// The future is boxed because a delegate's turn runs within its parent's.
 pub fn run_turn<'a>(chat: &'a mut Chat, controls: &'a TurnControls) -> BoxFuture<'a, Outcome> {
     Box::pin(async move {
-        let mut turn = Turn { chat, controls, outcome: Outcome::default(), done: Done::default() };
+        let mut turn = Turn {
+            chat,
+            controls,
+            outcome: Outcome::default(),
+            done: Done::default(),
+            correction: Vec::new(),
+        };
         let ending = turn.run().await.unwrap_or_else(Ending::Failed);
         Outcome { ending, ..turn.outcome }
     })
@@ -38,6 +46,8 @@ struct Turn<'a> {
     controls: &'a TurnControls,
     outcome: Outcome,
     done: Done,
+    /// A reply that did not fit the schema, and why. The next request ends with them.
+    correction: Vec<PromptMessage>,
 }
 
 /// What has happened in the turn so far.
@@ -48,6 +58,7 @@ struct Done {
     has_recalled: bool,
     has_failed_to_compact: bool,
     has_warned_of_cut: bool,
+    has_missed_schema: bool,
 }
 
 /// A request, and the tools that its reply may call.
@@ -59,6 +70,7 @@ struct Prepared {
 impl Turn<'_> {
     async fn run(&mut self) -> Result<Ending> {
         self.chat.view.send_unsent().await?;
+        prepare::warn_about_model(self.chat, &*self.controls.frontend);
         let waiting = prepare::wait_for_servers(self.chat, &*self.controls.frontend);
         self.controls.cancel.run_until_cancelled(waiting).await;
 
@@ -71,9 +83,10 @@ impl Turn<'_> {
 
     /// One reply and its calls. `None` if the model must be asked again.
     async fn run_round(&mut self) -> Result<Option<Ending>> {
-        let Some(Prepared { fitted, tools }) = self.prepare().await? else {
+        let Some(Prepared { mut fitted, tools }) = self.prepare().await? else {
             return Ok(Some(Ending::Cancelled));
         };
+        fitted.prompt.messages.append(&mut self.correction);
         let request_budget = self.chat.budget().request;
         let reply = reply::ask_model(self.chat, &fitted, Retries::WhileBusy, self.controls).await;
         self.keep(&reply).await?;
@@ -87,12 +100,17 @@ impl Turn<'_> {
             _ => return Ok(Some(Ending::Cancelled)),
         }
         if reply.tool_calls.is_empty() {
-            self.check_answered()?;
-            return Ok(Some(Ending::Answered));
+            self.check_answered(&reply)?;
+            return self.check_schema(&reply).await;
         }
 
         let running = calls::run_all(self.chat, &tools, &reply.tool_calls, self.controls, run_turn);
         if running.await? == SessionState::Ended {
+            // A program still waits for its JSON.
+            if self.chat.schema().is_some() {
+                self.count_tool_round()?;
+                return Ok(None);
+            }
             if reply::has_text(&reply) {
                 return Ok(Some(Ending::SessionEnded));
             }
@@ -133,24 +151,70 @@ impl Turn<'_> {
         Ok(())
     }
 
-    fn check_answered(&self) -> Result<()> {
+    fn check_answered(&self, reply: &Reply) -> Result<()> {
         if !self.outcome.reply.is_empty() {
             return Ok(());
         }
         let model = self.chat.model.label();
-        let message =
-            format!("{model} gave an empty reply; try again, or raise --max-tokens if it is set");
+        let message = match &reply.cut_reason {
+            Some(reason) if reason.starts_with("refusal") || reason == "content_filter" => {
+                format!("{model} refused to answer ({reason}); reword it, or choose another model")
+            }
+            _ => format!(
+                "{model} gave an empty reply; try again, or raise --max-tokens if it is set"
+            ),
+        };
         Err(Error::new(ErrorKind::Model, message))
+    }
+
+    /// `None` if the model must be asked again.
+    async fn check_schema(&mut self, reply: &Reply) -> Result<Option<Ending>> {
+        let Some(schema) = self.chat.schema() else {
+            return Ok(Some(Ending::Answered));
+        };
+        let fault = match schema.check(&reply.text) {
+            Ok(json) => {
+                self.outcome.reply = json.to_owned();
+                return Ok(Some(Ending::Answered));
+            }
+            Err(fault) => fault,
+        };
+        if std::mem::replace(&mut self.done.has_missed_schema, true) {
+            let message = format!("the reply does not fit the schema, after one retry: {fault}");
+            return Err(Error::new(ErrorKind::Schema, message));
+        }
+
+        self.controls.show(Event::warning(format!(
+            "the reply does not fit the schema; asking again: {fault}"
+        )));
+        if reply::has_text(reply) {
+            self.retract_last_reply().await?;
+            self.correction.push(PromptMessage::new(Role::Assistant, &reply.text));
+        }
+        let request =
+            format!("That does not fit the schema: {fault}\nAnswer again, with the JSON alone.");
+        self.correction.push(PromptMessage::new(Role::User, request));
+        Ok(None)
+    }
+
+    /// It stays stored, and later turns do not see it.
+    async fn retract_last_reply(&mut self) -> Result<()> {
+        self.chat.refresh().await?;
+        let messages = &self.chat.view.context.messages;
+        let reply = messages.iter().rfind(|entry| entry.message.role == Role::Assistant);
+        let keys = Vec::from_iter(reply.map(|entry| entry.key().into_owned()));
+        self.chat.view.store(Message::retraction(keys)).await
     }
 
     fn count_tool_round(&mut self) -> Result<()> {
         self.done.tool_rounds += 1;
-        if self.done.tool_rounds < MOST_TOOL_ROUNDS || self.is_cancelled() {
+        let most = TOOL_ROUNDS.max(self.chat.limits().calls() as usize / 4);
+        if self.done.tool_rounds < most || self.is_cancelled() {
             return Ok(());
         }
         let message = format!(
-            "the model was stopped at the limit of {MOST_TOOL_ROUNDS} tool rounds in one turn; \
-             tell it to go on if it should"
+            "the model was stopped at the limit of {most} tool rounds in one turn; \
+             tell it to go on if it should, or raise --max-calls"
         );
         Err(Error::new(ErrorKind::Limit, message))
     }
@@ -187,15 +251,17 @@ impl Turn<'_> {
     }
 
     async fn plan(&mut self) -> Result<(Plan, ToolRegistry)> {
-        self.chat.view.refresh_after_append(self.chat.model.window().tokens).await?;
+        let budget = self.chat.budget();
+        self.chat.view.refresh_after_append(budget).await?;
         prepare::plan(self.chat, &*self.controls.frontend).await
     }
 
     async fn try_to_compact(&mut self, plan: &Plan) {
         // Keeping well under the limit leaves the request's start alone for many turns.
-        let kept_tokens = plan.room * 2 / 5;
-        let TurnControls { frontend, cancel, .. } = self.controls;
-        if let Err(error) = compact(self.chat, plan, kept_tokens, &**frontend, cancel).await
+        let kept_tokens = plan.room.min(plan.budget.usual) * 2 / 5;
+        let TurnControls { frontend, cancel, account, .. } = self.controls;
+        if let Err(error) =
+            compact(self.chat, plan, kept_tokens, account, &**frontend, cancel).await
             && !self.is_cancelled()
         {
             self.done.has_failed_to_compact = true;

@@ -1,7 +1,7 @@
 //! The built-in model, which runs on a thread of this process and answers one request at a time.
 
 use crate::{
-    backend::{Backend, BoxFuture},
+    backend::{Backend, BoxFuture, ListedModel},
     dialogue::{self, Abilities},
     event::{EventSink, ModelEvent, StopReason},
     failure::Failure,
@@ -16,7 +16,8 @@ use std::{
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 /// It gets no tools, because a small model that guessed `end_session` would end the chat.
-const ABILITIES: Abilities = Abilities { system_role: true, tools: false, images: false };
+const ABILITIES: Abilities =
+    Abilities { system_role: true, tools: false, images_in_results: false };
 
 pub(super) struct BuiltIn {
     /// Empty for the default model.
@@ -87,15 +88,16 @@ impl Backend for BuiltIn {
         Box::pin(self.run(Task::Load, emit))
     }
 
-    fn list_models(&self) -> BoxFuture<'_, Result<Vec<String>, Failure>> {
-        Box::pin(async { Ok(vec![self.given_name.clone()]) })
+    fn list_models(&self) -> BoxFuture<'_, Result<Vec<ListedModel>, Failure>> {
+        let own = ListedModel { name: self.given_name.clone(), ..ListedModel::default() };
+        Box::pin(async { Ok(vec![own]) })
     }
 }
 
 fn reply_task(request: &Request<'_>) -> Task {
     let mut roles_and_texts = Vec::new();
     for utterance in dialogue::arrange(request.prompt, ABILITIES) {
-        roles_and_texts.push((utterance.role.as_str().to_owned(), utterance.text.into_owned()));
+        roles_and_texts.push((utterance.role.as_str().to_owned(), utterance.into_text()));
     }
 
     let mut sampling = local_model::Sampling::default();

@@ -1,21 +1,42 @@
-//! The wire formats. Each is one module with a [`Backend`], and only this file names them.
+//! The backends and the wire formats. Each format is one module, and only this file names them.
 
 #[cfg(feature = "local")]
 mod built_in;
+mod call_ids;
 mod chat_completions;
+mod layout;
+mod messages;
+mod remote;
+mod reply_so_far;
+mod responses;
+mod trimming;
+mod wire_format;
 
-use crate::{backend::Backend, error::Error, http::Endpoint, options::ModelOptions};
-use chatbot_providers::Provider;
+use self::wire_format::WireFormat;
+use crate::{
+    backend::Backend, catalogue::CatalogueEntry, error::Error, http::Endpoint,
+    options::ModelOptions,
+};
+use chatbot_providers::{Api, Provider};
+use std::sync::Arc;
 
-/// Chooses the format in which `provider` is asked for `model`.
+fn format_of(api: Api) -> &'static dyn WireFormat {
+    match api {
+        Api::Responses => &responses::Responses,
+        Api::Anthropic => &messages::Messages,
+        _ => &chat_completions::ChatCompletions,
+    }
+}
+
 pub(crate) fn open_remote(
     provider: &Provider,
     model: &str,
+    entry: Arc<CatalogueEntry>,
     options: &ModelOptions,
 ) -> Result<Box<dyn Backend>, Error> {
     let endpoint = Endpoint::new(provider, options.stall_timeout);
     let endpoint = endpoint.map_err(|failure| Error::Failed(failure.to_string()))?;
-    Ok(Box::new(chat_completions::ChatCompletions::new(endpoint, model, options)))
+    Ok(Box::new(remote::Remote::new(endpoint, model, entry, format_of, options)))
 }
 
 #[cfg(feature = "local")]

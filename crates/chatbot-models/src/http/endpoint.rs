@@ -1,16 +1,17 @@
 //! One provider's HTTP interface.
 
 use super::{
-    model_list::ModelList,
     reader::{BodyReader, ChunkReader, Phase},
     response::{network_failure, read_up_to, stalled, successful},
 };
 use crate::{event::EventSink, failure::Failure};
 use async_openai::{Client, config::Config, error::OpenAIError, middleware::HttpRequestFactory};
 use chatbot_providers::Provider;
-use reqwest::{RequestBuilder, Response};
-use serde::Serialize;
-use serde_json::value::RawValue;
+use reqwest::{
+    RequestBuilder, Response,
+    header::{CONTENT_TYPE, HeaderMap},
+};
+use serde_json::{Value, value::RawValue};
 use std::time::Duration;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -21,9 +22,12 @@ const USAGE_TIME: Duration = Duration::from_secs(2);
 const FIRST_WORD_FACTOR: u32 = 5;
 /// A reply that is not streamed must be written within this many.
 const WHOLE_REPLY_FACTOR: u32 = 10;
-const LIST_TIME: Duration = Duration::from_secs(10);
-/// A turn waits for this one, and can do without.
-const WINDOW_TIME: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Delivery {
+    Streamed,
+    Whole,
+}
 
 pub(crate) struct Endpoint {
     pub provider: Provider,
@@ -46,23 +50,26 @@ impl Endpoint {
 
     /// Posts `body`, and reads the reply as it arrives. We read the bytes ourselves, because
     /// async-openai's stream reader panics on a byte order mark and hides a cut.
-    pub async fn stream_reply(
+    pub async fn post(
         &self,
         path: &str,
-        body: &(impl Serialize + Sync),
+        headers: HeaderMap,
+        body: String,
+        delivery: Delivery,
         chunks: &mut dyn ChunkReader,
         emit: &mut EventSink<'_>,
     ) -> Result<(), Failure> {
         let request = self.http.post(self.provider.endpoint(path));
-        let request = request.headers(self.provider.headers()).json(body);
-        let mut response = send_within(request, self.time_limit(Phase::BeforeFirstWord)).await?;
+        let request = request.header(CONTENT_TYPE, "application/json").headers(headers).body(body);
+        let time_limit = self.time_limit(Phase::BeforeFirstWord, delivery);
+        let mut response = send_within(request, time_limit).await?;
 
         let mut reader = BodyReader::new(chunks);
         let mut last_progress = Instant::now();
         while !reader.has_ended {
             let phase = reader.chunks.phase();
             let reply_bytes = reader.chunks.reply_bytes();
-            let time_limit = self.time_limit(phase);
+            let time_limit = self.time_limit(phase, delivery);
             match timeout_at(last_progress + time_limit, response.chunk()).await {
                 Ok(Ok(Some(bytes))) => reader.push(&bytes, emit)?,
                 Err(_) if phase != Phase::Stopped => return Err(stalled(time_limit)),
@@ -90,40 +97,23 @@ impl Endpoint {
         reader.finish(emit)
     }
 
-    pub async fn model_names(&self) -> Result<Vec<String>, Failure> {
-        Ok(self.models(LIST_TIME).await?.names())
+    /// `url` is at the provider's origin.
+    pub(super) async fn get_json(
+        &self,
+        url: &str,
+        headers: HeaderMap,
+        time_limit: Duration,
+    ) -> Result<Value, Failure> {
+        let request = self.http.get(url).headers(headers).timeout(time_limit);
+        let body = read_up_to(successful(request.send().await).await?, WHOLE_BODY_BYTES).await;
+        serde_json::from_slice(&body).map_err(|_| Failure::new("its list of models is not JSON"))
     }
 
-    pub async fn window_of(&self, model: &str) -> Option<usize> {
-        // OpenAI's own list names no windows.
-        if self.provider.is("openai") {
-            return None;
-        }
-        if self.provider.is("ollama") {
-            return self.loaded_ollama_models().await?.window_of(model);
-        }
-        self.models(WINDOW_TIME).await.ok()?.window_of(model)
-    }
-
-    async fn models(&self, time_limit: Duration) -> Result<ModelList, Failure> {
-        let body = body_within(self.openai.models().list_byot(), time_limit).await?;
-        match serde_json::from_str(&body) {
-            Ok(list) => Ok(ModelList(list)),
-            Err(_) => Err(Failure::new("its list of models is not JSON")),
-        }
-    }
-
-    /// Ollama names a window only here, and only for a model that is loaded.
-    async fn loaded_ollama_models(&self) -> Option<ModelList> {
-        let url = format!("{}/api/ps", self.provider.api_base().trim_end_matches("/v1"));
-        let request = self.http.get(url).headers(self.provider.headers()).timeout(WINDOW_TIME);
-        let response = successful(request.send().await).await.ok()?;
-        let body = read_up_to(response, WHOLE_BODY_BYTES).await;
-        Some(ModelList(serde_json::from_slice(&body).ok()?))
-    }
-
-    fn time_limit(&self, phase: Phase) -> Duration {
+    fn time_limit(&self, phase: Phase, delivery: Delivery) -> Duration {
         match phase {
+            Phase::BeforeFirstWord if delivery == Delivery::Whole => {
+                self.stall_timeout * WHOLE_REPLY_FACTOR
+            }
             Phase::BeforeFirstWord => self.stall_timeout * FIRST_WORD_FACTOR,
             Phase::Writing => self.stall_timeout,
             Phase::Stopped => USAGE_TIME,

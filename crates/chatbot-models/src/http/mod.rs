@@ -2,11 +2,12 @@
 
 mod endpoint;
 mod frames;
+mod listing;
 mod model_list;
 mod reader;
 mod response;
 
-pub(crate) use endpoint::Endpoint;
+pub(crate) use endpoint::{Delivery, Endpoint};
 #[cfg(test)]
 pub(crate) use reader::BodyReader;
 pub(crate) use reader::{ChunkReader, Phase};

@@ -1,62 +1,57 @@
 //! A provider's list of models, in any of the shapes that providers give it.
 
+use crate::{backend::ListedModel, catalogue::facts_in, lenient::text};
+use chatbot_providers::ModelFacts;
 use serde_json::Value;
+use std::collections::BTreeMap;
 
-const SMALLEST_WINDOW: usize = 128;
-/// Where providers put a model's window. The first that is there counts.
-const WINDOW_POINTERS: [&str; 7] = [
-    "/meta/n_ctx",
-    "/loaded_context_length",
-    "/context_length",
-    "/context_window",
-    "/max_model_len",
-    "/max_context_length",
-    "/max_input_tokens",
-];
-
-pub(super) struct ModelList(pub Value);
+/// Each entry by its model's name.
+#[derive(Default)]
+pub(super) struct ModelList(BTreeMap<String, Value>);
 
 impl ModelList {
-    pub fn names(&self) -> Vec<String> {
-        self.entries().iter().filter_map(name_of).map(str::to_owned).collect()
-    }
-
-    pub fn window_of(&self, model: &str) -> Option<usize> {
-        let entry = self.entry_of(model)?;
-        let window = WINDOW_POINTERS.iter().find_map(|pointer| entry.pointer(pointer)?.as_u64())?;
-        let window = usize::try_from(window).ok()?;
-        (window >= SMALLEST_WINDOW).then_some(window)
-    }
-
-    fn entry_of(&self, model: &str) -> Option<&Value> {
-        // A server with one model serves it under any name. Ollama, known by `size_vram`, does not.
-        if let [only] = self.entries()
-            && only.get("size_vram").is_none()
-        {
-            return Some(only);
+    /// Says whether the page had any new model.
+    pub fn add_page(&mut self, page: &Value) -> bool {
+        let known = self.0.len();
+        let entries = [&page["data"], &page["models"], page].into_iter().find_map(Value::as_array);
+        for entry in entries.into_iter().flatten() {
+            if let Some(name) = name_of(entry) {
+                self.0.insert(name.to_owned(), entry.clone());
+            }
         }
-        self.entries().iter().find(|entry| is_named(entry, model))
+        self.0.len() > known
     }
 
-    fn entries(&self) -> &[Value] {
-        let places = [&self.0["data"], &self.0["models"], &self.0];
-        match places.into_iter().find_map(Value::as_array) {
-            Some(entries) => entries,
-            None => &[],
+    pub fn models(&self) -> Vec<ListedModel> {
+        let listed = |(name, entry): (&String, _)| ListedModel {
+            name: name.clone(),
+            facts: facts_in(entry),
+        };
+        self.0.iter().map(listed).collect()
+    }
+
+    /// Who the first model is said to belong to, which tells some servers apart.
+    pub fn owner(&self) -> &str {
+        self.0.values().next().map_or("", |entry| text(&entry["owned_by"]))
+    }
+
+    /// A server with one model serves it under any name.
+    pub fn facts_of(&self, model: &str) -> ModelFacts {
+        match self.0.values().next() {
+            Some(only) if self.0.len() == 1 => facts_in(only),
+            _ => self.facts_of_named(model),
         }
+    }
+
+    pub fn facts_of_named(&self, model: &str) -> ModelFacts {
+        let entry = self.0.get(model).or_else(|| self.0.get(&format!("{model}:latest")));
+        entry.map(facts_in).unwrap_or_default()
     }
 }
 
 fn name_of(entry: &Value) -> Option<&str> {
-    let name = [&entry["id"], &entry["name"], entry].into_iter().find_map(Value::as_str)?;
-    Some(name.trim_start_matches("models/"))
-}
-
-fn is_named(entry: &Value, model: &str) -> bool {
-    let Some(name) = name_of(entry) else {
-        return false;
-    };
-    name == model || name.strip_suffix(":latest") == Some(model)
+    let names = [&entry["id"], &entry["key"], &entry["name"], entry];
+    Some(names.into_iter().find_map(Value::as_str)?.trim_start_matches("models/"))
 }
 
 #[cfg(test)]
@@ -65,13 +60,11 @@ mod tests {
     use serde_json::json;
 
     #[test]
-    fn a_lone_model_has_any_name_except_on_ollama() {
-        let llama_cpp = ModelList(json!({"data": [{"id": "a.gguf", "meta": {"n_ctx": 512}}]}));
-        assert_eq!(llama_cpp.window_of("other"), Some(512));
-
-        let loaded = json!({"name": "qwen3:latest", "size_vram": 1, "context_length": 4096});
-        let ollama = ModelList(json!({"models": [loaded]}));
-        assert_eq!(ollama.window_of("qwen3"), Some(4_096));
-        assert_eq!(ollama.window_of("other"), None);
+    fn a_lone_model_has_any_name_unless_it_must_be_named() {
+        let mut list = ModelList::default();
+        list.add_page(&json!({"models": [{"name": "qwen3:latest", "context_length": 4096}]}));
+        assert_eq!(list.facts_of("other").context_tokens, Some(4_096));
+        assert_eq!(list.facts_of_named("qwen3").context_tokens, Some(4_096));
+        assert_eq!(list.facts_of_named("other").context_tokens, None);
     }
 }

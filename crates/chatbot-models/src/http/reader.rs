@@ -23,6 +23,9 @@ pub(crate) trait ChunkReader: Send {
 
     /// How much of the reply has come. Keep-alives add nothing to it.
     fn reply_bytes(&self) -> usize;
+
+    /// Emits what is whole only at the end: the calls, and the fields that go back with the reply.
+    fn end(&mut self, emit: &mut EventSink<'_>);
 }
 
 pub(crate) struct BodyReader<'a> {
@@ -49,6 +52,7 @@ impl<'a> BodyReader<'a> {
         if !self.has_ended && self.chunks.phase() != Phase::Stopped {
             return Err(Failure::new("the stream broke before the reply was finished"));
         }
+        self.chunks.end(emit);
         Ok(())
     }
 

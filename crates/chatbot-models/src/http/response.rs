@@ -21,7 +21,7 @@ pub(super) async fn successful(sent: reqwest::Result<Response>) -> Result<Respon
     let reading = read_up_to(response, ERROR_BODY_BYTES);
     let body = timeout(ERROR_BODY_TIME, reading).await.unwrap_or_default();
     let mut failure = Failure::from_body(Some(status.as_u16()), &String::from_utf8_lossy(&body));
-    failure.retry_after = retry_after;
+    failure.retry_after = retry_after.or(failure.retry_after);
     Err(failure)
 }
 

@@ -42,7 +42,8 @@ fn reconnections(chat: &Chat) -> Vec<String> {
 }
 
 async fn models(chat: &Chat) -> Vec<String> {
-    let mut labels = chat.model().provider_models().await.unwrap_or_default();
+    let models = chat.model().provider_models().await.unwrap_or_default();
+    let mut labels: Vec<String> = models.into_iter().map(|model| model.name).collect();
     for provider in chat.engine().provider_names() {
         labels.push(format!("{provider}:"));
     }

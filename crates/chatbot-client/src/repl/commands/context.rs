@@ -1,12 +1,16 @@
 //! What the model sees and what it costs: `/recall`, `/context`, `/compact` and `/usage`.
 
 use super::action::Action;
-use crate::{choices::RecallChoice, repl::state::Repl, screen::Screen};
+use crate::{
+    choices::RecallChoice,
+    repl::state::Repl,
+    screen::{Screen, spending_in_words},
+};
 use anyhow::{Result, bail};
-use chatbot_engine::{ContextReport, Recall};
+use chatbot_engine::{ContextReport, Recall, time};
 use chatbot_models::Window;
 use clap::ValueEnum;
-use session_core::{Usage, text};
+use session_core::text;
 
 const MESSAGES_SHOWN: usize = 6;
 
@@ -36,6 +40,10 @@ pub async fn context(repl: &mut Repl, _: &str) -> Result<Action> {
 
     let Window { tokens, source, .. } = report.window;
     screen.say(&format!("Window: {tokens} tokens ({source}). The figures below are estimates."));
+    for learnt in repl.chat.model().learnt() {
+        let until = time::local(learnt.until).strftime("%Y-%m-%d %H:%M");
+        screen.say(&format!("Learnt from an error, until {until}: the model {}.", learnt.text));
+    }
     show_system_message(screen, &report);
     let tools = report.prompt.tools.len();
     screen.say(&format!("\nTools: {tools}, {} tokens. /tools lists them.", report.tool_tokens));
@@ -88,8 +96,8 @@ pub async fn compact(repl: &mut Repl, _: &str) -> Result<Action> {
 
 pub async fn usage(repl: &mut Repl, _: &str) -> Result<Action> {
     let usage = repl.chat.usage().await?;
-    repl.screen.say(&format!("Last reply: {}", in_and_out(usage.last_reply)));
-    repl.screen.say(&format!("This session: {}", in_and_out(usage.session)));
+    repl.screen.say(&format!("Last reply: {}", spending_in_words(&usage.last_reply)));
+    repl.screen.say(&format!("This session: {}", spending_in_words(&usage.session)));
 
     let report = repl.chat.context(&*repl.screen).await?;
     let used = report.corrected_tokens;
@@ -98,8 +106,4 @@ pub async fn usage(repl: &mut Repl, _: &str) -> Result<Action> {
     let line = format!("Context: about {used} of {tokens} tokens ({source}), {percent:.0}% full");
     repl.screen.say(&line);
     Ok(Action::Nothing)
-}
-
-fn in_and_out(usage: Usage) -> String {
-    format!("{} tokens in, {} out", usage.prompt_tokens, usage.completion_tokens)
 }

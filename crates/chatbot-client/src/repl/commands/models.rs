@@ -19,9 +19,7 @@ pub async fn model(repl: &mut Repl, label: &str) -> Result<Action> {
 
     let current = repl.chat.model().label();
     repl.screen.say(&format!("The model is {current}. {} has:", model.address()));
-    for label in model.provider_models().await? {
-        repl.screen.say(&format!("  {label}"));
-    }
+    repl.screen.list_models(&model.provider_models().await?);
     Ok(Action::Nothing)
 }
 

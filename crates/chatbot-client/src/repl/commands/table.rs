@@ -114,7 +114,7 @@ pub(super) const COMMANDS: &[Command] = &[
         models::set,
         Completion::Words(&["temperature", "max-tokens", "reasoning-effort"])
     ),
-    command!("/usage", "Show tokens used, and how full the window is", context::usage),
+    command!("/usage", "Show tokens and cost, and how full the window is", context::usage),
     command!("/agent [NAME|none]", "List the agents, or switch", agents::agent, Completion::Agents),
     command!("/tools", "List the tools that the model is offered", servers::tools),
     command!(

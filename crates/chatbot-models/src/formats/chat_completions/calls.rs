@@ -1,11 +1,11 @@
 //! Joins the pieces of tool calls. Servers leave out, repeat or change a call's index, id and name
 //! from piece to piece; this reads what is plainly meant, and never guesses a call.
 
-use super::lenient::{keep_provider_fields, number, string};
+use super::own_fields;
+use crate::lenient::{number, string};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use session_core::ToolCall;
-use std::collections::HashSet;
 
 const NO_ARGUMENTS: &str = "{}";
 
@@ -66,20 +66,11 @@ impl CallAssembler {
         self.extend_call(place, piece);
     }
 
-    /// The calls, each with an id of its own.
     pub fn into_calls(self) -> Vec<ToolCall> {
-        let mut ids = HashSet::new();
-        let mut calls = Vec::new();
-        for PartialCall { mut call, .. } in self.calls {
-            if call.id.is_empty() && call.name.is_empty() && call.arguments.is_empty() {
-                continue;
-            }
-            if call.id.is_empty() || !ids.insert(call.id.clone()) {
-                let random = uuid::Uuid::new_v4().simple().to_string();
-                call.id = format!("call_{}", &random[..12]);
-            }
-            calls.push(call);
-        }
+        let mut calls: Vec<ToolCall> = self.calls.into_iter().map(|partial| partial.call).collect();
+        calls.retain(|call| {
+            !call.id.is_empty() || !call.name.is_empty() || !call.arguments.is_empty()
+        });
         calls
     }
 
@@ -137,7 +128,7 @@ impl CallAssembler {
             call.arguments.clear();
         }
         call.arguments += &piece.arguments;
-        keep_provider_fields(piece.json, &mut call.extra);
+        self.bytes += own_fields::keep(piece.json, &mut call.extra);
     }
 }
 
@@ -185,17 +176,12 @@ fn is_whole_object(arguments: &str) -> bool {
     arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(arguments).is_ok()
 }
 
-/// A tool with no parameters is often called with no arguments at all.
-pub(super) fn fill_in_missing_arguments(call: &mut ToolCall) {
-    if matches!(call.arguments.trim(), "" | "null") {
-        call.arguments = NO_ARGUMENTS.to_owned();
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{event::ModelEvent, formats::reply_so_far::ReplySoFar};
     use serde_json::json;
+    use std::collections::HashSet;
 
     const WHOLE: &str = r#"{"n":1}"#;
     const START: &str = r#"{"n""#;
@@ -214,10 +200,15 @@ mod tests {
         }
         let mut ids = HashSet::from([String::new()]);
         let mut calls = Vec::new();
-        for mut call in assembler.into_calls() {
-            assert!(ids.insert(call.id.clone()), "{:?} is empty or repeated", call.id);
-            fill_in_missing_arguments(&mut call);
-            calls.push(format!("{} {}", call.name, call.arguments));
+        let mut reply = ReplySoFar::default();
+        let mut note_call = |event| {
+            if let ModelEvent::ToolCall(call) = event {
+                calls.push(format!("{} {}", call.name, call.arguments));
+            }
+        };
+        for call in assembler.into_calls() {
+            let id = reply.finish_call(call, &mut note_call);
+            assert!(ids.insert(id.clone()), "{id:?} is empty or repeated");
         }
         calls
     }

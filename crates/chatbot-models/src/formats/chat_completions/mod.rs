@@ -1,11 +1,45 @@
 //! OpenAI's Chat Completions, as the many servers that copy it really speak it.
 
-mod backend;
 mod calls;
-mod lenient;
-mod quirk;
+mod own_fields;
 mod reader;
-mod refusal;
 mod request;
+mod think_tag;
 
-pub(super) use backend::ChatCompletions;
+use super::wire_format::WireFormat;
+use crate::{dialect::Dialect, http::ChunkReader, quirk::Quirk, request::Request};
+use chatbot_providers::Provider;
+
+pub(super) struct ChatCompletions;
+
+impl WireFormat for ChatCompletions {
+    fn path(&self) -> &'static str {
+        "/chat/completions"
+    }
+
+    fn quirks(&self, provider: &Provider, model: &str) -> Vec<Quirk> {
+        let model = model.to_lowercase();
+        let mut quirks = Vec::new();
+        if provider.is("mistral") || model.contains("stral") {
+            quirks.push(Quirk::ShortCallIds);
+        }
+        if provider.is("openai") || provider.is("azure") {
+            quirks.push(Quirk::MaxCompletionTokens);
+        }
+        if provider.is("deepseek") {
+            quirks.push(Quirk::ReasoningOnEveryReply);
+        }
+        if !provider.is("openrouter") || !model.contains("claude") {
+            quirks.push(Quirk::NoCacheControl);
+        }
+        quirks
+    }
+
+    fn body(&self, request: &Request<'_>, dialect: &Dialect) -> serde_json::Result<String> {
+        serde_json::to_string(&request::build(request, dialect))
+    }
+
+    fn reader(&self, dialect: &Dialect) -> Box<dyn ChunkReader> {
+        Box::new(reader::ReplyReader::new(dialect))
+    }
+}

@@ -1,32 +1,38 @@
 //! Turns the chunks of one reply into events.
 
 use super::{
-    calls::{CallAssembler, fill_in_missing_arguments},
-    lenient::{items, keep_provider_fields, number, string},
+    calls::CallAssembler,
+    own_fields::{self, THINK_TAG},
+    think_tag::{Sorted, ThinkTag},
 };
 use crate::{
+    dialect::Dialect,
     event::{EventSink, ModelEvent, StopReason},
     failure::Failure,
+    formats::reply_so_far::{ReplySoFar, emit_usage},
     http::{ChunkReader, Phase},
+    lenient::{items, number, string, text},
 };
 use serde_json::{Map, Value};
-use session_core::{ProviderFields, Usage, limits::MIB};
+use session_core::{ProviderFields, Usage, UsageDetails};
+use std::mem::take;
 
-/// A reply must fit in one stored message.
-const REPLY_BYTES: usize = 2 * MIB;
-const REPLY_CALLS: usize = 256;
 const CUT_REASONS: [&str; 4] = ["length", "max_tokens", "content_filter", "error"];
+const CACHED_POINTERS: [&str; 3] =
+    ["/prompt_tokens_details/cached_tokens", "/prompt_cache_hit_tokens", "/cached_tokens"];
 
 #[derive(Default)]
 pub(super) struct ReplyReader {
-    text_bytes: usize,
-    reasoning_bytes: usize,
-    /// The reasoning that came as `reasoning_content`, which goes back with the calls.
-    reasoning_to_return: String,
+    reply: ReplySoFar,
+    fields_owner: String,
+    /// Most models want their `<think>` back only beside calls.
+    always_returns_think_tag: bool,
+    think_tag: ThinkTag,
+    tagged_reasoning: String,
+    reasoning_content: String,
     calls: CallAssembler,
-    provider_fields: Map<String, Value>,
+    own_fields: Map<String, Value>,
     usage: Usage,
-    stop_reason: Option<StopReason>,
 }
 
 impl ChunkReader for ReplyReader {
@@ -36,77 +42,79 @@ impl ChunkReader for ReplyReader {
             self.read_usage(usage, emit);
         }
 
+        let call_bytes = self.calls.bytes;
         self.read_words(&choice["delta"], emit);
         for piece in calls_in(&choice["delta"]) {
             self.calls.add_piece(piece);
         }
         // A whole message after deltas only repeats them.
-        if !self.has_begun() {
+        if !self.reply.has_begun() && self.calls.count() == 0 {
             self.read_words(&choice["message"], emit);
             for call in calls_in(&choice["message"]) {
                 self.calls.add_whole(call);
             }
+        }
+        self.reply.calls = self.calls.count();
+        self.reply.other_bytes += self.calls.bytes - call_bytes;
+
+        let annotations = [&choice["delta"]["annotations"], &choice["message"]["annotations"]];
+        for source in annotations.into_iter().chain([&chunk["citations"]]).flat_map(items) {
+            self.reply.cite(source, emit);
         }
         self.read_finish_reason(&choice["finish_reason"], emit);
 
         if let Some(error) = error_in(chunk, choice) {
             return Err(Failure::from_body(None, &error.to_string()));
         }
-        self.check_limits()
+        let details = self.own_fields.get("reasoning_details");
+        self.reply.check_limits(details.map_or(0, |details| items(details).len()))
     }
 
     fn phase(&self) -> Phase {
-        if self.stop_reason.is_some() {
-            Phase::Stopped
-        } else if self.has_begun() {
-            Phase::Writing
-        } else {
-            Phase::BeforeFirstWord
-        }
+        self.reply.phase()
     }
 
     fn reply_bytes(&self) -> usize {
-        self.text_bytes + self.reasoning_bytes + self.calls.bytes
-    }
-}
-
-impl ReplyReader {
-    pub fn has_text(&self) -> bool {
-        self.text_bytes > 0
+        self.reply.bytes()
     }
 
-    /// Emits the calls, which are whole only at the end, and what must go back to `address` with them.
-    pub fn emit_calls(self, address: &str, emit: &mut EventSink<'_>) {
-        let calls = self.calls.into_calls();
-        if calls.is_empty() {
-            return;
-        }
+    fn end(&mut self, emit: &mut EventSink<'_>) {
+        let held = self.think_tag.finish();
+        self.add_content(&held, emit);
 
-        let provider = address.to_owned();
+        let provider = take(&mut self.fields_owner);
         let mut fields =
-            ProviderFields { provider, message: self.provider_fields, calls: Map::new() };
-        if !self.reasoning_to_return.is_empty() {
-            fields.message.insert("reasoning_content".into(), self.reasoning_to_return.into());
+            ProviderFields { provider, message: take(&mut self.own_fields), calls: Map::new() };
+        if !self.reasoning_content.is_empty() {
+            fields
+                .message
+                .insert("reasoning_content".into(), take(&mut self.reasoning_content).into());
+        }
+        let returns_think_tag = self.always_returns_think_tag || self.calls.count() > 0;
+        if returns_think_tag && !self.tagged_reasoning.is_empty() {
+            fields.message.insert(THINK_TAG.into(), take(&mut self.tagged_reasoning).into());
         }
 
-        // In a reply that was cut, a call with no arguments may just not have got to them.
-        let is_cut = matches!(self.stop_reason, Some(StopReason::Cut(_)));
-        for mut call in calls {
-            if !is_cut {
-                fill_in_missing_arguments(&mut call);
+        for mut call in take(&mut self.calls).into_calls() {
+            let own = take(&mut call.extra);
+            let id = self.reply.finish_call(call, emit);
+            if !own.is_empty() {
+                fields.calls.insert(id, own.into());
             }
-            if !call.extra.is_empty() {
-                fields.calls.insert(call.id.clone(), std::mem::take(&mut call.extra).into());
-            }
-            emit(ModelEvent::ToolCall(call));
         }
         if !fields.message.is_empty() || !fields.calls.is_empty() {
             emit(ModelEvent::ProviderFields(fields));
         }
     }
+}
 
-    fn has_begun(&self) -> bool {
-        self.has_text() || self.calls.count() > 0
+impl ReplyReader {
+    pub fn new(dialect: &Dialect) -> Self {
+        Self {
+            fields_owner: dialect.fields_owner(),
+            always_returns_think_tag: dialect.model.to_lowercase().contains("minimax"),
+            ..Self::default()
+        }
     }
 
     fn read_usage(&mut self, usage: &Value, emit: &mut EventSink<'_>) {
@@ -119,42 +127,42 @@ impl ReplyReader {
             prompt_tokens: prompt_tokens.unwrap_or(self.usage.prompt_tokens),
             completion_tokens: completion_tokens.unwrap_or(self.usage.completion_tokens),
         };
-        emit(ModelEvent::Usage(self.usage));
+
+        let mut details = UsageDetails::default();
+        let cached = CACHED_POINTERS.iter().find_map(|pointer| number(usage.pointer(pointer)?));
+        details.cached_tokens = cached.unwrap_or(0);
+        details.cache_write_tokens =
+            number(&usage["prompt_tokens_details"]["cache_write_tokens"]).unwrap_or(0);
+        details.cost = usage["cost"].as_f64().filter(|dollars| *dollars >= 0.0);
+        emit_usage(self.usage, details, emit);
     }
 
     /// Reads all of a delta or a message but its calls.
     fn read_words(&mut self, delta: &Value, emit: &mut EventSink<'_>) {
-        let mut reasoning = delta["reasoning_content"].as_str().unwrap_or_default();
-        self.reasoning_to_return += reasoning;
+        let mut reasoning = text(&delta["reasoning_content"]);
+        self.reasoning_content += reasoning;
         if reasoning.is_empty() {
-            reasoning = delta["reasoning"].as_str().unwrap_or_default();
+            reasoning = text(&delta["reasoning"]);
         }
-        self.add_reasoning(reasoning.to_owned(), emit);
+        self.reply.add_reasoning(reasoning, emit);
 
         for part in items(&delta["content"]).iter().chain(items(&delta["refusal"])) {
             let Some(thoughts) = part.get("thinking") else {
-                self.add_text(text_of(part), emit);
+                let sorted = self.think_tag.push(&text_of(part));
+                self.add_content(&sorted, emit);
                 continue;
             };
             for thought in items(thoughts) {
-                self.add_reasoning(text_of(thought), emit);
+                self.reply.add_reasoning(&text_of(thought), emit);
             }
         }
-        keep_provider_fields(delta, &mut self.provider_fields);
+        self.reply.other_bytes += own_fields::keep(delta, &mut self.own_fields);
     }
 
-    fn add_text(&mut self, piece: String, emit: &mut EventSink<'_>) {
-        if !piece.is_empty() {
-            self.text_bytes += piece.len();
-            emit(ModelEvent::Text(piece));
-        }
-    }
-
-    fn add_reasoning(&mut self, piece: String, emit: &mut EventSink<'_>) {
-        if !piece.is_empty() {
-            self.reasoning_bytes += piece.len();
-            emit(ModelEvent::Reasoning(piece));
-        }
+    fn add_content(&mut self, sorted: &Sorted, emit: &mut EventSink<'_>) {
+        self.tagged_reasoning += &sorted.reasoning;
+        self.reply.add_reasoning(&sorted.reasoning, emit);
+        self.reply.add_text(&sorted.text, emit);
     }
 
     fn read_finish_reason(&mut self, reason: &Value, emit: &mut EventSink<'_>) {
@@ -163,20 +171,7 @@ impl ReplyReader {
             Some(reason) => reason.to_lowercase(),
         };
         let is_cut = CUT_REASONS.contains(&reason.as_str());
-        let reason = if is_cut { StopReason::Cut(reason) } else { StopReason::Complete };
-        self.stop_reason = Some(reason.clone());
-        emit(ModelEvent::Stopped(reason));
-    }
-
-    fn check_limits(&self) -> Result<(), Failure> {
-        if self.reply_bytes() > REPLY_BYTES {
-            return Err(Failure::new("the reply passed the limit of 2 MiB"));
-        }
-        if self.calls.count() > REPLY_CALLS {
-            let cause = format!("the reply passed the limit of {REPLY_CALLS} tool calls");
-            return Err(Failure::new(cause));
-        }
-        Ok(())
+        self.reply.stop(if is_cut { StopReason::Cut(reason) } else { StopReason::Complete }, emit);
     }
 }
 
@@ -259,7 +254,6 @@ mod tests {
         };
         let mut reader = ReplyReader::default();
         let outcome = feed(&mut reader, pieces, &mut emit);
-        reader.emit_calls("here", &mut emit);
         heard.failure = outcome.err();
         heard
     }

@@ -1,59 +1,55 @@
 //! The body of a request. Its input is any prompt; its output is what the strictest server accepts.
 
-use super::quirk::{Quirk, Quirks};
+use super::own_fields::THINK_TAG;
 use crate::{
-    dialogue::{self, Abilities, Part, Utterance},
+    dialect::Dialect,
+    dialogue::{self, Part, Utterance},
+    formats::{
+        call_ids::CallIds,
+        wire_format::{SCHEMA_NAME, data_url, is_strict, output_limit, whole_arguments},
+    },
+    lenient::text,
     prompt::{PromptMessage, ToolSpec},
+    quirk::Quirk,
     request::Request,
 };
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use session_core::{ProviderFields, Role, SessionId, ToolCall};
-use std::{
-    borrow::Cow,
-    collections::{HashSet, VecDeque},
-    num::NonZeroU32,
-};
-
-const LONGEST_CALL_ID: usize = 40;
-const SHORT_CALL_ID: usize = 9;
-
-/// Who the request is for.
-pub(super) struct Dialect<'a> {
-    pub model: &'a str,
-    /// Provider fields go back only to the provider at this address.
-    pub address: &'a str,
-    pub quirks: &'a Quirks,
-}
+use session_core::{ProviderFields, Role, ToolCall};
+use std::borrow::Cow;
 
 #[derive(Default, Serialize)]
 pub(super) struct Body<'a> {
     model: &'a str,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub tools: Vec<WireTool<'a>>,
+    tools: Vec<WireTool<'a>>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub stream: bool,
+    stream: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub stream_options: Option<StreamOptions>,
+    stream_options: Option<StreamOptions>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub temperature: Option<f64>,
+    temperature: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reasoning_effort: Option<&'a str>,
+    reasoning_effort: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_tokens: Option<NonZeroU32>,
+    max_tokens: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    max_completion_tokens: Option<NonZeroU32>,
+    max_completion_tokens: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_format: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cache_control: Option<Value>,
     messages: Vec<WireMessage<'a>>,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
-pub(super) struct WireTool<'a> {
+struct WireTool<'a> {
     function: &'a ToolSpec,
 }
 
 #[derive(Serialize)]
-pub(super) struct StreamOptions {
+struct StreamOptions {
     include_usage: bool,
 }
 
@@ -64,22 +60,31 @@ struct WireMessage<'a> {
     content: WireContent<'a>,
     /// The calls and the provider's own fields, or the id of the call that a result answers.
     #[serde(flatten)]
-    tool_fields: Option<Box<Map<String, Value>>>,
+    fields: Option<Box<Map<String, Value>>>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
 enum WireContent<'a> {
     Text(Cow<'a, str>),
-    /// Many servers take only text, so a list is sent only for images.
+    /// Many servers take only text, so a list is sent only for images and caching.
     Parts(Vec<WirePart<'a>>),
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum WirePart<'a> {
-    Text { text: Cow<'a, str> },
-    ImageUrl { image_url: ImageUrl },
+    Text {
+        text: Cow<'a, str>,
+    },
+    #[serde(rename = "text")]
+    CachedText {
+        text: Cow<'a, str>,
+        cache_control: Value,
+    },
+    ImageUrl {
+        image_url: ImageUrl,
+    },
 }
 
 #[derive(Serialize)]
@@ -87,34 +92,12 @@ struct ImageUrl {
     url: String,
 }
 
-impl Body<'_> {
-    pub fn has_images(&self) -> bool {
-        self.messages.iter().any(|message| matches!(message.content, WireContent::Parts(_)))
-    }
-}
-
-impl Dialect<'_> {
-    fn has(&self, quirk: Quirk) -> bool {
-        self.quirks.contains(&quirk)
-    }
-
-    fn fields_to_return<'m>(&self, message: &'m PromptMessage) -> Option<&'m ProviderFields> {
-        let fields = message.provider_fields.as_deref()?;
-        if fields.provider != self.address || self.has(Quirk::NoProviderFields) {
-            return None;
-        }
-        Some(fields)
-    }
-}
-
-pub(super) fn build<'a>(request: &Request<'a>, dialect: &Dialect<'a>) -> Body<'a> {
+pub(super) fn build<'a>(request: &Request<'a>, dialect: &'a Dialect) -> Body<'a> {
     let sampling = request.sampling;
     let messages = wire_messages(request, dialect);
-    let mut body = Body { model: dialect.model, messages, ..Body::default() };
+    let mut body = Body { model: &dialect.model, messages, ..Body::default() };
 
-    if !dialect.has(Quirk::NoTools) {
-        body.tools = request.prompt.tools.iter().map(|function| WireTool { function }).collect();
-    }
+    body.tools = request.prompt.tools.iter().map(|function| WireTool { function }).collect();
     body.stream = !dialect.has(Quirk::NoStreaming);
     if body.stream && !dialect.has(Quirk::NoStreamOptions) {
         body.stream_options = Some(StreamOptions { include_usage: true });
@@ -122,84 +105,109 @@ pub(super) fn build<'a>(request: &Request<'a>, dialect: &Dialect<'a>) -> Body<'a
     if !dialect.has(Quirk::NoTemperature) {
         body.temperature = sampling.temperature;
     }
-    if !dialect.has(Quirk::NoReasoningEffort) {
+    if dialect.has(Quirk::ToolsWithoutReasoning) && !body.tools.is_empty() {
+        body.reasoning_effort = Some("none");
+    } else if !dialect.has(Quirk::NoReasoningEffort) {
         body.reasoning_effort = sampling.reasoning_effort.as_deref();
     }
     if dialect.has(Quirk::MaxCompletionTokens) {
-        body.max_completion_tokens = sampling.max_tokens;
+        body.max_completion_tokens = output_limit(request, dialect);
     } else {
-        body.max_tokens = sampling.max_tokens;
+        body.max_tokens = output_limit(request, dialect);
+    }
+    if let Some(schema) = request.schema {
+        let format = json!({"name": SCHEMA_NAME, "schema": schema, "strict": is_strict(schema)});
+        body.response_format = Some(json!({"type": "json_schema", "json_schema": format}));
+    }
+    if !dialect.has(Quirk::NoCacheControl) {
+        body.cache_control = Some(json!({"type": "ephemeral"}));
     }
     body
 }
 
-fn wire_messages<'a>(request: &Request<'a>, dialect: &Dialect<'_>) -> Vec<WireMessage<'a>> {
-    let abilities = Abilities {
-        system_role: !dialect.has(Quirk::NoSystemRole),
-        tools: !dialect.has(Quirk::NoTools),
-        images: !dialect.has(Quirk::NoImages),
-    };
-    let utterances = dialogue::arrange(request.prompt, abilities);
+fn wire_messages<'a>(request: &Request<'a>, dialect: &Dialect) -> Vec<WireMessage<'a>> {
+    let utterances = dialogue::arrange(request.prompt, dialect.abilities(request.prompt));
+    let wants_reasoning = dialect.has(Quirk::ReasoningOnEveryReply);
 
     let mut call_ids = CallIds::default();
-    let mut messages = Vec::with_capacity(utterances.len());
-    for utterance in utterances {
+    let mut messages: Vec<WireMessage> = Vec::with_capacity(utterances.len());
+    for mut utterance in utterances {
         let role = utterance.role;
-        let mut tool_fields = None;
-        if let Some(caller) = utterance.caller {
-            tool_fields = Some(Box::new(call_fields(caller, dialect, &mut call_ids)));
+        let mut fields = Map::new();
+        if let Some(reply) = utterance.reply {
+            fields = reply_fields(reply, dialect, &mut call_ids);
         } else if role == Role::Tool {
-            let id = Value::from(call_ids.unanswered.pop_front());
-            tool_fields = Some(Box::new(Map::from_iter([("tool_call_id".to_owned(), id)])));
+            fields.insert("tool_call_id".to_owned(), call_ids.answer().into());
         }
-        messages.push(WireMessage { role, content: wire_content(utterance), tool_fields });
+        if role == Role::Assistant && wants_reasoning {
+            fields.entry("reasoning_content").or_insert_with(|| "".into());
+        }
+        if let Some(thought) = fields.remove(THINK_TAG) {
+            utterance.text =
+                format!("<think>{}</think>\n\n{}", text(&thought), utterance.text).into();
+        }
+        if utterance.is_transient
+            && !dialect.has(Quirk::NoCacheControl)
+            && let Some(before) = messages.last_mut()
+        {
+            end_cache_at(before);
+        }
+
+        let fields = (!fields.is_empty()).then(|| Box::new(fields));
+        messages.push(WireMessage { role, content: wire_content(utterance), fields });
     }
     messages
+}
+
+/// Caching up to the request's end would never hit, since the next request lacks the quotations.
+fn end_cache_at(message: &mut WireMessage<'_>) {
+    if let WireContent::Text(text) = &mut message.content {
+        let text = std::mem::take(text);
+        let part = WirePart::CachedText { text, cache_control: json!({"type": "ephemeral"}) };
+        message.content = WireContent::Parts(vec![part]);
+    }
 }
 
 fn wire_content(utterance: Utterance<'_>) -> WireContent<'_> {
     if utterance.later_parts.is_empty() {
         return WireContent::Text(utterance.text);
     }
-    let mut parts = Vec::new();
-    if !utterance.text.is_empty() {
-        parts.push(WirePart::Text { text: utterance.text });
-    }
-    for part in utterance.later_parts {
-        parts.push(match part {
-            Part::Text(text) => WirePart::Text { text },
-            Part::Image { media_type, base64 } => {
-                let url = format!("data:{media_type};base64,{base64}");
-                WirePart::ImageUrl { image_url: ImageUrl { url } }
-            }
-        });
-    }
-    WireContent::Parts(parts)
+    WireContent::Parts(utterance.into_parts().into_iter().map(wire_part).collect())
 }
 
-/// What a message with calls has beside its role and content.
-fn call_fields(
+fn wire_part(part: Part<'_>) -> WirePart<'_> {
+    match part {
+        Part::Text(text) => WirePart::Text { text },
+        Part::Image { media_type, base64 } => {
+            WirePart::ImageUrl { image_url: ImageUrl { url: data_url(media_type, base64) } }
+        }
+    }
+}
+
+/// What a reply has beside its role and content.
+fn reply_fields(
     message: &PromptMessage,
-    dialect: &Dialect<'_>,
+    dialect: &Dialect,
     call_ids: &mut CallIds,
 ) -> Map<String, Value> {
     let returned = dialect.fields_to_return(message);
+    let mut fields = returned.map(|returned| returned.message.clone()).unwrap_or_default();
+    fields.retain(|name, _| !matches!(name.as_str(), "role" | "content" | "tool_calls"));
+
     let mut calls = Vec::new();
     for call in &message.tool_calls {
         let id = call_ids.assign(&call.id, dialect);
         calls.push(wire_call(call, id, returned));
     }
-
-    let mut fields = returned.map(|returned| returned.message.clone()).unwrap_or_default();
-    fields.retain(|name, _| name != "role" && name != "content");
-    fields.insert("tool_calls".to_owned(), calls.into());
+    if !calls.is_empty() {
+        fields.insert("tool_calls".to_owned(), calls.into());
+    }
     fields
 }
 
 fn wire_call(call: &ToolCall, id: String, returned: Option<&ProviderFields>) -> Value {
-    let is_object = serde_json::from_str::<Map<String, Value>>(&call.arguments).is_ok();
-    let arguments = if is_object { &call.arguments } else { "{}" };
-    let function = json!({"name": ToolSpec::legal_name(&call.name), "arguments": arguments});
+    let name = ToolSpec::legal_name(&call.name);
+    let function = json!({"name": name, "arguments": whole_arguments(call)});
     let mut sent = json!({"id": id, "type": "function", "function": function});
 
     if let Some(returned) = returned
@@ -212,43 +220,13 @@ fn wire_call(call: &ToolCall, id: String, returned: Option<&ProviderFields>) -> 
     sent
 }
 
-/// The ids under which a request's calls go out.
-#[derive(Default)]
-struct CallIds {
-    used: HashSet<String>,
-    /// For the results, which follow their calls in order.
-    unanswered: VecDeque<String>,
-}
-
-impl CallIds {
-    /// The call's own id if it is acceptable and unused, and otherwise nine letters and digits
-    /// that are the same in every request.
-    fn assign(&mut self, own_id: &str, dialect: &Dialect<'_>) -> String {
-        let mut id = own_id.to_owned();
-        while !is_acceptable_id(&id, dialect) || self.used.contains(&id) {
-            let hash = SessionId::derived_from(&format!("{id}{}", self.used.len()));
-            id = hash.to_string().replace('-', "");
-            id.truncate(SHORT_CALL_ID);
-        }
-        self.used.insert(id.clone());
-        self.unanswered.push_back(id.clone());
-        id
-    }
-}
-
-fn is_acceptable_id(id: &str, dialect: &Dialect<'_>) -> bool {
-    if dialect.has(Quirk::ShortCallIds) {
-        return id.len() == SHORT_CALL_ID && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    }
-    let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-    is_plain && (1..=LONGEST_CALL_ID).contains(&id.len())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{prompt::Prompt, request::Sampling};
+    use crate::{formats::trimming, prompt::Prompt, request::Sampling};
+    use chatbot_providers::Api;
     use session_core::Attachment;
+    use std::num::NonZeroU32;
 
     fn body(messages: Vec<PromptMessage>, quirks: &[Quirk]) -> Value {
         let tools = vec![ToolSpec::new("sky", "Weather", json!({"type": "object"}))];
@@ -257,9 +235,10 @@ mod tests {
             temperature: Some(0.5),
             max_tokens: NonZeroU32::new(9),
             reasoning_effort: Some("low".into()),
+            show_reasoning: None,
         };
-        let quirks = quirks.iter().copied().collect();
-        let dialect = Dialect { model: "m", address: "here", quirks: &quirks };
+        let dialect = Dialect::for_test(Api::Chat, &[quirks, &[Quirk::NoCacheControl]].concat());
+        let prompt = trimming::acceptable(&prompt, &dialect, &mut |_| {});
         json!(build(&Request::new(&prompt, &sampling), &dialect))
     }
 
@@ -318,7 +297,11 @@ mod tests {
     fn a_server_with_every_quirk_gets_text_alone() {
         let messages = [
             json!({"role": "user", "content": "rules\n\nRain?"}),
-            json!({"role": "assistant", "content": "[I called sky.today with {\"a\":1}]"}),
+            json!({
+                "role": "assistant",
+                "content": "[I called sky.today with {\"a\":1}]",
+                "reasoning_content": "",
+            }),
             json!({"role": "user", "content": "[The tool returned: yes]"}),
         ];
         let expected = json!({"model": "m", "max_completion_tokens": 9, "messages": messages});
@@ -338,7 +321,7 @@ mod tests {
         let mut shown = user("this");
         let data = Some("AAAA".to_owned());
         let media_type = "image/png".to_owned();
-        shown.images.push(Attachment { media_type, data, ..Attachment::default() });
+        shown.images.push(Attachment { name: "a.png".into(), media_type, data, text: None });
         let messages = vec![user("Look at"), shown, user(""), user("closely")];
 
         let parts = json!([
@@ -350,7 +333,8 @@ mod tests {
         assert_eq!(body(messages.clone(), &[])["messages"][1]["content"], parts);
 
         let text_alone = body(messages, &[Quirk::NoImages]);
-        assert_eq!(text_alone["messages"][1]["content"], "Look at\n\nthis\n\nclosely");
+        let told = "Look at\n\nthis\n[The image a.png cannot be shown to you.]\n\nclosely";
+        assert_eq!(text_alone["messages"][1]["content"], told);
     }
 
     #[test]

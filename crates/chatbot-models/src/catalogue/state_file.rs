@@ -1,20 +1,17 @@
 //! What earlier runs learned about each model.
 
+use crate::lesson::Lessons;
 use chatbot_env::files;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, path::PathBuf};
 
 const FILE_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// The first release kept a `limit` here, which never expired. It is not read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(super) struct Learned {
-    /// From an overflow error.
-    pub limit: Option<usize>,
-    /// What the provider reported when `limit` was learned. If that changes, the limit is stale.
-    pub reported: Option<usize>,
-    /// The window that was set then. Setting another overrules the limit.
-    pub chosen: Option<usize>,
+    pub lessons: Lessons,
     /// Real tokens for each estimated one.
     pub ratio: Option<f64>,
 }

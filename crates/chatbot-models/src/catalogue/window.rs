@@ -28,10 +28,14 @@ pub enum WindowSource {
     BuiltInDefault,
     /// The model's name is of a family that we know.
     KnownModel,
-    /// Nothing tells us.
+    /// Nothing tells us, and the model is hosted.
+    HostedDefault,
+    /// Nothing tells us, and the server may cut a longer prompt without a word.
     CautiousDefault,
     /// The provider refused a larger request.
     Overflow,
+    /// The user's plan allows no larger request.
+    RateLimit,
 }
 
 impl fmt::Display for WindowSource {
@@ -43,6 +47,8 @@ impl fmt::Display for WindowSource {
             Self::BuiltInDefault => "the built-in model's default",
             Self::KnownModel => "known for this model",
             Self::CautiousDefault => "a cautious default; set --context-tokens",
+            Self::HostedDefault => "assumed of a hosted model",
+            Self::RateLimit => "the plan's tokens a minute",
             Self::Overflow => "learned from an overflow",
         })
     }

@@ -1,0 +1,103 @@
+//! Models, settings and spending as lines of text.
+
+use super::{output::Screen, spans::Style};
+use chatbot_engine::{SettingInForce, Spending, SpendingByModel};
+use chatbot_models::{ListedModel, ModelFacts};
+use serde_json::Value;
+use session_core::text;
+
+const NAME_CHARS: usize = 200;
+
+impl Screen {
+    pub fn list_models(&self, models: &[ListedModel]) {
+        if models.is_empty() {
+            self.notice("The provider lists no models.");
+        }
+        for ListedModel { name, facts, .. } in models {
+            let name = text::one_line(name, NAME_CHARS);
+            self.print(&[(&name, Style::PLAIN), (&facts_in_words(facts), Style::DIM)]);
+        }
+    }
+
+    pub fn list_settings(&self, settings: &[SettingInForce]) {
+        for SettingInForce { name, value, source, .. } in settings {
+            let setting = format!("{name:<16} {}", value_in_words(value));
+            self.print(&[(&setting, Style::PLAIN), (&format!("  ({source})"), Style::DIM)]);
+        }
+    }
+
+    pub fn list_spending(&self, report: &SpendingByModel) {
+        for (model, spending) in &report.models {
+            let model = if model.is_empty() { "(no model named)" } else { model };
+            self.say(&format!(
+                "{}: {}",
+                text::one_line(model, NAME_CHARS),
+                spending_in_words(spending)
+            ));
+        }
+        self.say(&format!("In all: {}", spending_in_words(&report.total)));
+    }
+}
+
+/// Each with the space that sets it off.
+fn facts_in_words(facts: &ModelFacts) -> String {
+    let mut words = String::new();
+    if let Some(tokens) = facts.context_tokens {
+        words += &format!("  {tokens} tokens");
+    }
+    if let Some(price) = facts.price {
+        words += &format!("  ${} in and ${} out for a million", price.input, price.output);
+    }
+    if facts.tools == Some(false) {
+        words += "  no tools";
+    }
+    if let Some(date) = &facts.shutdown_date {
+        words += &format!("  shuts down on {date}");
+    }
+    words
+}
+
+fn value_in_words(value: &Value) -> String {
+    match value {
+        Value::Null => "-".to_owned(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) if items.is_empty() => "-".to_owned(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(value_in_words)).join("; "),
+        Value::Object(learnt) if learnt.contains_key("until") => {
+            format!(
+                "{}, until {:.10}",
+                value_in_words(&value["text"]),
+                value_in_words(&value["until"])
+            )
+        }
+        other => other.to_string(),
+    }
+}
+
+pub fn spending_in_words(spending: &Spending) -> String {
+    let Spending { prompt_tokens, completion_tokens, cached_tokens, .. } = *spending;
+    let about = if spending.tokens_are_estimate { "an estimated " } else { "" };
+    let mut words = format!("{about}{prompt_tokens} tokens in, {completion_tokens} out");
+    if cached_tokens > 0 {
+        let percent = 100.0 * cached_tokens as f64 / prompt_tokens.max(cached_tokens) as f64;
+        words += &format!(", {cached_tokens} cached ({percent:.0}%)");
+    }
+
+    if let Some(cost) = spending.cost {
+        let decimals = if cost < 0.0001 {
+            6
+        } else if cost < 1.0 {
+            4
+        } else {
+            2
+        };
+        words += &format!(", ${cost:.decimals$}");
+        if spending.cost_is_estimate {
+            words += " (an estimate)";
+        }
+        if spending.cost_is_partial {
+            words += " for the models whose price is known";
+        }
+    }
+    words
+}

@@ -1,0 +1,79 @@
+//! Finds models for a user who has set none up, and tries a key before it is saved.
+
+use crate::{engine::Engine, error::Result};
+use chatbot_models::Model;
+use chatbot_providers::KnownProvider;
+use futures::future::join_all;
+use std::{path::PathBuf, time::Duration};
+
+const LOCAL_SERVERS: [&str; 2] = ["ollama", "lmstudio"];
+/// A server on this machine answers at once, or is not there.
+const LOOKING_TIME: Duration = Duration::from_secs(2);
+const MODEL_VARIABLE: &str = "OPENAI_MODEL";
+
+/// A model that could be used now.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct FoundModel {
+    /// Such as `ollama:qwen3`.
+    pub label: String,
+    /// How it was found, in words for the user.
+    pub reason: String,
+}
+
+impl Engine {
+    /// One model of each provider whose key is set, and of each local server that is running.
+    /// Nothing is sent to a hosted provider.
+    pub async fn find_models(&self) -> Vec<FoundModel> {
+        let mut found = Vec::new();
+        for known in KnownProvider::all() {
+            if let Some(model) = known.first_model
+                && self.setting(known.key_variable).is_some()
+            {
+                let label = format!("{}:{model}", known.name);
+                found.push(FoundModel { label, reason: format!("{} is set", known.key_variable) });
+            }
+        }
+        let running = join_all(LOCAL_SERVERS.map(|name| self.model_running_at(name))).await;
+        found.extend(running.into_iter().flatten());
+        found
+    }
+
+    async fn model_running_at(&self, provider: &str) -> Option<FoundModel> {
+        let server = self.model(&format!("{provider}:")).ok()?;
+        let listed =
+            tokio::time::timeout(LOOKING_TIME, server.provider_models()).await.ok()?.ok()?;
+        let label = listed.into_iter().find(|model| !model.name.contains("embed"))?.name;
+        Some(FoundModel { label, reason: format!("it is running at {}", server.address()) })
+    }
+
+    /// Asks the provider whose key this looks like whether it is good. A key that is refused gives
+    /// [`ErrorKind::Configuration`](crate::ErrorKind::Configuration); any other error says only that
+    /// it could not be tried.
+    pub async fn try_key(&self, key: &str) -> Result<()> {
+        let provider = self.providers().with_key(&self.config().providers, key);
+        let provider = provider.map_err(chatbot_models::Error::from)?;
+        Ok(Model::at_provider(provider, "", self.model_options())?.try_key().await?)
+    }
+
+    /// As [`Self::try_key`], for the key that a model would be asked with.
+    pub async fn try_key_of(&self, label: &str) -> Result<()> {
+        Ok(self.model(label)?.try_key().await?)
+    }
+
+    /// Saves a key in the home's `.env`, with a first model unless it is OpenAI's. Returns the
+    /// variable's name and the file's path.
+    pub fn save_key(&self, key: &str) -> Result<(&'static str, PathBuf)> {
+        let issuer = KnownProvider::issuer_of(key);
+        if let Some(KnownProvider { name, first_model: Some(model), .. }) = issuer {
+            self.save_model(&format!("{name}:{model}"))?;
+        }
+        let variable = issuer.map_or("OPENAI_API_KEY", |issuer| issuer.key_variable);
+        Ok((variable, self.save_setting(variable, key)?))
+    }
+
+    /// As [`Self::save_key`], for the label of the model that chats start with.
+    pub fn save_model(&self, label: &str) -> Result<(&'static str, PathBuf)> {
+        Ok((MODEL_VARIABLE, self.save_setting(MODEL_VARIABLE, label)?))
+    }
+}

@@ -1,0 +1,236 @@
+//! Tokens and money: what one reply took, and sums of that.
+
+use crate::{
+    context::tokens,
+    error::Result,
+    transcripts::{SessionKinds, Transcripts},
+};
+use chatbot_models::{Model, Price, Reply, ReplyEnding};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use session_core::{Message, SessionId, Usage, UsageDetails};
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::AddAssign,
+};
+
+/// What some calls to models took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct Spending {
+    /// The tokens that were sent.
+    pub prompt_tokens: u64,
+    /// Those that the models wrote.
+    pub completion_tokens: u64,
+    /// How many of those sent were read from a provider's cache.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cached_tokens: u64,
+    /// In US dollars, for the calls whose price is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+    /// Some of the cost is from a list of prices, and not from a provider's bill.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cost_is_estimate: bool,
+    /// Some calls have a price, and others have none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cost_is_partial: bool,
+    /// For some calls the provider counted no tokens, and we did.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tokens_are_estimate: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Spending {
+    pub(crate) fn of(usage: Option<Usage>, details: &UsageDetails) -> Self {
+        let mut tokens = usage.unwrap_or_default();
+        tokens += details.estimated_tokens.unwrap_or_default();
+        let costs = [details.cost, details.estimated_cost];
+        Self {
+            prompt_tokens: tokens.prompt_tokens,
+            completion_tokens: tokens.completion_tokens,
+            cached_tokens: details.cached_tokens,
+            cost: costs.into_iter().flatten().reduce(|sum, cost| sum + cost),
+            cost_is_estimate: details.estimated_cost.is_some(),
+            cost_is_partial: false,
+            tokens_are_estimate: details.estimated_tokens.is_some(),
+        }
+    }
+
+    fn of_message(message: &Message) -> Self {
+        Self::of(message.usage, &message.usage_details.as_deref().copied().unwrap_or_default())
+    }
+
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl AddAssign for Spending {
+    fn add_assign(&mut self, other: Self) {
+        let is_mixed =
+            !self.is_empty() && !other.is_empty() && self.cost.is_some() != other.cost.is_some();
+        self.prompt_tokens = self.prompt_tokens.saturating_add(other.prompt_tokens);
+        self.completion_tokens = self.completion_tokens.saturating_add(other.completion_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
+        self.cost = sum_of(self.cost, other.cost);
+        self.cost_is_estimate |= other.cost_is_estimate;
+        self.cost_is_partial |= other.cost_is_partial || is_mixed;
+        self.tokens_are_estimate |= other.tokens_are_estimate;
+    }
+}
+
+/// Rounded, so that no sum shows the noise of binary fractions.
+fn sum_of(one: Option<f64>, other: Option<f64>) -> Option<f64> {
+    let sum = [one, other].into_iter().flatten().reduce(|sum, cost| sum + cost)?;
+    Some((sum * 1e10).round() / 1e10)
+}
+
+/// What a reply took, with estimates where its provider said nothing. The price is that of today, so
+/// the cost is stored with the reply.
+pub(crate) fn details_of(reply: &Reply, model: &Model, estimated_prompt: usize) -> UsageDetails {
+    let mut details = reply.usage_details;
+    let counted = reply.usage.unwrap_or_default();
+    let arguments = reply.tool_calls.iter().map(|call| tokens::of_text(&call.arguments));
+    let written = (tokens::of_text(&reply.text) + arguments.sum::<usize>()) as u64;
+    // A reply that broke off may have had only its prompt counted.
+    let is_counted = reply.usage.is_some() && matches!(reply.ending, ReplyEnding::Finished);
+    if !is_counted && written > counted.completion_tokens {
+        let prompt_tokens = match reply.usage {
+            Some(_) => 0,
+            None => (estimated_prompt as f64 * model.token_ratio()) as u64,
+        };
+        let completion_tokens = written - counted.completion_tokens;
+        details.estimated_tokens = Some(Usage { prompt_tokens, completion_tokens });
+    }
+
+    let mut usage = counted;
+    usage += details.estimated_tokens.unwrap_or_default();
+    if details.cost.is_none()
+        && !is_default(&usage)
+        && let Some(price) = model.facts().price
+    {
+        details.estimated_cost = sum_of(Some(cost_of(usage, &details, price)), None);
+    }
+    details
+}
+
+fn cost_of(usage: Usage, details: &UsageDetails, price: Price) -> f64 {
+    let read = details.cached_tokens as f64;
+    let written = details.cache_write_tokens as f64;
+    let others = (usage.prompt_tokens as f64 - read - written).max(0.0);
+
+    let mut cost = others * price.input + usage.completion_tokens as f64 * price.output;
+    cost += read * price.cached_input.unwrap_or(price.input);
+    cost += written * price.cache_write.unwrap_or(price.input);
+    cost / 1e6
+}
+
+/// Adds to what a message is stored with. A summary may take several calls.
+pub(crate) fn charge(message: &mut Message, usage: Option<Usage>, details: &UsageDetails) {
+    if let Some(usage) = usage {
+        *message.usage.get_or_insert_default() += usage;
+    }
+    if is_default(details) {
+        return;
+    }
+    let total = message.usage_details.get_or_insert_default();
+    total.cached_tokens = total.cached_tokens.saturating_add(details.cached_tokens);
+    total.cache_write_tokens = total.cache_write_tokens.saturating_add(details.cache_write_tokens);
+    total.cost = sum_of(total.cost, details.cost);
+    total.estimated_cost = sum_of(total.estimated_cost, details.estimated_cost);
+    if let Some(tokens) = details.estimated_tokens {
+        *total.estimated_tokens.get_or_insert_default() += tokens;
+    }
+}
+
+/// What stored replies and summaries took.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SpendingByModel {
+    /// All together.
+    #[serde(flatten)]
+    pub total: Spending,
+    /// By each model's label.
+    pub models: BTreeMap<String, Spending>,
+}
+
+impl Transcripts {
+    /// What the user's chats have taken from `since` on, with their delegates and summaries. What a
+    /// fork has copied counts once, and a deleted chat no longer counts.
+    pub async fn spending(&self, since: Option<Timestamp>) -> Result<SpendingByModel> {
+        let mut report = SpendingByModel::default();
+        let mut counted = HashSet::new();
+        for session in self.sessions(SessionKinds::All, usize::MAX).await? {
+            if session.damage.is_some() || since.is_some_and(|since| session.updated_at < since) {
+                continue;
+            }
+            for entry in self.read_from(session.session_id, 0).await? {
+                let message = entry.message;
+                let spending = Spending::of_message(&message);
+                let time = message.time().unwrap_or(session.created_at);
+                if spending.is_empty() || since.is_some_and(|since| time < since) {
+                    continue;
+                }
+                if message.id.is_none() || counted.insert((message.id, time)) {
+                    report.total += spending;
+                    *report.models.entry(message.model.unwrap_or_default()).or_default() +=
+                        spending;
+                }
+            }
+        }
+        Ok(report)
+    }
+
+    /// What a session took with its delegates, and what its latest reply did.
+    pub(crate) async fn spending_of(&self, id: SessionId) -> Result<(Spending, Spending)> {
+        let mut total = Spending::default();
+        let mut latest = Spending::default();
+        let mut unread = vec![id];
+        let mut known = HashSet::from([id]);
+        while let Some(session) = unread.pop() {
+            let entries = match self.read_from(session, 0).await {
+                Err(_) if session != id => continue,
+                entries => entries?,
+            };
+            for entry in entries {
+                let spending = Spending::of_message(&entry.message);
+                total += spending;
+                if session == id && !spending.is_empty() {
+                    latest = spending;
+                }
+                unread.extend(entry.message.delegate_session.filter(|child| known.insert(*child)));
+            }
+        }
+        Ok((total, latest))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_token_has_its_own_price() {
+        let price = r#"{"input": 2, "cachedInput": 0.2, "cacheWrite": 2.5, "output": 10}"#;
+        let mut details = UsageDetails::default();
+        details.cached_tokens = 600_000;
+        details.cache_write_tokens = 200_000;
+        let usage = Usage { prompt_tokens: 1_000_000, completion_tokens: 100_000 };
+        assert_eq!(cost_of(usage, &details, serde_json::from_str(price).unwrap()), 2.02);
+    }
+
+    #[test]
+    fn a_sum_says_when_only_part_of_it_has_a_price() {
+        let unpriced = Spending { prompt_tokens: 1, ..Spending::default() };
+        let mut sum = Spending::default();
+        sum += Spending { cost: Some(0.1), ..unpriced };
+        sum += Spending { cost: Some(0.2), ..unpriced };
+        assert_eq!((sum.cost, sum.cost_is_partial), (Some(0.3), false));
+        sum += unpriced;
+        assert_eq!((sum.cost, sum.cost_is_partial), (Some(0.3), true));
+    }
+}

@@ -1,0 +1,198 @@
+//! One attempt at a provider, in any format: builds the request, sends it and reads the reply.
+
+use super::{trimming, wire_format::WireFormat};
+use crate::{
+    backend::{Backend, BoxFuture, ListedModel},
+    catalogue::{CatalogueEntry, WindowSource},
+    dialect::Dialect,
+    event::{EventSink, ModelEvent},
+    failure::{Failure, Sent, lesson_in},
+    http::{Delivery, Endpoint},
+    lesson::{self, Lesson},
+    options::ModelOptions,
+    quirk::Quirk,
+    request::Request,
+};
+use chatbot_providers::Api;
+use reqwest::header::HeaderMap;
+use serde_json::value::RawValue;
+use std::sync::Arc;
+
+pub(super) struct Remote {
+    endpoint: Endpoint,
+    model: String,
+    entry: Arc<CatalogueEntry>,
+    format_of: fn(Api) -> &'static dyn WireFormat,
+    streams: bool,
+}
+
+impl Remote {
+    pub fn new(
+        endpoint: Endpoint,
+        model: &str,
+        entry: Arc<CatalogueEntry>,
+        format_of: fn(Api) -> &'static dyn WireFormat,
+        options: &ModelOptions,
+    ) -> Self {
+        Self { endpoint, model: model.to_owned(), entry, format_of, streams: options.streams }
+    }
+
+    fn format(&self) -> &'static dyn WireFormat {
+        (self.format_of)(self.entry.facts().api.unwrap_or(Api::Chat))
+    }
+
+    fn headers(&self) -> HeaderMap {
+        self.format().headers(&self.endpoint.provider)
+    }
+
+    fn dialect(&self) -> Dialect {
+        let provider = &self.endpoint.provider;
+        let facts = self.entry.facts();
+        let api = facts.api.unwrap_or(Api::Chat);
+
+        let mut quirks = (self.format_of)(api).quirks(provider, &self.model);
+        for (is_lacking, quirk) in [
+            (!self.streams, Quirk::NoStreaming),
+            (facts.images == Some(false), Quirk::NoImages),
+            (facts.tools == Some(false), Quirk::NoTools),
+            (facts.adaptive_thinking == Some(false), Quirk::NoAdaptiveThinking),
+        ] {
+            if is_lacking {
+                quirks.push(quirk);
+            }
+        }
+        let window = self.entry.window();
+        let is_true = matches!(
+            window.source,
+            WindowSource::Reported | WindowSource::KnownModel | WindowSource::Overflow
+        );
+        Dialect {
+            true_window: is_true.then_some(window.tokens),
+            model: self.model.clone(),
+            address: provider.address(),
+            api,
+            is_api_configured: self.entry.configured.api.is_some(),
+            facts,
+            quirks,
+            lessons: self.entry.lessons(),
+        }
+    }
+
+    async fn attempt(
+        &self,
+        request: &Request<'_>,
+        emit: &mut EventSink<'_>,
+    ) -> Result<(), Failure> {
+        if self.format().needs_report() {
+            self.update_report(emit).await;
+        }
+        // A copy, so that a refusal is judged by what this request held, whatever others learn.
+        let dialect = self.dialect();
+        let prompt = trimming::acceptable(request.prompt, &dialect, emit);
+        let mut request = Request { prompt: &prompt, ..*request };
+        request.schema = request
+            .schema
+            .filter(|schema| !dialect.lessons.contains(&lesson::about_schema(schema)));
+
+        let Err(mut failure) = self.send(&request, &dialect, emit).await else {
+            // The model is loaded now, so its window can be told.
+            if self.endpoint.loads_on_demand() || self.entry.report().is_some() {
+                self.update_report(emit).await;
+            }
+            return Ok(());
+        };
+        failure.lesson = self.lesson_in(&failure, &request, &dialect).map(Box::new);
+        Err(failure)
+    }
+
+    async fn send(
+        &self,
+        request: &Request<'_>,
+        dialect: &Dialect,
+        emit: &mut EventSink<'_>,
+    ) -> Result<(), Failure> {
+        let format = (self.format_of)(dialect.api);
+        let body = format.body(request, dialect).map_err(unwritable)?;
+        let mut reader = format.reader(dialect);
+        let delivery =
+            if dialect.has(Quirk::NoStreaming) { Delivery::Whole } else { Delivery::Streamed };
+
+        if delivery == Delivery::Whole && dialect.api == Api::Chat {
+            let body = RawValue::from_string(body).map_err(unwritable)?;
+            let sent = async { self.endpoint.openai.chat().create_byot(&body).await };
+            return self.endpoint.whole_reply(sent, &mut *reader, emit).await;
+        }
+        let mut headers = format.headers(&self.endpoint.provider);
+        format.add_headers(request, dialect, &mut headers);
+        self.endpoint.post(format.path(), headers, body, delivery, &mut *reader, emit).await
+    }
+
+    /// The body is built anew, so that a request that passes need not keep a copy.
+    fn lesson_in(
+        &self,
+        failure: &Failure,
+        request: &Request<'_>,
+        dialect: &Dialect,
+    ) -> Option<Lesson> {
+        let body = (self.format_of)(dialect.api).body(request, dialect).ok()?;
+        let body = serde_json::from_str(&body).ok()?;
+        lesson_in(
+            failure,
+            &Sent { body: &body, prompt: request.prompt, schema: request.schema, dialect },
+        )
+    }
+
+    async fn update_report(&self, emit: &mut EventSink<'_>) {
+        // OpenAI's own list names no limits.
+        if !self.entry.wants_report() || self.endpoint.provider.is_at("api.openai.com") {
+            return;
+        }
+        self.entry.record_report(self.endpoint.report_on(&self.model, &self.headers()).await);
+
+        if let Some(served) = self.entry.served_below_chosen()
+            && let Some(chosen) = self.entry.configured.context_tokens
+        {
+            emit(ModelEvent::Warning(format!(
+                "{} is loaded with a window of {served} tokens, not {chosen}, so less is sent. \
+                 For Ollama, start it with OLLAMA_CONTEXT_LENGTH={chosen}, or set num_ctx in the \
+                 Modelfile; in LM Studio, load the model with that context length.",
+                self.model
+            )));
+        }
+    }
+}
+
+fn unwritable(error: serde_json::Error) -> Failure {
+    Failure::new(format!("the request cannot be written as JSON: {error}"))
+}
+
+impl Backend for Remote {
+    fn complete<'a>(
+        &'a self,
+        request: &'a Request<'a>,
+        emit: &'a mut EventSink<'_>,
+    ) -> BoxFuture<'a, Result<(), Failure>> {
+        Box::pin(self.attempt(request, emit))
+    }
+
+    fn takes_tools(&self) -> bool {
+        !self.dialect().has(Quirk::NoTools)
+    }
+
+    fn list_models(&self) -> BoxFuture<'_, Result<Vec<ListedModel>, Failure>> {
+        Box::pin(async { self.endpoint.list_models(&self.headers()).await })
+    }
+
+    fn try_key(&self) -> BoxFuture<'_, Result<(), Failure>> {
+        Box::pin(async { self.endpoint.try_key(&self.headers()).await })
+    }
+
+    fn ask_for_facts<'a>(&'a self, emit: &'a mut EventSink<'_>) -> BoxFuture<'a, ()> {
+        Box::pin(async {
+            // A window that was chosen stands, unless the server would cut the prompt in silence.
+            if self.entry.configured.context_tokens.is_none() || self.endpoint.loads_on_demand() {
+                self.update_report(emit).await;
+            }
+        })
+    }
+}
