@@ -17,6 +17,9 @@ const DEFAULT_TOOLS: &str = "echo count sleep crash env big grow cancelled pid a
 /// - `tools=A B`: it lists these tools.
 /// - `many=N`: it lists N tools.
 /// - `endless`: its list of tools has no last page.
+/// - `instructions=TEXT`: it says this about its tools.
+/// - `tool=JSON`: it lists this tool too.
+/// - `result=JSON`: a tool with no behaviour of its own gives this.
 /// - `log=PATH`: `crash` adds a line to this file.
 #[derive(Default)]
 pub struct Fake {
@@ -48,6 +51,10 @@ impl Fake {
     /// The value of a flag of the form `name=value`.
     pub fn value(&self, name: &str) -> Option<&str> {
         self.flags.iter().find_map(|flag| flag.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    fn json(&self, name: &str) -> Option<Value> {
+        Some(serde_json::from_str(self.value(name)?).unwrap())
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -88,6 +95,7 @@ impl Fake {
                 "protocolVersion": "2024-11-05",
                 "capabilities": capabilities(),
                 "serverInfo": {"name": "fake", "version": "1"},
+                "instructions": self.value("instructions"),
             }),
             "server/discover" if self.has("modern") => json!({
                 "supportedVersions": ["2026-07-28"],
@@ -123,6 +131,7 @@ impl Fake {
 
         let names = self.value("tools").unwrap_or(DEFAULT_TOOLS);
         let mut tools: Vec<_> = names.split(' ').map(describe_tool).collect();
+        tools.extend(self.json("tool"));
         if self.state().has_grown {
             tools.push(describe_tool("extra"));
         }
@@ -154,7 +163,9 @@ impl Fake {
                 let image = json!({"type": "image", "mimeType": "image/png", "data": "AAAA"});
                 json!({"content": [{"type": "hologram"}, image]})
             }
-            name => text_result(arguments["text"].as_str().unwrap_or(name)),
+            name => self
+                .json("result")
+                .unwrap_or_else(|| text_result(arguments["text"].as_str().unwrap_or(name))),
         }
     }
 

@@ -1,7 +1,14 @@
-//! A scripted OpenAI-compatible provider. It rejects whatever a strict real one would.
+//! A scripted provider. It rejects whatever a strict real one would.
+//!
+//! Tests write scripts, and read requests, in the shape of Chat Completions. When the client speaks
+//! another format, both are translated, and the official SDKs check what was sent each way.
 
+mod messages;
+mod reply;
 mod request;
+mod responses;
 mod script;
+mod sdk_check;
 mod server;
 mod strict;
 

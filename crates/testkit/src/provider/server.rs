@@ -1,10 +1,10 @@
 //! The provider's server, and its record of what it was asked.
 
-use super::{script::Script, strict};
+use super::{messages, reply::Reply, responses, script::Script, sdk_check, strict};
 use crate::http::{self, Message, Server, respond};
 use serde_json::{Value, json};
 use std::{
-    collections::VecDeque,
+    collections::{HashMap, VecDeque},
     io::{Read, Write},
     net::TcpStream,
     panic::{AssertUnwindSafe, catch_unwind},
@@ -23,6 +23,38 @@ struct State {
     requests: Vec<Message>,
     rejections: Vec<String>,
     window: Option<u64>,
+    /// What GET gives, by the path with its query.
+    pages: HashMap<String, Value>,
+    /// Those in the other two formats, for their SDKs to check.
+    exchanges: Vec<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Chat,
+    Responses,
+    Messages,
+}
+
+impl Format {
+    fn of(request: &Message) -> Option<Self> {
+        let routes = [
+            ("/chat/completions", Self::Chat),
+            ("/responses", Self::Responses),
+            ("/messages", Self::Messages),
+        ];
+        let (_, format) = routes.into_iter().find(|(route, _)| request.path().contains(route))?;
+        Some(format)
+    }
+}
+
+/// A request's body in the shape of Chat Completions.
+fn as_chat(request: &Message) -> Value {
+    match Format::of(request) {
+        Some(Format::Responses) => responses::as_chat(&request.json()),
+        Some(Format::Messages) => messages::as_chat(&request.json()),
+        _ => request.json(),
+    }
 }
 
 impl Provider {
@@ -41,7 +73,7 @@ impl Provider {
         let shared_state = state.clone();
         let server = Server::start(0, move |request, stream| {
             let script = if request.method() == "GET" {
-                list_models(&shared_state)
+                get_page(&shared_state, &request)
             } else {
                 choose_script(&shared_state, request, &answer)
             };
@@ -59,19 +91,24 @@ impl Provider {
         self.state().window = Some(tokens);
     }
 
+    /// Makes GET give `page` at a path, such as `/api/ps`. The path includes any query.
+    pub fn serve(&self, path: &str, page: Value) {
+        self.state().pages.insert(path.to_owned(), page);
+    }
+
     /// Its base URL.
     pub fn url(&self) -> String {
         format!("{}/v1", self.server.origin())
     }
 
-    /// Takes the requests so far, with their headers.
+    /// Takes the requests so far, as they were sent.
     pub fn take_requests(&self) -> Vec<Message> {
         std::mem::take(&mut self.state().requests)
     }
 
     /// The bodies of the requests so far.
     pub fn bodies(&self) -> Vec<Value> {
-        self.state().requests.iter().map(Message::json).collect()
+        self.state().requests.iter().map(as_chat).collect()
     }
 
     /// How many requests there have been, apart from those for the list of models.
@@ -82,7 +119,7 @@ impl Provider {
     /// The body of the latest request.
     #[track_caller]
     pub fn last(&self) -> Value {
-        let body = self.state().requests.last().map(Message::json);
+        let body = self.state().requests.last().map(as_chat);
         body.expect("a request was made")
     }
 }
@@ -92,12 +129,19 @@ impl Drop for Provider {
         if std::thread::panicking() {
             return;
         }
-        let rejections = std::mem::take(&mut self.state().rejections);
+        let mut rejections = std::mem::take(&mut self.state().rejections);
+        rejections.extend(self.state().exchanges.iter().filter_map(sdk_check::fault_in));
         assert!(rejections.is_empty(), "{rejections:#?}");
     }
 }
 
-fn list_models(state: &Mutex<State>) -> Script {
+fn get_page(state: &Mutex<State>, request: &Message) -> Script {
+    if let Some(page) = state.lock().unwrap().pages.get(request.path()) {
+        return Script::Status(200, http::JSON, page.to_string());
+    }
+    if !request.path().contains("/models") || request.path().starts_with("/api/") {
+        return Script::error(404, "no such page");
+    }
     let window = state.lock().unwrap().window;
     let models = json!({"data": [{"id": "small", "meta": {"n_ctx": window}}, {"id": "large"}]});
     Script::Status(200, http::JSON, models.to_string())
@@ -108,18 +152,69 @@ fn choose_script(
     request: Message,
     answer: &dyn Fn(&Value) -> Script,
 ) -> Script {
-    let body = request.json();
-    let is_chat = request.path().contains("/chat/completions");
-    state.lock().unwrap().requests.push(request);
+    let body = as_chat(&request);
+    state.lock().unwrap().requests.push(request.clone());
 
-    if is_chat && let Err(cause) = strict::check(&body) {
-        return reject(state, &body, cause);
+    if let Err(cause) = check(&request, &body) {
+        return reject(state, &request.json(), cause);
     }
     // A panic on this thread would only drop the connection, and the test might not notice.
-    match catch_unwind(AssertUnwindSafe(|| answer(&body))) {
-        Ok(script) => script,
-        Err(_) => reject(state, &body, "the test's answer panicked"),
+    let Ok(script) = catch_unwind(AssertUnwindSafe(|| answer(&body))) else {
+        return reject(state, &body, "the test's answer panicked");
+    };
+    match Format::of(&request) {
+        None | Some(Format::Chat) => script,
+        Some(format) => translate(state, &request, format, script),
     }
+}
+
+fn check(request: &Message, as_chat: &Value) -> strict::Verdict {
+    match Format::of(request) {
+        None => return Ok(()),
+        Some(Format::Chat) => {}
+        Some(Format::Responses) => responses::check(&request.json())?,
+        Some(Format::Messages) => messages::check(request)?,
+    }
+    strict::check(as_chat)
+}
+
+/// The script in the request's format. An error or a whole body goes out as it is.
+fn translate(
+    state: &Mutex<State>,
+    request: &Message,
+    format: Format,
+    mut script: Script,
+) -> Script {
+    let is_responses = format == Format::Responses;
+    let mut exchange = json!({
+        "api": if is_responses { "responses" } else { "anthropic" },
+        "request": request.json(),
+        "beta": !request.header("anthropic-beta").is_empty(),
+    });
+
+    if let Script::Stream(pieces) | Script::Stall(pieces) = &mut script {
+        let reply = Reply::read(pieces);
+        if reply.finish_reason.is_some() {
+            exchange["expected"] = reply.expected();
+        }
+        if exchange["request"]["stream"] == true {
+            let events =
+                if is_responses { responses::events(&reply) } else { messages::events(&reply) };
+            *pieces = events.iter().map(named_event).collect();
+            exchange["response"] = pieces.concat().into();
+        } else {
+            let body =
+                if is_responses { responses::whole(&reply) } else { messages::whole(&reply) };
+            exchange["response"] = body.to_string().into();
+            script = Script::Status(200, http::JSON, body.to_string());
+        }
+    }
+    state.lock().unwrap().exchanges.push(exchange);
+    script
+}
+
+fn named_event(event: &Value) -> String {
+    format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
 }
 
 fn reject(state: &Mutex<State>, body: &Value, cause: &str) -> Script {

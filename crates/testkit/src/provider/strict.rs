@@ -17,7 +17,7 @@ const BAD_TOOL_NAMES: &str = "bad tool names";
 const INCOMPLETE_SCHEMA: &str = "a schema lacks properties or items";
 
 /// The error is the rule that was broken.
-type Verdict = Result<(), &'static str>;
+pub(super) type Verdict = Result<(), &'static str>;
 
 /// Whether a strict provider would take this chat request.
 pub(super) fn check(body: &Value) -> Verdict {
@@ -34,7 +34,7 @@ pub(super) fn check(body: &Value) -> Verdict {
     check_tools(body)
 }
 
-fn require(holds: bool, rule: &'static str) -> Verdict {
+pub(super) fn require(holds: bool, rule: &'static str) -> Verdict {
     if holds { Ok(()) } else { Err(rule) }
 }
 
