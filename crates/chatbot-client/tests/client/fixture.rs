@@ -16,6 +16,11 @@ pub const MODEL_STATE_FILE: &str = "state/models.json";
 
 pub const DECLINED_RECALL_FILE: &str = "state/declined-recall";
 
+/// The values of a provider's `api`.
+pub const FORMATS: [&str; 3] = ["chat", "responses", "anthropic"];
+/// It starts as a PNG does, which is all that the client looks at.
+pub const PNG: &[u8] = b"\x89PNG";
+
 /// A home and a scripted provider to run the client with.
 pub struct ClientFixture {
     pub home: Home,
@@ -75,6 +80,33 @@ impl ClientFixture {
 
     pub fn configure(&self, config: Value) {
         self.home.write("config.json", config.to_string());
+    }
+
+    /// Has the default endpoint speak that format, beside the rest of `config`.
+    pub fn speaking(self, api: &str, mut config: Value) -> Self {
+        // Shown only if the test fails.
+        println!("in the format {api}");
+        config["providers"]["openai"]["api"] = api.into();
+        self.configure(config);
+        self
+    }
+
+    /// Puts a provider that we know by name, such as `ollama`, at the scripted one's address.
+    pub fn standing_in_for(self, name: &str) -> Self {
+        self.configure(json!({"providers": {name: {"baseUrl": self.provider.url()}}}));
+        self
+    }
+
+    /// A configuration for the first run, which must not look at whatever this machine runs.
+    pub fn with_no_local_server(&self) -> Value {
+        let nowhere = json!({"baseUrl": self.provider.url().replace("/v1", "/api/none")});
+        json!({"providers": {"ollama": nowhere, "lmstudio": nowhere}})
+    }
+
+    /// The body of the last request as it was sent. It takes the requests so far.
+    #[track_caller]
+    pub fn take_last_body(&self) -> Value {
+        self.provider.take_requests().pop().expect("a request was made").json()
     }
 
     pub fn session_count(&self) -> usize {

@@ -106,6 +106,7 @@ fn what_cannot_run_here_is_refused_by_name() {
 #[test]
 fn the_first_run_offers_it_and_remembers_the_choice() {
     let client = ClientFixture::new();
+    client.configure(client.with_no_local_server());
     let mut terminal = Pty::spawn(client.bare_command(&[]).env("HF_HUB_OFFLINE", "1"));
     terminal.expect("but small");
     terminal.expect("Your choice:");

@@ -1,9 +1,12 @@
 //! The real client with its real server. Only the model provider is scripted.
 
 mod agents;
+mod budget;
+mod catalogue;
 mod chat;
 mod first_start;
 mod fixture;
+mod formats;
 mod limits;
 #[cfg(feature = "local")]
 mod local;
@@ -11,6 +14,11 @@ mod memory;
 mod providers;
 mod recalling;
 mod reference;
+mod refusals;
 mod remembering;
+mod replies;
+mod reports;
+mod setup;
 mod shared;
 mod terminal;
+mod tool_results;

@@ -1,10 +1,7 @@
 //! The chat in a real pseudo-terminal.
 
-use crate::fixture::{
-    ClientFixture, assert_contains, assert_ends_with, assert_lacks, assert_starts_with, fake_server,
-};
+use crate::fixture::{ClientFixture, assert_contains, assert_lacks, fake_server};
 use serde_json::json;
-use std::os::unix::fs::PermissionsExt;
 use testkit::provider::{Script, words};
 
 const CTRL_C: &str = "\x03";
@@ -171,27 +168,4 @@ fn the_picker_filters_and_the_resume_shows_the_last_turns() {
     terminal.enter("stop");
     assert_eq!(terminal.finish(), 0);
     assert_eq!(client.sent("user"), ["Rose care", "and then?"]);
-}
-
-#[test]
-fn the_first_run_asks_hides_the_key_and_saves_it() {
-    let client = ClientFixture::new();
-    let url = client.provider.url();
-    for (answer, variable) in [("sk-typed-secret", "OPENAI_API_KEY"), (&url, "OPENAI_BASE_URL")] {
-        let path = client.home.write(".env", "# mine\nOPENAI_API_KEY=\n");
-        // A key selects OpenAI's own endpoint. The proxy keeps any request to it on this machine.
-        let mut command = client.bare_command(&[]);
-        let mut terminal = client.terminal_for(command.env("HTTPS_PROXY", url.replace("/v1", "")));
-
-        terminal.expect("Your choice:");
-        terminal.press(&format!("{answer}\r"));
-        terminal.enter("quit");
-        assert_eq!(terminal.finish(), 0);
-
-        assert_lacks(&terminal.raw(), "secret");
-        let saved = client.home.read(".env");
-        assert_starts_with(&saved, "# mine\n");
-        assert_ends_with(&saved, &format!("{variable}={answer}\n"));
-        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    }
 }
