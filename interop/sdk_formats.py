@@ -10,7 +10,7 @@ import functools
 import json
 import sys
 import types
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, NotRequired, Required, Union, get_args, get_origin
 
 import anthropic
 import httpx2
@@ -18,7 +18,7 @@ import openai
 from anthropic.types import message_create_params
 from anthropic.types.beta import message_create_params as beta_create_params
 from openai.types.responses import response_create_params
-from typing_extensions import NotRequired, Required, get_type_hints, is_typeddict
+from typing_extensions import get_type_hints, is_typeddict
 
 LISTS = (list, collections.abc.Iterable, collections.abc.Sequence)
 

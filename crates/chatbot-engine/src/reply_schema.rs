@@ -32,9 +32,8 @@ impl ReplySchema {
         // The usual loader would read any file that the schema names.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
         let mut schemas = Schemas::new();
-        let added = compiler.add_resource(ADDRESS, json.clone());
-        let root = added.and_then(|()| compiler.compile(ADDRESS, &mut schemas));
-        let root = root.map_err(|cause| unusable(format_args!("{cause:#}")))?;
+        compiler.add_resource(ADDRESS, json.clone()).map_err(unusable)?;
+        let root = compiler.compile(ADDRESS, &mut schemas).map_err(unusable)?;
         Ok(Self(Arc::new(Compiled { json, schemas, root })))
     }
 
@@ -95,7 +94,7 @@ fn without_fence(reply: &str) -> &str {
 }
 
 fn unusable(cause: impl fmt::Display) -> Error {
-    let cause = text::one_line(&cause.to_string(), FAULT_CHARS);
+    let cause = text::one_line(&format!("{cause:#}"), FAULT_CHARS);
     Error::new(ErrorKind::Configuration, format!("cannot use the schema: {cause}"))
 }
 

@@ -42,12 +42,8 @@ impl Compaction {
 
         let summary_tokens = summary_budget(plan.budget);
         let reserved = summary_tokens + tokens::of_text(INSTRUCTIONS) + FRAME_TOKENS;
-        let part_tokens = plan
-            .budget
-            .request
-            .saturating_sub(reserved)
-            .min(MOST_PART_TOKENS)
-            .max(LEAST_PART_TOKENS);
+        let part_tokens =
+            plan.budget.request.saturating_sub(reserved).clamp(LEAST_PART_TOKENS, MOST_PART_TOKENS);
         let parts = newest_parts(folded, part_tokens);
         Some(Self { parts, first_kept: first_kept.key().into_owned(), origin, summary_tokens })
     }

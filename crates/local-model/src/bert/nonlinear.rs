@@ -9,7 +9,7 @@ const PARTS: usize = 16;
 
 /// Of formula 7.1.28 in Abramowitz and Stegun, highest power first.
 const ERF_COEFFICIENTS: [f32; 7] =
-    [4.306_38e-5, 2.765_672e-4, 1.520_143e-4, 9.270_527e-3, 4.228_201_2e-2, 7.052_308e-2, 1.0];
+    [4.306_38e-5, 2.765_672e-4, 1.520_143e-4, 9.270_527e-3, 4.228_201e-2, 7.052_308e-2, 1.0];
 /// Of Taylor's series, highest power first.
 const EXP_COEFFICIENTS: [f32; 7] = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
 /// Adding this leaves a number's nearest integer in its lowest bits.
