@@ -5,6 +5,8 @@ use std::{fmt, str::FromStr};
 use uuid::Uuid;
 
 const USER_NAME_BYTES: usize = 64;
+/// The first half of every draft's id.
+const DRAFT_HALF: u64 = 0x6472_6166_7400_4000;
 
 /// Text that cannot name a session or a user.
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +37,17 @@ impl SessionId {
     /// A new id, unlike any other.
     pub fn random() -> Self {
         Self(Uuid::new_v4())
+    }
+
+    /// A new id for a draft: a session that is being filled, and is in no listing until it is whole.
+    pub fn random_draft() -> Self {
+        let (_, random_half) = Uuid::new_v4().as_u64_pair();
+        Self(Uuid::from_u64_pair(DRAFT_HALF, random_half))
+    }
+
+    /// Whether it is a draft's.
+    pub fn is_draft(self) -> bool {
+        self.0.as_u64_pair().0 == DRAFT_HALF
     }
 
     /// The same id for the same `origin`, so that a repeated import finds its earlier copy.

@@ -54,6 +54,7 @@ impl Draft {
             "name" => read_string(&mut message.name, value),
             "author" => read_string(&mut message.author, value),
             "model" => read_string(&mut message.model, value),
+            "endpoint" => read_string(&mut message.endpoint, value),
             "toolCallId" => read_string(&mut message.tool_call_id, value),
             "toolCalls" => read_typed(&mut message.tool_calls, value),
             "attachments" => read_typed(&mut message.attachments, value),

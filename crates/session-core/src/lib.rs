@@ -17,6 +17,7 @@
 #![warn(missing_docs)]
 
 pub mod arguments;
+pub mod erasure;
 mod error_code;
 mod id;
 mod lenient;

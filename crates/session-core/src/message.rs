@@ -203,6 +203,9 @@ pub struct Message {
     /// The model that wrote it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// The address of the endpoint that wrote it, without any secret.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub endpoint: Option<String>,
     /// What writing it took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
@@ -246,6 +249,16 @@ impl Message {
             self.name = Some(author.to_owned());
         }
         self.author = Some(author.to_owned());
+    }
+
+    /// The name to show it under, if it has more than its role. On a shared server that is its
+    /// token's, since anyone can send any `name`.
+    pub fn speaker(&self) -> Option<&str> {
+        match (&self.author, self.role) {
+            (None, _) | (_, Role::Tool) => self.name.as_deref(),
+            (Some(author), Role::User) => Some(author),
+            (Some(_), Role::Assistant | Role::System) => None,
+        }
     }
 
     /// Gives the message an id and a time, where it has none.

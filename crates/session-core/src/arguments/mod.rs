@@ -16,6 +16,7 @@
 //! A time is text, because the server also takes a date: `2026-03-01T09:30:00Z` or `2026-03-01`.
 
 mod classic;
+mod erasure;
 mod memory;
 mod messages;
 mod sessions;
@@ -24,9 +25,11 @@ mod tool;
 pub use classic::{
     AddMessage, AddSystemNote, EndSession, GetTranscript, ListSessions, StartSession,
 };
+pub use erasure::{ForgetText, PreviewErasure};
 pub use memory::{EmbedMessages, ForgetMemory, ListMemories, Recall, RecallDetails, Remember};
 pub use messages::{AppendMessages, ForgetMessage, ReadContext, ReadMessages, SearchMessages};
 pub use sessions::{
     BrowseSessions, DeleteSession, ForkSession, ImportSession, RenameSession, SetSessionAgent,
+    StartDraft,
 };
 pub use tool::ToolArguments;

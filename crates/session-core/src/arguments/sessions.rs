@@ -124,17 +124,48 @@ pub struct ImportSession {
     /// When it was last used. Default: when it began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub updated_at: Option<String>,
+    /// A draft from [`StartDraft`], whose messages the session is made with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub draft_id: Option<SessionId>,
 }
 
 impl ImportSession {
     /// The arguments, with no option set.
     pub fn new(id: SessionId) -> Self {
-        Self { id, title: None, agent: None, parent: None, created_at: None, updated_at: None }
+        Self {
+            id,
+            title: None,
+            agent: None,
+            parent: None,
+            created_at: None,
+            updated_at: None,
+            draft_id: None,
+        }
     }
 }
 
 impl ToolArguments for ImportSession {
     const TOOL: &'static str = "import_session";
+}
+
+/// Starts a draft: a session that takes appends, and is in no listing until [`ImportSession`] names
+/// it. The answer has its id under `draftId`, unless the session is there already.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StartDraft {
+    /// The id that the session is to get.
+    pub id: SessionId,
+}
+
+impl StartDraft {
+    /// The arguments, all of which are required.
+    pub fn new(id: SessionId) -> Self {
+        Self { id }
+    }
+}
+
+impl ToolArguments for StartDraft {
+    const TOOL: &'static str = "start_draft";
 }
 
 /// Deletes a session for good, with the sessions that it delegated.
