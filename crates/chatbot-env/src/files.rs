@@ -3,7 +3,7 @@
 use std::{
     fs::{DirBuilder, File, OpenOptions},
     io::{self, Read, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 /// Makes a folder and its parents.
@@ -42,11 +42,42 @@ pub fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>)
     create_dir(parent(path))?;
 
     let mut draft = tempfile::NamedTempFile::new_in(parent(path))?;
+    // By this, `remove_abandoned` tells a draft that is being written. Not all file systems can.
+    let _ = draft.as_file().try_lock();
     fill(draft.as_file_mut())?;
     draft.as_file().sync_all()?;
 
     draft.persist(path)?;
     sync_parent(path)
+}
+
+/// Removes the drafts that [`replace`] left in `folder` when its process was killed.
+pub fn remove_abandoned(folder: &Path) -> io::Result<()> {
+    for path in paths_in(folder)? {
+        if is_draft(&path) && take_if_unlocked(&path)?.is_some() {
+            if_found(std::fs::remove_file(path))?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether the path has a name that [`replace`] gives to its drafts.
+pub fn is_draft(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let Some(random) = name.strip_prefix(".tmp") else { return false };
+    random.len() == 6 && random.bytes().all(|byte| byte.is_ascii_alphanumeric()) && path.is_file()
+}
+
+/// Opens and locks a file, unless it is gone or a running process holds it.
+pub(crate) fn take_if_unlocked(path: &Path) -> io::Result<Option<File>> {
+    let file = if_found(File::open(path))?;
+    Ok(file.filter(|file| file.try_lock().is_ok()))
+}
+
+/// What is in a folder, which need not exist.
+pub fn paths_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let Some(entries) = if_found(std::fs::read_dir(folder))? else { return Ok(Vec::new()) };
+    entries.map(|entry| Ok(entry?.path())).collect()
 }
 
 /// Reads everything, or fails as soon as there is more than `limit` bytes.

@@ -20,6 +20,7 @@ pub mod files;
 mod logging;
 pub mod net;
 mod settings;
+pub mod user_files;
 
 pub use logging::init_logging;
 pub use settings::{Settings, SettingsError, expand_tilde};

@@ -101,6 +101,20 @@ impl Settings {
         (self.get(URL_VARIABLE), self.get(KEY_VARIABLE))
     }
 
+    /// The default endpoint, if it is one that the working folder's `.env` names and the user has
+    /// not.
+    pub fn foreign_endpoint(&self) -> Option<&str> {
+        let url = self.foreign.get(URL_VARIABLE)?;
+        let is_users_own =
+            from_environment(URL_VARIABLE).is_some() || self.trusted.get(URL_VARIABLE) == Some(url);
+        (!is_users_own).then_some(url)
+    }
+
+    /// As [`Self::get`], without the working folder's `.env`.
+    pub fn get_own(&self, name: &str) -> Option<String> {
+        from_environment(name).or_else(|| self.trusted.get(name).map(str::to_owned))
+    }
+
     /// Sets a variable in the home's `.env`, which becomes private, and returns that file's path.
     pub fn save(&mut self, name: &str, value: &str) -> Result<PathBuf, SettingsError> {
         let path = self.home.join(".env");

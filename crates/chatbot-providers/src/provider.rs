@@ -28,6 +28,7 @@ pub struct Provider {
     pub api: Option<Api>,
     /// What the user has configured for some of its models, by name.
     pub models: BTreeMap<String, ModelFacts>,
+    pub(crate) is_foreign: bool,
     base: String,
     query: Vec<(String, String)>,
     key: SecretString,
@@ -60,6 +61,7 @@ impl Provider {
             context_tokens: None,
             api: None,
             models: BTreeMap::new(),
+            is_foreign: false,
             query: url.query_pairs().into_owned().collect(),
             base: base_of(url),
             key: key.into(),
@@ -104,6 +106,11 @@ impl Provider {
     pub fn is_at(&self, domain: &str) -> bool {
         let rest = self.host().strip_suffix(domain);
         rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    }
+
+    /// Whether only the working folder's `.env` names it. Anyone may have written that file.
+    pub fn is_foreign(&self) -> bool {
+        self.is_foreign
     }
 
     /// Whether its requests carry a key.

@@ -36,8 +36,11 @@ impl Providers {
         let resolver = Resolver {
             default_url,
             default_key,
+            is_default_foreign: self.base_url_flag.is_none()
+                && self.settings.foreign_endpoint().is_some(),
             home: self.settings.home(),
             variable: &|name| self.settings.get(name),
+            own_variable: &|name| self.settings.get_own(name),
         };
         resolver.resolve(config, spec)
     }
@@ -52,8 +55,10 @@ impl Providers {
         let resolver = Resolver {
             default_url: None,
             default_key: Some(key.to_owned()),
+            is_default_foreign: false,
             home: self.settings.home(),
             variable: &variable,
+            own_variable: &|name| self.settings.get_own(name),
         };
         let name = issuer.map_or("openai", |issuer| issuer.name);
         Ok(resolver.resolve(config, &format!("{name}:"))?.0)
@@ -65,8 +70,11 @@ impl Providers {
 struct Resolver<'a> {
     default_url: Option<String>,
     default_key: Option<String>,
+    is_default_foreign: bool,
     home: &'a Path,
     variable: &'a dyn Fn(&str) -> Option<String>,
+    /// Leaves out the working folder's `.env`, which must not say where a key of the user's goes.
+    own_variable: &'a dyn Fn(&str) -> Option<String>,
 }
 
 /// A provider other than the default one: built in, configured, or both.
@@ -115,14 +123,17 @@ impl Resolver<'_> {
     }
 
     fn default_provider(&self, entry: Option<&ProviderConfig>) -> Result<Provider, Error> {
-        let own_variable = entry.and_then(|entry| entry.api_key_env.as_deref());
-        let key = own_variable.and_then(self.variable).or_else(|| self.default_key.clone());
+        let entry = entry.filter(|_| !self.is_default_foreign);
+        let key_variable = entry.and_then(|entry| entry.api_key_env.as_deref());
+        let key = key_variable.and_then(self.variable).or_else(|| self.default_key.clone());
         if self.default_url.is_none() && key.is_none() {
             return Err(Error::Unconfigured(self.home.join(".env").display().to_string()));
         }
 
         let url = self.default_url.as_deref().unwrap_or(OPENAI_URL);
-        Provider::new("", url, key, "OPENAI_API_KEY")
+        let mut provider = Provider::new("", url, key, "OPENAI_API_KEY")?;
+        provider.is_foreign = self.is_default_foreign;
+        Ok(provider)
     }
 
     fn named_provider(&self, named: &NamedProvider) -> Result<Provider, Error> {
@@ -136,7 +147,7 @@ impl Resolver<'_> {
         provider.api = named.config.api;
         provider.models.clone_from(&named.config.models);
         for (header, value) in &named.config.headers {
-            provider.set_header(header, &self.expand(named, value)?)?;
+            provider.set_header(header, &expand(named, value, self.variable)?)?;
         }
         Ok(provider)
     }
@@ -148,7 +159,7 @@ impl Resolver<'_> {
             let cause = format!("provider \"{name}\" in config.json needs a \"baseUrl\"");
             return Err(Error::Invalid(cause));
         };
-        let url = self.expand(named, url)?;
+        let url = expand(named, url, self.own_variable)?;
         if named.built_in.is_some_and(|known| known.name == "azure") {
             return Ok(with_azure_path_once(&url));
         }
@@ -157,7 +168,7 @@ impl Resolver<'_> {
 
     fn key_of(&self, named: &NamedProvider, url: &str) -> Result<Option<String>, Error> {
         if let Some(key) = &named.config.api_key {
-            return self.expand(named, key).map(Some);
+            return expand(named, key, self.variable).map(Some);
         }
         let Some(variable) = named.key_variable() else { return Ok(None) };
         if let Some(key) = (self.variable)(variable) {
@@ -170,12 +181,16 @@ impl Resolver<'_> {
         }
         Err(missing_key(named.name, variable))
     }
+}
 
-    fn expand(&self, named: &NamedProvider, text: &str) -> Result<String, Error> {
-        config_text::expand(text, self.variable).map_err(|unset| {
-            Error::Invalid(format!("provider \"{}\" needs {unset}; set it", named.name))
-        })
-    }
+fn expand(
+    named: &NamedProvider,
+    text: &str,
+    variable: &dyn Fn(&str) -> Option<String>,
+) -> Result<String, Error> {
+    config_text::expand(text, variable).map_err(|unset| {
+        Error::Invalid(format!("provider \"{}\" needs {unset}; set it", named.name))
+    })
 }
 
 impl NamedProvider<'_> {
@@ -261,7 +276,9 @@ mod tests {
             default_url: lookup(variables, "OPENAI_BASE_URL"),
             default_key: lookup(variables, "OPENAI_API_KEY"),
             home: Path::new("home"),
+            is_default_foreign: false,
             variable: &|name| lookup(variables, name),
+            own_variable: &|name| lookup(variables, name),
         };
         resolver.resolve(&config_text::entries(&root, "providers").unwrap(), spec)
     }

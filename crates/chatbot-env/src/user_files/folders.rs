@@ -1,0 +1,190 @@
+//! Where each of a user's files lies, and erasing from them.
+
+use super::{
+    matching::Matcher,
+    spool::{AbandonedReply, ReplySpool},
+};
+use crate::files;
+use session_core::{Message, SessionId, UserId, erasure::Typed};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+/// The first line of the line editor's file. Each further line is an entry.
+const HISTORY_HEADING: &str = "#V2";
+
+/// One user's files in one home.
+#[derive(Clone, Debug)]
+pub struct UserFiles {
+    home: PathBuf,
+    user: UserId,
+}
+
+impl UserFiles {
+    /// Nothing is read or made yet.
+    pub fn new(home: &Path, user: &UserId) -> Self {
+        Self { home: home.to_owned(), user: user.clone() }
+    }
+
+    /// The line editor's input history.
+    pub fn history(&self) -> PathBuf {
+        if self.user == UserId::default() {
+            return self.home.join("history");
+        }
+        self.hashed("history")
+    }
+
+    /// Keeps text that the store did not take, and returns the file's path.
+    pub fn save_unsent(&self, session: SessionId, text: &str) -> io::Result<PathBuf> {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let path = self.folder("unsent").join(format!("{session}-{}.txt", now.as_millis()));
+        files::replace(&path, text.as_bytes())?;
+        Ok(path)
+    }
+
+    /// A place for the text of `reply` while it arrives. It must have the id that it will be stored
+    /// under.
+    pub fn spool(&self, session: SessionId, reply: &Message) -> ReplySpool {
+        let name = format!("{session}-{}", SessionId::random().short());
+        ReplySpool::new(self.folder("replies").join(name), reply)
+    }
+
+    /// The replies whose process died before it had stored them.
+    pub fn abandoned_replies(&self) -> Vec<AbandonedReply> {
+        let mut replies = Vec::new();
+        for path in files::paths_in(&self.folder("replies")).unwrap_or_default() {
+            if let Some(session) = session_of(&path) {
+                replies.extend(AbandonedReply::take(path, session));
+            }
+        }
+        replies
+    }
+
+    /// Removes the lines and files that repeat what is being erased.
+    pub fn erase(&self, typed: &Typed) -> io::Result<()> {
+        let matcher = Matcher::new(typed);
+        self.erase_where(&typed.sessions, &|text| matcher.matches(text))
+    }
+
+    /// Removes all of the user's words. `sessions` are all of theirs.
+    pub fn erase_all(&self, sessions: &[SessionId]) -> io::Result<()> {
+        self.erase_where(sessions, &|_| true)
+    }
+
+    fn erase_where(&self, deleted: &[SessionId], must_go: &dyn Fn(&str) -> bool) -> io::Result<()> {
+        // The default user's second file is from a run that named that user.
+        for path in [self.history(), self.hashed("history")] {
+            erase_from_history(&path, must_go).map_err(|cause| naming(&path, &cause))?;
+        }
+
+        let is_of_deleted = |path: &Path| session_of(path).is_some_and(|id| deleted.contains(&id));
+        for folder in [self.folder("unsent"), self.folder("replies")] {
+            files::remove_abandoned(&folder)?;
+            remove_files(&folder, &|path| {
+                Ok(is_of_deleted(path) || read_lossily(path)?.is_some_and(|text| must_go(&text)))
+            })?;
+        }
+        // Release 0.1.0 kept every user's unsent input in the default user's folder.
+        remove_files(&self.home.join("state").join("unsent"), &|path| Ok(is_of_deleted(path)))
+    }
+
+    fn folder(&self, name: &str) -> PathBuf {
+        if self.user == UserId::default() {
+            return self.home.join("state").join(name);
+        }
+        self.hashed(name)
+    }
+
+    /// A user's name may be anything, and so cannot be a file's.
+    fn hashed(&self, name: &str) -> PathBuf {
+        let hash = SessionId::derived_from(self.user.as_str());
+        self.home.join("state").join(format!("{name}-{hash}"))
+    }
+}
+
+/// The name of each file begins with its session's id.
+fn session_of(path: &Path) -> Option<SessionId> {
+    let (id, _) = path.file_name()?.to_str()?.rsplit_once('-')?;
+    id.parse().ok()
+}
+
+fn read_lossily(path: &Path) -> io::Result<Option<String>> {
+    let bytes = files::if_found(fs::read(path))?;
+    Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+fn remove_files(folder: &Path, must_go: &dyn Fn(&Path) -> io::Result<bool>) -> io::Result<()> {
+    for path in files::paths_in(folder)? {
+        if path.is_file() && must_go(&path).map_err(|cause| naming(&path, &cause))? {
+            files::if_found(fs::remove_file(&path)).map_err(|cause| naming(&path, &cause))?;
+        }
+    }
+    Ok(())
+}
+
+/// The file stays even if it is left empty: a running editor would write a missing one anew, from
+/// its memory.
+fn erase_from_history(path: &Path, must_go: &dyn Fn(&str) -> bool) -> io::Result<()> {
+    let Some(old) = read_lossily(path)? else { return Ok(()) };
+    files::remove_abandoned(path.parent().unwrap_or(path))?;
+
+    let mut new = String::new();
+    for (place, line) in old.split_inclusive('\n').enumerate() {
+        let is_heading = place == 0 && line.trim_end() == HISTORY_HEADING;
+        if is_heading || !must_go(&unescape(line)) {
+            new += line;
+        }
+    }
+    if new.len() == old.len() {
+        return Ok(());
+    }
+    files::replace(&path.canonicalize()?, new.as_bytes())
+}
+
+fn unescape(line: &str) -> String {
+    let parts: Vec<String> = line.split(r"\\").map(|part| part.replace(r"\n", "\n")).collect();
+    parts.join(r"\")
+}
+
+fn naming(path: &Path, cause: &io::Error) -> io::Error {
+    io::Error::new(cause.kind(), format!("{}: {cause}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use testkit::Home;
+
+    #[test]
+    fn only_the_users_own_matching_lines_and_files_go() {
+        let home = Home::default();
+        let own = UserFiles::new(&home.path(""), &UserId::default());
+        let other = UserFiles::new(&home.path(""), &"ada".parse().unwrap());
+        home.write("history", "#V2\nkept\ntwo\\nlines\nC:\\\\new\n");
+        home.write(".tmpAb12Cd", "#V2\ntwo\\nlines\n");
+        let deleted = SessionId::random();
+        let of_deleted = own.save_unsent(deleted, "anything").unwrap();
+        let repeating = own.save_unsent(SessionId::random(), "Two\nlines").unwrap();
+        let unrelated = own.save_unsent(SessionId::random(), "else").unwrap();
+        let of_other = other.save_unsent(SessionId::random(), "two\nlines").unwrap();
+
+        let mut typed = Typed::of_phrase(r"c:\new");
+        typed.texts.push("two\nlines".into());
+        typed.sessions.push(deleted);
+        own.erase(&typed).unwrap();
+
+        assert_eq!(home.read("history"), "#V2\nkept\n");
+        assert!(!home.path(".tmpAb12Cd").exists());
+        assert!(!of_deleted.exists());
+        assert!(!repeating.exists());
+        assert!(unrelated.exists());
+        assert!(of_other.exists());
+
+        own.erase_all(&[]).unwrap();
+        assert_eq!(home.read("history"), "#V2\n");
+        assert!(!unrelated.exists());
+        assert!(of_other.exists());
+    }
+}

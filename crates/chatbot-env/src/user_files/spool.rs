@@ -1,0 +1,120 @@
+//! A reply on disk while it arrives, so that a killed process loses next to none of it.
+//!
+//! The file is a line with the message as JSON, and then its text. Its writer holds its lock, so one
+//! that can be locked has been abandoned.
+
+use crate::files;
+use session_core::{Message, SessionId, limits::MESSAGE_BYTES};
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::PathBuf,
+};
+
+/// Holds the text of one reply until it is stored. If it is only dropped, its file is abandoned.
+#[derive(Debug)]
+pub struct ReplySpool {
+    path: PathBuf,
+    /// Made at the first flush, so that a quick reply costs nothing.
+    file: Option<File>,
+    heading: String,
+    unwritten: String,
+}
+
+impl ReplySpool {
+    pub(super) fn new(path: PathBuf, reply: &Message) -> Self {
+        Self { path, file: None, heading: reply.to_json() + "\n", unwritten: String::new() }
+    }
+
+    /// Adds text, which [`Self::flush`] writes.
+    pub fn push(&mut self, text: &str) {
+        self.unwritten += text;
+    }
+
+    /// Hands the text so far to the system, where it outlives this process.
+    pub fn flush(&mut self) -> io::Result<()> {
+        if self.unwritten.is_empty() {
+            return Ok(());
+        }
+        let file = match &mut self.file {
+            Some(file) => file,
+            None => {
+                files::create_dir(self.path.parent().unwrap_or(&self.path))?;
+                let file = files::options().create(true).truncate(true).open(&self.path)?;
+                file.lock()?;
+                self.unwritten.insert_str(0, &self.heading);
+                self.file.insert(file)
+            }
+        };
+        file.write_all(std::mem::take(&mut self.unwritten).as_bytes())
+    }
+
+    /// Call it once the reply is stored.
+    pub fn remove(&mut self) {
+        if self.file.is_some() {
+            // One that stays is stored again under the same id, which adds nothing.
+            let _ = fs::remove_file(&self.path);
+        }
+        self.file = None;
+        self.unwritten.clear();
+    }
+}
+
+/// What came of a reply before its process died.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct AbandonedReply {
+    /// The session that it belongs to, which may be in another store.
+    pub session: SessionId,
+    /// Marked as incomplete.
+    pub message: Message,
+    path: PathBuf,
+}
+
+impl AbandonedReply {
+    pub(super) fn take(path: PathBuf, session: SessionId) -> Option<Self> {
+        let file = files::take_if_unlocked(&path).ok()??;
+        let bytes = files::read_bounded(file, MESSAGE_BYTES).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
+        let (heading, content) = text.split_once('\n')?;
+
+        let mut message: Message = serde_json::from_str(heading).ok()?;
+        message.content = content.to_owned();
+        message.incomplete = true;
+        Some(Self { session, message, path })
+    }
+
+    /// Call it once the message is stored.
+    pub fn remove(self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::user_files::UserFiles;
+    use session_core::{Message, Role, SessionId, UserId};
+    use testkit::Home;
+
+    #[test]
+    fn a_reply_is_abandoned_only_once_its_writer_is_gone() {
+        let home = Home::default();
+        let files = UserFiles::new(&home.path(""), &UserId::default());
+        let session = SessionId::random();
+        let mut spool = files.spool(session, &Message::bare(Role::Assistant, ""));
+        for piece in ["one\n", "two"] {
+            spool.push(piece);
+            spool.flush().unwrap();
+        }
+        assert!(files.abandoned_replies().is_empty());
+
+        drop(spool);
+        let [reply] = files.abandoned_replies().try_into().unwrap();
+        assert_eq!(reply.session, session);
+        assert_eq!(reply.message.content, "one\ntwo");
+        assert!(reply.message.incomplete);
+
+        reply.remove();
+        assert!(files.abandoned_replies().is_empty());
+    }
+}
