@@ -3,9 +3,9 @@
 
 use super::sqlite;
 use crate::error::{Error, Result};
-use rusqlite::{Connection, ErrorCode, config::DbConfig};
+use rusqlite::{Connection, ErrorCode, config::DbConfig, ffi::SQLITE_IOERR_SHORT_READ};
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
 };
 
@@ -20,7 +20,31 @@ pub(crate) struct DerivedDatabase {
     path: PathBuf,
     page_size: u32,
     schema: Schema,
-    connection: Mutex<Option<Connection>>,
+    connection: Mutex<Option<Opened>>,
+}
+
+struct Opened {
+    connection: Connection,
+    /// As they were at the last use. `None` if memory stands in for them.
+    files: Option<[FileState; 2]>,
+}
+
+/// A file's identity and length, which are 0 if it is gone.
+#[derive(Clone, Copy, Default)]
+struct FileState {
+    identity: u64,
+    length: u64,
+}
+
+impl FileState {
+    fn of(path: &Path) -> Self {
+        let Ok(stat) = path.metadata() else { return Self::default() };
+        #[cfg(unix)]
+        let identity = std::os::unix::fs::MetadataExt::ino(&stat);
+        #[cfg(not(unix))]
+        let identity = 1;
+        Self { identity, length: stat.len() }
+    }
 }
 
 impl DerivedDatabase {
@@ -56,37 +80,84 @@ impl DerivedDatabase {
         tracing::warn!("keeping {path} in memory: {failure}");
         let connection = Connection::open_in_memory()?;
         connection.execute_batch(self.schema.sql)?;
-        work(slot.insert(connection))
+        work(&slot.insert(Opened { connection, files: None }).connection)
     }
 
-    /// Leaves nothing on disk of the rows that were deleted.
-    pub fn scrub(&self, connection: &Connection) -> Result<()> {
-        // The file that memory stands in for still holds them.
-        let is_in_memory = connection.path().is_none_or(str::is_empty);
-        if is_in_memory {
+    /// Leaves nothing on disk of the rows that were deleted, or says what still holds them.
+    pub fn scrub(&self) -> Result<Option<String>> {
+        if !self.path.exists() {
+            // A log can outlive its database.
             self.remove_files();
+            return Ok(None);
         }
-        sqlite::empty_log(connection)
+        let is_emptied = self.with(sqlite::empty_log)?;
+
+        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_in_memory = slot.as_ref().is_some_and(|opened| opened.files.is_none());
+        if !is_in_memory {
+            return Ok((!is_emptied).then(|| sqlite::log_in_use(&self.path)));
+        }
+
+        // The file that memory stands in for still holds them.
+        self.remove_files();
+        if self.path.exists() {
+            let path = self.path.display();
+            return Ok(Some(format!(
+                "{path} cannot be written or removed; it is a cache, so delete it"
+            )));
+        }
+        *slot = None;
+        Ok(None)
     }
 
     /// The outer error is this database's own failure, after which it is closed. The inner result
     /// is the outcome of `work`.
     fn attempt<T>(
         &self,
-        slot: &mut Option<Connection>,
+        slot: &mut Option<Opened>,
         work: &mut impl FnMut(&Connection) -> Result<T>,
     ) -> Result<Result<T>> {
-        let connection = match slot {
-            Some(connection) => connection,
-            None => slot.insert(self.open()?),
+        self.close_if_tampered_with(slot);
+        let opened = match slot {
+            Some(opened) => opened,
+            None => slot.insert(Opened { connection: self.open()?, files: Some(self.files()) }),
         };
-        match work(connection) {
+        match work(&opened.connection) {
             Err(failure @ Error::Sqlite(_)) => {
                 *slot = None;
                 Err(failure)
             }
             outcome => Ok(outcome),
         }
+    }
+
+    /// Anyone may delete or truncate a cache. After the first we would erase from a file that nobody
+    /// else sees, and after the second SQLite's map of `-shm` would end the process.
+    fn close_if_tampered_with(&self, slot: &mut Option<Opened>) {
+        let Some(Opened { files: Some(before), .. }) = slot else { return };
+        let now = self.files();
+        let is_replaced = now[0].identity != before[0].identity;
+        let is_cut = now[1].identity != before[1].identity
+            || now.iter().zip(&*before).any(|(now, before)| now.length < before.length);
+        *before = now;
+
+        if is_cut && !is_replaced {
+            tracing::warn!("rebuilding {}, which was cut short", self.path.display());
+            self.remove_files();
+        }
+        if is_cut || is_replaced {
+            *slot = None;
+        }
+    }
+
+    fn files(&self) -> [FileState; 2] {
+        [FileState::of(&self.path), FileState::of(&self.with_suffix("-shm"))]
+    }
+
+    fn with_suffix(&self, suffix: &str) -> PathBuf {
+        let mut name = self.path.clone().into_os_string();
+        name.push(suffix);
+        name.into()
     }
 
     fn open(&self) -> Result<Connection> {
@@ -110,9 +181,7 @@ impl DerivedDatabase {
 
     fn remove_files(&self) {
         for suffix in ["", "-wal", "-shm"] {
-            let mut name = self.path.clone().into_os_string();
-            name.push(suffix);
-            let _ = std::fs::remove_file(name);
+            let _ = std::fs::remove_file(self.with_suffix(suffix));
         }
     }
 }
@@ -122,5 +191,6 @@ fn is_damage(error: &Error) -> bool {
         return false;
     };
     let code = error.0.sqlite_error_code();
-    matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+    let is_cut_short = error.0.sqlite_extended_error_code() == Some(SQLITE_IOERR_SHORT_READ);
+    is_cut_short || matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }

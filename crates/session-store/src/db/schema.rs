@@ -24,6 +24,11 @@ const STORE_TABLES: &str = "
         hash TEXT NOT NULL UNIQUE, created_at BIGINT NOT NULL);
     CREATE TABLE chatbot_settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);";
 
+/// The second schema adds the store's own records: erasures under way, and the audit record.
+const LEDGER_TABLE: &str = "
+    CREATE TABLE chatbot_ledger (
+        book TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (book, name));";
+
 const POSTGRES_INDEX_TABLES: &str = "
     CREATE TABLE chatbot_index_sessions (
         no BIGINT GENERATED ALWAYS AS IDENTITY, owner TEXT, id TEXT, \
@@ -54,15 +59,18 @@ const POSTGRES_PASSAGE_TABLES: &str = "
     CREATE INDEX chatbot_index_terms ON chatbot_index_passages USING gin (terms)
         WITH (fastupdate = off)";
 
-pub(crate) fn sqlite_migrations() -> [String; 1] {
+pub(crate) fn sqlite_migrations() -> [String; 2] {
     // A number is never used twice, so a slow reader cannot come upon another user's session.
-    [STORE_TABLES.replace("SERIAL_KEY", "INTEGER PRIMARY KEY AUTOINCREMENT")]
+    [
+        STORE_TABLES.replace("SERIAL_KEY", "INTEGER PRIMARY KEY AUTOINCREMENT"),
+        LEDGER_TABLE.to_owned(),
+    ]
 }
 
 pub(crate) fn postgres_migrations() -> [String; 2] {
     let serial_key = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
     let first = STORE_TABLES.replace("SERIAL_KEY", serial_key) + POSTGRES_INDEX_TABLES;
-    [first, POSTGRES_PASSAGE_TABLES.to_owned()]
+    [first, LEDGER_TABLE.to_owned() + POSTGRES_PASSAGE_TABLES]
 }
 
 /// The steps that a database at the version `found` has yet to take.

@@ -10,6 +10,7 @@ use std::{
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 const BUSY_PAUSE: Duration = Duration::from_millis(5);
+const LOG_TIMEOUT: Duration = Duration::from_millis(1);
 const CACHED_STATEMENTS: usize = 32;
 
 /// Opens a private database in WAL mode, making it if need be. Deleted rows are overwritten.
@@ -60,7 +61,19 @@ pub(crate) fn begin_writing(connection: &Connection) -> Result<Transaction<'_>> 
     Ok(Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?)
 }
 
-/// Empties the write-ahead log, which still holds rows that were deleted.
-pub(crate) fn empty_log(connection: &Connection) -> Result<()> {
-    Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+/// Empties the write-ahead log, which still holds rows that were deleted, and says whether it could.
+/// It does not wait for a reader, since all writers would wait with it.
+pub(crate) fn empty_log(connection: &Connection) -> Result<bool> {
+    connection.busy_timeout(LOG_TIMEOUT)?;
+    let was_busy = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+
+    let was_busy: bool = was_busy?;
+    Ok(!was_busy)
+}
+
+/// What to tell the user when [`empty_log`] could not.
+pub(crate) fn log_in_use(path: &Path) -> String {
+    let path = path.display();
+    format!("{path} or its WAL still holds the text, because another program is reading it")
 }

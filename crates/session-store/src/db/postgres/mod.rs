@@ -1,10 +1,14 @@
 //! Connections to PostgreSQL.
 
+mod certificate;
+mod connect;
 mod options;
+mod param;
 mod pool;
 mod tls;
 
 pub(crate) use {
     options::ConnectionOptions,
-    pool::{Connection, Params, Pool},
+    param::{Param, Params},
+    pool::{Connection, Pool},
 };

@@ -3,10 +3,11 @@
 use crate::error::{Error, Result};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use session_core::limits::MIB;
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, path::Path, time::Duration};
+use tokio_postgres::config::SslMode;
 
 /// Each keyword, and the variable that gives it where the URL does not.
-const VARIABLES: [(&str, &str); 16] = [
+const VARIABLES: [(&str, &str); 21] = [
     ("host", "PGHOST"),
     ("hostaddr", "PGHOSTADDR"),
     ("port", "PGPORT"),
@@ -21,22 +22,46 @@ const VARIABLES: [(&str, &str); 16] = [
     ("sslrootcert", "PGSSLROOTCERT"),
     ("sslcert", "PGSSLCERT"),
     ("sslkey", "PGSSLKEY"),
+    ("sslcertmode", "PGSSLCERTMODE"),
+    ("sslsni", "PGSSLSNI"),
+    ("sslnegotiation", "PGSSLNEGOTIATION"),
+    ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION"),
+    ("ssl_max_protocol_version", "PGSSLMAXPROTOCOLVERSION"),
     ("channel_binding", "PGCHANNELBINDING"),
     ("target_session_attrs", "PGTARGETSESSIONATTRS"),
 ];
 /// A database that is down or cut off should be noticed in seconds.
-const DEFAULTS: [(&str, &str); 7] = [
+const DEFAULTS: [(&str, &str); 6] = [
     ("port", "5432"),
-    ("sslmode", "prefer"),
     ("application_name", "chatbot-server"),
     ("connect_timeout", "3"),
     ("keepalives_idle", "10"),
     ("keepalives_interval", "2"),
-    ("tcp_user_timeout", "10"),
+    // In milliseconds, unlike the others.
+    ("tcp_user_timeout", "10000"),
 ];
 /// The keywords that the driver would refuse. We act on them ourselves, or ignore them.
-const UNKNOWN_TO_DRIVER: [&str; 6] =
-    ["sslrootcert", "sslcert", "sslkey", "passfile", "client_encoding", "gssencmode"];
+const UNKNOWN_TO_DRIVER: [&str; 13] = [
+    "sslrootcert",
+    "sslcert",
+    "sslkey",
+    "sslcertmode",
+    "sslsni",
+    "sslcompression",
+    "ssl_min_protocol_version",
+    "ssl_max_protocol_version",
+    "passfile",
+    "client_encoding",
+    "gssencmode",
+    "fallback_application_name",
+    "pgbouncer",
+];
+/// A login takes a few round trips after the connection is made.
+const LOGIN_TIME: Duration = Duration::from_secs(2);
+/// What a `connect_timeout` of 0, which is none, comes to.
+const LONGEST_CONNECT_TIME: Duration = Duration::from_secs(600);
+const WEAK_MODE: &str = "sslrootcert=system needs sslmode=verify-full, \
+    since anyone can get a certificate from those roots; leave sslmode out";
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 
 /// libpq's keywords and their values.
@@ -59,6 +84,10 @@ impl ConnectionOptions {
 
         if options.host().is_none() {
             options.set("host", default_host(options.port()));
+        }
+        if options.get("sslrootcert") == Some("system") && options.asked_sslmode() != "verify-full"
+        {
+            return Err(Error::Invalid(WEAK_MODE.into()));
         }
         // What the driver would refuse is better said now.
         options.driver_config()?;
@@ -90,8 +119,12 @@ impl ConnectionOptions {
         let mut options = self.0.clone();
         options.retain(|keyword, _| !UNKNOWN_TO_DRIVER.contains(&keyword.as_str()));
 
-        if let Some(mode) = options.get_mut("sslmode") {
-            *mode = driver_sslmode(mode);
+        options.insert("sslmode".into(), driver_sslmode(self.sslmode()).into());
+        if let Some(count) = options.remove("keepalives_count") {
+            options.insert("keepalives_retries".into(), count);
+        }
+        if let Some(wanted) = options.get_mut("target_session_attrs") {
+            *wanted = driver_session_attrs(wanted).into();
         }
         if self.get("password").is_none()
             && let Some(password) = self.password_from_file()
@@ -105,6 +138,36 @@ impl ConnectionOptions {
             pairs.push_str(&format!("{keyword}='{escaped}' "));
         }
         pairs.parse().map_err(invalid_url)
+    }
+
+    /// There is no TLS on a socket file.
+    pub(super) fn sslmode(&self) -> &str {
+        let is_socket_file = self.host().is_some_and(|host| host.starts_with('/'));
+        if is_socket_file { "disable" } else { self.asked_sslmode() }
+    }
+
+    fn asked_sslmode(&self) -> &str {
+        let trusts_system = self.get("sslrootcert") == Some("system");
+        self.get("sslmode").unwrap_or(if trusts_system { "verify-full" } else { "prefer" })
+    }
+
+    /// What libpq tries when the server does not take the first attempt.
+    pub(super) fn second_sslmode(&self) -> Option<SslMode> {
+        match self.sslmode() {
+            "allow" => Some(SslMode::Require),
+            "prefer" => Some(SslMode::Disable),
+            _ => None,
+        }
+    }
+
+    /// For trying every host, and logging in.
+    pub(super) fn connect_time(&self) -> Duration {
+        let seconds = self.get("connect_timeout").and_then(|seconds| seconds.parse::<u16>().ok());
+        let hosts = self.host().unwrap_or_default().split(',').count() as u64;
+        match seconds {
+            Some(seconds @ 1..) => Duration::from_secs(u64::from(seconds) * hosts) + LOGIN_TIME,
+            _ => LONGEST_CONNECT_TIME,
+        }
     }
 
     fn host(&self) -> Option<&str> {
@@ -140,8 +203,10 @@ impl ConnectionOptions {
         self.set_encoded("port", &ports.join(","));
         self.set_encoded("dbname", database);
         for pair in query.split('&') {
-            if let Some((keyword, value)) = pair.split_once('=') {
-                self.set_encoded(keyword, value);
+            match pair.split_once('=') {
+                Some(("ssl", "true") | ("requiressl", "1")) => self.set("sslmode", "require"),
+                Some((keyword, value)) => self.set_encoded(keyword, value),
+                None => {}
             }
         }
     }
@@ -197,11 +262,21 @@ fn default_host(port: &str) -> &'static str {
 }
 
 /// The driver only knows whether to insist on TLS; `tls` does the verifying.
-fn driver_sslmode(mode: &str) -> String {
+fn driver_sslmode(mode: &str) -> &str {
     match mode {
-        "allow" => "prefer".to_owned(),
-        "verify-ca" | "verify-full" => "require".to_owned(),
-        other => other.to_owned(),
+        "allow" => "disable",
+        "verify-ca" | "verify-full" => "require",
+        other => other,
+    }
+}
+
+/// The driver knows a standby only by its being read-only.
+fn driver_session_attrs(wanted: &str) -> &str {
+    match wanted {
+        "primary" => "read-write",
+        "standby" => "read-only",
+        "prefer-standby" => "any",
+        other => other,
     }
 }
 

@@ -1,11 +1,14 @@
 //! Connections, each of which finds the schema up to date, and errors that hold no password.
+//!
+//! Nothing is left on a connection between transactions, neither a setting nor a prepared statement,
+//! since a pooler such as PgBouncer hands it to its other clients.
 
-use super::{options::ConnectionOptions, tls};
+use super::{connect::Connector, options::ConnectionOptions, param::Params, tls};
 use crate::{
     db::schema,
     error::{Error, Result},
 };
-use deadpool_postgres::{Manager, Object, PoolError};
+use deadpool_postgres::{Manager, ManagerConfig, Object, PoolError};
 use std::{
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
@@ -15,29 +18,25 @@ use tokio_postgres::{Row, types::ToSql};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 const CONNECTIONS: usize = 16;
-/// For a connection, which a database that is up gives at once.
-const CONNECT_TIME: Duration = Duration::from_secs(5);
-/// For a statement. The slowest delete a whole session.
+/// For a statement, and for a free connection.
 const STATEMENT_TIME: Duration = Duration::from_secs(60);
 /// Any number that no other program locks.
 const MIGRATION_LOCK: i64 = 0x0063_6861_7462_6f74;
-/// How the codes of the refusals that pass begin: connections, resources, shutdowns, deadlocks and
-/// a standby that is read-only for now.
-const PASSING_REFUSALS: [&str; 5] = ["08", "53300", "57P", "40", "25006"];
+/// How the codes of the refusals that pass begin: connections, resources, shutdowns, deadlocks, a
+/// standby that is read-only for now, and the two timeouts of [`BEGIN`].
+const PASSING_REFUSALS: [&str; 7] = ["08", "53300", "57P", "40", "25006", "25P03", "55P03"];
 
-/// Every query has an index, though a plan made while a table was small would ignore it.
-const SESSION_SETTINGS: &str = "
-    SET enable_seqscan = off;
-    SET jit = off;
-    SET default_transaction_isolation = 'read committed';
-    SELECT set_config('synchronous_commit', 'on', false)
+/// If this process freezes, the server soon ends the transaction and frees its locks.
+const BEGIN: &str = "
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL idle_in_transaction_session_timeout = '5s';
+    SET LOCAL lock_timeout = '20s';
+    SELECT set_config('synchronous_commit', 'on', true)
     WHERE current_setting('synchronous_commit') = 'off'";
 const FIND_VERSION_TABLE: &str =
     "SELECT 1 FROM pg_class WHERE relname = 'chatbot_schema' AND pg_table_is_visible(oid)";
 const CREATE_VERSION_TABLE: &str =
     "CREATE TABLE chatbot_schema (version BIGINT NOT NULL); INSERT INTO chatbot_schema VALUES (0)";
-
-pub(crate) type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 pub(crate) struct Pool {
     connections: deadpool_postgres::Pool,
@@ -63,15 +62,18 @@ impl Pool {
     fn new(options: &ConnectionOptions) -> Result<Self> {
         let config = options.driver_config()?;
         let tls = MakeRustlsConnect::new(tls::config(options)?);
+        let connector = Connector { tls, second_mode: options.second_sslmode() };
+        let manager = Manager::from_connect(config, connector, ManagerConfig::default());
         let runtime = Builder::new_multi_thread()
             .worker_threads(1)
             .enable_all()
             .build()
             .map_err(|error| Error::Database(error.to_string()))?;
-        let connections = deadpool_postgres::Pool::builder(Manager::new(config, tls))
+        let connections = deadpool_postgres::Pool::builder(manager)
             .max_size(CONNECTIONS)
             .runtime(deadpool_postgres::Runtime::Tokio1)
-            .create_timeout(Some(CONNECT_TIME))
+            .create_timeout(Some(options.connect_time()))
+            .wait_timeout(Some(STATEMENT_TIME))
             .build()
             .map_err(|error| Error::Database(error.to_string()))?;
 
@@ -89,12 +91,8 @@ impl Pool {
             Err(PoolError::Backend(error)) => return Err(self.explain(error)),
             Err(_) => return Err(self.no_answer()),
         };
-        let is_new = Object::metrics(&object).recycle_count == 0;
         let connection = Connection { pool: self, object: Some(object) };
 
-        if is_new {
-            connection.batch(SESSION_SETTINGS).await?;
-        }
         if !self.is_migrated.load(Ordering::Acquire) {
             migrate(&connection).await?;
             self.is_migrated.store(true, Ordering::Release);
@@ -163,14 +161,23 @@ impl Connection<'_> {
         self.object = None;
     }
 
+    pub fn is_open(&self) -> bool {
+        self.object.as_ref().is_some_and(|object| !object.is_closed())
+    }
+
+    pub async fn begin(&self) -> Result<()> {
+        self.batch(BEGIN).await
+    }
+
     pub async fn batch(&self, sql: &str) -> Result<()> {
         self.in_time(async |object| object.batch_execute(sql).await).await
     }
 
     pub async fn query(&self, sql: &str, params: Params<'_>) -> Result<Vec<Row>> {
         self.in_time(async |object| {
-            let statement = object.prepare_cached(sql).await?;
-            object.query(&statement, params).await
+            let typed: Vec<(&(dyn ToSql + Sync), _)> =
+                params.iter().map(|&param| (param as _, param.sql_type())).collect();
+            object.query_typed(sql, &typed).await
         })
         .await
     }
@@ -200,17 +207,29 @@ impl Drop for Connection<'_> {
 }
 
 async fn migrate(db: &Connection<'_>) -> Result<()> {
-    db.batch(&format!("BEGIN; SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")).await?;
-
-    // A role that may not create tables can still use a schema that is up to date.
-    if db.query(FIND_VERSION_TABLE, &[]).await?.is_empty() {
-        db.batch(CREATE_VERSION_TABLE).await?;
+    // No lock is taken where there is nothing to do, so a frozen replica keeps no other from starting.
+    let migrations = schema::postgres_migrations();
+    if schema::steps_after(schema_version(db).await?.unwrap_or(0), &migrations)?.is_empty() {
+        return Ok(());
     }
 
-    let rows = db.query("SELECT coalesce(max(version), 0) FROM chatbot_schema", &[]).await?;
-    let migrations = schema::postgres_migrations();
-    for step in schema::steps_after(rows[0].get(0), &migrations)? {
+    db.begin().await?;
+    db.batch(&format!("SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")).await?;
+    let found = schema_version(db).await?;
+    if found.is_none() {
+        db.batch(CREATE_VERSION_TABLE).await?;
+    }
+    for step in schema::steps_after(found.unwrap_or(0), &migrations)? {
         db.batch(&format!("{step}; UPDATE chatbot_schema SET version = version + 1")).await?;
     }
     db.batch("COMMIT").await
+}
+
+/// `None` in a database that has no table of ours.
+async fn schema_version(db: &Connection<'_>) -> Result<Option<i64>> {
+    if db.query(FIND_VERSION_TABLE, &[]).await?.is_empty() {
+        return Ok(None);
+    }
+    let rows = db.query("SELECT coalesce(max(version), 0) FROM chatbot_schema", &[]).await?;
+    Ok(rows.first().map(|row| row.get(0)))
 }

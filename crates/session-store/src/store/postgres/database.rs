@@ -1,18 +1,27 @@
 //! PostgreSQL as the database of the SQL store.
 
-use super::appender::{self, Append};
+use super::appender::{self, Append, Attempt, Queued};
 use crate::{
-    db::postgres::{Connection, Pool},
+    db::postgres::{Connection, Param, Pool},
     error::{Error, Result},
     store::sql::{Cell, Database, NewRow, Row, Run},
 };
 use session_core::{InvalidMessage, SessionId, UserId, wire::AppendReceipt};
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 use tokio::sync::{mpsc, oneshot};
-use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::types::Type;
 
 /// What an entry of a B-tree index is sure to hold.
 const INDEXED_ID_BYTES: usize = 2_000;
+
+/// A larger append goes on a connection of its own, so that the small ones do not wait for it.
+const LARGE_APPEND_BYTES: usize = 128 * 1024;
+/// Twice as long as a frozen replica can hold a lock.
+const BUSY_TIME: Duration = Duration::from_secs(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 const ORPHANED_MESSAGES: &str = "
     SELECT DISTINCT session FROM chatbot_messages
@@ -20,7 +29,7 @@ const ORPHANED_MESSAGES: &str = "
 
 pub(crate) struct Postgres {
     pool: Arc<Pool>,
-    appends: mpsc::UnboundedSender<Append>,
+    appends: mpsc::UnboundedSender<Queued>,
 }
 
 impl Postgres {
@@ -28,6 +37,18 @@ impl Postgres {
         let (appends, waiting) = mpsc::unbounded_channel();
         pool.runtime.spawn(appender::run(pool.clone(), waiting));
         Self { pool, appends }
+    }
+
+    fn attempt(&self, append: &Arc<Append>) -> Result<Attempt> {
+        if append.bytes() > LARGE_APPEND_BYTES {
+            let attempts = self.pool.with(async |db| appender::commit(db, &[append]).await);
+            return attempts?.pop().ok_or_else(|| self.pool.no_answer());
+        }
+
+        let (done, outcome) = oneshot::channel();
+        // If the appender is gone, `done` is dropped with the error, and the wait ends at once.
+        let _ = self.appends.send(Queued { append: append.clone(), done });
+        outcome.blocking_recv().unwrap_or_else(|_| Err(self.pool.no_answer()))
     }
 }
 
@@ -40,7 +61,7 @@ impl Database for Postgres {
         let runtime = self.pool.runtime;
         let db = runtime.block_on(self.pool.connection())?;
 
-        runtime.block_on(db.batch("BEGIN"))?;
+        runtime.block_on(db.begin())?;
         let outcome = work(&|sql, params| runtime.block_on(run_statement(&db, sql, params)))?;
         runtime.block_on(db.batch("COMMIT"))?;
 
@@ -60,16 +81,27 @@ impl Database for Postgres {
             return Err(Error::Invalid(InvalidMessage::Id.to_string()));
         }
 
-        let (done, outcome) = oneshot::channel();
-        // If the appender is gone, `done` is dropped with the error, and the wait ends at once.
-        let _ = self.appends.send(Append { user: user.clone(), id, rows, at, done });
-        outcome.blocking_recv().unwrap_or_else(|_| Err(self.pool.no_answer()))
+        let append = Arc::new(Append { user: user.clone(), id, rows, at });
+        let started = Instant::now();
+        loop {
+            match self.attempt(&append)? {
+                Attempt::Done(receipt) => return Ok(receipt),
+                Attempt::NoSession => return Err(Error::missing(id)),
+                Attempt::Busy if started.elapsed() > BUSY_TIME => {
+                    return Err(Error::Unavailable("another writer holds this session".into()));
+                }
+                Attempt::Busy => std::thread::sleep((started.elapsed() / 4).min(LONGEST_PAUSE)),
+            }
+        }
     }
 
-    /// PostgreSQL's own vacuum does this, in its own time.
-    fn scrub(&self) -> Result<()> {
-        Ok(())
+    fn scrub(&self) -> Result<Option<String>> {
+        Ok(None)
     }
+
+    const OUT_OF_REACH: Option<&str> = Some(
+        "PostgreSQL's own files keep old rows until it vacuums, and its WAL until it is reused",
+    );
 
     fn integrity(&self) -> Result<Vec<String>> {
         let mut faults = Vec::new();
@@ -93,7 +125,7 @@ async fn run_statement(db: &Connection<'_>, sql: &str, params: &[Cell]) -> Resul
     Ok(rows.iter().map(read_row).collect())
 }
 
-fn parameter_of(cell: &Cell) -> Box<dyn ToSql + Sync> {
+fn parameter_of(cell: &Cell) -> Box<dyn Param> {
     match cell {
         Cell::Number(number) => Box::new(*number),
         // Nothing stored holds NUL, which PostgreSQL refuses, but something looked up may.
