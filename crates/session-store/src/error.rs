@@ -6,6 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+const DRAFT_GONE: &str =
+    "the unfinished copy is gone, because something was erased meanwhile; start again.";
+
 /// The result of a call on a store.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -80,6 +83,10 @@ pub enum Error {
     #[error("the embedding model failed: {0}")]
     Embedding(String),
 
+    /// An erasure was begun and stopped, because of this error. It is tried again until it is done.
+    #[error("the erasure is not finished, and will be tried again: {0}")]
+    ErasureStopped(Box<Error>),
+
     /// A copy stopped part of the way through its sessions, because of this error.
     #[error("the copy stopped; run it again to go on")]
     CopyStopped(#[source] Box<Error>),
@@ -126,5 +133,15 @@ pub(crate) fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
         Ok(value) => Ok(Some(value)),
         Err(Error::NotFound(_)) => Ok(None),
         Err(error) => Err(error),
+    }
+}
+
+/// Every erasure removes the drafts, which may hold the erased text.
+pub(crate) fn explain_lost_draft<T>(outcome: Result<T>, id: SessionId) -> Result<T> {
+    match outcome {
+        Err(Error::NotFound(missing)) if id.is_draft() && missing == id.to_string() => {
+            Err(Error::Invalid(DRAFT_GONE.into()))
+        }
+        outcome => outcome,
     }
 }

@@ -34,7 +34,8 @@
 #![warn(missing_docs)]
 
 // The layers, each of which uses only those before it: `db` and `language`; `store` and
-// `index`; `backend`; `search` and `location`; `recall`; `sessions`; `jobs`; `session_store`.
+// `index`; `backend`, `audit` and `quota`; `search` and `location`; `recall`; `sessions`; `jobs`; `session_store`.
+mod audit;
 mod backend;
 mod db;
 mod embedder;
@@ -44,6 +45,7 @@ mod jobs;
 mod language;
 mod location;
 mod progress;
+mod quota;
 mod recall;
 mod search;
 mod session_store;
@@ -52,15 +54,17 @@ mod store;
 mod token;
 
 pub use crate::{
+    audit::AuditRecord,
     embedder::{Embedder, EmbedderSource},
     error::{Error, Result, SqliteError},
     jobs::{CheckReport, CopyReport, PlannedDeletion, PrunePlan},
     location::Location,
     progress::Progress,
+    quota::Quota,
     recall::RecallRequest,
     search::{IndexReport, SearchFilter},
     session_store::{Options, SessionStore},
     sessions::{Listing, NewMemory, Sessions},
     store::{Finding, NewSession},
-    token::{Token, TokenHash},
+    token::{Token, TokenHash, TokenRole},
 };

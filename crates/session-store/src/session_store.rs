@@ -1,19 +1,24 @@
 //! An open store: the way to each user's sessions, and all that concerns every user.
 
 use crate::{
+    audit::{self, AuditRecord},
     embedder::EmbedderSource,
     error::Result,
     jobs::{self, CheckReport, CopyReport, PrunePlan},
     location::Location,
     progress::Progress,
+    quota::{Accounts, Quota},
     search::{IndexReport, SemanticSearch},
-    sessions::{Bookmarks, Sessions, Shared},
+    sessions::{Bookmarks, Sessions, Shared, finish_at_start},
     store::Store,
-    token::{self, Token, TokenHash},
+    token::{self, Token, TokenHash, TokenRole},
 };
 use jiff::Timestamp;
 use session_core::UserId;
-use std::sync::Arc;
+use std::{
+    path::PathBuf,
+    sync::{Arc, Once, atomic::AtomicBool},
+};
 
 /// How a store is opened. Start from the default, and set the fields that you need.
 #[derive(Clone, Default)]
@@ -24,6 +29,15 @@ pub struct Options {
     /// Whether a thread embeds new messages soon after they are added, which suits a server.
     /// Otherwise each search embeds a few, and [`SessionStore::rebuild_index`] all.
     pub embeds_in_background: bool,
+    /// The most that each user may store.
+    pub quota: Quota,
+    /// The chatbot's home, if it has one on this machine. Erasing then reaches the input history
+    /// and the unsent input there.
+    pub home: Option<PathBuf>,
+    /// Who the audit record names where no token acts. By default, `operator`.
+    pub operator: Option<String>,
+    /// Opening finishes the erasures that a crash cut off, unless this is set, as for a check.
+    pub leaves_erasures: bool,
 }
 
 /// An open store. Clones are cheap, and share its connections.
@@ -50,9 +64,20 @@ impl SessionStore {
             semantic = semantic.with_background_thread();
         }
 
-        let shared =
-            Shared { backend, semantic: Arc::new(semantic), bookmarks: Bookmarks::default() };
-        Ok(Self { shared: Arc::new(shared) })
+        let shared = Arc::new(Shared {
+            backend,
+            semantic: Arc::new(semantic),
+            bookmarks: Bookmarks::default(),
+            accounts: Accounts::new(options.quota),
+            home: options.home,
+            operator: options.operator.unwrap_or_else(|| "operator".to_owned()),
+            has_unfinished_erasure: AtomicBool::new(false),
+            finisher: Once::new(),
+        });
+        if !options.leaves_erasures {
+            finish_at_start(&shared);
+        }
+        Ok(Self { shared })
     }
 
     /// One user's sessions. A user needs no setting up.
@@ -60,18 +85,18 @@ impl SessionStore {
         Sessions::new(self.shared.clone(), user)
     }
 
-    /// Fails if the store cannot be reached.
+    /// Fails, or does not return, if an append would.
     pub fn ping(&self) -> Result<()> {
         self.store().ping()
     }
 
     /// Makes a token that reaches `user`'s sessions, and returns its secret, which is kept nowhere.
     /// Returns `None` if a token already has the name.
-    pub fn add_token(&self, name: UserId, user: UserId) -> Result<Option<String>> {
+    pub fn add_token(&self, name: UserId, user: UserId, role: TokenRole) -> Result<Option<String>> {
         let secret = token::new_secret();
-        let token =
-            Token { name, user, hash: TokenHash::of(&secret), created_at: Timestamp::now() };
-        let was_added = self.store().add_token(&token)?;
+        let hash = TokenHash::of(&secret);
+        let token = Token { name, user, role, hash, created_at: Timestamp::now() };
+        let was_added = self.shared.add_token(&token)?;
         Ok(was_added.then_some(secret))
     }
 
@@ -87,12 +112,17 @@ impl SessionStore {
 
     /// Ends the token with this name, and says whether there was one.
     pub fn revoke_token(&self, name: &UserId) -> Result<bool> {
-        self.store().revoke_token(name)
+        self.shared.revoke_token(name)
+    }
+
+    /// Who erased what, and who made or revoked a token, oldest first.
+    pub fn audit(&self, only: Option<&UserId>) -> Result<Vec<AuditRecord>> {
+        Ok(audit::all(self.store(), only)?.into_iter().map(|(_, record)| record).collect())
     }
 
     /// Reads everything, changing nothing, and describes what is wrong.
     pub fn check(&self, only: Option<&UserId>) -> Result<CheckReport> {
-        jobs::check(self.store(), &self.users(only)?)
+        jobs::check(self.store(), &self.users(only)?, only)
     }
 
     /// Has the store search by meaning from now on, with the model that has this label, or by words
@@ -118,8 +148,9 @@ impl SessionStore {
         Ok(total)
     }
 
-    /// Copies sessions, tokens and settings to `target`, and verifies them. It adds only what the
-    /// target lacks, so it can be run again. What was erased here meanwhile is then erased there.
+    /// Copies sessions, tokens, settings and the audit record to `target`, and verifies them. It
+    /// adds only what the target lacks, so it can be run again. A message that was erased here
+    /// meanwhile is then erased there.
     pub fn copy_to(
         &self,
         target: &SessionStore,
@@ -128,6 +159,7 @@ impl SessionStore {
     ) -> Result<CopyReport> {
         let mut copied = jobs::copy_sessions(&self.sessions_of(only)?, &target.shared, report)?;
         jobs::copy_tokens(self.store(), target.store(), only, &mut copied)?;
+        jobs::copy_audit(self.store(), target.store(), only)?;
         jobs::copy_settings(self.store(), target.store())?;
         Ok(copied)
     }

@@ -14,6 +14,22 @@ pub trait Archive {
     /// Adds messages exactly as given, skipping known ids, and returns the session's length.
     fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError>;
 
+    /// Starts a draft for a session that is not there yet, and returns the id under which
+    /// [`add`](Self::add) reaches it. `None` if the session is there, or the archive has no drafts.
+    fn start_draft(&self, _header: &Header) -> Result<Option<SessionId>, ArchiveError> {
+        Ok(None)
+    }
+
+    /// Makes the session from a draft in one step, and returns its length.
+    fn publish(&self, _header: &Header, _draft: SessionId) -> Result<u64, ArchiveError> {
+        Err("this archive has no drafts".into())
+    }
+
+    /// When a session that is there was last used, if the archive knows.
+    fn last_used(&self, _id: SessionId) -> Result<Option<Timestamp>, ArchiveError> {
+        Ok(None)
+    }
+
     /// Some of the session's messages, in order, starting at index `from`.
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError>;
 }

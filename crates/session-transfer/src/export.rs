@@ -154,7 +154,7 @@ fn markdown_section(message: &Message) -> String {
         Role::System => "Note",
         Role::Assistant | Role::Tool => "Assistant",
     };
-    let author = message.name.as_deref().unwrap_or(role);
+    let author = message.speaker().unwrap_or(role);
 
     let mut section = match message.time() {
         Some(time) => format!("## {author} ({time:.0})\n\n"),

@@ -6,7 +6,7 @@ use crate::{
     report::{EMPTY_CONVERSATIONS, Report, UNSTORABLE},
 };
 use session_core::{
-    Message,
+    Message, SessionId,
     limits::{BATCH_MESSAGES, MIB, TITLE_CHARS},
     text,
 };
@@ -55,9 +55,18 @@ impl<'a> Loader<'a> {
         self.finish()?;
 
         header.title = header.title.map(|title| text::one_line(&title, TITLE_CHARS));
-        let length = self.archive.begin(&header).map_err(Error::Archive)?;
+        let draft = self.archive.start_draft(&header).map_err(Error::Archive)?;
+        let mut length = 0;
+        if draft.is_none() {
+            length = self.archive.begin(&header).map_err(Error::Archive)?;
+            // It may have been carried on here, and must not then look old enough to prune.
+            if let Some(last_used) = self.archive.last_used(header.id).map_err(Error::Archive)? {
+                header.updated_at = header.updated_at.max(last_used);
+            }
+        }
         self.open = Some(OpenSession {
             header,
+            draft,
             length_before: length,
             length,
             offered: 0,
@@ -92,6 +101,9 @@ impl<'a> Loader<'a> {
     pub fn finish(&mut self) -> Result<(), Error> {
         let Some(mut open) = self.open.take() else { return Ok(()) };
         open.flush(self.archive)?;
+        if let Some(draft) = open.draft {
+            open.length = self.archive.publish(&open.header, draft).map_err(Error::Archive)?;
+        }
 
         let added = open.length.saturating_sub(open.length_before);
         self.report.conversations += 1;
@@ -118,6 +130,8 @@ impl<'a> Loader<'a> {
 
 struct OpenSession {
     header: Header,
+    /// Where a new conversation is gathered, so that it appears whole or not at all.
+    draft: Option<SessionId>,
     length_before: u64,
     length: u64,
     /// How many storable messages the input has had, new or not.
@@ -134,7 +148,8 @@ impl OpenSession {
 
         let batch = std::mem::take(&mut self.batch);
         self.batch_bytes = 0;
-        self.length = archive.add(&self.header, batch).map_err(Error::Archive)?;
+        let target = Header { id: self.draft.unwrap_or(self.header.id), ..self.header.clone() };
+        self.length = archive.add(&target, batch).map_err(Error::Archive)?;
         Ok(())
     }
 }

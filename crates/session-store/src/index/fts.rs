@@ -120,6 +120,10 @@ struct FtsIndex {
 }
 
 impl Index for FtsIndex {
+    fn exists(&self) -> bool {
+        self.file.exists()
+    }
+
     fn sessions(&self, only: Option<SessionId>) -> Result<Vec<IndexedSession>> {
         let sql = if only.is_some() { ONE_SESSION } else { ALL_SESSIONS };
         self.file.with(|db| {
@@ -175,25 +179,31 @@ impl Index for FtsIndex {
             };
 
             remove_session(db, session, passages)?;
-            transaction.commit()?;
-            self.file.scrub(db)
+            Ok(transaction.commit()?)
         })
     }
 
     fn clear(&self) -> Result<()> {
+        if !self.file.exists() {
+            return Ok(());
+        }
         self.file.with(|db| {
             let transaction = sqlite::begin_writing(db)?;
             db.execute_batch(REMOVE_ALL)?;
             db.execute_batch(SCHEMA.sql)?;
-            transaction.commit()?;
-            self.file.scrub(db)
+            Ok(transaction.commit()?)
         })
+    }
+
+    fn scrub(&self) -> Result<Option<String>> {
+        self.file.scrub()
     }
 
     fn tidy(&self) -> Result<()> {
         self.file.with(|db| {
             db.execute_batch(MERGE_ALL)?;
-            sqlite::empty_log(db)
+            sqlite::empty_log(db)?;
+            Ok(())
         })
     }
 

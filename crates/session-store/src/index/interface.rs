@@ -21,17 +21,27 @@ pub(crate) trait Indexes: Send + Sync {
 
 /// One user's index. All of it is derived from the transcripts.
 pub(crate) trait Index: Send + Sync {
+    /// Whether it can hold anything yet. Asking it more would make its file.
+    fn exists(&self) -> bool {
+        true
+    }
+
     /// How far one session, or each, is indexed.
     fn sessions(&self, only: Option<SessionId>) -> Result<Vec<IndexedSession>>;
 
     /// Adds a batch, unless the session is no longer indexed up to exactly its start.
     fn extend(&self, batch: &Batch) -> Result<()>;
 
-    /// Removes a session, leaving none of its words behind.
+    /// Removes a session. After [`Self::scrub`], none of its words is left.
     fn remove(&self, id: SessionId) -> Result<()>;
 
     /// Removes every session.
     fn clear(&self) -> Result<()>;
+
+    /// Removes from disk what is left of removed sessions, or says what still holds it.
+    fn scrub(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
 
     /// Called after much was added.
     fn tidy(&self) -> Result<()>;

@@ -207,7 +207,7 @@ impl Index for PostgresIndex {
 
     fn extend(&self, batch: &Batch) -> Result<()> {
         self.pool.with(async |db| {
-            db.batch("BEGIN").await?;
+            db.begin().await?;
             if let Some(session) = self.advance_session(db, batch).await? {
                 self.add_passages(db, session, batch).await?;
                 for index in &batch.retracted {
@@ -221,7 +221,7 @@ impl Index for PostgresIndex {
 
     fn remove(&self, id: SessionId) -> Result<()> {
         self.pool.with(async |db| {
-            db.batch("BEGIN").await?;
+            db.begin().await?;
             let removed = db.query(REMOVE_SESSION, &[&self.owner, &id.to_string()]).await?;
             if let Some(session) = removed.first() {
                 let keys = Key::all_of(session.get(0));

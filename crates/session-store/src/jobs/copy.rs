@@ -1,9 +1,10 @@
 //! Copying one store to another. It only ever adds what the target lacks, so it can be run again.
 
 use crate::{
-    error::{Error, Result},
+    audit,
+    error::{Error, Result, unless_gone},
     progress::Progress,
-    sessions::{Sessions, Shared},
+    sessions::{Change, Sessions, Shared},
     store::{Head, Label, NewSession, SETTINGS, Span, Store},
 };
 use jiff::Timestamp;
@@ -79,6 +80,21 @@ pub(crate) fn copy_tokens(
     Ok(())
 }
 
+pub(crate) fn copy_audit(
+    source: &dyn Store,
+    target: &dyn Store,
+    only: Option<&UserId>,
+) -> Result<()> {
+    let there: HashSet<String> =
+        audit::all(target, only)?.into_iter().map(|(name, _)| name).collect();
+    for (name, record) in audit::all(source, only)? {
+        if !there.contains(&name) {
+            audit::put(target, &name, &record)?;
+        }
+    }
+    Ok(())
+}
+
 /// A setting that the target already has is left as it is.
 pub(crate) fn copy_settings(source: &dyn Store, target: &dyn Store) -> Result<()> {
     for name in SETTINGS {
@@ -113,21 +129,45 @@ fn copy_session(
     advance: &mut dyn FnMut(u64),
 ) -> Result<u64> {
     let head = from.head(id)?;
-    copy_head(&head, to)?;
+    let Some(there) = unless_gone(to.head(id))? else {
+        let used_at = head.info.updated_at;
+        to.create_whole(session_like(&head), |draft| {
+            copy_messages(from, &head, to, draft, used_at, advance)
+        })?;
+        return Ok(head.info.count);
+    };
+
+    if there.given_title() != head.given_title() || there.info.agent != head.info.agent {
+        let NewSession { title, agent, .. } = session_like(&head);
+        to.store().label(to.user(), id, Label::Title(title))?;
+        to.store().label(to.user(), id, Label::Agent(agent))?;
+    }
     if id == SessionId::MEMORIES {
         merge_memories(from, to, advance)?;
-        return Ok(head.info.count);
+    } else {
+        let used_at = head.info.updated_at.max(there.info.updated_at);
+        copy_messages(from, &head, to, id, used_at, advance)?;
     }
+    Ok(head.info.count)
+}
 
-    from.walk(id, head.info.count, |entries| {
-        let there = copy_page(&entries, to, id, head.info.updated_at)?;
+/// Adds what the session `target` lacks of the one that `head` describes, and verifies all of it.
+fn copy_messages(
+    from: &Sessions,
+    head: &Head,
+    to: &Sessions,
+    target: SessionId,
+    used_at: Timestamp,
+    advance: &mut dyn FnMut(u64),
+) -> Result<()> {
+    from.walk(head.info.session_id, head.info.count, |entries| {
+        let there = copy_page(&entries, to, target, used_at)?;
         advance(entries.len() as u64);
         if there != entries {
             return Err(Error::Invalid(MESSAGES_DIFFER.into()));
         }
         Ok(())
-    })?;
-    Ok(head.info.count)
+    })
 }
 
 /// The target may have memories of its own, so these are known by their ids and not their places.
@@ -139,33 +179,28 @@ fn merge_memories(from: &Sessions, to: &Sessions, advance: &mut dyn FnMut(u64)) 
         for message in messages.iter().filter(|message| message.forgotten) {
             erased.extend(message.id.clone());
         }
-        to.store().append(to.user(), SessionId::MEMORIES, &messages, Timestamp::now())?;
+        to.store_messages(SessionId::MEMORIES, &messages, Timestamp::now())?;
         Ok(())
     })?;
-    to.erase_memories(|entry| !entry.message.forgotten && erased.contains(entry.key().as_ref()))
+
+    let mut indexes = Vec::new();
+    to.walk(SessionId::MEMORIES, u64::MAX, |mut entries| {
+        entries.retain(|entry| !entry.message.forgotten && erased.contains(entry.key().as_ref()));
+        indexes.extend(entries.iter().map(|entry| entry.index));
+        Ok(())
+    })?;
+    to.erase_copied(SessionId::MEMORIES, &indexes, &[])
 }
 
-/// Makes the session in the target or, if it is there, brings its title and agent up to date.
-fn copy_head(head: &Head, to: &Sessions) -> Result<()> {
-    let id = head.info.session_id;
-    let session = NewSession {
-        id,
+fn session_like(head: &Head) -> NewSession {
+    NewSession {
+        id: head.info.session_id,
         title: head.given_title().map(str::to_owned),
         agent: head.info.agent.clone(),
         parent: head.info.parent,
         created_at: Some(head.info.created_at),
         updated_at: Some(head.info.updated_at),
-    };
-    if to.store().create(to.user(), &session)? {
-        return Ok(());
     }
-
-    let there = to.head(id)?;
-    if there.given_title() != head.given_title() || there.info.agent != head.info.agent {
-        to.store().label(to.user(), id, Label::Title(session.title))?;
-        to.store().label(to.user(), id, Label::Agent(session.agent))?;
-    }
-    Ok(())
 }
 
 /// Returns what the target then holds in the place of `entries`.
@@ -181,10 +216,9 @@ fn copy_page(
     let span = Span::starting(first.index, entries.len() as u64, usize::MAX);
     let mut there = to.read_span(id, &span)?.messages;
 
-    let erased = erased_since_copied(entries, &there);
-    if !erased.is_empty() {
-        to.store().overwrite(to.user(), id, &erased)?;
-        to.index().remove(id)?;
+    let (erased, stripped) = erased_since_copied(entries, &there);
+    if !erased.is_empty() || !stripped.is_empty() {
+        to.erase_copied(id, &erased, &stripped)?;
         there = to.read_span(id, &span)?.messages;
     }
 
@@ -192,19 +226,26 @@ fn copy_page(
         && !missing.is_empty()
     {
         let messages: Vec<_> = missing.iter().map(|entry| entry.message.clone()).collect();
-        to.store().append(to.user(), id, &messages, updated_at)?;
+        to.store_messages(id, &messages, updated_at)?;
         there = to.read_span(id, &span)?.messages;
     }
     Ok(there)
 }
 
-/// The markers of messages that were erased here after an earlier run had copied them.
-fn erased_since_copied(here: &[Entry], there: &[Entry]) -> Vec<Entry> {
+/// The indexes of the messages that were erased here after an earlier run had copied them, and of
+/// those that were stripped.
+fn erased_since_copied(here: &[Entry], there: &[Entry]) -> (Vec<u64>, Vec<u64>) {
     let mut erased = Vec::new();
+    let mut stripped = Vec::new();
     for (own, copied) in here.iter().zip(there) {
-        if own.message.forgotten && own != copied && own.message.id == copied.message.id {
-            erased.push(own.clone());
+        if own == copied || own.message.id != copied.message.id {
+            continue;
+        }
+        if own.message.forgotten {
+            erased.push(own.index);
+        } else if *own == Change::Strip.apply(copied) {
+            stripped.push(own.index);
         }
     }
-    erased
+    (erased, stripped)
 }

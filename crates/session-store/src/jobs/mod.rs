@@ -11,5 +11,5 @@ pub use {
 };
 pub(crate) use {
     check::check,
-    copy::{copy_sessions, copy_settings, copy_tokens},
+    copy::{copy_audit, copy_sessions, copy_settings, copy_tokens},
 };

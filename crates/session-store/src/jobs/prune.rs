@@ -1,20 +1,20 @@
 //! Retention, and erasing one user. Each is planned first, so that a person can be asked.
 
-use crate::{
-    error::{Error, Result},
-    sessions::Sessions,
-    token::Token,
-};
+use crate::{error::Result, sessions::Sessions, token::Token};
 use jiff::Timestamp;
-use session_core::{SessionId, UserId, wire::SessionInfo};
+use session_core::{SessionId, UserId, erasure::Erasure, wire::SessionInfo};
 
 /// What would be removed, until it is [carried out](Self::carry_out).
 #[must_use = "nothing is removed until the plan is carried out"]
 pub struct PrunePlan {
     deletions: Vec<PlannedDeletion>,
     tokens: Vec<Token>,
-    /// The user who is to be erased whole.
-    erased_user: Option<Sessions>,
+    scope: Scope,
+}
+
+enum Scope {
+    OlderThan(Timestamp),
+    WholeUser(Sessions),
 }
 
 /// A session that a [`PrunePlan`] would delete.
@@ -39,15 +39,11 @@ impl PrunePlan {
     pub(crate) fn older_than(cutoff: Timestamp, users: &[Sessions]) -> Result<Self> {
         let mut deletions = Vec::new();
         for owner in users {
-            for session in owner.all()? {
-                // Delegated sessions go when their parents do.
-                let is_chat = session.parent.is_none() && session.session_id != SessionId::MEMORIES;
-                if is_chat && session.updated_at < cutoff {
-                    deletions.push(PlannedDeletion { owner: owner.clone(), session });
-                }
+            for session in owner.idle_chats(cutoff)? {
+                deletions.push(PlannedDeletion { owner: owner.clone(), session });
             }
         }
-        Ok(Self { deletions, tokens: Vec::new(), erased_user: None })
+        Ok(Self { deletions, tokens: Vec::new(), scope: Scope::OlderThan(cutoff) })
     }
 
     pub(crate) fn whole_user(owner: Sessions) -> Result<Self> {
@@ -58,7 +54,7 @@ impl PrunePlan {
 
         let mut tokens = owner.store().tokens()?;
         tokens.retain(|token| token.user == *owner.user());
-        Ok(Self { deletions, tokens, erased_user: Some(owner) })
+        Ok(Self { deletions, tokens, scope: Scope::WholeUser(owner) })
     }
 
     /// The sessions that would be deleted, each with those that it delegated.
@@ -71,46 +67,30 @@ impl PrunePlan {
         &self.tokens
     }
 
-    /// Removes it all, for good.
+    /// Removes it all, as [`Sessions::erase`] does.
     ///
-    /// An old session that has grown since the plan was made is in use again: it stays, and `kept`
-    /// hears of it. A user who is erased loses every session, even one that is newer than the plan.
-    pub fn carry_out(self, kept: &mut dyn FnMut(SessionId)) -> Result<()> {
-        if let Some(owner) = &self.erased_user {
-            return erase_user(owner, &self.tokens, kept);
+    /// An old session that was used since the plan was made stays, and `kept` hears of it. A user
+    /// who is erased loses every session, even one that is newer than the plan.
+    pub fn carry_out(self, kept: &mut dyn FnMut(SessionId)) -> Result<Erasure> {
+        let cutoff = match self.scope {
+            Scope::WholeUser(owner) => return owner.erase_user(),
+            Scope::OlderThan(cutoff) => cutoff,
+        };
+
+        let mut total = Erasure::default();
+        for of_one_user in self.deletions.chunk_by(|a, b| a.user() == b.user()) {
+            let planned: Vec<_> = of_one_user.iter().map(PlannedDeletion::session).collect();
+            let (erasure, in_use) = of_one_user[0].owner.prune(&planned, cutoff)?;
+            in_use.into_iter().for_each(&mut *kept);
+
+            total.sessions += erasure.sessions;
+            total.messages += erasure.messages;
+            total.copies.extend(erasure.copies);
+            total.unfinished.extend(erasure.unfinished);
+            total.out_of_reach.extend(erasure.out_of_reach);
         }
-        for PlannedDeletion { owner, session } in &self.deletions {
-            // A damaged session cannot be counted.
-            let at_most = if session.damage.is_some() { u64::MAX } else { session.count };
-            delete(owner, session.session_id, at_most, kept)?;
-        }
-        Ok(())
+        total.unfinished.dedup();
+        total.out_of_reach.dedup();
+        Ok(total)
     }
-}
-
-fn erase_user(owner: &Sessions, tokens: &[Token], kept: &mut dyn FnMut(SessionId)) -> Result<()> {
-    for token in tokens {
-        owner.store().revoke_token(&token.name)?;
-    }
-    owner.index().clear()?;
-
-    // Listed anew, since the tokens worked until a moment ago.
-    for session in owner.all()? {
-        delete(owner, session.session_id, u64::MAX, kept)?;
-    }
-    Ok(())
-}
-
-fn delete(
-    owner: &Sessions,
-    id: SessionId,
-    at_most: u64,
-    kept: &mut dyn FnMut(SessionId),
-) -> Result<()> {
-    match owner.delete_unless_longer(id, at_most) {
-        Ok(()) | Err(Error::NotFound(_)) => {}
-        Err(Error::Invalid(_)) => kept(id),
-        Err(error) => return Err(error),
-    }
-    Ok(())
 }

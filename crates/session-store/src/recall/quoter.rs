@@ -89,7 +89,7 @@ impl<'a> Quoter<'a> {
 
         let text = passage[part].trim().to_owned();
         let mut quotation = Quotation::new(*session, key.index(), message.role, text);
-        quotation.name.clone_from(&message.name);
+        quotation.name = message.speaker().map(str::to_owned);
         quotation.time = document.time;
         quotation.date = date;
         quotation.offset = (bytes.len() < full_text.len()).then_some(bytes.start);

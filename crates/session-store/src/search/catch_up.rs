@@ -62,7 +62,7 @@ pub(crate) fn catch_up(
         }
     }
     for deleted in known.into_keys() {
-        corpus.index.remove(deleted)?;
+        remove(corpus, deleted)?;
     }
 
     // Oldest first, so that higher keys are newer messages.
@@ -90,7 +90,7 @@ fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
     loop {
         let indexed = corpus.index.sessions(Some(id))?.pop();
         let Some(head) = unless_gone(corpus.store.head(corpus.user, id))? else {
-            corpus.index.remove(id)?;
+            remove(corpus, id)?;
             return Err(Error::missing(id));
         };
 
@@ -98,7 +98,7 @@ fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
         if let Some(indexed) = indexed {
             let has_reached_goal = goal.is_some_and(|goal| indexed.count >= goal);
             if indexed.revision != head.revision {
-                corpus.index.remove(id)?;
+                remove(corpus, id)?;
             } else if indexed.version == head.version || has_reached_goal {
                 return Ok(indexed);
             } else {
@@ -109,6 +109,13 @@ fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
         goal.get_or_insert(head.info.count);
         corpus.index.extend(&read_batch(corpus, &head, from)?)?;
     }
+}
+
+/// For a session that was edited or removed by hand, perhaps to be rid of some text.
+fn remove(corpus: &Corpus, id: SessionId) -> Result<()> {
+    corpus.index.remove(id)?;
+    corpus.index.scrub()?;
+    Ok(())
 }
 
 fn read_batch(corpus: &Corpus, head: &Head, from: u64) -> Result<Batch> {

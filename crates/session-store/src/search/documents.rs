@@ -81,7 +81,7 @@ fn personal_marks(message: &Message, bytes: &Range<usize>, passage: &str, terms:
 }
 
 fn speaker_of(message: &Message) -> String {
-    match &message.name {
+    match message.speaker() {
         // A tool result's name is its tool's, not a speaker's.
         Some(name) if message.role != Role::Tool => words::exact_terms(name),
         _ => String::new(),
@@ -93,7 +93,7 @@ fn voice_of(message: &Message, bytes: &Range<usize>) -> Voice {
         Voice::Tool
     } else if bytes.start > message.content.len() {
         Voice::File
-    } else if message.role == Role::Assistant && message.name.is_none() {
+    } else if message.role == Role::Assistant && message.speaker().is_none() {
         Voice::Assistant
     } else {
         Voice::Person

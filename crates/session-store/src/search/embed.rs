@@ -150,7 +150,7 @@ impl Step {
 
 fn embedded_text(entry: &Entry, full_text: &str, document: &Document) -> String {
     let passage = full_text.get(document.bytes.clone()).unwrap_or(full_text);
-    match &entry.message.name {
+    match entry.message.speaker() {
         Some(name) => format!("{name}: {passage}"),
         None => passage.to_owned(),
     }

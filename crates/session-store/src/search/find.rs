@@ -205,6 +205,7 @@ fn title_of(
 fn hit(session_id: SessionId, title: String, entry: Entry, found: &Ranked, query: &Query) -> Hit {
     let id = entry.key().into_owned();
     let message = entry.message;
+    let name = message.speaker().map(str::to_owned);
     let coverage = if query.is_vague { 0.0 } else { found.coverage };
 
     let text = message.full_text();
@@ -230,7 +231,7 @@ fn hit(session_id: SessionId, title: String, entry: Entry, found: &Ranked, query
         score: (score * 1e4).round() / 1e4,
         coverage: (coverage * 1e3).round() / 1e3,
         title,
-        name: message.name,
+        name,
     }
 }
 

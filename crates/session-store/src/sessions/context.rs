@@ -6,14 +6,18 @@ use crate::{
     store::{Kind, Span, StoredMessage},
 };
 use serde_json::value::{RawValue, to_raw_value};
-use session_core::{Entry, Role, SessionId, view, wire::Context};
+use session_core::{Entry, Role, SessionId, limits::MIB, wire::Context};
 use std::collections::HashSet;
+
+/// Older notes are left out once the newer ones take this much, which is more than a request holds.
+const NOTES_BYTES: usize = 2 * MIB;
+const NOTES_PAGE_BYTES: usize = MIB / 4;
 
 /// The keys of the messages that were taken back.
 type Retracted = HashSet<String>;
 
 impl Sessions {
-    /// The notes, the latest summary, and about `max_bytes` of the newest messages that lie between
+    /// The newest notes, the latest summary, and about `max_bytes` of the newest messages that lie between
     /// it and the index `before`. Each of those messages is the JSON of an [`Entry`].
     pub fn context(
         &self,
@@ -25,12 +29,8 @@ impl Sessions {
         // Every read stops at this length, so that a concurrent writer cannot make them disagree.
         let count = head.info.count;
 
-        let retractions = self.read_span(id, &Span::of_kind(Kind::Retraction, count))?.messages;
-        let retracted = view::retracted(&retractions);
-
-        let mut notes = self.read_span(id, &Span::of_kind(Kind::Note, count))?.messages;
-        notes.retain(|note| !is_retracted(note, &retracted));
-
+        let retracted = self.retracted(id, count)?;
+        let notes = self.newest_notes(id, count, &retracted)?;
         let summary = self.latest_summary(id, count, &retracted)?;
         let summarised = match &summary {
             Some(summary) => self.first_kept(id, summary)?,
@@ -52,6 +52,33 @@ impl Sessions {
             start,
             summarised,
         })
+    }
+
+    /// Those in force before the index `end`, oldest first. They are bounded, so that no number of
+    /// notes makes a session too large to open.
+    fn newest_notes(&self, id: SessionId, end: u64, retracted: &Retracted) -> Result<Vec<Entry>> {
+        let mut span = Span {
+            max_bytes: NOTES_PAGE_BYTES,
+            newest_first: true,
+            ..Span::of_kind(Kind::Note, end)
+        };
+        let mut notes = Vec::new();
+        let mut bytes = 0;
+        while bytes < NOTES_BYTES {
+            let page = self.store().read_stored(&self.user, id, &span)?.messages;
+            let Some(oldest) = page.first() else { break };
+            span.range.end = oldest.index;
+
+            for stored in page.iter().rev() {
+                let note = stored.parse(id)?;
+                if !is_retracted(&note, retracted) {
+                    bytes += stored.json.len();
+                    notes.push(note);
+                }
+            }
+        }
+        notes.reverse();
+        Ok(notes)
     }
 
     /// The last summary before the index `end` that still stands.

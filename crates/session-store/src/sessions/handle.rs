@@ -1,15 +1,62 @@
 //! The handle on one user's sessions, and what all handles on a store share.
 
 use super::bookmarks::Bookmarks;
-use crate::{backend::Backend, index::Index, search::SemanticSearch, store::Store};
+use crate::{
+    audit::{self, AuditRecord},
+    backend::Backend,
+    error::Result,
+    index::Index,
+    quota::{Accounts, Amount},
+    search::SemanticSearch,
+    store::Store,
+    token::Token,
+};
+use chatbot_env::user_files::UserFiles;
 use session_core::UserId;
-use std::sync::Arc;
+use std::{
+    path::PathBuf,
+    sync::{Arc, Once, atomic::AtomicBool},
+};
 
 /// What there is one of for each open store.
 pub(crate) struct Shared {
     pub backend: Arc<Backend>,
     pub semantic: Arc<SemanticSearch>,
     pub bookmarks: Bookmarks,
+    pub accounts: Accounts,
+    pub home: Option<PathBuf>,
+    /// Who acts where no token does.
+    pub operator: String,
+    pub has_unfinished_erasure: AtomicBool,
+    /// Starts the thread that finishes those.
+    pub finisher: Once,
+}
+
+impl Shared {
+    /// Says whether the name was free.
+    pub fn add_token(&self, token: &Token) -> Result<bool> {
+        let was_added = self.backend.store.add_token(token)?;
+        if was_added {
+            self.record("add token", token)?;
+        }
+        Ok(was_added)
+    }
+
+    /// Says whether there was one.
+    pub fn revoke_token(&self, name: &UserId) -> Result<bool> {
+        let token = self.backend.store.tokens()?.into_iter().find(|token| token.name == *name);
+        let was_revoked = self.backend.store.revoke_token(name)?;
+        if was_revoked && let Some(token) = token {
+            self.record("revoke token", &token)?;
+        }
+        Ok(was_revoked)
+    }
+
+    fn record(&self, action: &str, token: &Token) -> Result<()> {
+        let detail = format!("{} ({})", token.name, token.role.name());
+        let record = AuditRecord::new(self.operator.clone(), token.user.clone(), action, detail);
+        audit::put(&*self.backend.store, &record.new_name(), &record)
+    }
 }
 
 /// One user's sessions in one store, from
@@ -44,6 +91,14 @@ impl Sessions {
     /// Opens now what the first call would have to. It only saves time.
     pub fn warm_up(&self) {
         self.store().warm_up(&self.user);
+    }
+
+    pub(super) fn files(&self) -> Option<UserFiles> {
+        Some(UserFiles::new(self.shared.home.as_ref()?, &self.user))
+    }
+
+    pub(super) fn charge(&self, added: Amount) -> Result<()> {
+        self.shared.accounts.charge(self.store(), &self.user, added)
     }
 
     pub(crate) fn store(&self) -> &dyn Store {

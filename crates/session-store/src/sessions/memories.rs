@@ -85,26 +85,24 @@ impl Sessions {
         Ok(id)
     }
 
-    /// Erases a memory for good, with those that it superseded. The messages that it came from stay.
-    pub fn forget_memory(&self, id: &str) -> Result<()> {
+    /// The indexes of a memory and of those that it superseded.
+    pub(super) fn memory_with_superseded(&self, id: &str) -> Result<Vec<u64>> {
         let id = without_brackets(id);
         let entries = self.memory_entries()?;
-        let mut keys = HashSet::from([id]);
         if !entries.iter().any(|entry| entry.key() == id && entry.message.is_note()) {
             return Err(no_such_memory(id));
         }
+
+        let mut keys = HashSet::from([id]);
+        let mut indexes = Vec::new();
         // A memory comes after those that it supersedes.
         for entry in entries.iter().rev() {
             if keys.contains(entry.key().as_ref()) {
                 keys.extend(entry.message.retracts.iter().map(String::as_str));
+                indexes.push(entry.index);
             }
         }
-        self.erase_memories(|entry| keys.contains(entry.key().as_ref()))
-    }
-
-    /// Erases the memories that came from any of some messages.
-    pub(super) fn forget_memories_from(&self, is_erased: impl Fn(&Source) -> bool) -> Result<()> {
-        self.erase_memories(|entry| entry.message.derived_from.iter().any(&is_erased))
+        Ok(indexes)
     }
 
     pub(super) fn stored_memories(&self) -> Result<Vec<StoredMemory>> {
@@ -125,21 +123,23 @@ impl Sessions {
         Ok(memories)
     }
 
+    /// Each with no more than a memory has, since any host can append to their session.
     fn memory_entries(&self) -> Result<Vec<Entry>> {
         let mut all = Vec::new();
         unless_gone(self.walk(SessionId::MEMORIES, u64::MAX, |entries| {
-            all.extend(entries);
+            for Entry { index, message: stored } in entries {
+                let start = text::head(&stored.content, 4 * MEMORY_CHARS + 4);
+                let mut message = Message::bare(stored.role, start);
+                message.id = stored.id;
+                message.created_at = stored.created_at;
+                message.summary = stored.summary;
+                message.retracts = stored.retracts;
+                message.derived_from = stored.derived_from;
+                all.push(Entry { index, message });
+            }
             Ok(())
         }))?;
         Ok(all)
-    }
-
-    pub(crate) fn erase_memories(&self, must_go: impl Fn(&Entry) -> bool) -> Result<()> {
-        let erased = self.erase_where(SessionId::MEMORIES, |entry| Ok(must_go(entry)));
-        if unless_gone(erased)? == Some(true) {
-            self.index().remove(SessionId::MEMORIES)?;
-        }
-        Ok(())
     }
 
     fn time_of_source(&self, source: &Source) -> Result<Option<Timestamp>> {

@@ -5,13 +5,17 @@
 mod bookmarks;
 mod browse;
 mod context;
-mod delete;
-mod forget;
+mod drafts;
+mod erase;
 mod handle;
 mod memories;
 mod read;
 mod search;
 mod write;
 
-pub(crate) use {bookmarks::Bookmarks, handle::Shared};
+pub(crate) use {
+    bookmarks::Bookmarks,
+    erase::{Change, finish_at_start, unfinished_erasures},
+    handle::Shared,
+};
 pub use {bookmarks::Listing, handle::Sessions, memories::NewMemory};

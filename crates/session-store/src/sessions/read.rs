@@ -3,19 +3,20 @@
 use super::handle::Sessions;
 use crate::{
     error::{Error, Result},
-    store::{Head, Span},
+    store::{Head, Kind, Span},
 };
 use session_core::{
-    Entry, SessionId,
+    Entry, Role, SessionId,
     limits::{BATCH_MESSAGES, MIB},
     view::{self, PlainMessage},
     wire::{Page, SessionInfo},
 };
+use std::collections::HashSet;
 
 /// How much of a transcript is held at once while walking it.
 const WALK_BYTES: usize = 4 * MIB;
 /// A whole transcript has no pages, so it needs a bound of its own.
-const TRANSCRIPT_BYTES: usize = 128 * MIB;
+const TRANSCRIPT_BYTES: u64 = 128 * MIB as u64;
 const TRANSCRIPT_TOO_LARGE: &str =
     "the transcript is larger than 128 MiB; page through it with read_messages.";
 
@@ -40,13 +41,61 @@ impl Sessions {
         self.read_span(id, &Span::starting(from, limit, max_bytes))
     }
 
+    /// About how many bytes a session's messages take as JSON.
+    pub fn size(&self, id: SessionId) -> Result<u64> {
+        self.store().size(&self.user, id)
+    }
+
     /// The whole conversation, without tool traffic, summaries and what was retracted.
     pub fn transcript(&self, id: SessionId) -> Result<Vec<PlainMessage>> {
-        let page = self.read(id, 0, u64::MAX, TRANSCRIPT_BYTES)?;
-        if (page.messages.len() as u64) < page.count {
+        let mut messages = Vec::new();
+        self.walk_transcript(id, &mut |message| messages.push(message))?;
+        Ok(messages)
+    }
+
+    /// As [`transcript`](Self::transcript), but it holds only a page at a time.
+    pub fn walk_transcript(
+        &self,
+        id: SessionId,
+        visit: &mut dyn FnMut(PlainMessage),
+    ) -> Result<()> {
+        let count = self.read(id, 0, 0, 0)?.count;
+        // A file has a comma and a line break after each message.
+        if self.size(id)? > TRANSCRIPT_BYTES + 2 * (count + 1) {
             return Err(Error::Invalid(TRANSCRIPT_TOO_LARGE.into()));
         }
-        Ok(view::plain(page.messages).into_iter().map(plain_message).collect())
+        let retracted = self.retracted(id, count)?;
+
+        let mut held: Vec<Entry> = Vec::new();
+        let mut hand_over =
+            |entries| view::plain(entries).into_iter().map(plain_message).for_each(&mut *visit);
+        self.walk(id, count, |mut entries| {
+            entries.retain(|entry| !retracted.contains(entry.key().as_ref()));
+            held.append(&mut entries);
+
+            // Whether a user's message is a command shows only in its reply.
+            let last_spoken = held
+                .iter()
+                .rposition(|entry| matches!(entry.message.role, Role::User | Role::Assistant));
+            let undecided = last_spoken.filter(|&place| held[place].message.role == Role::User);
+            let rest = held.split_off(undecided.unwrap_or(held.len()));
+            hand_over(std::mem::replace(&mut held, rest));
+            Ok(())
+        })?;
+        hand_over(held);
+        Ok(())
+    }
+
+    /// The keys of all that the messages before the index `end` take back.
+    pub(super) fn retracted(&self, id: SessionId, end: u64) -> Result<HashSet<String>> {
+        let mut span = Span { max_bytes: WALK_BYTES, ..Span::of_kind(Kind::Retraction, end) };
+        let mut keys = HashSet::new();
+        loop {
+            let retractions = self.read_span(id, &span)?.messages;
+            let Some(last) = retractions.last() else { return Ok(keys) };
+            span.range.start = last.index + 1;
+            keys.extend(view::retracted(&retractions));
+        }
     }
 
     pub(crate) fn head(&self, id: SessionId) -> Result<Head> {
@@ -62,12 +111,22 @@ impl Sessions {
         &self,
         id: SessionId,
         count: u64,
+        visit: impl FnMut(Vec<Entry>) -> Result<()>,
+    ) -> Result<()> {
+        self.walk_in_pages(id, count, WALK_BYTES, visit)
+    }
+
+    pub(super) fn walk_in_pages(
+        &self,
+        id: SessionId,
+        count: u64,
+        page_bytes: usize,
         mut visit: impl FnMut(Vec<Entry>) -> Result<()>,
     ) -> Result<()> {
         let mut from = 0;
         loop {
             let limit = (count - from).min(BATCH_MESSAGES as u64);
-            let page = self.peek(id, from, limit, WALK_BYTES)?;
+            let page = self.peek(id, from, limit, page_bytes)?;
             from = page.messages.last().map_or(page.count, |last| last.index + 1);
 
             visit(page.messages)?;

@@ -2,7 +2,8 @@
 
 use super::handle::Sessions;
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, explain_lost_draft, unless_gone},
+    quota::Amount,
     store::{Label, NewSession},
 };
 use jiff::Timestamp;
@@ -13,7 +14,7 @@ use session_core::{
     wire::AppendReceipt,
 };
 
-const FORK_SUFFIX: &str = " (fork)";
+pub(super) const ONE_SESSION: Amount = Amount { bytes: 0, sessions: 1 };
 
 impl Sessions {
     /// Starts an empty session, and returns its id. Its parent, if it names one, must be there.
@@ -27,6 +28,10 @@ impl Sessions {
     /// Makes an empty session for a conversation that was held elsewhere, whose parent may come
     /// later. A session that already has the id is left as it is. Returns its length.
     pub fn import(&self, session: NewSession) -> Result<u64> {
+        let session = checked_labels(session)?;
+        if let Some(head) = unless_gone(self.head(session.id))? {
+            return Ok(head.info.count);
+        }
         let id = self.create(session)?;
         Ok(self.head(id)?.info.count)
     }
@@ -92,33 +97,40 @@ impl Sessions {
             }
         }
 
-        self.store().append(&self.user, id, &messages, at)
+        self.store_messages(id, &messages, at)
     }
 
-    /// Copies the first `count` messages, or all, into a new session, and returns its id.
-    pub fn fork(&self, id: SessionId, count: Option<u64>) -> Result<SessionId> {
-        let head = self.head(id)?;
-        let count = count.unwrap_or(u64::MAX).min(head.info.count);
-        let title = head.given_title().map(title_of_fork);
-        let fork =
-            self.create(NewSession { title, agent: head.info.agent, ..NewSession::new() })?;
-
-        let copied = self.walk(id, count, |entries| {
-            let messages: Vec<_> = entries.into_iter().map(|entry| entry.message).collect();
-            self.store().append(&self.user, fork, &messages, Timestamp::now())?;
-            Ok(())
-        });
-        if let Err(error) = copied {
-            // The first error is the one worth telling.
-            let _ = self.store().delete(&self.user, fork, u64::MAX);
-            return Err(error);
+    /// Every message reaches the store through here, so the quota sees all.
+    pub(crate) fn store_messages(
+        &self,
+        id: SessionId,
+        messages: &[Message],
+        at: Timestamp,
+    ) -> Result<AppendReceipt> {
+        if self.shared.accounts.limits_bytes() {
+            let bytes = messages.iter().map(|message| message.to_json().len() as u64).sum();
+            self.charge(Amount { bytes, sessions: 0 })?;
         }
-        Ok(fork)
+        // A draft's last use tells whether it was cut off.
+        let at = if id.is_draft() { Timestamp::now() } else { at };
+        explain_lost_draft(self.store().append(&self.user, id, messages, at), id)
     }
 
-    fn create(&self, mut session: NewSession) -> Result<SessionId> {
-        session.title = as_label("title", session.title)?;
-        session.agent = as_label("agent", session.agent)?;
+    /// Stores the replies that killed processes left in the [home](crate::Options::home), marked as
+    /// incomplete. One that cannot be stored now stays there.
+    pub fn recover_replies(&self) {
+        for reply in self.files().iter().flat_map(|files| files.abandoned_replies()) {
+            if self.append(reply.session, vec![reply.message.clone()]).is_ok() {
+                reply.remove();
+            }
+        }
+    }
+
+    fn create(&self, session: NewSession) -> Result<SessionId> {
+        let session = checked_labels(session)?;
+        if session.id != SessionId::MEMORIES {
+            self.charge(ONE_SESSION)?;
+        }
         self.store().create(&self.user, &session)?;
         Ok(session.id)
     }
@@ -131,8 +143,13 @@ impl Sessions {
     }
 }
 
-fn title_of_fork(title: &str) -> String {
-    text::one_line(title, TITLE_CHARS - FORK_SUFFIX.len()) + FORK_SUFFIX
+pub(super) fn checked_labels(mut session: NewSession) -> Result<NewSession> {
+    if session.id.is_draft() {
+        return Err(Error::Invalid("that id is of the kind that drafts have; use another.".into()));
+    }
+    session.title = as_label("title", session.title)?;
+    session.agent = as_label("agent", session.agent)?;
+    Ok(session)
 }
 
 /// A title or an agent's name as one printable line, or `None` if it is blank.

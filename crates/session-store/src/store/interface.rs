@@ -1,7 +1,7 @@
 //! What every store does.
 
 use super::{
-    records::{Finding, Head, Label, ListedSession, NewSession},
+    records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray},
     span::Span,
     stored_message::StoredMessage,
 };
@@ -25,8 +25,20 @@ pub(crate) trait Store: Send + Sync {
     /// Makes an empty session, unless one with that id is there. Says whether it did.
     fn create(&self, user: &UserId, session: &NewSession) -> Result<bool>;
 
-    /// All of a user's sessions, in any order, without reading any transcript.
+    /// Turns a draft into `session` in one step, unless one with that id is there. Says whether it
+    /// did.
+    fn publish(&self, user: &UserId, draft: SessionId, session: &NewSession) -> Result<bool>;
+
+    /// All of a user's sessions but the drafts, in any order, without reading any transcript.
     fn list(&self, user: &UserId) -> Result<Vec<ListedSession>>;
+
+    fn drafts(&self, user: &UserId) -> Result<Vec<ListedSession>>;
+
+    /// About how many bytes a session's messages take.
+    fn size(&self, user: &UserId, id: SessionId) -> Result<u64>;
+
+    /// The same for all of a user's, drafts included.
+    fn total_size(&self, user: &UserId) -> Result<u64>;
 
     fn head(&self, user: &UserId, id: SessionId) -> Result<Head>;
 
@@ -47,7 +59,7 @@ pub(crate) trait Store: Send + Sync {
 
     fn label(&self, user: &UserId, id: SessionId, label: Label) -> Result<()>;
 
-    /// Overwrites messages, leaving no trace of what they held, and changes the revision.
+    /// Overwrites messages, and changes the revision.
     fn overwrite(&self, user: &UserId, id: SessionId, entries: &[Entry]) -> Result<()>;
 
     /// The sessions that this one delegated. Some may have been deleted since.
@@ -55,6 +67,20 @@ pub(crate) trait Store: Send + Sync {
 
     /// Removes a session, if it has no more than `at_most` messages. Says whether it did.
     fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool>;
+
+    /// Removes from disk what is left of all that was overwritten or deleted, or says what still
+    /// holds it. It waits for nobody.
+    fn scrub(&self, user: &UserId) -> Result<Option<String>>;
+
+    /// The files among a user's that may hold messages, but are not read as a session.
+    fn strays(&self, _user: &UserId) -> Result<Vec<Stray>> {
+        Ok(Vec::new())
+    }
+
+    /// What keeps erased text whatever we do.
+    fn out_of_reach(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Reads everything of a user's, changing nothing, and describes what is wrong.
     fn check(&self, user: &UserId) -> Result<Vec<Finding>>;
@@ -89,6 +115,14 @@ pub(crate) trait Store: Send + Sync {
 
     fn set_setting(&self, name: &'static str, value: &str) -> Result<()>;
 
+    /// The name and value of each record in a book, in any order.
+    fn records(&self, book: Book) -> Result<Vec<(String, String)>>;
+
+    /// Adds or replaces a record, whose name must be fit for a file.
+    fn put_record(&self, book: Book, name: &str, value: &str) -> Result<()>;
+
+    fn remove_record(&self, book: Book, name: &str) -> Result<()>;
+
     // These follow from the rest, and no store need write its own.
 
     fn read(&self, user: &UserId, id: SessionId, span: &Span) -> Result<Page> {
@@ -109,7 +143,7 @@ pub(crate) trait Store: Send + Sync {
         Ok(by_id.or_else(|| Entry::index_in(key)))
     }
 
-    /// Fails if the store cannot be reached.
+    /// Fails, or does not return, if an append would.
     fn ping(&self) -> Result<()> {
         self.token(&TokenHash(String::new()))?;
         Ok(())

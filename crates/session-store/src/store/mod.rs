@@ -14,7 +14,7 @@ pub(crate) use {
     interface::{EMBEDDINGS, SETTINGS, Store},
     json::{JsonStore, cache_folder as json_cache_folder},
     postgres::Postgres,
-    records::{Head, Label, ListedSession},
+    records::{Book, Head, Label, ListedSession, Stray},
     span::{Kind, Span},
     sql::SqlStore,
     sqlite::Sqlite,

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use session_core::{SessionId, wire::SessionInfo};
+use std::path::PathBuf;
 
 /// A session that is yet to be made. Start from [`new`](Self::new), and set the fields that you
 /// need.
@@ -70,6 +71,31 @@ impl Head {
 pub(crate) enum Label {
     Title(Option<String>),
     Agent(Option<String>),
+}
+
+/// A kind of record that a store keeps of itself. None holds a message's text.
+#[derive(Clone, Copy)]
+pub(crate) enum Book {
+    /// Those that were begun and are not finished.
+    Erasures,
+    Audit,
+}
+
+impl Book {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Erasures => "erasures",
+            Self::Audit => "audit",
+        }
+    }
+}
+
+/// A file that may hold messages, but is not read as a session.
+pub(crate) enum Stray {
+    /// What a crash left of a write of ours.
+    Leftover(PathBuf),
+    /// Someone else's, such as a sync tool's conflict copy.
+    Foreign(PathBuf),
 }
 
 /// Something that a check found.

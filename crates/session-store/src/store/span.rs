@@ -62,7 +62,7 @@ impl Span {
 
     /// All messages of one kind before the index `end`.
     pub fn of_kind(kind: Kind, end: u64) -> Self {
-        Self { range: 0..end, kind: Some(kind), ..Self::ALL }
+        Self { range: 0..end.min(END_OF_INDEXES), kind: Some(kind), ..Self::ALL }
     }
 
     /// The end of a query on a table with `idx` and `kind` columns. It holds only numbers, and

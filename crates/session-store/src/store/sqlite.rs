@@ -5,6 +5,7 @@ use crate::{
     db::{schema, sqlite},
     error::{Error, Result},
 };
+use parking_lot::FairMutex;
 use rusqlite::{Connection, types::ValueRef};
 use session_core::{SessionId, UserId, wire::AppendReceipt};
 use std::{
@@ -25,14 +26,15 @@ const GROW_SESSION: &str = "
 
 pub(crate) struct Sqlite {
     path: PathBuf,
-    writer: Mutex<Connection>,
+    /// Fair, so that a job of many transactions lets the others in after each.
+    writer: FairMutex<Connection>,
     idle_readers: Mutex<Vec<Connection>>,
 }
 
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
         let writer = match open_writer(path) {
-            Ok(writer) => Mutex::new(writer),
+            Ok(writer) => FairMutex::new(writer),
             Err(Error::Sqlite(cause)) => {
                 let path = path.display();
                 return Err(Error::Invalid(format!("cannot open {path} as a store: {cause}")));
@@ -40,10 +42,6 @@ impl Sqlite {
             Err(error) => return Err(error),
         };
         Ok(Self { path: path.to_owned(), writer, idle_readers: Mutex::default() })
-    }
-
-    fn writer(&self) -> MutexGuard<'_, Connection> {
-        self.writer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn idle_readers(&self) -> MutexGuard<'_, Vec<Connection>> {
@@ -68,7 +66,7 @@ impl Database for Sqlite {
     }
 
     fn transaction<T>(&self, work: impl FnOnce(Run) -> Result<T>) -> Result<T> {
-        let writer = self.writer();
+        let writer = self.writer.lock();
         let transaction = sqlite::begin_writing(&writer)?;
         let outcome = work(&|sql, params| run_statement(&writer, sql, params))?;
         transaction.commit()?;
@@ -102,8 +100,11 @@ impl Database for Sqlite {
         })
     }
 
-    fn scrub(&self) -> Result<()> {
-        sqlite::empty_log(&self.writer())
+    fn scrub(&self) -> Result<Option<String>> {
+        // This does the copying while others go on writing.
+        self.query("PRAGMA wal_checkpoint(PASSIVE)", &[])?;
+        let is_emptied = sqlite::empty_log(&self.writer.lock())?;
+        Ok((!is_emptied).then(|| sqlite::log_in_use(&self.path)))
     }
 
     fn integrity(&self) -> Result<Vec<String>> {

@@ -213,3 +213,9 @@ pub fn assert_invalid(result: Result<impl Debug>, expected: &str) {
     };
     assert!(text.contains(expected), "{text}");
 }
+
+/// A reply that calls one tool. [`tool_result`] answers it.
+pub fn call(tool: &str, arguments: Value) -> Message {
+    let call = json!({"id": "call", "name": tool, "arguments": arguments.to_string()});
+    message(json!({"role": "assistant", "content": "", "toolCalls": [call]}))
+}

@@ -2,10 +2,10 @@
 
 use crate::fixture::*;
 use session_core::{SessionId, UserId};
-use session_store::{CopyReport, NewSession, PrunePlan, TokenHash};
+use session_store::{CopyReport, NewSession, PrunePlan, TokenHash, TokenRole};
 
 fn add_token(fixture: &StoreFixture, name: &str, user: &str) -> Option<String> {
-    fixture.store.add_token(user_named(name), user_named(user)).unwrap()
+    fixture.store.add_token(user_named(name), user_named(user), TokenRole::Owner).unwrap()
 }
 
 fn token_names(fixture: &StoreFixture) -> Vec<String> {
@@ -105,7 +105,8 @@ fn a_copy_overwrites_nothing_that_differs() {
 fn pruning_deletes_old_sessions_unless_they_were_used_meanwhile() {
     on_each_store(|fixture| {
         let old = fixture.start_on("2020-01-01", [user(SECRET)]);
-        fixture.start_as(child_of(old), [user(SECRET)]);
+        let delegate = fixture.start_as(child_of(old), []);
+        fixture.sessions.restore(delegate, vec![user(SECRET)], noon("2020-01-01")).unwrap();
         let used_meanwhile = fixture.start_on("2020-06-01", [user("a")]);
         let just_new_enough = fixture.start_on("2021-01-01", []);
 

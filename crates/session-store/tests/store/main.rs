@@ -3,14 +3,19 @@
 
 mod appending;
 mod browsing;
+mod caches;
 mod deleting;
+mod drafts;
 mod fixture;
+mod following;
 mod forgetting;
 mod jobs;
 mod json_files;
 mod memories;
 mod opening;
+mod quotas;
 mod reading;
 mod recalling;
 mod searching;
 mod sqlite_file;
+mod unfinished;

@@ -40,8 +40,8 @@ fn a_fork_that_fails_leaves_nothing_behind() {
 #[test]
 fn a_newer_schema_is_refused() {
     let fixture = StoreFixture::sqlite();
-    run_sql(&fixture, "PRAGMA user_version = 2");
+    run_sql(&fixture, "PRAGMA user_version = 3");
 
     let refused = SessionStore::open(&fixture.location).err();
-    assert!(matches!(refused, Some(Error::NewerFormat { found: 2, known: 1, .. })), "{refused:?}");
+    assert!(matches!(refused, Some(Error::NewerFormat { found: 3, known: 2, .. })), "{refused:?}");
 }

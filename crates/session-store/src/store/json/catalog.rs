@@ -1,5 +1,6 @@
 //! Where each message lies in its file, so that no call has to read a whole transcript. All of it
-//! is derived, and a record counts only while its `version` matches the file's.
+//! is derived, and a record counts only while its `version` matches the file's. Even then it never
+//! decides what is overwritten: the file itself is looked at first.
 
 use crate::{
     db::{derived::Schema, sqlite},
@@ -33,6 +34,8 @@ const ADD_FILE: &str =
 const UPDATE_FILE: &str = "
     UPDATE files SET version = ?, count = ?, end_offset = ?, first_at = ?, title = ?
     WHERE no = ? AND revision = ?";
+const ALL_FILES: &str = "SELECT id, version FROM files";
+const RENAME_FILE: &str = "UPDATE files SET id = ?, version = ? WHERE id = ?";
 const REMOVE_FILE: &str = "DELETE FROM files WHERE id = ?";
 const FIND_PLACE: &str = "SELECT idx FROM places INDEXED BY places_by_id WHERE file = ? AND id = ?";
 const ADD_PLACE: &str = "INSERT INTO places VALUES (?, ?, ?, ?, ?, ?)";
@@ -156,7 +159,7 @@ impl FileRecord {
 
 impl Place {
     pub fn size(&self) -> usize {
-        (self.bytes.end - self.bytes.start) as usize
+        self.bytes.end.saturating_sub(self.bytes.start) as usize
     }
 }
 
@@ -164,6 +167,34 @@ impl Place {
 pub(super) fn remove(db: &Connection, id: SessionId) -> Result<()> {
     let transaction = sqlite::begin_writing(db)?;
     remove_rows(db, id)?;
+    Ok(transaction.commit()?)
+}
+
+/// Removes the files for whose id and version `is_stale` holds. Says whether there were any.
+pub(super) fn purge(db: &Connection, is_stale: &dyn Fn(SessionId, i64) -> bool) -> Result<bool> {
+    let mut stale = Vec::new();
+    let mut statement = db.prepare_cached(ALL_FILES)?;
+    let mut rows = statement.query([])?;
+    while let Some(row) = rows.next()? {
+        if let Ok(id) = row.get::<_, String>(0)?.parse()
+            && is_stale(id, row.get(1)?)
+        {
+            stale.push(id);
+        }
+    }
+    drop(rows);
+
+    for id in &stale {
+        remove(db, *id)?;
+    }
+    Ok(!stale.is_empty())
+}
+
+/// Records that the file of `old` has a new name, and with it a new version.
+pub(super) fn rename(db: &Connection, old: SessionId, new: SessionId, version: i64) -> Result<()> {
+    let transaction = sqlite::begin_writing(db)?;
+    remove_rows(db, new)?;
+    db.prepare_cached(RENAME_FILE)?.execute((new.to_string(), version, old.to_string()))?;
     Ok(transaction.commit()?)
 }
 
@@ -191,7 +222,7 @@ fn read_file_record(row: &Row) -> rusqlite::Result<FileRecord> {
 fn read_place(row: &Row) -> rusqlite::Result<Place> {
     let start = unsigned(row, 1)?;
     let size = unsigned(row, 2)?;
-    Ok(Place { index: unsigned(row, 0)?, bytes: start..start + size })
+    Ok(Place { index: unsigned(row, 0)?, bytes: start..start.saturating_add(size) })
 }
 
 fn unsigned(row: &Row, column: usize) -> rusqlite::Result<u64> {

@@ -1,7 +1,6 @@
 //! Looking for damage in one user's folder, without mending any.
 
 use super::{
-    file::LockedFile,
     folder::{Folder, entries, session_in},
     scan::Scan,
 };
@@ -9,6 +8,7 @@ use crate::{
     error::{Error, Result},
     store::records::Finding,
 };
+use chatbot_env::files;
 use session_core::SessionId;
 use std::path::Path;
 
@@ -16,6 +16,8 @@ const TORN: &str = "ends in a torn write. \
     Open the session: every whole message is kept, and the rest is moved aside.";
 const IGNORED: &str =
     "is ignored, because it is not a file named <UUID>.json. If it is a chat, `import` it.";
+const HALF_WRITTEN: &str =
+    "is a half-written copy of a transcript. The next erasure removes it, and so may you.";
 const MOVED_ASIDE: &str =
     "holds the unfinished part of a torn write. Delete it if you do not need it.";
 
@@ -47,13 +49,16 @@ fn check_session(folder: &Folder, id: SessionId, path: &Path) -> Option<Finding>
 }
 
 fn read_whole(folder: &Folder, id: SessionId) -> Result<Scan> {
-    let file = LockedFile::open(&folder.path, id)?;
+    let file = folder.lock(id)?;
     folder.labels(id)?;
     file.scan(|_, _| {})
 }
 
 /// Whoever put a JSON file here may think that it is a session.
 fn check_other_file(path: &Path) -> Option<Finding> {
+    if files::is_draft(path) {
+        return Some(Finding::note(format!("{} {HALF_WRITTEN}", path.display())));
+    }
     let is_json = path.extension()?.eq_ignore_ascii_case("json");
     is_json.then(|| Finding::note(format!("{} {IGNORED}", path.display())))
 }

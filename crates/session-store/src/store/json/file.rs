@@ -11,6 +11,7 @@ use std::{
     ops::Range,
     path::{Path, PathBuf},
 };
+use tempfile::TempPath;
 
 pub(super) const EXTENSIONS: [&str; 2] = ["json", "JSON"];
 const FILE_BYTES: u64 = 4 << 30;
@@ -100,6 +101,34 @@ impl LockedFile {
         verdict.map_err(|cause| self.damaged(cause))
     }
 
+    /// Whether the last of `count` messages, or the `[` of an empty array, ends at `offset`.
+    pub fn has_only_its_ending_after(&self, offset: u64, count: u64) -> Result<bool> {
+        let length = self.stat.len();
+        if offset == 0 || offset >= length {
+            return Ok(false);
+        }
+        let tail = self.read(offset - 1..length)?;
+        let last = if count == 0 { b'[' } else { b'}' };
+        Ok(tail[0] == last && tail[1..].trim_ascii() == b"]")
+    }
+
+    /// Moves the file and dates it `at`, unless `path` is taken. Says whether it did.
+    pub fn rename(&mut self, path: &Path, at: Timestamp) -> Result<bool> {
+        let _ = set_modified(&self.file, at);
+        let mut old_name = TempPath::try_from_path(&self.path).at(&self.path)?;
+        old_name.disable_cleanup(true);
+        match old_name.persist_noclobber(path) {
+            Ok(()) => {}
+            Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
+            Err(failure) => return Err(failure.error).at(path),
+        }
+
+        self.path = path.to_owned();
+        self.stat = self.file.metadata().at(path)?;
+        files::sync_parent(path).at(path)?;
+        Ok(true)
+    }
+
     /// Whether a program that takes no lock, such as `cp`, has written since we looked.
     pub fn has_changed(&self) -> Result<bool> {
         let now = self.file.metadata().at(&self.path)?;
@@ -170,6 +199,13 @@ pub(super) fn create_empty(path: &Path, at: Timestamp) -> Result<bool> {
         return Err(error).at(path);
     }
     Ok(true)
+}
+
+/// Nothing of a draft has to be durable before it is published.
+pub(super) fn create_draft(path: &Path) -> Result<()> {
+    files::create_dir(path.parent().unwrap_or(path)).at(path)?;
+    let mut file = files::options().create_new(true).open(path).at(path)?;
+    file.write_all(b"[]").at(path)
 }
 
 fn fill_empty(file: &mut File, path: &Path, at: Timestamp) -> io::Result<()> {

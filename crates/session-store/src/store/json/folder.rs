@@ -13,9 +13,11 @@ use crate::{
 use chatbot_env::files;
 use session_core::{SessionId, UserId};
 use std::{
+    collections::HashSet,
     fs::{self, DirEntry},
     io,
     path::{Path, PathBuf},
+    sync::atomic::{AtomicI64, Ordering},
 };
 
 /// Holds all that is not a transcript.
@@ -28,22 +30,57 @@ const CATALOG_PAGE_SIZE: u32 = 1024;
 pub(super) struct Folder {
     pub path: PathBuf,
     pub catalog: DerivedDatabase,
+    /// The folder's version when the catalog was last held against it.
+    purged_at: AtomicI64,
 }
 
 impl Folder {
     pub fn new(root: &Path, user: &UserId) -> Self {
         let catalog_path = cache_folder(root, user).join("catalog.db");
         let catalog = DerivedDatabase::new(catalog_path, CATALOG_PAGE_SIZE, catalog::SCHEMA);
-        Self { path: user_folder(root, user), catalog }
+        Self { path: user_folder(root, user), catalog, purged_at: AtomicI64::new(0) }
     }
 
     /// Where we put a transcript. One that was copied in may have its name in upper case.
     pub fn transcript_path(&self, id: SessionId) -> PathBuf {
-        self.path.join(format!("{id}.json"))
+        self.holding(id).join(format!("{id}.json"))
+    }
+
+    pub fn lock(&self, id: SessionId) -> Result<LockedFile> {
+        LockedFile::open(&self.holding(id), id)
+    }
+
+    pub fn holding(&self, id: SessionId) -> PathBuf {
+        if id.is_draft() { self.drafts() } else { self.path.clone() }
+    }
+
+    pub fn drafts(&self) -> PathBuf {
+        self.path.join(HIDDEN).join("drafts")
+    }
+
+    pub fn all_labels(&self) -> PathBuf {
+        self.path.join(HIDDEN).join("labels")
     }
 
     pub fn labels_path(&self, id: SessionId) -> PathBuf {
-        self.path.join(HIDDEN).join("labels").join(id.to_string())
+        self.all_labels().join(id.to_string())
+    }
+
+    /// The sessions, in any order. A file that was removed by hand also leaves the catalog here,
+    /// which holds the start of its first message.
+    pub fn list(&self) -> Result<Vec<ListedSession>> {
+        let version = self.path.metadata().map_or(0, |stat| file::version(&stat));
+        let sessions = sessions_in(&self.path)?;
+
+        let has_changed = self.purged_at.swap(version, Ordering::Relaxed) != version;
+        if has_changed && self.catalog.exists() {
+            let listed: HashSet<SessionId> = sessions.iter().map(|session| session.id).collect();
+            let is_gone = |id| !listed.contains(&id) && !self.transcript_path(id).exists();
+            if self.catalog.with(|db| catalog::purge(db, &|id, _| is_gone(id)))? {
+                self.catalog.scrub()?;
+            }
+        }
+        Ok(sessions)
     }
 
     /// Holds a folder for each session, with what was cut from its torn writes.
@@ -61,7 +98,7 @@ impl Folder {
 
     /// The transcript's lock guards its labels too.
     pub fn change_labels(&self, id: SessionId, change: impl FnOnce(&mut Labels)) -> Result<()> {
-        let _lock = LockedFile::open(&self.path, id)?;
+        let _lock = self.lock(id)?;
         let path = self.labels_path(id);
 
         let mut labels = Labels::load(&path)?;
@@ -96,6 +133,10 @@ pub(super) fn entries(folder: &Path) -> Result<Vec<DirEntry>> {
         return Ok(Vec::new());
     };
     entries.collect::<io::Result<_>>().at(folder)
+}
+
+pub(super) fn sessions_in(folder: &Path) -> Result<Vec<ListedSession>> {
+    Ok(entries(folder)?.iter().filter_map(session_in).collect())
 }
 
 /// The session that a folder's entry holds, if it is a transcript.

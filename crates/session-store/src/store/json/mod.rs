@@ -5,6 +5,7 @@ mod check;
 mod file;
 mod folder;
 mod labels;
+mod leftovers;
 mod scan;
 mod store;
 mod tokens;

@@ -3,10 +3,10 @@
 use super::{
     catalog::FileRecord,
     check::check,
-    file::{self, LockedFile},
-    folder::{Folder, HIDDEN, USERS, entries, session_in},
+    file,
+    folder::{Folder, HIDDEN, USERS, entries, session_in, sessions_in},
     labels::Labels,
-    tokens,
+    leftovers, tokens,
     transcript::Transcript,
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     error::{At, Error, Result, unless_gone},
     store::{
         interface::Store,
-        records::{Finding, Head, Label, ListedSession, NewSession},
+        records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray},
         span::Span,
         stored_message::StoredMessage,
     },
@@ -35,6 +35,7 @@ use std::{
 const FORMAT: i64 = 1;
 const FORMAT_MARK_BYTES: usize = 64;
 const SETTING_BYTES: usize = 4_096;
+const RECORD_BYTES: usize = 1 << 30;
 
 pub(crate) struct JsonStore {
     root: PathBuf,
@@ -83,28 +84,45 @@ impl JsonStore {
 impl Store for JsonStore {
     fn create(&self, user: &UserId, session: &NewSession) -> Result<bool> {
         let folder = self.folder(user);
-        let NewSession { id, title, agent, parent, created_at, updated_at } = session.clone();
-        if unless_gone(LockedFile::open(&folder.path, id))?.is_some() {
+        if session.id.is_draft() {
+            folder.create_if_missing()?;
+            file::create_draft(&folder.transcript_path(session.id))?;
+            return Ok(true);
+        }
+        if !prepare_for(&folder, session)? {
             return Ok(false);
         }
-        folder.create_if_missing()?;
+        file::create_empty(&folder.transcript_path(session.id), last_use_of(session))
+    }
 
-        // Labels come first: without its transcript, a label file is never looked at.
-        if let Some(parent) = parent {
-            unless_gone(folder.change_labels(parent, |labels| labels.children.push(id)))?;
-        }
-        let labels = Labels { title, agent, parent, created_at, children: Vec::new() };
-        if labels != Labels::default() {
-            labels.save(&folder.labels_path(id))?;
-        }
-
-        let last_used = updated_at.or(created_at).unwrap_or_else(Timestamp::now);
-        file::create_empty(&folder.transcript_path(id), last_used)
+    fn publish(&self, user: &UserId, draft: SessionId, session: &NewSession) -> Result<bool> {
+        let folder = self.folder(user);
+        let transcript = Transcript::open(&folder, draft)?;
+        Ok(prepare_for(&folder, session)?
+            && transcript.publish(session.id, last_use_of(session))?)
     }
 
     fn list(&self, user: &UserId) -> Result<Vec<ListedSession>> {
-        let entries = entries(&self.folder(user).path)?;
-        Ok(entries.iter().filter_map(session_in).collect())
+        self.folder(user).list()
+    }
+
+    fn drafts(&self, user: &UserId) -> Result<Vec<ListedSession>> {
+        sessions_in(&self.folder(user).drafts())
+    }
+
+    fn size(&self, user: &UserId, id: SessionId) -> Result<u64> {
+        Ok(self.folder(user).lock(id)?.stat.len())
+    }
+
+    fn total_size(&self, user: &UserId) -> Result<u64> {
+        let folder = self.folder(user);
+        let mut total = 0;
+        for entry in entries(&folder.path)?.into_iter().chain(entries(&folder.drafts())?) {
+            if session_in(&entry).is_some() {
+                total += entry.path().metadata().map_or(0, |stat| stat.len());
+            }
+        }
+        Ok(total)
     }
 
     fn head(&self, user: &UserId, id: SessionId) -> Result<Head> {
@@ -172,14 +190,22 @@ impl Store for JsonStore {
 
     fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool> {
         let folder = self.folder(user);
-        let mut transcript = Transcript::open(&folder, id)?;
+        let transcript = Transcript::open(&folder, id)?;
 
         // Without a bound there is no need to read it, so a damaged session can be deleted.
-        if at_most < u64::MAX && transcript.record()?.count > at_most {
+        if at_most < u64::MAX && transcript.count()? > at_most {
             return Ok(false);
         }
         transcript.delete()?;
         Ok(true)
+    }
+
+    fn scrub(&self, user: &UserId) -> Result<Option<String>> {
+        leftovers::scrub(&self.folder(user))
+    }
+
+    fn strays(&self, user: &UserId) -> Result<Vec<Stray>> {
+        leftovers::strays(&self.folder(user))
     }
 
     fn check(&self, user: &UserId) -> Result<Vec<Finding>> {
@@ -229,6 +255,56 @@ impl Store for JsonStore {
         let path = self.hidden(name);
         files::replace(&path, value.as_bytes()).at(&path)
     }
+
+    fn records(&self, book: Book) -> Result<Vec<(String, String)>> {
+        let mut records = Vec::new();
+        for entry in entries(&self.hidden(book.name()))? {
+            let path = entry.path();
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if !name.starts_with('.')
+                && let Some(value) = files::read_text(&path, RECORD_BYTES).at(&path)?
+            {
+                records.push((name, value));
+            }
+        }
+        Ok(records)
+    }
+
+    fn put_record(&self, book: Book, name: &str, value: &str) -> Result<()> {
+        let path = self.hidden(book.name()).join(name);
+        files::replace(&path, value.as_bytes()).at(&path)
+    }
+
+    fn remove_record(&self, book: Book, name: &str) -> Result<()> {
+        let path = self.hidden(book.name()).join(name);
+        if files::if_found(std::fs::remove_file(&path)).at(&path)?.is_some() {
+            files::sync_parent(&path).at(&path)?;
+        }
+        Ok(())
+    }
+}
+
+/// Writes the labels of a session that is about to be made, unless it is there. Says whether it did.
+/// They come first because, without its transcript, a label file is never looked at.
+fn prepare_for(folder: &Folder, session: &NewSession) -> Result<bool> {
+    let NewSession { id, title, agent, parent, created_at, .. } = session.clone();
+    if unless_gone(folder.lock(id))?.is_some() {
+        return Ok(false);
+    }
+    folder.create_if_missing()?;
+
+    if let Some(parent) = parent {
+        unless_gone(folder.change_labels(parent, |labels| labels.children.push(id)))?;
+    }
+    let labels = Labels { title, agent, parent, created_at, children: Vec::new() };
+    if labels != Labels::default() {
+        labels.save(&folder.labels_path(id))?;
+    }
+    Ok(true)
+}
+
+fn last_use_of(session: &NewSession) -> Timestamp {
+    session.updated_at.or(session.created_at).unwrap_or_else(Timestamp::now)
 }
 
 /// The best guess at when a session began, where its labels do not say.

@@ -4,7 +4,7 @@ use super::folder::entries;
 use crate::{
     db::per_user,
     error::{At, Error, Result},
-    token::{Token, TokenHash},
+    token::Token,
 };
 use chatbot_env::files;
 use jiff::Timestamp;
@@ -40,7 +40,7 @@ pub(super) fn all(folder: &Path) -> Result<Vec<Token>> {
 
         match serde_json::from_str(&text) {
             Ok(TokenFile { name, user, hash, created_at }) => {
-                tokens.push(Token { name, user, hash: TokenHash(hash), created_at });
+                tokens.extend(Token::from_stored(name, user, &hash, created_at));
             }
             // One damaged file must not lock everyone out.
             Err(error) => {
@@ -55,8 +55,8 @@ pub(super) fn all(folder: &Path) -> Result<Vec<Token>> {
 /// Says whether the name was free.
 pub(super) fn add(folder: &Path, token: &Token) -> Result<bool> {
     let path = path_of(folder, &token.name);
-    let Token { name, user, hash, created_at } = token.clone();
-    let content = TokenFile { name, user, hash: hash.0, created_at };
+    let Token { name, user, hash, role, created_at } = token.clone();
+    let content = TokenFile { name, user, hash: hash.stored_with(role), created_at };
 
     match write_new(folder, &path, &content) {
         Ok(()) => Ok(true),

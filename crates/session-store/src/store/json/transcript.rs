@@ -19,7 +19,7 @@ use session_core::{
     wire::{AppendReceipt, Page},
 };
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     fs::{self, File, Metadata},
     io::{self, Write},
     ops::Range,
@@ -51,7 +51,7 @@ struct Replacement {
 
 impl<'a> Transcript<'a> {
     pub fn open(folder: &'a Folder, id: SessionId) -> Result<Self> {
-        Ok(Self { folder, id, file: LockedFile::open(&folder.path, id)? })
+        Ok(Self { folder, id, file: folder.lock(id)? })
     }
 
     /// What is known of a session. A file that is as the catalog has it need not be opened.
@@ -83,7 +83,10 @@ impl<'a> Transcript<'a> {
     /// Writes over the closing bracket only, so the cost does not depend on the length.
     pub fn append(&mut self, messages: &[Message], at: Timestamp) -> Result<AppendReceipt> {
         let (mut record, unseen) = self.folder.catalog.with(|db| {
-            let record = self.current_record(db, TornEnd::Mend)?;
+            let mut record = self.current_record(db, TornEnd::Mend)?;
+            if !self.file.has_only_its_ending_after(record.end, record.count)? {
+                record = self.scan(db, TornEnd::Mend)?;
+            }
             let unseen = unseen_messages(db, &record, messages)?;
             Ok((record, unseen))
         })?;
@@ -116,40 +119,103 @@ impl<'a> Transcript<'a> {
     pub fn read(&mut self, span: &Span) -> Result<Page<StoredMessage>> {
         let torn_end =
             if span.may_mend && self.file.is_writable { TornEnd::Mend } else { TornEnd::Leave };
+        if let Some(page) = self.read_as_catalogued(span, torn_end)? {
+            return Ok(page);
+        }
+        self.folder.catalog.with(|db| self.scan(db, torn_end))?;
+        self.read_as_catalogued(span, torn_end)?.ok_or_else(|| self.being_written())
+    }
+
+    /// `None` if the messages are not where the catalog has them.
+    fn read_as_catalogued(
+        &mut self,
+        span: &Span,
+        torn_end: TornEnd,
+    ) -> Result<Option<Page<StoredMessage>>> {
         let (record, places) = self.folder.catalog.with(|db| {
             let record = self.current_record(db, torn_end)?;
             let places = record.locate(db, span)?;
             Ok((record, places))
         })?;
+        let is_in_order = places.windows(2).all(|pair| pair[0].bytes.end <= pair[1].bytes.start);
+        if !is_in_order || places.last().is_some_and(|last| last.bytes.end > self.file.stat.len()) {
+            return Ok(None);
+        }
 
         let mut messages = Vec::with_capacity(places.len());
-        for adjacent in places.chunk_by(|a, b| a.index + 1 == b.index) {
+        for adjacent in places.chunk_by(|a, b| a.index.wrapping_add(1) == b.index) {
             self.read_adjacent(adjacent, &mut messages)?;
         }
-        Ok(Page { messages, count: record.count, revision: record.revision })
+        let is_object = |stored: &StoredMessage| matches!(stored.json[..], [b'{', .., b'}']);
+        if !messages.iter().all(is_object) {
+            return Ok(None);
+        }
+        Ok(Some(Page { messages, count: record.count, revision: record.revision }))
+    }
+
+    /// How many messages the file itself holds.
+    pub fn count(&self) -> Result<u64> {
+        let mut count = 0;
+        self.file.scan(|_, _| count += 1)?;
+        Ok(count)
     }
 
     /// Writes a new file with `entries` in place of the old messages, and swaps it in.
     pub fn overwrite(&mut self, entries: &[Entry]) -> Result<()> {
-        let replacements = self.folder.catalog.with(|db| {
-            let record = self.current_record(db, TornEnd::Mend)?;
-            replacements_for(db, &record, entries)
-        })?;
+        self.folder.catalog.with(|db| self.current_record(db, TornEnd::Mend))?;
+        let replacements = self.replacements_for(entries)?;
+        self.remove_traces()?;
 
         // If the transcript is a link, the old text is in the file that it leads to.
         let path = self.file.path.canonicalize().at(&self.file.path)?;
-        files::replace_with(&path, |new| self.copy_replacing(&replacements, new)).at(&path)?;
-        self.remove_traces()
+        let folder = path.parent().unwrap_or(&path);
+        if self.file.path.is_symlink() {
+            files::remove_abandoned(folder).at(folder)?;
+        }
+        files::replace_with(&path, |new| self.copy_replacing(&replacements, new)).at(&path)
     }
 
+    /// The transcript goes last, so that after a crash there is still something to delete.
     pub fn delete(self) -> Result<()> {
-        let path = &self.file.path;
-        fs::remove_file(path).at(path)?;
-        files::sync_parent(path).at(path)?;
-
         let labels = self.folder.labels_path(self.id);
         files::if_found(fs::remove_file(&labels)).at(&labels)?;
-        self.remove_traces()
+        self.remove_traces()?;
+
+        let path = &self.file.path;
+        fs::remove_file(path).at(path)?;
+        files::sync_parent(path).at(path)
+    }
+
+    /// Gives this draft the name of a session, unless that is taken. Says whether it did.
+    pub fn publish(mut self, id: SessionId, last_used: Timestamp) -> Result<bool> {
+        self.record()?;
+        if !self.file.rename(&self.folder.transcript_path(id), last_used)? {
+            return Ok(false);
+        }
+        // Without this, the next reader scans the file.
+        let version = file::version(&self.file.stat);
+        let _ = self.folder.catalog.with(|db| catalog::rename(db, self.id, id, version));
+        Ok(true)
+    }
+
+    /// In the order of the file, and from the file itself.
+    fn replacements_for(&self, entries: &[Entry]) -> Result<Vec<Replacement>> {
+        let new: HashMap<u64, &Message> =
+            entries.iter().map(|entry| (entry.index, &entry.message)).collect();
+        let mut replacements = Vec::new();
+        let mut index = 0;
+        self.file.scan(|bytes, _| {
+            if let Some(message) = new.get(&index) {
+                replacements.push(Replacement { bytes, json: message.to_json() });
+            }
+            index += 1;
+        })?;
+        Ok(replacements)
+    }
+
+    fn being_written(&self) -> Error {
+        let name = self.file.path.display();
+        Error::Invalid(format!("another program is writing {name}; try again when it is done"))
     }
 
     /// The catalog's record of this file, which is scanned first if someone else changed it.
@@ -205,9 +271,7 @@ impl<'a> Transcript<'a> {
         }
 
         if self.file.has_changed()? {
-            return Err(Error::Invalid(format!(
-                "another program is writing {name}; try again when it is done"
-            )));
+            return Err(self.being_written());
         }
         let closing = if end == 0 { "[]" } else { "\n]" };
         self.file.replace_from(end, closing.as_bytes(), file::modified(&self.file.stat))
@@ -243,14 +307,7 @@ impl<'a> Transcript<'a> {
         let torn_writes = self.folder.torn_writes_of(self.id);
         files::if_found(fs::remove_dir_all(&torn_writes)).at(&torn_writes)?;
 
-        self.folder.catalog.with(|db| {
-            let had_title = FileRecord::find(db, self.id)?.is_some_and(|old| old.title.is_some());
-            catalog::remove(db, self.id)?;
-            if had_title {
-                self.folder.catalog.scrub(db)?;
-            }
-            Ok(())
-        })
+        self.folder.catalog.with(|db| catalog::remove(db, self.id))
     }
 }
 
@@ -272,20 +329,4 @@ fn unseen_messages<'m>(
         unseen.push(message);
     }
     Ok(unseen)
-}
-
-/// In the order of the file.
-fn replacements_for(
-    db: &Connection,
-    record: &FileRecord,
-    entries: &[Entry],
-) -> Result<Vec<Replacement>> {
-    let mut replacements = Vec::new();
-    for entry in entries {
-        if let Some(place) = record.locate(db, &Span::only(entry.index))?.pop() {
-            replacements.push(Replacement { bytes: place.bytes, json: entry.message.to_json() });
-        }
-    }
-    replacements.sort_by_key(|replacement| replacement.bytes.start);
-    Ok(replacements)
 }

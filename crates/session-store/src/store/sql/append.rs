@@ -24,12 +24,12 @@ impl NewRow {
     }
 }
 
-/// A locked session that messages are being added to.
+/// A session that messages are being added to.
 pub(crate) struct AppendState {
     /// The session's key in the tables.
     pub number: i64,
     pub count: i64,
-    revision: i64,
+    pub revision: i64,
     /// The ids, among those offered, that it already holds.
     pub known_ids: HashSet<String>,
     /// The title that the new messages would give it.

@@ -28,8 +28,12 @@ pub(crate) trait Database: Send + Sync {
         at: i64,
     ) -> Result<AppendReceipt>;
 
-    /// Removes, as far as the database allows, what deleted rows left on disk.
-    fn scrub(&self) -> Result<()>;
+    /// Removes, as far as the database allows, what deleted rows left on disk, or says what still
+    /// holds it.
+    fn scrub(&self) -> Result<Option<String>>;
+
+    /// What keeps deleted rows whatever we do.
+    const OUT_OF_REACH: Option<&str> = None;
 
     /// Describes the faults below the level of rows.
     fn integrity(&self) -> Result<Vec<String>>;

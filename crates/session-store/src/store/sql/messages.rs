@@ -20,6 +20,13 @@ const ONE_BODY: &str = "SELECT body FROM chatbot_messages WHERE session = $1 AND
 const OVERWRITE: &str =
     "UPDATE chatbot_messages SET kind = $3, size = $4, body = $5 WHERE session = $1 AND idx = $2";
 
+const FIRST_SIZES: &str =
+    "SELECT idx, size FROM chatbot_messages WHERE session = $1 ORDER BY idx LIMIT 500";
+const DELETE_MESSAGES: &str = "DELETE FROM chatbot_messages WHERE session = $1 AND idx <= $2";
+const HAS_MESSAGES: &str = "SELECT idx FROM chatbot_messages WHERE session = $1 LIMIT 1";
+const DELETE_SESSION: &str = "DELETE FROM chatbot_sessions WHERE no = $1";
+const DELETED_AT_ONCE_BYTES: i64 = 256 * 1024;
+
 /// Where a session's messages are in `chatbot_messages`.
 pub(super) struct MessageRows {
     pub id: SessionId,
@@ -72,6 +79,27 @@ impl MessageRows {
         };
         Ok(row.text(0).unwrap_or_default().into())
     }
+}
+
+/// Deletes the first messages of the session with that number and, after its last, the session. Says
+/// whether that is gone.
+pub(super) fn delete_some(run: Run, session: i64) -> Result<bool> {
+    let mut last = -1;
+    let mut bytes = 0;
+    for row in run(FIRST_SIZES, &[session.into()])? {
+        last = row.number(0);
+        bytes += row.number(1);
+        if bytes >= DELETED_AT_ONCE_BYTES {
+            break;
+        }
+    }
+    run(DELETE_MESSAGES, &[session.into(), last.into()])?;
+
+    let is_empty = run(HAS_MESSAGES, &[session.into()])?.is_empty();
+    if is_empty {
+        run(DELETE_SESSION, &[session.into()])?;
+    }
+    Ok(is_empty)
 }
 
 fn title_in(row: &Row) -> Option<String> {

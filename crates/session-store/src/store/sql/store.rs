@@ -3,18 +3,18 @@
 use super::{
     append::NewRow,
     database::Database,
-    messages::MessageRows,
+    messages::{MessageRows, delete_some},
     row::{Cell, Row, nanoseconds},
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, unless_gone},
     store::{
         interface::Store,
-        records::{Finding, Head, Label, ListedSession, NewSession},
+        records::{Book, Finding, Head, Label, ListedSession, NewSession},
         span::Span,
         stored_message::StoredMessage,
     },
-    token::{Token, TokenHash},
+    token::{Token, TokenHash, TokenRole},
 };
 use jiff::Timestamp;
 use session_core::{
@@ -24,6 +24,8 @@ use session_core::{
 };
 
 const CHECKED_PAGE_BYTES: usize = 4 * MIB;
+/// SQLite has one writer, so no transaction may be long.
+const OVERWRITTEN_AT_ONCE: usize = 32;
 
 const CREATE: &str = "
     INSERT INTO chatbot_sessions
@@ -48,12 +50,34 @@ const SET_AGENT: &str =
 const SET_REVISION: &str =
     "UPDATE chatbot_sessions SET revision = $3 WHERE owner = $1 AND id = $2 RETURNING no, count";
 const SET_FIRST_LINE: &str = "UPDATE chatbot_sessions SET first_line = $2 WHERE no = $1";
-const DELETE_SESSION: &str =
-    "DELETE FROM chatbot_sessions WHERE owner = $1 AND id = $2 AND count <= $3 RETURNING no";
-const DELETE_MESSAGES: &str = "DELETE FROM chatbot_messages WHERE session = $1";
+const PUBLISH: &str = "
+    UPDATE chatbot_sessions
+    SET id = $2, title = $3, agent = $4, parent = $5, created_at = $6, updated_at = $7, revision = $8
+    WHERE owner = $1 AND id = $9
+        AND NOT EXISTS (SELECT 1 FROM chatbot_sessions WHERE owner = $1 AND id = $2)
+    RETURNING no";
+const TURN_INTO_DRAFT: &str = "
+    UPDATE chatbot_sessions SET id = $4, revision = $5, parent = NULL
+    WHERE owner = $1 AND id = $2 AND count <= $3 RETURNING no";
+
+const SIZE: &str =
+    "SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM chatbot_messages WHERE session = $1";
+const TOTAL_SIZE: &str = "
+    SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM chatbot_messages
+    WHERE session IN (SELECT no FROM chatbot_sessions WHERE owner = $1)";
+const DRAFTS: &str = "
+    SELECT id, updated_at, revision FROM chatbot_sessions
+    WHERE owner = $1 AND id BETWEEN '64726166' AND '64726167'";
+
+const RECORDS: &str = "SELECT name, value FROM chatbot_ledger WHERE book = $1";
+const PUT_RECORD: &str = "
+    INSERT INTO chatbot_ledger VALUES ($1, $2, $3)
+    ON CONFLICT (book, name) DO UPDATE SET value = excluded.value";
+const REMOVE_RECORD: &str = "DELETE FROM chatbot_ledger WHERE book = $1 AND name = $2";
 
 const ALL_TOKENS: &str = "SELECT name, owner, hash, created_at FROM chatbot_tokens";
-const ONE_TOKEN: &str = "SELECT name, owner, hash, created_at FROM chatbot_tokens WHERE hash = $1";
+const ONE_TOKEN: &str =
+    "SELECT name, owner, hash, created_at FROM chatbot_tokens WHERE hash IN ($1, $2, $3)";
 const ADD_TOKEN: &str =
     "INSERT INTO chatbot_tokens VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING name";
 const REVOKE_TOKEN: &str = "DELETE FROM chatbot_tokens WHERE name = $1 RETURNING name";
@@ -82,6 +106,10 @@ impl<D: Database> SqlStore<D> {
     fn change(&self, sql: &str, params: &[Cell]) -> Result<bool> {
         let touched = self.database.transaction(|run| run(sql, params))?;
         Ok(!touched.is_empty())
+    }
+
+    fn sum(&self, sql: &str, of: Cell) -> Result<u64> {
+        Ok(self.database.query(sql, &[of])?.first().map_or(0, |row| row.number(0) as u64))
     }
 
     /// The first thing that is wrong with a session.
@@ -113,24 +141,40 @@ impl<D: Database> SqlStore<D> {
 
 impl<D: Database> Store for SqlStore<D> {
     fn create(&self, user: &UserId, session: &NewSession) -> Result<bool> {
-        let created_at = session.created_at.unwrap_or_else(Timestamp::now);
-        let updated_at = session.updated_at.unwrap_or(created_at);
-        let values = [
-            user.into(),
-            session.id.into(),
-            session.title.clone().into(),
-            session.agent.clone().into(),
-            session.parent.map(String::from).into(),
-            created_at.into(),
-            updated_at.into(),
-            new_revision().into(),
-        ];
-        self.change(CREATE, &values)
+        self.change(CREATE, &values_of(user, session))
+    }
+
+    fn publish(&self, user: &UserId, draft: SessionId, session: &NewSession) -> Result<bool> {
+        let mut values = values_of(user, session);
+        values.push(draft.into());
+        let published = self.change(PUBLISH, &values);
+        if matches!(published, Ok(true)) {
+            return published;
+        }
+
+        // Another replica may have taken the id at the same moment, which is then an error.
+        if unless_gone(self.session_row(EXTENT, user, session.id))?.is_some() {
+            return Ok(false);
+        }
+        published.and(Err(Error::missing(draft)))
     }
 
     fn list(&self, user: &UserId) -> Result<Vec<ListedSession>> {
         let rows = self.database.query(LIST, &[user.into()])?;
-        Ok(rows.iter().filter_map(read_listed).collect())
+        Ok(rows.iter().filter_map(read_listed).filter(|listed| !listed.id.is_draft()).collect())
+    }
+
+    fn drafts(&self, user: &UserId) -> Result<Vec<ListedSession>> {
+        let rows = self.database.query(DRAFTS, &[user.into()])?;
+        Ok(rows.iter().filter_map(read_listed).filter(|listed| listed.id.is_draft()).collect())
+    }
+
+    fn size(&self, user: &UserId, id: SessionId) -> Result<u64> {
+        self.sum(SIZE, self.session_row(EXTENT, user, id)?.number(0).into())
+    }
+
+    fn total_size(&self, user: &UserId) -> Result<u64> {
+        self.sum(TOTAL_SIZE, user.into())
     }
 
     fn head(&self, user: &UserId, id: SessionId) -> Result<Head> {
@@ -197,23 +241,31 @@ impl<D: Database> Store for SqlStore<D> {
         if !self.change(sql, &[user.into(), id.into(), value.into()])? {
             return Err(Error::missing(id));
         }
-        self.database.scrub()
+        self.database.scrub()?;
+        Ok(())
     }
 
     fn overwrite(&self, user: &UserId, id: SessionId, entries: &[Entry]) -> Result<()> {
-        self.database.transaction(|run| {
-            let revised = run(SET_REVISION, &[user.into(), id.into(), new_revision().into()])?;
-            let Some(session) = revised.first() else {
-                return Err(Error::missing(id));
-            };
+        let mut parts = entries.chunks(OVERWRITTEN_AT_ONCE).peekable();
+        while let Some(part) = parts.next() {
+            let is_last = parts.peek().is_none();
+            self.database.transaction(|run| {
+                let revised = run(SET_REVISION, &[user.into(), id.into(), new_revision().into()])?;
+                let Some(session) = revised.first() else {
+                    return Err(Error::missing(id));
+                };
 
-            let rows = MessageRows { id, number: session.number(0), count: session.number(1) };
-            for entry in entries {
-                rows.overwrite(run, entry)?;
-            }
-            run(SET_FIRST_LINE, &[rows.number.into(), rows.first_line(run)?.into()])
-        })?;
-        self.database.scrub()
+                let rows = MessageRows { id, number: session.number(0), count: session.number(1) };
+                for entry in part {
+                    rows.overwrite(run, entry)?;
+                }
+                if is_last {
+                    run(SET_FIRST_LINE, &[rows.number.into(), rows.first_line(run)?.into()])?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 
     fn children(&self, user: &UserId, id: SessionId) -> Result<Vec<SessionId>> {
@@ -221,24 +273,36 @@ impl<D: Database> Store for SqlStore<D> {
         Ok(rows.iter().filter_map(|row| row.parsed(0)).collect())
     }
 
+    /// It vanishes at once, as a draft, whose rows then go in short transactions.
     fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool> {
         let at_most = i64::try_from(at_most).unwrap_or(i64::MAX);
-        let was_deleted = self.database.transaction(|run| {
-            let deleted = run(DELETE_SESSION, &[user.into(), id.into(), at_most.into()])?;
-            let Some(session) = deleted.first() else {
-                return Ok(false);
+        let draft = SessionId::random_draft();
+        let values = [user.into(), id.into(), at_most.into(), draft.into(), new_revision().into()];
+        let begun = self.database.transaction(|run| {
+            let Some(session) = run(TURN_INTO_DRAFT, &values)?.pop() else {
+                return Ok(None);
             };
-            run(DELETE_MESSAGES, &[session.number(0).into()])?;
-            Ok(true)
+            let number = session.number(0);
+            Ok(Some((number, delete_some(run, number)?)))
         })?;
 
-        if was_deleted {
-            self.database.scrub()?;
-        } else {
+        let Some((number, mut is_done)) = begun else {
             // It is too long or, if this fails, unknown.
             self.session_row(EXTENT, user, id)?;
+            return Ok(false);
+        };
+        while !is_done {
+            is_done = self.database.transaction(|run| delete_some(run, number))?;
         }
-        Ok(was_deleted)
+        Ok(true)
+    }
+
+    fn scrub(&self, _user: &UserId) -> Result<Option<String>> {
+        self.database.scrub()
+    }
+
+    fn out_of_reach(&self) -> Option<&'static str> {
+        D::OUT_OF_REACH
     }
 
     fn check(&self, user: &UserId) -> Result<Vec<Finding>> {
@@ -270,13 +334,15 @@ impl<D: Database> Store for SqlStore<D> {
     }
 
     fn token(&self, hash: &TokenHash) -> Result<Option<Token>> {
-        let rows = self.database.query(ONE_TOKEN, &[hash.0.as_str().into()])?;
+        let stored = TokenRole::ALL.map(|role| Some(hash.stored_with(role)).into());
+        let rows = self.database.query(ONE_TOKEN, &stored)?;
         Ok(rows.first().and_then(read_token))
     }
 
     fn add_token(&self, token: &Token) -> Result<bool> {
-        let Token { name, user, hash, created_at } = token;
-        let values = [name.into(), user.into(), hash.0.as_str().into(), Cell::from(*created_at)];
+        let Token { name, user, hash, role, created_at } = token;
+        let stored_hash = Some(hash.stored_with(*role));
+        let values = [name.into(), user.into(), stored_hash.into(), Cell::from(*created_at)];
         self.change(ADD_TOKEN, &values)
     }
 
@@ -293,6 +359,43 @@ impl<D: Database> Store for SqlStore<D> {
         self.change(SET_SETTING, &[name.into(), value.into()])?;
         Ok(())
     }
+
+    fn records(&self, book: Book) -> Result<Vec<(String, String)>> {
+        let rows = self.database.query(RECORDS, &[book.name().into()])?;
+        Ok(rows.iter().filter_map(|row| row.parsed(0).zip(row.parsed(1))).collect())
+    }
+
+    fn put_record(&self, book: Book, name: &str, value: &str) -> Result<()> {
+        self.change(PUT_RECORD, &[book.name().into(), name.into(), value.into()])?;
+        Ok(())
+    }
+
+    fn remove_record(&self, book: Book, name: &str) -> Result<()> {
+        self.change(REMOVE_RECORD, &[book.name().into(), name.into()])?;
+        Ok(())
+    }
+
+    /// It goes the way of every append, to a session that does not exist.
+    fn ping(&self) -> Result<()> {
+        unless_gone(self.database.append(&UserId::default(), SessionId::random(), Vec::new(), 0))?;
+        Ok(())
+    }
+}
+
+/// The parameters of [`CREATE`].
+fn values_of(user: &UserId, session: &NewSession) -> Vec<Cell> {
+    let created_at = session.created_at.unwrap_or_else(Timestamp::now);
+    let updated_at = session.updated_at.unwrap_or(created_at);
+    vec![
+        user.into(),
+        session.id.into(),
+        session.title.clone().into(),
+        session.agent.clone().into(),
+        session.parent.map(String::from).into(),
+        created_at.into(),
+        updated_at.into(),
+        new_revision().into(),
+    ]
 }
 
 /// 62 random bits, so that a version, which is this plus the count, cannot overflow.
@@ -306,10 +409,5 @@ fn read_listed(row: &Row) -> Option<ListedSession> {
 }
 
 fn read_token(row: &Row) -> Option<Token> {
-    Some(Token {
-        name: row.parsed(0)?,
-        user: row.parsed(1)?,
-        hash: TokenHash(row.parsed(2)?),
-        created_at: row.time(3),
-    })
+    Token::from_stored(row.parsed(0)?, row.parsed(1)?, row.text(2)?, row.time(3))
 }

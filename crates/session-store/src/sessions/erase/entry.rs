@@ -1,0 +1,318 @@
+//! The calls that erase, and the steps that they share.
+
+use super::{
+    plan::{Change, Plan},
+    survey::Survey,
+};
+use crate::{
+    audit::AuditRecord,
+    error::{At, Error, Result},
+    sessions::handle::Sessions,
+    store::Stray,
+};
+use chatbot_env::files;
+use jiff::Timestamp;
+use session_core::{
+    SessionId, Source,
+    erasure::{Erasure, Preview, Target, Typed},
+    limits::{MIB, QUERY_BYTES},
+    wire::SessionInfo,
+};
+use std::{collections::BTreeSet, fs, io, path::Path};
+
+/// Fewer would match nearly every message.
+const SHORTEST_TEXT_BYTES: usize = 3;
+const STRAY_BYTES: usize = 256 * MIB;
+const UNKNOWN_TARGET: &str = "this release cannot erase that.";
+const NOT_EMPTY: &str = "the session is not empty, so it was kept.";
+
+impl Sessions {
+    /// Erases `target` for good, with all that was derived from it: earlier versions, the model's
+    /// calls with their results, notes and delegates, lookups in any session, memories, summaries,
+    /// titles, the index, and the user's files in the [home](crate::Options::home). An erased
+    /// message leaves an empty marker, so that no index shifts. A fork keeps its own copy, unless
+    /// the target is a text.
+    ///
+    /// If the process dies meanwhile, the store's next opening finishes it. The text is gone only if
+    /// the result has nothing [`unfinished`](Erasure::unfinished).
+    pub fn erase(&self, target: &Target) -> Result<Erasure> {
+        let (action, subject) = match target {
+            Target::Message(Source { session_id, index, .. }) => {
+                ("forget message", format!("#{index} of {session_id}"))
+            }
+            Target::Session(id) => ("delete session", id.to_string()),
+            Target::Memory(id) => ("drop memory", session_core::text::one_line(id, 128)),
+            Target::Text(_) => ("forget text", "a text".to_owned()),
+            _ => return Err(Error::Invalid(UNKNOWN_TARGET.into())),
+        };
+        Ok(self.execute(self.survey(target)?, action, &subject)?.0)
+    }
+
+    /// What [`erase`](Self::erase) would take. Nothing is changed.
+    pub fn preview_erasure(&self, target: &Target) -> Result<Preview> {
+        let survey = self.survey(target)?;
+        let mut preview = Preview::default();
+        preview.erasure = survey.counted();
+        preview.typed = survey.typed();
+        preview.found = survey.found;
+        Ok(preview)
+    }
+
+    /// [Erases](Self::erase) the message at `index`.
+    pub fn forget(&self, id: SessionId, index: u64) -> Result<Erasure> {
+        self.erase(&Target::Message(Source::new(id, index)))
+    }
+
+    /// [Erases](Self::erase) a memory, with those that it superseded. The messages that it came from
+    /// stay.
+    pub fn forget_memory(&self, id: &str) -> Result<Erasure> {
+        self.erase(&Target::Memory(id.to_owned()))
+    }
+
+    /// [Erases](Self::erase) a session and those that it delegated.
+    pub fn delete(&self, id: SessionId) -> Result<Erasure> {
+        self.erase(&Target::Session(id))
+    }
+
+    /// As [`delete`](Self::delete), but fails with [`Error::Invalid`] if it has any message.
+    pub fn delete_if_empty(&self, id: SessionId) -> Result<Erasure> {
+        let head = self.head(id)?;
+        if head.info.count > 0 {
+            return Err(Error::Invalid(NOT_EMPTY.into()));
+        }
+
+        // Every chat in which nothing was said ends so, and has nothing to follow.
+        let has_text = head.is_titled || !self.store().children(&self.user, id)?.is_empty();
+        if !has_text && self.store().delete(&self.user, id, 0)? {
+            self.shared.accounts.forget_usage(&self.user);
+            let mut erasure = Erasure::default();
+            erasure.sessions = 1;
+            return Ok(erasure);
+        }
+
+        let mut survey = Survey::new(self)?;
+        survey.mark_session(id, 0)?;
+        if self.head(id)?.info.count > 0 {
+            return Err(Error::Invalid(NOT_EMPTY.into()));
+        }
+        survey.find_derived()?;
+        match self.execute(survey, "delete session", &id.to_string())? {
+            (erasure, kept) if kept.is_empty() => Ok(erasure),
+            _ => Err(Error::Invalid(NOT_EMPTY.into())),
+        }
+    }
+
+    /// Deletes those of `planned` that are still as they were, and older than `cutoff`. Memories are
+    /// spared. Also returns the sessions that were kept.
+    pub(crate) fn prune(
+        &self,
+        planned: &[&SessionInfo],
+        cutoff: Timestamp,
+    ) -> Result<(Erasure, Vec<SessionId>)> {
+        let mut survey = Survey::new(self)?;
+        survey.spares_memories = true;
+        let mut in_use = Vec::new();
+        // The newest come last, since those are the ones whose typed lines a survey keeps.
+        for session in planned.iter().rev() {
+            let id = session.session_id;
+            let Some(now) = survey.infos.get(&id) else { continue };
+            if now.count > session.count || !is_idle(&survey, id, cutoff) {
+                in_use.push(id);
+                continue;
+            }
+            // A damaged session cannot be counted.
+            let at_most = if session.damage.is_some() { u64::MAX } else { session.count };
+            survey.mark_session(id, at_most)?;
+        }
+        survey.find_derived()?;
+
+        let subject = format!("last used before {cutoff:.0}");
+        let (erasure, kept) = self.execute(survey, "prune", &subject)?;
+        in_use.extend(kept);
+        Ok((erasure, in_use))
+    }
+
+    /// The chats that were last used before `cutoff`, as were all that they delegated.
+    pub(crate) fn idle_chats(&self, cutoff: Timestamp) -> Result<Vec<SessionInfo>> {
+        let survey = Survey::new(self)?;
+        let mut idle = Vec::new();
+        for (id, info) in &survey.infos {
+            let is_chat = info.parent.is_none() && *id != SessionId::MEMORIES;
+            if is_chat && is_idle(&survey, *id, cutoff) {
+                idle.push(info.clone());
+            }
+        }
+        idle.sort_by_key(|info| std::cmp::Reverse(info.updated_at));
+        Ok(idle)
+    }
+
+    /// Erases all that the user has.
+    pub(crate) fn erase_user(&self) -> Result<Erasure> {
+        let mut survey = Survey::new(self)?;
+        survey.plan.is_whole_user = true;
+        survey.deleted = survey.infos.keys().copied().collect();
+        Ok(self.execute(survey, "erase user", "everything")?.0)
+    }
+
+    /// Makes the changes that another store has made, as `copy` finds them. That store has followed
+    /// them already.
+    pub(crate) fn erase_copied(
+        &self,
+        id: SessionId,
+        erased: &[u64],
+        stripped: &[u64],
+    ) -> Result<()> {
+        let mut plan = Plan::default();
+        for (indexes, change) in [(erased, Change::Erase), (stripped, Change::Strip)] {
+            for index in indexes {
+                plan.mark(id, *index, change);
+            }
+        }
+        if plan.changes.is_empty() {
+            return Ok(());
+        }
+        let detail =
+            format!("{} messages of {id}, as in the source", erased.len() + stripped.len());
+        self.carry_out(plan, self.audit_record("copy", detail))?;
+        Ok(())
+    }
+
+    fn survey(&self, target: &Target) -> Result<Survey<'_>> {
+        let mut survey = Survey::new(self)?;
+        match target {
+            Target::Message(source) => {
+                self.check_has_message(source)?;
+                survey.plan.mark(source.session_id, source.index, Change::Erase);
+            }
+            Target::Session(id) if survey.infos.contains_key(id) => {
+                survey.mark_session(*id, u64::MAX)?
+            }
+            Target::Session(id) => return Err(Error::missing(*id)),
+            Target::Memory(id) => {
+                for index in self.memory_with_superseded(id)? {
+                    survey.plan.mark(SessionId::MEMORIES, index, Change::Erase);
+                }
+            }
+            Target::Text(text) => {
+                check_length(text)?;
+                survey.mark_text(text)?;
+            }
+            _ => return Err(Error::Invalid(UNKNOWN_TARGET.into())),
+        }
+        survey.follow_marked()?;
+        survey.find_derived()?;
+        Ok(survey)
+    }
+
+    fn check_has_message(&self, source: &Source) -> Result<()> {
+        let Source { session_id, index, .. } = *source;
+        let count = self.head(session_id)?.info.count;
+        if index >= count {
+            return Err(Error::Invalid(format!(
+                "there is no message {index}; the session has {count}, counted from 0."
+            )));
+        }
+        Ok(())
+    }
+
+    /// Also returns the sessions that were kept.
+    ///
+    /// What can be found only by its text goes first. The journal holds no text, so after a crash
+    /// either that is gone, or the store is untouched and the call can be repeated.
+    fn execute(
+        &self,
+        survey: Survey,
+        action: &str,
+        subject: &str,
+    ) -> Result<(Erasure, Vec<SessionId>)> {
+        let mut erasure = survey.counted();
+        let typed = survey.typed();
+        let is_whole_user = survey.plan.is_whole_user;
+        erasure.out_of_reach.extend(self.handle_strays(&survey, &typed)?);
+        erasure.out_of_reach.extend(self.store().out_of_reach().map(str::to_owned));
+        let erase_files = || match self.files() {
+            Some(files) if is_whole_user => files.erase_all(&typed.sessions),
+            Some(files) => files.erase(&typed),
+            None => Ok(()),
+        };
+        let files_erased = erase_files();
+
+        let Erasure { messages, memories, sessions, .. } = erasure;
+        let detail =
+            format!("{subject}: {sessions} sessions, {messages} messages, {memories} memories");
+        let outcome = self.carry_out(survey.plan, self.audit_record(action, detail))?;
+        erasure.unfinished = outcome.unfinished;
+
+        // On a full disk there may be room now.
+        if let Err(cause) = files_erased.or_else(|_: io::Error| erase_files()) {
+            erasure.unfinished.push(format!("cannot rewrite {cause}; edit or delete it yourself"));
+        }
+        Ok((erasure, outcome.kept))
+    }
+
+    fn audit_record(&self, action: &str, detail: String) -> AuditRecord {
+        let actor = match &self.author {
+            Some(name) => format!("token {name}"),
+            None => self.shared.operator.clone(),
+        };
+        AuditRecord::new(actor, self.user.clone(), action, detail)
+    }
+
+    /// Removes our own stray files that may hold the text, and names those of others.
+    fn handle_strays(&self, survey: &Survey, typed: &Typed) -> Result<Vec<String>> {
+        let touched = survey.plan.changes.keys().chain(&survey.deleted);
+        let ids: BTreeSet<String> = touched.map(SessionId::to_string).collect();
+
+        let mut named = Vec::new();
+        for stray in self.store().strays(&self.user)? {
+            match stray {
+                Stray::Leftover(path)
+                    if survey.plan.is_whole_user || holds_phrase(&path, typed) =>
+                {
+                    files::if_found(fs::remove_file(&path)).at(&path)?;
+                }
+                Stray::Foreign(path)
+                    if is_named_after(&path, &ids) || holds_phrase(&path, typed) =>
+                {
+                    let path = path.display();
+                    named
+                        .push(format!("{path} is a copy that we did not make; delete it yourself"));
+                }
+                _ => {}
+            }
+        }
+        Ok(named)
+    }
+}
+
+fn is_idle(survey: &Survey, id: SessionId, cutoff: Timestamp) -> bool {
+    let mut family = survey.descendants(id);
+    family.push(id);
+    family.iter().filter_map(|id| survey.infos.get(id)).all(|info| info.updated_at < cutoff)
+}
+
+fn check_length(text: &str) -> Result<()> {
+    if !(SHORTEST_TEXT_BYTES..=QUERY_BYTES).contains(&text.trim().len()) {
+        return Err(Error::Invalid(format!(
+            "the text to erase must have {SHORTEST_TEXT_BYTES} to {QUERY_BYTES} bytes. Nothing was changed."
+        )));
+    }
+    Ok(())
+}
+
+fn is_named_after(path: &Path, ids: &BTreeSet<String>) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    ids.iter().any(|id| name.contains(id))
+}
+
+/// In JSON, the phrase may be escaped.
+fn holds_phrase(path: &Path, typed: &Typed) -> bool {
+    let Some(phrase) = &typed.phrase else { return false };
+    let Ok(bytes) = fs::File::open(path).and_then(|file| files::read_bounded(file, STRAY_BYTES))
+    else {
+        return false;
+    };
+    let text = String::from_utf8_lossy(&bytes).to_lowercase();
+    let quoted = serde_json::json!(phrase).to_string();
+    text.contains(phrase) || text.contains(&quoted[1..quoted.len() - 1])
+}

@@ -1,0 +1,249 @@
+//! Carrying a plan out so that it survives a crash: it is recorded first, and struck out only when
+//! no file of ours holds the text.
+
+use super::plan::{Change, Deletion, Plan};
+use crate::{
+    audit::{self, AuditRecord},
+    error::{Error, Result, unless_gone},
+    sessions::handle::{Sessions, Shared},
+    store::{Book, Label, Store},
+};
+use serde::{Deserialize, Serialize};
+use session_core::SessionId;
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::{Arc, Weak, atomic::Ordering},
+    thread,
+    time::{Duration, Instant},
+};
+
+/// How long the one who asked waits for readers to leave. Ours take milliseconds.
+const PATIENCE: Duration = Duration::from_secs(1);
+const SCRUB_PAUSE: Duration = Duration::from_millis(50);
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Serialize, Deserialize)]
+struct JournalEntry {
+    record: AuditRecord,
+    /// `None` once only scrubbing is left. A session may be imported again under a deleted id, so a
+    /// plan must not stay in force.
+    plan: Option<Plan>,
+}
+
+/// How carrying a plan out went.
+#[derive(Default)]
+pub(super) struct Outcome {
+    /// The sessions that had grown since the plan was made.
+    pub kept: Vec<SessionId>,
+    /// What still holds the text.
+    pub unfinished: Vec<String>,
+}
+
+impl Sessions {
+    pub(super) fn carry_out(&self, plan: Plan, record: AuditRecord) -> Result<Outcome> {
+        let name = record.new_name();
+        let entry = JournalEntry { record, plan: Some(plan) };
+        let is_recorded = match self.store().put_record(Book::Erasures, &name, &to_json(&entry)) {
+            Ok(()) => true,
+            // Deleting is how one makes room on a full disk.
+            Err(Error::File { .. } | Error::Sqlite(_)) => false,
+            Err(error) => return Err(error),
+        };
+
+        let outcome = self.finish(&name, entry, PATIENCE);
+        if !outcome.as_ref().is_ok_and(|outcome| outcome.unfinished.is_empty()) && is_recorded {
+            keep_trying(&self.shared);
+            return outcome.map_err(|cause| Error::ErasureStopped(Box::new(cause)));
+        }
+        outcome
+    }
+
+    fn finish(&self, name: &str, mut entry: JournalEntry, patience: Duration) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        let plan = entry.plan.take();
+        if let Some(plan) = &plan {
+            outcome.kept = self.apply(plan)?;
+            self.shared.accounts.forget_usage(&self.user);
+            if let Err(error) = audit::put(self.store(), name, &entry.record) {
+                tracing::warn!("an erasure is missing from the audit record: {error}");
+            }
+        }
+
+        let started = Instant::now();
+        outcome.unfinished = self.scrub()?;
+        while !outcome.unfinished.is_empty() && started.elapsed() < patience {
+            thread::sleep(SCRUB_PAUSE);
+            outcome.unfinished = self.scrub()?;
+        }
+
+        if outcome.unfinished.is_empty() {
+            self.store().remove_record(Book::Erasures, name)?;
+        } else if plan.is_some() {
+            self.store().put_record(Book::Erasures, name, &to_json(&entry))?;
+        }
+        Ok(outcome)
+    }
+
+    /// Returns the sessions that were kept.
+    fn apply(&self, plan: &Plan) -> Result<Vec<SessionId>> {
+        if plan.is_whole_user {
+            self.remove_user()?;
+        }
+        let mut kept = Vec::new();
+        for deletion in &plan.deletions {
+            if !self.apply_deletion(deletion)? {
+                kept.push(deletion.id);
+            }
+        }
+        // A fork or an import that was cut off may hold anything.
+        for draft in self.store().drafts(&self.user)? {
+            self.remove_whole(draft.id)?;
+        }
+
+        for (id, changes) in &plan.changes {
+            unless_gone(self.apply_changes(*id, changes))?;
+            self.index().remove(*id)?;
+        }
+        for id in &plan.titles {
+            unless_gone(self.store().label(&self.user, *id, Label::Title(None)))?;
+        }
+        self.remove_gone_from_index()?;
+        Ok(kept)
+    }
+
+    fn remove_user(&self) -> Result<()> {
+        for token in self.store().tokens()? {
+            if token.user == self.user {
+                self.shared.revoke_token(&token.name)?;
+            }
+        }
+        for session in self.store().list(&self.user)? {
+            self.remove_whole(session.id)?;
+        }
+        self.index().clear()
+    }
+
+    /// Says whether it is gone.
+    fn apply_deletion(&self, deletion: &Deletion) -> Result<bool> {
+        let deleted = unless_gone(self.store().delete(&self.user, deletion.id, deletion.at_most))?;
+        if deleted == Some(false) {
+            return Ok(false);
+        }
+        for id in &deletion.descendants {
+            self.remove_whole(*id)?;
+        }
+        Ok(true)
+    }
+
+    pub(crate) fn remove_whole(&self, id: SessionId) -> Result<()> {
+        unless_gone(self.store().delete(&self.user, id, u64::MAX))?;
+        Ok(())
+    }
+
+    fn apply_changes(&self, id: SessionId, changes: &BTreeMap<u64, Change>) -> Result<()> {
+        let end = changes.keys().next_back().map_or(0, |last| last + 1);
+        let mut changed = Vec::new();
+        self.walk(id, end, |entries| {
+            for entry in entries {
+                let new = changes.get(&entry.index).map(|change| change.apply(&entry));
+                changed.extend(new.filter(|new| *new != entry));
+            }
+            Ok(())
+        })?;
+        if changed.is_empty() {
+            return Ok(());
+        }
+        self.store().overwrite(&self.user, id, &changed)
+    }
+
+    /// This also takes the sessions whose files were removed or edited by hand.
+    fn remove_gone_from_index(&self) -> Result<()> {
+        let index = self.index();
+        if !index.exists() {
+            return Ok(());
+        }
+        let indexed = index.sessions(None)?;
+        let listed = self.store().list(&self.user)?;
+        let unchanged: HashSet<_> =
+            listed.iter().map(|listed| (listed.id, listed.version)).collect();
+        for session in indexed {
+            if unchanged.contains(&(session.id, session.version)) {
+                continue;
+            }
+            if !self.head(session.id).is_ok_and(|head| head.revision == session.revision) {
+                index.remove(session.id)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn scrub(&self) -> Result<Vec<String>> {
+        let left = [self.store().scrub(&self.user)?, self.index().scrub()?];
+        Ok(left.into_iter().flatten().collect())
+    }
+}
+
+fn to_json(entry: &JournalEntry) -> String {
+    serde_json::json!(entry).to_string()
+}
+
+fn entries(store: &dyn Store) -> Result<Vec<(String, JournalEntry)>> {
+    let mut entries = Vec::new();
+    for (name, json) in store.records(Book::Erasures)? {
+        match serde_json::from_str(&json) {
+            Ok(entry) => entries.push((name, entry)),
+            Err(error) => tracing::warn!("the record of the erasure {name} is damaged: {error}"),
+        }
+    }
+    Ok(entries)
+}
+
+/// The erasures that were begun and are not finished.
+pub(crate) fn unfinished_erasures(store: &dyn Store) -> Result<Vec<AuditRecord>> {
+    Ok(entries(store)?.into_iter().map(|(_, entry)| entry.record).collect())
+}
+
+/// What cannot be finished now does not stop the start, and is tried again.
+pub(crate) fn finish_at_start(shared: &Arc<Shared>) {
+    match finish_all(shared) {
+        Ok(left) if left.is_empty() => return,
+        Ok(left) => tracing::warn!("an erasure is not finished: {}", left.join("; ")),
+        Err(Error::Unavailable(_)) => {}
+        Err(error) => tracing::warn!("cannot look for unfinished erasures: {error}"),
+    }
+    keep_trying(shared);
+}
+
+/// Returns what is left.
+fn finish_all(shared: &Arc<Shared>) -> Result<Vec<String>> {
+    let mut left = Vec::new();
+    for (name, entry) in entries(&*shared.backend.store)? {
+        let sessions = Sessions::new(shared.clone(), entry.record.user.clone());
+        match sessions.finish(&name, entry, Duration::ZERO) {
+            Ok(outcome) => left.extend(outcome.unfinished),
+            Err(error) => left.push(error.to_string()),
+        }
+    }
+    Ok(left)
+}
+
+/// One thread does this, for as long as the store is open.
+fn keep_trying(shared: &Arc<Shared>) {
+    shared.has_unfinished_erasure.store(true, Ordering::SeqCst);
+    let store = Arc::downgrade(shared);
+    shared.finisher.call_once(|| {
+        // Without the thread, the next start does it.
+        let _ = thread::Builder::new().spawn(move || retry_while_open(&store));
+    });
+}
+
+fn retry_while_open(store: &Weak<Shared>) {
+    loop {
+        thread::sleep(RETRY_PAUSE);
+        let Some(shared) = store.upgrade() else { return };
+        let has_work = shared.has_unfinished_erasure.swap(false, Ordering::SeqCst);
+        if has_work && !finish_all(&shared).is_ok_and(|left| left.is_empty()) {
+            shared.has_unfinished_erasure.store(true, Ordering::SeqCst);
+        }
+    }
+}

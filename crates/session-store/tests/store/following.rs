@@ -1,0 +1,256 @@
+//! What an erasure follows, and what it leaves.
+
+use crate::fixture::*;
+use serde_json::json;
+use session_core::{Message, Role, SessionId, Source, erasure::Target};
+use session_store::NewMemory;
+
+/// It has no digit, so only its place in the transcript gives a copy away.
+const WORD: &str = "swordfish";
+
+fn arguments_at(fixture: &StoreFixture, id: SessionId, index: usize) -> String {
+    fixture.entries(id)[index].message.tool_calls[0].arguments.clone()
+}
+
+fn remember(fixture: &StoreFixture, text: &str, source: Option<(SessionId, u64)>) -> String {
+    let mut memory = NewMemory::new(text);
+    memory.source = source.map(|(id, index)| Source::new(id, index));
+    fixture.sessions.remember(memory).unwrap()
+}
+
+fn memory_texts(fixture: &StoreFixture) -> Vec<String> {
+    fixture.sessions.memories().unwrap().into_iter().map(|memory| memory.text).collect()
+}
+
+fn said_at(role: &str, content: &str, id: &str, second: u8) -> Message {
+    let time = format!("2020-01-01T00:00:{second:02}Z");
+    message(json!({"role": role, "content": content, "id": id, "createdAt": time}))
+}
+
+fn taken_back_at(keys: &[&str], second: u8) -> Message {
+    let mut retraction = said_at("system", "", &format!("r{second}"), second);
+    retraction.retracts = keys.iter().map(|key| key.to_string()).collect();
+    retraction
+}
+
+#[test]
+fn a_question_takes_its_turns_calls_results_notes_and_reasoning() {
+    on_each_store(|fixture| {
+        let mut answer = assistant("Noted.");
+        let fields = json!({"provider": "p", "message": {"reasoning": WORD}});
+        answer.provider_fields = serde_json::from_value(fields).unwrap();
+        let id = fixture.start([
+            user("Mind this: sword and fish, as one word"),
+            call("add_system_note", json!({"note": format!("It is {WORD}")})),
+            note(&format!("It is {WORD}")),
+            tool_result("add_system_note", WORD),
+            answer,
+            note("my own note"),
+            user("Weather?"),
+            call("sky", json!({"city": "Oslo"})),
+            tool_result("sky", "rain"),
+        ]);
+
+        let erasure = fixture.sessions.forget(id, 0).unwrap();
+        assert_eq!(fixture.files_holding(WORD).len(), 0);
+        assert_eq!(erasure.messages, 5);
+        let left = ["", "", "", "(erased)", "Noted.", "my own note", "Weather?", "", "rain"];
+        assert_eq!(fixture.contents(id), left);
+        assert_eq!(arguments_at(fixture, id, 7), r#"{"city":"Oslo"}"#);
+    });
+}
+
+#[test]
+fn its_delegates_go_whether_or_not_a_result_names_them() {
+    on_each_store(|fixture| {
+        let id = fixture.start([user("Ask them")]);
+        let named = fixture.start_as(child_of(id), [user("reworded"), assistant(WORD)]);
+        fixture.start_as(child_of(named), [user(WORD)]);
+        fixture.start_as(child_of(id), [user("Cut off"), assistant(WORD)]);
+        let of_later_turn = fixture.start_as(child_of(id), [user("Another task")]);
+
+        let mut result = tool_result("ask", WORD);
+        result.delegate_session = Some(named);
+        let task = |task| call("ask", json!({"task": task}));
+        fixture
+            .append(id, [task("a"), result, task("Cut off"), user("Next"), task("Another task")]);
+
+        assert_eq!(fixture.sessions.forget(id, 0).unwrap().sessions, 3);
+        assert_eq!(fixture.files_holding(WORD).len(), 0);
+        assert_eq!(fixture.sessions.ids().unwrap(), [id, of_later_turn]);
+    });
+}
+
+#[test]
+fn earlier_versions_go_but_not_what_was_only_undone() {
+    on_each_store(|fixture| {
+        let id = fixture.start([
+            said_at("user", "undone", "a", 1),
+            taken_back_at(&["a"], 2),
+            said_at("user", WORD, "b", 3),
+            said_at("assistant", WORD, "c", 4),
+            taken_back_at(&["c", "b"], 5),
+            said_at("user", "second version", "d", 5),
+            taken_back_at(&["d"], 6),
+            said_at("user", "third version", "e", 6),
+            said_at("assistant", "seen", "f", 7),
+        ]);
+        fixture.sessions.forget(id, 7).unwrap();
+        assert_eq!(fixture.contents(id), ["undone", "", "", "", "", "", "", "", "seen"]);
+    });
+}
+
+#[test]
+fn what_names_no_source_is_found_by_its_text() {
+    on_each_store(|fixture| {
+        let id = fixture.start([user(&format!("My pin is {SECRET}, or {WORD} at the bank"))]);
+        fixture.append(id, [user("Look it up"), call("web", json!({"query": WORD}))]);
+        let other = fixture.start_as(
+            titled(&format!("About {SECRET}")),
+            [
+                user("What was my pin?"),
+                lookup(&format!("…is {SECRET}")),
+                call("add_system_note", json!({"note": format!("Pin: {SECRET}")})),
+                note(&format!("Pin: {SECRET}")),
+                with_id("kept"),
+                summary("They asked for their pin.", "kept"),
+            ],
+        );
+        remember(fixture, &format!("Their pin is {SECRET}"), Some((other, 0)));
+        remember(fixture, "They forget pins", Some((other, 0)));
+
+        fixture.sessions.forget(id, 0).unwrap();
+        fixture.assert_secret_is_gone();
+        assert_eq!(arguments_at(fixture, id, 2), "{}");
+        assert_eq!(fixture.contents(other), ["What was my pin?", "(erased)", "", "", "kept", ""]);
+        assert_eq!(memory_texts(fixture), ["They forget pins"]);
+    });
+}
+
+#[test]
+fn a_word_that_the_user_also_typed_elsewhere_gives_nothing_away() {
+    on_each_store(|fixture| {
+        let id = fixture.start([user("How do I install python3?")]);
+        let other =
+            fixture.start([user("I use Python3"), call("run", json!({"line": "python3 -V"}))]);
+        remember(fixture, "Uses python3", Some((other, 0)));
+        let before = fixture.entries(other);
+
+        fixture.sessions.delete(id).unwrap();
+        assert_eq!(fixture.entries(other), before);
+        assert_eq!(memory_texts(fixture), ["Uses python3"]);
+    });
+}
+
+#[test]
+fn a_fork_and_a_memory_given_directly_stay_and_are_named() {
+    for is_whole_session in [false, true] {
+        on_each_store(|fixture| {
+            let id = fixture.start([user(SECRET), call("web", json!({"query": SECRET}))]);
+            let fork = fixture.sessions.fork(id, None).unwrap();
+            let before = fixture.entries(fork);
+            remember(fixture, SECRET, None);
+
+            let message = Target::Message(Source::new(id, 0));
+            let target = if is_whole_session { Target::Session(id) } else { message };
+            let copies = fixture.sessions.erase(&target).unwrap().copies;
+            assert_eq!(copies, [Source::new(fork, 0), Source::new(SessionId::MEMORIES, 0)]);
+            assert_eq!(fixture.entries(fork), before);
+            assert_eq!(memory_texts(fixture), [SECRET]);
+        });
+    }
+}
+
+#[test]
+fn deleting_a_session_takes_the_lookups_that_name_it() {
+    on_each_store(|fixture| {
+        let id = fixture.start([user("tea")]);
+        let quoting = lookup(&format!("> in another chat ({}): tea", id.short()));
+        let other = fixture.start([user("?"), quoting, lookup("else")]);
+        fixture.sessions.delete(id).unwrap();
+        assert_eq!(fixture.contents(other), ["?", "(erased)", "else"]);
+    });
+}
+
+#[test]
+fn a_dropped_memory_takes_the_call_that_saved_it_and_not_its_source() {
+    on_each_store(|fixture| {
+        let text = format!("Likes  {WORD}");
+        let id = fixture.start([user("I like that fish"), call("remember", json!({"text": text}))]);
+        let memory = remember(fixture, &text, Some((id, 0)));
+
+        assert_eq!(fixture.sessions.forget_memory(&memory).unwrap().memories, 1);
+        assert_eq!(fixture.files_holding(WORD).len(), 0);
+        assert_eq!(fixture.contents(id)[0], "I like that fish");
+    });
+}
+
+#[test]
+fn a_text_is_found_in_any_field_any_session_and_any_letter_case() {
+    on_each_store(|fixture| {
+        let phrase = "Straße \"9\"";
+        let mut calling = call("web", json!({"deep": [{"query": phrase}]}));
+        calling.content = "Looking.".into();
+        let file = json!([{"name": "a", "mediaType": "text/plain", "text": phrase}]);
+        let holders = [
+            user("at STRAßE \"9\" today"),
+            calling,
+            message(json!({"role": "user", "content": "file", "attachments": file})),
+            message(json!({"role": "user", "content": "named", "name": phrase})),
+            message(json!({"role": "user", "content": "extra", "mood": {"of": [phrase]}})),
+            note(phrase),
+        ];
+        let ids = holders.map(|holder| fixture.start([user("stays"), holder]));
+        let titled = fixture.start_as(titled(phrase), [user("stays")]);
+        fixture.sessions.fork(ids[0], None).unwrap();
+        remember(fixture, phrase, None);
+        let of_ada = fixture.sessions_of("ada");
+        let hers = of_ada.start(session_store::NewSession::new()).unwrap();
+        of_ada.append(hers, vec![user(phrase)]).unwrap();
+
+        let target = Target::Text(phrase.to_owned());
+        let preview = fixture.sessions.preview_erasure(&target).unwrap();
+        assert_eq!(preview.found.len(), 8);
+        assert_eq!(preview.found[0].excerpt, "at STRAßE \"9\" today");
+        assert_eq!(preview.found[0].role, Role::User);
+        assert_eq!(fixture.title(titled), phrase);
+
+        let erasure = fixture.sessions.erase(&target).unwrap();
+        assert_eq!((erasure.messages, erasure.memories), (7, 1));
+        assert_eq!(erasure.copies, []);
+        assert_eq!(fixture.sessions.preview_erasure(&target).unwrap().found.len(), 0);
+        assert_eq!(fixture.contents(ids[1]), ["stays", "Looking."]);
+        assert_eq!(fixture.title(titled), "stays");
+        assert_eq!(of_ada.preview_erasure(&target).unwrap().found.len(), 1);
+    });
+}
+
+#[test]
+fn a_text_is_not_looked_for_in_ids_and_times_and_must_be_telling() {
+    on_each_store(|fixture| {
+        let id = fixture.start([said_at("user", "hello", "x2020", 1)]);
+        assert_eq!(fixture.sessions.erase(&Target::Text("2020".into())).unwrap().messages, 0);
+        assert_invalid(fixture.sessions.erase(&Target::Text(" lo ".into())), "3 to 16384 bytes");
+        assert_eq!(fixture.contents(id), ["hello"]);
+    });
+}
+
+#[test]
+fn prune_keeps_a_chat_whose_delegate_was_used_since() {
+    on_each_store(|fixture| {
+        let old = fixture.start_on("2001-01-01", [user("old")]);
+        let in_use = fixture.start_on("2001-01-01", [user("old too")]);
+        fixture.start_as(child_of(in_use), [user("resumed")]);
+        let resumed_meanwhile = fixture.start_on("2001-01-01", [user("and this")]);
+
+        let plan = fixture.store.plan_prune(noon("2002-01-01"), None).unwrap();
+        assert_eq!(plan.deletions().len(), 2);
+        fixture.start_as(child_of(resumed_meanwhile), [user("just now")]);
+        let mut kept = Vec::new();
+        plan.carry_out(&mut |id| kept.push(id)).unwrap();
+
+        assert_eq!(kept, [resumed_meanwhile]);
+        assert_not_found(fixture.sessions.info(old));
+        assert_eq!(fixture.sessions.ids().unwrap().len(), 4);
+    });
+}
