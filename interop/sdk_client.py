@@ -90,8 +90,14 @@ async def manage_sessions(tools: Tools, session: str) -> None:
     assert fork["sessionId"] not in await tools.call("list_sessions")
 
     imported = str(uuid.uuid4())
-    await tools.call("import_session", id=imported, createdAt="2020-01-01")
-    assert imported in await tools.call("list_sessions")
+    draft = (await tools.call("start_draft", id=imported))["draftId"]
+    await tools.call("add_message", sessionId=draft, role="user", content="a heron")
+    await tools.call("import_session", id=imported, createdAt="2020-01-01", draftId=draft)
+    assert "a heron" in await tools.call("get_transcript", sessionId=imported)
+
+    preview = json.loads(await tools.call("preview_erasure", text="heron"))
+    assert preview["found"][0]["excerpt"] == "a heron"
+    assert (await tools.call("forget_text", text="heron"))["erasure"]["messages"] == 1
 
     await tools.call("forget_message", sessionId=session, index=0)
     assert "hello otter" not in await tools.call("get_transcript", sessionId=session)

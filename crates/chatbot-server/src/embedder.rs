@@ -6,6 +6,8 @@ use chatbot_providers::{Configured, Providers};
 use session_store::{Embedder, EmbedderSource, Progress};
 
 const LOCAL: &str = "local";
+const FOREIGN_ENDPOINT: &str = "it would get every message, and only this folder's .env names its \
+    endpoint; set OPENAI_BASE_URL in the environment or in the home's .env";
 
 /// Opens the models that this program knows: its own, and the providers'.
 pub(crate) struct Models;
@@ -31,6 +33,9 @@ impl EmbedderSource for Models {
         }
         let providers = Providers { settings, base_url_flag: None };
         let (provider, model) = providers.resolve(&configured, label).map_err(failed)?;
+        if provider.is_foreign() {
+            return Err(Error::Embedding(FOREIGN_ENDPOINT.into()));
+        }
         Ok(Box::new(Model(chatbot_models::Embedder::at_provider(provider, &model))))
     }
 }

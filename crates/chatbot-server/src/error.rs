@@ -11,6 +11,10 @@ pub(crate) enum Failure {
     Store(#[from] Error),
     #[error("the server failed; its log says where.")]
     Panicked,
+    #[error("this token's role is {has}, and {tool} needs that of {needed}; ask the operator.")]
+    Role { tool: &'static str, has: &'static str, needed: &'static str },
+    #[error("this user's earlier replies are still unread or being made; try again after those.")]
+    NoRoom,
 }
 
 /// Runs store work off the async threads.

@@ -1,6 +1,6 @@
 //! A real PostgreSQL in a temporary folder, on loopback.
 
-use crate::{home::Home, http::free_port, process::Run, skip::skip};
+use crate::{daemon::Daemon, home::Home, http::free_port, process::Run, rpc::Rpc, skip::skip};
 use nix::unistd::{User, geteuid};
 use std::{
     fs::Permissions,
@@ -70,6 +70,14 @@ impl Postgres {
         self.run("psql", &["-XAtc", statement]).trim().to_owned()
     }
 
+    /// Whether `text` is in a dump of its rows.
+    pub fn holds(&self, text: &str) -> bool {
+        let dump = self.run("pg_dump", &["--data-only"]);
+        // A dump shows binary columns in hexadecimal.
+        let hexadecimal: String = text.bytes().map(|byte| format!("{byte:02x}")).collect();
+        dump.contains(text) || dump.contains(&hexadecimal)
+    }
+
     /// Starts it, with more of `postgres`'s own options.
     pub fn up(&self, options: &str) {
         let options = format!("-p {} -h 127.0.0.1 -k '' {options}", self.port);
@@ -107,4 +115,63 @@ fn find_programs() -> Option<PathBuf> {
 
     let initdb = folders.iter().find_map(|folder| folder.join("initdb").canonicalize().ok())?;
     Some(initdb.parent()?.to_owned())
+}
+
+/// PgBouncer in transaction mode before a [`Postgres`], with few connections for all its clients.
+pub struct Pooler {
+    daemon: Daemon,
+}
+
+impl Pooler {
+    /// `None`, with a word on stderr, where PgBouncer is not installed. In CI that is a failure.
+    pub fn before(database: &Postgres) -> Option<Self> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let folders = std::env::split_paths(&path).chain(["/usr/sbin".into()]);
+        let Some(program) =
+            folders.map(|folder| folder.join("pgbouncer")).find(|path| path.is_file())
+        else {
+            skip("PgBouncer is not installed");
+            return None;
+        };
+
+        let port = free_port();
+        let settings = [
+            "[databases]",
+            &format!("postgres = host=127.0.0.1 port={}", database.port),
+            "[pgbouncer]",
+            "listen_addr = 127.0.0.1",
+            &format!("listen_port = {port}"),
+            "unix_socket_dir =",
+            "auth_type = scram-sha-256",
+            "auth_file = users.txt",
+            "pool_mode = transaction",
+            "default_pool_size = 2",
+        ];
+        database.home.write("pgbouncer.ini", settings.join("\n"));
+        database.home.write("users.txt", format!("\"chat\" \"{PASSWORD}\"\n"));
+
+        let mut command = database.command(program.to_str().unwrap());
+        Some(Self { daemon: Daemon::start(command.args(["-q", "pgbouncer.ini"]), port) })
+    }
+
+    /// As [`Postgres::url`].
+    pub fn url(&self) -> String {
+        format!("postgres://chat:{PASSWORD}@127.0.0.1:{}/postgres", self.daemon.port)
+    }
+}
+
+/// A transaction in `psql` that stays open, with its locks, until this is dropped.
+pub struct OpenTransaction {
+    _psql: Rpc,
+}
+
+impl OpenTransaction {
+    /// Returns once `statement`, which must give no rows, has run.
+    pub fn after(database: &Postgres, statement: &str) -> Self {
+        let mut psql =
+            Rpc::spawn(database.command("psql").args(["-XAtq", "-v", "ON_ERROR_STOP=1"]));
+        psql.write(&format!("BEGIN; {statement}; SELECT 1;\n"));
+        assert!(psql.receive().is_some(), "{statement} failed");
+        Self { _psql: psql }
+    }
 }

@@ -1,6 +1,6 @@
 //! The flags and subcommands. Their doc comments are the text of `--help`.
 
-use super::{host_config, prune, tokens, transfer};
+use super::{audit, host_config, prune, quota, tokens, transfer};
 use crate::transport::http;
 use clap::{ArgAction, Parser, Subcommand};
 use std::{ffi::OsString, path::PathBuf};
@@ -15,7 +15,8 @@ pub(super) struct Cli {
     /// [env: CHATBOT_STORE] [default: sessions/ in the home]
     #[arg(long, global = true)]
     pub store: Option<String>,
-    /// Whose sessions. Without it, check, index, copy and prune cover all users [env: CHATBOT_USER]
+    /// Whose sessions. Without it, check, index, copy, prune and audit cover all
+    /// [env: CHATBOT_USER]
     #[arg(long, global = true)]
     pub user: Option<String>,
     /// Log more, on stderr
@@ -23,6 +24,8 @@ pub(super) struct Cli {
     pub verbose: u8,
     #[command(flatten)]
     pub http: http::Options,
+    #[command(flatten)]
+    pub quota: quota::Options,
 }
 
 #[derive(Subcommand)]
@@ -52,6 +55,8 @@ pub(super) enum Command {
     Token(tokens::Action),
     /// Delete old sessions, or all that a user has
     Prune(prune::Options),
+    /// List who erased what, and who made or revoked a token
+    Audit(audit::Options),
     /// Print the block that connects another MCP host to this store
     HostConfig(host_config::Options),
 }

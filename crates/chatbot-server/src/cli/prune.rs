@@ -60,6 +60,10 @@ pub(super) fn run(store: &SessionStore, only: Option<&UserId>, options: &Options
         (None, None) => unreachable!("clap requires one of the two"),
     };
     if plan.deletions().is_empty() && plan.tokens().is_empty() {
+        // A user with no sessions may still have an input history, or what a crash left.
+        if options.erase_user.is_some() && options.yes {
+            return carry_out(plan, "There was no session or token to remove.");
+        }
         print_line("There is nothing to remove.")?;
         return Ok(());
     }
@@ -69,11 +73,25 @@ pub(super) fn run(store: &SessionStore, only: Option<&UserId>, options: &Options
         bail!("nothing was removed; answer yes, or pass --yes");
     }
 
-    plan.carry_out(&mut |id| {
+    carry_out(plan, "Removed.")
+}
+
+fn carry_out(plan: PrunePlan, when_done: &str) -> Result<()> {
+    let erasure = plan.carry_out(&mut |id| {
         // If stdout has failed, the last line reports it.
         let _ = print_line(format_args!("Kept {id}, which was used meanwhile."));
     })?;
-    print_line("Removed.")?;
+    for copy in &erasure.copies {
+        print_line(format_args!("Kept {}, a fork with its own copy of some.", copy.session_id))?;
+    }
+    for place in &erasure.out_of_reach {
+        print_line(format_args!("Out of reach: {place}."))?;
+    }
+    if !erasure.unfinished.is_empty() {
+        let causes = erasure.unfinished.join("; ");
+        bail!("this is not finished: {causes}. A running server, or the next start, tries again");
+    }
+    print_line(when_done)?;
     Ok(())
 }
 

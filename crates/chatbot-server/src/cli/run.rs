@@ -2,7 +2,7 @@
 
 use super::{
     args::{Cli, Command},
-    copy, host_config, maintain, prune, serve, tokens, transfer,
+    audit, copy, host_config, maintain, prune, serve, tokens, transfer,
 };
 use crate::{embedder, error::Error};
 use anyhow::Result;
@@ -88,6 +88,10 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     let mut options = session_store::Options::default();
     options.embedders = Some(Arc::new(embedder::Models));
     options.embeds_in_background = cli.command.is_none();
+    options.quota = cli.quota.quota();
+    options.home = Some(setup.settings.home().to_owned());
+    options.operator = audit::operator();
+    options.leaves_erasures = matches!(cli.command, Some(Command::Check));
     let store = SessionStore::open_with(&setup.location, options)?;
 
     if let Some(command) = cli.command {
@@ -127,7 +131,10 @@ fn run_command(command: Command, store: &SessionStore, setup: Setup) -> Result<E
             maintain::reindex(store, only)?;
         }
         Command::Import { path } => transfer::import(&sessions, &path)?,
-        Command::Export(options) => transfer::export(&sessions, &options)?,
+        Command::Export(options) => {
+            sessions.recover_replies();
+            transfer::export(&sessions, &options)?;
+        }
         Command::Copy { to } => {
             let target = parse_location(&to, &setup.settings)?;
             if target == setup.location {
@@ -139,6 +146,7 @@ fn run_command(command: Command, store: &SessionStore, setup: Setup) -> Result<E
         // A CHATBOT_USER that happens to be set must not hand that user's sessions to a new token.
         Command::Token(action) => tokens::run(store, action, setup.flagged_user)?,
         Command::Prune(options) => prune::run(store, only, &options)?,
+        Command::Audit(options) => audit::run(store, only, &options)?,
         Command::HostConfig(_) => unreachable!("it is printed without opening the store"),
     }
     Ok(ExitCode::SUCCESS)

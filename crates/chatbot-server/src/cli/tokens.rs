@@ -3,13 +3,18 @@
 use super::output::print_line;
 use anyhow::{Result, bail};
 use session_core::UserId;
-use session_store::{SessionStore, Token};
+use session_store::{SessionStore, Token, TokenRole};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Action {
     /// Print a new bearer token, once. It reaches the sessions of --user, or else of NAME
-    Add { name: UserId },
-    /// List the tokens' names and users
+    Add {
+        name: UserId,
+        /// owner may erase, writer may add, and reader may only read
+        #[arg(long, default_value = "owner", value_parser = parse_role)]
+        role: TokenRole,
+    },
+    /// List the tokens' names, users and roles
     List { name: Option<UserId> },
     /// End one token
     Revoke { name: UserId },
@@ -17,15 +22,19 @@ pub(super) enum Action {
 
 pub(super) fn run(store: &SessionStore, action: Action, user: Option<UserId>) -> Result<()> {
     match action {
-        Action::Add { name } => add(store, name, user),
+        Action::Add { name, role } => add(store, name, user, role),
         Action::List { name } => list(store, name, user),
         Action::Revoke { name } => revoke(store, &name),
     }
 }
 
-fn add(store: &SessionStore, name: UserId, user: Option<UserId>) -> Result<()> {
+fn parse_role(name: &str) -> Result<TokenRole, &'static str> {
+    TokenRole::named(name).ok_or("a role is owner, writer or reader")
+}
+
+fn add(store: &SessionStore, name: UserId, user: Option<UserId>, role: TokenRole) -> Result<()> {
     let user = user.unwrap_or_else(|| name.clone());
-    let Some(secret) = store.add_token(name.clone(), user)? else {
+    let Some(secret) = store.add_token(name.clone(), user, role)? else {
         bail!("there is already a token named {name}; revoke it first, or choose another name");
     };
     print_line(secret)?;
@@ -42,8 +51,9 @@ fn list(store: &SessionStore, name: Option<UserId>, user: Option<UserId>) -> Res
     }
     tokens.sort_by(|first, second| first.name.cmp(&second.name));
 
-    for Token { name, user, created_at, .. } in tokens {
-        print_line(format_args!("{name}\tuser {user}\tadded {created_at:.0}"))?;
+    for Token { name, user, created_at, role, .. } in tokens {
+        let role = role.name();
+        print_line(format_args!("{name}\tuser {user}\tadded {created_at:.0}\t{role}"))?;
     }
     Ok(())
 }

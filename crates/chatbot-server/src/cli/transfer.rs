@@ -3,6 +3,7 @@
 use super::output::{print_line, progress_bar, show_progress};
 use crate::error::Error;
 use anyhow::Result;
+use jiff::Timestamp;
 use session_core::{Message, SessionId, limits::MIB, wire::Page};
 use session_store::{NewSession, Sessions};
 use session_transfer::{Archive, ArchiveError, Format, Header};
@@ -23,14 +24,19 @@ struct StoreArchive<'a>(&'a Sessions);
 
 impl Archive for StoreArchive<'_> {
     fn begin(&self, header: &Header) -> Result<u64, ArchiveError> {
-        let mut session = NewSession::new();
-        session.id = header.id;
-        session.title.clone_from(&header.title);
-        session.agent.clone_from(&header.agent);
-        session.parent = header.parent;
-        session.created_at = Some(header.created_at);
-        session.updated_at = Some(header.updated_at);
-        Ok(self.0.import(session)?)
+        Ok(self.0.import(session_of(header))?)
+    }
+
+    fn start_draft(&self, header: &Header) -> Result<Option<SessionId>, ArchiveError> {
+        Ok(self.0.start_draft(header.id)?)
+    }
+
+    fn publish(&self, header: &Header, draft: SessionId) -> Result<u64, ArchiveError> {
+        Ok(self.0.publish(draft, session_of(header))?)
+    }
+
+    fn last_used(&self, id: SessionId) -> Result<Option<Timestamp>, ArchiveError> {
+        Ok(Some(self.0.info(id)?.updated_at))
     }
 
     fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {
@@ -40,6 +46,17 @@ impl Archive for StoreArchive<'_> {
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {
         Ok(self.0.peek(id, from, u64::MAX, EXPORT_PAGE_BYTES)?)
     }
+}
+
+fn session_of(header: &Header) -> NewSession {
+    let mut session = NewSession::new();
+    session.id = header.id;
+    session.title.clone_from(&header.title);
+    session.agent.clone_from(&header.agent);
+    session.parent = header.parent;
+    session.created_at = Some(header.created_at);
+    session.updated_at = Some(header.updated_at);
+    session
 }
 
 pub(super) fn import(sessions: &Sessions, path: &Path) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use super::{
     order::PlaceInLine,
+    reply_room::RoomClaim,
     resources,
     tool::{Effect, Output, Tool},
     tools::TOOLS,
@@ -18,8 +19,13 @@ use rmcp::{
     service::RequestContext,
 };
 use serde_json::{Value, json};
-use session_core::wire::ErrorCode;
-use session_store::Sessions;
+use session_core::{
+    SessionId,
+    arguments::{GetTranscript, ToolArguments},
+    limits::MIB,
+    wire::ErrorCode,
+};
+use session_store::{Sessions, TokenRole};
 use std::sync::LazyLock;
 
 const INSTRUCTIONS: &str = "Keeps chat transcripts, and memories of the user. \
@@ -59,30 +65,79 @@ impl Handler {
         if let Some(sessions) = &self.sessions {
             return Some(sessions.clone());
         }
-        let request = context.extensions.get::<http::request::Parts>()?;
-        request.extensions.get::<Sessions>().cloned()
+        from_http::<Sessions>(context).cloned()
     }
 
-    /// Does `work` on the caller's sessions, and only then lets the next request in line start.
+    /// Does `work` on the caller's sessions, once there is room for a reply of that size. Only then
+    /// does it let the next request in line start.
     async fn run<T: Send + 'static>(
         &self,
         context: &RequestContext<RoleServer>,
+        size: ReplySize,
         work: impl FnOnce(&Sessions) -> Result<T> + Send + 'static,
     ) -> Result<T, Failure> {
         let Some(sessions) = self.sessions_of(context) else {
             return Err(Error::Invalid("the request names no user.".into()).into());
         };
+        let claim = from_http::<RoomClaim>(context).cloned();
+        if let Some(claim) = &claim {
+            let bytes = size.in_bytes(&sessions).await;
+            if bytes > 0 && !claim.reserve(bytes).await {
+                return Err(Failure::NoRoom);
+            }
+        }
 
         let place = PlaceInLine::take(context);
         if place.is_some() && self.ordered_calls == OrderedCalls::OnThisThread {
             return on_this_thread(|| work(&sessions));
         }
         off_thread(move || {
-            let _place = place;
+            // The work goes on even if its caller hangs up, and so must these.
+            let _held = (place, claim);
             work(&sessions)
         })
         .await
     }
+}
+
+/// How large a reply can be.
+enum ReplySize {
+    AtMost(usize),
+    /// As large as that session.
+    Transcript(SessionId),
+}
+
+impl ReplySize {
+    fn of_transcript(id: Option<&str>) -> Self {
+        id.and_then(|id| id.parse().ok()).map_or(Self::AtMost(0), Self::Transcript)
+    }
+
+    async fn in_bytes(self, sessions: &Sessions) -> usize {
+        match self {
+            Self::AtMost(bytes) => bytes,
+            Self::Transcript(id) => {
+                let sessions = sessions.clone();
+                let stored = off_thread(move || sessions.size(id)).await.unwrap_or(0);
+                // It is held as text, and again within the response.
+                (2 * stored as usize).max(MIB)
+            }
+        }
+    }
+}
+
+fn from_http<T: Send + Sync + 'static>(context: &RequestContext<RoleServer>) -> Option<&T> {
+    context.extensions.get::<http::request::Parts>()?.extensions.get()
+}
+
+fn note_size(context: &RequestContext<RoleServer>, bytes: usize) {
+    if let Some(claim) = from_http::<RoomClaim>(context) {
+        claim.note_size(bytes);
+    }
+}
+
+/// Where there are no tokens, the caller owns the sessions.
+fn role_of(context: &RequestContext<RoleServer>) -> TokenRole {
+    from_http(context).copied().unwrap_or(TokenRole::Owner)
 }
 
 impl ServerHandler for Handler {
@@ -100,9 +155,16 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(TOOL_LIST.clone()))
+        let role = role_of(&context);
+        let mut allowed = Vec::new();
+        for (tool, entry) in TOOLS.iter().zip(&*TOOL_LIST) {
+            if role >= tool.effect.least_role() {
+                allowed.push(entry.clone());
+            }
+        }
+        Ok(ListToolsResult::with_all_items(allowed))
     }
 
     async fn call_tool(
@@ -115,19 +177,29 @@ impl ServerHandler for Handler {
             return Err(ErrorData::invalid_params(cause, None));
         };
         tracing::debug!("{}", tool.name);
+        let role = role_of(&context);
+        if role < tool.effect.least_role() {
+            let needed = tool.effect.least_role().name();
+            return Ok(
+                tool_error(&Failure::Role { tool: tool.name, has: role.name(), needed }).into()
+            );
+        }
         if tool.effect == Effect::Searches {
             PlaceInLine::give_up(&context);
         }
 
         let given = request.arguments.unwrap_or_default();
-        let result = match self.run(&context, move |sessions| tool.call(sessions, given)).await {
-            Ok(Output::Text(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Ok(Output::Structured(value)) => CallToolResult::structured(value),
-            Ok(Output::WithMeta { result, key, meta }) => {
-                with_meta(CallToolResult::structured(result), key, meta)
+        let size = match tool.name {
+            GetTranscript::TOOL => {
+                ReplySize::of_transcript(given.get("sessionId").and_then(Value::as_str))
             }
-            Err(failure) => tool_error(&failure),
+            _ => ReplySize::AtMost(tool.effect.room_bytes()),
         };
+        let calling =
+            self.run(&context, size, move |sessions| tool.call(sessions, given).map(result_of));
+        let result = calling.await.unwrap_or_else(|failure| tool_error(&failure));
+        let texts = result.content.iter().filter_map(|block| block.as_text());
+        note_size(&context, texts.map(|block| block.text.len()).sum());
         Ok(result.into())
     }
 
@@ -137,8 +209,9 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
         let cursor = page.and_then(|page| page.cursor);
+        let size = ReplySize::AtMost(MIB);
         let listing =
-            self.run(&context, move |sessions| resources::list(sessions, cursor.as_deref()));
+            self.run(&context, size, move |sessions| resources::list(sessions, cursor.as_deref()));
         listing.await.map_err(resource_error)
     }
 
@@ -155,9 +228,22 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let reading = self.run(&context, move |sessions| resources::read(sessions, request.uri));
+        let size = ReplySize::of_transcript(Some(resources::session_in(&request.uri)));
+        let reading =
+            self.run(&context, size, move |sessions| resources::read(sessions, request.uri));
         let result = reading.await.map_err(resource_error)?;
+        note_size(&context, usize::MAX);
         Ok(result.into())
+    }
+}
+
+fn result_of(output: Output) -> CallToolResult {
+    match output {
+        Output::Text(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+        Output::Structured(value) => CallToolResult::structured(value),
+        Output::WithMeta { result, key, meta } => {
+            with_meta(CallToolResult::structured(result), key, meta)
+        }
     }
 }
 
@@ -175,9 +261,9 @@ fn with_meta(mut result: CallToolResult, key: &str, value: Value) -> CallToolRes
 fn code_of(failure: &Failure) -> ErrorCode {
     match failure {
         Failure::Store(Error::NotFound(_)) => ErrorCode::NotFound,
-        Failure::Store(Error::Invalid(_)) => ErrorCode::Invalid,
+        Failure::Store(Error::Invalid(_)) | Failure::Role { .. } => ErrorCode::Invalid,
         Failure::Store(Error::Damaged { .. }) => ErrorCode::Damaged,
-        Failure::Store(Error::Unavailable(_)) => ErrorCode::Unavailable,
+        Failure::Store(Error::Unavailable(_)) | Failure::NoRoom => ErrorCode::Unavailable,
         Failure::Store(_) | Failure::Panicked => ErrorCode::Other,
     }
 }
@@ -189,6 +275,6 @@ fn resource_error(failure: Failure) -> ErrorData {
         Failure::Store(Error::Invalid(_)) | Failure::Panicked => {
             ErrorData::invalid_params(cause, None)
         }
-        Failure::Store(_) => ErrorData::internal_error(cause, None),
+        _ => ErrorData::internal_error(cause, None),
     }
 }

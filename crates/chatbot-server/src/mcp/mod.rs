@@ -4,6 +4,7 @@ mod arguments;
 mod handler;
 mod order;
 mod params;
+mod reply_room;
 mod resources;
 mod schemas;
 mod tool;
@@ -11,3 +12,4 @@ mod tools;
 
 pub(crate) use handler::{Handler, OrderedCalls};
 pub(crate) use order::PlaceInLine;
+pub(crate) use reply_room::{ReplyRoom, RoomClaim};

@@ -36,9 +36,12 @@ fn describe(session: SessionInfo) -> Resource {
         .with_mime_type(MEDIA_TYPE)
 }
 
+pub(super) fn session_in(uri: &str) -> &str {
+    uri.trim_start_matches(URI_PREFIX)
+}
+
 pub(super) fn read(sessions: &Sessions, uri: String) -> Result<ReadResourceResult> {
-    let id = arguments::session_id(uri.trim_start_matches(URI_PREFIX))?;
-    let text = tool::to_json(sessions.transcript(id)?)?;
+    let text = tool::transcript_json(sessions, arguments::session_id(session_in(&uri))?)?;
     let contents = ResourceContents::text(text, uri).with_mime_type(MEDIA_TYPE);
     Ok(ReadResourceResult::new(vec![contents]))
 }

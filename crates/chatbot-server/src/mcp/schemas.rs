@@ -124,16 +124,46 @@ pub(super) fn memory_id() -> Value {
 }
 
 pub(super) fn memories() -> Value {
-    let source = object([("sessionId", string()), ("index", integer())]);
     let memory = object([
         ("id", string()),
         ("text", string()),
         ("createdAt", string()),
-        ("sources?", list(source)),
+        ("sources?", list(source())),
     ]);
     object([("memories", list(memory))])
 }
 
 pub(super) fn embedding_state() -> Value {
     object([("enabled", boolean()), ("remaining", integer())])
+}
+
+pub(super) fn draft() -> Value {
+    object([("draftId?", string())])
+}
+
+fn source() -> Value {
+    object([("sessionId", string()), ("index", integer())])
+}
+
+fn erasure() -> Value {
+    object([
+        ("messages", integer()),
+        ("memories", integer()),
+        ("sessions", integer()),
+        ("copies?", list(source())),
+        ("unfinished?", list(string())),
+        ("outOfReach?", list(string())),
+    ])
+}
+
+pub(super) fn erased_in_session() -> Value {
+    object([("sessionId", string()), ("erasure", erasure())])
+}
+
+pub(super) fn erased_memory() -> Value {
+    object([("id", string()), ("erasure", erasure())])
+}
+
+pub(super) fn erased_text() -> Value {
+    object([("erasure", erasure())])
 }

@@ -8,7 +8,8 @@ use crate::error::{Error, Result};
 use rmcp::model::{JsonObject, ToolAnnotations};
 use serde::Serialize;
 use serde_json::Value;
-use session_store::Sessions;
+use session_core::{SessionId, limits::MIB};
+use session_store::{Sessions, TokenRole};
 use std::sync::Arc;
 
 pub(super) struct Tool {
@@ -27,7 +28,29 @@ pub(super) enum Effect {
     /// Reads, and may take long enough that later calls should not wait for it.
     Searches,
     Adds,
+    /// Reads, as the first step of destroying.
+    Previews,
     Destroys,
+}
+
+impl Effect {
+    pub fn least_role(self) -> TokenRole {
+        match self {
+            Self::Reads | Self::Searches => TokenRole::Reader,
+            Self::Adds => TokenRole::Writer,
+            Self::Previews | Self::Destroys => TokenRole::Owner,
+        }
+    }
+
+    /// How much of its user's room a call takes while it runs. A page is sent twice, as text and
+    /// as `structuredContent`, and an erasure reads by pages.
+    pub fn room_bytes(self) -> usize {
+        match self {
+            Self::Adds => 0,
+            Self::Searches => 8 * MIB,
+            Self::Reads | Self::Previews | Self::Destroys => 16 * MIB,
+        }
+    }
 }
 
 /// What a tool answers.
@@ -52,7 +75,7 @@ impl Tool {
     /// Its entry in `tools/list`.
     pub fn describe(&self) -> rmcp::model::Tool {
         let hints = ToolAnnotations::new()
-            .read_only(matches!(self.effect, Effect::Reads | Effect::Searches))
+            .read_only(matches!(self.effect, Effect::Reads | Effect::Searches | Effect::Previews))
             .destructive(self.effect == Effect::Destroys)
             .open_world(false);
 
@@ -81,8 +104,21 @@ impl Output {
     }
 }
 
-pub(super) fn to_json(result: impl Serialize) -> Result<String> {
+fn to_json(result: impl Serialize) -> Result<String> {
     serde_json::to_string(&result).map_err(unwritable)
+}
+
+/// A session's plain view as a JSON array. It is written as it is read, so it is held only once.
+pub(super) fn transcript_json(sessions: &Sessions, id: SessionId) -> Result<String> {
+    let mut json = "[".to_owned();
+    sessions.walk_transcript(id, &mut |message| {
+        if json.len() > 1 {
+            json.push(',');
+        }
+        json += &serde_json::to_string(&message).expect("a role and a string serialise");
+    })?;
+    json.push(']');
+    Ok(json)
 }
 
 fn unwritable(error: serde_json::Error) -> Error {

@@ -40,7 +40,7 @@ fn schemas_are_flat_and_every_tool_has_hints() {
         assert_lacks(&tools.to_string(), forbidden);
     }
 
-    let destroyers = ["forget_message", "delete_session", "forget_memory"];
+    let destroyers = ["forget_message", "forget_text", "delete_session", "forget_memory"];
     assert_eq!(names_with_hint(&tools, "destructiveHint"), destroyers);
     let readers = [
         "get_transcript",
@@ -49,6 +49,7 @@ fn schemas_are_flat_and_every_tool_has_hints() {
         "read_context",
         "browse_sessions",
         "search_messages",
+        "preview_erasure",
         "list_memories",
         "recall",
         "recall_details",

@@ -62,7 +62,10 @@ fn assert_reveals_nothing(stranger: &mut Client, tool: &Value, id: &str, ids: Id
     let names_the_session = arguments.to_string().contains(id);
     let answer = answer_to(stranger, name, arguments);
 
-    if names_the_session {
+    if name == "start_draft" {
+        // It gives a draft only for an id that is free, and each draft's own id is random.
+        assert_contains(&answer, "draftId");
+    } else if names_the_session {
         let for_unknown =
             answer_to(stranger, name, arguments_for(&tool["inputSchema"], UNKNOWN, ids));
         assert_eq!(answer.replace(id, "ID"), for_unknown.replace(UNKNOWN, "ID"), "{name}");

@@ -2,6 +2,8 @@
 
 mod contract;
 mod databases;
+mod fairness;
+mod hosted;
 mod hosts;
 mod http;
 mod isolation;

@@ -1,7 +1,10 @@
 //! Where a test's servers run, and on which store.
 
 use std::{fs::File, process::Command};
-use testkit::{Daemon, Home, Rpc, Run, postgres::Postgres};
+use testkit::{
+    Daemon, Home, Rpc, Run,
+    postgres::{Pooler, Postgres},
+};
 
 pub const SERVER: &str = env!("CARGO_BIN_EXE_chatbot-server");
 
@@ -11,19 +14,29 @@ pub struct Site {
     pub home: Home,
     pub store: Option<String>,
     pub postgres: Option<Postgres>,
+    pub pooler: Option<Pooler>,
 }
 
 impl Site {
     pub fn sqlite() -> Self {
         let home = Home::default();
         let store = format!("sqlite:{}", home.path("data/chat.db").display());
-        Self { home, store: Some(store), postgres: None }
+        Self { home, store: Some(store), ..Self::default() }
     }
 
     /// `None`, and the test is reported as skipped, where PostgreSQL is not installed.
     pub fn postgres() -> Option<Self> {
         let postgres = Postgres::start()?;
-        Some(Self { home: Home::default(), store: Some(postgres.url()), postgres: Some(postgres) })
+        Some(Self { store: Some(postgres.url()), postgres: Some(postgres), ..Self::default() })
+    }
+
+    /// The same, behind PgBouncer.
+    pub fn pooled() -> Option<Self> {
+        let mut site = Self::postgres()?;
+        let pooler = Pooler::before(site.database())?;
+        site.store = Some(pooler.url());
+        site.pooler = Some(pooler);
+        Some(site)
     }
 
     pub fn of_every_store() -> Vec<Self> {
@@ -85,12 +98,7 @@ impl Site {
 
     /// Whether `text` is in any file of the home, or in any row of PostgreSQL.
     pub fn holds(&self, text: &str) -> bool {
-        if !self.home.files_holding(text).is_empty() {
-            return true;
-        }
-        let Some(database) = &self.postgres else { return false };
-        let dump = database.run("pg_dump", &["--data-only"]);
-        // A dump shows binary columns in hexadecimal.
-        dump.contains(text) || dump.contains(&session_core::text::hex(text.as_bytes()))
+        !self.home.files_holding(text).is_empty()
+            || self.postgres.as_ref().is_some_and(|database| database.holds(text))
     }
 }

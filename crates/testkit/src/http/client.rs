@@ -31,6 +31,22 @@ impl Client {
 
     /// The response, or `None` if the server is gone.
     pub fn send(&mut self, method_and_path: &str, body: &str) -> Option<Message> {
+        let mut connection = self.write(method_and_path, body)?;
+        let response = Message::read(&mut connection)?;
+        if response.status() < 400 && response.header("connection") != "close" {
+            self.connection = Some(connection);
+        }
+        Some(response)
+    }
+
+    /// Calls a tool and reads nothing. The connection stays open for as long as the result lives.
+    pub fn call_without_reading(&mut self, tool: &str, arguments: Value) -> TcpStream {
+        let params = json!({"name": tool, "arguments": arguments});
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        self.write("POST /mcp", &body.to_string()).expect("the server is running").into_inner()
+    }
+
+    fn write(&mut self, method_and_path: &str, body: &str) -> Option<BufReader<TcpStream>> {
         let mut connection = match self.connection.take() {
             Some(connection) => connection,
             None => BufReader::new(TcpStream::connect(("127.0.0.1", self.port)).ok()?),
@@ -44,12 +60,7 @@ impl Client {
         );
         // A server that refuses early may stop reading, and its answer is still there.
         let _ = connection.get_mut().write_all(request.as_bytes());
-
-        let response = Message::read(&mut connection)?;
-        if response.status() < 400 && response.header("connection") != "close" {
-            self.connection = Some(connection);
-        }
-        Some(response)
+        Some(connection)
     }
 }
 

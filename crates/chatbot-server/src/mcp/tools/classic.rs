@@ -4,7 +4,7 @@ use crate::{
     error::Result,
     mcp::{
         params::{AGENT, PARENT, SESSION, Shape, TITLE, required},
-        tool::{Effect, Output, Tool},
+        tool::{Effect, Output, Tool, transcript_json},
     },
 };
 use session_core::{
@@ -80,7 +80,7 @@ pub(super) const GET_TRANSCRIPT: Tool = Tool {
 };
 
 fn get_transcript(sessions: &Sessions, call: GetTranscript) -> Result<Output> {
-    Output::json_text(sessions.transcript(call.session_id)?)
+    transcript_json(sessions, call.session_id).map(Output::Text)
 }
 
 pub(super) const LIST_SESSIONS: Tool = Tool {

@@ -12,9 +12,7 @@ use crate::{
 use jiff::ZonedDateTime;
 use session_core::{
     Source,
-    arguments::{
-        EmbedMessages, ForgetMemory, ListMemories, Recall, RecallDetails, Remember, ToolArguments,
-    },
+    arguments::{EmbedMessages, ListMemories, Recall, RecallDetails, Remember, ToolArguments},
     limits::{MIB, RECALL_BYTES},
     memory::{MemoryList, MemoryRef},
 };
@@ -73,21 +71,6 @@ fn list_memories(sessions: &Sessions, _: ListMemories) -> Result<Output> {
     let mut list = MemoryList::default();
     list.memories = sessions.memories()?;
     Output::structured(list)
-}
-
-pub(super) const FORGET_MEMORY: Tool = Tool {
-    name: ForgetMemory::TOOL,
-    description: "Erase one memory for good, with those that it replaced. \
-        The messages that it came from stay. Use only when the user asks.",
-    params: &[required("id", Shape::Text, "The memory's id, from list_memories or recall.")],
-    effect: Effect::Destroys,
-    output_schema: Some(schemas::memory_id),
-    run: |sessions, arguments| forget_memory(sessions, arguments.read()?),
-};
-
-fn forget_memory(sessions: &Sessions, call: ForgetMemory) -> Result<Output> {
-    sessions.forget_memory(&call.id)?;
-    memory_ref(call.id)
 }
 
 fn memory_ref(id: String) -> Result<Output> {

@@ -1,4 +1,4 @@
-//! The tools that add, read, find and erase messages.
+//! The tools that add, read and find messages.
 
 use crate::{
     error::{Error, Result},
@@ -13,16 +13,16 @@ use jiff::{civil::Time, tz::TimeZone};
 use serde_json::json;
 use session_core::{
     SessionId,
-    arguments::{
-        AppendMessages, ForgetMessage, ReadContext, ReadMessages, SearchMessages, ToolArguments,
-    },
+    arguments::{AppendMessages, ReadContext, ReadMessages, SearchMessages, ToolArguments},
     limits::{MESSAGE_BYTES, MIB},
-    wire::{AppendReceipt, Appended, Hits, SessionRef},
+    wire::{AppendReceipt, Appended, Hits},
 };
 use session_store::{SearchFilter, Sessions};
 
 const DEFAULT_HITS: usize = 10;
 const MOST_HITS: usize = 200;
+/// A short message takes many times its bytes in memory.
+const MOST_PAGE_MESSAGES: u64 = 20_000;
 
 const MAX_BYTES: Param = optional(
     "maxBytes",
@@ -92,7 +92,7 @@ pub(super) const READ_MESSAGES: Tool = Tool {
 
 fn read_messages(sessions: &Sessions, call: ReadMessages) -> Result<Output> {
     let from = call.from.unwrap_or(0);
-    let limit = call.limit.unwrap_or(u64::MAX);
+    let limit = call.limit.unwrap_or(u64::MAX).min(MOST_PAGE_MESSAGES);
     let page = sessions.read(call.session_id, from, limit, page_bytes(call.max_bytes))?;
     Output::structured(page)
 }
@@ -179,27 +179,4 @@ fn search_messages(sessions: &Sessions, call: SearchMessages) -> Result<Output> 
 fn session_and_index(text: &str) -> Option<(SessionId, u64)> {
     let (session, index) = text.split_once(':')?;
     Some((session.parse().ok()?, index.parse().ok()?))
-}
-
-pub(super) const FORGET_MESSAGE: Tool = Tool {
-    name: ForgetMessage::TOOL,
-    description: "Erase one message for good, such as a pasted password, \
-        with the summaries that cover it and the memories that came from it. \
-        Other messages keep their indexes. Use only when the user asks.",
-    params: &[
-        SESSION,
-        required(
-            "index",
-            Shape::Number { minimum: 0 },
-            "The message's index, from read_messages or search_messages.",
-        ),
-    ],
-    effect: Effect::Destroys,
-    output_schema: Some(schemas::session),
-    run: |sessions, arguments| forget_message(sessions, arguments.read()?),
-};
-
-fn forget_message(sessions: &Sessions, call: ForgetMessage) -> Result<Output> {
-    sessions.forget(call.session_id, call.index)?;
-    Output::structured(SessionRef { session_id: call.session_id })
 }

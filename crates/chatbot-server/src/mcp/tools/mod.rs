@@ -4,6 +4,7 @@
 //! modules, and a row here.
 
 mod classic;
+mod erasing;
 mod memory;
 mod messages;
 mod sessions;
@@ -26,11 +27,14 @@ pub(super) const TOOLS: &[Tool] = &[
     sessions::SET_SESSION_AGENT,
     sessions::FORK_SESSION,
     sessions::IMPORT_SESSION,
-    messages::FORGET_MESSAGE,
-    sessions::DELETE_SESSION,
+    sessions::START_DRAFT,
+    erasing::FORGET_MESSAGE,
+    erasing::FORGET_TEXT,
+    erasing::DELETE_SESSION,
+    erasing::PREVIEW_ERASURE,
     memory::REMEMBER,
     memory::LIST_MEMORIES,
-    memory::FORGET_MEMORY,
+    erasing::FORGET_MEMORY,
     memory::RECALL,
     memory::RECALL_DETAILS,
     memory::EMBED_MESSAGES,
@@ -121,8 +125,11 @@ mod tests {
             assert_matches_schema::<SetSessionAgent>(),
             assert_matches_schema::<ForkSession>(),
             assert_matches_schema::<ImportSession>(),
+            assert_matches_schema::<StartDraft>(),
             assert_matches_schema::<ForgetMessage>(),
+            assert_matches_schema::<ForgetText>(),
             assert_matches_schema::<DeleteSession>(),
+            assert_matches_schema::<PreviewErasure>(),
             assert_matches_schema::<Remember>(),
             assert_matches_schema::<ListMemories>(),
             assert_matches_schema::<ForgetMemory>(),

@@ -1,4 +1,4 @@
-//! The tools that list, label, copy and delete sessions.
+//! The tools that list, label, copy and import sessions.
 
 use crate::{
     error::Result,
@@ -10,9 +10,10 @@ use crate::{
     },
 };
 use jiff::{Timestamp, civil::Time};
+use serde_json::json;
 use session_core::{
     arguments::{
-        BrowseSessions, DeleteSession, ForkSession, ImportSession, RenameSession, SetSessionAgent,
+        BrowseSessions, ForkSession, ImportSession, RenameSession, SetSessionAgent, StartDraft,
         ToolArguments,
     },
     wire::{Appended, SessionRef},
@@ -108,6 +109,7 @@ pub(super) const IMPORT_SESSION: Tool = Tool {
         PARENT,
         optional("createdAt", Shape::Text, "When the conversation began."),
         optional("updatedAt", Shape::Text, "When it was last used."),
+        optional("draftId", Shape::Session, "A draft from start_draft, which holds its messages."),
     ],
     effect: Effect::Adds,
     output_schema: Some(schemas::count),
@@ -126,28 +128,27 @@ fn import_session(sessions: &Sessions, call: ImportSession) -> Result<Output> {
     session.created_at = Some(created_at.unwrap_or_else(Timestamp::now));
     session.updated_at = updated_at;
 
-    let count = sessions.import(session)?;
+    let count = match call.draft_id {
+        Some(draft) => sessions.publish(draft, session)?,
+        None => sessions.import(session)?,
+    };
     Output::structured(Appended { count })
 }
 
-pub(super) const DELETE_SESSION: Tool = Tool {
-    name: DeleteSession::TOOL,
-    description: "Delete a session for good, with the sessions that it delegated. \
-        Use only when the user asks.",
-    params: &[
-        SESSION,
-        optional("onlyIfEmpty", Shape::Flag, "Refuse if the session has any message."),
-    ],
-    effect: Effect::Destroys,
-    output_schema: Some(schemas::session),
-    run: |sessions, arguments| delete_session(sessions, arguments.read()?),
+pub(super) const START_DRAFT: Tool = Tool {
+    name: StartDraft::TOOL,
+    description: "For importing a conversation whole or not at all: start a draft, \
+        which takes append_messages and is in no listing until import_session names it. \
+        Returns no draftId if the session is there already.",
+    params: &[required("id", Shape::NewSession, "The UUID that the session is to have.")],
+    effect: Effect::Adds,
+    output_schema: Some(schemas::draft),
+    run: |sessions, arguments| start_draft(sessions, arguments.read()?),
 };
 
-fn delete_session(sessions: &Sessions, call: DeleteSession) -> Result<Output> {
-    if call.only_if_empty {
-        sessions.delete_if_empty(call.session_id)?;
-    } else {
-        sessions.delete(call.session_id)?;
-    }
-    Output::structured(SessionRef { session_id: call.session_id })
+fn start_draft(sessions: &Sessions, call: StartDraft) -> Result<Output> {
+    Output::structured(match sessions.start_draft(call.id)? {
+        Some(draft) => json!({"draftId": draft}),
+        None => json!({}),
+    })
 }

@@ -18,12 +18,15 @@ use tokio::{
     net::TcpStream,
     time::timeout,
 };
+use tokio_io_timeout::TimeoutWriter;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
 /// For a request's head, and so also for a connection that is idle.
 const HEAD_TIME: Duration = Duration::from_secs(120);
 const HEAD_BYTES: usize = 64 * 1024;
+/// For a client to take any more of its reply.
+const WRITE_TIME: Duration = Duration::from_secs(20);
 const LINGER_TIME: Duration = Duration::from_secs(2);
 const LINGER_BYTES: u64 = 1 << 30;
 
@@ -67,6 +70,9 @@ async fn answer_requests(
 
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME).max_buf_size(HEAD_BYTES);
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(WRITE_TIME));
+    let stream = pin!(stream);
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
     let has_ended = stop.run_until_cancelled(connection.as_mut()).await.is_some();
 

@@ -5,7 +5,11 @@ use super::{
     quota::{Quota, Quotas},
     refusal::Refusal,
 };
-use crate::{mcp::Handler, transport::mend::mend_request, value_limit};
+use crate::{
+    mcp::{Handler, RoomClaim},
+    transport::mend::mend_request,
+    value_limit,
+};
 use axum::{
     Extension,
     body::{Body, Bytes},
@@ -20,11 +24,12 @@ use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
 use session_core::limits::MIB;
-use std::{sync::Arc, time::Duration};
-use tokio::{sync::SemaphorePermit, time::timeout};
+use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
+use tokio::{sync::SemaphorePermit, task::block_in_place, time::timeout};
 use tower_http::limit::RequestBodyLimitLayer;
 
 const BODY_BYTES: usize = 16 * MIB;
+const SMALL_BODY_BYTES: usize = 32 * 1024;
 const BODY_TIME: Duration = Duration::from_secs(60);
 
 type McpService = StreamableHttpService<Handler, NeverSessionManager>;
@@ -65,13 +70,14 @@ fn mcp_service() -> McpService {
 /// before the body is looked at, so a stranger makes us hold nothing.
 async fn admit(
     State(admission): State<Admission>,
-    Caller(sessions): Caller,
+    Caller(sessions, role): Caller,
     mut request: Request,
     next: Next,
 ) -> Result<Response, Refusal> {
     let quota = admission.quotas.of(sessions.user());
     let _open_request = quota.admit_request()?;
     request.extensions_mut().insert(sessions);
+    request.extensions_mut().insert(role);
     request.extensions_mut().insert(quota.clone());
 
     let response = next.run(request).await;
@@ -98,10 +104,48 @@ async fn answer(
         reading.await.map_err(|_| Refusal::BodyTooSlow)??;
     value_limit::check(&json)?;
 
-    let _worker = quota.wait_for_a_worker().await;
-    let mended = Full::new(Bytes::from(mend_request(json)));
+    // Workers also bound how many large bodies are held in parsed form.
+    let mut worker = Some(quota.wait_for_a_worker().await);
+    let claim = RoomClaim::new(
+        quota.reply_room.clone(),
+        worker.take_if(|_| json.len() <= SMALL_BODY_BYTES),
+    );
+    head.extensions.insert(claim.clone());
     head.headers.remove(header::CONTENT_LENGTH);
-    Ok(mcp.handle(Request::from_parts(head, mended)).await.into_response())
+
+    let mended = Full::new(Bytes::from(mend_request(json)));
+    let mut handling = pin!(mcp.handle(Request::from_parts(head, mended)));
+    let response = poll_fn(|context| {
+        // rmcp writes a reply out as JSON right here, and others must not wait for a large one.
+        if claim.is_large() {
+            block_in_place(|| handling.as_mut().poll(context))
+        } else {
+            handling.as_mut().poll(context)
+        }
+    });
+    Ok(holding_room(response.await.into_response(), claim).await)
+}
+
+/// A reply's bytes, which keep their room for as long as the connection holds any of them.
+struct HeldReply {
+    json: Bytes,
+    _claim: RoomClaim,
+}
+
+impl AsRef<[u8]> for HeldReply {
+    fn as_ref(&self) -> &[u8] {
+        &self.json
+    }
+}
+
+async fn holding_room(response: Response, claim: RoomClaim) -> Response {
+    if !claim.holds_room() {
+        return response;
+    }
+    let (head, body) = response.into_parts();
+    let json = body.collect().await.map(|whole| whole.to_bytes()).unwrap_or_default();
+    claim.shrink_to(json.len());
+    Response::from_parts(head, Bytes::from_owner(HeldReply { json, _claim: claim }).into())
 }
 
 /// A body, and the share of its user's quota that it takes up.

@@ -4,7 +4,7 @@
 //! tower-http's `CorsLayer` does not do this job: it refuses nothing, knows no `Host`, and answers
 //! a preflight with 200 where we have always sent 204.
 
-use super::refusal::Refusal;
+use super::{options::Options, refusal::Refusal};
 use axum::{
     Extension,
     extract::{Request, State},
@@ -22,6 +22,7 @@ pub(super) struct LocalAddress(pub IpAddr);
 pub(super) struct Gate {
     hosts: Vec<String>,
     origins: Vec<String>,
+    allows_local_pages: bool,
 }
 
 /// The middleware.
@@ -51,10 +52,12 @@ pub(super) async fn guard(
 }
 
 impl Gate {
-    pub fn new(hosts: &[String], origins: &[String]) -> Self {
-        let hosts = hosts.iter().map(|host| host_of(host));
-        let origins = origins.iter().map(|origin| origin.trim_end_matches('/').to_lowercase());
-        Self { hosts: hosts.collect(), origins: origins.collect() }
+    pub fn new(options: &Options) -> Self {
+        let hosts = options.allow_host.iter().map(|host| host_of(host));
+        let origins = options.allow_origin.iter();
+        let origins = origins.map(|origin| origin.trim_end_matches('/').to_lowercase());
+        let allows_local_pages = !options.refuse_local_pages;
+        Self { hosts: hosts.collect(), origins: origins.collect(), allows_local_pages }
     }
 
     fn check(&self, headers: &HeaderMap, local_address: LocalAddress) -> Result<(), Refusal> {
@@ -85,7 +88,7 @@ impl Gate {
             return true;
         }
         let Some((_scheme, authority)) = origin.split_once("://") else { return false };
-        is_loopback(&host_of(authority))
+        self.allows_local_pages && is_loopback(&host_of(authority))
     }
 }
 

@@ -20,7 +20,7 @@ use tokio::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-const STORE_THREADS: usize = 192;
+const STORE_THREADS: usize = 1_024;
 const BACKLOG: u32 = 4_096;
 const ACCEPT_RETRY_TIME: Duration = Duration::from_millis(100);
 const SHUTDOWN_TIME: Duration = Duration::from_secs(30);
@@ -28,6 +28,8 @@ const SHUTDOWN_TIME: Duration = Duration::from_secs(30);
 const BAD_ADDRESS: &str = "--http takes an address and a port, such as 127.0.0.1:8080";
 const NO_AUTH_IN_PUBLIC: &str = "--no-auth is accepted only on a loopback address; \
     elsewhere, give each person a token with `token add`";
+const OPEN_TO_LOCAL_PAGES: &str = "with --no-auth, a web page on any localhost port may read and \
+    delete everything; add --refuse-local-pages to stop that";
 
 /// Serves until SIGTERM or Ctrl-C, and then finishes the calls that are running.
 /// `own_sessions` are those that are served under `--no-auth`.
@@ -83,6 +85,9 @@ async fn accept_until_stopped(
     let listener = listen(address)?;
     let stop = stop_on_signal()?;
     tracing::info!("listening on http://{}/mcp", listener.local_addr()?);
+    if options.no_auth && !options.refuse_local_pages {
+        tracing::warn!("{OPEN_TO_LOCAL_PAGES}");
+    }
 
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         let stream = match accepted {

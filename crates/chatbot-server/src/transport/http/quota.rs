@@ -4,13 +4,14 @@
 //! Dropping a permit gives back what it took.
 
 use super::refusal::Refusal;
+use crate::mcp::ReplyRoom;
 use session_core::{UserId, limits::MIB};
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, PoisonError},
     time::Instant,
 };
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 const OPEN_REQUESTS: usize = 2_000;
 const OPEN_BODY_BYTES: usize = 128 * MIB;
@@ -41,7 +42,8 @@ pub(super) struct Quota {
     allowance: Mutex<Allowance>,
     requests: Semaphore,
     body_bytes: Semaphore,
-    workers: Semaphore,
+    workers: Arc<Semaphore>,
+    pub reply_room: ReplyRoom,
 }
 
 impl Quota {
@@ -50,7 +52,8 @@ impl Quota {
             allowance: Mutex::new(Allowance::full(requests_per_second, Instant::now())),
             requests: Semaphore::new(OPEN_REQUESTS),
             body_bytes: Semaphore::new(OPEN_BODY_BYTES),
-            workers: Semaphore::new(WORKERS),
+            workers: Arc::new(Semaphore::new(WORKERS)),
+            reply_room: ReplyRoom::default(),
         }
     }
 
@@ -65,24 +68,24 @@ impl Quota {
         self.body_bytes.try_acquire_many(bytes as u32).map_err(|_| Refusal::OverQuota)
     }
 
-    pub async fn wait_for_a_worker(&self) -> SemaphorePermit<'_> {
-        self.workers.acquire().await.expect("the semaphore is never closed")
+    pub async fn wait_for_a_worker(&self) -> OwnedSemaphorePermit {
+        self.workers.clone().acquire_owned().await.expect("the semaphore is never closed")
     }
 }
 
 /// How many requests may be made at once. It refills at a steady rate.
-struct Allowance {
+pub(super) struct Allowance {
     per_second: f64,
     left: f64,
     as_of: Instant,
 }
 
 impl Allowance {
-    fn full(per_second: f64, now: Instant) -> Self {
+    pub fn full(per_second: f64, now: Instant) -> Self {
         Self { per_second, left: per_second * BURST_SECONDS, as_of: now }
     }
 
-    fn spend_one(&mut self, now: Instant) -> Result<(), Refusal> {
+    pub fn spend_one(&mut self, now: Instant) -> Result<(), Refusal> {
         let refill = (now - self.as_of).as_secs_f64() * self.per_second;
         let available = (self.left + refill).min(self.per_second * BURST_SECONDS);
         if available < 1.0 {

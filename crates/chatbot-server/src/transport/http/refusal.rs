@@ -14,6 +14,8 @@ pub(super) enum Refusal {
     NoSuchRoute,
     #[error("send a token from `chatbot-server token add` as Authorization: Bearer")]
     NoValidToken,
+    #[error("this token is not valid, and too many logins have failed; wait a second")]
+    TooManyFailedLogins,
     #[error("this user has too many requests going; slow down")]
     OverQuota,
     #[error("the body is larger than the limit of 16 MiB; send less at once")]
@@ -40,7 +42,7 @@ impl Refusal {
             Self::ForeignHost | Self::ForeignOrigin => StatusCode::FORBIDDEN,
             Self::NoSuchRoute => StatusCode::NOT_FOUND,
             Self::NoValidToken => StatusCode::UNAUTHORIZED,
-            Self::OverQuota => StatusCode::TOO_MANY_REQUESTS,
+            Self::OverQuota | Self::TooManyFailedLogins => StatusCode::TOO_MANY_REQUESTS,
             Self::BodyTooLarge | Self::TooManyValues(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::BodyTooSlow => StatusCode::REQUEST_TIMEOUT,
             Self::BodyCutOff => StatusCode::BAD_REQUEST,
@@ -60,7 +62,7 @@ impl IntoResponse for Refusal {
             Self::NoValidToken => {
                 headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
             }
-            Self::OverQuota | Self::StoreDown => {
+            Self::OverQuota | Self::TooManyFailedLogins | Self::StoreDown => {
                 headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
             }
             _ => {}

@@ -13,9 +13,9 @@ use crate::error::off_thread;
 use axum::{Router, extract::State, middleware, routing::any};
 use session_store::{SessionStore, Sessions};
 use std::{sync::Arc, time::Duration};
-use tokio::time::timeout;
+use tokio::{sync::Mutex, time::timeout};
 
-const HEALTH_TIME: Duration = Duration::from_secs(5);
+const HEALTH_TIME: Duration = Duration::from_secs(2);
 
 /// `own_sessions` are those that are served under `--no-auth`.
 pub(super) fn build(
@@ -32,11 +32,11 @@ pub(super) fn build(
     let mcp = endpoint::route(authentication, Quotas::new(options.max_requests_per_second));
 
     // Another method on these paths is 404, as on any unknown path, and not axum's 405.
-    let health = any(no_such_route).get(check_health).with_state(store);
+    let health = any(no_such_route).get(check_health).with_state(Arc::new(Mutex::new(store)));
     let report =
         any(no_such_route).get(report_metrics).head(no_such_route).with_state(metrics.clone());
 
-    let gate = Arc::new(Gate::new(&options.allow_host, &options.allow_origin));
+    let gate = Arc::new(Gate::new(options));
     let layers = (
         middleware::from_fn_with_state(metrics, metrics::measure),
         middleware::from_fn_with_state(gate, gate::guard),
@@ -52,8 +52,15 @@ pub(super) fn build(
         .layer(layers)
 }
 
-async fn check_health(State(store): State<SessionStore>) -> Result<&'static str, Refusal> {
-    match timeout(HEALTH_TIME, off_thread(move || store.ping())).await {
+async fn check_health(
+    State(store): State<Arc<Mutex<SessionStore>>>,
+) -> Result<&'static str, Refusal> {
+    // One at a time, so that checks on a stalled store hold one thread and not all.
+    let pinging = async {
+        let store = store.lock_owned().await;
+        off_thread(move || store.ping()).await
+    };
+    match timeout(HEALTH_TIME, pinging).await {
         Ok(Ok(())) => Ok("ok\n"),
         Ok(Err(failure)) => Err(Refusal::log_store_failure(failure)),
         Err(_elapsed) => Err(Refusal::StoreDown),

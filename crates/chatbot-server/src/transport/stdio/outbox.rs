@@ -1,14 +1,21 @@
 //! Lines to stdout. Sending never blocks: a host may write many requests before it reads any
 //! answer.
 
+use session_core::limits::MIB;
 use std::{
     collections::VecDeque,
     io::{self, Write},
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Condvar, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
 };
 
 /// A pipe that is ready takes this much at once, on every system.
 const ATOMIC_WRITE_BYTES: usize = 512;
+const MOST_UNREAD_BYTES: usize = 64 * MIB;
+const ROOM_PAUSE: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Default)]
 pub(super) struct Outbox(Arc<Shared>);
@@ -19,6 +26,7 @@ struct Shared {
     /// is not empty.
     queue: Mutex<VecDeque<Vec<u8>>>,
     emptied: Condvar,
+    unread_bytes: AtomicUsize,
 }
 
 impl Outbox {
@@ -32,7 +40,15 @@ impl Outbox {
             let outbox = self.clone();
             std::thread::spawn(move || outbox.drain());
         }
+        self.0.unread_bytes.fetch_add(line.len(), Ordering::Relaxed);
         queue.push_back(line);
+    }
+
+    /// Waits while so much is unread that no more should be made.
+    pub async fn wait_for_room(&self) {
+        while self.0.unread_bytes.load(Ordering::Relaxed) > MOST_UNREAD_BYTES {
+            tokio::time::sleep(ROOM_PAUSE).await;
+        }
     }
 
     /// Waits until everything is written.
@@ -46,6 +62,7 @@ impl Outbox {
             let line = std::mem::take(first);
             drop(queue);
             write(&line);
+            self.0.unread_bytes.fetch_sub(line.len(), Ordering::Relaxed);
 
             queue = self.queue();
             queue.pop_front();

@@ -99,6 +99,7 @@ impl Transport<RoleServer> for StdioTransport {
         match &mut self.next {
             Some(JsonRpcMessage::Request(request)) => {
                 if uses_the_store(&request.request) {
+                    self.outbox.wait_for_room().await;
                     let permit = self.front_of_line.clone().acquire_owned().await.ok()?;
                     request.request.extensions_mut().insert(PlaceInLine::new(permit));
                 }

@@ -6,6 +6,8 @@ mod messages;
 mod model;
 mod search;
 mod sessions;
+mod trust;
+mod whole;
 
 macro_rules! on_every_store {
     ($($module:ident::$test:ident),* $(,)?) => {
@@ -31,6 +33,15 @@ macro_rules! on_every_store {
                 }
             })*
         }
+
+        mod pgbouncer {
+            $(#[test]
+            fn $test() {
+                if let Some(site) = crate::site::Site::pooled() {
+                    super::$module::$test(&site);
+                }
+            })*
+        }
     };
 }
 
@@ -50,5 +61,10 @@ on_every_store!(
     memory::recall_gives_memories_then_passages_and_days,
     erasing::delete_and_forget_leave_no_trace,
     erasing::prune_says_what_it_will_remove_and_asks,
+    trust::a_role_lists_and_runs_only_its_own_tools,
+    trust::the_audit_record_says_who_and_when_and_holds_no_text,
+    whole::a_fork_that_is_killed_leaves_nothing,
+    whole::an_import_and_a_copy_that_are_killed_leave_no_part_of_a_session,
+    whole::importing_again_does_not_set_the_date_back,
     model::it_matches_a_plain_model,
 );
