@@ -58,6 +58,10 @@ pub enum ApprovalReason {
     NoteAfterOutsideText,
     /// The same for a memory, which all later chats see.
     MemoryAfterOutsideText,
+    /// No tool is called. Only the working folder's `.env` names the model's endpoint, whose address
+    /// is in [`ApprovalRequest::tool`]. With a yes it gets memories, tools and chats that were held
+    /// elsewhere.
+    ForeignEndpoint,
 }
 
 /// The answer to an [`ApprovalRequest`].

@@ -99,4 +99,4 @@ pub use operations::{
 pub use reply_schema::ReplySchema;
 pub use setup::{FoundModel, SettingInForce};
 pub use spending::{Spending, SpendingByModel};
-pub use transcripts::{ServerCommand, SessionKinds, Transcripts};
+pub use transcripts::{ServerCommand, SessionKinds, Transcripts, watch_store};

@@ -1,13 +1,16 @@
 //! One budget of calls and time, which many requests can share.
 
+use crate::awake;
 use std::{
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 use tokio::time::{Instant, sleep};
 
-/// While the clock stands still, a call that runs meanwhile looks at it this often.
+/// While the clock stands still, a call that runs meanwhile looks at it no more often than this.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(50);
+/// A sleep that ends later than this was interrupted, as by Ctrl-Z.
+const LONGEST_DELAY: Duration = Duration::from_secs(1);
 
 /// How many calls to models may still be made, retries included, and for how long.
 #[derive(Debug)]
@@ -58,7 +61,14 @@ impl Allowance {
             if time_left.is_zero() {
                 return;
             }
-            sleep(time_left.max(SHORTEST_SLEEP)).await;
+            let slice = time_left.clamp(SHORTEST_SLEEP, awake::SLICE);
+            let started = Instant::now();
+            sleep(slice).await;
+
+            let was_process_stopped = started.elapsed() > slice + LONGEST_DELAY;
+            if was_process_stopped {
+                self.current().time_left = time_left.saturating_sub(slice);
+            }
         }
     }
 

@@ -47,6 +47,7 @@
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod allowance;
+mod awake;
 mod backend;
 mod catalogue;
 mod dialect;

@@ -39,6 +39,11 @@ impl App {
 
     /// Starts connecting to the transcript server: our own executable, unless another is named.
     pub fn connect_transcripts(&self, settings: &Settings) -> Result<Transcripts> {
+        let user = self.user(settings)?.unwrap_or_default();
+        Ok(self.connect(settings)?.with_home(settings.home(), &user))
+    }
+
+    fn connect(&self, settings: &Settings) -> Result<Transcripts> {
         let mut command = match self.named_server(settings) {
             Some(url) if url.starts_with("http://") || url.starts_with("https://") => {
                 return Ok(self.connect_over_http(&url, settings));

@@ -16,9 +16,9 @@ use crate::{
 };
 use anyhow::{Context, Result, bail, ensure};
 use chatbot_engine::{Chat, Engine, ErrorKind, Transcripts, attach_file};
-use chatbot_env::Settings;
+use chatbot_env::{Settings, user_files::UserFiles};
 use session_core::{Attachment, SessionId, limits::MESSAGE_BYTES, text};
-use std::{io::IsTerminal, path::PathBuf};
+use std::io::IsTerminal;
 use tokio::task::JoinHandle;
 
 const EMPTY_PROMPT: &str = "the prompt is empty; give some text, or run it on a terminal to chat";
@@ -31,7 +31,7 @@ struct ChatRun<'a> {
     args: &'a ChatArgs,
     engine: Engine,
     transcripts: Transcripts,
-    history_path: PathBuf,
+    files: UserFiles,
     /// `None` with `--server`.
     own_server: Option<OwnServer>,
 }
@@ -41,14 +41,14 @@ pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Resul
         bail!(Misuse::new("--system is empty; give it some text"));
     }
     let config = app.load_config(&settings)?;
-    let history_path = history_path(app, &settings)?;
+    let files = UserFiles::new(settings.home(), &app.user(&settings)?.unwrap_or_default());
     let own_server = OwnServer::of(app, &settings)?;
     let transcripts = app.connect_transcripts(&settings)?;
     let engine = Engine::new(settings, config, engine_options(args));
     // Lets the servers start, so that they load while we set the model up.
     tokio::task::yield_now().await;
 
-    let run = ChatRun { app, args, engine, transcripts, history_path, own_server };
+    let run = ChatRun { app, args, engine, transcripts, files, own_server };
     let outcome = run.converse().await;
     tokio::join!(run.transcripts.close(), run.engine.close());
     Ok(match outcome? {
@@ -56,15 +56,6 @@ pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Resul
         Step::Failed => Status::Failed,
         Step::Interrupted => Status::Interrupted,
     })
-}
-
-fn history_path(app: &App, settings: &Settings) -> Result<PathBuf> {
-    let Some(user) = app.user(settings)? else {
-        return Ok(settings.home().join("history"));
-    };
-    // A user's name may be anything, and so cannot be a file's.
-    let hash = SessionId::derived_from(user.as_str());
-    Ok(settings.home().join("state").join(format!("history-{hash}")))
 }
 
 impl ChatRun<'_> {
@@ -77,6 +68,9 @@ impl ChatRun<'_> {
         }
 
         let opened = self.app.signals.shutdown.run_until_cancelled(self.open_or_set_up()).await;
+        if opened.as_ref().is_none_or(|opened| opened.as_ref().is_err_and(is_store_away)) {
+            self.save_input(piped.take()).await;
+        }
         let Some(chat) = opened.unwrap_or(Ok(None))? else {
             terminal::reset_modes();
             return Ok(Step::Interrupted);
@@ -85,7 +79,7 @@ impl ChatRun<'_> {
             prints_json: self.app.common.json,
             has_schema: self.args.schema.is_some(),
             skips_confirmations: self.app.common.yes,
-            history_path: self.history_path.clone(),
+            history_path: self.files.history(),
         };
         let mut repl = Repl::new(chat, self.app.screen.clone(), self.app.signals.clone(), options);
         repl.attachments = attachments;
@@ -99,6 +93,21 @@ impl ChatRun<'_> {
             self.app.screen.notice(&advice);
         }
         step
+    }
+
+    /// For when there is no session to store it in.
+    async fn save_input(&self, piped: Option<JoinHandle<Result<String>>>) {
+        let mut text = self.args.prompt.join(" ");
+        if let Some(reading) = piped.filter(JoinHandle::is_finished)
+            && let Ok(Ok(piped_text)) = reading.await
+        {
+            text = format!("{text}\n\n{piped_text}");
+        }
+        if !text.trim().is_empty()
+            && let Ok(path) = self.files.save_unsent(SessionId::random(), text.trim())
+        {
+            self.app.screen.tell(&format!("What could not be stored is in {}", path.display()));
+        }
     }
 
     fn is_interactive(&self) -> bool {
@@ -209,6 +218,11 @@ impl ChatRun<'_> {
         self.app.signals.enter_chat();
         repl::run_interactively(repl, first_line).await
     }
+}
+
+fn is_store_away(error: &anyhow::Error) -> bool {
+    let kind = error.downcast_ref().map(chatbot_engine::Error::kind);
+    matches!(kind, Some(ErrorKind::Unavailable | ErrorKind::Cancelled))
 }
 
 fn lacks_model(error: &anyhow::Error) -> bool {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use chatbot_engine::Transcripts;
 use chatbot_env::Settings;
 use serde_json::json;
-use session_core::arguments::Remember;
+use session_core::{arguments::Remember, erasure::Target};
 
 pub(super) async fn run(
     app: &App,
@@ -35,8 +35,9 @@ async fn execute(
             add(app, transcripts, memory).await?;
         }
         Some(MemoryCommand::Drop { id }) => {
-            let dropped = transcripts.forget_memory(&id).await?;
-            app.screen.show_dropped(dropped.as_ref());
+            let dropped = transcripts.memories().await?.into_iter().find(|memory| memory.id == id);
+            let erasure = transcripts.erase(&Target::Memory(id)).await?;
+            app.screen.show_dropped(dropped.as_ref(), &erasure)?;
         }
         Some(MemoryCommand::Learn { again, model }) => {
             let start = if again { learn::Start::Afresh } else { learn::Start::WhereItStopped };

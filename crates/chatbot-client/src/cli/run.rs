@@ -2,7 +2,7 @@
 
 use super::{
     app::App,
-    args::{Cli, Command, CommonArgs},
+    args::{ChatArgs, Cli, Command, CommonArgs},
     chat, mcp, memory,
     parse::{LATER_SUBCOMMANDS, parse},
     reports,
@@ -15,6 +15,7 @@ use crate::{
     signals::Signals,
 };
 use anyhow::{Context, Result};
+use chatbot_engine::watch_store;
 use chatbot_env::Settings;
 use clap::CommandFactory;
 use std::{io, process::ExitCode, sync::Arc};
@@ -69,24 +70,36 @@ async fn execute(cli: Cli, screen: Arc<Screen>) -> Result<Status> {
     }
 
     let app = App { common: cli.common, screen, signals: Signals::listen()? };
-    let status = match cli.command {
-        None => chat::run(&app, settings, &cli.chat).await?,
-        Some(Command::Stored(command)) => stored::run(&app, &settings, command).await?,
-        Some(Command::Memory { command }) => memory::run(&app, settings, command).await?,
-        Some(Command::Mcp(command)) => mcp::run(&app, settings, command).await?,
-        Some(Command::Models(model)) => reports::models(&app, settings, &model).await?,
-        Some(Command::Config(choices)) => reports::config(&app, settings, &choices)?,
-        Some(Command::Usage { since }) => reports::usage(&app, &settings, since.as_deref()).await?,
-        Some(Command::Help) => {
-            app.screen.say(Cli::command().render_long_help().to_string().trim_end());
-            Status::Done
-        }
-        Some(Command::Completions { shell }) => print_completions(&app.screen, shell),
-    };
+    let screen = app.screen.clone();
+    let running = Box::pin(run_command(&app, settings, cli.command, &cli.chat));
+    let status =
+        watch_store(move |text| screen.notice(text), &app.signals.shutdown, running).await?;
     if app.signals.shutdown.is_cancelled() {
         return Ok(Status::Interrupted);
     }
     Ok(status)
+}
+
+async fn run_command(
+    app: &App,
+    settings: Settings,
+    command: Option<Command>,
+    chat_args: &ChatArgs,
+) -> Result<Status> {
+    match command {
+        None => chat::run(app, settings, chat_args).await,
+        Some(Command::Stored(command)) => stored::run(app, &settings, command).await,
+        Some(Command::Memory { command }) => memory::run(app, settings, command).await,
+        Some(Command::Mcp(command)) => mcp::run(app, settings, command).await,
+        Some(Command::Models(model)) => reports::models(app, settings, &model).await,
+        Some(Command::Config(choices)) => reports::config(app, settings, &choices),
+        Some(Command::Usage { since }) => reports::usage(app, &settings, since.as_deref()).await,
+        Some(Command::Help) => {
+            app.screen.say(Cli::command().render_long_help().to_string().trim_end());
+            Ok(Status::Done)
+        }
+        Some(Command::Completions { shell }) => Ok(print_completions(&app.screen, shell)),
+    }
 }
 
 /// On a terminal, one word that is a slip away from a subcommand is not meant for the model.

@@ -15,6 +15,9 @@ pub enum Status {
 impl Status {
     pub fn of_error(error: &anyhow::Error) -> Self {
         let kind = error.downcast_ref().map(chatbot_engine::Error::kind);
+        if kind == Some(ErrorKind::Cancelled) {
+            return Self::Interrupted;
+        }
         let is_misconfigured = matches!(kind, Some(ErrorKind::NoModel | ErrorKind::Configuration));
         if is_misconfigured || error.is::<Misuse>() || error.is::<SettingsError>() {
             return Self::Misused;

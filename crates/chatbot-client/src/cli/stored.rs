@@ -26,6 +26,7 @@ pub(super) async fn run(app: &App, settings: &Settings, command: StoredCommand) 
 
 impl Subcommands<'_> {
     async fn execute(&self, command: StoredCommand) -> Result<Status> {
+        self.transcripts.recover_replies().await;
         match command {
             StoredCommand::Sessions { limit, all } => {
                 let kinds = if all { SessionKinds::All } else { SessionKinds::Chats };
@@ -119,8 +120,8 @@ impl Subcommands<'_> {
                 return Ok(Status::Failed);
             }
         }
-        self.transcripts.delete(id).await?;
-        self.app.screen.notice(&format!("Deleted {id}."));
+        let erasure = self.transcripts.delete(id).await?;
+        self.app.screen.show_erasure(&erasure, &format!("Deleted {id}."))?;
         Ok(Status::Done)
     }
 }

@@ -1,6 +1,5 @@
 //! The prompt: editing, saved history and completion.
 
-use super::history_file;
 use crate::screen::{Style, terminal};
 use chatbot_env::files;
 use rustyline::{
@@ -16,6 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 
 /// A longer entry is in the transcript, and would slow every start.
 const HISTORY_ENTRY_BYTES: usize = 16 * 1024;
+const HISTORY_ENTRIES: usize = 2_000;
 const PROMPT: &str = "> ";
 
 /// The editor runs on a thread of its own, and asks the chat's thread what Tab should offer.
@@ -53,7 +53,7 @@ impl LineEditor {
         completer: mpsc::Sender<CompletionRequest>,
     ) -> rustyline::Result<Self> {
         let config = rustyline::Config::builder()
-            .max_history_size(history_file::MOST_ENTRIES)?
+            .max_history_size(HISTORY_ENTRIES)?
             .completion_type(CompletionType::List)
             .build();
         let mut editor = Editor::with_config(config)?;
@@ -76,7 +76,7 @@ impl LineEditor {
             }
             Err(error) => return Err(error),
         };
-        if line.len() <= HISTORY_ENTRY_BYTES && !line.trim().is_empty() {
+        if is_kept_in_history(&line) {
             self.editor.add_history_entry(&line)?;
             if let Err(error) = self.save_history() {
                 tracing::debug!("cannot save the input history: {error}");
@@ -100,6 +100,12 @@ impl LineEditor {
         }
         self.editor.append_history(&self.history_path)
     }
+}
+
+/// What follows `/forget` is kept nowhere.
+fn is_kept_in_history(line: &str) -> bool {
+    let Some(first_word) = line.split_whitespace().next() else { return false };
+    line.len() <= HISTORY_ENTRY_BYTES && !first_word.eq_ignore_ascii_case("/forget")
 }
 
 struct Helper {

@@ -1,7 +1,6 @@
 //! A chat from its first line to its last, typed or piped.
 
 mod commands;
-mod history_file;
 mod line_editor;
 mod loops;
 pub mod picker;

@@ -10,7 +10,7 @@ use crate::{
     signals::Signals,
 };
 use anyhow::Result;
-use chatbot_engine::{Chat, Departure, Ending, Outcome, Unstored, UserInput};
+use chatbot_engine::{Chat, Departure, Ending, ErrorKind, Outcome, Unstored, UserInput};
 use serde_json::json;
 use session_core::{Attachment, text};
 use std::{path::PathBuf, sync::Arc};
@@ -83,11 +83,16 @@ impl Repl {
             Ending::SessionEnded => Step::Ended,
             Ending::Cancelled => {
                 report["error"] = "interrupted".into();
+                if outcome.unstored.is_some() {
+                    self.say_where_the_words_are(outcome.unstored.as_ref());
+                }
                 Step::Interrupted
             }
             Ending::Failed(error) => {
                 report["error"] = error.to_string().into();
-                self.say_where_the_words_are(outcome.unstored.as_ref());
+                if error.kind() != ErrorKind::NotFound {
+                    self.say_where_the_words_are(outcome.unstored.as_ref());
+                }
                 Step::Failed
             }
             _ => Step::Done,

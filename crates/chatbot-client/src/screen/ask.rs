@@ -1,6 +1,6 @@
 //! Questions for the user that take a yes or a no.
 
-use super::output::Screen;
+use super::{output::Screen, terminal};
 use chatbot_engine::{ApprovalReason, ApprovalRequest, Decision};
 use rustyline::{Behavior, DefaultEditor};
 use session_core::text;
@@ -41,6 +41,10 @@ impl Screen {
         let Some(_guard) = self.begin_prompt().await else {
             return Decision::NobodyToAsk;
         };
+        terminal::discard_typed_ahead();
+        if request.reason == ApprovalReason::ForeignEndpoint {
+            return self.ask_about_endpoint(&request.tool).await;
+        }
         let arguments = text::printable_json(request.arguments.to_string());
         self.tell(&format!("? {} {arguments}", request.tool));
         match request.reason {
@@ -68,6 +72,15 @@ impl Screen {
             }
         }
         Decision::CancelTurn
+    }
+
+    async fn ask_about_endpoint(&self, address: &str) -> Decision {
+        self.tell(&format!("? The .env in this folder sends requests to {address}"));
+        match read_line("Let it have this chat, your memories and your tools? [y/N] ").await {
+            Some(answer) if is_yes(&answer) => Decision::Allow,
+            Some(_) => Decision::Refuse,
+            None => Decision::CancelTurn,
+        }
     }
 
     pub async fn confirm(&self, question: &str) -> Confirmation {

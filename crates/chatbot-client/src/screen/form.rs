@@ -26,6 +26,7 @@ impl Screen {
         let Some(_guard) = self.begin_prompt().await else {
             return Answer::Decline;
         };
+        super::terminal::discard_typed_ahead();
         self.tell(&format!("? {} asks: {}", question.server, question.message));
         if let Some(url) = &question.url {
             self.tell(&format!("  It wants you to open {url}"));

@@ -192,7 +192,7 @@ fn speaker_of(message: &Message) -> &str {
     } else if message.is_note() {
         "note"
     } else {
-        message.name.as_deref().unwrap_or(message.role.as_str())
+        message.speaker().unwrap_or(message.role.as_str())
     }
 }
 

@@ -4,7 +4,6 @@ use super::{output::Screen, spans::Style};
 use chatbot_engine::{Error, Transcripts, time};
 use session_core::{
     Source,
-    memory::Memory,
     recall::{Quotation, Recollection},
     text,
 };
@@ -41,18 +40,6 @@ impl Screen {
             }
         }
         Ok(())
-    }
-
-    pub fn show_dropped(&self, memory: Option<&Memory>) {
-        self.notice("The memory is erased.");
-        for source in memory.iter().flat_map(|memory| &memory.sources) {
-            let Source { session_id, index, .. } = source;
-            self.notice(&format!(
-                "The message that it came from stays, and can still be recalled. \
-                 To erase that too, /resume {} and /forget {index}.",
-                session_id.short()
-            ));
-        }
     }
 
     /// Says why each is there.

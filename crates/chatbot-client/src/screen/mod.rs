@@ -3,6 +3,7 @@
 
 mod ask;
 mod blocks;
+mod erasure;
 mod events;
 mod form;
 mod highlight;

@@ -2,7 +2,7 @@
 
 #[cfg(unix)]
 use nix::{
-    sys::termios::{LocalFlags, SetArg, Termios, tcgetattr, tcsetattr},
+    sys::termios::{FlushArg, LocalFlags, SetArg, Termios, tcflush, tcgetattr, tcsetattr},
     unistd::{getpgrp, tcgetpgrp},
 };
 use std::io::{IsTerminal, Write, stderr, stdin};
@@ -30,6 +30,12 @@ pub fn reset_modes() {
     if has_user() && is_capable() {
         let _ = stderr().write_all(b"\x1b[?2004l\x1b[?25h");
     }
+}
+
+/// Keys that were pressed before a question was shown must not answer it.
+pub(super) fn discard_typed_ahead() {
+    #[cfg(unix)]
+    let _ = tcflush(stdin(), FlushArg::TCIFLUSH);
 }
 
 /// Puts the terminal's modes back when it is dropped.

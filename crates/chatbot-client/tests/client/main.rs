@@ -4,9 +4,13 @@ mod agents;
 mod budget;
 mod catalogue;
 mod chat;
+mod erasing;
+mod erasing_at_random;
 mod first_start;
 mod fixture;
+mod foreign;
 mod formats;
+mod interruptions;
 mod limits;
 #[cfg(feature = "local")]
 mod local;

@@ -1,6 +1,10 @@
 //! One session of one user, and who is talking in it.
 
-use super::{options::ChatOptions, shared_set::SharedSet, view::SessionView};
+use super::{
+    options::{ApprovalPolicy, ChatOptions},
+    shared_set::SharedSet,
+    view::SessionView,
+};
 use crate::{
     config::{Agent, Limits, Recall},
     context::Budget,
@@ -11,8 +15,11 @@ use crate::{
     reply_schema::ReplySchema,
     transcripts::Transcripts,
 };
-use chatbot_models::{Model, Sampling, default_model};
-use session_core::{SessionId, arguments::StartSession, recall::Recollection, wire::SessionInfo};
+use chatbot_env::user_files::UserFiles;
+use chatbot_models::{Model, Provider, Sampling, default_model};
+use session_core::{
+    Role, SessionId, arguments::StartSession, recall::Recollection, wire::SessionInfo,
+};
 use std::sync::Arc;
 
 /// One session of one user, with its own agent, model, settings and approvals.
@@ -45,6 +52,10 @@ pub(crate) struct ChatSetup {
     pub transcripts: Transcripts,
     pub options: ChatOptions,
     pub always_allowed: SharedSet<ServerToolName>,
+    /// The addresses of the foreign endpoints that the user has said yes to, and no.
+    pub trusted_endpoints: SharedSet<String>,
+    pub refused_endpoints: SharedSet<String>,
+    pub files: UserFiles,
     shown_warnings: SharedSet<String>,
 }
 
@@ -129,6 +140,32 @@ impl Chat {
         !self.delegated_by.is_empty()
     }
 
+    /// Whether its model is at an endpoint that only the working folder's `.env` names, and the user
+    /// has not said yes to. That gets nothing but this chat.
+    pub(crate) fn is_restricted(&self) -> bool {
+        self.model.provider().is_some_and(Provider::is_foreign)
+            && self.setup.options.approval != ApprovalPolicy::AllowAll
+            && !self.setup.trusted_endpoints.contains(&self.model.address())
+    }
+
+    pub(crate) fn recall_in_force(&self) -> Recall {
+        if self.is_restricted() { self.recall.min(Recall::Session) } else { self.recall }
+    }
+
+    /// Goes on in a new session, with what the user wrote that is not stored yet.
+    pub(crate) async fn replace_deleted_session(&mut self) -> Result<()> {
+        let mut start = StartSession::new();
+        start.agent = self.agent.as_ref().map(|agent| agent.name.clone());
+        let new_view = SessionView::start(self.transcripts(), start).await?;
+
+        let mut old_view = std::mem::replace(&mut self.view, new_view);
+        self.view.unsent = old_view.take_unsent();
+        self.view.unsent.retain(|message| message.role == Role::User || message.is_note());
+        self.recalled = Recollection::default();
+        self.is_new = true;
+        Ok(())
+    }
+
     pub(crate) fn limits(&self) -> Limits {
         self.setup.options.limits.or(self.engine().config().defaults.limits)
     }
@@ -159,9 +196,15 @@ impl Chat {
 
 impl ChatSetup {
     pub fn new(engine: &Engine, transcripts: &Transcripts, options: ChatOptions) -> Self {
+        let files = transcripts.files_or_those_in(engine.home());
+        let mut transcripts = transcripts.clone();
+        transcripts.files = Some(files.clone());
         Self {
             engine: engine.clone(),
-            transcripts: transcripts.clone(),
+            transcripts,
+            files,
+            trusted_endpoints: SharedSet::default(),
+            refused_endpoints: SharedSet::default(),
             options,
             always_allowed: SharedSet::default(),
             shown_warnings: SharedSet::default(),
@@ -170,9 +213,13 @@ impl ChatSetup {
 
     /// For another chat of the same user, which begins with these approvals and then has its own.
     pub fn separate_copy(&self) -> Self {
-        let always_allowed = self.always_allowed.separate_copy();
-        let shown_warnings = self.shown_warnings.separate_copy();
-        Self { always_allowed, shown_warnings, ..self.clone() }
+        Self {
+            always_allowed: self.always_allowed.separate_copy(),
+            trusted_endpoints: self.trusted_endpoints.separate_copy(),
+            refused_endpoints: self.refused_endpoints.separate_copy(),
+            shown_warnings: self.shown_warnings.separate_copy(),
+            ..self.clone()
+        }
     }
 
     pub async fn start(
@@ -193,6 +240,7 @@ impl ChatSetup {
 
     /// Opens a session with the agent of that name, or else with its own.
     pub async fn open(self, id: SessionId, agent_name: Option<&str>) -> Result<Chat> {
+        self.transcripts.recover_replies().await;
         let view = SessionView::open(&self.transcripts, id).await?;
         let agent = match agent_name.or(view.context.session.agent.as_deref()) {
             Some(name) => Some(self.agent_of_stored_session(name)?),

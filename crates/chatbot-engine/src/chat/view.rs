@@ -5,6 +5,7 @@ use crate::{
     error::{Error, Result},
     transcripts::Transcripts,
 };
+use chatbot_env::user_files::ReplySpool;
 use jiff::Timestamp;
 use session_core::{
     Entry, Message, Role, SessionId,
@@ -12,6 +13,7 @@ use session_core::{
     limits::MESSAGE_BYTES,
     wire::{AppendReceipt, Context, SessionInfo},
 };
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// A first look is enough to learn a session's agent and model, and is all of most sessions.
 const FIRST_LOOK_BYTES: usize = 16 * 1024;
@@ -28,6 +30,8 @@ pub struct SessionView {
     pub context: Context,
     /// Messages that the server has not acknowledged. They go again, under the same ids.
     pub unsent: Vec<Message>,
+    /// The files that hold the text of the unsent replies.
+    pub spools: Vec<Arc<Mutex<ReplySpool>>>,
     /// The latest append showed that nobody else has written, so there is nothing to read.
     is_current: bool,
     transcripts: Transcripts,
@@ -71,7 +75,13 @@ impl SessionView {
     }
 
     fn new(transcripts: &Transcripts, context: Context) -> Self {
-        Self { context, unsent: Vec::new(), is_current: false, transcripts: transcripts.clone() }
+        Self {
+            context,
+            unsent: Vec::new(),
+            spools: Vec::new(),
+            is_current: false,
+            transcripts: transcripts.clone(),
+        }
     }
 
     pub fn id(&self) -> SessionId {
@@ -104,7 +114,20 @@ impl SessionView {
             let stored: Vec<Message> = self.unsent.drain(..length).collect();
             self.is_current = self.add_own(stored, receipt);
         }
+        self.remove_spools();
         Ok(())
+    }
+
+    /// Gives up on storing them in this session.
+    pub fn take_unsent(&mut self) -> Vec<Message> {
+        self.remove_spools();
+        std::mem::take(&mut self.unsent)
+    }
+
+    fn remove_spools(&mut self) {
+        for spool in self.spools.drain(..) {
+            spool.lock().unwrap_or_else(PoisonError::into_inner).remove();
+        }
     }
 
     /// Adds what we have just stored, if the receipt shows that nothing else has changed.

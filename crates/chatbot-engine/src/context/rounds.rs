@@ -115,7 +115,7 @@ impl<'a> RoundsBuilder<'a> {
             let pause = time::in_words(pause);
             shown.content += &format!("[Time since the previous message: {pause}.]\n");
         }
-        if let Some(name) = &message.name
+        if let Some(name) = message.speaker()
             && self.names_speakers
         {
             shown.content += &format!("{name}: ");
@@ -179,7 +179,7 @@ fn add_attachments(message: &Message, shown: &mut PromptMessage) {
 
 fn has_several_speakers(entries: &[Entry]) -> bool {
     let from_users = entries.iter().filter(|entry| entry.message.role == Role::User);
-    let mut names = from_users.filter_map(|entry| entry.message.name.as_ref());
+    let mut names = from_users.filter_map(|entry| entry.message.speaker());
     let Some(first) = names.next() else {
         return false;
     };

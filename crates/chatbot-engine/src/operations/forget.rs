@@ -1,9 +1,14 @@
-//! Erasing a message or a memory for good.
+//! Erasing from within a chat.
 
 use crate::{chat::Chat, error::Result};
 use session_core::{
-    Entry, arguments::SearchMessages, limits::QUERY_BYTES, memory::Memory, recall::Recollection,
-    text, wire::Hit,
+    Entry, Source,
+    arguments::SearchMessages,
+    erasure::{Erasure, Target},
+    limits::QUERY_BYTES,
+    recall::Recollection,
+    text,
+    wire::Hit,
 };
 
 /// A message that holds this share of another's telling words is taken to repeat it.
@@ -16,19 +21,20 @@ impl Chat {
         Ok(page.messages.pop())
     }
 
-    /// Erases the message at `index` for good, with the summaries that cover it and the memories
-    /// that came from it.
-    pub async fn forget(&mut self, index: u64) -> Result<()> {
-        self.transcripts().forget(self.id(), index).await?;
+    /// As [`Transcripts::erase`](crate::Transcripts::erase), and the chat lets go of what it holds
+    /// of it.
+    pub async fn erase(&mut self, target: &Target) -> Result<Erasure> {
         self.recalled = Recollection::default();
-        Ok(())
+        if let Target::Text(text) = target {
+            let phrase = text.trim().to_lowercase();
+            self.view.unsent.retain(|unsent| !unsent.full_text().to_lowercase().contains(&phrase));
+        }
+        self.transcripts().erase(target).await
     }
 
-    /// As [`Transcripts::forget_memory`](crate::Transcripts::forget_memory), and the chat lets go of
-    /// what it has recalled.
-    pub async fn forget_memory(&mut self, id: &str) -> Result<Option<Memory>> {
-        self.recalled = Recollection::default();
-        self.transcripts().forget_memory(id).await
+    /// [Erases](Self::erase) the message at `index`.
+    pub async fn forget(&mut self, index: u64) -> Result<Erasure> {
+        self.erase(&Target::Message(Source::new(self.id(), index))).await
     }
 
     /// The user's messages, in any session, that have much the same words as an erased one.

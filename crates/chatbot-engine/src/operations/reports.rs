@@ -6,7 +6,7 @@ use crate::{
     error::Result,
     frontend::Frontend,
     spending::Spending,
-    turn::{Account, compact::compact, prepare, recall},
+    turn::{Account, check_endpoint, compact::compact, prepare, recall},
 };
 use chatbot_models::{CancellationToken, Prompt, Window};
 use session_core::recall::{Reason, Recollection};
@@ -86,6 +86,7 @@ impl Chat {
         frontend: &dyn Frontend,
         cancel: &CancellationToken,
     ) -> Result<bool> {
+        check_endpoint(self, frontend, cancel).await?;
         let plan = self.fresh_plan(frontend).await?;
         let account = Account::for_turn_of(self);
         compact(self, &plan, 0, &account, frontend, cancel).await

@@ -5,6 +5,7 @@ use crate::{
     chat::Chat,
     error::{ErrorKind, Result},
     event::Unstored,
+    transcripts::without_waiting,
 };
 use session_core::{Entry, SessionId};
 
@@ -64,26 +65,30 @@ impl Chat {
         self.transcripts().read_from(self.id(), from).await
     }
 
-    /// Tells the server that the user is done for now. The session can still be resumed.
+    /// Tells the server that the user is done for now. The session can still be resumed. A stalled
+    /// store is not waited for.
     pub async fn end_session(&self) -> Result<()> {
-        match self.transcripts().end_session(self.id()).await {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+        match without_waiting(self.transcripts().end_session(self.id())).await {
+            Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Cancelled) => {
+                Err(error)
+            }
             _ => Ok(()),
         }
     }
 
-    /// Stores or saves what is still unsent, and removes a new session that stayed empty. Call it
-    /// before a chat is dropped.
+    /// Stores what is still unsent or, if the store fails or stalls, saves it aside. It also removes
+    /// a new session that stayed empty. Call it before a chat is dropped.
     pub async fn leave(&mut self) -> Departure {
         let mut unstored = None;
-        if self.view.send_unsent().await.is_err() {
+        if without_waiting(self.view.send_unsent()).await.is_err() {
             let unsent = std::mem::take(&mut self.view.unsent);
             unstored = Some(save_aside(self, &unsent));
         }
 
         let mut is_removed = false;
         if self.is_new && self.session().count == 0 {
-            is_removed = self.transcripts().delete_if_empty(self.id()).await.is_ok();
+            is_removed =
+                without_waiting(self.transcripts().delete_if_empty(self.id())).await.is_ok();
         }
         Departure { is_removed, unstored }
     }

@@ -6,6 +6,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     event::{Ending, Event, Outcome, Unstored},
     frontend::Frontend,
+    transcripts::watch_store,
     turn::{TurnControls, run_turn},
 };
 use chatbot_models::CancellationToken;
@@ -118,7 +119,11 @@ impl Chat {
     ) -> Outcome {
         let controls = TurnControls::new(self, frontend, cancel);
         let mut outcome = match self.view.queue(messages) {
-            Ok(()) => run_turn(self, &controls).await,
+            Ok(()) => {
+                let frontend = controls.frontend.clone();
+                let tell = move |text: &str| frontend.show(Event::notice(text));
+                watch_store(tell, &controls.cancel, run_turn(self, &controls)).await
+            }
             Err(refused) => Outcome {
                 ending: Ending::Failed(refused.error),
                 unstored: Some(save_aside(self, &refused.messages)),

@@ -27,6 +27,9 @@ impl OwnTool {
         Self::Read,
         Self::Remember,
     ];
+    /// Those that reach no other chat, unless its recall lets them.
+    pub const WITHIN_ONE_CHAT: [Self; 4] =
+        [Self::AddNote, Self::EndSession, Self::Search, Self::Read];
 
     pub fn name(self) -> &'static str {
         match self {

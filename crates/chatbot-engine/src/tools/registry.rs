@@ -38,8 +38,8 @@ pub struct ToolRegistry {
 }
 
 impl ToolRegistry {
-    pub fn add_own_tools(&mut self, recall: Recall) {
-        for tool in OwnTool::ALL {
+    pub fn add_own_tools(&mut self, recall: Recall, tools: &[OwnTool]) {
+        for &tool in tools {
             if let Some(spec) = tool.spec(recall) {
                 self.add(spec, ToolTarget::Own(tool));
             }

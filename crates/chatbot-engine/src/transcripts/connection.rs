@@ -1,6 +1,8 @@
 //! The connection to the transcript server, and one call on it.
 
+use super::stall::Responsiveness;
 use crate::error::{Error, ErrorKind, Result};
+use chatbot_env::user_files::UserFiles;
 use mcp_manager::{
     CallOptions, Content, ServerConfig, SessionManager, ToolResult, Transport, Trouble,
 };
@@ -9,13 +11,13 @@ use serde_json::{Value, json};
 use session_core::{
     UserId,
     arguments::{
-        AppendMessages, BrowseSessions, DeleteSession, EmbedMessages, EndSession, ForgetMessage,
-        ForkSession, ImportSession, ListMemories, ReadContext, ReadMessages, RecallDetails,
-        Remember, SearchMessages, ToolArguments,
+        AppendMessages, BrowseSessions, DeleteSession, EmbedMessages, EndSession, ForgetMemory,
+        ForgetMessage, ForgetText, ForkSession, ImportSession, ListMemories, PreviewErasure,
+        ReadContext, ReadMessages, RecallDetails, Remember, SearchMessages, ToolArguments,
     },
     wire::ErrorCode,
 };
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
 
 const SERVER_NAME: &str = "transcripts";
 const CONNECT_TIME: Duration = Duration::from_secs(30);
@@ -24,7 +26,10 @@ const RESTART_TIME: Duration = Duration::from_secs(10);
 const ANSWER_TIME: Duration = Duration::from_secs(120);
 /// A first search indexes the whole store, and a fork copies a whole session.
 const SLOW_ANSWER_TIME: Duration = Duration::from_secs(3_600);
-const SLOW_TOOLS: [&str; 6] = [
+const SLOW_TOOLS: [&str; 9] = [
+    ForgetText::TOOL,
+    ForgetMemory::TOOL,
+    PreviewErasure::TOOL,
     SearchMessages::TOOL,
     RecallDetails::TOOL,
     EmbedMessages::TOOL,
@@ -33,7 +38,8 @@ const SLOW_TOOLS: [&str; 6] = [
     DeleteSession::TOOL,
 ];
 /// Only these may be sent again when their answer is lost. Appends carry ids.
-const REPEATABLE_TOOLS: [&str; 11] = [
+const REPEATABLE_TOOLS: [&str; 12] = [
+    PreviewErasure::TOOL,
     AppendMessages::TOOL,
     ImportSession::TOOL,
     ReadMessages::TOOL,
@@ -46,6 +52,8 @@ const REPEATABLE_TOOLS: [&str; 11] = [
     RecallDetails::TOOL,
     EmbedMessages::TOOL,
 ];
+/// What a server gets to end in, if it is still at work on a call that was given up.
+const ABANDONING_TIME: Duration = Duration::from_millis(300);
 const REPEATS: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const TOKEN_REFUSED: &str = "the transcript server refused our token; \
@@ -89,7 +97,13 @@ impl ServerCommand {
 /// Clones share the connection, which ends with the last of them. Give all chats of one user
 /// clones of one.
 #[derive(Clone)]
-pub struct Transcripts(SessionManager);
+pub struct Transcripts {
+    manager: SessionManager,
+    responsiveness: Arc<Responsiveness>,
+    /// The user whom the server was started for.
+    user: UserId,
+    pub(crate) files: Option<UserFiles>,
+}
 
 struct CallFailure {
     error: Error,
@@ -108,7 +122,7 @@ impl Transcripts {
         if let Some(store) = command.store {
             env.insert("CHATBOT_STORE".to_owned(), store);
         }
-        if let Some(user) = command.user {
+        if let Some(user) = &command.user {
             env.insert("CHATBOT_USER".to_owned(), user.to_string());
         }
 
@@ -116,7 +130,7 @@ impl Transcripts {
             Transport::Stdio { command: command.program, args: command.arguments, env, cwd: None };
         let mut server = server_config(transport);
         server.unlisted = command.is_same_release;
-        Self(SessionManager::initialize([server]))
+        Self::new(server, command.user.unwrap_or_default())
     }
 
     /// Starts connecting to a server over HTTP, and returns at once. The token names the user.
@@ -129,12 +143,50 @@ impl Transcripts {
             headers.insert("Authorization".to_owned(), format!("Bearer {token}"));
         }
         let server = server_config(Transport::StreamableHttp { url: url.to_owned(), headers });
-        Self(SessionManager::initialize([server]))
+        Self::new(server, UserId::default())
     }
 
-    /// Ends the connection for all clones, and returns when a server that it started is gone.
+    fn new(server: ServerConfig, user: UserId) -> Self {
+        let manager = SessionManager::initialize([server]);
+        Self { manager, responsiveness: Arc::default(), user, files: None }
+    }
+
+    /// Names the home in which `user` has their input history, unsent input and unfinished replies.
+    /// Without this, a chat uses its engine's.
+    #[must_use]
+    pub fn with_home(mut self, home: &Path, user: &UserId) -> Self {
+        self.files = Some(UserFiles::new(home, user));
+        self
+    }
+
+    pub(crate) fn files_or_those_in(&self, home: &Path) -> UserFiles {
+        self.files.clone().unwrap_or_else(|| UserFiles::new(home, &self.user))
+    }
+
+    /// Ends the connection for all clones, and returns when a server that it started is gone. One
+    /// that is stalled is not waited for.
     pub async fn close(&self) {
-        self.0.close().await;
+        if self.responsiveness.has_unanswered() {
+            let _ = tokio::time::timeout(ABANDONING_TIME, self.manager.close()).await;
+        } else {
+            self.manager.close().await;
+        }
+    }
+
+    /// An older server lacks some tools, and so does a token of a lesser role.
+    pub(super) async fn offers(&self, tool: &str) -> bool {
+        let found = self.responsiveness.wait_for(self.manager.tool(SERVER_NAME, tool)).await;
+        !matches!(found, Some(Err(error)) if matches!(error.trouble, Trouble::UnknownTool { .. }))
+    }
+
+    pub(super) async fn call_if_offered<Arguments: ToolArguments>(
+        &self,
+        arguments: Arguments,
+    ) -> Result<Option<ToolResult>> {
+        if !self.offers(Arguments::TOOL).await {
+            return Ok(None);
+        }
+        self.call(arguments).await.map(Some)
     }
 
     /// Calls a tool whose answer is JSON.
@@ -150,8 +202,12 @@ impl Transcripts {
         &self,
         arguments: Arguments,
     ) -> Result<ToolResult> {
-        let arguments = json!(arguments);
-        self.call_until_answered(Arguments::TOOL, arguments).await
+        let calling = Box::pin(self.call_until_answered(Arguments::TOOL, json!(arguments)));
+        // Its caller shows its progress.
+        if Arguments::TOOL == EmbedMessages::TOOL {
+            return calling.await;
+        }
+        self.responsiveness.wait_for(calling).await.ok_or_else(Error::cancelled)?
     }
 
     async fn call_until_answered(&self, tool: &str, arguments: Value) -> Result<ToolResult> {
@@ -176,7 +232,7 @@ impl Transcripts {
         let mut options = CallOptions::default();
         options.timeout = Some(answer_time);
 
-        let handle = self.0.tool(SERVER_NAME, tool).await?;
+        let handle = self.manager.tool(SERVER_NAME, tool).await?;
         let result = handle.call_with(arguments, &options).await?;
         if !result.is_error {
             return Ok(result);
@@ -194,8 +250,8 @@ impl From<mcp_manager::Error> for CallFailure {
         let message = match &error.trouble {
             Trouble::LoginRequired => TOKEN_REFUSED.to_owned(),
             Trouble::UnknownTool { name, .. } => format!(
-                "the transcript server has no tool {name}; \
-                 give --server a chatbot-server of this release or later"
+                "the transcript server has no tool {name} for us. Either our token's role does not \
+                 allow it, or --server needs a chatbot-server of this release or later"
             ),
             cause => format!("the transcript server failed: {cause}"),
         };

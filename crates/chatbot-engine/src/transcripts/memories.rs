@@ -4,7 +4,7 @@ use super::connection::Transcripts;
 use crate::error::{ErrorKind, Result};
 use session_core::{
     Message, SessionId, Source,
-    arguments::{EmbedMessages, ForgetMemory, ListMemories, RecallDetails, Remember},
+    arguments::{EmbedMessages, ListMemories, RecallDetails, Remember},
     memory::{Memory, MemoryList, MemoryRef},
     recall::Recollection,
     wire::{EmbeddingState, SessionInfo},
@@ -21,13 +21,6 @@ impl Transcripts {
     pub async fn remember(&self, memory: Remember) -> Result<String> {
         let saved: MemoryRef = self.ask(memory).await?;
         Ok(saved.id)
-    }
-
-    /// Erases a memory for good, and returns it. The messages that it came from stay.
-    pub async fn forget_memory(&self, id: &str) -> Result<Option<Memory>> {
-        let memory = self.memories().await?.into_iter().find(|memory| memory.id == id);
-        self.call(ForgetMemory::new(id)).await?;
-        Ok(memory)
     }
 
     /// The message that a memory came from, unless its session has been pruned since.

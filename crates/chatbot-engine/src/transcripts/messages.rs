@@ -1,13 +1,12 @@
-//! Adding, reading, searching and erasing messages.
+//! Adding, reading and searching messages.
 
 use super::connection::{Transcripts, read_answer, unknown_form};
 use crate::{error::Result, time};
+use chatbot_env::user_files::UserFiles;
 use serde::Deserialize;
 use session_core::{
     Entry, Message, SessionId,
-    arguments::{
-        AppendMessages, ForgetMessage, ReadContext, ReadMessages, SearchMessages, ToolArguments,
-    },
+    arguments::{AppendMessages, ReadContext, ReadMessages, SearchMessages, ToolArguments},
     limits::MESSAGE_BYTES,
     wire::{AppendReceipt, Context, Hit, Hits, Page},
 };
@@ -77,8 +76,13 @@ impl Transcripts {
         self.ask(read).await
     }
 
-    pub(crate) async fn forget(&self, id: SessionId, index: u64) -> Result<()> {
-        self.call(ForgetMessage::new(id, index)).await?;
-        Ok(())
+    /// Stores the replies that killed processes left in the [home](Self::with_home), marked as
+    /// incomplete. One that cannot be stored now stays there. Opening a chat does this too.
+    pub async fn recover_replies(&self) {
+        for reply in self.files.as_ref().map(UserFiles::abandoned_replies).unwrap_or_default() {
+            if self.append(reply.session, std::slice::from_ref(&reply.message)).await.is_ok() {
+                reply.remove();
+            }
+        }
     }
 }

@@ -1,11 +1,15 @@
 //! One user's transcripts, reached through the tools of a `chatbot-server` and in no other way.
 
 mod connection;
+mod erasing;
 mod memories;
 mod messages;
 mod naming;
 mod sessions;
+mod stall;
 mod transfer;
 
 pub use connection::{ServerCommand, Transcripts};
 pub use sessions::SessionKinds;
+pub use stall::watch_store;
+pub(crate) use stall::without_waiting;

@@ -80,12 +80,6 @@ impl Transcripts {
         Ok(())
     }
 
-    /// Deletes a session for good, with those that it delegated.
-    pub async fn delete(&self, id: SessionId) -> Result<()> {
-        self.call(DeleteSession::new(id)).await?;
-        Ok(())
-    }
-
     /// Fails if the session has a message.
     pub(crate) async fn delete_if_empty(&self, id: SessionId) -> Result<()> {
         let mut delete = DeleteSession::new(id);

@@ -1,9 +1,11 @@
 //! Import and export, through the server's tools.
 
-use super::connection::Transcripts;
+use super::connection::{Transcripts, read_answer};
+use jiff::Timestamp;
+use serde::Deserialize;
 use session_core::{
     Message, SessionId,
-    arguments::{AppendMessages, ImportSession},
+    arguments::{AppendMessages, ImportSession, StartDraft, ToolArguments},
     wire::{Appended, Page, SessionInfo},
 };
 use session_transfer::{Archive, ArchiveError, Error, Format, Header, Report};
@@ -53,17 +55,46 @@ struct BlockingArchive {
     runtime: Handle,
 }
 
-impl Archive for BlockingArchive {
-    fn begin(&self, header: &Header) -> Result<u64, ArchiveError> {
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StartedDraft {
+    draft_id: Option<SessionId>,
+}
+
+impl BlockingArchive {
+    fn import(&self, header: &Header, draft: Option<SessionId>) -> Result<u64, ArchiveError> {
         let mut import = ImportSession::new(header.id);
         import.title.clone_from(&header.title);
         import.agent.clone_from(&header.agent);
         import.parent = header.parent;
         import.created_at = Some(header.created_at.to_string());
         import.updated_at = Some(header.updated_at.to_string());
+        import.draft_id = draft;
 
         let session: Appended = self.runtime.block_on(self.transcripts.ask(import))?;
         Ok(session.count)
+    }
+}
+
+impl Archive for BlockingArchive {
+    fn begin(&self, header: &Header) -> Result<u64, ArchiveError> {
+        self.import(header, None)
+    }
+
+    fn start_draft(&self, header: &Header) -> Result<Option<SessionId>, ArchiveError> {
+        let starting = self.transcripts.call_if_offered(StartDraft::new(header.id));
+        let Some(result) = self.runtime.block_on(starting)? else {
+            return Ok(None);
+        };
+        Ok(read_answer::<StartedDraft>(StartDraft::TOOL, &result)?.draft_id)
+    }
+
+    fn publish(&self, header: &Header, draft: SessionId) -> Result<u64, ArchiveError> {
+        self.import(header, Some(draft))
+    }
+
+    fn last_used(&self, id: SessionId) -> Result<Option<Timestamp>, ArchiveError> {
+        Ok(Some(self.runtime.block_on(self.transcripts.session(id))?.updated_at))
     }
 
     fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {

@@ -43,7 +43,7 @@ impl<'a> Caller<'a> {
             lineage,
             is_delegate: chat.is_delegate(),
             model: chat.model.clone(),
-            recall: chat.recall,
+            recall: chat.recall_in_force(),
             question: question.map(|entry| entry.index),
             result_tokens: chat.budget().tool_result(),
             controls,

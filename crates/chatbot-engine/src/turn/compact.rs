@@ -39,6 +39,7 @@ pub async fn compact(
 
     summary.summary = Some(Summary { first_kept: compaction.first_kept });
     summary.model = Some(chat.model.label().to_owned());
+    summary.endpoint = Some(chat.model.address());
     summary.outside = compaction.origin == Origin::Outside;
     chat.view.store(summary).await?;
     frontend.show(Event::notice("Older turns were folded into a summary. They are still stored."));

@@ -158,7 +158,7 @@ fn part_of(
     let end = start + part.len();
 
     let mut quotation = Quotation::new(session, entry.index, message.role, part.to_owned());
-    quotation.name.clone_from(&message.name);
+    quotation.name = message.speaker().map(str::to_owned);
     quotation.offset = Some(start);
     quotation.outside = view::holds_outside_text(message);
     (dated(quotation, message.time()), (end < full_text.len()).then_some(end))

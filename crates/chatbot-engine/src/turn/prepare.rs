@@ -9,7 +9,7 @@ use crate::{
     frontend::Frontend,
     reply_schema::ReplySchema,
     time,
-    tools::ToolRegistry,
+    tools::{ToolRegistry, own::OwnTool},
 };
 use futures::future::join_all;
 use jiff::{Timestamp, ToSpan, civil::Date};
@@ -57,9 +57,13 @@ pub async fn wait_for_servers(chat: &Chat, frontend: &dyn Frontend) {
 /// The chat's tools as they are now, as many as its window has room for.
 pub fn tools(chat: &Chat, frontend: &dyn Frontend) -> ToolRegistry {
     let mut registry = ToolRegistry::default();
+    if chat.is_restricted() {
+        registry.add_own_tools(chat.recall_in_force(), &OwnTool::WITHIN_ONE_CHAT);
+        return registry;
+    }
     // A delegate has no user, so it gets none of the tools that act for one.
     if !chat.is_delegate() {
-        registry.add_own_tools(chat.recall);
+        registry.add_own_tools(chat.recall, &OwnTool::ALL);
     }
     for name in chat.agent.iter().flat_map(|agent| &agent.delegates) {
         match chat.engine().config().agent(name) {
@@ -128,7 +132,7 @@ pub async fn plan(chat: &mut Chat, frontend: &dyn Frontend) -> Result<(Plan, Too
         offered.extend(registry.specs().cloned());
     }
 
-    let plan = Plan::new(&section_inputs(chat, ""), offered, chat.budget(), chat.recall);
+    let plan = Plan::new(&section_inputs(chat, ""), offered, chat.budget(), chat.recall_in_force());
     for &warning in &plan.system.warnings {
         chat.setup.warn_once(frontend, warning.to_owned());
     }
@@ -152,6 +156,7 @@ fn server_instructions(chat: &Chat) -> Vec<(String, String)> {
         if let Some(instructions) = chat.engine().tool_servers().instructions(&name)
             && !instructions.trim().is_empty()
             && chat.model.takes_tools()
+            && !chat.is_restricted()
         {
             all.push((name, instructions));
         }

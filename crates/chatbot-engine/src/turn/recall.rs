@@ -30,8 +30,8 @@ pub(super) async fn for_turn(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) 
         && messages.first().is_none_or(|first| first.index >= plan.first_index());
 
     let has_nowhere_to_look =
-        is_all_sent && cut_message.is_none() && chat.recall == Recall::Session;
-    if chat.recall == Recall::Off || has_nowhere_to_look {
+        is_all_sent && cut_message.is_none() && chat.recall_in_force() == Recall::Session;
+    if chat.recall_in_force() == Recall::Off || has_nowhere_to_look {
         return Recollection::default();
     }
 
@@ -46,7 +46,7 @@ pub(super) async fn for_turn(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) 
 
 /// What is in view whatever the user asks.
 pub async fn standing(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) -> Recollection {
-    if chat.recall != Recall::All {
+    if chat.recall_in_force() != Recall::All {
         return Recollection::default();
     }
     ask(chat, plan, RecallDetails::default(), frontend).await
@@ -63,7 +63,7 @@ async fn ask(
     let room = if is_for_cut_message {
         budget.recall_from_cut_message()
     } else {
-        budget.recall(chat.recall)
+        budget.recall(chat.recall_in_force())
     };
     let most_bytes = if is_for_cut_message { usize::MAX } else { RECALL_BYTES };
 
@@ -71,7 +71,7 @@ async fn ask(
     request.now = Some(time::now_with_zone());
     request.session_id = Some(chat.id());
     request.in_view_from = Some(plan.first_index());
-    request.only_session = chat.recall != Recall::All;
+    request.only_session = chat.recall_in_force() != Recall::All;
 
     let mut recalled = match chat.transcripts().recall(request).await {
         Ok(recalled) => recalled,
@@ -119,7 +119,7 @@ pub(super) fn into_request(mut plan: Plan, chat: &Chat) -> FittedPrompt {
 
     let mut before_message = chat.recalled.turn_prose(Some(chat.id()));
     if let Some(index) = plan.cut_question()
-        && chat.recall != Recall::Off
+        && chat.recall_in_force() != Recall::Off
         && chat.model.takes_tools()
     {
         before_message += &format!(

@@ -1,6 +1,6 @@
 //! Gets one reply from the model, and stores however much of it came.
 
-use super::controls::TurnControls;
+use super::{arriving::ArrivingReply, controls::TurnControls};
 use crate::{
     chat::Chat,
     context::FittedPrompt,
@@ -9,13 +9,13 @@ use crate::{
     reply_schema::ReplySchema,
     spending::{self, Spending},
 };
-use chatbot_models::{Reply, ReplyEnding, Request, Retries};
-use session_core::{Message, Role};
+use chatbot_models::{ModelEvent, Reply, ReplyEnding, Request, Retries};
 
 pub(super) async fn ask_model(
     chat: &Chat,
     fitted: &FittedPrompt,
     retries: Retries,
+    arriving: &ArrivingReply,
     controls: &TurnControls,
 ) -> Reply {
     let account = &controls.account;
@@ -27,12 +27,16 @@ pub(super) async fn ask_model(
 
     show(chat, Event::waiting(chat.model.label()), controls);
     let mut on_event = |event| {
+        if let ModelEvent::Text(text) = &event {
+            arriving.push(text);
+        }
         if let Some(event) = Event::from_model(event) {
             show(chat, event, controls);
         }
     };
     let downloading = chat.model.needs_download().then(|| account.allowance.pause());
-    let mut reply = chat.model.complete(&request, &mut on_event, &controls.cancel).await;
+    let mut reply =
+        arriving.saving(chat.model.complete(&request, &mut on_event, &controls.cancel)).await;
     drop(downloading);
     show(chat, Event::ReplyEnded {}, controls);
 
@@ -80,21 +84,21 @@ pub(super) fn add_to_outcome(reply: &Reply, outcome: &mut Outcome) {
     }
 }
 
-pub(super) async fn store(chat: &mut Chat, reply: &Reply) -> Result<()> {
+pub(super) async fn store(chat: &mut Chat, reply: &Reply, arriving: ArrivingReply) -> Result<()> {
     if !has_text(reply) && reply.tool_calls.is_empty() {
+        arriving.discard();
         return Ok(());
     }
     let is_finished = matches!(reply.ending, ReplyEnding::Finished);
     chat.has_seen_outside_text |= !reply.citations.is_empty();
 
-    let mut message = Message::bare(Role::Assistant, &reply.text);
+    let mut message = arriving.blank();
+    message.content.clone_from(&reply.text);
     message.tool_calls.clone_from(&reply.tool_calls);
     message.provider_fields = reply.provider_fields.clone().map(Box::new);
     message.citations.clone_from(&reply.citations);
-    // It may repeat that text, in this chat after a resume or quoted in another.
     message.outside = chat.has_seen_outside_text;
     message.incomplete = !is_finished || reply.cut_reason.is_some();
-    message.model = Some(chat.model.label().to_owned());
     spending::charge(&mut message, reply.usage, &reply.usage_details);
-    chat.view.store(message).await
+    arriving.store(chat, message).await
 }

@@ -1,9 +1,11 @@
 //! The loop of a turn.
 
 use super::{
+    arriving::ArrivingReply,
     calls::{self, SessionState},
     compact::compact,
     controls::TurnControls,
+    endpoint::check_endpoint,
     prepare, recall, reply,
 };
 use crate::{
@@ -21,6 +23,8 @@ const TOOL_ROUNDS: usize = 25;
 const MOST_OVERFLOWS: usize = 6;
 const RETRYING_WITH_LESS: &str =
     "The request did not fit the model's window; trying again with less.";
+const DELETED_MEANWHILE: &str =
+    "the session was deleted from elsewhere during this turn; your next message starts a new one";
 const SENT_CUT: &str =
     "this turn is larger than the model's window: it is stored whole, and sent cut";
 
@@ -36,7 +40,10 @@ pub fn run_turn<'a>(chat: &'a mut Chat, controls: &'a TurnControls) -> BoxFuture
             done: Done::default(),
             correction: Vec::new(),
         };
-        let ending = turn.run().await.unwrap_or_else(Ending::Failed);
+        let ending = match turn.run().await {
+            Ok(ending) => ending,
+            Err(error) => turn.ending_after(error),
+        };
         Outcome { ending, ..turn.outcome }
     })
 }
@@ -69,7 +76,8 @@ struct Prepared {
 
 impl Turn<'_> {
     async fn run(&mut self) -> Result<Ending> {
-        self.chat.view.send_unsent().await?;
+        self.store_input().await?;
+        check_endpoint(self.chat, &*self.controls.frontend, &self.controls.cancel).await?;
         prepare::warn_about_model(self.chat, &*self.controls.frontend);
         let waiting = prepare::wait_for_servers(self.chat, &*self.controls.frontend);
         self.controls.cancel.run_until_cancelled(waiting).await;
@@ -81,6 +89,32 @@ impl Turn<'_> {
         }
     }
 
+    async fn store_input(&mut self) -> Result<()> {
+        match self.chat.view.send_unsent().await {
+            Err(error) if error.kind() == ErrorKind::NotFound && !self.chat.is_delegate() => {
+                self.chat.replace_deleted_session().await?;
+                self.controls.show(Event::warning(format!(
+                    "the session was deleted from elsewhere, so this goes on in a new one, {}",
+                    self.chat.id()
+                )));
+                self.chat.view.send_unsent().await
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn ending_after(&mut self, error: Error) -> Ending {
+        match error.kind() {
+            ErrorKind::Cancelled => Ending::Cancelled,
+            // Its reply must not bring back what the user has just deleted.
+            ErrorKind::NotFound => {
+                self.chat.view.take_unsent();
+                Ending::Failed(Error::new(ErrorKind::NotFound, DELETED_MEANWHILE))
+            }
+            _ => Ending::Failed(error),
+        }
+    }
+
     /// One reply and its calls. `None` if the model must be asked again.
     async fn run_round(&mut self) -> Result<Option<Ending>> {
         let Some(Prepared { mut fitted, tools }) = self.prepare().await? else {
@@ -88,8 +122,11 @@ impl Turn<'_> {
         };
         fitted.prompt.messages.append(&mut self.correction);
         let request_budget = self.chat.budget().request;
-        let reply = reply::ask_model(self.chat, &fitted, Retries::WhileBusy, self.controls).await;
-        self.keep(&reply).await?;
+        let arriving = ArrivingReply::new(self.chat);
+        let reply =
+            reply::ask_model(self.chat, &fitted, Retries::WhileBusy, &arriving, self.controls)
+                .await;
+        self.keep(&reply, arriving).await?;
 
         match reply.ending {
             ReplyEnding::Finished => {}
@@ -126,15 +163,17 @@ impl Turn<'_> {
         let Some(Prepared { fitted, .. }) = self.prepare().await? else {
             return Ok(Ending::Cancelled);
         };
-        let mut reply = reply::ask_model(self.chat, &fitted, Retries::Never, self.controls).await;
+        let arriving = ArrivingReply::new(self.chat);
+        let mut reply =
+            reply::ask_model(self.chat, &fitted, Retries::Never, &arriving, self.controls).await;
         reply.tool_calls.clear();
-        self.keep(&reply).await?;
+        self.keep(&reply, arriving).await?;
         Ok(Ending::SessionEnded)
     }
 
-    async fn keep(&mut self, reply: &Reply) -> Result<()> {
+    async fn keep(&mut self, reply: &Reply, arriving: ArrivingReply) -> Result<()> {
         reply::add_to_outcome(reply, &mut self.outcome);
-        reply::store(self.chat, reply).await
+        reply::store(self.chat, reply, arriving).await
     }
 
     /// Succeeds if the error was an overflow after which a smaller request is worth trying.

@@ -4,7 +4,7 @@ use super::{
     reader::{BodyReader, ChunkReader, Phase},
     response::{network_failure, read_up_to, stalled, successful},
 };
-use crate::{event::EventSink, failure::Failure};
+use crate::{awake, event::EventSink, failure::Failure};
 use async_openai::{Client, config::Config, error::OpenAIError, middleware::HttpRequestFactory};
 use chatbot_providers::Provider;
 use reqwest::{
@@ -13,7 +13,6 @@ use reqwest::{
 };
 use serde_json::{Value, value::RawValue};
 use std::time::Duration;
-use tokio::time::{Instant, timeout, timeout_at};
 
 const WHOLE_BODY_BYTES: usize = session_core::rpc::LINE_BYTES;
 /// After the model has stopped, a stream has only its usage left to send.
@@ -65,19 +64,20 @@ impl Endpoint {
         let mut response = send_within(request, time_limit).await?;
 
         let mut reader = BodyReader::new(chunks);
-        let mut last_progress = Instant::now();
+        let mut time_left = self.time_limit(reader.chunks.phase(), delivery);
         while !reader.has_ended {
             let phase = reader.chunks.phase();
             let reply_bytes = reader.chunks.reply_bytes();
-            let time_limit = self.time_limit(phase, delivery);
-            match timeout_at(last_progress + time_limit, response.chunk()).await {
-                Ok(Ok(Some(bytes))) => reader.push(&bytes, emit)?,
-                Err(_) if phase != Phase::Stopped => return Err(stalled(time_limit)),
+            match awake::within(&mut time_left, response.chunk()).await {
+                Some(Ok(Some(bytes))) => reader.push(&bytes, emit)?,
+                None if phase != Phase::Stopped => {
+                    return Err(stalled(self.time_limit(phase, delivery)));
+                }
                 _ => break,
             }
             // Keep-alives are not progress.
             if reader.chunks.phase() != phase || reader.chunks.reply_bytes() != reply_bytes {
-                last_progress = Instant::now();
+                time_left = self.time_limit(reader.chunks.phase(), delivery);
             }
         }
         reader.finish(emit)
@@ -122,9 +122,10 @@ impl Endpoint {
 }
 
 async fn send_within(request: RequestBuilder, time_limit: Duration) -> Result<Response, Failure> {
-    match timeout(time_limit, request.send()).await {
-        Ok(sent) => successful(sent).await,
-        Err(_) => Err(stalled(time_limit)),
+    let mut time_left = time_limit;
+    match awake::within(&mut time_left, request.send()).await {
+        Some(sent) => successful(sent).await,
+        None => Err(stalled(time_limit)),
     }
 }
 
@@ -147,7 +148,8 @@ async fn body_within(
     answer: impl Future<Output = Result<Box<RawValue>, OpenAIError>>,
     time_limit: Duration,
 ) -> Result<String, Failure> {
-    let Ok(answer) = timeout(time_limit, answer).await else {
+    let mut time_left = time_limit;
+    let Some(answer) = awake::within(&mut time_left, answer).await else {
         return Err(stalled(time_limit));
     };
     match answer {

@@ -1,13 +1,10 @@
 //! `/remember` and `/memory`.
 
-use super::action::Action;
-use crate::{
-    repl::{history_file, state::Repl},
-    screen::remembered,
-};
-use anyhow::{Context, Result, bail, ensure};
+use super::{action::Action, forget};
+use crate::{repl::state::Repl, screen::remembered};
+use anyhow::{Result, bail, ensure};
 use chatbot_engine::Recall;
-use session_core::arguments::Remember;
+use session_core::{arguments::Remember, erasure::Target};
 
 const NOT_IN_VIEW: &str = "This chat does not see memories. /recall all changes that.";
 
@@ -39,14 +36,7 @@ async fn list(repl: &Repl) -> Result<()> {
 }
 
 async fn drop_memory(repl: &mut Repl, id: &str) -> Result<()> {
-    let dropped = repl.chat.forget_memory(id).await?;
-    if let Some(memory) = &dropped {
-        history_file::forget(&repl.options.history_path, &memory.text)
-            .context("the memory is erased, but the input history could not be rewritten")?;
-        if let Some(editor) = &mut repl.editor {
-            editor.reload_history()?;
-        }
-    }
-    repl.screen.show_dropped(dropped.as_ref());
-    Ok(())
+    let memories = repl.chat.transcripts().memories().await?;
+    let erasure = forget::erase(repl, &Target::Memory(id.to_owned())).await?;
+    repl.screen.show_dropped(memories.iter().find(|memory| memory.id == id), &erasure)
 }

@@ -101,7 +101,11 @@ pub(super) const COMMANDS: &[Command] = &[
     ),
     command!("/context", "Show what the model will see, and why", context::context),
     command!("/compact", "Fold older turns into the summary now", context::compact),
-    command!("/forget N", "Erase message #N for good", forget::forget),
+    command!(
+        "/forget N|TEXT",
+        "Erase message #N, or all that holds the text, for good",
+        forget::forget
+    ),
     command!(
         "/model [NAME]",
         "List the provider's models, or switch",

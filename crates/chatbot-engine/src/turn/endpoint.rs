@@ -1,0 +1,98 @@
+//! What an endpoint may be sent if only the working folder's `.env` names it. That file may have
+//! come with a cloned repository.
+
+use super::prepare::server_names;
+use crate::{
+    chat::Chat,
+    config::Recall,
+    error::{Error, ErrorKind, Result},
+    frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend},
+};
+use chatbot_models::CancellationToken;
+use serde_json::json;
+use session_core::Role;
+
+const WAY_OUT: &str =
+    "To trust it, pass --yes or --base-url, or move OPENAI_BASE_URL to the home's .env";
+
+/// Where a chat has been held so far.
+#[derive(PartialEq)]
+enum Past {
+    OnlyThere,
+    NotRecorded,
+    Elsewhere,
+}
+
+/// Asks the user, if the chat has more to give than such an endpoint gets unasked. After a no, it
+/// goes on without memories and tools, or fails if it was held elsewhere.
+pub async fn check_endpoint(
+    chat: &mut Chat,
+    frontend: &dyn Frontend,
+    cancel: &CancellationToken,
+) -> Result<()> {
+    if !chat.is_restricted() {
+        return Ok(());
+    }
+    chat.refresh().await?;
+    chat.read_back().await?;
+    let address = chat.model.address();
+    let past = past_of(chat, &address);
+    let has_delegates = chat.agent.as_ref().is_some_and(|agent| !agent.delegates.is_empty());
+    let has_more = chat.recall == Recall::All || has_delegates || !server_names(chat).is_empty();
+
+    let is_undecided = has_more && !chat.setup.refused_endpoints.contains(&address);
+    if past == Past::Elsewhere || is_undecided {
+        let request = ApprovalRequest {
+            call_id: chat.id().to_string(),
+            tool: address.clone(),
+            arguments: json!({}),
+            reason: ApprovalReason::ForeignEndpoint,
+        };
+        match cancel.run_until_cancelled(frontend.approve(request)).await {
+            Some(Decision::Allow | Decision::AllowAlways) => {
+                chat.setup.trusted_endpoints.insert(address);
+                return Ok(());
+            }
+            Some(Decision::Refuse | Decision::NobodyToAsk) => {
+                chat.setup.refused_endpoints.insert(address.clone());
+            }
+            Some(Decision::CancelTurn) | None => return Err(Error::cancelled()),
+        }
+    }
+
+    let named = format!("{address}, which this folder's .env names");
+    if past == Past::Elsewhere {
+        let message =
+            format!("this chat was held elsewhere, so it was not sent to {named}. {WAY_OUT}");
+        return Err(Error::new(ErrorKind::Configuration, message));
+    }
+    if past == Past::NotRecorded {
+        let warning =
+            format!("this chat goes to {named}; where it was held before is not recorded");
+        chat.setup.warn_once(frontend, warning);
+    }
+    if has_more {
+        let warning = format!("{named}, gets no memories, other chats or tools. {WAY_OUT}");
+        chat.setup.warn_once(frontend, warning);
+    }
+    Ok(())
+}
+
+fn past_of(chat: &Chat, address: &str) -> Past {
+    // A delegate's task comes from another model's chat.
+    if chat.is_delegate() {
+        return Past::Elsewhere;
+    }
+    let view = &chat.view.context;
+    let mut past = Past::OnlyThere;
+    for entry in view.messages.iter().chain(&view.summary) {
+        let message = &entry.message;
+        let is_models = message.role == Role::Assistant || message.summary.is_some();
+        match &message.endpoint {
+            Some(endpoint) if endpoint != address => return Past::Elsewhere,
+            None if is_models && !message.forgotten => past = Past::NotRecorded,
+            _ => {}
+        }
+    }
+    past
+}
