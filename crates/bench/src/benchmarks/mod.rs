@@ -9,6 +9,7 @@ mod listing;
 mod local;
 mod long;
 mod manager;
+mod neighbours;
 mod reach;
 mod recall;
 mod recall_turn;
@@ -39,6 +40,7 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "import", run: import::run, compare: Some(import::compare) },
     Benchmark { name: "limits", run: limits::run, compare: None },
     Benchmark { name: "team", run: team::run, compare: Some(team::compare) },
+    Benchmark { name: "neighbours", run: neighbours::run, compare: None },
     Benchmark { name: "recall", run: recall::run, compare: None },
     Benchmark { name: "reach", run: reach::by_words, compare: None },
     Benchmark { name: "reach-meaning", run: reach::with_meaning, compare: None },
