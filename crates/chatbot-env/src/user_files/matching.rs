@@ -3,8 +3,9 @@
 use session_core::erasure::Typed;
 use std::collections::HashSet;
 
-/// A shorter message, such as "thanks", is part of much that has nothing to do with it.
-const SHORTEST_CONTAINED_BYTES: usize = 8;
+/// A shorter message, such as "continue", is part of much that has nothing to do with it.
+const SHORTEST_CONTAINED_BYTES: usize = 20;
+const SHORTEST_CONTAINED_BYTES_WITH_DIGIT: usize = 7;
 /// Of more texts than this, each is looked for only as a whole line.
 const MOST_CONTAINED_TEXTS: usize = 1_000;
 /// A shorter word in a search does not give a message away.
@@ -21,7 +22,7 @@ impl<'a> Matcher<'a> {
         let whole: HashSet<&str> = typed.texts.iter().map(String::as_str).collect();
         let mut parts = Vec::from_iter(typed.phrase.as_deref());
         if whole.len() <= MOST_CONTAINED_TEXTS {
-            parts.extend(whole.iter().filter(|text| text.len() >= SHORTEST_CONTAINED_BYTES));
+            parts.extend(whole.iter().filter(|text| is_telling(text)));
         }
         parts.retain(|part| !part.is_empty());
         Self { whole, parts, typed }
@@ -46,6 +47,12 @@ impl<'a> Matcher<'a> {
     }
 }
 
+fn is_telling(text: &str) -> bool {
+    let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
+    text.len() >= SHORTEST_CONTAINED_BYTES
+        || (has_digit && text.len() >= SHORTEST_CONTAINED_BYTES_WITH_DIGIT)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -53,7 +60,7 @@ mod tests {
     #[test]
     fn a_line_goes_if_it_repeats_or_searches_for_what_is_erased() {
         let mut typed = Typed::default();
-        typed.texts = ["ok", "my password is swordfish", "/etc"].map(String::from).into();
+        typed.texts = ["ok", "continue", "my password is swordfish", "/etc"].map(String::from).into();
         let matcher = Matcher::new(&typed);
 
         for line in
@@ -61,7 +68,7 @@ mod tests {
         {
             assert!(matcher.matches(line), "{line}");
         }
-        for line in ["a book", "/search is", "swordfish recipes", "/rename password", ""] {
+        for line in ["a book", "discontinued", "/search is", "swordfish recipes", "/rename password", ""] {
             assert!(!matcher.matches(line), "{line}");
         }
     }

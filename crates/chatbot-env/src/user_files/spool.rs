@@ -4,10 +4,10 @@
 //! that can be locked has been abandoned.
 
 use crate::files;
-use session_core::{Message, SessionId, limits::MESSAGE_BYTES};
+use session_core::{Message, SessionId, limits::MESSAGE_BYTES, text};
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, Read, Write},
     path::PathBuf,
 };
 
@@ -74,13 +74,18 @@ pub struct AbandonedReply {
 impl AbandonedReply {
     pub(super) fn take(path: PathBuf, session: SessionId) -> Option<Self> {
         let file = files::take_if_unlocked(&path).ok()??;
-        let bytes = files::read_bounded(file, MESSAGE_BYTES).ok()?;
-        let text = String::from_utf8_lossy(&bytes);
-        let (heading, content) = text.split_once('\n')?;
+        let mut bytes = Vec::new();
+        file.take(MESSAGE_BYTES as u64).read_to_end(&mut bytes).ok()?;
+        let whole = String::from_utf8_lossy(&bytes);
+        let (heading, content) = whole.split_once('\n')?;
 
         let mut message: Message = serde_json::from_str(heading).ok()?;
         message.content = content.to_owned();
         message.incomplete = true;
+        while message.validate().is_err() && !message.content.is_empty() {
+            let kept = text::head(&message.content, message.content.len() * 9 / 10).len();
+            message.content.truncate(kept);
+        }
         Some(Self { session, message, path })
     }
 

@@ -58,7 +58,10 @@ fn read_resource(client: &mut Client, id: &str) -> String {
 
 fn assert_reveals_nothing(stranger: &mut Client, tool: &Value, id: &str, ids: Ids) {
     let name = text_of(&tool["name"]);
-    let arguments = arguments_for(&tool["inputSchema"], id, ids);
+    let mut arguments = arguments_for(&tool["inputSchema"], id, ids);
+    if name == "preview_erasure" && ids == Ids::OnlyRequired {
+        arguments = json!({"text": "zebra"});
+    }
     let names_the_session = arguments.to_string().contains(id);
     let answer = answer_to(stranger, name, arguments);
 

@@ -31,13 +31,17 @@ fn a_draft_is_in_no_listing_or_search_until_it_is_published() {
 }
 
 #[test]
-fn an_erasure_removes_the_drafts_and_their_writer_is_told() {
+fn an_erasure_removes_the_drafts_that_repeat_it_and_their_writer_is_told() {
     on_each_store(|fixture| {
         let id = fixture.start([user(SECRET)]);
         let draft = fixture.sessions.start_draft(SessionId::random()).unwrap().unwrap();
         fixture.append(draft, [user(SECRET)]);
 
+        let unrelated = fixture.sessions.start_draft(SessionId::random()).unwrap().unwrap();
+        fixture.append(unrelated, [user("otter")]);
+
         fixture.sessions.delete(id).unwrap();
+        assert_eq!(fixture.sessions.publish(unrelated, titled("whole")).unwrap(), 1);
         fixture.assert_secret_is_gone();
         assert_invalid(fixture.sessions.append(draft, vec![user("more")]), "erased meanwhile");
         assert_invalid(fixture.sessions.publish(draft, titled("late")), "erased meanwhile");

@@ -254,3 +254,50 @@ fn prune_keeps_a_chat_whose_delegate_was_used_since() {
         assert_eq!(fixture.sessions.ids().unwrap().len(), 4);
     });
 }
+
+#[test]
+fn common_words_of_a_deleted_chat_take_nothing_from_another() {
+    on_each_store(|fixture| {
+        let other = fixture.start([said_at("assistant", "Use sha256.", "a", 1)]);
+        let file = json!([{"name": "a", "mediaType": "text/plain", "text": "port=8080"}]);
+        let attaching = message(json!({"role": "user", "content": "sha256?", "attachments": file}));
+        let id = fixture.start([user("continue"), attaching]);
+        let task = "Continue with sha256 on port 8080";
+        fixture.append(other, [user("Go"), call("ask", json!({"task": task}))]);
+        let delegate = fixture.start_as(child_of(other), [user(task)]);
+        remember(fixture, "They continue their lessons", Some((other, 1)));
+        let before = fixture.entries(other);
+
+        fixture.sessions.delete(id).unwrap();
+        assert_eq!(fixture.entries(other), before);
+        assert_eq!(fixture.contents(delegate), [task]);
+        assert_eq!(memory_texts(fixture).len(), 1);
+    });
+}
+
+#[test]
+fn another_chats_delegate_loses_the_secret_and_keeps_the_rest() {
+    on_each_store(|fixture| {
+        let id = fixture.start([user(SECRET)]);
+        let other = fixture.start([user("Log in"), call("ask", json!({"task": SECRET}))]);
+        let delegate = fixture.start_as(child_of(other), [user(SECRET), assistant("A report")]);
+
+        fixture.sessions.delete(id).unwrap();
+        fixture.assert_secret_is_gone();
+        assert_eq!(fixture.contents(delegate), ["", "A report"]);
+    });
+}
+
+#[test]
+fn a_fork_loses_what_it_never_copied_and_a_repeating_reply_is_named() {
+    on_each_store(|fixture| {
+        let id = fixture.start([user("hello"), assistant("Hello."), user(SECRET)]);
+        let fork = fixture.sessions.fork(id, Some(2)).unwrap();
+        fixture.append(fork, [call("login", json!({"word": SECRET})), assistant(SECRET)]);
+        fixture.sessions.forget(id, 0).unwrap();
+
+        let copies = fixture.sessions.delete(id).unwrap().copies;
+        assert_eq!(arguments_at(fixture, fork, 2), "{}");
+        assert_eq!(copies, [Source::new(fork, 1), Source::new(fork, 3)]);
+    });
+}

@@ -30,8 +30,8 @@ struct Suspect {
 enum Place {
     Message(u64, Change),
     Title,
-    /// A memory that the user gave directly, which is only named.
-    OwnMemory(u64),
+    /// A reply's text, or a memory that the user gave directly. These are only named.
+    Named(u64),
 }
 
 impl Survey<'_> {
@@ -62,7 +62,7 @@ impl Survey<'_> {
         let mut ids = Vec::new();
         for (id, info) in &self.infos {
             let may_repeat = match *id {
-                SessionId::MEMORIES => !self.spares_memories,
+                SessionId::MEMORIES => !self.is_pruning,
                 _ => info.updated_at >= self.since || self.plan.changes.contains_key(id),
             };
             if may_repeat && !self.deleted.contains(id) {
@@ -72,34 +72,51 @@ impl Survey<'_> {
         ids
     }
 
-    /// Adds a session's suspects, or names it if it is a fork. Says whether anything in it names a
+    /// Adds a session's suspects, and names it if it is a fork. Says whether anything in it names a
     /// source.
     fn look_through(&mut self, id: SessionId, all: &mut Vec<Suspect>) -> Result<bool> {
         let mut suspects = Vec::new();
-        let mut copy = None;
+        let mut first_copy = None;
+        let mut copied_text = String::new();
         let mut names_sources = false;
         self.sessions.walk_if_readable(id, |entry| {
             let message = &entry.message;
             names_sources |= view::is_lookup(message) || !message.derived_from.is_empty();
-            if copy.is_none() && self.is_copy(id, entry) {
-                copy = Some(Source::new(id, entry.index));
-            }
-            if !self.plan.erases(id, entry.index) {
+            if self.is_copy(id, entry) {
+                first_copy.get_or_insert(Source::new(id, entry.index));
+                copied_text += &message.full_text().to_lowercase();
+            } else if !self.plan.erases(id, entry.index) {
                 suspects.extend(self.suspect(id, entry));
+                suspects.extend(self.repeating_reply(id, entry));
             }
         })?;
 
-        // What a fork made of its own copy is its own too.
-        if let Some(copy) = copy {
-            self.name_copy(copy);
-            return Ok(names_sources);
-        }
         let needles = self.needles.found_in(&self.infos[&id].title.to_lowercase(), Timestamp::MAX);
         if !needles.is_empty() && id != SessionId::MEMORIES {
             suspects.push(Suspect { session: id, place: Place::Title, needles });
         }
+        if let Some(copy) = first_copy {
+            self.name_copy(copy);
+            // What a fork made of its own copy is its own too.
+            suspects.retain_mut(|suspect| {
+                suspect.needles.retain(|needle| !copied_text.contains(needle));
+                !suspect.needles.is_empty()
+            });
+        }
         all.append(&mut suspects);
         Ok(names_sources)
+    }
+
+    fn repeating_reply(&self, session: SessionId, entry: &Entry) -> Option<Suspect> {
+        let message = &entry.message;
+        let is_in_chat = self.infos[&session].parent.is_none();
+        if !self.names_replies || !is_in_chat || message.role != Role::Assistant {
+            return None;
+        }
+        let written_at = message.time().unwrap_or(Timestamp::MAX);
+        let needles = self.needles.found_in(&message.content.to_lowercase(), written_at);
+        let place = Place::Named(entry.index);
+        (!needles.is_empty()).then_some(Suspect { session, place, needles })
     }
 
     fn name_copy(&mut self, copy: Source) {
@@ -112,8 +129,11 @@ impl Survey<'_> {
         let message = &entry.message;
         let is_memory = session == SessionId::MEMORIES;
         let place = if is_memory && message.derived_from.is_empty() {
-            Place::OwnMemory(entry.index)
+            Place::Named(entry.index)
         } else if is_memory || view::is_lookup(message) || message.summary.is_some() {
+            Place::Message(entry.index, Change::Erase)
+        } else if self.infos[&session].parent.is_some() && !message.content.is_empty() {
+            // All in a delegate's session was written by a model or a tool.
             Place::Message(entry.index, Change::Erase)
         } else if message.role == Role::Assistant {
             Place::Message(entry.index, Change::Strip)
@@ -121,10 +141,10 @@ impl Survey<'_> {
             return None;
         };
 
-        let texts = match place {
-            Place::Message(_, Change::Strip) => hidden_texts(message),
-            _ => vec![message.content.to_lowercase()],
-        };
+        let mut texts = hidden_texts(message);
+        if !matches!(place, Place::Message(_, Change::Strip)) {
+            texts.push(message.content.to_lowercase());
+        }
         let written_at = message.time().unwrap_or(Timestamp::MAX);
         let mut needles = Vec::new();
         for text in &texts {
@@ -160,7 +180,7 @@ impl Survey<'_> {
 
     /// A suspect with no needles is certain.
     fn mark_suspects(&mut self, suspects: Vec<Suspect>) -> Result<()> {
-        let telling = self.typed_nowhere_else(&suspects)?;
+        let telling = self.telling_needles(&suspects)?;
         let mut changed = BTreeSet::new();
         for Suspect { session, place, needles } in suspects {
             if !needles.is_empty() && !needles.iter().any(|needle| telling.contains(needle)) {
@@ -174,17 +194,23 @@ impl Survey<'_> {
                 Place::Title => {
                     self.plan.titles.insert(session);
                 }
-                Place::OwnMemory(index) => self.name_copy(Source::new(session, index)),
+                Place::Named(index) => self.name_copy(Source::new(session, index)),
             }
         }
         for session in changed {
-            self.follow_turns(session)?;
+            // In another chat, a word in common is no reason to delete a whole session.
+            let had_it_in_view = self.first_erased.contains_key(&session);
+            let delegates = self.follow_turns(session)?;
+            if had_it_in_view {
+                self.mark_sessions(&delegates)?;
+            }
         }
         Ok(())
     }
 
-    /// The suspects' needles that no message of the user's will hold afterwards, apart from copies.
-    fn typed_nowhere_else(&self, suspects: &[Suspect]) -> Result<Needles> {
+    /// The suspects' needles that give an erased message away. One does not if a message of the
+    /// user's will still hold it, apart from copies, or if it was in use before it was said.
+    fn telling_needles(&self, suspects: &[Suspect]) -> Result<Needles> {
         let mut telling = Needles::default();
         for needle in suspects.iter().flat_map(|suspect| &suspect.needles) {
             telling.add(needle);
@@ -194,16 +220,25 @@ impl Survey<'_> {
                 continue;
             }
             self.sessions.walk_if_readable(id, |entry| {
-                let stays = !self.plan.erases(id, entry.index) && !self.is_copy(id, entry);
-                if entry.message.role == Role::User && stays {
-                    let text = entry.message.full_text().to_lowercase();
-                    for needle in telling.found_in(&text, Timestamp::MAX) {
-                        telling.remove(&needle);
-                    }
+                if !self.plan.erases(id, entry.index) && !self.is_copy(id, entry) {
+                    self.remove_common(&mut telling, &entry.message);
                 }
             })?;
         }
         Ok(telling)
+    }
+
+    fn remove_common(&self, telling: &mut Needles, message: &Message) {
+        let written_at = message.time().unwrap_or(Timestamp::MAX);
+        let mut texts = argument_values(message);
+        texts.push(message.full_text().to_lowercase());
+        for text in texts {
+            for needle in telling.found_in(&text, Timestamp::MAX) {
+                if message.role == Role::User || self.needles.was_said_after(&needle, written_at) {
+                    telling.remove(&needle);
+                }
+            }
+        }
     }
 
     /// Marks what names an erased message as its source. `names` are the short ids of the sessions

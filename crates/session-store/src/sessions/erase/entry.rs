@@ -110,7 +110,7 @@ impl Sessions {
         cutoff: Timestamp,
     ) -> Result<(Erasure, Vec<SessionId>)> {
         let mut survey = Survey::new(self)?;
-        survey.spares_memories = true;
+        survey.is_pruning = true;
         let mut in_use = Vec::new();
         // The newest come last, since those are the ones whose typed lines a survey keeps.
         for session in planned.iter().rev() {
@@ -185,7 +185,8 @@ impl Sessions {
                 survey.plan.mark(source.session_id, source.index, Change::Erase);
             }
             Target::Session(id) if survey.infos.contains_key(id) => {
-                survey.mark_session(*id, u64::MAX)?
+                survey.names_replies = true;
+                survey.mark_session(*id, u64::MAX)?;
             }
             Target::Session(id) => return Err(Error::missing(*id)),
             Target::Memory(id) => {
@@ -221,10 +222,11 @@ impl Sessions {
     /// either that is gone, or the store is untouched and the call can be repeated.
     fn execute(
         &self,
-        survey: Survey,
+        mut survey: Survey,
         action: &str,
         subject: &str,
     ) -> Result<(Erasure, Vec<SessionId>)> {
+        survey.mark_drafts()?;
         let mut erasure = survey.counted();
         let typed = survey.typed();
         let is_whole_user = survey.plan.is_whole_user;

@@ -95,9 +95,8 @@ impl Sessions {
                 kept.push(deletion.id);
             }
         }
-        // A fork or an import that was cut off may hold anything.
-        for draft in self.store().drafts(&self.user)? {
-            self.remove_whole(draft.id)?;
+        for id in &plan.drafts {
+            self.remove_whole(*id)?;
         }
 
         for (id, changes) in &plan.changes {
@@ -119,6 +118,9 @@ impl Sessions {
         }
         for session in self.store().list(&self.user)? {
             self.remove_whole(session.id)?;
+        }
+        for draft in self.store().drafts(&self.user)? {
+            self.remove_whole(draft.id)?;
         }
         self.index().clear()
     }

@@ -5,7 +5,10 @@ use jiff::Timestamp;
 use std::collections::HashMap;
 
 const SHORTEST_CODE_CHARS: usize = 4;
-const SHORTEST_PHRASE_BYTES: usize = 8;
+/// Files and tools' results are full of short ones, such as `utf8` and `8080`.
+const SHORTEST_UNTYPED_CODE_CHARS: usize = 8;
+/// A shorter message, such as "please continue", is part of much that was not made from it.
+const SHORTEST_PHRASE_BYTES: usize = 20;
 const LONGEST_PHRASE_BYTES: usize = 16 * 1024;
 /// Each is looked for by itself, in every text.
 const MOST_PHRASES: usize = 200;
@@ -19,8 +22,16 @@ pub(super) struct Needles {
 }
 
 impl Needles {
-    pub fn add_parts_of(&mut self, text: &str, said_at: Timestamp) {
-        for code in words(text).filter(|word| is_code(word)) {
+    pub fn add_typed(&mut self, text: &str, said_at: Timestamp) {
+        self.add_parts_of(text, said_at, SHORTEST_CODE_CHARS);
+    }
+
+    pub fn add_untyped(&mut self, text: &str, said_at: Timestamp) {
+        self.add_parts_of(text, said_at, SHORTEST_UNTYPED_CODE_CHARS);
+    }
+
+    fn add_parts_of(&mut self, text: &str, said_at: Timestamp, shortest_code: usize) {
+        for code in words(text).filter(|word| word.len() >= shortest_code && is_code(word)) {
             if self.codes.len() < MOST_CODES {
                 note_earliest(&mut self.codes, code, said_at);
             }
@@ -45,6 +56,11 @@ impl Needles {
 
     pub fn contains(&self, needle: &str) -> bool {
         self.codes.contains_key(needle) || self.phrases.contains_key(needle)
+    }
+
+    pub fn was_said_after(&self, needle: &str, time: Timestamp) -> bool {
+        let said_at = self.codes.get(needle).or_else(|| self.phrases.get(needle));
+        said_at.is_some_and(|said_at| *said_at > time)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,12 +104,13 @@ mod tests {
     fn codes_and_the_whole_text_are_found_in_what_was_written_later() {
         let said_at = Timestamp::from_second(100).unwrap();
         let mut needles = Needles::default();
-        needles.add_parts_of("in 2026 pin 7431, 1000 a1b, hunter2 ", said_at);
-        needles.add_parts_of("thanks", said_at);
+        needles.add_typed("in 2026 pin 7431, 1000 a1b, hunter2 ", said_at);
+        needles.add_typed("thanks", said_at);
+        needles.add_untyped("port=8080", said_at);
 
         assert_eq!(needles.found_in("7431/hunter2", said_at), ["7431", "hunter2"]);
         assert_eq!(needles.found_in("so in 2026 pin 7431, 1000 a1b, hunter2!", said_at).len(), 3);
-        assert!(needles.found_in("2026 1000 a1b pin 74310 thanks", said_at).is_empty());
+        assert!(needles.found_in("2026 1000 a1b pin 74310 thanks 8080", said_at).is_empty());
         assert!(needles.found_in("7431", Timestamp::UNIX_EPOCH).is_empty());
     }
 }

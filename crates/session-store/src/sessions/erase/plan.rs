@@ -13,6 +13,7 @@ pub(super) struct Plan {
     /// The sessions that lose their given titles.
     pub titles: BTreeSet<SessionId>,
     pub deletions: Vec<Deletion>,
+    pub drafts: Vec<SessionId>,
     /// Every session goes, even one that is newer than the plan, and every token.
     pub is_whole_user: bool,
 }

@@ -9,7 +9,7 @@ use crate::{
     error::{Error, Result},
     sessions::handle::Sessions,
 };
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use session_core::{
     Entry, Message, Role, SessionId, Source,
     erasure::{Erasure, Found, Typed},
@@ -25,12 +25,18 @@ const TYPED_TEXT_BYTES: usize = 16 * 1024;
 const ALL_TYPED_BYTES: usize = 4 * MIB;
 /// Two messages with no id and less text than this may well be alike by chance.
 const SHORTEST_COPY_BYTES: usize = 16;
+/// A draft at work grows more often than this.
+const DRAFT_PAUSE: SignedDuration = SignedDuration::from_mins(1);
 
 pub(super) struct Survey<'a> {
     pub sessions: &'a Sessions,
     pub infos: BTreeMap<SessionId, SessionInfo>,
     pub plan: Plan,
-    pub spares_memories: bool,
+    /// Old chats go for their age, and not for a secret. So memories stay, and so does all that only
+    /// repeats their words.
+    pub is_pruning: bool,
+    /// Whether the replies that repeat a needle are reported as copies.
+    pub names_replies: bool,
     /// All of the plan's deletions, with their descendants.
     pub deleted: HashSet<SessionId>,
     /// For each session that loses something that was said, the index of the first such message.
@@ -65,7 +71,8 @@ impl<'a> Survey<'a> {
             sessions,
             infos,
             plan: Plan::default(),
-            spares_memories: false,
+            is_pruning: false,
+            names_replies: false,
             deleted: HashSet::new(),
             first_erased: HashMap::new(),
             since: Timestamp::MAX,
@@ -159,10 +166,12 @@ impl<'a> Survey<'a> {
     fn gather_from_deleted(&mut self, info: &SessionInfo) -> Result<()> {
         self.add_typed(&info.title);
         let sessions = self.sessions;
+        let mut is_first = true;
         sessions.walk_if_readable(info.session_id, |entry| {
-            // A fork begins with the first message of its original.
-            if entry.index == 0 {
+            // A fork begins as its original does.
+            if is_first && !entry.message.forgotten {
                 self.identities.extend(identity_of(entry));
+                is_first = false;
             }
             if is_typed(&entry.message) {
                 self.gather_words(info.session_id, &entry.message);
@@ -195,13 +204,45 @@ impl<'a> Survey<'a> {
     fn gather_words(&mut self, id: SessionId, message: &Message) {
         let said_at = self.time_of(id, message);
         self.since = self.since.min(said_at);
-        self.needles.add_parts_of(&message.content.to_lowercase(), said_at);
-        for text in message.attachments.iter().filter_map(|file| file.text.as_ref()) {
-            self.needles.add_parts_of(&text.to_lowercase(), said_at);
-        }
         if is_typed(message) {
             self.add_typed(&message.content);
         }
+        if self.is_pruning {
+            return;
+        }
+
+        let content = message.content.to_lowercase();
+        if is_typed(message) {
+            self.needles.add_typed(&content, said_at);
+        } else {
+            self.needles.add_untyped(&content, said_at);
+        }
+        for text in message.attachments.iter().filter_map(|file| file.text.as_ref()) {
+            self.needles.add_untyped(&text.to_lowercase(), said_at);
+        }
+    }
+
+    /// Marks the drafts that repeat what is being erased, and those that were cut off. The others
+    /// are forks and imports at work.
+    pub fn mark_drafts(&mut self) -> Result<()> {
+        let sessions = self.sessions;
+        for draft in sessions.store().drafts(sessions.user())? {
+            let mut must_go = Timestamp::now().duration_since(draft.updated_at) > DRAFT_PAUSE;
+            let damage = sessions.walk_if_readable(draft.id, |entry| {
+                must_go = must_go || self.is_copy(draft.id, entry) || self.repeats(&entry.message);
+            })?;
+            if must_go || damage.is_some() {
+                self.plan.drafts.push(draft.id);
+            }
+        }
+        Ok(())
+    }
+
+    fn repeats(&self, message: &Message) -> bool {
+        [open_texts(message), hidden_texts(message)].concat().iter().any(|text| {
+            self.phrase.as_ref().is_some_and(|phrase| text.contains(phrase))
+                || !self.needles.found_in(text, Timestamp::MAX).is_empty()
+        })
     }
 
     fn time_of(&self, id: SessionId, message: &Message) -> Timestamp {
@@ -234,6 +275,8 @@ impl<'a> Survey<'a> {
         let mut typed = Typed::default();
         typed.phrase.clone_from(&self.phrase);
         typed.texts = self.typed.iter().cloned().collect();
+        let titled = self.plan.titles.iter().filter_map(|id| self.infos.get(id));
+        typed.texts.extend(titled.map(|info| info.title.to_lowercase()));
         typed.sessions = self.deleted.iter().copied().collect();
         typed
     }

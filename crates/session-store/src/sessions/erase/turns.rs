@@ -73,7 +73,15 @@ impl Survey<'_> {
                     self.gather(id, entry);
                 }
             })?;
-            self.follow_turns(id)?;
+            let delegates = self.follow_turns(id)?;
+            self.mark_sessions(&delegates)?;
+        }
+        Ok(())
+    }
+
+    pub fn mark_sessions(&mut self, ids: &[SessionId]) -> Result<()> {
+        for id in ids {
+            self.mark_session(*id, u64::MAX)?;
         }
         Ok(())
     }
@@ -107,7 +115,8 @@ impl Survey<'_> {
         Ok(())
     }
 
-    pub fn follow_turns(&mut self, id: SessionId) -> Result<()> {
+    /// Returns the sessions that the marked calls delegated.
+    pub fn follow_turns(&mut self, id: SessionId) -> Result<Vec<SessionId>> {
         let sessions = self.sessions;
         let retracted = unless_gone(sessions.retracted(id, u64::MAX))?.unwrap_or_default();
         let mut trail = Trail::default();
@@ -125,6 +134,7 @@ impl Survey<'_> {
             }
         })?;
 
+        let mut delegates = Vec::new();
         // A fork's results name the sessions of its original, which are not its children.
         for child in self.children(id) {
             // After a crash, no result names the session.
@@ -133,9 +143,9 @@ impl Survey<'_> {
             if trail.delegates.contains(&child)
                 || task.is_some_and(|task| trail.arguments.contains(&task))
             {
-                self.mark_session(child, u64::MAX)?;
+                delegates.push(child);
             }
         }
-        Ok(())
+        Ok(delegates)
     }
 }
