@@ -9,6 +9,7 @@ mod cli;
 mod embedder;
 mod error;
 mod mcp;
+mod sharing;
 mod transport;
 mod value_limit;
 

@@ -51,7 +51,7 @@ impl Screen {
                     "a memory that you gave has the same words; /memory lists it".into()
                 }
                 id => format!(
-                    "the fork {id} keeps its own copy, with the same words at #{index}; \
+                    "{id} keeps its own copy, in a fork or a reply, with the same words at #{index}; \
                      delete it too, or use /forget TEXT"
                 ),
             });

@@ -7,7 +7,7 @@ use super::{
     tool::{Effect, Output, Tool},
     tools::TOOLS,
 };
-use crate::error::{Error, Failure, Result, off_thread, on_this_thread};
+use crate::{error::{Error, Failure, Result, off_thread, on_this_thread}, sharing::at_low_priority};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -80,11 +80,13 @@ impl Handler {
             return Err(Error::Invalid("the request names no user.".into()).into());
         };
         let claim = from_http::<RoomClaim>(context).cloned();
+        let mut is_heavy = false;
         if let Some(claim) = &claim {
             let bytes = size.in_bytes(&sessions).await;
             if bytes > 0 && !claim.reserve(bytes).await {
                 return Err(Failure::NoRoom);
             }
+            is_heavy = bytes > 0 && claim.follows_heavy_reply();
         }
 
         let place = PlaceInLine::take(context);
@@ -94,7 +96,7 @@ impl Handler {
         off_thread(move || {
             // The work goes on even if its caller hangs up, and so must these.
             let _held = (place, claim);
-            work(&sessions)
+            if is_heavy { at_low_priority(|| work(&sessions)) } else { work(&sessions) }
         })
         .await
     }

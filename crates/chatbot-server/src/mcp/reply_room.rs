@@ -2,7 +2,7 @@
 
 use session_core::limits::MIB;
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::{AtomicBool, Ordering}},
     time::Duration,
 };
 use tokio::{
@@ -12,17 +12,23 @@ use tokio::{
 
 /// A reply that is larger than this takes all of it.
 const ROOM_BYTES: usize = 64 * MIB;
+/// Building a reply of this size takes a processor for long enough that others would notice.
+const HEAVY_BYTES: usize = 2 * MIB;
 const LARGE_BYTES: usize = 128 * 1024;
 /// Longer than a write may stall, so that one reader who has gone away fails no other call.
 const WAIT_TIME: Duration = Duration::from_secs(60);
 
 /// One user's room. Clones share it.
 #[derive(Clone)]
-pub(crate) struct ReplyRoom(Arc<Semaphore>);
+pub(crate) struct ReplyRoom {
+    bytes: Arc<Semaphore>,
+    /// A page's size is not known before it is read, so the one before stands in for it.
+    was_last_heavy: Arc<AtomicBool>,
+}
 
 impl Default for ReplyRoom {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(ROOM_BYTES)))
+        Self { bytes: Arc::new(Semaphore::new(ROOM_BYTES)), was_last_heavy: Arc::default() }
     }
 }
 
@@ -50,7 +56,8 @@ impl RoomClaim {
     /// Waits for room for a reply of up to that many bytes. Says whether it came in time.
     pub(super) async fn reserve(&self, bytes: usize) -> bool {
         self.held().until_waiting = None;
-        let waiting = self.room.0.clone().acquire_many_owned(bytes.min(ROOM_BYTES) as u32);
+        let bytes = if self.follows_heavy_reply() { ROOM_BYTES } else { bytes.min(ROOM_BYTES) };
+        let waiting = self.room.bytes.clone().acquire_many_owned(bytes as u32);
         let Ok(Ok(permit)) = timeout(WAIT_TIME, waiting).await else { return false };
         self.held().bytes = Some(permit);
         true
@@ -59,6 +66,14 @@ impl RoomClaim {
     /// Notes about how many bytes the reply has, now that it is built.
     pub(super) fn note_size(&self, bytes: usize) {
         self.held().is_large = bytes > LARGE_BYTES;
+        if self.holds_room() {
+            self.room.was_last_heavy.store(bytes > HEAVY_BYTES, Ordering::Relaxed);
+        }
+    }
+
+    /// Such replies are built one at a time, and after everyone else's work.
+    pub(super) fn follows_heavy_reply(&self) -> bool {
+        self.room.was_last_heavy.load(Ordering::Relaxed)
     }
 
     /// Whether writing the reply out would hold a thread up.

@@ -39,6 +39,7 @@ pub(crate) fn serve(
     store: SessionStore,
     own_sessions: Sessions,
 ) -> Result<()> {
+    crate::sharing::return_large_blocks_when_freed();
     let address = resolve(address).ok_or_else(|| Error::Invalid(BAD_ADDRESS.into()))?;
     if options.no_auth && !address.ip().is_loopback() {
         return Err(Error::Invalid(NO_AUTH_IN_PUBLIC.into()).into());
