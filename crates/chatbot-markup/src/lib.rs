@@ -1,0 +1,28 @@
+//! A model's Markdown, read so that formatting never changes what it says.
+//!
+//! CommonMark eats the stars of `2*3*4` and the backslashes of a path. So each line is first
+//! [protected](protect_line): punctuation that is not clearly markup is swapped for characters that a
+//! parser takes for letters, and mathematics becomes Unicode where that is exact. The text in the
+//! parser's events is then [restored](restore).
+//!
+//! ```
+//! let html = chatbot_markup::to_html(r"**So** 2*3*4 is $4 \times 6$");
+//! assert_eq!(html, "<p><strong>So</strong> 2*3*4 is 4 × 6</p>\n");
+//! ```
+
+#![warn(missing_docs)]
+
+mod emphasis;
+mod fence;
+mod html;
+mod literal;
+mod math;
+mod protect;
+mod symbols;
+mod tex;
+
+pub use fence::Fence;
+pub use html::{escape_html, to_html};
+pub use literal::restore;
+pub use math::DisplayMath;
+pub use protect::{protect_line, protect_text};

@@ -1,0 +1,75 @@
+//! Where mathematics begins and ends.
+
+use crate::tex::to_unicode;
+
+/// A longer formula is not looked for, so that a line of dollars costs no more than its length.
+const LONGEST_FORMULA_CHARS: usize = 400;
+const DELIMITERS: [(&str, &str); 4] = [("$$", "$$"), (r"\[", r"\]"), (r"\(", r"\)"), ("$", "$")];
+
+/// A formula within a line.
+pub(crate) struct Formula {
+    /// In Unicode or else as it was written, with its delimiters.
+    pub shown: String,
+    pub length: usize,
+}
+
+pub(crate) fn formula_at(line: &[char], start: usize) -> Option<Formula> {
+    let rest: String = line[start..].iter().take(LONGEST_FORMULA_CHARS).collect();
+    let (opening, closing) = DELIMITERS.into_iter().find(|(mark, _)| rest.starts_with(mark))?;
+    let (tex, after) = rest[opening.len()..].split_once(closing)?;
+    let follows_word = start > 0 && line[start - 1].is_ascii_alphanumeric();
+    if follows_word || tex.trim().is_empty() || (opening == "$" && is_money_or_shell(tex, after)) {
+        return None;
+    }
+
+    let written = format!("{opening}{tex}{closing}");
+    let length = written.chars().count();
+    // In a regular expression or a shell, `\(word\)` and `\[word\]` are no formulas.
+    let is_word = tex.len() > 2 && tex.chars().all(char::is_alphabetic);
+    let shown = to_unicode(tex).filter(|_| !is_word).unwrap_or(written);
+    Some(Formula { shown, length })
+}
+
+/// As in "$5 and $10", "$5-$10" and `$HOME/$USER`.
+fn is_money_or_shell(between: &str, after: &str) -> bool {
+    between.starts_with([' ', '{', '$'])
+        || between.ends_with([' ', '/', '-', '+', '=', ',', ':', '.', '(', '"', '*', '_'])
+        || between.contains('`')
+        || after.starts_with(|next: char| next.is_ascii_alphanumeric() || next == '{')
+}
+
+/// Follows the formulas that take several lines, in which nothing is Markdown.
+#[derive(Debug, Default)]
+pub struct DisplayMath {
+    closing: Option<&'static str>,
+}
+
+impl DisplayMath {
+    /// Whether the next line is within a formula.
+    pub fn is_open(&self) -> bool {
+        self.closing.is_some()
+    }
+
+    /// Takes each finished line outside code. Returns its plain text if it is part of such a formula.
+    pub fn take_line(&mut self, line: &str) -> Option<String> {
+        let Some(closing) = self.closing else {
+            self.closing = closing_awaited_after(line.trim());
+            return self.closing.map(|_| line.to_owned());
+        };
+        // TeX allows no blank line in a formula, so one that is never closed ends there.
+        if line.contains(closing) || line.trim().is_empty() {
+            self.closing = None;
+            return Some(line.to_owned());
+        }
+        Some(to_unicode(line).unwrap_or_else(|| line.to_owned()))
+    }
+}
+
+fn closing_awaited_after(line: &str) -> Option<&'static str> {
+    for (opening, closing) in &DELIMITERS[..2] {
+        if let Some(rest) = line.strip_prefix(opening) {
+            return (!rest.contains(closing) && !rest.starts_with('$')).then_some(*closing);
+        }
+    }
+    None
+}
