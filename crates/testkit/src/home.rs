@@ -82,18 +82,23 @@ impl Home {
         ids
     }
 
-    /// Every file under the home whose bytes hold `text`.
-    pub fn files_holding(&self, text: &str) -> Vec<PathBuf> {
+    /// Every file under the home.
+    pub fn files(&self) -> Vec<PathBuf> {
         let mut found = Vec::new();
         let mut unvisited = entries(self.0.path());
         while let Some(path) = unvisited.pop() {
             if path.is_dir() {
                 unvisited.extend(entries(&path));
-            } else if path.is_file() && holds(&path, text) {
+            } else if path.is_file() {
                 found.push(path);
             }
         }
         found
+    }
+
+    /// Those whose bytes hold `text`.
+    pub fn files_holding(&self, text: &str) -> Vec<PathBuf> {
+        self.files().into_iter().filter(|path| holds(path, text)).collect()
     }
 }
 

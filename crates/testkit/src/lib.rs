@@ -9,6 +9,7 @@ mod home;
 pub mod http;
 pub mod interop;
 pub mod mcp;
+pub mod pdf;
 pub mod postgres;
 mod process;
 pub mod provider;

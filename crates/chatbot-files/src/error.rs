@@ -1,0 +1,12 @@
+//! Why something cannot be attached.
+
+/// A file or a folder that cannot be attached.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot attach {name}: {cause}")]
+#[non_exhaustive]
+pub struct Error {
+    /// Its path, as it was given.
+    pub name: String,
+    /// What is wrong with it, and what to do.
+    pub cause: String,
+}

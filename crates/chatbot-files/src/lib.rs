@@ -1,0 +1,23 @@
+//! Documents, spreadsheets, photos and folders as attachments to a chat.
+//!
+//! Libraries parse the formats. A damaged file can make one panic, loop or ask for all memory, so a
+//! [`Reader`] has them do it in a helper process, with limits.
+
+#![warn(missing_docs)]
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+mod error;
+mod folder;
+mod helper;
+mod kind;
+mod markup;
+mod pdf;
+mod photo;
+mod reader;
+mod sheets;
+mod text;
+
+pub use error::Error;
+pub use helper::run_helper;
+pub use reader::{Attached, Reader, attach_unparsed};
+pub use text::decode_text;

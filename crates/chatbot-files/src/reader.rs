@@ -1,0 +1,89 @@
+//! From a path to its attachments.
+
+use crate::{
+    error::Error,
+    folder,
+    helper::{Content, read_in_helper},
+    kind::{Kind, image_type},
+    text::{TEXT_BYTES, plain_text},
+};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use chatbot_env::files::read_bounded;
+use session_core::{Attachment, limits::MIB};
+use std::{fs::File, path::Path};
+
+const FILE_BYTES: usize = 100 * MIB;
+
+/// Reads files and folders.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    helper_flag: String,
+}
+
+/// What a file or a folder gives.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Attached {
+    /// One for each file.
+    pub attachments: Vec<Attachment>,
+    /// What was left out and why, in lines for the user.
+    pub warnings: Vec<String>,
+}
+
+impl Reader {
+    /// For a program that calls [`run_helper`](crate::run_helper) when its first argument is `flag`.
+    pub fn with_this_program(flag: &str) -> Self {
+        Self { helper_flag: flag.to_owned() }
+    }
+
+    /// Reads a file, or all in a folder that its `.gitignore` does not name. It may block for a minute.
+    pub fn attach(&self, path: &Path) -> Result<Attached, Error> {
+        let attached = if path.is_dir() {
+            folder::attach(self, path)
+        } else {
+            let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
+            read_file(path).and_then(|bytes| self.attach_bytes(&name, &bytes))
+        };
+        attached.map_err(|cause| Error { name: path.display().to_string(), cause })
+    }
+
+    pub(crate) fn attach_bytes(&self, name: &str, bytes: &[u8]) -> Result<Attached, String> {
+        let content = match Kind::of(name, bytes) {
+            Kind::Text => Content::from(plain_text(bytes)?),
+            kind => read_in_helper(&self.helper_flag, kind, bytes)?,
+        };
+        Ok(Attached {
+            attachments: vec![Attachment { name: name.to_owned(), ..content.attachment }],
+            warnings: Vec::from_iter(content.warning.map(|warning| format!("{name}: {warning}"))),
+        })
+    }
+}
+
+pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, String> {
+    let file = File::open(path).map_err(|error| error.to_string())?;
+    if file.metadata().is_ok_and(|stat| stat.len() > FILE_BYTES as u64) {
+        return Err(format!("it is larger than the limit of {FILE_BYTES} bytes; split it"));
+    }
+    read_bounded(file, FILE_BYTES).map_err(|error| error.to_string())
+}
+
+/// Text, or an image just as it is, such as a tool gives. No format is parsed, so it needs no helper.
+pub fn attach_unparsed(name: &str, bytes: &[u8]) -> Result<Attachment, Error> {
+    let attachment = match (image_type(bytes), Kind::of("", bytes)) {
+        (Some(media_type), _) if bytes.len() <= TEXT_BYTES => Ok(image(media_type, bytes)),
+        (_, Kind::Text | Kind::Image) => {
+            plain_text(bytes).map(|text| Attachment::from_text("", text))
+        }
+        _ => Err("it is a document; save it as a file, and attach that".to_owned()),
+    };
+    match attachment {
+        Ok(attachment) => Ok(Attachment { name: name.to_owned(), ..attachment }),
+        Err(cause) => Err(Error { name: name.to_owned(), cause }),
+    }
+}
+
+/// It has no name yet.
+pub(crate) fn image(media_type: &str, bytes: &[u8]) -> Attachment {
+    let data = Some(BASE64_STANDARD.encode(bytes));
+    Attachment { media_type: media_type.to_owned(), data, ..Attachment::default() }
+}
