@@ -39,6 +39,8 @@ async def write_session(tools: Tools) -> str:
 
     await tools.call("rename_session", sessionId=session, title="Otters")
     await tools.call("set_session_agent", sessionId=session, agent="guide")
+    filing = await tools.call("file_session", sessionId=session, tag="Zoo")
+    assert filing["tags"] == ["zoo"]
     return session
 
 

@@ -19,13 +19,16 @@
 pub mod arguments;
 pub mod erasure;
 mod error_code;
+pub mod filing;
 mod id;
 mod lenient;
 pub mod limits;
+pub mod located;
 pub mod memory;
 mod message;
 pub mod recall;
 mod reply;
+mod restoring;
 pub mod rpc;
 pub mod text;
 pub mod view;

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::error_code::{ErrorCode, UNAVAILABLE, not_found};
 
+/// The name of a store that is only in its server's memory.
+pub const UNSAVED_STORE: &str = "sqlite::unsaved:";
+
 /// What is known of a session apart from its messages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

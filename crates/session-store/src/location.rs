@@ -5,11 +5,13 @@ use crate::{
     db::{
         per_user,
         postgres::{ConnectionOptions, Pool},
+        sqlite,
     },
     error::{At, Error, Result},
     index::{FtsIndexes, PostgresIndexes},
     store::{JsonStore, Postgres, SqlStore, Sqlite, json_cache_folder},
 };
+use session_core::wire::UNSAVED_STORE;
 use std::{
     fmt,
     path::{Path, PathBuf},
@@ -27,6 +29,7 @@ enum Kind {
     Folder(PathBuf),
     Sqlite(PathBuf),
     Postgres(ConnectionOptions),
+    Memory,
 }
 
 impl Location {
@@ -45,6 +48,9 @@ impl Location {
         let is_postgres = matches!(scheme.as_str(), "postgres" | "postgresql");
         let is_sqlite = scheme == "sqlite";
 
+        if text == UNSAVED_STORE {
+            return Ok(Self(Kind::Memory));
+        }
         if is_postgres && is_url {
             return Ok(Self(Kind::Postgres(ConnectionOptions::parse(text, variable)?)));
         }
@@ -75,6 +81,7 @@ impl Location {
             Kind::Folder(root) => open_folder(root),
             Kind::Sqlite(path) => open_sqlite(path),
             Kind::Postgres(options) => open_postgres(options),
+            Kind::Memory => open_in_memory(),
         }
     }
 }
@@ -87,6 +94,7 @@ impl fmt::Display for Location {
             Kind::Folder(path) => write!(f, "{}", path.display()),
             Kind::Sqlite(path) => write!(f, "sqlite:{}", path.display()),
             Kind::Postgres(options) => f.write_str(&options.public_url()),
+            Kind::Memory => f.write_str(UNSAVED_STORE),
         }
     }
 }
@@ -115,6 +123,11 @@ fn open_sqlite(path: &Path) -> Result<Backend> {
     let folder = path.with_added_extension("index");
     let indexes = FtsIndexes::new(move |user| folder.join(per_user::file_name(user) + ".db"));
     Ok(Backend::new(store, indexes))
+}
+
+fn open_in_memory() -> Result<Backend> {
+    let store = SqlStore::new(Sqlite::open(&sqlite::new_in_memory())?);
+    Ok(Backend::new(store, FtsIndexes::new(|_| sqlite::new_in_memory())))
 }
 
 /// The index is in the database too, so that all replicas share it.

@@ -42,6 +42,8 @@ pub(crate) struct Account {
     usage: Mutex<Option<(Amount, Instant)>>,
     /// Held during a fork, so that one user's forks take one processor and meet the quota in turn.
     pub forking: Mutex<()>,
+    /// Held while a session's tags are read and written back.
+    pub filing: Mutex<()>,
 }
 
 pub(crate) struct Accounts {

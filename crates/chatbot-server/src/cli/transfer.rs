@@ -4,10 +4,12 @@ use super::output::{print_line, progress_bar, show_progress};
 use crate::error::Error;
 use anyhow::Result;
 use jiff::Timestamp;
-use session_core::{Message, SessionId, limits::MIB, wire::Page};
+use session_core::{
+    Message, SessionId, arguments::FileSession, filing::Filing, limits::MIB, wire::Page,
+};
 use session_store::{NewSession, Sessions};
 use session_transfer::{Archive, ArchiveError, Format, Header};
-use std::path::Path;
+use std::{collections::HashMap, path::Path};
 
 const EXPORT_PAGE_BYTES: usize = 4 * MIB;
 
@@ -15,7 +17,7 @@ const EXPORT_PAGE_BYTES: usize = 4 * MIB;
 pub(super) struct ExportOptions {
     /// The session's id [default: all sessions]
     id: Option<String>,
-    /// json, which imports back equal, or markdown
+    /// json, which imports back equal, markdown or html
     #[arg(long, default_value = "json")]
     format: Format,
 }
@@ -41,6 +43,17 @@ impl Archive for StoreArchive<'_> {
 
     fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {
         Ok(self.0.restore(header.id, messages, header.updated_at)?)
+    }
+
+    fn file(&self, id: SessionId, filing: &Filing) -> Result<(), ArchiveError> {
+        for change in FileSession::all_of(id, filing) {
+            self.0.file(&change)?;
+        }
+        Ok(())
+    }
+
+    fn filings(&self) -> Result<HashMap<SessionId, Filing>, ArchiveError> {
+        Ok(self.0.filed(None)?.into_iter().map(|one| (one.info.session_id, one.filing)).collect())
     }
 
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {

@@ -7,7 +7,10 @@ use super::{
     tool::{Effect, Output, Tool},
     tools::TOOLS,
 };
-use crate::{error::{Error, Failure, Result, off_thread, on_this_thread}, sharing::at_low_priority};
+use crate::{
+    error::{Error, Failure, Result, off_thread, on_this_thread},
+    sharing::at_low_priority,
+};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{

@@ -2,7 +2,10 @@
 
 use session_core::limits::MIB;
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::{AtomicBool, Ordering}},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 use tokio::{
@@ -106,13 +109,13 @@ mod tests {
         let room = ReplyRoom::default();
         let claim = RoomClaim::new(room.clone(), None);
         assert!(claim.reserve(usize::MAX).await);
-        assert_eq!(room.0.available_permits(), 0);
+        assert_eq!(room.bytes.available_permits(), 0);
 
         claim.shrink_to(10);
         let in_reply = claim.clone();
         drop(claim);
-        assert_eq!(room.0.available_permits(), ROOM_BYTES - 10);
+        assert_eq!(room.bytes.available_permits(), ROOM_BYTES - 10);
         drop(in_reply);
-        assert_eq!(room.0.available_permits(), ROOM_BYTES);
+        assert_eq!(room.bytes.available_permits(), ROOM_BYTES);
     }
 }

@@ -70,7 +70,15 @@ fn session_info() -> Value {
         ("agent?", string()),
         ("parent?", string()),
         ("damage?", string()),
+        ("tags?", list(string())),
+        ("forkedFrom?", string()),
+        ("forkedAt?", integer()),
+        ("lastAuthor?", string()),
     ])
+}
+
+pub(super) fn filing() -> Value {
+    object([("tags?", list(string())), ("forkedFrom?", string()), ("forkedAt?", integer())])
 }
 
 pub(super) fn session() -> Value {

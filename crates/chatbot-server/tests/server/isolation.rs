@@ -44,7 +44,7 @@ fn another_users_session_looks_like_none_in_every_tool() {
             assert_reveals_nothing(&mut stranger, tool, &id, Ids::OnlyRequired);
         }
 
-        assert_contains(&answer_to(&mut stranger, "forget_memory", memory), "not found");
+        assert_contains(&answer_to(&mut stranger, "forget_memory", memory), "there is no memory");
         assert_eq!(site.output(&["export", "--user", "owner"]), before);
     }
 }
@@ -82,7 +82,8 @@ fn answer_to(client: &mut Client, tool: &str, arguments: Value) -> String {
     let answer = client.try_call(tool, arguments).unwrap();
     // A call that is refused for its arguments never reaches the store, and so shows nothing.
     if let Err(error) = &answer {
-        assert!(error.ends_with("not found."), "{tool}: {error}");
+        let is_unknown = error.ends_with("not found.") || error.contains("there is no memory");
+        assert!(is_unknown, "{tool}: {error}");
     }
     format!("{answer:?}")
 }

@@ -101,6 +101,9 @@ pub struct SearchMessages {
     /// Search only this session.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session_id: Option<SessionId>,
+    /// Search only the sessions with this tag.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
     /// Only messages from this date or time on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<String>,
@@ -125,6 +128,7 @@ impl SearchMessages {
         Self {
             query: query.into(),
             session_id: None,
+            tag: None,
             since: None,
             until: None,
             limit: None,

@@ -29,7 +29,7 @@ pub use erasure::{ForgetText, PreviewErasure};
 pub use memory::{EmbedMessages, ForgetMemory, ListMemories, Recall, RecallDetails, Remember};
 pub use messages::{AppendMessages, ForgetMessage, ReadContext, ReadMessages, SearchMessages};
 pub use sessions::{
-    BrowseSessions, DeleteSession, ForkSession, ImportSession, RenameSession, SetSessionAgent,
-    StartDraft,
+    BrowseSessions, DeleteSession, FileSession, ForkSession, ImportSession, RenameSession,
+    SetSessionAgent, StartDraft,
 };
 pub use tool::ToolArguments;

@@ -1,7 +1,7 @@
 //! The tools that list, label, copy and delete sessions.
 
 use super::tool::ToolArguments;
-use crate::id::SessionId;
+use crate::{filing::Filing, id::SessionId};
 use serde::{Deserialize, Serialize};
 
 /// Lists sessions, last used first. The answer is a [`SessionList`](crate::wire::SessionList).
@@ -18,6 +18,12 @@ pub struct BrowseSessions {
     /// Also list the sessions in which delegated agents worked.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub delegated: bool,
+    /// Only the sessions with this tag.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
+    /// Only the chat in which the caller's token last wrote, if there is one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub last_own: bool,
 }
 
 impl BrowseSessions {
@@ -51,6 +57,50 @@ impl RenameSession {
 
 impl ToolArguments for RenameSession {
     const TOOL: &'static str = "rename_session";
+}
+
+/// Changes a session's tags or origin. The answer is its [`Filing`](crate::filing::Filing).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct FileSession {
+    /// The session.
+    pub session_id: SessionId,
+    /// A tag to add.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
+    /// A tag to remove.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub untag: Option<String>,
+    /// For an import: the session that it was forked from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forked_from: Option<SessionId>,
+    /// How many of that one's messages it began with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forked_at: Option<u64>,
+}
+
+impl FileSession {
+    /// The arguments, with no change set.
+    pub fn new(session_id: SessionId) -> Self {
+        Self { session_id, tag: None, untag: None, forked_from: None, forked_at: None }
+    }
+
+    /// The calls that give a session all of `filing`.
+    pub fn all_of(session_id: SessionId, filing: &Filing) -> Vec<Self> {
+        let origin = Self {
+            forked_from: filing.forked_from,
+            forked_at: filing.forked_at,
+            ..Self::new(session_id)
+        };
+        let tags =
+            filing.tags.iter().map(|tag| Self { tag: Some(tag.clone()), ..Self::new(session_id) });
+        tags.chain(filing.forked_from.map(|_| origin)).collect()
+    }
+}
+
+impl ToolArguments for FileSession {
+    const TOOL: &'static str = "file_session";
 }
 
 /// Records which agent carries a session on.

@@ -24,8 +24,10 @@ const STORE_TABLES: &str = "
         hash TEXT NOT NULL UNIQUE, created_at BIGINT NOT NULL);
     CREATE TABLE chatbot_settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);";
 
-/// The second schema adds the store's own records: erasures under way, and the audit record.
-const LEDGER_TABLE: &str = "
+/// The second schema adds the store's own records: erasures under way, and the audit record. It
+/// also adds each session's tags and origin, as JSON.
+const SECOND_SCHEMA: &str = "
+    ALTER TABLE chatbot_sessions ADD COLUMN filing TEXT;
     CREATE TABLE chatbot_ledger (
         book TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (book, name));";
 
@@ -63,14 +65,14 @@ pub(crate) fn sqlite_migrations() -> [String; 2] {
     // A number is never used twice, so a slow reader cannot come upon another user's session.
     [
         STORE_TABLES.replace("SERIAL_KEY", "INTEGER PRIMARY KEY AUTOINCREMENT"),
-        LEDGER_TABLE.to_owned(),
+        SECOND_SCHEMA.to_owned(),
     ]
 }
 
 pub(crate) fn postgres_migrations() -> [String; 2] {
     let serial_key = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
     let first = STORE_TABLES.replace("SERIAL_KEY", serial_key) + POSTGRES_INDEX_TABLES;
-    [first, LEDGER_TABLE.to_owned() + POSTGRES_PASSAGE_TABLES]
+    [first, SECOND_SCHEMA.to_owned() + POSTGRES_PASSAGE_TABLES]
 }
 
 /// The steps that a database at the version `found` has yet to take.

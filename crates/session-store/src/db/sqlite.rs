@@ -4,7 +4,7 @@ use crate::error::{At, Result};
 use chatbot_env::files;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -12,20 +12,29 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 const BUSY_PAUSE: Duration = Duration::from_millis(5);
 const LOG_TIMEOUT: Duration = Duration::from_millis(1);
 const CACHED_STATEMENTS: usize = 32;
+const IN_MEMORY: &str = "?vfs=memdb";
+
+/// A name for [`connect`]. Its connections share a database in memory, which ends with the last.
+pub(crate) fn new_in_memory() -> PathBuf {
+    format!("file:/{}{IN_MEMORY}", uuid::Uuid::new_v4()).into()
+}
 
 /// Opens a private database in WAL mode, making it if need be. Deleted rows are overwritten.
 pub(crate) fn connect(path: &Path, page_size: u32) -> Result<Connection> {
+    let is_in_memory = path.starts_with("file:") && path.to_string_lossy().ends_with(IN_MEMORY);
     // Closing a file drops the whole process's locks on it, so never open one that is there.
-    if !path.exists()
+    if !is_in_memory
+        && !path.exists()
         && let Some(folder) = path.parent()
     {
         files::create_dir(folder).at(folder)?;
         let _ = files::options().create_new(true).open(path);
     }
 
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
+    let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE
         | OpenFlags::SQLITE_OPEN_CREATE
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    flags.set(OpenFlags::SQLITE_OPEN_URI, is_in_memory);
     let connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);

@@ -142,6 +142,9 @@ fn copy_session(
         to.store().label(to.user(), id, Label::Title(title))?;
         to.store().label(to.user(), id, Label::Agent(agent))?;
     }
+    if there.filing != head.filing {
+        to.store().label(to.user(), id, Label::Filing(head.filing.clone()))?;
+    }
     if id == SessionId::MEMORIES {
         merge_memories(from, to, advance)?;
     } else {
@@ -198,6 +201,7 @@ fn session_like(head: &Head) -> NewSession {
         title: head.given_title().map(str::to_owned),
         agent: head.info.agent.clone(),
         parent: head.info.parent,
+        filing: head.filing.clone(),
         created_at: Some(head.info.created_at),
         updated_at: Some(head.info.updated_at),
     }

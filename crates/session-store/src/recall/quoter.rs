@@ -11,7 +11,9 @@ use crate::{
     store::Span,
 };
 use jiff::{Timestamp, tz::TimeZone};
-use session_core::{Message, Role, SessionId, recall::Quotation, view};
+use session_core::{
+    Attachment, Message, Role, SessionId, located::place_in, recall::Quotation, view,
+};
 use std::{
     collections::{HashMap, hash_map::Entry},
     ops::Range,
@@ -93,7 +95,7 @@ impl<'a> Quoter<'a> {
         quotation.time = document.time;
         quotation.date = date;
         quotation.offset = (bytes.len() < full_text.len()).then_some(bytes.start);
-        quotation.file = file.map(|file| file.name.clone());
+        quotation.file = file.map(|file| name_with_place(message, file, bytes.start));
         quotation.outside = file.is_some()
             || message.outside
             || *follows_outside_text
@@ -104,6 +106,22 @@ impl<'a> Quoter<'a> {
     pub fn date_of(&self, millisecond: i64) -> String {
         let time = Timestamp::from_millisecond(millisecond).unwrap_or_default();
         self.zone.to_datetime(time).date().to_string()
+    }
+}
+
+/// Such as "manual.pdf, page 250". `offset` is into the message's full text.
+fn name_with_place(message: &Message, file: &Attachment, offset: usize) -> String {
+    let mut start = message.content.len();
+    for other in &message.attachments {
+        start += other.name.len() + 2 * "\n".len();
+        if std::ptr::eq(other, file) {
+            break;
+        }
+        start += other.text.as_ref().map_or(0, String::len);
+    }
+    match place_in(file.text.as_deref().unwrap_or_default(), offset.saturating_sub(start)) {
+        Some(place) => format!("{}, {place}", file.name),
+        None => file.name.clone(),
     }
 }
 

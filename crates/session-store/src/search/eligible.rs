@@ -42,6 +42,20 @@ impl<'a> Eligible<'a> {
         }
     }
 
+    /// Leaves out all other sessions.
+    pub fn keep_only(&mut self, ids: &[SessionId]) {
+        let kept = ids.iter().filter_map(|id| self.covered.with_id(*id));
+        let mut kept: Vec<_> = kept.map(|session| Key::all_of(session.number)).collect();
+        kept.sort_by_key(|keys| *keys.start());
+
+        let mut next = *Key::ALL.start();
+        for keys in kept {
+            self.excluded.push(next..=keys.start() - 1);
+            next = keys.end() + 1;
+        }
+        self.excluded.push(next..=*Key::ALL.end());
+    }
+
     /// Leaves out the other branches of a session: its forks, its original, and their forks.
     pub fn leave_out_branches_of(&mut self, session: &IndexedSession) {
         for other in self.covered.all() {

@@ -40,6 +40,8 @@ const NO_QUERY: &str = "\"query\" is missing. Give some words, or \"since\" or \
 pub struct SearchFilter {
     /// Only those of this session.
     pub session: Option<SessionId>,
+    /// Only those of these sessions.
+    pub among: Option<Vec<SessionId>>,
     /// Only those from this time on.
     pub since: Option<Timestamp>,
     /// Only those up to and including this time.
@@ -122,6 +124,9 @@ fn eligible_under<'a>(filter: &SearchFilter, covered: &'a Covered) -> Eligible<'
         None => Eligible::in_chats(covered),
     };
     eligible.scope.times = filter.times();
+    if let Some(ids) = &filter.among {
+        eligible.keep_only(ids);
+    }
 
     if let Some(in_view) = filter.in_view
         && let Some(session) = covered.with_id(in_view.session)
@@ -134,9 +139,17 @@ fn eligible_under<'a>(filter: &SearchFilter, covered: &'a Covered) -> Eligible<'
 
 /// With no words to rank by, the newest messages come first.
 fn newest(corpus: &Corpus, eligible: &Eligible, limit: usize) -> Result<Vec<Ranked>> {
-    let postings = corpus.index.newest(&eligible.scope, limit.saturating_mul(FETCHED_PER_HIT))?;
-    let mut keys: Vec<Key> = postings.iter().map(|posting| posting.key).collect();
-    keys.retain(|key| eligible.admits(*key));
+    let wanted = limit.saturating_mul(FETCHED_PER_HIT);
+    let mut fetched = wanted;
+    let keys = loop {
+        let postings = corpus.index.newest(&eligible.scope, fetched)?;
+        let mut keys: Vec<Key> = postings.iter().map(|posting| posting.key).collect();
+        keys.retain(|key| eligible.admits(*key));
+        if keys.len() >= wanted || postings.len() < fetched {
+            break keys;
+        }
+        fetched = fetched.saturating_mul(FETCHED_PER_HIT);
+    };
     let mut documents = corpus.index.documents(&keys)?;
     documents.sort_unstable_by_key(|(key, document)| (document.time, *key));
 

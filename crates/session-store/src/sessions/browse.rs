@@ -11,6 +11,7 @@ use crate::{
 use jiff::Timestamp;
 use session_core::{
     SessionId,
+    filing::{FiledList, FiledSession, Filing, tag_named},
     wire::{SessionInfo, SessionList},
 };
 use std::{cmp::Reverse, collections::VecDeque, fmt};
@@ -54,7 +55,7 @@ impl Sessions {
         let mut all = self.browse(usize::MAX, None, Listing::WithDelegated)?.sessions;
         let memories =
             ListedSession { id: SessionId::MEMORIES, updated_at: Timestamp::now(), version: 0 };
-        all.extend(self.describe(&memories)?);
+        all.extend(self.describe(&memories)?.map(|session| session.info));
         Ok(all)
     }
 
@@ -66,6 +67,21 @@ impl Sessions {
         cursor: Option<&str>,
         listing: Listing,
     ) -> Result<SessionList> {
+        let page = self.browse_filed(limit, cursor, listing, None)?;
+        let sessions = page.sessions.into_iter().map(|session| session.info).collect();
+        Ok(SessionList { sessions, next_cursor: page.next_cursor })
+    }
+
+    /// As [`browse`](Self::browse), with each session's tags and origin. With a tag, it lists only
+    /// the sessions that have it.
+    pub fn browse_filed(
+        &self,
+        limit: usize,
+        cursor: Option<&str>,
+        listing: Listing,
+        tag: Option<&str>,
+    ) -> Result<FiledList> {
+        let tag = tag.map(tag_named);
         // A cursor names the last session of its page, so a page cannot be empty.
         let limit = limit.max(1);
         let mut rest = match cursor {
@@ -73,28 +89,30 @@ impl Sessions {
             None => self.last_used_first()?.into(),
         };
 
-        let mut sessions = Vec::new();
+        let mut page = FiledList::default();
         let mut last_shown: Option<Recency> = None;
         while let Some(listed) = rest.pop_front() {
-            let Some(info) = self.describe(&listed)? else {
+            let Some(session) = self.describe(&listed)? else {
                 continue;
             };
-            if listing == Listing::TopLevel && info.parent.is_some() {
+            let lacks_tag = tag.as_ref().is_some_and(|tag| !session.filing.tags.contains(tag));
+            if lacks_tag || (listing == Listing::TopLevel && session.info.parent.is_some()) {
                 continue;
             }
 
             if let Some(last_shown) = last_shown
-                && sessions.len() == limit
+                && page.sessions.len() == limit
             {
                 let cursor = last_shown.to_string();
                 rest.push_front(listed);
                 self.shared.bookmarks.leave(self.page_request(&cursor, listing), rest);
-                return Ok(SessionList { sessions, next_cursor: Some(cursor) });
+                page.next_cursor = Some(cursor);
+                break;
             }
-            sessions.push(info);
+            page.sessions.push(session);
             last_shown = Some(Recency::of(&listed));
         }
-        Ok(SessionList { sessions, next_cursor: None })
+        Ok(page)
     }
 
     fn last_used_first(&self) -> Result<Vec<ListedSession>> {
@@ -122,11 +140,13 @@ impl Sessions {
     }
 
     /// `None` if the session has been deleted meanwhile.
-    fn describe(&self, listed: &ListedSession) -> Result<Option<SessionInfo>> {
-        match self.info(listed.id) {
-            Ok(info) => Ok(Some(info)),
+    fn describe(&self, listed: &ListedSession) -> Result<Option<FiledSession>> {
+        match self.head(listed.id) {
+            Ok(head) => Ok(Some(FiledSession::new(head.info, head.filing))),
             Err(Error::NotFound(_)) => Ok(None),
-            Err(error) if error.concerns_one_file() => Ok(Some(describe_damaged(listed, &error))),
+            Err(error) if error.concerns_one_file() => {
+                Ok(Some(FiledSession::new(describe_damaged(listed, &error), Filing::default())))
+            }
             Err(error) => Err(error),
         }
     }

@@ -11,9 +11,8 @@ use crate::{
     store::NewSession,
 };
 use jiff::{SignedDuration, Timestamp};
-use session_core::{SessionId, limits::TITLE_CHARS, text};
+use session_core::SessionId;
 
-const FORK_SUFFIX: &str = " (fork)";
 /// Small, because on SQLite everyone waits while a page is written.
 const FORK_PAGE_BYTES: usize = 128 * 1024;
 /// A draft that has not grown for this long was cut off.
@@ -61,8 +60,11 @@ impl Sessions {
             self.shared.accounts.check_room(self.store(), &self.user, whole)?;
         }
 
-        let title = head.given_title().map(title_of_fork);
-        let fork = NewSession { title, agent: head.info.agent, ..NewSession::new() };
+        let title = self.title_for_fork_of(&head)?;
+        let mut filing = head.filing;
+        filing.forked_from = Some(id);
+        filing.forked_at = Some(count);
+        let fork = NewSession { title, agent: head.info.agent, filing, ..NewSession::new() };
         let fork_id = fork.id;
         self.create_whole(fork, |draft| {
             self.walk_in_pages(id, count, FORK_PAGE_BYTES, |entries| {
@@ -108,8 +110,4 @@ impl Sessions {
         let _ = self.remove_whole(draft);
         self.shared.accounts.forget_usage(&self.user);
     }
-}
-
-fn title_of_fork(title: &str) -> String {
-    text::one_line(title, TITLE_CHARS - FORK_SUFFIX.len()) + FORK_SUFFIX
 }

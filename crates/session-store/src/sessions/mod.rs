@@ -7,6 +7,7 @@ mod browse;
 mod context;
 mod drafts;
 mod erase;
+mod filing;
 mod handle;
 mod memories;
 mod read;

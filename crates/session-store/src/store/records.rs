@@ -1,7 +1,7 @@
 //! What a store is told, and what it tells, about a session apart from its messages.
 
 use jiff::Timestamp;
-use session_core::{SessionId, wire::SessionInfo};
+use session_core::{SessionId, filing::Filing, wire::SessionInfo};
 use std::path::PathBuf;
 
 /// A session that is yet to be made. Start from [`new`](Self::new), and set the fields that you
@@ -17,6 +17,8 @@ pub struct NewSession {
     pub agent: Option<String>,
     /// The session that delegated this one, and with which it is deleted.
     pub parent: Option<SessionId>,
+    /// Its tags, and where it was forked.
+    pub filing: Filing,
     /// When it began, if that was elsewhere and not now.
     pub created_at: Option<Timestamp>,
     /// When it was last used, if that was not when it began.
@@ -31,6 +33,7 @@ impl NewSession {
             title: None,
             agent: None,
             parent: None,
+            filing: Filing::default(),
             created_at: None,
             updated_at: None,
         }
@@ -53,6 +56,7 @@ pub(crate) struct ListedSession {
 
 pub(crate) struct Head {
     pub info: SessionInfo,
+    pub filing: Filing,
     /// Whether someone gave the title, which otherwise follows the first message.
     pub is_titled: bool,
     /// Changes whenever the transcript does.
@@ -71,6 +75,7 @@ impl Head {
 pub(crate) enum Label {
     Title(Option<String>),
     Agent(Option<String>),
+    Filing(Filing),
 }
 
 /// A kind of record that a store keeps of itself. None holds a message's text.

@@ -190,7 +190,8 @@ fn a_fork_of_a_long_session_with_a_long_title_has_all_that_was_asked_for() {
 
         let fork = fixture.sessions.fork(id, Some(1_001)).unwrap();
         assert_eq!(fixture.contents(fork)[1_000..], ["last copied"]);
-        assert_eq!(fixture.title(fork).chars().count(), TITLE_CHARS);
+        assert!(fixture.title(fork).ends_with("x… (fork)"));
+        assert!(fixture.title(fork).chars().count() <= TITLE_CHARS);
     });
 }
 

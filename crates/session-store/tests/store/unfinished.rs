@@ -64,7 +64,7 @@ fn one_that_a_crash_cut_off_is_reported_and_then_finished() {
         "detail": "",
     });
     let plan = json!({
-        "changes": {id.to_string(): {"0": "erase"}}, "titles": [], "isWholeUser": false,
+        "changes": {id.to_string(): {"0": "erase"}}, "titles": [], "drafts": [], "isWholeUser": false,
         "deletions": [{"id": deleted, "atMost": u64::MAX, "descendants": []}],
     });
     fs::create_dir(fixture.path(".chatbot/erasures")).unwrap();

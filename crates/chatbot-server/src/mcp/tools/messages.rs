@@ -134,6 +134,7 @@ pub(super) const SEARCH_MESSAGES: Tool = Tool {
              Leave it out to get the newest messages between since and until.",
         ),
         optional("sessionId", Shape::Session, "Search only this session. Default: all."),
+        optional("tag", Shape::Text, "Search only the sessions with this tag."),
         optional(
             "since",
             Shape::Text,
@@ -161,6 +162,10 @@ pub(super) const SEARCH_MESSAGES: Tool = Tool {
 fn search_messages(sessions: &Sessions, call: SearchMessages) -> Result<Output> {
     let mut filter = SearchFilter::default();
     filter.session = call.session_id;
+    if call.tag.is_some() {
+        let tagged = sessions.filed(call.tag.as_deref())?;
+        filter.among = Some(tagged.iter().map(|session| session.info.session_id).collect());
+    }
     filter.now = now(call.now.as_deref())?;
     let zone = filter.now.as_ref().map_or(TimeZone::UTC, |now| now.time_zone().clone());
     filter.since = time_in(&zone, "since", call.since.as_deref(), Time::MIN)?;

@@ -13,9 +13,10 @@ use jiff::{Timestamp, civil::Time};
 use serde_json::json;
 use session_core::{
     arguments::{
-        BrowseSessions, ForkSession, ImportSession, RenameSession, SetSessionAgent, StartDraft,
-        ToolArguments,
+        BrowseSessions, FileSession, ForkSession, ImportSession, RenameSession, SetSessionAgent,
+        StartDraft, ToolArguments,
     },
+    filing::FiledList,
     wire::{Appended, SessionRef},
 };
 use session_store::{Listing, NewSession, Sessions};
@@ -39,6 +40,8 @@ pub(super) const BROWSE_SESSIONS: Tool = Tool {
             Shape::Flag,
             "Also list the sessions in which delegated agents worked.",
         ),
+        optional("tag", Shape::Text, "Only the sessions with this tag."),
+        optional("lastOwn", Shape::Flag, "Only the chat in which this token last wrote, if any."),
     ],
     effect: Effect::Reads,
     output_schema: Some(schemas::sessions),
@@ -48,8 +51,39 @@ pub(super) const BROWSE_SESSIONS: Tool = Tool {
 fn browse_sessions(sessions: &Sessions, call: BrowseSessions) -> Result<Output> {
     let limit = size(call.limit, DEFAULT_PAGE_SESSIONS, MOST_PAGE_SESSIONS);
     let listing = if call.delegated { Listing::WithDelegated } else { Listing::TopLevel };
-    Output::structured(sessions.browse(limit, call.cursor.as_deref(), listing)?)
+    let mut page = FiledList::default();
+    if call.last_own {
+        page.sessions.extend(sessions.last_own_chat()?);
+    } else {
+        page =
+            sessions.browse_filed(limit, call.cursor.as_deref(), listing, call.tag.as_deref())?;
+    }
+    sessions.add_last_authors(&mut page.sessions)?;
+    Output::structured(page)
 }
+
+pub(super) const FILE_SESSION: Tool = Tool {
+    name: FileSession::TOOL,
+    description: "Add a tag to a session, or remove one. Returns its tags.",
+    params: &[
+        SESSION,
+        optional("tag", Shape::Text, "A tag to add."),
+        optional("untag", Shape::Text, "A tag to remove."),
+        optional(
+            "forkedFrom",
+            Shape::NewSession,
+            "For an import: the session that it was forked from.",
+        ),
+        optional(
+            "forkedAt",
+            Shape::Number { minimum: 0 },
+            "How many of that one's messages it began with.",
+        ),
+    ],
+    effect: Effect::Adds,
+    output_schema: Some(schemas::filing),
+    run: |sessions, arguments| Output::structured(sessions.file(&arguments.read()?)?),
+};
 
 pub(super) const RENAME_SESSION: Tool = Tool {
     name: RenameSession::TOOL,

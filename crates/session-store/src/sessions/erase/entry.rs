@@ -238,6 +238,9 @@ impl Sessions {
             None => Ok(()),
         };
         let files_erased = erase_files();
+        if let Some(phrase) = &typed.phrase {
+            self.remove_tags_holding(phrase)?;
+        }
 
         let Erasure { messages, memories, sessions, .. } = erasure;
         let detail =

@@ -5,7 +5,7 @@
 use super::{holding::argument_values, plan::Change, survey::Survey};
 use crate::error::{Result, unless_gone};
 use session_core::{Entry, Role, SessionId, view};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// What is known at one point of a walk through a session.
 #[derive(Default)]
@@ -65,7 +65,13 @@ impl Survey<'_> {
     pub fn follow_marked(&mut self) -> Result<()> {
         for id in Vec::from_iter(self.plan.changes.keys().copied()) {
             if id != SessionId::MEMORIES {
-                unless_gone(self.mark_earlier_versions(id))?;
+                // An edited message may have been restored, and a restored one edited.
+                let mut marked = 0;
+                while marked < self.plan.changes[&id].len() {
+                    marked = self.plan.changes[&id].len();
+                    self.mark_twins(id)?;
+                    unless_gone(self.mark_earlier_versions(id))?;
+                }
             }
             let sessions = self.sessions;
             sessions.walk_if_readable(id, |entry| {
@@ -82,6 +88,23 @@ impl Survey<'_> {
     pub fn mark_sessions(&mut self, ids: &[SessionId]) -> Result<()> {
         for id in ids {
             self.mark_session(*id, u64::MAX)?;
+        }
+        Ok(())
+    }
+
+    /// A message that was restored is stored twice or more, and all go with any one.
+    fn mark_twins(&mut self, id: SessionId) -> Result<()> {
+        let mut indexes: HashMap<String, Vec<u64>> = HashMap::new();
+        self.sessions.walk_if_readable(id, |entry| {
+            let original = entry.message.restores().map_or(entry.key(), Into::into);
+            indexes.entry(original.into_owned()).or_default().push(entry.index);
+        })?;
+        for twins in indexes.into_values().filter(|twins| twins.len() > 1) {
+            if twins.iter().any(|index| self.plan.erases(id, *index)) {
+                for index in twins {
+                    self.plan.mark(id, index, Change::Erase);
+                }
+            }
         }
         Ok(())
     }

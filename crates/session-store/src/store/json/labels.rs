@@ -4,7 +4,7 @@ use crate::error::{At, Error, Result};
 use chatbot_env::files;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use session_core::{SessionId, limits::MIB};
+use session_core::{SessionId, filing::Filing, limits::MIB};
 use std::{io, path::Path};
 
 const LABELS_BYTES: usize = 64 * MIB;
@@ -22,6 +22,8 @@ pub(super) struct Labels {
     pub parent: Option<SessionId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub children: Vec<SessionId>,
+    #[serde(flatten)]
+    pub filing: Filing,
 }
 
 impl Labels {

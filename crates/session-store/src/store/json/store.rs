@@ -141,7 +141,13 @@ impl Store for JsonStore {
             parent: labels.parent,
             damage: None,
         };
-        Ok(Head { info, is_titled, version: record.version, revision: record.revision })
+        Ok(Head {
+            info,
+            filing: labels.filing,
+            is_titled,
+            version: record.version,
+            revision: record.revision,
+        })
     }
 
     fn append(
@@ -171,6 +177,7 @@ impl Store for JsonStore {
         self.folder(user).change_labels(id, |labels| match label {
             Label::Title(title) => labels.title = title,
             Label::Agent(agent) => labels.agent = agent,
+            Label::Filing(filing) => labels.filing = filing,
         })
     }
 
@@ -287,7 +294,7 @@ impl Store for JsonStore {
 /// Writes the labels of a session that is about to be made, unless it is there. Says whether it did.
 /// They come first because, without its transcript, a label file is never looked at.
 fn prepare_for(folder: &Folder, session: &NewSession) -> Result<bool> {
-    let NewSession { id, title, agent, parent, created_at, .. } = session.clone();
+    let NewSession { id, title, agent, parent, filing, created_at, .. } = session.clone();
     if unless_gone(folder.lock(id))?.is_some() {
         return Ok(false);
     }
@@ -296,7 +303,7 @@ fn prepare_for(folder: &Folder, session: &NewSession) -> Result<bool> {
     if let Some(parent) = parent {
         unless_gone(folder.change_labels(parent, |labels| labels.children.push(id)))?;
     }
-    let labels = Labels { title, agent, parent, created_at, children: Vec::new() };
+    let labels = Labels { title, agent, parent, created_at, children: Vec::new(), filing };
     if labels != Labels::default() {
         labels.save(&folder.labels_path(id))?;
     }

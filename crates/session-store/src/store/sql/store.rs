@@ -19,6 +19,7 @@ use crate::{
 use jiff::Timestamp;
 use session_core::{
     Entry, Message, SessionId, UserId,
+    filing::Filing,
     limits::MIB,
     wire::{AppendReceipt, Page, SessionInfo},
 };
@@ -29,11 +30,11 @@ const OVERWRITTEN_AT_ONCE: usize = 32;
 
 const CREATE: &str = "
     INSERT INTO chatbot_sessions
-        (owner, id, title, agent, parent, created_at, updated_at, count, revision)
-    VALUES ($1, $2, $3, $4, $5, $6, $7, 0, $8) ON CONFLICT DO NOTHING RETURNING no";
+        (owner, id, title, agent, parent, created_at, updated_at, count, revision, filing)
+    VALUES ($1, $2, $3, $4, $5, $6, $7, 0, $8, $9) ON CONFLICT DO NOTHING RETURNING no";
 const LIST: &str = "SELECT id, updated_at, revision + count FROM chatbot_sessions WHERE owner = $1";
 const HEAD: &str = "
-    SELECT title, first_line, agent, parent, created_at, updated_at, count, revision
+    SELECT title, first_line, agent, parent, created_at, updated_at, count, revision, filing
     FROM chatbot_sessions WHERE owner = $1 AND id = $2";
 const EXTENT: &str =
     "SELECT no, count, revision FROM chatbot_sessions WHERE owner = $1 AND id = $2";
@@ -47,13 +48,16 @@ const SET_TITLE: &str =
     "UPDATE chatbot_sessions SET title = $3 WHERE owner = $1 AND id = $2 RETURNING no";
 const SET_AGENT: &str =
     "UPDATE chatbot_sessions SET agent = $3 WHERE owner = $1 AND id = $2 RETURNING no";
+const SET_FILING: &str =
+    "UPDATE chatbot_sessions SET filing = $3 WHERE owner = $1 AND id = $2 RETURNING no";
 const SET_REVISION: &str =
     "UPDATE chatbot_sessions SET revision = $3 WHERE owner = $1 AND id = $2 RETURNING no, count";
 const SET_FIRST_LINE: &str = "UPDATE chatbot_sessions SET first_line = $2 WHERE no = $1";
 const PUBLISH: &str = "
     UPDATE chatbot_sessions
-    SET id = $2, title = $3, agent = $4, parent = $5, created_at = $6, updated_at = $7, revision = $8
-    WHERE owner = $1 AND id = $9
+    SET id = $2, title = $3, agent = $4, parent = $5, created_at = $6, updated_at = $7, revision = $8,
+        filing = $9
+    WHERE owner = $1 AND id = $10
         AND NOT EXISTS (SELECT 1 FROM chatbot_sessions WHERE owner = $1 AND id = $2)
     RETURNING no";
 const TURN_INTO_DRAFT: &str = "
@@ -196,6 +200,10 @@ impl<D: Database> Store for SqlStore<D> {
         };
         Ok(Head {
             info,
+            filing: row
+                .text(8)
+                .and_then(|json| serde_json::from_str(json).ok())
+                .unwrap_or_default(),
             is_titled: given_title.is_some(),
             version: revision + count,
             revision: revision.to_string(),
@@ -237,6 +245,7 @@ impl<D: Database> Store for SqlStore<D> {
         let (sql, value) = match label {
             Label::Title(title) => (SET_TITLE, title),
             Label::Agent(agent) => (SET_AGENT, agent),
+            Label::Filing(filing) => (SET_FILING, filing_as_json(&filing)),
         };
         if !self.change(sql, &[user.into(), id.into(), value.into()])? {
             return Err(Error::missing(id));
@@ -395,7 +404,12 @@ fn values_of(user: &UserId, session: &NewSession) -> Vec<Cell> {
         created_at.into(),
         updated_at.into(),
         new_revision().into(),
+        filing_as_json(&session.filing).into(),
     ]
+}
+
+fn filing_as_json(filing: &Filing) -> Option<String> {
+    (*filing != Filing::default()).then(|| serde_json::json!(filing).to_string())
 }
 
 /// 62 random bits, so that a version, which is this plus the count, cannot overflow.

@@ -1,0 +1,137 @@
+//! Tags, the names of forks, and who last wrote where.
+
+use super::{bookmarks::Listing, handle::Sessions};
+use crate::{
+    error::{Error, Result, unless_gone},
+    store::{Head, Label},
+};
+use jiff::Timestamp;
+use session_core::{
+    SessionId,
+    arguments::FileSession,
+    filing::{FiledSession, Filing, tag_named},
+    limits::{MESSAGE_BYTES, TITLE_CHARS},
+    text,
+};
+use std::collections::HashSet;
+
+const TAG_CHARS: usize = 64;
+const MOST_TAGS: usize = 32;
+const FORK_MARK: &str = " (fork";
+/// How far back a token's own last message is looked for.
+const SESSIONS_LOOKED_AT: usize = 500;
+const MESSAGES_LOOKED_AT: u64 = 200;
+
+impl Sessions {
+    /// Changes a session's tags or origin, and returns them as they then are.
+    pub fn file(&self, change: &FileSession) -> Result<Filing> {
+        let account = self.shared.accounts.of(&self.user);
+        let _one_at_a_time = account.filing.lock();
+
+        let old = self.head(change.session_id)?.filing;
+        let mut new = old.clone();
+        if let Some(name) = &change.untag {
+            new.tags.remove(&tag_named(name));
+        }
+        if let Some(name) = &change.tag {
+            let tag = tag_named(name);
+            let is_usable = (1..=TAG_CHARS).contains(&tag.chars().count());
+            new.tags.insert(tag);
+            if !is_usable || new.tags.len() > MOST_TAGS {
+                return Err(Error::Invalid(format!(
+                    "a tag must have 1 to {TAG_CHARS} characters, and a session at most {MOST_TAGS} tags."
+                )));
+            }
+        }
+        if change.forked_from.is_some() {
+            new.forked_from = change.forked_from;
+            new.forked_at = change.forked_at;
+        }
+        if new != old {
+            self.store().label(&self.user, change.session_id, Label::Filing(new.clone()))?;
+        }
+        Ok(new)
+    }
+
+    /// Every session, or those with a tag, last used first.
+    pub fn filed(&self, tag: Option<&str>) -> Result<Vec<FiledSession>> {
+        Ok(self.browse_filed(usize::MAX, None, Listing::WithDelegated, tag)?.sessions)
+    }
+
+    /// `phrase` is in lower case.
+    pub(super) fn remove_tags_holding(&self, phrase: &str) -> Result<()> {
+        for session in self.filed(None)? {
+            for tag in session.filing.tags.into_iter().filter(|tag| tag.contains(phrase)) {
+                let mut change = FileSession::new(session.info.session_id);
+                change.untag = Some(tag);
+                unless_gone(self.file(&change))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// "Title (fork)", then "Title (fork 2)" and so on, whichever branch is forked.
+    pub(super) fn title_for_fork_of(&self, original: &Head) -> Result<Option<String>> {
+        let title = &original.info.title;
+        let stem = match title.rsplit_once(FORK_MARK) {
+            Some((stem, _)) if original.filing.forked_from.is_some() => stem,
+            _ => title,
+        };
+        let stem = text::one_line(stem, TITLE_CHARS - " (fork 1000000)".len());
+        if stem.is_empty() {
+            return Ok(None);
+        }
+        let taken: HashSet<String> = self.all()?.into_iter().map(|info| info.title).collect();
+        let mut titles = (1..).map(|number| match number {
+            1 => format!("{stem}{FORK_MARK})"),
+            _ => format!("{stem}{FORK_MARK} {number})"),
+        });
+        Ok(titles.find(|title| !taken.contains(title)))
+    }
+
+    /// Notes who wrote each session's last message, if the caller has a token.
+    pub fn add_last_authors(&self, sessions: &mut [FiledSession]) -> Result<()> {
+        for session in sessions.iter_mut().filter(|_| self.author.is_some()) {
+            if let Some(last) = session.info.count.checked_sub(1) {
+                let entry =
+                    unless_gone(self.store().entry(&self.user, session.info.session_id, last))?;
+                session.last_author = entry.flatten().and_then(|entry| entry.message.author);
+            }
+        }
+        Ok(())
+    }
+
+    /// The chat in which the caller's token last wrote.
+    pub fn last_own_chat(&self) -> Result<Option<FiledSession>> {
+        let mut latest: Option<(Timestamp, FiledSession)> = None;
+        for session in
+            self.browse_filed(SESSIONS_LOOKED_AT, None, Listing::TopLevel, None)?.sessions
+        {
+            let time_to_beat = latest.as_ref().map_or(Timestamp::MIN, |(time, _)| *time);
+            if self.author.is_none() || session.info.updated_at < time_to_beat {
+                break;
+            }
+            if let Some(time) = self.last_own_time(session.info.session_id, session.info.count)?
+                && time > time_to_beat
+            {
+                latest = Some((time, session));
+            }
+        }
+        Ok(latest.map(|(_, session)| session))
+    }
+
+    fn last_own_time(&self, id: SessionId, count: u64) -> Result<Option<Timestamp>> {
+        let mut time = None;
+        let mut from = count.saturating_sub(MESSAGES_LOOKED_AT);
+        while from < count {
+            let Some(page) = unless_gone(self.peek(id, from, MESSAGES_LOOKED_AT, MESSAGE_BYTES))?
+            else {
+                break;
+            };
+            from = page.messages.last().map_or(count, |last| last.index + 1);
+            let own = page.messages.iter().rfind(|entry| entry.message.author == self.author);
+            time = own.and_then(|entry| entry.message.time()).or(time);
+        }
+        Ok(time)
+    }
+}
