@@ -1,7 +1,8 @@
 //! What import and export need of a place that keeps sessions.
 
 use jiff::Timestamp;
-use session_core::{Message, SessionId, wire::Page};
+use session_core::{Message, SessionId, filing::Filing, wire::Page};
+use std::collections::HashMap;
 
 /// Whatever went wrong in an [`Archive`].
 pub type ArchiveError = Box<dyn std::error::Error + Send + Sync>;
@@ -28,6 +29,16 @@ pub trait Archive {
     /// When a session that is there was last used, if the archive knows.
     fn last_used(&self, _id: SessionId) -> Result<Option<Timestamp>, ArchiveError> {
         Ok(None)
+    }
+
+    /// Adds these tags to a session, and records the fork's origin if one is given.
+    fn file(&self, _id: SessionId, _filing: &Filing) -> Result<(), ArchiveError> {
+        Ok(())
+    }
+
+    /// The tags and origins of the sessions.
+    fn filings(&self) -> Result<HashMap<SessionId, Filing>, ArchiveError> {
+        Ok(HashMap::new())
     }
 
     /// Some of the session's messages, in order, starting at index `from`.

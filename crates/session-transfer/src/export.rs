@@ -1,9 +1,10 @@
-//! Sessions as JSON that imports back equal, or as Markdown to read.
+//! Sessions as JSON that imports back equal, or as Markdown or a web page to read.
 
-use crate::{archive::Archive, error::Error, formats::ours::FORMAT_VERSION};
+use crate::{archive::Archive, error::Error, formats::ours::FORMAT_VERSION, page};
 use serde_json::json;
 use session_core::{
-    Entry, Message, Role,
+    Entry, Message,
+    filing::{FiledSession, Filing},
     text::{printable, printable_json},
     view,
     wire::SessionInfo,
@@ -13,7 +14,7 @@ use std::{
     str::FromStr,
 };
 
-/// What an export looks like. It parses from `json`, `markdown` or `md`.
+/// What an export looks like. It parses from `json`, `markdown`, `md` or `html`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Format {
@@ -21,6 +22,8 @@ pub enum Format {
     Json,
     /// The conversation as people saw it.
     Markdown,
+    /// The same as one web page, which needs no other file.
+    Html,
 }
 
 impl FromStr for Format {
@@ -30,7 +33,8 @@ impl FromStr for Format {
         match name.to_lowercase().as_str() {
             "json" => Ok(Self::Json),
             "markdown" | "md" => Ok(Self::Markdown),
-            _ => Err("use json or markdown"),
+            "html" => Ok(Self::Html),
+            _ => Err("use json, markdown or html"),
         }
     }
 }
@@ -51,6 +55,7 @@ pub fn export(
     match format {
         Format::Json => write_json(archive, &sessions, &mut out)?,
         Format::Markdown => write_markdown(archive, &sessions, &mut out)?,
+        Format::Html => write_html(archive, &sessions, &mut out)?,
     }
     out.flush()?;
 
@@ -92,11 +97,13 @@ fn write_json(
     sessions: &[SessionInfo],
     out: &mut impl Write,
 ) -> Result<(), Error> {
+    let mut filings = archive.filings().map_err(Error::Archive)?;
     write!(out, "[")?;
     for (index, session) in sessions.iter().enumerate() {
         let separator = if index > 0 { "," } else { "" };
         writeln!(out, "{separator}")?;
-        write_json_session(archive, session, out)?;
+        let filing = filings.remove(&session.session_id).unwrap_or_default();
+        write_json_session(archive, session, filing, out)?;
     }
     writeln!(out, "\n]")?;
     Ok(())
@@ -106,9 +113,10 @@ fn write_json(
 fn write_json_session(
     archive: &dyn Archive,
     session: &SessionInfo,
+    filing: Filing,
     out: &mut impl Write,
 ) -> Result<(), Error> {
-    let info = json!(session).to_string();
+    let info = json!(FiledSession::new(session.clone(), filing)).to_string();
     let info_fields = &info[1..info.len() - 1];
     write!(out, r#"{{"chatbotExport":{FORMAT_VERSION},{info_fields},"messages":["#)?;
 
@@ -134,28 +142,41 @@ fn write_markdown(
         writeln!(out, "# {}\n", printable(title))?;
         writeln!(out, "Session {}, begun {:.0}\n", session.session_id, session.created_at)?;
 
-        // A later message may retract an earlier one, so all are read before any is written.
-        let mut entries = Vec::new();
-        let mut pages = Pages::new(archive, session);
-        while let Some(page) = pages.next()? {
-            entries.extend(page);
-        }
-
-        for entry in view::plain(entries) {
+        for entry in conversation(archive, session)? {
             writeln!(out, "{}", printable(&markdown_section(&entry.message)))?;
         }
     }
     Ok(())
 }
 
-fn markdown_section(message: &Message) -> String {
-    let role = match message.role {
-        Role::User => "User",
-        Role::System => "Note",
-        Role::Assistant | Role::Tool => "Assistant",
-    };
-    let author = message.speaker().unwrap_or(role);
+fn write_html(
+    archive: &dyn Archive,
+    sessions: &[SessionInfo],
+    out: &mut impl Write,
+) -> Result<(), Error> {
+    write!(out, "{}", page::opening(sessions))?;
+    for session in sessions {
+        write!(out, "{}", page::heading(session))?;
+        for entry in conversation(archive, session)? {
+            write!(out, "{}", printable(&page::article(&entry.message)))?;
+        }
+    }
+    write!(out, "{}", page::CLOSING)?;
+    Ok(())
+}
 
+/// A later message may retract an earlier one, so all are read first.
+fn conversation(archive: &dyn Archive, session: &SessionInfo) -> Result<Vec<Entry>, Error> {
+    let mut entries = Vec::new();
+    let mut pages = Pages::new(archive, session);
+    while let Some(page) = pages.next()? {
+        entries.extend(page);
+    }
+    Ok(view::plain(entries))
+}
+
+fn markdown_section(message: &Message) -> String {
+    let author = page::author_of(message);
     let mut section = match message.time() {
         Some(time) => format!("## {author} ({time:.0})\n\n"),
         None => format!("## {author}\n\n"),

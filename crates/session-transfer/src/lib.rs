@@ -54,6 +54,7 @@ mod files;
 mod formats;
 mod import;
 mod loader;
+mod page;
 mod report;
 mod unpack;
 

@@ -7,6 +7,7 @@ use crate::{
 };
 use session_core::{
     Message, SessionId,
+    filing::Filing,
     limits::{BATCH_MESSAGES, MIB, TITLE_CHARS},
     text,
 };
@@ -70,6 +71,7 @@ impl<'a> Loader<'a> {
             length_before: length,
             length,
             offered: 0,
+            unnamed_left: None,
             batch: Vec::new(),
             batch_bytes: 0,
         });
@@ -89,12 +91,19 @@ impl<'a> Loader<'a> {
         }
 
         open.offered += 1;
-        // A message with no id is known by its place.
-        if message.id.is_some() || open.offered > open.length_before {
+        if message.id.is_some() || !open.has_next_unnamed(self.archive)? {
             open.batch_bytes += bytes;
             open.batch.push(message);
         }
         Ok(())
+    }
+
+    /// For a session that is stored by now.
+    pub fn file(&self, id: SessionId, filing: &Filing) -> Result<(), Error> {
+        if *filing == Filing::default() {
+            return Ok(());
+        }
+        self.archive.file(id, filing).map_err(Error::Archive)
     }
 
     /// Stores and counts the open conversation, if there is one.
@@ -136,11 +145,34 @@ struct OpenSession {
     length: u64,
     /// How many storable messages the input has had, new or not.
     offered: u64,
+    /// How many of its stored messages with no id the input has not yet repeated, once counted.
+    unnamed_left: Option<u64>,
     batch: Vec<Message>,
     batch_bytes: usize,
 }
 
 impl OpenSession {
+    /// A message with no id is known by its place among those. What was said here since has ids.
+    fn has_next_unnamed(&mut self, archive: &dyn Archive) -> Result<bool, Error> {
+        let left = match self.unnamed_left {
+            Some(left) => left,
+            None => self.count_unnamed(archive)?,
+        };
+        self.unnamed_left = Some(left.saturating_sub(1));
+        Ok(left > 0)
+    }
+
+    fn count_unnamed(&self, archive: &dyn Archive) -> Result<u64, Error> {
+        let mut count = 0;
+        let mut from = 0;
+        while from < self.length_before {
+            let entries = archive.page(self.header.id, from).map_err(Error::Archive)?.messages;
+            from = entries.last().map_or(u64::MAX, |last| last.index + 1);
+            count += entries.iter().filter(|entry| entry.message.id.is_none()).count() as u64;
+        }
+        Ok(count)
+    }
+
     fn flush(&mut self, archive: &dyn Archive) -> Result<(), Error> {
         if self.batch.is_empty() {
             return Ok(());

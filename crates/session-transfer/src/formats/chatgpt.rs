@@ -2,6 +2,7 @@
 
 use super::{
     conversation::{Details, ElementError, SourceFile, branch, new_message, parse_role},
+    documents::canvas_text,
     fields::{Fields, items, part_text},
     time,
 };
@@ -109,15 +110,32 @@ fn convert_branch(keys: &[&str], nodes: &Nodes, report: &mut Report) -> Vec<Mess
 
 fn convert(key: &str, exported: &Value) -> Result<Message, SkipReason> {
     let role = exported["author"]["role"].as_str().and_then(parse_role).ok_or(UNKNOWN_ROLE)?;
-    if role == Role::Tool || is_hidden(exported) {
+    let time = time::from_value(&exported["create_time"]);
+    if let Some(text) = attached_text(&exported["content"]) {
+        let mut message = new_message(Role::User, text, Some(key), time);
+        message.outside = true;
+        return Ok(message);
+    }
+    let is_canvas = exported["recipient"].as_str().is_some_and(|name| name.starts_with("canmore."));
+    if role == Role::Tool || (is_hidden(exported) && !is_canvas) {
         return Err(INTERNAL);
     }
 
-    let text = without_citations(&text_of(&exported["content"]));
+    let written = text_of(&exported["content"]);
+    let text = without_citations(&if is_canvas { canvas_text(&written) } else { written });
     if text.trim().is_empty() {
-        return Err(NO_TEXT);
+        // Each conversation begins with an empty system message, which nobody saw.
+        return Err(if role == Role::System { INTERNAL } else { NO_TEXT });
     }
-    Ok(new_message(role, text, Some(key), time::from_value(&exported["create_time"])))
+    Ok(new_message(role, text, Some(key), time))
+}
+
+/// The text of a file that the user uploaded. A web page's has the same type, and another address.
+fn attached_text(content: &Value) -> Option<String> {
+    let is_file =
+        content["content_type"] == "tether_quote" && content["url"].as_str()?.starts_with("file");
+    let text = content["text"].as_str().filter(|text| is_file && !text.is_empty())?;
+    Some(format!("[{}]\n{text}", content["title"].as_str().unwrap_or("attachment")))
 }
 
 fn is_hidden(exported: &Value) -> bool {

@@ -2,6 +2,7 @@
 
 use super::{
     conversation::{Details, ElementError, SourceFile, branch, new_message, parse_role},
+    documents::artifact_text,
     fields::{Fields, items, parse_each},
     time,
 };
@@ -29,10 +30,13 @@ pub(super) fn read(
 
     let mut messages = Vec::new();
     for message in shown {
+        let documents = documents_of(message);
         match convert(message) {
             Ok(message) => messages.push(message),
-            Err(reason) => loader.report.skip(reason, 1),
+            Err(reason) if documents.is_none() => loader.report.skip(reason, 1),
+            Err(_) => {}
         }
+        messages.extend(documents);
     }
 
     let details = Details {
@@ -119,6 +123,21 @@ fn convert(exported: &Value) -> Result<Message, SkipReason> {
     let mut message = new_message(role, parts.join("\n\n"), exported["uuid"].as_str(), time);
     message.outside = has_outside_text;
     Ok(message)
+}
+
+/// They are a message of their own, so that a session which was imported without them can gain them.
+fn documents_of(exported: &Value) -> Option<Message> {
+    let texts: Vec<String> = items(&exported["content"]).iter().filter_map(artifact_text).collect();
+    if texts.is_empty() {
+        return None;
+    }
+    let text = texts.join("\n\n");
+    let id = match exported["uuid"].as_str() {
+        Some(uuid) => format!("{uuid}:documents"),
+        None => SessionId::derived_from(&text).to_string(),
+    };
+    let time = time::from_value(&exported["created_at"]);
+    Some(new_message(Role::Assistant, text, Some(&id), time))
 }
 
 /// The text of the blocks, or else that of the message itself.

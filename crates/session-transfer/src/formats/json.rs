@@ -23,7 +23,7 @@ pub(crate) const UNKNOWN_FORMAT: &str = "it holds no chats in a known format: \
     or an export of ours";
 const ONLY_A_MANIFEST: &str = "it is only a manifest of the export, with no chats in it; \
     download the files that it lists, and import those";
-const MANIFEST_SIGNS: [&str; 5] = ["export_url", "data_files", "manifest", "download_url", ".zip"];
+const MANIFEST_SIGNS: [&str; 4] = ["\"export_url", "\"data_files", "\"manifest", "\"download_url"];
 /// How far into an element the signs are looked for.
 const MANIFEST_HEAD_BYTES: usize = 4_096;
 

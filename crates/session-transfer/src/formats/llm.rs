@@ -3,6 +3,7 @@
 
 use super::{
     conversation::{Details, branch, new_message},
+    fields::items,
     time,
 };
 use crate::{
@@ -12,6 +13,7 @@ use crate::{
 };
 use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags, Params, Row, types::ValueRef};
+use serde_json::Value;
 use session_core::{Message, Role, SessionId};
 use std::{
     collections::{BTreeMap, HashMap},
@@ -29,8 +31,12 @@ const THREAD_TITLES: &str = "SELECT id, name FROM threads";
 const THREAD_TIPS: &str = "SELECT id, tip_message_hash FROM threads";
 const MESSAGE_PARENTS: &str = "SELECT hash, parent_hash FROM messages";
 const TURN_TIMES: &str = "SELECT tip_message_hash, datetime_utc FROM turns";
-const MESSAGE_PARTS: &str = "SELECT role, text FROM messages JOIN parts ON message_hash = hash \
+const MESSAGE_PARTS: &str = "SELECT role, text, payload FROM messages JOIN parts ON message_hash = hash \
                              WHERE hash = ? AND type = 'text' ORDER BY position";
+const PAYLOAD_COLUMN: &str = "SELECT name FROM pragma_table_info('parts') WHERE name = 'payload'";
+const FRAGMENT: &str = "SELECT content FROM fragments WHERE id = ?";
+const PROMPT_FRAGMENTS: &str = "SELECT content FROM prompt_fragments JOIN fragments ON id = fragment_id \
+                                WHERE response_id = ? ORDER BY \"order\"";
 
 pub(crate) fn read(path: &Path, loader: &mut Loader) -> Result<(), Error> {
     let log = Log::open(path).map_err(unreadable(path))?;
@@ -169,6 +175,7 @@ fn read_responses(log: &Log, ids: &[String]) -> rusqlite::Result<Vec<Message>> {
             }
 
             let time = time::from_text(&time);
+            messages.extend(read_prompt_fragments(log, id, time)?);
             let texts = [(Role::System, system), (Role::User, prompt), (Role::Assistant, response)];
             for (role, text) in texts {
                 if !text.is_empty() {
@@ -181,6 +188,34 @@ fn read_responses(log: &Log, ids: &[String]) -> rusqlite::Result<Vec<Message>> {
     Ok(messages)
 }
 
+/// The files that `llm -f` put before a prompt.
+fn read_prompt_fragments(
+    log: &Log,
+    id: &str,
+    time: Option<Timestamp>,
+) -> rusqlite::Result<Option<Message>> {
+    if !log.has_table("prompt_fragments") {
+        return Ok(None);
+    }
+    let text = log.rows::<1>(PROMPT_FRAGMENTS, [id])?.concat().join("\n");
+    let mut message = new_message(Role::User, text, Some(&format!("{id}-fragments")), time);
+    message.outside = true;
+    Ok((!message.content.is_empty()).then_some(message))
+}
+
+/// The text of a part that borrows fragments, which its payload lists between its own words.
+fn borrowing_text(log: &Log, payload: &str) -> rusqlite::Result<String> {
+    let payload: Value = serde_json::from_str(payload).unwrap_or_default();
+    let mut text = String::new();
+    for piece in items(&payload["text_ref"]) {
+        text += piece["literal"].as_str().unwrap_or_default();
+        if let Some(id) = piece["fragment"].as_i64() {
+            text += &log.rows::<1>(FRAGMENT, [id])?.concat().concat();
+        }
+    }
+    Ok(text)
+}
+
 /// A conversation that has no thread gives no messages.
 fn read_thread(
     log: &Log,
@@ -191,19 +226,32 @@ fn read_thread(
     let Some(tip) = outline.thread_tips.get(id) else { return Ok(Vec::new()) };
     let hashes = branch(tip, |hash| outline.parent_of(hash));
 
+    let has_payloads = !log.rows::<1>(PAYLOAD_COLUMN, [])?.is_empty();
+    let parts_query =
+        MESSAGE_PARTS.replace("payload", if has_payloads { "payload" } else { "NULL" });
+
     // Backwards, because only the last message of each turn has the turn's time.
     let mut messages = Vec::new();
     let mut time = None;
     for hash in hashes.into_iter().rev() {
         time = outline.turn_time(hash).or(time);
 
-        let parts = log.rows::<2>(MESSAGE_PARTS, [hash])?;
-        let text: String = parts.iter().map(|[_, text]| text.as_str()).collect();
-        let role = parts.first().and_then(|[role, _]| Role::named(role));
+        let parts = log.rows::<3>(&parts_query, [hash])?;
+        let role = parts.first().and_then(|[role, ..]| Role::named(role));
+        let mut text = String::new();
+        let mut has_fragments = false;
+        for [_, own_text, payload] in &parts {
+            let borrowing = borrowing_text(log, payload)?;
+            has_fragments |= !borrowing.is_empty();
+            text += own_text;
+            text += &borrowing;
+        }
 
         match role {
             Some(role) if role != Role::Tool && !text.is_empty() => {
-                messages.push(new_message(role, text, Some(hash), time));
+                let mut message = new_message(role, text, Some(hash), time);
+                message.outside = has_fragments;
+                messages.push(message);
             }
             _ => report.skip(INTERNAL, 1),
         }
@@ -215,7 +263,11 @@ fn read_thread(
 
 /// A thread that carries an older conversation on starts by repeating it.
 fn append_thread(messages: &mut Vec<Message>, thread: Vec<Message>) {
-    let pairs = messages.iter().zip(&thread);
-    let repeated = pairs.take_while(|(older, newer)| older.content == newer.content).count();
+    // There, a prompt has its fragments before it.
+    let pairs = messages.iter().filter(|older| !older.outside).zip(&thread);
+    let is_repeat = |(older, newer): &(&Message, &Message)| {
+        older.content == newer.content || (newer.outside && newer.content.ends_with(&older.content))
+    };
+    let repeated = pairs.take_while(is_repeat).count();
     messages.extend(thread.into_iter().skip(repeated));
 }

@@ -3,6 +3,7 @@
 mod chatgpt;
 mod claude;
 pub(crate) mod conversation;
+mod documents;
 mod fields;
 pub(crate) mod json;
 pub(crate) mod llm;

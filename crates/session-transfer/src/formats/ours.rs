@@ -7,7 +7,7 @@ use super::{
 use crate::{error::Error, loader::Loader};
 use jiff::Timestamp;
 use serde_json::value::RawValue;
-use session_core::{Message, view};
+use session_core::{Message, filing::Filing, view};
 
 /// The value of `chatbotExport` in what we write.
 pub(crate) const FORMAT_VERSION: u64 = 1;
@@ -34,7 +34,13 @@ pub(super) fn read(
     header.agent = fields.text(&["agent"]);
     header.parent = serde_json::from_value(fields.value(&["parent"]))?;
 
-    Ok(loader.load(header, messages)?)
+    let mut filing = Filing::default();
+    filing.tags = serde_json::from_value(fields.value(&["tags"])).unwrap_or_default();
+    filing.forked_from = serde_json::from_value(fields.value(&["forkedFrom"]))?;
+    filing.forked_at = fields.value(&["forkedAt"]).as_u64();
+
+    loader.load(header, messages)?;
+    Ok(loader.file(id, &filing)?)
 }
 
 fn check_version(fields: &Fields) -> Result<(), &'static str> {

@@ -111,7 +111,14 @@ fn convert(mut object: Map<String, Value>, report: &mut Report) -> Option<Messag
         return None;
     };
 
-    let content = text_of(object.remove("content").unwrap_or_default());
+    let content = object.remove("content").or_else(|| object.remove("text"));
+    // With no key that we know for its text, it is not stored as an empty message.
+    if content.is_none() && !object.contains_key("tool_calls") && !object.contains_key("toolCalls")
+    {
+        report.skip(NO_TEXT, 1);
+        return None;
+    }
+    let content = text_of(content.unwrap_or_default());
     let tool_calls = object.remove("tool_calls").unwrap_or_default();
     let tool_call_id = object.remove("tool_call_id");
     let time = first_time(&object);
