@@ -1,38 +1,23 @@
 //! Configuration as people paste it: JSON with comments, and variables in its values.
 
 use crate::{files, settings::expand_tilde};
-use jsonc_parser::{Scanner, cst::CstRootNode, tokens::Token};
+use jsonc_parser::{Scanner, tokens::Token};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use std::{collections::BTreeMap, path::Path};
 
-const FILE_BYTES: usize = 4 << 20;
+pub(crate) const FILE_BYTES: usize = 4 << 20;
 const NESTING_LEVELS: usize = 64;
+const NUMBER_KEYS: [&str; 6] =
+    ["contextTokens", "maxTokens", "maxCalls", "maxTime", "compactAt", "temperature"];
+const IS_TOML: &str = "it is TOML, as Codex has it, and must be JSON; in place of each [mcp_servers.NAME], \
+    run `chatbot-client mcp add NAME -- COMMAND ARGS…` or write \
+    {\"mcpServers\": {\"NAME\": {\"command\": \"…\", \"args\": []}}}";
 
 /// Reads and parses a file. `None` if there is none.
 pub fn load(path: &Path) -> Result<Option<Map<String, Value>>, String> {
     let text = files::read_text(path, FILE_BYTES).map_err(|error| error.to_string())?;
     text.as_deref().map(parse).transpose()
-}
-
-/// Sets a key at the top of a file to a text, and keeps the rest as it was written, comments too.
-/// The file is made if there is none.
-pub fn set_text(path: &Path, key: &str, text: &str) -> Result<(), String> {
-    let old = files::read_text(path, FILE_BYTES).map_err(|error| error.to_string())?;
-    let old = old.unwrap_or_default();
-    parse(&old)?;
-
-    let root = CstRootNode::parse(old.trim_start_matches('\u{feff}'), &Default::default());
-    let root = root.map_err(|error| error.to_string())?;
-    let object = root.object_value_or_set();
-    match object.get(key) {
-        Some(property) => property.set_value(text.into()),
-        None => drop(object.append(key, text.into())),
-    }
-
-    // If it is a link, as into a folder of dotfiles, it stays one.
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    files::replace(&path, root.to_string().as_bytes()).map_err(|error| error.to_string())
 }
 
 /// Parses JSON that may have a BOM, comments and trailing commas. An empty file is `{}`.
@@ -46,6 +31,7 @@ pub fn parse(text: &str) -> Result<Map<String, Value>, String> {
         Ok(Value::Object(root)) => Ok(root),
         Ok(Value::Null) => Ok(Map::new()),
         Ok(_) => Err("it must be a JSON object, such as {\"mcpServers\": {}}".into()),
+        Err(_) if text.contains("[mcp_servers") => Err(IS_TOML.into()),
         Err(error) => Err(format!("it is not valid JSON: {error}")),
     }
 }
@@ -88,6 +74,7 @@ pub fn entries<T: DeserializeOwned>(
 pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
     let mut fields = value.as_object().ok_or("it must be an object")?.clone();
     fields.retain(|_, value| !value.is_null());
+    mend_numbers(&mut fields);
 
     let error = match T::deserialize(&fields) {
         Ok(read) => return Ok(read),
@@ -99,6 +86,24 @@ pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
         None => "each setting once",
     };
     Err(format!("\"{field}\" is wrong: expected {expected}"))
+}
+
+/// `"16000"` and `16000.0` mean 16000.
+fn mend_numbers(fields: &mut Map<String, Value>) {
+    for (key, value) in fields {
+        if let Value::Object(inner) = value
+            && key != "headers"
+        {
+            mend_numbers(inner);
+        }
+        let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+        if let Some(number) = number
+            && NUMBER_KEYS.contains(&key.as_str())
+        {
+            let is_whole = number == number as u64 as f64;
+            *value = if is_whole { (number as u64).into() } else { number.into() };
+        }
+    }
 }
 
 /// The first field that makes no `T` on its own. serde's errors do not name it.

@@ -14,6 +14,7 @@
 
 #![warn(missing_docs)]
 
+pub mod config_draft;
 pub mod config_text;
 mod dotenv;
 pub mod files;

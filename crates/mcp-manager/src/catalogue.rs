@@ -37,7 +37,8 @@ pub(crate) struct Catalogue {
 
 impl Catalogue {
     pub async fn load(link: &Link, config: &ServerConfig) -> Result<Self, ErrorKind> {
-        let listed = listing::read_all(link, listing::TOOLS, config.timeout).await?;
+        let mut listed = listing::read_all(link, listing::TOOLS, config.timeout).await?;
+        listed.retain(|tool| !config.excluded_tools.iter().any(|name| tool["name"] == **name));
         let instructions = link.peer.peer_info().and_then(|info| info.instructions.clone());
         Ok(Self { instructions, ..Self::choose(listed, &config.priority_tools) })
     }

@@ -62,6 +62,7 @@ mod transport;
 
 pub use config::{
     AutoApprove, ConfigError, OAuthConfig, ServerConfig, Transport, parse_jsonc, read_servers,
+    server_block,
 };
 pub use content::Content;
 pub use elicit::{Answer, Question, Questioner};

@@ -107,6 +107,7 @@ impl Server {
         if let ErrorKind::Unreachable(text)
         | ErrorKind::Protocol(text)
         | ErrorKind::Lost(text)
+        | ErrorKind::Login(text)
         | ErrorKind::Refused { message: text, .. } = &mut kind
         {
             *text = self.config().redact(text);

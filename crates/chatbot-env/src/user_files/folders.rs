@@ -20,12 +20,18 @@ const HISTORY_HEADING: &str = "#V2";
 pub struct UserFiles {
     home: PathBuf,
     user: UserId,
+    is_unused: bool,
 }
 
 impl UserFiles {
     /// Nothing is read or made yet.
     pub fn new(home: &Path, user: &UserId) -> Self {
-        Self { home: home.to_owned(), user: user.clone() }
+        Self { home: home.to_owned(), user: user.clone(), is_unused: false }
+    }
+
+    /// For a chat that must leave nothing on disk. No file is read, written or erased.
+    pub fn none() -> Self {
+        Self { home: PathBuf::new(), user: UserId::default(), is_unused: true }
     }
 
     /// The line editor's input history.
@@ -38,6 +44,9 @@ impl UserFiles {
 
     /// Keeps text that the store did not take, and returns the file's path.
     pub fn save_unsent(&self, session: SessionId, text: &str) -> io::Result<PathBuf> {
+        if self.is_unused {
+            return Err(io::Error::other("nothing of this chat is saved"));
+        }
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         let path = self.folder("unsent").join(format!("{session}-{}.txt", now.as_millis()));
         files::replace(&path, text.as_bytes())?;
@@ -48,12 +57,15 @@ impl UserFiles {
     /// under.
     pub fn spool(&self, session: SessionId, reply: &Message) -> ReplySpool {
         let name = format!("{session}-{}", SessionId::random().short());
-        ReplySpool::new(self.folder("replies").join(name), reply)
+        ReplySpool::new((!self.is_unused).then(|| self.folder("replies").join(name)), reply)
     }
 
     /// The replies whose process died before it had stored them.
     pub fn abandoned_replies(&self) -> Vec<AbandonedReply> {
         let mut replies = Vec::new();
+        if self.is_unused {
+            return replies;
+        }
         for path in files::paths_in(&self.folder("replies")).unwrap_or_default() {
             if let Some(session) = session_of(&path) {
                 replies.extend(AbandonedReply::take(path, session));
@@ -74,6 +86,9 @@ impl UserFiles {
     }
 
     fn erase_where(&self, deleted: &[SessionId], must_go: &dyn Fn(&str) -> bool) -> io::Result<()> {
+        if self.is_unused {
+            return Ok(());
+        }
         // The default user's second file is from a run that named that user.
         for path in [self.history(), self.hashed("history")] {
             erase_from_history(&path, must_go).map_err(|cause| naming(&path, &cause))?;

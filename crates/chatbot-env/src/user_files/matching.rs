@@ -60,7 +60,8 @@ mod tests {
     #[test]
     fn a_line_goes_if_it_repeats_or_searches_for_what_is_erased() {
         let mut typed = Typed::default();
-        typed.texts = ["ok", "continue", "my password is swordfish", "/etc"].map(String::from).into();
+        typed.texts =
+            ["ok", "continue", "my password is swordfish", "/etc"].map(String::from).into();
         let matcher = Matcher::new(&typed);
 
         for line in
@@ -68,7 +69,9 @@ mod tests {
         {
             assert!(matcher.matches(line), "{line}");
         }
-        for line in ["a book", "discontinued", "/search is", "swordfish recipes", "/rename password", ""] {
+        for line in
+            ["a book", "discontinued", "/search is", "swordfish recipes", "/rename password", ""]
+        {
             assert!(!matcher.matches(line), "{line}");
         }
     }

@@ -14,7 +14,8 @@ use std::{
 /// Holds the text of one reply until it is stored. If it is only dropped, its file is abandoned.
 #[derive(Debug)]
 pub struct ReplySpool {
-    path: PathBuf,
+    /// `None` if nothing may be saved.
+    path: Option<PathBuf>,
     /// Made at the first flush, so that a quick reply costs nothing.
     file: Option<File>,
     heading: String,
@@ -22,7 +23,7 @@ pub struct ReplySpool {
 }
 
 impl ReplySpool {
-    pub(super) fn new(path: PathBuf, reply: &Message) -> Self {
+    pub(super) fn new(path: Option<PathBuf>, reply: &Message) -> Self {
         Self { path, file: None, heading: reply.to_json() + "\n", unwritten: String::new() }
     }
 
@@ -33,14 +34,14 @@ impl ReplySpool {
 
     /// Hands the text so far to the system, where it outlives this process.
     pub fn flush(&mut self) -> io::Result<()> {
-        if self.unwritten.is_empty() {
+        let Some(path) = self.path.as_ref().filter(|_| !self.unwritten.is_empty()) else {
             return Ok(());
-        }
+        };
         let file = match &mut self.file {
             Some(file) => file,
             None => {
-                files::create_dir(self.path.parent().unwrap_or(&self.path))?;
-                let file = files::options().create(true).truncate(true).open(&self.path)?;
+                files::create_dir(path.parent().unwrap_or(path))?;
+                let file = files::options().create(true).truncate(true).open(path)?;
                 file.lock()?;
                 self.unwritten.insert_str(0, &self.heading);
                 self.file.insert(file)
@@ -51,9 +52,9 @@ impl ReplySpool {
 
     /// Call it once the reply is stored.
     pub fn remove(&mut self) {
-        if self.file.is_some() {
+        if let Some((path, _)) = self.path.as_ref().zip(self.file.as_ref()) {
             // One that stays is stored again under the same id, which adds nothing.
-            let _ = fs::remove_file(&self.path);
+            let _ = fs::remove_file(path);
         }
         self.file = None;
         self.unwritten.clear();

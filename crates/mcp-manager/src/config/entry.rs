@@ -4,10 +4,13 @@ use super::{
     fields::{Fields, Lookup, normalise},
     server::{AutoApprove, OAuthConfig, ServerConfig, Transport},
 };
+use chatbot_env::files;
 use reqwest::Url;
 use serde::Deserialize;
 use serde_json::Value;
+use std::collections::BTreeMap;
 
+const ENV_FILE_BYTES: usize = 1 << 20;
 const NOT_AN_OBJECT: &str = "its entry must be an object with \"command\" or \"url\"";
 const INVALID_URL: &str =
     "its \"url\" must be a valid address that starts with http:// or https://";
@@ -34,6 +37,8 @@ pub(super) fn read(name: &str, entry: &Value, lookup: Lookup) -> Result<ServerCo
 
     let mut server = ServerConfig::new(name, read_transport(&fields)?);
     server.priority_tools = fields.list(&["priority_tools", "includeTools"])?;
+    server.excluded_tools = fields.list(&["excludeTools"])?;
+    server.excluded_tools.extend(fields.list(&["disabledTools"])?);
     if let Some(timeout) = fields.seconds("timeout")? {
         server.timeout = timeout;
     }
@@ -47,6 +52,11 @@ pub(super) fn read(name: &str, entry: &Value, lookup: Lookup) -> Result<ServerCo
 }
 
 fn read_transport(fields: &Fields) -> Result<Transport, String> {
+    // Zed has the program's path, arguments and variables in an object of their own.
+    if let Some(Value::Object(object)) = fields.get(&["command"]) {
+        let inner = Fields { object, lookup: fields.lookup };
+        return read_stdio(&inner, inner.list(&["path"])?);
+    }
     let url = fields.text(&["url", "serverUrl", "httpUrl", "uri"])?;
     let command_line = fields.list(&["command"])?;
     let kind = match fields.text(&["transport", "type", "transportType"])? {
@@ -96,12 +106,25 @@ fn read_stdio(fields: &Fields, command_line: Vec<String>) -> Result<Transport, S
         return Err("it needs a \"command\"".into());
     }
 
+    let mut env = read_env_file(fields)?;
+    env.extend(fields.map(&["env", "environment"])?);
     Ok(Transport::Stdio {
         command,
         args: words.chain(fields.list(&["args"])?).collect(),
-        env: fields.map(&["env", "environment"])?,
+        env,
         cwd: fields.text(&["cwd"])?.map(Into::into),
     })
+}
+
+fn read_env_file(fields: &Fields) -> Result<BTreeMap<String, String>, String> {
+    let Some(path) = fields.text(&["envFile"])? else { return Ok(BTreeMap::new()) };
+    let unusable = |cause: &str| format!("its \"envFile\", {path}, cannot be used: {cause}");
+    let text = files::read_text(path.as_ref(), ENV_FILE_BYTES)
+        .map_err(|error| unusable(&error.to_string()))?;
+    let text = text.ok_or_else(|| unusable("there is no such file"))?;
+    // The library's error would repeat the line, and so a key.
+    let variables: Result<_, _> = dotenvy::from_read_iter(text.as_bytes()).collect();
+    variables.map_err(|_| unusable("each line must be NAME=VALUE"))
 }
 
 fn check_url(url: Option<String>) -> Result<String, String> {

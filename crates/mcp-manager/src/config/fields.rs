@@ -3,7 +3,8 @@
 //! A serde struct would not do: keys match in any letter case and with any separators, a number
 //! may stand for text and one value for a list, and each error names its key and what to write.
 
-use chatbot_env::{config_text::expand, expand_tilde};
+use super::variables::expand;
+use chatbot_env::expand_tilde;
 use serde_json::{Map, Value};
 use std::{collections::BTreeMap, time::Duration};
 
@@ -87,10 +88,10 @@ impl Fields<'_> {
     pub fn seconds(&self, name: &str) -> Result<Option<Duration>, String> {
         let Some(text) = self.text(&[name])? else { return Ok(None) };
 
-        if let Ok(seconds) = text.trim().parse::<f64>()
-            && seconds > 0.0
-            && seconds <= LONGEST_TIMEOUT_SECONDS
-        {
+        let number = text.trim().parse::<f64>().unwrap_or_default();
+        // Only a host that counts in milliseconds has so large a number.
+        let seconds = if number > LONGEST_TIMEOUT_SECONDS { number / 1_000.0 } else { number };
+        if seconds > 0.0 && seconds <= LONGEST_TIMEOUT_SECONDS {
             return Ok(Some(Duration::from_secs_f64(seconds)));
         }
         Err(format!("\"{name}\" must be a number of seconds, above 0 and at most 30 days"))
@@ -98,10 +99,7 @@ impl Fields<'_> {
 
     /// Fills in variables and a leading `~`.
     pub fn expand(&self, text: &str) -> Result<String, String> {
-        let text = expand(text, self.lookup).map_err(|unset| {
-            format!("the variable {unset} is not set; set it, or write ${{{unset}:-default}}")
-        })?;
-
+        let text = expand(text, self.lookup)?;
         if text.starts_with('~') {
             return Ok(expand_tilde(&text).display().to_string());
         }

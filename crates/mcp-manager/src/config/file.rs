@@ -2,7 +2,7 @@
 
 use super::{
     entry,
-    fields::{Lookup, find},
+    fields::{Lookup, find, normalise},
     server::ServerConfig,
 };
 use chatbot_env::config_text;
@@ -68,6 +68,33 @@ pub fn read_servers(
         servers.push(outcome.map_err(|cause| ConfigError::Entry { server: name.clone(), cause }));
     }
     servers
+}
+
+/// The keys that lead to the object in which the server `name` is or, if there is none, belongs.
+pub fn server_block(file: &Map<String, Value>, name: &str) -> Vec<String> {
+    let mut blocks = Vec::new();
+    let mut outermost = Vec::new();
+    let mut add_blocks_of = |object: &Map<String, Value>, keys: &[String]| {
+        for (key, block) in object {
+            if BLOCK_KEYS.iter().any(|known| normalise(known) == normalise(key)) {
+                blocks
+                    .push(([keys, std::slice::from_ref(key)].concat(), block.get(name).is_some()));
+            }
+        }
+    };
+    add_blocks_of(file, &[]);
+    if let Some((key, Value::Object(nested))) = file.iter().find(|(key, _)| normalise(key) == "mcp")
+    {
+        outermost.push(key.clone());
+        add_blocks_of(nested, &outermost);
+    }
+
+    if let Some((keys, _)) = blocks.iter().find(|(_, has_it)| *has_it).or(blocks.first()) {
+        return keys.clone();
+    }
+    // A new block would hide the servers of a bare map.
+    let is_bare_map = find_entries(file).is_ok_and(|entries| !entries.is_empty());
+    if is_bare_map { outermost } else { vec![BLOCK_KEYS[0].to_owned()] }
 }
 
 /// Each server's name and entry. Some hosts put it all under `mcp`.

@@ -17,6 +17,8 @@ pub struct ServerConfig {
     pub transport: Transport,
     /// If there are any, only these tools are loaded.
     pub priority_tools: Vec<String>,
+    /// These tools are never loaded.
+    pub excluded_tools: Vec<String>,
     /// The manager leaves out a server that is not enabled.
     pub enabled: bool,
     /// How long a call may go without an answer or progress. Progress extends it, to at most 20
@@ -45,6 +47,7 @@ impl ServerConfig {
             name: name.into(),
             transport,
             priority_tools: Vec::new(),
+            excluded_tools: Vec::new(),
             enabled: true,
             timeout: Duration::from_secs(60),
             connect_timeout: Duration::from_secs(10),
@@ -88,6 +91,10 @@ impl ServerConfig {
             return text;
         }
 
+        if let Transport::StreamableHttp { url, .. } | Transport::Sse { url, .. } = &self.transport
+        {
+            text = without_secrets_of(url, &text);
+        }
         let values = match &self.transport {
             Transport::Stdio { env, .. } => env,
             Transport::StreamableHttp { headers, .. } | Transport::Sse { headers, .. } => headers,
@@ -100,6 +107,19 @@ impl ServerConfig {
         }
         text
     }
+}
+
+/// Some hosted servers have the user's key as a part of the path.
+fn without_secrets_of(url: &str, text: &str) -> String {
+    let mut text = text.to_owned();
+    let Ok(url) = reqwest::Url::parse(url) else { return text };
+    for part in url.path().split('/') {
+        let has_digit = part.bytes().any(|byte| byte.is_ascii_digit());
+        if part.len() >= 2 * SHORTEST_SECRET || (has_digit && part.len() >= SHORTEST_SECRET) {
+            text = text.replace(part, "[hidden]");
+        }
+    }
+    text
 }
 
 /// The way to a server.
@@ -144,8 +164,10 @@ impl fmt::Debug for Transport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Stdio { command, .. } => write!(f, "stdio {command}"),
-            Self::StreamableHttp { url, .. } => write!(f, "streamable_http {}", shown_url(url)),
-            Self::Sse { url, .. } => write!(f, "sse {}", shown_url(url)),
+            Self::StreamableHttp { url, .. } => {
+                write!(f, "streamable_http {}", without_secrets_of(url, &shown_url(url)))
+            }
+            Self::Sse { url, .. } => write!(f, "sse {}", without_secrets_of(url, &shown_url(url))),
         }
     }
 }
