@@ -1,10 +1,10 @@
 //! What all chats share.
 
 use crate::{
-    config::{Config, Recall},
+    config::{Config, ConfigFile, Recall},
     error::{Error, ErrorKind, Result},
 };
-use chatbot_env::{Settings, config_text};
+use chatbot_env::Settings;
 use chatbot_models::{Model, ModelOptions};
 use chatbot_providers::Providers;
 use mcp_manager::{Answer, SessionManager};
@@ -26,6 +26,8 @@ pub struct EngineOptions {
     /// Models that the program has opened itself, as with a backend of its own. Chats name them by
     /// their labels.
     pub own_models: Vec<Arc<Model>>,
+    /// What is learnt about models is not kept in the home.
+    pub keeps_no_state: bool,
 }
 
 /// The configuration, the models and the MCP connections that any number of chats share.
@@ -63,7 +65,9 @@ impl Engine {
         let tool_servers = SessionManager::initialize_with(config.servers.clone(), server_options);
 
         let mut model_options = options.model;
-        model_options.state_file.get_or_insert_with(|| state.join("models.json"));
+        if !options.keeps_no_state {
+            model_options.state_file.get_or_insert_with(|| state.join("models.json"));
+        }
         if model_options.fallback_context_tokens.is_none() {
             model_options.fallback_context_tokens = config.defaults.context_tokens;
         }
@@ -141,13 +145,14 @@ impl Engine {
 
     /// Makes `all` the scope of recall in `config.json`, and returns that file's path.
     pub(crate) fn save_recall_of_all(&self) -> Result<PathBuf> {
-        let path = self.0.config.path.clone().unwrap_or_else(|| self.0.home.join("config.json"));
-        config_text::set_text(&path, "recall", "all").map_err(|cause| {
-            let message = format!("cannot save \"recall\": \"all\" in {}: {cause}", path.display());
-            Error::new(ErrorKind::Configuration, message)
-        })?;
+        let file = self.config_file();
+        file.set("recall", "all")?;
         *lock(&self.0.default_recall) = Some(Recall::All);
-        Ok(path)
+        Ok(file.path().to_owned())
+    }
+
+    pub(crate) fn config_file(&self) -> ConfigFile {
+        ConfigFile::new(self.0.config.path.as_deref(), &self.0.home)
     }
 
     pub(crate) fn setting(&self, name: &str) -> Option<String> {

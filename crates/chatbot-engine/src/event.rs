@@ -2,7 +2,7 @@
 
 use crate::{error::Error, spending::Spending};
 use serde::{Deserialize, Serialize};
-use session_core::Citation;
+use session_core::{Citation, Entry};
 use std::path::PathBuf;
 
 /// One thing that happened. As JSON it is an object whose `type` names the variant.
@@ -91,6 +91,12 @@ pub enum Event {
         failed: bool,
         /// What the model is told.
         result: String,
+    },
+    /// Others have written in the session since this chat's last turn. The model sees that too.
+    #[non_exhaustive]
+    Added {
+        /// What they said, and were answered.
+        messages: Vec<Entry>,
     },
     /// The model has saved a memory.
     #[non_exhaustive]

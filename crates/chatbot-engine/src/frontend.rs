@@ -73,6 +73,8 @@ pub enum Decision {
     Allow,
     /// Run it, and this tool's later calls in this chat.
     AllowAlways,
+    /// The same, and in all later chats: the tool is added to its server's `autoApprove`.
+    AllowAndSave,
     /// Do not run it. The model is told so, and goes on.
     Refuse,
     /// Do not run it, and end the turn.

@@ -82,11 +82,10 @@ mod tools;
 mod transcripts;
 mod turn;
 
-pub use attach::attach_file;
 pub use chat::{ApprovalPolicy, Chat, ChatOptions};
 pub use chatbot_env::Settings;
 pub use chatbot_models::{BoxFuture, CancellationToken, Sampling};
-pub use config::{Agent, Config, Limits, Recall};
+pub use config::{Agent, Config, ConfigFile, Limits, Recall};
 pub use engine::{Engine, EngineOptions};
 pub use error::{Error, ErrorKind};
 pub use event::{Ending, Event, Outcome, Unstored};
@@ -94,9 +93,9 @@ pub use frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend};
 pub use learn::{Learner, Proposal, Workload};
 pub use mcp_manager::{Answer, Question};
 pub use operations::{
-    ContextReport, Departure, ServerPrompt, ServerResource, UsageReport, UserInput,
+    Alternative, ContextReport, Departure, ServerPrompt, ServerResource, UsageReport, UserInput,
 };
 pub use reply_schema::ReplySchema;
 pub use setup::{FoundModel, SettingInForce};
 pub use spending::{Spending, SpendingByModel};
-pub use transcripts::{ServerCommand, SessionKinds, Transcripts, watch_store};
+pub use transcripts::{Branch, ServerCommand, SessionKinds, Transcripts, as_tree, watch_store};

@@ -43,6 +43,8 @@ pub struct Chat {
     pub(crate) is_new: bool,
     /// Why it is not on the model that wrote its last reply, until the user has been told.
     pub(crate) lost_model: Option<String>,
+    /// What the next turn asks of the model in place of a message of the user's.
+    pub(crate) unstored_request: Option<&'static str>,
 }
 
 /// What a chat passes on to the chats that come from it. Clones share the approvals and warnings.
@@ -292,6 +294,7 @@ impl ChatSetup {
             has_seen_outside_text: false,
             is_new: false,
             lost_model: None,
+            unstored_request: None,
         };
         chat.take_on_agent(agent).await?;
         Ok(chat)

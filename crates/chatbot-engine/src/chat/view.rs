@@ -13,7 +13,10 @@ use session_core::{
     limits::MESSAGE_BYTES,
     wire::{AppendReceipt, Context, SessionInfo},
 };
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{
+    collections::HashSet,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 /// A first look is enough to learn a session's agent and model, and is all of most sessions.
 const FIRST_LOOK_BYTES: usize = 16 * 1024;
@@ -34,6 +37,9 @@ pub struct SessionView {
     pub spools: Vec<Arc<Mutex<ReplySpool>>>,
     /// The latest append showed that nobody else has written, so there is nothing to read.
     is_current: bool,
+    /// The length up to which the user knows the session, and the ids of what we have sent since.
+    known_count: u64,
+    own_ids: HashSet<String>,
     transcripts: Transcripts,
 }
 
@@ -76,6 +82,8 @@ impl SessionView {
 
     fn new(transcripts: &Transcripts, context: Context) -> Self {
         Self {
+            known_count: context.session.count,
+            own_ids: HashSet::new(),
             context,
             unsent: Vec::new(),
             spools: Vec::new(),
@@ -108,6 +116,7 @@ impl SessionView {
 
     pub async fn send_unsent(&mut self) -> Result<()> {
         self.is_current = false;
+        self.own_ids.extend(self.unsent.iter().filter_map(|message| message.id.clone()));
         while !self.unsent.is_empty() {
             let length = self.unsent.len().min(MESSAGES_PER_APPEND);
             let receipt = self.transcripts.append(self.id(), &self.unsent[..length]).await?;
@@ -116,6 +125,27 @@ impl SessionView {
         }
         self.remove_spools();
         Ok(())
+    }
+
+    /// What others have said since the last call, as far as the view has read.
+    pub fn take_news(&mut self) -> Vec<Entry> {
+        let is_news = |entry: &&Entry| {
+            let Message { id, role, content, .. } = &entry.message;
+            let is_own = id.as_ref().is_some_and(|id| self.own_ids.contains(id));
+            entry.index >= self.known_count && !is_own && *role != Role::Tool && !content.is_empty()
+        };
+        let mut news: Vec<Entry> = self
+            .context
+            .messages
+            .iter()
+            .chain(&self.context.notes)
+            .filter(is_news)
+            .cloned()
+            .collect();
+        news.sort_by_key(|entry| entry.index);
+        self.known_count = self.context.session.count;
+        self.own_ids.clear();
+        news
     }
 
     /// Gives up on storing them in this session.

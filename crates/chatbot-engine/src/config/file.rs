@@ -21,6 +21,8 @@ use std::{
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Defaults {
     pub model: Option<String>,
+    /// The instructions of a chat that has no agent.
+    pub system: Option<String>,
     pub recall: Option<Recall>,
     pub context_tokens: Option<usize>,
     #[serde(flatten)]
@@ -64,7 +66,7 @@ impl Config {
         }
     }
 
-    fn read(
+    pub(super) fn read(
         mut root: Map<String, Value>,
         variable: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self, String> {
@@ -135,7 +137,7 @@ impl Config {
     }
 }
 
-fn mistake(message: String) -> Error {
+pub(super) fn mistake(message: String) -> Error {
     Error::new(ErrorKind::Configuration, message)
 }
 

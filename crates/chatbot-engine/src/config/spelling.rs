@@ -10,6 +10,7 @@ const TOP_KEYS: &[&str] = &[
     "servers",
     "agents",
     "model",
+    "system",
     "recall",
     "contextTokens",
     "temperature",
@@ -58,6 +59,26 @@ pub(super) fn warnings(root: &Map<String, Value>) -> Vec<String> {
     check_entries(root.get("providers"), PROVIDER_KEYS, &mut warnings);
     check_entries(root.get("agents"), AGENT_KEYS, &mut warnings);
     warnings
+}
+
+/// The parts of a key such as `agents.tutor.max-tokens`, as the file has them.
+pub(super) fn keys_named(dotted: &str) -> Result<Vec<&str>, String> {
+    let mut keys: Vec<&str> = dotted.split('.').collect();
+    keys[0] = known_as(keys[0], TOP_KEYS)?;
+    match keys.as_mut_slice() {
+        ["providers", _, key, ..] => *key = known_as(key, PROVIDER_KEYS)?,
+        ["agents", _, key, ..] => *key = known_as(key, AGENT_KEYS)?,
+        _ => {}
+    }
+    Ok(keys)
+}
+
+fn known_as(key: &str, known: &[&'static str]) -> Result<&'static str, String> {
+    let plain = key.replace(['-', '_'], "");
+    let found = known.iter().find(|name| name.eq_ignore_ascii_case(&plain));
+    found
+        .copied()
+        .ok_or_else(|| format!("there is no setting \"{key}\"; there are: {}", known.join(", ")))
 }
 
 fn check_entries(section: Option<&Value>, known: &[&'static str], warnings: &mut Vec<String>) {

@@ -4,6 +4,7 @@ mod first_start;
 mod forget;
 mod notes;
 mod reports;
+mod restoring;
 mod servers;
 mod sessions;
 mod settings;
@@ -11,6 +12,7 @@ mod turns;
 mod unstored;
 
 pub use reports::{ContextReport, UsageReport};
+pub use restoring::Alternative;
 pub use servers::{ServerPrompt, ServerResource};
 pub use sessions::Departure;
 pub use turns::UserInput;

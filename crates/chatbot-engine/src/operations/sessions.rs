@@ -5,7 +5,7 @@ use crate::{
     chat::Chat,
     error::{ErrorKind, Result},
     event::Unstored,
-    transcripts::without_waiting,
+    transcripts::{Branch, SessionKinds, as_tree, without_waiting},
 };
 use session_core::{Entry, SessionId};
 
@@ -44,6 +44,14 @@ impl Chat {
         let mut chat = self.open_another(id).await?;
         chat.take_settings_of(self);
         Ok(chat)
+    }
+
+    /// This session's tree: its original, with all forks of that.
+    pub async fn branches(&self) -> Result<Vec<Branch>> {
+        let tree = as_tree(self.transcripts().filed(SessionKinds::Chats, None, usize::MAX).await?);
+        let is_this = |branch: &Branch| branch.session.info.session_id == self.id();
+        let mut families = tree.chunk_by(|_, next| next.depth > 0);
+        Ok(families.find(|family| family.iter().any(is_this)).unwrap_or_default().to_vec())
     }
 
     fn take_settings_of(&mut self, other: &Self) {

@@ -13,13 +13,16 @@ use chatbot_models::CancellationToken;
 use session_core::{Attachment, Entry, Message, Role};
 use std::sync::Arc;
 
+const GO_ON: &str =
+    "Go on with your last reply from exactly where it stopped. Repeat nothing, and add no preface.";
+
 /// What a user says in one turn.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct UserInput {
     /// The message.
     pub text: String,
-    /// The files that go with it.
+    /// The files that go with it, as `chatbot-files` reads them.
     pub attachments: Vec<Attachment>,
     /// The text holds material that someone else may have written, such as piped input.
     pub has_outside_text: bool,
@@ -35,9 +38,9 @@ impl UserInput {
 }
 
 /// The latest user message in view, and what followed from it.
-struct LastTurn {
-    question: Entry,
-    reply_keys: Vec<String>,
+pub(super) struct LastTurn {
+    pub question: Entry,
+    pub reply_keys: Vec<String>,
 }
 
 impl LastTurn {
@@ -82,6 +85,24 @@ impl Chat {
             messages = retraction_of(last_turn.reply_keys);
         }
         Ok(self.run_turn_on(messages, frontend, cancel).await)
+    }
+
+    /// Has the model go on with its last reply. What it adds is stored as a further reply. An error
+    /// means that no turn began.
+    pub async fn continue_reply(
+        &mut self,
+        frontend: Arc<dyn Frontend>,
+        cancel: &CancellationToken,
+    ) -> Result<Outcome> {
+        cancel.run_until_cancelled(self.refresh()).await.ok_or_else(Error::cancelled)??;
+        let last = self.view.context.messages.last();
+        if last.is_none_or(|last| last.message.role != Role::Assistant)
+            || !self.view.unsent.is_empty()
+        {
+            return Err(Error::new(ErrorKind::NotFound, "there is no reply to go on with"));
+        }
+        self.unstored_request = Some(GO_ON);
+        Ok(self.run_turn_on(Vec::new(), frontend, cancel).await)
     }
 
     /// The latest user message, to be changed. Given to [`Self::send`], it takes the place of that
@@ -138,7 +159,7 @@ impl Chat {
         outcome
     }
 
-    async fn last_turn(&mut self) -> Result<LastTurn> {
+    pub(super) async fn last_turn(&mut self) -> Result<LastTurn> {
         self.refresh().await?;
         self.read_back().await?;
 
@@ -163,6 +184,6 @@ fn is_question(message: &Message) -> bool {
 }
 
 /// One retraction, or none if there is nothing to retract.
-fn retraction_of(keys: Vec<String>) -> Vec<Message> {
+pub(super) fn retraction_of(keys: Vec<String>) -> Vec<Message> {
     if keys.is_empty() { Vec::new() } else { vec![Message::retraction(keys)] }
 }

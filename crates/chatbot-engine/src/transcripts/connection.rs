@@ -15,7 +15,7 @@ use session_core::{
         ForgetMessage, ForgetText, ForkSession, ImportSession, ListMemories, PreviewErasure,
         ReadContext, ReadMessages, RecallDetails, Remember, SearchMessages, ToolArguments,
     },
-    wire::ErrorCode,
+    wire::{ErrorCode, UNSAVED_STORE},
 };
 use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
 
@@ -102,6 +102,7 @@ pub struct Transcripts {
     responsiveness: Arc<Responsiveness>,
     /// The user whom the server was started for.
     user: UserId,
+    has_token: bool,
     pub(crate) files: Option<UserFiles>,
 }
 
@@ -133,6 +134,13 @@ impl Transcripts {
         Self::new(server, command.user.unwrap_or_default())
     }
 
+    /// As [`Self::spawn`], on a new store that is only in the server's memory. Its chats keep no
+    /// unsent input or unfinished reply on disk either.
+    pub fn spawn_unsaved(mut command: ServerCommand) -> Self {
+        command.store = Some(UNSAVED_STORE.to_owned());
+        Self { files: Some(UserFiles::none()), ..Self::spawn(command) }
+    }
+
     /// Starts connecting to a server over HTTP, and returns at once. The token names the user.
     ///
     /// # Panics
@@ -143,12 +151,12 @@ impl Transcripts {
             headers.insert("Authorization".to_owned(), format!("Bearer {token}"));
         }
         let server = server_config(Transport::StreamableHttp { url: url.to_owned(), headers });
-        Self::new(server, UserId::default())
+        Self { has_token: token.is_some(), ..Self::new(server, UserId::default()) }
     }
 
     fn new(server: ServerConfig, user: UserId) -> Self {
         let manager = SessionManager::initialize([server]);
-        Self { manager, responsiveness: Arc::default(), user, files: None }
+        Self { manager, responsiveness: Arc::default(), user, has_token: false, files: None }
     }
 
     /// Names the home in which `user` has their input history, unsent input and unfinished replies.
@@ -157,6 +165,11 @@ impl Transcripts {
     pub fn with_home(mut self, home: &Path, user: &UserId) -> Self {
         self.files = Some(UserFiles::new(home, user));
         self
+    }
+
+    /// Whether we reach the server with a token, so that others may write to the same sessions.
+    pub fn has_token(&self) -> bool {
+        self.has_token
     }
 
     pub(crate) fn files_or_those_in(&self, home: &Path) -> UserFiles {

@@ -8,8 +8,10 @@ mod naming;
 mod sessions;
 mod stall;
 mod transfer;
+mod tree;
 
 pub use connection::{ServerCommand, Transcripts};
 pub use sessions::SessionKinds;
 pub use stall::watch_store;
 pub(crate) use stall::without_waiting;
+pub use tree::{Branch, as_tree};

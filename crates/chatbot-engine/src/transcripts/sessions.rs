@@ -5,10 +5,11 @@ use crate::error::Result;
 use session_core::{
     SessionId,
     arguments::{
-        BrowseSessions, DeleteSession, EndSession, ForkSession, RenameSession, SetSessionAgent,
-        StartSession, ToolArguments,
+        BrowseSessions, DeleteSession, EndSession, FileSession, ForkSession, RenameSession,
+        SetSessionAgent, StartSession, ToolArguments,
     },
-    wire::{SessionInfo, SessionList, SessionRef},
+    filing::{FiledList, FiledSession, Filing, tag_named},
+    wire::{SessionInfo, SessionRef},
 };
 
 const SESSIONS_PER_PAGE: usize = 1_000;
@@ -28,6 +29,16 @@ pub enum SessionKinds {
 impl Transcripts {
     /// Up to `limit` sessions, last used first.
     pub async fn sessions(&self, kinds: SessionKinds, limit: usize) -> Result<Vec<SessionInfo>> {
+        Ok(self.filed(kinds, None, limit).await?.into_iter().map(|session| session.info).collect())
+    }
+
+    /// The same with their tags, origins and last authors. With a tag, only those that have it.
+    pub async fn filed(
+        &self,
+        kinds: SessionKinds,
+        tag: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<FiledSession>> {
         let mut sessions = Vec::new();
         let mut cursor = None;
         while sessions.len() < limit {
@@ -35,8 +46,12 @@ impl Transcripts {
             browse.limit = Some((limit - sessions.len()).min(SESSIONS_PER_PAGE) as u64);
             browse.cursor = cursor;
             browse.delegated = kinds == SessionKinds::All;
+            browse.tag = tag.map(str::to_owned);
 
-            let page: SessionList = self.ask(browse).await?;
+            let mut page: FiledList = self.ask(browse).await?;
+            // An older server passes over the tag.
+            page.sessions
+                .retain(|one| tag.is_none_or(|tag| one.filing.tags.contains(&tag_named(tag))));
             sessions.extend(page.sessions);
             cursor = page.next_cursor;
             if cursor.is_none() {
@@ -66,6 +81,31 @@ impl Transcripts {
             }
         }
         Ok(None)
+    }
+
+    /// The chat in which our token last wrote, or `None` if there is no such chat or no token.
+    pub async fn last_own_session(&self) -> Result<Option<SessionId>> {
+        if !self.has_token() {
+            return Ok(None);
+        }
+        let mut browse = BrowseSessions::new();
+        browse.last_own = true;
+        let page: FiledList = self.ask(browse).await?;
+        // An older server lists all.
+        Ok(page.sessions.iter().find(|one| one.info.count > 0).map(|one| one.info.session_id))
+    }
+
+    /// Adds a tag, removes one, or does neither. Returns the session's tags and origin.
+    pub async fn file(
+        &self,
+        id: SessionId,
+        tag: Option<&str>,
+        untag: Option<&str>,
+    ) -> Result<Filing> {
+        let mut change = FileSession::new(id);
+        change.tag = tag.map(str::to_owned);
+        change.untag = untag.map(str::to_owned);
+        self.ask(change).await
     }
 
     /// One session's title, dates and length.

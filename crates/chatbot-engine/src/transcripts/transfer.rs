@@ -1,15 +1,19 @@
 //! Import and export, through the server's tools.
 
-use super::connection::{Transcripts, read_answer};
+use super::{
+    connection::{Transcripts, read_answer},
+    sessions::SessionKinds,
+};
 use jiff::Timestamp;
 use serde::Deserialize;
 use session_core::{
     Message, SessionId,
-    arguments::{AppendMessages, ImportSession, StartDraft, ToolArguments},
+    arguments::{AppendMessages, FileSession, ImportSession, StartDraft, ToolArguments},
+    filing::Filing,
     wire::{Appended, Page, SessionInfo},
 };
 use session_transfer::{Archive, ArchiveError, Error, Format, Header, Report};
-use std::{io::Write, path::PathBuf};
+use std::{collections::HashMap, io::Write, path::PathBuf};
 use tokio::runtime::Handle;
 
 impl Transcripts {
@@ -35,6 +39,19 @@ impl Transcripts {
             session_transfer::export(archive, sessions, format, output)
         })
         .await
+    }
+
+    /// Copies one of `source`'s sessions here, under the same id.
+    pub async fn copy_from(&self, source: &Self, id: SessionId) -> crate::error::Result<()> {
+        let mut import = ImportSession::new(id);
+        import.agent = source.session(id).await?.agent;
+        self.call(import).await?;
+        for entry in source.read_from(id, 0).await? {
+            let mut append = AppendMessages::new(id, vec![entry.message]);
+            append.used_at = Some(Timestamp::now().to_string());
+            self.call(append).await?;
+        }
+        Ok(())
     }
 
     async fn with_archive<T: Send + 'static>(
@@ -103,6 +120,19 @@ impl Archive for BlockingArchive {
 
         let session: Appended = self.runtime.block_on(self.transcripts.ask(append))?;
         Ok(session.count)
+    }
+
+    fn file(&self, id: SessionId, filing: &Filing) -> Result<(), ArchiveError> {
+        for change in FileSession::all_of(id, filing) {
+            self.runtime.block_on(self.transcripts.call_if_offered(change))?;
+        }
+        Ok(())
+    }
+
+    fn filings(&self) -> Result<HashMap<SessionId, Filing>, ArchiveError> {
+        let all =
+            self.runtime.block_on(self.transcripts.filed(SessionKinds::All, None, usize::MAX))?;
+        Ok(all.into_iter().map(|one| (one.info.session_id, one.filing)).collect())
     }
 
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {

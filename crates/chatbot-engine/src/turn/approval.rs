@@ -3,6 +3,7 @@
 use super::{controls::TurnControls, result::CallError};
 use crate::{
     chat::{ApprovalPolicy, Chat, ServerToolName},
+    event::Event,
     frontend::{ApprovalReason, ApprovalRequest, Decision},
     tools::{ToolRegistry, ToolTarget, own::OwnTool},
 };
@@ -106,6 +107,12 @@ async fn ask_user(
                 chat.setup.always_allowed.insert(name_of(tool));
             }
         }
+        Decision::AllowAndSave => {
+            if let ToolTarget::Server(tool) = target {
+                chat.setup.always_allowed.insert(name_of(tool));
+                controls.show(save_approval(chat, tool));
+            }
+        }
         Decision::CancelTurn => controls.cancel.cancel(),
         Decision::Refuse => return Err(CallError::new(REFUSED)),
         Decision::NobodyToAsk => {
@@ -118,6 +125,17 @@ async fn ask_user(
         }
     }
     Ok(())
+}
+
+/// Returns what to tell the user.
+fn save_approval(chat: &Chat, tool: &mcp_manager::Tool) -> Event {
+    let (server, name) = (tool.server(), tool.name());
+    match chat.engine().config_file().set_allowed(server, name, true) {
+        Ok(()) => Event::notice(&format!(
+            "Saved. To withdraw it: chatbot-client mcp disallow {server} {name}"
+        )),
+        Err(error) => Event::warning(format!("it is allowed only in this chat: {error}")),
+    }
 }
 
 fn name_of(tool: &mcp_manager::Tool) -> ServerToolName {

@@ -49,7 +49,7 @@ pub async fn check_endpoint(
             reason: ApprovalReason::ForeignEndpoint,
         };
         match cancel.run_until_cancelled(frontend.approve(request)).await {
-            Some(Decision::Allow | Decision::AllowAlways) => {
+            Some(Decision::Allow | Decision::AllowAlways | Decision::AllowAndSave) => {
                 chat.setup.trusted_endpoints.insert(address);
                 return Ok(());
             }

@@ -142,7 +142,10 @@ pub async fn plan(chat: &mut Chat, frontend: &dyn Frontend) -> Result<(Plan, Too
 pub fn section_inputs<'a>(chat: &'a Chat, about_user: &'a str) -> SectionInputs<'a> {
     SectionInputs {
         view: &chat.view.context,
-        instructions: chat.agent.as_ref().and_then(|agent| agent.system.as_deref()),
+        instructions: match &chat.agent {
+            Some(agent) => agent.system.as_deref(),
+            None => chat.engine().config().defaults.system.as_deref(),
+        },
         server_instructions: server_instructions(chat),
         schema: chat.schema().map(ReplySchema::json),
         today: time::local(Timestamp::now()).date(),

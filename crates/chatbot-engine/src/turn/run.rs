@@ -33,12 +33,13 @@ const SENT_CUT: &str =
 /// The future is boxed because a delegate's turn runs within its parent's.
 pub fn run_turn<'a>(chat: &'a mut Chat, controls: &'a TurnControls) -> BoxFuture<'a, Outcome> {
     Box::pin(async move {
+        let request = chat.unstored_request.take();
         let mut turn = Turn {
             chat,
             controls,
             outcome: Outcome::default(),
             done: Done::default(),
-            correction: Vec::new(),
+            correction: Vec::from_iter(request.map(|text| PromptMessage::new(Role::User, text))),
         };
         let ending = match turn.run().await {
             Ok(ending) => ending,
@@ -53,7 +54,8 @@ struct Turn<'a> {
     controls: &'a TurnControls,
     outcome: Outcome,
     done: Done,
-    /// A reply that did not fit the schema, and why. The next request ends with them.
+    /// What the next request ends with, though it is not stored: the wish to go on with a cut reply,
+    /// or a reply that did not fit the schema, and why.
     correction: Vec<PromptMessage>,
 }
 
@@ -292,6 +294,10 @@ impl Turn<'_> {
     async fn plan(&mut self) -> Result<(Plan, ToolRegistry)> {
         let budget = self.chat.budget();
         self.chat.view.refresh_after_append(budget).await?;
+        let messages = self.chat.view.take_news();
+        if !messages.is_empty() {
+            self.controls.show(Event::Added { messages });
+        }
         prepare::plan(self.chat, &*self.controls.frontend).await
     }
 
