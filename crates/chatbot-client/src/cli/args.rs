@@ -34,7 +34,7 @@ pub struct ChatArgs {
     /// Add a system note
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     pub system: Vec<String>,
-    /// Attach a text file or an image
+    /// Attach text, a PDF, a Word file, HTML, a spreadsheet, a photo or a folder
     #[arg(short, long, value_name = "PATH")]
     pub file: Vec<PathBuf>,
     #[command(flatten)]
@@ -45,6 +45,12 @@ pub struct ChatArgs {
     /// Take each line of piped input as a turn
     #[arg(long)]
     pub lines: bool,
+    /// Give the session a tag
+    #[arg(long, value_name = "NAME")]
+    pub tag: Vec<String>,
+    /// Store nothing of this run, and recall nothing from other chats
+    #[arg(long)]
+    pub no_save: bool,
     /// Ask for whole replies
     #[arg(long)]
     pub no_stream: bool,
@@ -121,6 +127,9 @@ pub struct CommonArgs {
     /// Show only replies, warnings and errors
     #[arg(short, long, global = true)]
     pub quiet: bool,
+    /// Show replies as they were written, with no formatting
+    #[arg(long, global = true)]
+    pub raw: bool,
     /// Log more, on stderr
     #[arg(short, long, global = true, action = ArgAction::Count)]
     pub verbose: u8,
@@ -147,13 +156,18 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<MemoryCommand>,
     },
-    /// Check and use the MCP servers of config.json
+    /// Add, check and use the MCP servers of config.json
     #[command(subcommand)]
-    Mcp(McpCommand),
+    Mcp(AnyMcpCommand),
     /// List the provider's models; -m PROVIDER: asks another
     Models(ModelArgs),
-    /// Show the settings in force, and where each comes from
-    Config(ChoiceArgs),
+    /// Show the settings in force, and where each comes from, or change one
+    Config {
+        #[command(subcommand)]
+        change: Option<ConfigChange>,
+        #[command(flatten)]
+        choices: ChoiceArgs,
+    },
     /// Show the tokens and the money that your chats have used
     Usage {
         /// From this date on
@@ -176,6 +190,9 @@ pub enum StoredCommand {
         /// Also those in which delegated agents worked
         #[arg(long)]
         all: bool,
+        /// Only those with this tag
+        #[arg(long, value_name = "NAME")]
+        tag: Option<String>,
     },
     /// Print a session
     Show {
@@ -202,12 +219,15 @@ pub enum StoredCommand {
         /// Up to and including this date
         #[arg(long, value_name = "DATE")]
         until: Option<String>,
+        /// Only in the sessions with this tag
+        #[arg(long, value_name = "NAME")]
+        tag: Option<String>,
     },
     /// Write one session, or all, to stdout
     Export {
         /// An id, an id prefix or a title [default: all sessions]
         id: Option<String>,
-        /// json, which imports back equal, or markdown
+        /// json, which imports back equal, markdown or html
         #[arg(long, default_value = "json")]
         format: session_transfer::Format,
     },
@@ -248,6 +268,54 @@ pub enum MemoryCommand {
         /// local, local:NAME, PROVIDER:MODEL or off [default: the store's own, or else local]
         #[arg(long, short)]
         model: Option<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum ConfigChange {
+    /// Set a key of config.json, such as model or agents.tutor.system
+    Set {
+        key: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Remove a key from config.json
+    Unset { key: String },
+}
+
+#[derive(Subcommand)]
+pub enum AnyMcpCommand {
+    #[command(flatten)]
+    Use(McpCommand),
+    #[command(flatten)]
+    Settings(McpSettings),
+}
+
+#[derive(Subcommand)]
+pub enum McpSettings {
+    /// Add a server to config.json, by its URL or, after --, its command
+    Add {
+        name: String,
+        #[arg(required_unless_present = "command", conflicts_with = "command")]
+        url: Option<String>,
+        #[arg(last = true)]
+        command: Vec<String>,
+    },
+    /// Remove a server from config.json
+    Remove { name: String },
+    /// List the tools that run without asking
+    Allowed,
+    /// Let a tool run without asking; '*' is all of the server's
+    Allow {
+        #[arg(value_name = "SERVER")]
+        name: String,
+        tool: String,
+    },
+    /// Ask again before a tool runs
+    Disallow {
+        #[arg(value_name = "SERVER")]
+        name: String,
+        tool: String,
     },
 }
 

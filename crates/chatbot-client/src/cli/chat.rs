@@ -1,7 +1,7 @@
 //! A chat, or one turn.
 
 use super::{
-    app::App,
+    app::{AS_SERVER, App},
     args::ChatArgs,
     chat_options::{chat_options, engine_options},
     first_start,
@@ -10,20 +10,23 @@ use super::{
     status::Status,
 };
 use crate::{
+    attaching,
     misuse::Misuse,
     repl::{self, Repl, ReplOptions, Step, picker},
     screen::terminal,
 };
 use anyhow::{Context, Result, bail, ensure};
-use chatbot_engine::{Chat, Engine, ErrorKind, Transcripts, attach_file};
+use chatbot_engine::{Chat, Engine, ErrorKind, ServerCommand, Transcripts};
 use chatbot_env::{Settings, user_files::UserFiles};
-use session_core::{Attachment, SessionId, limits::MESSAGE_BYTES, text};
-use std::io::IsTerminal;
+use session_core::{Attachment, SessionId, limits::MESSAGE_BYTES};
+use std::{io::IsTerminal, time::Duration};
 use tokio::task::JoinHandle;
 
 const EMPTY_PROMPT: &str = "the prompt is empty; give some text, or run it on a terminal to chat";
-const BINARY_INPUT: &str = "the piped input is binary, or text that is not UTF-8; \
-    convert it, or attach an image with -f";
+const BINARY_INPUT: &str = "the piped input is binary; save it as a file, and attach that with -f";
+const PIPE_PATIENCE: Duration = Duration::from_secs(2);
+const WAITING_FOR_PIPE: &str =
+    "Waiting for the piped input to end. If there is none, add </dev/null.";
 
 /// One run of the chat command.
 struct ChatRun<'a> {
@@ -31,8 +34,10 @@ struct ChatRun<'a> {
     args: &'a ChatArgs,
     engine: Engine,
     transcripts: Transcripts,
+    /// With `--no-save`, the real store, if a session is to be read from it.
+    origin: Option<Transcripts>,
     files: UserFiles,
-    /// `None` with `--server`.
+    /// `None` with `--server` or `--no-save`.
     own_server: Option<OwnServer>,
 }
 
@@ -41,16 +46,29 @@ pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Resul
         bail!(Misuse::new("--system is empty; give it some text"));
     }
     let config = app.load_config(&settings)?;
-    let files = UserFiles::new(settings.home(), &app.user(&settings)?.unwrap_or_default());
-    let own_server = OwnServer::of(app, &settings)?;
-    let transcripts = app.connect_transcripts(&settings)?;
+    let mut files = UserFiles::none();
+    let mut own_server = None;
+    let mut origin = None;
+    let transcripts = if args.no_save {
+        if args.continue_last || args.resume.is_some() {
+            origin = Some(app.connect_transcripts(&settings)?);
+        }
+        Transcripts::spawn_unsaved(ServerCommand::this_program(AS_SERVER)?)
+    } else {
+        files = UserFiles::new(settings.home(), &app.user(&settings)?.unwrap_or_default());
+        own_server = OwnServer::of(app, &settings)?;
+        app.connect_transcripts(&settings)?
+    };
     let engine = Engine::new(settings, config, engine_options(args));
     // Lets the servers start, so that they load while we set the model up.
     tokio::task::yield_now().await;
 
-    let run = ChatRun { app, args, engine, transcripts, files, own_server };
+    let run = ChatRun { app, args, engine, transcripts, origin, files, own_server };
     let outcome = run.converse().await;
     tokio::join!(run.transcripts.close(), run.engine.close());
+    if let Some(origin) = &run.origin {
+        origin.close().await;
+    }
     Ok(match outcome? {
         Step::Done | Step::Ended => Status::Done,
         Step::Failed => Status::Failed,
@@ -60,7 +78,10 @@ pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Resul
 
 impl ChatRun<'_> {
     async fn converse(&self) -> Result<Step> {
-        let attachments = self.read_attachments()?;
+        let reading = self.app.signals.shutdown.run_until_cancelled(self.read_attachments());
+        let Some(attachments) = reading.await.transpose()? else {
+            return Ok(Step::Interrupted);
+        };
         let mut piped = None;
         if !std::io::stdin().is_terminal() && !self.args.lines {
             // Read while the server starts.
@@ -79,7 +100,7 @@ impl ChatRun<'_> {
             prints_json: self.app.common.json,
             has_schema: self.args.schema.is_some(),
             skips_confirmations: self.app.common.yes,
-            history_path: self.files.history(),
+            history_path: (!self.args.no_save).then(|| self.files.history()),
         };
         let mut repl = Repl::new(chat, self.app.screen.clone(), self.app.signals.clone(), options);
         repl.attachments = attachments;
@@ -87,7 +108,7 @@ impl ChatRun<'_> {
         let step = self.talk(&mut repl, piped).await;
         let departure = repl.leave().await;
         let was_a_chat = self.is_interactive() || matches!(step, Ok(Step::Ended));
-        if was_a_chat && !departure.is_removed {
+        if was_a_chat && !departure.is_removed && !self.args.no_save {
             let id = repl.chat.id();
             let advice = format!("To resume: chatbot-client -r {id}  (or -c for the last session)");
             self.app.screen.notice(&advice);
@@ -114,8 +135,20 @@ impl ChatRun<'_> {
         std::io::stdin().is_terminal() && self.args.prompt.is_empty() && !self.args.lines
     }
 
-    fn read_attachments(&self) -> Result<Vec<Attachment>, chatbot_engine::Error> {
-        self.args.file.iter().map(|path| attach_file(path)).collect()
+    async fn read_attachments(&self) -> Result<Vec<Attachment>> {
+        let mut attachments = Vec::new();
+        for path in &self.args.file {
+            attachments.extend(attaching::attach(&self.app.screen, path.clone()).await?);
+        }
+        Ok(attachments)
+    }
+
+    async fn wait_for_pipe(&self, mut reading: JoinHandle<Result<String>>) -> Result<String> {
+        if let Ok(read) = tokio::time::timeout(PIPE_PATIENCE, &mut reading).await {
+            return read?;
+        }
+        self.app.screen.notice(WAITING_FOR_PIPE);
+        reading.await?
     }
 
     /// Opens the chat, and first asks a user who has no model to choose one.
@@ -133,18 +166,22 @@ impl ChatRun<'_> {
 
     /// `None` if the user left the picker.
     async fn open(&self) -> Result<Option<Chat>> {
+        let store = self.origin.as_ref().unwrap_or(&self.transcripts);
         let stored = match &self.args.resume {
-            Some(Some(name)) => Some(self.transcripts.find(name).await?),
-            Some(None) => match picker::pick(&self.transcripts).await? {
+            Some(Some(name)) => Some(store.find(name).await?),
+            Some(None) => match picker::pick(store).await? {
                 Some(id) => Some(id),
                 None => return Ok(None),
             },
-            None if self.args.continue_last => self.transcripts.last_session().await?,
+            None if self.args.continue_last => self.session_to_continue(store).await?,
             None => None,
         };
 
         let options = chat_options(self.args, &self.app.common)?;
         if let Some(id) = stored {
+            if let Some(origin) = &self.origin {
+                self.transcripts.copy_from(origin, id).await?;
+            }
             return Ok(Some(Chat::open(&self.engine, &self.transcripts, id, options).await?));
         }
         let chat = Chat::start(&self.engine, &self.transcripts, options).await?;
@@ -154,6 +191,19 @@ impl ChatRun<'_> {
         Ok(Some(chat))
     }
 
+    async fn session_to_continue(&self, store: &Transcripts) -> Result<Option<SessionId>> {
+        if let Some(own) = store.last_own_session().await? {
+            return Ok(Some(own));
+        }
+        let last = store.last_session().await?;
+        if last.is_some() && store.has_token() {
+            self.app
+                .screen
+                .tell("This token has no session of its own, so this is the user's last.");
+        }
+        Ok(last)
+    }
+
     async fn talk(
         &self,
         repl: &mut Repl,
@@ -161,10 +211,11 @@ impl ChatRun<'_> {
     ) -> Result<Step> {
         let mut piped_text = String::new();
         if let Some(reading) = piped {
-            let Some(read) = self.app.signals.shutdown.run_until_cancelled(reading).await else {
+            let waiting = self.wait_for_pipe(reading);
+            let Some(read) = self.app.signals.shutdown.run_until_cancelled(waiting).await else {
                 return Ok(Step::Interrupted);
             };
-            piped_text = read??;
+            piped_text = read?;
         }
         let prompt = self.args.prompt.join(" ");
         let mut parts = vec![prompt.as_str(), piped_text.trim_end()];
@@ -173,6 +224,9 @@ impl ChatRun<'_> {
             bail!(Misuse::new(EMPTY_PROMPT));
         }
 
+        for tag in &self.args.tag {
+            self.transcripts.file(repl.chat.id(), Some(tag), None).await?;
+        }
         for note in &self.args.system {
             repl.chat.add_note(note).await?;
         }
@@ -233,10 +287,12 @@ fn lacks_model(error: &anyhow::Error) -> bool {
 fn read_stdin() -> Result<String> {
     let bytes = chatbot_env::files::read_bounded(std::io::stdin(), MESSAGE_BYTES)
         .context("cannot take the piped input as one message")?;
-    let text = text::decode(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes));
+    let text = chatbot_files::decode_text(&bytes);
 
-    let unreadable = text.matches(['\0', '\u{fffd}']).count();
+    let is_unreadable =
+        |any: char| any == '\u{fffd}' || (any < ' ' && !"\t\n\x08\x0c\r\x1b".contains(any));
+    let unreadable = text.matches(is_unreadable).count();
     let tolerated = (text.len() / 20).max(8);
-    ensure!(unreadable <= tolerated, BINARY_INPUT);
-    Ok(text.into_owned())
+    ensure!(unreadable <= tolerated && !text.starts_with("%PDF-"), BINARY_INPUT);
+    Ok(text)
 }

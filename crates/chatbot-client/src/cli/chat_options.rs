@@ -14,6 +14,7 @@ pub(super) fn model_options(args: &ModelArgs) -> EngineOptions {
 
 pub(super) fn engine_options(args: &ChatArgs) -> EngineOptions {
     let mut options = model_options(&args.choices.model);
+    options.keeps_no_state = args.no_save;
     options.model.streams = !args.no_stream;
     options.model.stall_timeout = Duration::from_secs(args.timeout.into());
     options

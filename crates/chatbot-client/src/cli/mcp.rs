@@ -132,7 +132,7 @@ async fn call(
             "isError": result.is_error,
         }));
     } else {
-        app.screen.say(&result.full_text());
+        app.screen.print_verbatim(&result.full_text());
     }
     Ok(if result.is_error { Status::Failed } else { Status::Done })
 }

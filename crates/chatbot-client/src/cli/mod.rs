@@ -4,6 +4,7 @@ mod app;
 mod args;
 mod chat;
 mod chat_options;
+mod configure;
 mod first_start;
 mod learn;
 mod mcp;

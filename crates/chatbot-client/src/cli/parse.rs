@@ -27,7 +27,7 @@ fn parse_as_prompt() -> Option<Cli> {
 
 /// `-m NAME config` means what `config -m NAME` does.
 fn with_leading_flags(mut cli: Cli) -> Cli {
-    if !matches!(cli.command, Some(Command::Config(_) | Command::Models(_))) {
+    if !matches!(cli.command, Some(Command::Config { .. } | Command::Models(_))) {
         return cli;
     }
     let Ok(matches) = Cli::command().try_get_matches() else {
@@ -35,7 +35,7 @@ fn with_leading_flags(mut cli: Cli) -> Cli {
     };
     let leading = &mut cli.chat.choices;
     match (&mut cli.command, matches.subcommand()) {
-        (Some(Command::Config(choices)), Some((_, own))) => {
+        (Some(Command::Config { choices, .. }), Some((_, own))) => {
             let _ = leading.update_from_arg_matches(own);
             std::mem::swap(choices, leading);
         }

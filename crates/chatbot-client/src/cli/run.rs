@@ -2,8 +2,8 @@
 
 use super::{
     app::App,
-    args::{ChatArgs, Cli, Command, CommonArgs},
-    chat, mcp, memory,
+    args::{AnyMcpCommand, ChatArgs, Cli, Command, CommonArgs},
+    chat, configure, mcp, memory,
     parse::{LATER_SUBCOMMANDS, parse},
     reports,
     status::Status,
@@ -28,6 +28,7 @@ pub fn run() -> ExitCode {
     let cli = parse();
     let CommonArgs { quiet, json, .. } = cli.common;
     let screen = Arc::new(Screen::new(ScreenOptions { quiet, json }));
+    screen.set_raw(cli.common.raw);
     let _terminal = terminal::SavedModes::save();
 
     let status = match run_to_the_end(cli, &screen) {
@@ -90,12 +91,18 @@ async fn run_command(
         None => chat::run(app, settings, chat_args).await,
         Some(Command::Stored(command)) => stored::run(app, &settings, command).await,
         Some(Command::Memory { command }) => memory::run(app, settings, command).await,
-        Some(Command::Mcp(command)) => mcp::run(app, settings, command).await,
+        Some(Command::Mcp(AnyMcpCommand::Use(command))) => mcp::run(app, settings, command).await,
+        Some(Command::Mcp(AnyMcpCommand::Settings(command))) => {
+            configure::servers(app, &settings, command)
+        }
         Some(Command::Models(model)) => reports::models(app, settings, &model).await,
-        Some(Command::Config(choices)) => reports::config(app, settings, &choices),
+        Some(Command::Config { change: Some(change), .. }) => {
+            configure::setting(app, &settings, change)
+        }
+        Some(Command::Config { choices, .. }) => reports::config(app, settings, &choices),
         Some(Command::Usage { since }) => reports::usage(app, &settings, since.as_deref()).await,
         Some(Command::Help) => {
-            app.screen.say(Cli::command().render_long_help().to_string().trim_end());
+            app.screen.print_verbatim(Cli::command().render_long_help().to_string().trim_end());
             Ok(Status::Done)
         }
         Some(Command::Completions { shell }) => Ok(print_completions(&app.screen, shell)),
@@ -123,6 +130,6 @@ fn refuse_misspelt_subcommand(prompt: &[String]) -> Result<(), Misuse> {
 fn print_completions(screen: &Screen, shell: clap_complete::Shell) -> Status {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "chatbot-client", &mut script);
-    screen.say(&String::from_utf8_lossy(&script));
+    screen.print_verbatim(&String::from_utf8_lossy(&script));
     Status::Done
 }

@@ -28,19 +28,20 @@ impl Subcommands<'_> {
     async fn execute(&self, command: StoredCommand) -> Result<Status> {
         self.transcripts.recover_replies().await;
         match command {
-            StoredCommand::Sessions { limit, all } => {
+            StoredCommand::Sessions { limit, all, tag } => {
                 let kinds = if all { SessionKinds::All } else { SessionKinds::Chats };
-                self.sessions(kinds, limit.map_or(usize::MAX, usize::from)).await?;
+                self.sessions(kinds, tag.as_deref(), limit.map_or(usize::MAX, usize::from)).await?;
             }
             StoredCommand::Show { id, from, all } => {
                 let detail = if all { Detail::Everything } else { Detail::Conversation };
                 self.show(&id, from, detail).await?;
             }
-            StoredCommand::Search { query, limit, since, until } => {
+            StoredCommand::Search { query, limit, since, until, tag } => {
                 let mut search = SearchMessages::new(query.join(" "));
                 search.limit = Some(limit.into());
                 search.since = since;
                 search.until = until;
+                search.tag = tag;
                 self.search(search).await?;
             }
             StoredCommand::Export { id, format } => self.export(id.as_deref(), format).await?,
@@ -50,12 +51,12 @@ impl Subcommands<'_> {
         Ok(Status::Done)
     }
 
-    async fn sessions(&self, kinds: SessionKinds, limit: usize) -> Result<()> {
-        let sessions = self.transcripts.sessions(kinds, limit).await?;
+    async fn sessions(&self, kinds: SessionKinds, tag: Option<&str>, limit: usize) -> Result<()> {
+        let sessions = self.transcripts.filed(kinds, tag, limit).await?;
         if self.app.common.json {
             self.app.screen.print_json(&sessions);
         } else {
-            self.app.screen.list_sessions(&sessions);
+            self.app.screen.list_sessions(sessions);
         }
         Ok(())
     }

@@ -44,12 +44,12 @@ pub enum Line {
 
 pub struct LineEditor {
     editor: Editor<Helper, FileHistory>,
-    history_path: PathBuf,
+    history_path: Option<PathBuf>,
 }
 
 impl LineEditor {
     pub fn new(
-        history_path: PathBuf,
+        history_path: Option<PathBuf>,
         completer: mpsc::Sender<CompletionRequest>,
     ) -> rustyline::Result<Self> {
         let config = rustyline::Config::builder()
@@ -88,17 +88,20 @@ impl LineEditor {
     /// Holds only what the file holds now.
     pub fn reload_history(&mut self) -> rustyline::Result<()> {
         self.editor.history_mut().clear()?;
-        if let Err(error) = self.editor.load_history(&self.history_path) {
-            tracing::debug!("no input history from {}: {error}", self.history_path.display());
+        if let Some(path) = &self.history_path
+            && let Err(error) = self.editor.load_history(path)
+        {
+            tracing::debug!("no input history from {}: {error}", path.display());
         }
         Ok(())
     }
 
     fn save_history(&mut self) -> rustyline::Result<()> {
-        if let Some(folder) = self.history_path.parent() {
+        let Some(path) = &self.history_path else { return Ok(()) };
+        if let Some(folder) = path.parent() {
             files::create_dir(folder)?;
         }
-        self.editor.append_history(&self.history_path)
+        self.editor.append_history(path)
     }
 }
 

@@ -80,8 +80,8 @@ pub async fn run_piped_lines(repl: &mut Repl) -> Result<Step> {
     let mut has_failed = false;
     while let Some(Some(bytes)) = shutdown.run_until_cancelled(lines.recv()).await {
         ensure!(bytes.len() <= MESSAGE_BYTES, LINE_TOO_LONG);
-        let line = String::from_utf8_lossy(&bytes);
-        let line = line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
+        let line = chatbot_files::decode_text(&bytes);
+        let line = line.trim_end_matches(['\r', '\n']);
         match act_on(repl, line).await {
             Step::Ended if has_failed => return Ok(Step::Failed),
             Step::Ended => return Ok(Step::Ended),
@@ -147,6 +147,11 @@ async fn perform(repl: &mut Repl, action: Action, draft: Option<UserInput>) -> S
         Action::Retry => {
             let _modes = SavedModes::without_echo();
             let outcome = repl.chat.retry(screen, &cancel).await;
+            report_if_begun(repl, outcome)
+        }
+        Action::Continue => {
+            let _modes = SavedModes::without_echo();
+            let outcome = repl.chat.continue_reply(screen, &cancel).await;
             report_if_begun(repl, outcome)
         }
         Action::RunPrompt { prompt, arguments } => {

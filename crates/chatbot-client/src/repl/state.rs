@@ -34,8 +34,8 @@ pub struct ReplOptions {
     /// Each reply is JSON, which is printed once it has been checked.
     pub has_schema: bool,
     pub skips_confirmations: bool,
-    /// The line editor's input history.
-    pub history_path: PathBuf,
+    /// The line editor's input history. `None` if nothing of this run is saved.
+    pub history_path: Option<PathBuf>,
 }
 
 pub struct Repl {
@@ -101,7 +101,8 @@ impl Repl {
             self.screen.print_json(&report);
         } else if self.options.has_schema && step == Step::Done {
             // JSON has line breaks only between its values, and `--lines` needs a line for each turn.
-            self.screen.say(&text::printable_json(outcome.reply.replace(['\r', '\n'], "")));
+            self.screen
+                .print_verbatim(&text::printable_json(outcome.reply.replace(['\r', '\n'], "")));
         }
         step
     }
@@ -133,6 +134,10 @@ impl Repl {
             let from = session.count.saturating_sub(MESSAGES_READ_ON_RESUME);
             let entries = self.chat.transcripts().read_from(session.session_id, from).await?;
             self.screen.list_messages(entries, TURNS_ON_RESUME, Detail::Conversation);
+        }
+
+        if self.options.history_path.is_none() {
+            heading += " · nothing is saved";
         }
 
         let model = self.chat.model();

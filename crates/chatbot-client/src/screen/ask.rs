@@ -59,7 +59,7 @@ impl Screen {
 
         let offers_always = request.reason == ApprovalReason::ServerTool;
         let prompt = if offers_always {
-            "Allow this call? [y]es, [n]o, [a]lways: "
+            "Allow this call? [y]es, [n]o, [a]lways in this chat, [s]ave for all chats: "
         } else {
             "Allow this call? [y]es, [n]o: "
         };
@@ -68,6 +68,7 @@ impl Screen {
                 "y" | "yes" => return Decision::Allow,
                 "n" | "no" | "" => return Decision::Refuse,
                 "a" | "always" if offers_always => return Decision::AllowAlways,
+                "s" | "save" if offers_always => return Decision::AllowAndSave,
                 _ => {}
             }
         }

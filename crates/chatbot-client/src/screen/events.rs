@@ -3,7 +3,10 @@
 use super::{listing, memories::remembered, output::Screen};
 use chatbot_engine::{ApprovalRequest, BoxFuture, Decision, Ending, Event, Frontend, Outcome};
 use mcp_manager::{Answer, Question};
-use session_core::text;
+use session_core::{
+    arguments::{EndSession, ToolArguments},
+    text,
+};
 
 /// A failure is worth more than the one line that a result gets.
 const FAILURE_CHARS: usize = 300;
@@ -42,11 +45,12 @@ impl Frontend for Screen {
                 let result = text::head(&result, 2_000);
                 if failed {
                     self.notice(&text::one_line(&format!("✗ {tool}: {result}"), FAILURE_CHARS));
-                } else {
+                } else if tool != EndSession::TOOL {
                     self.notice(&text::one_line(&format!("✓ {tool}: {result}"), line_width()));
                 }
             }
             Event::Remembered { id, text, .. } => self.tell(&remembered(&id, &text)),
+            Event::Added { messages, .. } => self.show_added(&messages),
             Event::Finished { outcome, .. } => self.show_ending(&outcome),
             _ => {}
         }

@@ -1,14 +1,18 @@
 //! Sessions, messages, hits and servers as lines of text, for subcommands and slash commands alike.
 
 use super::{output::Screen, spans::Style, terminal};
-use chatbot_engine::time;
+use chatbot_engine::{Branch, as_tree, time};
 use jiff::Timestamp;
 use mcp_manager::Health;
 use session_core::{
-    Citation, Entry, Message, Role, text, view,
+    Citation, Entry, Message, Role,
+    filing::FiledSession,
+    text, view,
     wire::{Hit, SessionInfo},
 };
 use std::collections::{BTreeMap, HashSet};
+
+const DEEPEST_INDENT: usize = 8;
 
 /// How much of a transcript is shown.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,12 +36,16 @@ pub fn describe(session: &SessionInfo) -> String {
         title => text::one_line(title, 60),
     };
     let age = Timestamp::now().duration_since(session.updated_at);
-    let count = session.count;
+    let count = messages_in_words(session.count);
     if age.as_mins() < 1 {
-        format!("{title}  (just now, {count} messages)")
+        format!("{title}  (just now, {count})")
     } else {
-        format!("{title}  ({} ago, {count} messages)", time::in_words(age))
+        format!("{title}  ({} ago, {count})", time::in_words(age))
     }
+}
+
+fn messages_in_words(count: u64) -> String {
+    if count == 1 { "1 message".to_owned() } else { format!("{count} messages") }
 }
 
 /// Numbered, since a reply may refer to them as [1], [2] and so on.
@@ -51,16 +59,44 @@ pub(super) fn source_lines(citations: &[Citation]) -> Vec<String> {
 }
 
 impl Screen {
-    pub fn list_sessions(&self, sessions: &[SessionInfo]) {
+    pub fn list_sessions(&self, sessions: Vec<FiledSession>) {
         if sessions.is_empty() {
             self.notice("There are no sessions yet.");
         }
         // Any start of an id will do, and on a screen the title needs the room.
         let shortens_ids = terminal::is_screen(&std::io::stdout());
-        for session in sessions {
-            let id = session.session_id;
-            let id = if shortens_ids { id.short() } else { id.to_string() };
-            self.print(&[(&id, Style::DIM), (&format!("  {}", describe(session)), Style::PLAIN)]);
+        for branch in as_tree(sessions) {
+            let id = branch.session.info.session_id;
+            self.print_branch(&if shortens_ids { id.short() } else { id.to_string() }, &branch);
+        }
+    }
+
+    pub fn print_branch(&self, label: &str, branch: &Branch) {
+        let FiledSession { info, filing, last_author, .. } = &branch.session;
+        let mut line = "  ".repeat(branch.depth.clamp(1, DEEPEST_INDENT));
+        let mut details = String::new();
+        if branch.depth > 0 {
+            line += "└ ";
+            details += &format!("  from #{}", filing.forked_at.unwrap_or_default());
+        }
+        line += &describe(info);
+        if let Some(author) = last_author {
+            details += &format!("  last by {}", text::one_line(author, 40));
+        }
+        for tag in &filing.tags {
+            details += &format!("  #{tag}");
+        }
+        self.print(&[(label, Style::DIM), (&line, Style::PLAIN), (&details, Style::DIM)]);
+    }
+
+    /// On stderr, since stdout may be for the reply alone.
+    pub(super) fn show_added(&self, entries: &[Entry]) {
+        for Entry { message, .. } in entries {
+            let speaker = text::one_line(speaker_of(message), 70);
+            self.notice(&format!(
+                "Meanwhile, {speaker}: {}",
+                text::one_line(&message.content, 2_000)
+            ));
         }
     }
 
@@ -110,7 +146,7 @@ impl Screen {
         if message.role == Role::Assistant {
             self.print_markdown(&message.content);
         } else {
-            self.say(&message.content);
+            self.print_verbatim(&message.content);
         }
     }
 
@@ -143,7 +179,7 @@ impl Screen {
     }
 
     pub fn notice_no_servers(&self) {
-        self.notice("No MCP server is enabled. Add them to config.json, under \"mcpServers\".");
+        self.notice("No MCP server is enabled. Add one with `chatbot-client mcp add`.");
     }
 
     pub fn list_health(&self, servers: &BTreeMap<String, Health>) {
@@ -209,7 +245,7 @@ fn footnotes(message: &Message) -> Vec<String> {
         lines.push(format!("worked out in session {id}"));
     }
     if !message.retracts.is_empty() {
-        lines.push(format!("retracts {} messages", message.retracts.len()));
+        lines.push(format!("retracts {}", messages_in_words(message.retracts.len() as u64)));
     }
     lines
 }

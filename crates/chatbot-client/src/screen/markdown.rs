@@ -6,6 +6,7 @@ use super::{
     highlight::Highlighter,
     spans::{Row, Style},
 };
+use chatbot_markup::{DisplayMath, Fence};
 
 /// A longer line is settled in pieces.
 const LIVE_BYTES: usize = 480;
@@ -15,17 +16,11 @@ const TABLE_LINES: usize = 500;
 
 /// A code block that has not ended yet.
 struct CodeBlock {
-    /// The backticks or tildes that opened it.
-    fence: String,
+    fence: Fence,
     highlighter: Option<Highlighter>,
 }
 
 impl CodeBlock {
-    fn is_closed_by(&self, source: &str) -> bool {
-        let body = source.trim();
-        leading_fence(body) == Some(body) && body.starts_with(&self.fence)
-    }
-
     /// Code is left for the terminal to wrap, so that it can be copied whole.
     fn row(&mut self, source: &str) -> Row {
         if let Some(highlighter) = &mut self.highlighter
@@ -53,6 +48,7 @@ pub struct Markdown {
     line: String,
     continuation: Option<Continuation>,
     code_block: Option<CodeBlock>,
+    math: DisplayMath,
     table_lines: Vec<String>,
     /// Rows that are ready to be printed for good.
     settled: String,
@@ -73,6 +69,7 @@ impl Markdown {
             line: String::new(),
             continuation: None,
             code_block: None,
+            math: DisplayMath::default(),
             table_lines: Vec::new(),
             settled: String::new(),
             live: String::new(),
@@ -105,8 +102,12 @@ impl Markdown {
         self.redraw()
     }
 
+    fn is_verbatim(&self) -> bool {
+        self.code_block.is_some() || self.math.is_open()
+    }
+
     fn is_table_line(&self) -> bool {
-        let can_start_block = self.code_block.is_none() && self.continuation.is_none();
+        let can_start_block = !self.is_verbatim() && self.continuation.is_none();
         can_start_block && self.line.trim_start().starts_with('|')
     }
 
@@ -151,13 +152,16 @@ impl Markdown {
         }
 
         if let Some(code_block) = &mut self.code_block {
-            if !code_block.is_closed_by(source) {
+            if !code_block.fence.is_closed_by(source) {
                 return vec![code_block.row(source)];
             }
             self.code_block = None;
             return vec![Row::of(source, Style::DIM)];
         }
 
+        if let Some(formula) = self.math.take_line(source) {
+            return Row::of(&formula, Style::PLAIN).wrap(self.width);
+        }
         self.code_block = self.code_block_opened_by(source);
         if self.code_block.is_some() {
             return vec![Row::of(source, Style::DIM)];
@@ -166,22 +170,15 @@ impl Markdown {
     }
 
     fn code_block_opened_by(&self, source: &str) -> Option<CodeBlock> {
-        let body = source.trim();
-        let fence = leading_fence(body)?;
-        let label = &body[fence.len()..];
-        if label.contains('`') {
-            return None;
-        }
-
-        let language = label.split_whitespace().next().unwrap_or_default().to_lowercase();
-        let highlighter = if self.has_colour { Highlighter::new(&language) } else { None };
-        Some(CodeBlock { fence: fence.to_owned(), highlighter })
+        let fence = Fence::opened_by(source)?;
+        let highlighter = if self.has_colour { Highlighter::new(fence.language()) } else { None };
+        Some(CodeBlock { fence, highlighter })
     }
 
     /// The current line, given the part of its source that is not settled.
     fn parse(&self, source: &str) -> Line {
         let may_be_fence = self.continuation.is_none() && source.trim_start().starts_with("``");
-        let text = if self.code_block.is_some() || may_be_fence {
+        let text = if self.is_verbatim() || may_be_fence {
             Row::of(source, Style::PLAIN)
         } else if self.continuation.is_some() {
             blocks::continuation(source)
@@ -238,17 +235,6 @@ impl Markdown {
     }
 }
 
-/// The three or more backticks or tildes that `body` starts with.
-fn leading_fence(body: &str) -> Option<&str> {
-    for mark in ['`', '~'] {
-        let length = body.len() - body.trim_start_matches(mark).len();
-        if length >= 3 {
-            return Some(&body[..length]);
-        }
-    }
-    None
-}
-
 /// Where to cut a long line: at a space if there is one past its first third, and by preference at
 /// one that is outside markup.
 fn split_point(line: &str) -> usize {
@@ -266,15 +252,18 @@ fn last_space_outside_markup(line: &str) -> Option<usize> {
     let mut in_emphasis = false;
     let mut in_code = false;
     let mut in_link = false;
+    let mut in_formula = false;
     let mut previous = 0;
     let mut last_space = None;
 
     for (offset, byte) in line.bytes().enumerate() {
         let starts_run = byte != previous;
-        let in_markup = in_emphasis || in_code || in_link;
+        let in_markup = in_emphasis || in_code || in_link || in_formula;
         match byte {
             b'*' if starts_run => in_emphasis = !in_emphasis,
             b'`' if starts_run => in_code = !in_code,
+            b'$' if starts_run => in_formula = !in_formula,
+            b'(' | b')' if previous == b'\\' => in_formula = byte == b'(',
             b'[' | b']' => in_link = !in_link,
             b' ' if starts_run && !in_markup => last_space = Some(offset),
             _ => {}
@@ -315,7 +304,7 @@ link (http://x).
   seven
   1. 日本語の文章はここで折り
      返されます。
-│ quoted
+│ quoted &#27;
 
 a    │  n
 ─────┼───
@@ -336,7 +325,7 @@ end
         }
         output += &markdown.finish();
 
-        let rows = 60.try_into().unwrap();
+        let rows = 200.try_into().unwrap();
         let mut terminal = vt100::Parser::new(rows, COLUMNS.try_into().unwrap(), 0);
         terminal.process(output.replace('\n', "\r\n").as_bytes());
         terminal.screen().contents().lines().map(|line| format!("{}\n", line.trim_end())).collect()
@@ -346,6 +335,72 @@ end
     fn the_screen_is_the_same_however_the_reply_streams() {
         for length in [1, 3, 7, 1_000] {
             assert_eq!(screen(MIXED_SOURCE, length), MIXED_SCREEN, "in pieces of {length}");
+        }
+    }
+
+    #[test]
+    fn what_tutors_and_programmers_get_is_shown_as_it_was_written() {
+        for line in [
+            "2*3*4 = 24",
+            "3*x**2 is 6*x",
+            "a * b * c, (a+b)*(c+d)*2",
+            "__init__.py and __main__",
+            "_a_b and c_d_",
+            r"C:\Users\ann\.ssh",
+            r"\\nas\share\_old",
+            "*.rs, *.py, **/*.c, a/**/b",
+            "f(*args, **kwargs)",
+            "char **argv, int *p",
+            "a[i](x) & Vec<T> &amp;",
+            "~5 to ~10, ~/a and ~/b",
+            "$5 and $10, or $5-$10",
+            "$HOME/$USER ${A}${B}",
+            r"$e^{-x^2}\,dx$",
+            r"s/\(foo\)/\1/",
+            ">= 3",
+            ">>> 1 + 1",
+            "+ 2",
+            "007. Bond",
+            "[1]: http://x",
+            "$$\n- w\n$$",
+        ] {
+            assert_eq!(screen(line, 2), format!("{line}\n"));
+        }
+    }
+
+    #[test]
+    fn mathematics_is_shown_in_unicode_where_that_is_exact() {
+        for (source, shown) in [
+            (r"\(\{1, 2\}\) costs \$5", "{1, 2} costs $5\n"),
+            (r"**$x^2 \ge 0$**, $$\pi$$", "x² ≥ 0, π\n"),
+            ("\\[\na_1 \\cdot b\n\\]\n- c", "\\[\na₁ · b\n\\]\n• c\n"),
+        ] {
+            assert_eq!(screen(source, 1), shown);
+        }
+    }
+
+    #[test]
+    fn every_letter_and_digit_is_shown_in_order_however_the_reply_is_split() {
+        let marks = [
+            "*", "**", "_", "__", "~~", "`", "\\", "$", "$$", "[", "]", "](", "(", ")", "<", ">",
+            "&", ";", "#", "|", "!", "\"", ":", "/", ".", " ", " ", " ", "\n", "\n- ", "\n> ",
+            "\n# ", "\n12. ", "\n03) ", "\n```", "\n\n", "- [X] ",
+        ];
+        let words = ["Q", "jq", "7", "40", "é", "語"];
+        let letters = |text: &str| text.replace(|any: char| !any.is_alphanumeric(), "");
+        for seed in 0..1_500 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut source = String::new();
+            for _ in 0..random.usize(..90) {
+                let pieces: &[&str] = if random.bool() { &marks } else { &words };
+                source += pieces[random.usize(..pieces.len())];
+            }
+            // A subscript is another character, which the test above is for.
+            if source.contains(['$', '\\']) {
+                source = source.replace('_', "*");
+            }
+            let shown = screen(&source, random.usize(1..40));
+            assert_eq!(letters(&shown), letters(&source), "seed {seed}: {source:?}");
         }
     }
 

@@ -13,6 +13,7 @@ pub mod masked_input;
 mod memories;
 mod output;
 mod progress;
+mod prose;
 mod reports;
 mod spans;
 pub mod terminal;

@@ -1,13 +1,16 @@
 //! Writes lines, replies and spinners, so that none runs into another.
 
-use super::{markdown::Markdown, spans::Style, terminal};
+use super::{markdown::Markdown, prose::ProseWrapper, spans::Style, terminal};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use session_core::text::{self, printable};
 use std::{
     collections::HashMap,
     io::{self, Write, stderr, stdout},
     mem::take,
-    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{
+        Mutex, MutexGuard, OnceLock, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -27,6 +30,7 @@ pub struct Screen {
     pub(super) options: ScreenOptions,
     has_colour: bool,
     has_spinners: bool,
+    is_raw: AtomicBool,
     bars: MultiProgress,
     state: Mutex<State>,
     /// Held while the user is being asked something.
@@ -68,6 +72,7 @@ impl Screen {
             options,
             has_colour: terminal::wants_colour(&stdout()),
             has_spinners: !options.quiet && terminal::is_screen(&stderr()),
+            is_raw: AtomicBool::new(false),
             bars: MultiProgress::new(),
             state: Mutex::default(),
             question_lock: tokio::sync::Mutex::default(),
@@ -82,9 +87,10 @@ impl Screen {
 
     /// One line on stdout.
     pub fn print(&self, parts: &[(&str, Style)]) {
+        let mut wrapper = ProseWrapper::new(terminal::columns_of(&console::Term::stdout()));
         let mut line = String::new();
         for (text, style) in parts {
-            line += &style.paint(&printable(text), self.has_colour);
+            line += &style.paint(&wrapper.wrap(&printable(text)), self.has_colour);
         }
         line.push('\n');
         self.write_stdout(&line);
@@ -94,13 +100,27 @@ impl Screen {
         self.print(&[(line, Style::PLAIN)]);
     }
 
+    /// For data and for what people wrote, in which a line break would be a change.
+    pub fn print_verbatim(&self, text: &str) {
+        self.write_stdout(&format!("{}\n", printable(text)));
+    }
+
+    /// Whether replies are shown as they were written.
+    pub fn is_raw(&self) -> bool {
+        self.is_raw.load(Ordering::Relaxed)
+    }
+
+    pub fn set_raw(&self, is_raw: bool) {
+        self.is_raw.store(is_raw, Ordering::Relaxed);
+    }
+
     pub fn print_json(&self, value: &impl serde::Serialize) {
-        self.say(&text::printable_json(serde_json::json!(value).to_string()));
+        self.print_verbatim(&text::printable_json(serde_json::json!(value).to_string()));
     }
 
     pub(super) fn print_markdown(&self, source: &str) {
         let Some(mut markdown) = self.markdown_renderer() else {
-            return self.say(source);
+            return self.print_verbatim(source);
         };
         let mut rendered = markdown.push(&printable(source));
         rendered += &markdown.finish();
@@ -130,7 +150,8 @@ impl Screen {
 
     fn stderr_line(&self, line: &str, style: Style) {
         self.end_reply();
-        self.write_stderr(line, style);
+        let mut wrapper = ProseWrapper::new(terminal::columns_of(&console::Term::stderr()));
+        self.write_stderr(&wrapper.wrap(&printable(line)), style);
         self.write_stderr("\n", Style::PLAIN);
     }
 
@@ -216,7 +237,7 @@ impl Screen {
 
     /// `None` if stdout is not a screen, and gets replies as they were written.
     fn markdown_renderer(&self) -> Option<Markdown> {
-        if !terminal::is_screen(&stdout()) {
+        if self.is_raw() || !terminal::is_screen(&stdout()) {
             return None;
         }
         let (rows, columns) = console::Term::stdout().size();

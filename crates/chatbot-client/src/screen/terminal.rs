@@ -16,6 +16,12 @@ pub fn is_screen(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && is_capable()
 }
 
+/// `None` if it is not a terminal of known width.
+pub(super) fn columns_of(stream: &console::Term) -> Option<usize> {
+    let (_rows, columns) = stream.is_term().then(|| stream.size_checked())??;
+    Some(columns.into())
+}
+
 pub fn wants_colour(stream: &impl IsTerminal) -> bool {
     is_screen(stream) && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
@@ -58,6 +64,8 @@ impl SavedModes {
         #[cfg(unix)]
         if let Some(mut quiet) = modes.saved.clone() {
             quiet.local_flags.remove(LocalFlags::ECHO);
+            // Ctrl-C would otherwise throw them away.
+            quiet.local_flags.insert(LocalFlags::NOFLSH);
             set_modes(&quiet);
         }
         modes

@@ -155,7 +155,7 @@ fn retry_edit_undo_and_fork_destroy_nothing() {
 fn attachments_are_stored_and_bad_ones_refused_by_name() {
     let client = ClientFixture::new();
     client.home.write("my notes.txt", "\u{feff}line one\r\n");
-    let photo = client.home.write("photo", b"\x89PNG\r\n");
+    let photo = client.home.write("photo", crate::fixture::PNG);
     client.home.write("tool.bin", b"\x7fELF\0");
     client.home.write("huge.txt", "x".repeat(5 << 20));
 
@@ -164,7 +164,10 @@ fn attachments_are_stored_and_bad_ones_refused_by_name() {
     client.run(&["-c", "again"]).ok();
     let parts = &client.provider.last()["messages"][1]["content"];
     assert_contains(parts[0]["text"].as_str().unwrap(), "\"my notes.txt\">\nline one\n\n");
-    assert_eq!(parts[1]["image_url"]["url"], "data:image/png;base64,iVBORw0K");
+    assert_contains(
+        parts[1]["image_url"]["url"].as_str().unwrap(),
+        "data:image/png;base64,iVBORw0K",
+    );
 
     client.run(&["-f", "tool.bin", "x"]).fails(1, "tool.bin: it is a binary");
     client.run(&["-f", "huge.txt", "x"]).fails(1, "huge.txt: it is larger");

@@ -18,8 +18,8 @@ pub const DECLINED_RECALL_FILE: &str = "state/declined-recall";
 
 /// The values of a provider's `api`.
 pub const FORMATS: [&str; 3] = ["chat", "responses", "anthropic"];
-/// It starts as a PNG does, which is all that the client looks at.
-pub const PNG: &[u8] = b"\x89PNG";
+/// One pixel. Whatever follows it in a file is sent along.
+pub const PNG: &[u8] = include_bytes!("samples/pixel.png");
 
 /// A home and a scripted provider to run the client with.
 pub struct ClientFixture {

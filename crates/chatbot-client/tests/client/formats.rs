@@ -141,7 +141,7 @@ fn images_from_the_user_and_from_tools_reach_the_model() {
         client.run(&["-y", "-f", "a.png", "look"]).ok();
 
         let body = client.take_last_body().to_string();
-        assert_contains(&body, "iVBORw==");
+        assert_contains(&body, "iVBORw0KGgo");
         assert_contains(&body, "R0lGODlh");
         assert_eq!(client.stored()[2]["attachments"][0]["mediaType"], "image/gif");
     }

@@ -36,7 +36,9 @@ fn piped_input_and_attachments() {
 
     let client = ClientFixture::new();
     client.home.write("below.txt", "x".repeat(4 * MIB));
-    client.home.hollow("above.txt", 64 << 30);
+    client.home.write("above.txt", "x".repeat(4 * MIB + 1));
+    client.home.hollow("huge.pdf", 64 << 30);
+    run_capped(&client, &["-f", "huge.pdf", "hi"]).fails(1, "limit of 104857600");
     run_capped(&client, &["-f", "below.txt", "hi"]).ok();
     run_capped(&client, &["-f", "above.txt", "hi"]).fails(1, "limit of 4");
     assert_eq!(length(&client.stored()[0]["attachments"][0]["text"]), 4 * MIB);

@@ -163,7 +163,7 @@ fn refuse_all_but_the_basics(body: &Value) -> Script {
 #[test]
 fn what_a_provider_refuses_is_dropped_and_said_once() {
     let client = ClientFixture::answering(refuse_all_but_the_basics);
-    client.home.write("a.png", b"\x89PNG");
+    client.home.write("a.png", crate::fixture::PNG);
 
     let lines = "one\n/set temperature 0.5\ntwo\n";
     let run = client.run_lines(&["--max-tokens", "9", "-f", "a.png"], lines).ok();

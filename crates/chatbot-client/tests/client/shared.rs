@@ -99,3 +99,27 @@ fn what_is_typed_during_an_outage_is_sent_again() {
     assert_eq!(client.sent("user"), ["do not lose this"]);
     assert_eq!(database.sql("SELECT count(*) FROM chatbot_messages"), "2");
 }
+
+#[test]
+fn each_token_continues_its_own_case_and_sees_what_colleagues_add() {
+    let client = ClientFixture::new();
+    let mut serve = client.bare_command(&["--as-server", "--store", TEAM_STORE]);
+    let server = Daemon::http(serve.env("RUST_LOG", "off"));
+    let [ada, bob, eve] = ["ada", "bob", "eve"].map(|name| Member::add(&client, &server, name));
+    ada.run(&["router"]).ok();
+    bob.run(&["printer"]).ok();
+    assert_contains(&ada.run(&["sessions"]).ok().out, "last by bob");
+
+    let mut terminal = client.terminal_for(&ada.command(&["-c"]));
+    terminal.expect("Resumed: router");
+    assert_contains(&eve.run(&["-c", "toner?"]).ok().err, "no session of its own");
+    assert_eq!(client.sent("user"), ["bob: printer", "eve: toner?"]);
+
+    bob.run(&["-r", "router", "I rebooted it"]).ok();
+    terminal.enter("and now?");
+    terminal.enter("thanks");
+    terminal.enter("quit");
+    assert_eq!(terminal.finish(), 0);
+    assert_eq!(terminal.screen().matches("Meanwhile").count(), 2);
+    assert_contains(&terminal.screen(), "Meanwhile, bob: I rebooted it");
+}

@@ -12,6 +12,7 @@ pub enum Action {
     Say(String),
     Send(UserInput),
     Retry,
+    Continue,
     RunPrompt {
         prompt: ServerPrompt,
         arguments: BTreeMap<String, String>,

@@ -1,9 +1,8 @@
 //! Writing a message, and taking one back.
 
 use super::action::Action;
-use crate::repl::state::Repl;
+use crate::{attaching, repl::state::Repl};
 use anyhow::{Context, Result, bail, ensure};
-use chatbot_engine::attach_file;
 use chatbot_env::{expand_tilde, files};
 use session_core::{limits::MESSAGE_BYTES, text};
 use std::{io::Write, mem::take, path::Path};
@@ -16,8 +15,19 @@ pub async fn retry(_: &mut Repl, _: &str) -> Result<Action> {
 pub async fn undo(repl: &mut Repl, _: &str) -> Result<Action> {
     let undone = repl.chat.undo().await?;
     let start = text::one_line(&undone.message.content, 50);
-    repl.screen.notice(&format!("Undone: \"{start}\". /history all still shows it."));
+    repl.screen.notice(&format!("Undone: \"{start}\". /redo brings it back."));
     Ok(Action::Nothing)
+}
+
+pub async fn redo(repl: &mut Repl, _: &str) -> Result<Action> {
+    let question = repl.chat.redo().await?;
+    repl.screen
+        .notice(&format!("Back in view: \"{}\".", text::one_line(&question.message.content, 50)));
+    Ok(Action::Nothing)
+}
+
+pub async fn continue_reply(_: &mut Repl, _: &str) -> Result<Action> {
+    Ok(Action::Continue)
 }
 
 pub async fn edit(repl: &mut Repl, replacement: &str) -> Result<Action> {
@@ -79,7 +89,7 @@ fn editor_name() -> String {
 pub async fn attach(repl: &mut Repl, typed: &str) -> Result<Action> {
     ensure!(!typed.is_empty(), "give a file: /attach PATH");
     for path in split_paths(typed) {
-        repl.attachments.push(attach_file(&expand_tilde(&path))?);
+        repl.attachments.extend(attaching::attach(&repl.screen, expand_tilde(&path)).await?);
         repl.screen.notice(&format!("{path} goes with your next message."));
     }
     Ok(Action::Nothing)

@@ -2,6 +2,7 @@
 
 mod action;
 mod agents;
+mod branches;
 mod clipboard;
 mod complete;
 mod compose;

@@ -18,9 +18,22 @@ pub async fn new(repl: &mut Repl, _: &str) -> Result<Action> {
     Ok(Action::Nothing)
 }
 
-pub async fn list(repl: &mut Repl, _: &str) -> Result<Action> {
-    let sessions = repl.chat.transcripts().sessions(SessionKinds::Chats, SESSIONS_LISTED).await?;
-    repl.screen.list_sessions(&sessions);
+pub async fn list(repl: &mut Repl, tag: &str) -> Result<Action> {
+    let tag = Some(tag).filter(|tag| !tag.is_empty());
+    let sessions = repl.chat.transcripts().filed(SessionKinds::Chats, tag, SESSIONS_LISTED).await?;
+    repl.screen.list_sessions(sessions);
+    Ok(Action::Nothing)
+}
+
+pub async fn tag(repl: &mut Repl, typed: &str) -> Result<Action> {
+    let untag = typed.strip_prefix("drop ");
+    let tag = Some(typed).filter(|typed| !typed.is_empty() && untag.is_none());
+    let tags = repl.chat.transcripts().file(repl.chat.id(), tag, untag).await?.tags;
+    if tags.is_empty() {
+        repl.screen.say("This session has no tags.");
+    } else {
+        repl.screen.say(&format!("Tags: {}", Vec::from_iter(tags).join(", ")));
+    }
     Ok(Action::Nothing)
 }
 

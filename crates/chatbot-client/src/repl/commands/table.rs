@@ -1,8 +1,8 @@
 //! Every slash command. To add one, add a row to [`COMMANDS`]: help and completion follow from it.
 
 use super::{
-    action::Action, agents, clipboard, compose, context, forget, memory, models, notes, servers,
-    sessions,
+    action::Action, agents, branches, clipboard, compose, context, forget, memory, models, notes,
+    servers, sessions,
 };
 use crate::repl::state::Repl;
 use anyhow::Result;
@@ -57,7 +57,7 @@ macro_rules! command {
 pub(super) const COMMANDS: &[Command] = &[
     command!("/help", "Show this list", help),
     command!("/new", "Start a new session", sessions::new),
-    command!("/sessions", "List recent sessions", sessions::list),
+    command!("/sessions [TAG]", "List recent sessions", sessions::list),
     command!(
         "/resume [ID|TITLE]",
         "Switch to another session",
@@ -66,6 +66,13 @@ pub(super) const COMMANDS: &[Command] = &[
     ),
     command!("/rename TITLE", "Give this session a title", sessions::rename),
     command!("/fork [N]", "Go on in a copy, up to before message #N", sessions::fork),
+    command!("/branches [N]", "List this session's forks, or switch to one", branches::branches),
+    command!(
+        "/tag [[drop] NAME]",
+        "List this session's tags, add one or drop one",
+        sessions::tag,
+        Completion::Words(&["drop"])
+    ),
     command!(
         "/history [TURNS|all]",
         "Show the last turns, or all that is stored",
@@ -73,11 +80,24 @@ pub(super) const COMMANDS: &[Command] = &[
         Completion::Words(&["all"])
     ),
     command!("/retry", "Ask for another reply", compose::retry),
+    command!(
+        "/replies [N]",
+        "List the replies to your last message, or choose one",
+        branches::replies
+    ),
+    command!("/continue", "Go on with a reply that was cut", compose::continue_reply),
     command!("/edit [TEXT]", "Change your last message", compose::edit),
     command!("/undo", "Take the last turn out of view", compose::undo),
+    command!("/redo", "Take back an undo", compose::redo),
     command!("/editor [TEXT]", "Write a message in $EDITOR", compose::editor),
-    command!("/attach PATH", "Attach a text file or an image", compose::attach, Completion::Paths),
+    command!(
+        "/attach PATH",
+        "Attach a file, a photo or a folder",
+        compose::attach,
+        Completion::Paths
+    ),
     command!("/copy", "Copy the last reply", clipboard::copy),
+    command!("/raw", "Switch between formatted replies and their source", raw),
     command!("/note TEXT", "Add a note that steers every later reply", notes::note),
     command!(
         "/notes [drop N]",
@@ -141,6 +161,14 @@ async fn help(repl: &mut Repl, _: &str) -> Result<Action> {
         repl.screen.list_item(command.usage, command.help);
     }
     repl.screen.say(KEYS_HELP);
+    Ok(Action::Nothing)
+}
+
+async fn raw(repl: &mut Repl, _: &str) -> Result<Action> {
+    let is_raw = !repl.screen.is_raw();
+    repl.screen.set_raw(is_raw);
+    let manner = if is_raw { "as they were written" } else { "formatted" };
+    repl.screen.notice(&format!("Replies are shown {manner}. /history 1 shows the last again."));
     Ok(Action::Nothing)
 }
 

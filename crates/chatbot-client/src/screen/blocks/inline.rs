@@ -1,11 +1,11 @@
 //! Emphasis, code and links, as styled text.
 
 use crate::screen::spans::{Row, Style};
+use chatbot_markup::restore;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use session_core::text::printable;
 
-const EXTENSIONS: Options =
-    Options::ENABLE_STRIKETHROUGH.union(Options::ENABLE_TASKLISTS).union(Options::ENABLE_TABLES);
+const EXTENSIONS: Options = Options::ENABLE_STRIKETHROUGH.union(Options::ENABLE_TABLES);
 
 pub(super) fn parse(source: &str) -> Parser<'_> {
     Parser::new_ext(source, EXTENSIONS)
@@ -36,12 +36,11 @@ impl InlineText {
     }
 
     pub fn push(&mut self, text: &str, style: Style) {
-        // An entity such as `&#27;` brings back what was filtered out of the source.
-        let shown = printable(text).replace(['\n', '\t'], " ");
+        let shown = printable(&restore(text)).replace(['\n', '\t'], " ");
         self.text.push(&shown, self.current_style().and(style));
 
         if let Some(link) = &mut self.link {
-            link.text_so_far += text;
+            link.text_so_far += &shown;
         }
     }
 
@@ -53,8 +52,6 @@ impl InlineText {
                 self.push(&text, Style::PLAIN);
             }
             Event::Code(code) => self.push(&code, Style::CYAN),
-            Event::TaskListMarker(true) => self.push("[x] ", Style::PLAIN),
-            Event::TaskListMarker(false) => self.push("[ ] ", Style::PLAIN),
             _ => {}
         }
     }
@@ -63,7 +60,7 @@ impl InlineText {
         self.styles.push(self.current_style().and(style_of(&tag)));
 
         if let Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } = tag {
-            let address = dest_url.into_string();
+            let address = restore(&dest_url);
             self.link = Some(OpenLink { address, text_so_far: String::new() });
         }
     }

@@ -2,12 +2,11 @@
 
 use super::inline::{InlineText, parse};
 use crate::screen::spans::{Row, Style};
+use chatbot_markup::{protect_line, protect_text};
 use pulldown_cmark::{Event, Tag};
 
 const QUOTATION_BAR: &str = "│ ";
 const LONGEST_RULE: usize = 40;
-/// It has no width, and what follows it is not at the start of a line.
-const WORD_JOINER: char = '\u{2060}';
 
 /// A line's text, with what goes before its first row and before its others.
 pub struct Line {
@@ -19,10 +18,7 @@ pub struct Line {
 impl Line {
     /// An item of a numbered list, or with no number, of a plain one.
     fn open_item(&mut self, number: Option<u64>) {
-        let marker = match number {
-            Some(number) => Row::of(&format!("{number}. "), Style::PLAIN),
-            None => Row::of("• ", Style::PLAIN),
-        };
+        let marker = Row::of(&marker_of(number), Style::PLAIN);
         self.start.append(&marker);
         self.indent.push_spaces(marker.width());
     }
@@ -31,6 +27,10 @@ impl Line {
         self.start.push(QUOTATION_BAR, Style::DIM);
         self.indent.push(QUOTATION_BAR, Style::DIM);
     }
+}
+
+fn marker_of(number: Option<u64>) -> String {
+    number.map_or("• ".to_owned(), |number| format!("{number}. "))
 }
 
 pub fn line(source: &str, width: usize) -> Line {
@@ -42,13 +42,13 @@ pub fn line(source: &str, width: usize) -> Line {
 
     let mut inline = InlineText::default();
     let mut item_number = None;
-    let mut has_events = false;
-    for event in parse(body) {
-        has_events = true;
+    for event in parse(&protect_line(body)) {
         let can_indent = line.indent.width() < width / 2;
         match &event {
             Event::Start(Tag::List(first_number)) => item_number = *first_number,
             Event::Start(Tag::Item) if can_indent => line.open_item(item_number),
+            // There is no room to indent, and a number must not vanish.
+            Event::Start(Tag::Item) => inline.push(&marker_of(item_number), Style::PLAIN),
             Event::Start(Tag::BlockQuote(_)) if can_indent => line.open_quotation(),
             Event::Rule => {
                 let length = width.min(LONGEST_RULE).saturating_sub(line.start.width());
@@ -59,19 +59,15 @@ pub fn line(source: &str, width: usize) -> Line {
         inline.push_event(event);
     }
 
-    // A link's definition parses to nothing, and must not vanish.
-    line.text = if has_events { inline.take() } else { Row::of(body, Style::PLAIN) };
+    line.text = inline.take();
     line
 }
 
 /// The rest of a line whose start is already on the screen, so nothing in it begins a block.
 pub fn continuation(source: &str) -> Row {
     let mut inline = InlineText::default();
-    for event in parse(&format!("{WORD_JOINER}{source}")) {
-        match event {
-            Event::Text(text) => inline.push(&text.replace(WORD_JOINER, ""), Style::PLAIN),
-            other => inline.push_event(other),
-        }
+    for event in parse(&protect_text(source)) {
+        inline.push_event(event);
     }
     inline.take()
 }

@@ -5,6 +5,7 @@ use super::{
     line::line,
 };
 use crate::screen::spans::{Row, Style};
+use chatbot_markup::protect_line;
 use pulldown_cmark::{Alignment, Event, Tag, TagEnd};
 
 const SEPARATOR: &str = " │ ";
@@ -31,7 +32,7 @@ struct Table {
 
 impl Table {
     fn parse(lines: &[String]) -> Self {
-        let trimmed: Vec<_> = lines.iter().map(|line| line.trim()).collect();
+        let trimmed: Vec<_> = lines.iter().map(|line| protect_line(line.trim())).collect();
         let mut table = Self { alignments: Vec::new(), cells: Vec::new() };
 
         let mut inline = InlineText::default();
@@ -124,7 +125,8 @@ impl Table {
 
 /// It is never 0, so lines that hold no table are never taken for one with no columns.
 fn count_cells(line: &str) -> usize {
-    let inside = line.trim().trim_matches('|');
+    let inside = line.trim().strip_prefix('|').unwrap_or(line);
+    let inside = inside.strip_suffix('|').unwrap_or(inside);
     inside.replace("\\|", "").matches('|').count() + 1
 }
 

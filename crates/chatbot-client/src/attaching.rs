@@ -1,0 +1,19 @@
+//! Reads what the user attaches, in a helper process that is this executable.
+
+use crate::screen::Screen;
+use anyhow::Result;
+use chatbot_files::Reader;
+use session_core::Attachment;
+use std::path::PathBuf;
+
+/// With this first argument, the executable parses one file.
+pub const AS_READER: &str = "--as-reader";
+
+pub async fn attach(screen: &Screen, path: PathBuf) -> Result<Vec<Attachment>> {
+    let reader = Reader::with_this_program(AS_READER);
+    let attached = tokio::task::spawn_blocking(move || reader.attach(&path)).await??;
+    for warning in &attached.warnings {
+        screen.warn(warning);
+    }
+    Ok(attached.attachments)
+}
