@@ -17,6 +17,9 @@ pub struct Options {
     /// A folder of data sets in our own format, for `reach` and the benchmarks named after it
     #[arg(long, value_name = "DIR")]
     pub recall_data: Option<PathBuf>,
+    /// A file for `pdf`, in place of the one that it makes
+    #[arg(long, value_name = "PATH")]
+    pub pdf: Option<PathBuf>,
     /// The model for `local`, which must be downloaded already
     #[arg(long, value_name = "NAME", default_value = local_model::DEFAULT_CHAT_MODEL)]
     pub local_model: String,

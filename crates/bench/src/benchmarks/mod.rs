@@ -10,6 +10,7 @@ mod local;
 mod long;
 mod manager;
 mod neighbours;
+mod pdf;
 mod reach;
 mod recall;
 mod recall_turn;
@@ -38,6 +39,7 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "search", run: search::run, compare: Some(search::compare) },
     Benchmark { name: "listing", run: listing::run, compare: Some(listing::compare) },
     Benchmark { name: "import", run: import::run, compare: Some(import::compare) },
+    Benchmark { name: "pdf", run: pdf::run, compare: None },
     Benchmark { name: "limits", run: limits::run, compare: None },
     Benchmark { name: "team", run: team::run, compare: Some(team::compare) },
     Benchmark { name: "neighbours", run: neighbours::run, compare: None },
