@@ -52,7 +52,9 @@ pub(super) async fn ask_model(
         show(chat, Event::Cited { citations: reply.citations.clone() }, controls);
     }
     if let Some(reason) = &reply.cut_reason {
-        controls.show(Event::warning(format!("the provider stopped the reply early ({reason})")));
+        let way_out = if reason.starts_with("refusal") { "" } else { "; /continue goes on with it" };
+        let warning = format!("the provider stopped the reply early ({reason}){way_out}");
+        controls.show(Event::warning(warning));
     }
     reply
 }

@@ -15,14 +15,14 @@ pub async fn retry(_: &mut Repl, _: &str) -> Result<Action> {
 pub async fn undo(repl: &mut Repl, _: &str) -> Result<Action> {
     let undone = repl.chat.undo().await?;
     let start = text::one_line(&undone.message.content, 50);
-    repl.screen.notice(&format!("Undone: \"{start}\". /redo brings it back."));
+    repl.screen.notice(&format!("Undone: \"{start}\" (/redo brings it back)"));
     Ok(Action::Nothing)
 }
 
 pub async fn redo(repl: &mut Repl, _: &str) -> Result<Action> {
     let question = repl.chat.redo().await?;
     repl.screen
-        .notice(&format!("Back in view: \"{}\".", text::one_line(&question.message.content, 50)));
+        .notice(&format!("Back in view: \"{}\"", text::one_line(&question.message.content, 50)));
     Ok(Action::Nothing)
 }
 
