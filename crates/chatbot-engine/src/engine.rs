@@ -14,6 +14,8 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
+const MODELS_KEPT: usize = 64;
+
 /// How an [`Engine`] reaches models. Start from the default.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -107,6 +109,10 @@ impl Engine {
             Model::open(label, &providers, &self.0.config.providers, &self.0.model_options)?;
 
         let mut models = lock(&self.0.models);
+        // Labels may come from requests, and be anything.
+        if models.len() >= MODELS_KEPT {
+            models.retain(|_, model| Arc::strong_count(model) > 1 || model.provider().is_none());
+        }
         let shared = models.entry(label.to_owned()).or_insert_with(|| Arc::new(model));
         Ok(shared.clone())
     }
@@ -139,15 +145,16 @@ impl Engine {
         &self.0.model_options
     }
 
-    pub(crate) fn default_recall(&self) -> Option<Recall> {
+    /// The scope of recall that `config.json` names.
+    pub fn default_recall(&self) -> Option<Recall> {
         *lock(&self.0.default_recall)
     }
 
-    /// Makes `all` the scope of recall in `config.json`, and returns that file's path.
-    pub(crate) fn save_recall_of_all(&self) -> Result<PathBuf> {
+    /// Changes that for the chats that are opened from now on, and returns the file's path.
+    pub fn save_recall(&self, recall: Recall) -> Result<PathBuf> {
         let file = self.config_file();
-        file.set("recall", "all")?;
-        *lock(&self.0.default_recall) = Some(Recall::All);
+        file.set("recall", serde_json::json!(recall).as_str().unwrap_or_default())?;
+        *lock(&self.0.default_recall) = Some(recall);
         Ok(file.path().to_owned())
     }
 
@@ -159,7 +166,8 @@ impl Engine {
         lock(&self.0.providers).settings.get(name)
     }
 
-    pub(crate) fn home(&self) -> &Path {
+    /// The folder of `.env`, `config.json` and `state/`.
+    pub fn home(&self) -> &Path {
         &self.0.home
     }
 }

@@ -49,6 +49,8 @@ pub enum ErrorKind {
     Schema,
     /// A turn reached one of its limits.
     Limit,
+    /// Another turn is running in the session.
+    Busy,
     /// The caller cancelled it.
     Cancelled,
 }

@@ -2,7 +2,7 @@
 
 use crate::{error::Error, spending::Spending};
 use serde::{Deserialize, Serialize};
-use session_core::{Citation, Entry};
+use session_core::{Citation, Entry, ToolCall};
 use std::path::PathBuf;
 
 /// One thing that happened. As JSON it is an object whose `type` names the variant.
@@ -12,6 +12,12 @@ use std::path::PathBuf;
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[non_exhaustive]
 pub enum Event {
+    /// The turn's input is stored.
+    #[non_exhaustive]
+    Began {
+        /// The session's length then. All that the turn adds comes after that.
+        count: u64,
+    },
     /// Nothing will show for a while. The next event other than a notice, a warning or a call's
     /// progress ends the wait.
     #[non_exhaustive]
@@ -150,6 +156,10 @@ pub struct Outcome {
     pub citations: Vec<Citation>,
     /// What the turn took, with its delegates and summaries.
     pub usage: Spending,
+    /// The provider's reason, if it cut the last reply short.
+    pub cut_reason: Option<String>,
+    /// The calls to the tools of an [`Exchange`](crate::Exchange), which its caller must now run.
+    pub calls: Vec<ToolCall>,
     /// How the turn ended.
     pub ending: Ending,
     /// Where the words are that the store did not take. It is `None` if all were stored.

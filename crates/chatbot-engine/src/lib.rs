@@ -82,7 +82,7 @@ mod tools;
 mod transcripts;
 mod turn;
 
-pub use chat::{ApprovalPolicy, Chat, ChatOptions};
+pub use chat::{ApprovalPolicy, Chat, ChatOptions, Program};
 pub use chatbot_env::Settings;
 pub use chatbot_models::{BoxFuture, CancellationToken, Sampling};
 pub use config::{Agent, Config, ConfigFile, Limits, Recall};
@@ -93,9 +93,13 @@ pub use frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend};
 pub use learn::{Learner, Proposal, Workload};
 pub use mcp_manager::{Answer, Question};
 pub use operations::{
-    Alternative, ContextReport, Departure, ServerPrompt, ServerResource, UsageReport, UserInput,
+    Alternative, ContextReport, Departure, Exchange, ServerPrompt, ServerResource, UsageReport,
+    UserInput,
 };
 pub use reply_schema::ReplySchema;
-pub use setup::{FoundModel, SettingInForce};
+pub use setup::{FoundModel, ModelChoice, SavedChoice, SettingInForce};
 pub use spending::{Spending, SpendingByModel};
-pub use transcripts::{Branch, ServerCommand, SessionKinds, Transcripts, as_tree, watch_store};
+pub use transcripts::{
+    Access, Branch, Excerpt, Recalled, ServerCommand, SessionKinds, Transcripts, as_tree,
+    watch_store,
+};

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use session_core::{Message, SessionId, Usage, UsageDetails};
 use std::{
     collections::{BTreeMap, HashSet},
+    fmt,
     ops::AddAssign,
 };
 
@@ -60,12 +61,44 @@ impl Spending {
         }
     }
 
-    fn of_message(message: &Message) -> Self {
+    /// What writing one stored message took.
+    pub fn of_message(message: &Message) -> Self {
         Self::of(message.usage, &message.usage_details.as_deref().copied().unwrap_or_default())
     }
 
     fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+}
+
+/// In words for the user.
+impl fmt::Display for Spending {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Spending { prompt_tokens, completion_tokens, cached_tokens, .. } = *self;
+        let about = if self.tokens_are_estimate { "an estimated " } else { "" };
+        let mut words = format!("{about}{prompt_tokens} tokens in, {completion_tokens} out");
+        if cached_tokens > 0 {
+            let percent = 100.0 * cached_tokens as f64 / prompt_tokens.max(cached_tokens) as f64;
+            words += &format!(", {cached_tokens} cached ({percent:.0}%)");
+        }
+
+        if let Some(cost) = self.cost {
+            let decimals = if cost < 0.0001 {
+                6
+            } else if cost < 1.0 {
+                4
+            } else {
+                2
+            };
+            words += &format!(", ${cost:.decimals$}");
+            if self.cost_is_estimate {
+                words += " (an estimate)";
+            }
+            if self.cost_is_partial {
+                words += " for the models whose price is known";
+            }
+        }
+        formatter.write_str(&words)
     }
 }
 
@@ -186,7 +219,7 @@ impl Transcripts {
     }
 
     /// What a session took with its delegates, and what its latest reply did.
-    pub(crate) async fn spending_of(&self, id: SessionId) -> Result<(Spending, Spending)> {
+    pub async fn spending_of(&self, id: SessionId) -> Result<(Spending, Spending)> {
         let mut total = Spending::default();
         let mut latest = Spending::default();
         let mut unread = vec![id];

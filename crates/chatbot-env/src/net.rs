@@ -21,6 +21,16 @@ pub fn is_loopback(url: &str) -> bool {
     }
 }
 
+/// What someone means by an address to listen on. A bare port is on loopback, and of a name's
+/// addresses an IPv4 one is preferred.
+pub fn listening_address(address: &str) -> Option<std::net::SocketAddr> {
+    use std::net::{SocketAddr, ToSocketAddrs};
+    if let Ok(port) = address.trim_start_matches(':').parse() {
+        return Some(SocketAddr::from(([127, 0, 0, 1], port)));
+    }
+    address.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6)
+}
+
 /// The URL without its user, password and query, which may hold secrets.
 pub fn shown_url(url: &str) -> String {
     match Url::parse(url) {
@@ -103,4 +113,17 @@ pub fn crypto_provider() -> Arc<CryptoProvider> {
     let provider = rustls::crypto::ring::default_provider();
     let _ = provider.clone().install_default();
     provider.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bare_port_is_on_loopback() {
+        for address in ["8080", ":8080", "127.0.0.1:8080"] {
+            assert_eq!(listening_address(address).unwrap().to_string(), "127.0.0.1:8080");
+        }
+        assert_eq!(listening_address("127.0.0.1"), None);
+    }
 }

@@ -19,5 +19,5 @@ mod text;
 
 pub use error::Error;
 pub use helper::run_helper;
-pub use reader::{Attached, Reader, attach_unparsed};
+pub use reader::{Attached, FILE_BYTES, Reader, attach_unparsed};
 pub use text::decode_text;

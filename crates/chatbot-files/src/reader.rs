@@ -12,7 +12,8 @@ use chatbot_env::files::read_bounded;
 use session_core::{Attachment, limits::MIB};
 use std::{fs::File, path::Path};
 
-const FILE_BYTES: usize = 100 * MIB;
+/// The largest file that is read.
+pub const FILE_BYTES: usize = 100 * MIB;
 
 /// Reads files and folders.
 #[derive(Clone, Debug)]
@@ -45,6 +46,11 @@ impl Reader {
             read_file(path).and_then(|bytes| self.attach_bytes(&name, &bytes))
         };
         attached.map_err(|cause| Error { name: path.display().to_string(), cause })
+    }
+
+    /// The same for a file that came without a path, such as an upload.
+    pub fn attach_upload(&self, name: &str, bytes: &[u8]) -> Result<Attached, Error> {
+        self.attach_bytes(name, bytes).map_err(|cause| Error { name: name.to_owned(), cause })
     }
 
     pub(crate) fn attach_bytes(&self, name: &str, bytes: &[u8]) -> Result<Attached, String> {

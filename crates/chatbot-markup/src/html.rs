@@ -2,11 +2,13 @@
 
 use crate::{
     fence::Fence,
-    literal::{all_literal, characters_of, restore},
-    math::DisplayMath,
-    protect::protect_line,
+    literal::{FORMULA_MARK, all_literal, characters_of, restore},
+    math::{DisplayMath, tex_in},
+    protect::{Formulas, marked_formula, protect_line_with},
 };
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html::push_html};
+use pulldown_cmark::{
+    CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMergeStream, html::push_html,
+};
 
 const LINK_SCHEMES: [&str; 3] = ["http://", "https://", "mailto:"];
 
@@ -15,30 +17,113 @@ pub fn escape_html(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
+/// Writes the parts of a reply that plain HTML does not do justice to.
+pub trait Typesetter {
+    /// The HTML of a block of code. `language` may be empty.
+    fn code(&self, language: &str, code: &str) -> String;
+
+    /// The HTML of a formula within a line, or `None` to show it as it was written.
+    fn inline_formula(&self, tex: &str) -> Option<String>;
+
+    /// The same for one that stands by itself.
+    fn block_formula(&self, tex: &str) -> Option<String>;
+}
+
 /// HTML in the source is shown as text, an image is a link, and a line break stays one.
 pub fn to_html(source: &str) -> String {
-    let protected = protect_all(source);
+    convert(source, None)
+}
+
+/// As [`to_html`], with code and mathematics written by `typesetter`.
+pub fn to_typeset_html(source: &str, typesetter: &dyn Typesetter) -> String {
+    convert(source, Some(typesetter))
+}
+
+/// How many bytes at the start of an unfinished reply are whole blocks, which nothing later changes.
+pub fn settled_length(source: &str) -> usize {
+    let mut settled = 0;
+    let mut start = 0;
+    let mut fence: Option<Fence> = None;
+    let mut follows_blank = false;
+    for line in source.split_inclusive('\n') {
+        if let Some(open) = &fence {
+            fence = (!open.is_closed_by(line)).then(|| open.clone());
+        } else {
+            if follows_blank && !line.starts_with(char::is_whitespace) {
+                settled = start;
+            }
+            fence = Fence::opened_by(line);
+            follows_blank = line.trim().is_empty();
+        }
+        start += line.len();
+    }
+    settled
+}
+
+fn convert(source: &str, typesetter: Option<&dyn Typesetter>) -> String {
+    let formulas = if typesetter.is_some() { Formulas::Marked } else { Formulas::InUnicode };
+    let protected = protect_all(source, formulas);
     let options = Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES;
+    let mut parser = TextMergeStream::new(Parser::new_ext(&protected, options));
     let mut link_ends = Vec::new();
-    let events = Parser::new_ext(&protected, options).map(|event| match event {
-        Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => {
-            Event::Text(restore(&text).into())
-        }
-        Event::Code(code) => Event::Code(restore(&code).into()),
-        Event::SoftBreak => Event::HardBreak,
-        Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-            let (start, end) = link_to(&restore(&dest_url));
-            link_ends.push(end);
-            Event::InlineHtml(start.into())
-        }
-        Event::End(TagEnd::Link | TagEnd::Image) => {
-            Event::InlineHtml(link_ends.pop().unwrap_or_default().into())
-        }
-        other => other,
+    let events = std::iter::from_fn(|| {
+        Some(match (parser.next()?, typesetter) {
+            (Event::Start(Tag::CodeBlock(kind)), Some(typesetter)) => {
+                Event::Html(code_block(&kind, &mut parser, typesetter).into())
+            }
+            (Event::Text(text), Some(typesetter)) => {
+                Event::InlineHtml(with_formulas(&text, typesetter).into())
+            }
+            (Event::Text(text) | Event::Html(text) | Event::InlineHtml(text), _) => {
+                Event::Text(restore(&text).into())
+            }
+            (Event::Code(code), _) => Event::Code(restore(&code).into()),
+            (Event::SoftBreak, _) => Event::HardBreak,
+            (Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }), _) => {
+                let (start, end) = link_to(&restore(&dest_url));
+                link_ends.push(end);
+                Event::InlineHtml(start.into())
+            }
+            (Event::End(TagEnd::Link | TagEnd::Image), _) => {
+                Event::InlineHtml(link_ends.pop().unwrap_or_default().into())
+            }
+            (other, _) => other,
+        })
     });
 
     let mut html = String::new();
     push_html(&mut html, events);
+    html
+}
+
+/// Takes the block's events, up to and with its end.
+fn code_block<'a>(
+    kind: &CodeBlockKind<'_>,
+    events: &mut impl Iterator<Item = Event<'a>>,
+    typesetter: &dyn Typesetter,
+) -> String {
+    let mut code = String::new();
+    while let Some(Event::Text(text)) = events.next() {
+        code += &restore(&text);
+    }
+    let label = match kind {
+        CodeBlockKind::Fenced(label) => restore(label).to_lowercase(),
+        CodeBlockKind::Indented => String::new(),
+    };
+    typesetter.code(label.split_whitespace().next().unwrap_or_default(), &code)
+}
+
+fn with_formulas(text: &str, typesetter: &dyn Typesetter) -> String {
+    let mut html = String::new();
+    for (place, piece) in text.split(FORMULA_MARK).map(restore).enumerate() {
+        let is_formula = place % 2 == 1;
+        let typeset = match tex_in(&piece).filter(|_| is_formula) {
+            Some((tex, true)) => typesetter.block_formula(tex),
+            Some((tex, false)) => typesetter.inline_formula(tex),
+            None => None,
+        };
+        html += &typeset.unwrap_or_else(|| escape_html(&piece));
+    }
     html
 }
 
@@ -51,25 +136,35 @@ fn link_to(address: &str) -> (String, String) {
     (String::new(), format!(" ({escaped})"))
 }
 
-fn protect_all(source: &str) -> String {
+fn protect_all(source: &str, formulas: Formulas) -> String {
     let mut protected = String::new();
     let mut fence: Option<Fence> = None;
     let mut math = DisplayMath::default();
+    // A formula of several lines is marked as one.
+    let mut open_formula = String::new();
     for line in String::from_iter(characters_of(source)).lines() {
         if let Some(open) = &fence {
             fence = (!open.is_closed_by(line)).then(|| open.clone());
             protected += line;
         } else if let Some(formula) = math.take_line(line) {
-            protected += &all_literal(formula.trim());
+            if formulas == Formulas::InUnicode {
+                protected += &all_literal(formula.trim());
+            } else {
+                open_formula += &format!("{} ", line.trim());
+                if math.is_open() {
+                    continue;
+                }
+                protected += &marked_formula(std::mem::take(&mut open_formula).trim());
+            }
         } else if let Some(opened) = Fence::opened_by(line) {
             fence = Some(opened);
             protected += line;
         } else {
-            protected += &protect_line(line);
+            protected += &protect_line_with(line, formulas);
         }
         protected.push('\n');
     }
-    protected
+    protected + &all_literal(&open_formula)
 }
 
 #[cfg(test)]
@@ -82,6 +177,14 @@ mod tests {
         let expected = "<p>&lt;script&gt;x&lt;/script&gt; a (javascript:b) \
             <a href=\"https://d/&quot;e\" rel=\"noreferrer\">c</a></p>\n";
         assert_eq!(html, expected);
+    }
+
+    #[test]
+    fn only_whole_blocks_are_settled() {
+        assert_eq!(settled_length("One.\n\nTwo"), 6);
+        assert_eq!(settled_length("- One\n\n  more"), 0);
+        assert_eq!(settled_length("```\na\n\nb"), 0);
+        assert_eq!(settled_length("```\na\n```\n\nb"), 11);
     }
 
     #[test]

@@ -14,6 +14,8 @@
 
 mod emphasis;
 mod fence;
+#[cfg(feature = "highlight")]
+mod highlight;
 mod html;
 mod literal;
 mod math;
@@ -22,7 +24,9 @@ mod symbols;
 mod tex;
 
 pub use fence::Fence;
-pub use html::{escape_html, to_html};
+#[cfg(feature = "highlight")]
+pub use highlight::{CodeKind, Highlighter};
+pub use html::{Typesetter, escape_html, settled_length, to_html, to_typeset_html};
 pub use literal::restore;
 pub use math::DisplayMath;
 pub use protect::{protect_line, protect_text};

@@ -4,6 +4,9 @@ const FIRST: u32 = 0xf0000;
 /// It stands for nothing. Inside a mark of emphasis, it makes any parser take the mark as one.
 pub(crate) const JOINER: char = '\u{f0000}';
 
+/// It stands before and after a formula that is kept as it was written, to be typeset.
+pub(crate) const FORMULA_MARK: char = '\u{f0001}';
+
 /// The ASCII character that this one stands for.
 fn meant_by(character: char) -> Option<char> {
     let code = u8::try_from(u32::from(character).checked_sub(FIRST)?).ok()?;
@@ -29,6 +32,6 @@ pub(crate) fn all_literal(text: &str) -> String {
 
 /// Gives protected text its punctuation back.
 pub fn restore(text: &str) -> String {
-    let kept = text.chars().filter(|character| *character != JOINER);
+    let kept = text.chars().filter(|character| ![JOINER, FORMULA_MARK].contains(character));
     kept.map(|character| meant_by(character).unwrap_or(character)).collect()
 }

@@ -10,6 +10,8 @@ const DELIMITERS: [(&str, &str); 4] = [("$$", "$$"), (r"\[", r"\]"), (r"\(", r"\
 pub(crate) struct Formula {
     /// In Unicode or else as it was written, with its delimiters.
     pub shown: String,
+    /// With its delimiters. `None` if it is more likely not mathematics.
+    pub written: Option<String>,
     pub length: usize,
 }
 
@@ -26,8 +28,21 @@ pub(crate) fn formula_at(line: &[char], start: usize) -> Option<Formula> {
     let length = written.chars().count();
     // In a regular expression or a shell, `\(word\)` and `\[word\]` are no formulas.
     let is_word = tex.len() > 2 && tex.chars().all(char::is_alphabetic);
-    let shown = to_unicode(tex).filter(|_| !is_word).unwrap_or(written);
-    Some(Formula { shown, length })
+    if is_word {
+        return Some(Formula { shown: written, written: None, length });
+    }
+    let shown = to_unicode(tex).unwrap_or_else(|| written.clone());
+    Some(Formula { shown, written: Some(written), length })
+}
+
+/// A formula without its delimiters, and whether they set it on a line of its own.
+pub(crate) fn tex_in(written: &str) -> Option<(&str, bool)> {
+    for (place, (opening, closing)) in DELIMITERS.into_iter().enumerate() {
+        if let Some(rest) = written.trim().strip_prefix(opening) {
+            return Some((rest.strip_suffix(closing)?, place < 2));
+        }
+    }
+    None
 }
 
 /// As in "$5 and $10", "$5-$10" and `$HOME/$USER`.

@@ -2,7 +2,7 @@
 
 use crate::{
     emphasis::{Run, pairs},
-    literal::{JOINER, all_literal, characters_of, literal},
+    literal::{FORMULA_MARK, JOINER, all_literal, characters_of, literal},
     math::formula_at,
 };
 
@@ -13,6 +13,21 @@ const LONGEST_CODE_CHARS: usize = 2_000;
 
 /// A whole line outside code, for a CommonMark parser.
 pub fn protect_line(line: &str) -> String {
+    protect_line_with(line, Formulas::InUnicode)
+}
+
+/// What becomes of mathematics.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Formulas {
+    InUnicode,
+    Marked,
+}
+
+pub(crate) fn marked_formula(written: &str) -> String {
+    format!("{FORMULA_MARK}{}{FORMULA_MARK}", all_literal(written))
+}
+
+pub(crate) fn protect_line_with(line: &str, formulas: Formulas) -> String {
     let mut rest = line;
     while let Some(after) = after_block_mark(rest) {
         rest = after;
@@ -28,14 +43,14 @@ pub fn protect_line(line: &str) -> String {
     // What is left begins no block, though a parser would take `>= 5`, `+ 2` and `007.` for one.
     let is_plain = |character: char| !character.is_ascii_digit() && !">+-=.)".contains(character);
     let plain_end = body.find(is_plain).unwrap_or(body.len());
-    let mut protected = protect(body, is_table_row);
+    let mut protected = protect(body, is_table_row, formulas);
     protected.replace_range(..plain_end, &all_literal(&body[..plain_end]));
     format!("{marks}{spaces}{protected}")
 }
 
 /// The rest of a line, in which no block begins.
 pub fn protect_text(text: &str) -> String {
-    format!("{JOINER}{}", protect(text, false))
+    format!("{JOINER}{}", protect(text, false, Formulas::InUnicode))
 }
 
 fn is_rule(line: &str) -> bool {
@@ -57,7 +72,7 @@ fn after_block_mark(text: &str) -> Option<&str> {
     (matches!(mark, ">" | "-" | "*") || is_number || is_heading).then_some(rest)
 }
 
-fn protect(text: &str, is_table_row: bool) -> String {
+fn protect(text: &str, is_table_row: bool, formulas: Formulas) -> String {
     let line = characters_of(text);
     // What stands in the place of each character. A longer piece is in its first one's place.
     let mut pieces = vec![String::new(); line.len()];
@@ -85,7 +100,10 @@ fn protect(text: &str, is_table_row: bool) -> String {
         } else if let Some(formula) =
             "$\\".contains(character).then(|| formula_at(&line, start)).flatten()
         {
-            pieces[start] = all_literal(&formula.shown);
+            pieces[start] = match &formula.written {
+                Some(written) if formulas == Formulas::Marked => marked_formula(written),
+                _ => all_literal(&formula.shown),
+            };
             place = start + formula.length;
         } else if "*_~".contains(character) {
             let run = Run::at(&line, start);

@@ -1,6 +1,11 @@
 //! The one trait that every wire format implements.
 
-use crate::{event::EventSink, failure::Failure, request::Request};
+use crate::{
+    demands::{Demands, Feature},
+    event::EventSink,
+    failure::Failure,
+    request::Request,
+};
 use chatbot_providers::ModelFacts;
 use serde::Serialize;
 use std::{future::ready, pin::Pin};
@@ -36,6 +41,14 @@ pub trait Backend: Send + Sync {
     /// Whether the model can be offered tools.
     fn takes_tools(&self) -> bool {
         true
+    }
+
+    /// The name of a demand that it cannot meet.
+    fn unmet(&self, demands: &Demands) -> Option<String> {
+        let has_feature = |feature| {
+            feature == Feature::Temperature || (feature == Feature::Tools && self.takes_tools())
+        };
+        demands.first_unmet(has_feature, |_, _| false)
     }
 
     /// Whether the first use would start a download.

@@ -24,7 +24,7 @@ pub fn built_in_label(name: Option<&str>) -> String {
 }
 
 /// The name in a built-in model's label, which is empty for the default one.
-pub(crate) fn built_in_name(label: &str) -> Option<&str> {
+pub fn built_in_name(label: &str) -> Option<&str> {
     let (prefix, name) = label.split_once(':').unwrap_or((label, ""));
     (prefix == BUILT_IN).then_some(name)
 }

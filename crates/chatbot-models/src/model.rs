@@ -3,6 +3,7 @@
 use crate::{
     backend::{Backend, ListedModel},
     catalogue::{Assumed, CatalogueEntry, Window, WindowSource, assumed_of},
+    demands::Demands,
     error::Error,
     event::EventSink,
     failure::Failure,
@@ -101,6 +102,11 @@ impl Model {
     /// Whether it can be offered tools. This turns false if its provider refuses them.
     pub fn takes_tools(&self) -> bool {
         self.backend.takes_tools()
+    }
+
+    /// The name of a demand that it is known not to meet, such as `seed` in a format that has none.
+    pub fn unmet(&self, demands: &Demands) -> Option<String> {
+        self.backend.unmet(demands)
     }
 
     /// Whether using it would start a download.

@@ -58,6 +58,9 @@ pub struct ToolSpec {
     pub description: String,
     /// The JSON schema of its arguments.
     pub parameters: Value,
+    /// The provider must keep calls to that schema.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
 }
 
 impl ToolSpec {
@@ -66,7 +69,12 @@ impl ToolSpec {
 
     /// A tool whose name is made legal, as by [`Self::legal_name`].
     pub fn new(name: &str, description: impl Into<String>, parameters: Value) -> Self {
-        Self { name: Self::legal_name(name), description: description.into(), parameters }
+        Self {
+            name: Self::legal_name(name),
+            description: description.into(),
+            parameters,
+            strict: false,
+        }
     }
 
     /// `name` within `[A-Za-z0-9_-]{1,64}`, which every provider accepts.

@@ -1,6 +1,6 @@
 //! One request for a reply.
 
-use crate::{allowance::Allowance, prompt::Prompt};
+use crate::{allowance::Allowance, demands::Demands, prompt::Prompt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::num::NonZeroU32;
@@ -22,6 +22,8 @@ pub struct Request<'a> {
     pub schema: Option<&'a Value>,
     /// What each attempt is taken from.
     pub allowance: Option<&'a Allowance>,
+    /// What a program insists on. Check it first with [`Model::unmet`](crate::Model::unmet).
+    pub demands: Option<&'a Demands>,
 }
 
 impl<'a> Request<'a> {
@@ -34,6 +36,7 @@ impl<'a> Request<'a> {
             retries: Retries::WhileBusy,
             schema: None,
             allowance: None,
+            demands: None,
         }
     }
 }

@@ -113,6 +113,11 @@ impl Model {
                 self.entry.record_rate(limit, requested, request.estimated_tokens);
                 Err(Error::Overflow(self.explain(failure)))
             }
+            FailureKind::Refused(lesson)
+                if request.demands.is_some_and(|demands| demands.are_broken_by(&lesson)) =>
+            {
+                Err(Error::Failed(self.explain(failure)))
+            }
             FailureKind::Refused(lesson) if setbacks.refusals < MOST_REFUSALS => {
                 setbacks.refusals += 1;
                 warn(format!("{label} {lesson}; going on {}.", lesson.remedy()));

@@ -86,6 +86,13 @@ pub struct Attachment {
 }
 
 impl Attachment {
+    /// The media type of an image that is only named: its `data` is its URL, for a provider to fetch.
+    pub const LINKED_IMAGE: &'static str = "text/uri-list";
+
+    /// The media types that every provider and browser takes for an image.
+    pub const IMAGE_TYPES: [&'static str; 4] =
+        ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
     /// An attachment of plain text.
     pub fn from_text(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self {

@@ -2,7 +2,7 @@
 
 use crate::message::{Entry, Message};
 
-const RESTORES: &str = "restores";
+pub(crate) const RESTORES: &str = "restores";
 
 impl Entry {
     /// A new message that says the same. What writing it cost stays with the original.

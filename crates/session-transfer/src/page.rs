@@ -5,7 +5,6 @@ use session_core::{Attachment, Message, Role, text::printable, wire::SessionInfo
 
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 pub(crate) const CLOSING: &str = "</main>\n</body>\n</html>\n";
 
 pub(crate) fn opening(sessions: &[SessionInfo]) -> String {
@@ -72,7 +71,7 @@ fn attachment(file: &Attachment) -> String {
     let name = escape_html(&file.name);
     let Attachment { media_type, data, .. } = file;
     match data {
-        Some(data) if IMAGE_TYPES.contains(&media_type.as_str()) => {
+        Some(data) if Attachment::IMAGE_TYPES.contains(&media_type.as_str()) => {
             format!("<img alt=\"{name}\" src=\"data:{media_type};base64,{}\">\n", escape_html(data))
         }
         _ => format!("<p class=\"file\">Attached: {name}</p>\n"),

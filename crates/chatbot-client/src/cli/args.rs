@@ -159,6 +159,8 @@ pub enum Command {
     /// Add, check and use the MCP servers of config.json
     #[command(subcommand)]
     Mcp(AnyMcpCommand),
+    /// Serve a web page and an OpenAI-style API [env: CHATBOT_SERVE_KEY]
+    Serve(ServeArgs),
     /// List the provider's models; -m PROVIDER: asks another
     Models(ModelArgs),
     /// Show the settings in force, and where each comes from, or change one
@@ -178,6 +180,21 @@ pub enum Command {
     Help,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// An address and a port, or a port on loopback
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8765")]
+    pub listen: String,
+    /// Do not open the page in a browser
+    #[arg(long)]
+    pub no_open: bool,
+    /// A further name under which it is reached, such as a proxy's
+    #[arg(long, value_name = "NAME[:PORT]")]
+    pub allow_host: Vec<String>,
+    #[command(flatten)]
+    pub choices: ChoiceArgs,
 }
 
 #[derive(Subcommand)]

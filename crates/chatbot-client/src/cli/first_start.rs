@@ -24,7 +24,7 @@ pub(super) async fn ask(app: &App, chat: &mut Chat, server: &OwnServer) -> Resul
         Choice::Yes => {}
         Choice::No => {
             screen.notice(DECLINED);
-            if let Err(error) = chat.decline_recall_of_all() {
+            if let Err(error) = chat.engine().decline_recall_of_all() {
                 screen.warn(&error.to_string());
             }
             return Ok(None);

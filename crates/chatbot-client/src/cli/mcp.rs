@@ -1,16 +1,13 @@
 //! `mcp health`, `tools`, `call` and `login`.
 
-use super::{app::App, args::McpCommand, status::Status};
-use crate::{
-    misuse::Misuse,
-    screen::{Style, terminal},
-};
+use super::{app::App, args::McpCommand, browser::open_browser, status::Status};
+use crate::{misuse::Misuse, screen::Style};
 use anyhow::Result;
 use chatbot_engine::{Config, Engine, EngineOptions, Frontend};
 use chatbot_env::Settings;
 use mcp_manager::{CallOptions, Progress, SessionManager};
 use serde_json::{Map, Value, json};
-use std::{process::Stdio, sync::Arc};
+use std::sync::Arc;
 
 /// `mcp call` makes one call, so any id tells it apart.
 const CALL_ID: &str = "call";
@@ -145,39 +142,4 @@ async fn login(app: &App, servers: &SessionManager, name: &str) -> Result<Status
     servers.login(name, open).await?;
     app.screen.tell(&format!("Logged in to {name}."));
     Ok(Status::Done)
-}
-
-/// The address is on the screen too, so a failure here needs no report.
-fn open_browser(url: &str) {
-    let command = browser_command();
-    let Some((program, arguments)) = command.split_first() else {
-        return;
-    };
-    let _ = tokio::process::Command::new(program)
-        .args(arguments)
-        .arg(url)
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn();
-}
-
-/// It is empty where no browser should be opened.
-fn browser_command() -> Vec<String> {
-    if let Ok(named) = std::env::var("BROWSER")
-        && let Ok(words) = shell_words::split(&named)
-    {
-        return words;
-    }
-    if !terminal::has_user() {
-        return Vec::new();
-    }
-    let opener = if cfg!(target_os = "macos") {
-        "open"
-    } else if cfg!(windows) {
-        "explorer"
-    } else {
-        "xdg-open"
-    };
-    vec![opener.to_owned()]
 }

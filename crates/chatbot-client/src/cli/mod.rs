@@ -2,6 +2,7 @@
 
 mod app;
 mod args;
+mod browser;
 mod chat;
 mod chat_options;
 mod configure;
@@ -13,6 +14,7 @@ mod memory;
 mod parse;
 mod reports;
 mod run;
+mod serve;
 mod setup;
 mod status;
 mod stored;

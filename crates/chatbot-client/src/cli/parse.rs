@@ -1,12 +1,13 @@
 //! From the command line to what it asks for.
 
-use super::args::{Cli, Command};
+use super::args::{Cli, Command, ServeArgs};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// These came after the first release, in which words that start with them were a prompt.
-pub(super) const LATER_SUBCOMMANDS: [&str; 5] = ["memory", "models", "config", "usage", "help"];
+pub(super) const LATER_SUBCOMMANDS: [&str; 6] =
+    ["memory", "models", "config", "usage", "help", "serve"];
 /// clap cannot remove a subcommand, but no argument can hold a NUL.
-const UNREACHABLE_NAMES: [&str; 5] = ["\x001", "\x002", "\x003", "\x004", "\x005"];
+const UNREACHABLE_NAMES: [&str; 6] = ["\x001", "\x002", "\x003", "\x004", "\x005", "\x006"];
 
 /// Words that do not parse as a later subcommand, such as "memory loss is scary", are a prompt.
 pub(super) fn parse() -> Cli {
@@ -27,7 +28,8 @@ fn parse_as_prompt() -> Option<Cli> {
 
 /// `-m NAME config` means what `config -m NAME` does.
 fn with_leading_flags(mut cli: Cli) -> Cli {
-    if !matches!(cli.command, Some(Command::Config { .. } | Command::Models(_))) {
+    if !matches!(cli.command, Some(Command::Config { .. } | Command::Models(_) | Command::Serve(_)))
+    {
         return cli;
     }
     let Ok(matches) = Cli::command().try_get_matches() else {
@@ -35,7 +37,10 @@ fn with_leading_flags(mut cli: Cli) -> Cli {
     };
     let leading = &mut cli.chat.choices;
     match (&mut cli.command, matches.subcommand()) {
-        (Some(Command::Config { choices, .. }), Some((_, own))) => {
+        (
+            Some(Command::Config { choices, .. } | Command::Serve(ServeArgs { choices, .. })),
+            Some((_, own)),
+        ) => {
             let _ = leading.update_from_arg_matches(own);
             std::mem::swap(choices, leading);
         }

@@ -5,7 +5,7 @@ use super::{
     args::{AnyMcpCommand, ChatArgs, Cli, Command, CommonArgs},
     chat, configure, mcp, memory,
     parse::{LATER_SUBCOMMANDS, parse},
-    reports,
+    reports, serve,
     status::Status,
     stored,
 };
@@ -43,7 +43,11 @@ pub fn run() -> ExitCode {
 }
 
 fn run_to_the_end(cli: Cli, screen: &Arc<Screen>) -> Result<Status> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut builder = match cli.command {
+        Some(Command::Serve(_)) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = builder.enable_all().build()?;
     let outcome = runtime.block_on(execute(cli, screen.clone()));
     // A thread may still be waiting for a key.
     runtime.shutdown_background();
@@ -95,6 +99,7 @@ async fn run_command(
         Some(Command::Mcp(AnyMcpCommand::Settings(command))) => {
             configure::servers(app, &settings, command)
         }
+        Some(Command::Serve(args)) => serve::run(app, settings, &args, chat_args).await,
         Some(Command::Models(model)) => reports::models(app, settings, &model).await,
         Some(Command::Config { change: Some(change), .. }) => {
             configure::setting(app, &settings, change)

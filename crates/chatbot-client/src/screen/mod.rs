@@ -21,5 +21,4 @@ pub mod terminal;
 pub use ask::{Choice, Confirmation};
 pub use memories::remembered;
 pub use output::{Screen, ScreenOptions};
-pub use reports::spending_in_words;
 pub use spans::Style;

@@ -1,7 +1,7 @@
 //! Models, settings and spending as lines of text.
 
 use super::{output::Screen, spans::Style};
-use chatbot_engine::{SettingInForce, Spending, SpendingByModel};
+use chatbot_engine::{SettingInForce, SpendingByModel};
 use chatbot_models::{ListedModel, ModelFacts};
 use serde_json::Value;
 use session_core::text;
@@ -29,13 +29,9 @@ impl Screen {
     pub fn list_spending(&self, report: &SpendingByModel) {
         for (model, spending) in &report.models {
             let model = if model.is_empty() { "(no model named)" } else { model };
-            self.say(&format!(
-                "{}: {}",
-                text::one_line(model, NAME_CHARS),
-                spending_in_words(spending)
-            ));
+            self.say(&format!("{}: {spending}", text::one_line(model, NAME_CHARS)));
         }
-        self.say(&format!("In all: {}", spending_in_words(&report.total)));
+        self.say(&format!("In all: {}", report.total));
     }
 }
 
@@ -72,32 +68,4 @@ fn value_in_words(value: &Value) -> String {
         }
         other => other.to_string(),
     }
-}
-
-pub fn spending_in_words(spending: &Spending) -> String {
-    let Spending { prompt_tokens, completion_tokens, cached_tokens, .. } = *spending;
-    let about = if spending.tokens_are_estimate { "an estimated " } else { "" };
-    let mut words = format!("{about}{prompt_tokens} tokens in, {completion_tokens} out");
-    if cached_tokens > 0 {
-        let percent = 100.0 * cached_tokens as f64 / prompt_tokens.max(cached_tokens) as f64;
-        words += &format!(", {cached_tokens} cached ({percent:.0}%)");
-    }
-
-    if let Some(cost) = spending.cost {
-        let decimals = if cost < 0.0001 {
-            6
-        } else if cost < 1.0 {
-            4
-        } else {
-            2
-        };
-        words += &format!(", ${cost:.decimals$}");
-        if spending.cost_is_estimate {
-            words += " (an estimate)";
-        }
-        if spending.cost_is_partial {
-            words += " for the models whose price is known";
-        }
-    }
-    words
 }

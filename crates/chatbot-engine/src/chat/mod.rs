@@ -5,6 +5,6 @@ mod shared_set;
 mod state;
 mod view;
 
-pub use options::{ApprovalPolicy, ChatOptions};
+pub use options::{ApprovalPolicy, ChatOptions, Program};
 pub use state::Chat;
 pub(crate) use state::{ChatSetup, ServerToolName};

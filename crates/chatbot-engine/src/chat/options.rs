@@ -4,7 +4,7 @@ use crate::{
     config::{Limits, Recall},
     reply_schema::ReplySchema,
 };
-use chatbot_models::Sampling;
+use chatbot_models::{Demands, Sampling, ToolSpec};
 
 /// The user's own choices. Each beats what the agent and `config.json` say. Start from the default.
 #[derive(Clone, Debug, Default)]
@@ -36,4 +36,23 @@ pub enum ApprovalPolicy {
     Ask,
     /// None: every call runs.
     AllowAll,
+}
+
+/// What a program gives with each request, beside its messages. None of it is stored.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Program {
+    /// Its system prompt. It follows an agent's own, and takes the place of the default one.
+    pub instructions: Option<String>,
+    /// The tools that it runs itself.
+    pub tools: Vec<ToolSpec>,
+    /// What must reach the model as it was given.
+    pub demands: Demands,
+}
+
+impl Program {
+    /// If it forces a call or forbids any, that is about its own tools, and ours are not offered.
+    pub(crate) fn steers_calls(&self) -> bool {
+        self.demands.parameters.get("tool_choice").is_some_and(|choice| choice != "auto")
+    }
 }

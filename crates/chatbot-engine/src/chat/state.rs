@@ -1,7 +1,7 @@
 //! One session of one user, and who is talking in it.
 
 use super::{
-    options::{ApprovalPolicy, ChatOptions},
+    options::{ApprovalPolicy, ChatOptions, Program},
     shared_set::SharedSet,
     view::SessionView,
 };
@@ -45,6 +45,8 @@ pub struct Chat {
     pub(crate) lost_model: Option<String>,
     /// What the next turn asks of the model in place of a message of the user's.
     pub(crate) unstored_request: Option<&'static str>,
+    /// Present if a program holds the chat, and not a person.
+    pub(crate) program: Option<Program>,
 }
 
 /// What a chat passes on to the chats that come from it. Clones share the approvals and warnings.
@@ -74,13 +76,33 @@ impl Chat {
         transcripts: &Transcripts,
         options: ChatOptions,
     ) -> Result<Self> {
-        let agent = match &options.agent {
-            Some(name) => Some(engine.config().agent(name)?.clone()),
-            None => None,
-        };
         let setup = ChatSetup::new(engine, transcripts, options);
-        let model = setup.choose_model(agent.as_ref(), None)?;
+        let (agent, model) = setup.first_agent_and_model()?;
         setup.start(agent, model, None).await
+    }
+
+    /// The model that [`Self::start`] would give a chat. No session is made.
+    pub fn first_model(
+        engine: &Engine,
+        transcripts: &Transcripts,
+        options: ChatOptions,
+    ) -> Result<Arc<Model>> {
+        let (_, model) = ChatSetup::new(engine, transcripts, options).first_agent_and_model()?;
+        Ok(model)
+    }
+
+    /// The model that [`Self::open`] would give a chat, told without reading its session.
+    /// `last_used` is the model of its latest reply.
+    pub fn resumed_model(
+        engine: &Engine,
+        transcripts: &Transcripts,
+        options: ChatOptions,
+        session: &SessionInfo,
+        last_used: Option<&str>,
+    ) -> Result<Arc<Model>> {
+        let name = options.agent.as_ref().or(session.agent.as_ref());
+        let agent = name.map(|name| engine.config().agent(name)).transpose()?;
+        ChatSetup::new(engine, transcripts, options).choose_model(agent, last_used)
     }
 
     /// Goes on with a stored session.
@@ -123,7 +145,7 @@ impl Chat {
     /// Makes `agent` the session's own, with its settings other than the model.
     pub(crate) async fn take_on_agent(&mut self, agent: Option<Agent>) -> Result<()> {
         let name = agent.as_ref().map(|agent| agent.name.clone());
-        if self.session().agent != name {
+        if self.session().agent != name && self.view.is_stored {
             self.transcripts().set_agent(self.id(), name.clone()).await?;
             self.view.context.session.agent = name;
         }
@@ -240,6 +262,29 @@ impl ChatSetup {
         Ok(chat)
     }
 
+    fn first_agent_and_model(&self) -> Result<(Option<Agent>, Arc<Model>)> {
+        let agent = match &self.options.agent {
+            Some(name) => Some(self.engine.config().agent(name)?.clone()),
+            None => None,
+        };
+        let model = self.choose_model(agent.as_ref(), None)?;
+        Ok((agent, model))
+    }
+
+    /// A chat that writes nothing, and begins with what a stored session holds, or with nothing.
+    pub async fn start_unstored(mut self, from: Option<SessionId>) -> Result<Chat> {
+        self.files = UserFiles::none();
+        let mut view = match from {
+            Some(id) => SessionView::open(&self.transcripts, id).await?,
+            None => SessionView::empty(&self.transcripts, SessionId::random(), StartSession::new()),
+        };
+        view.is_stored = false;
+        let (agent, model) = self.first_agent_and_model()?;
+        let mut chat = self.into_chat(view, agent, model).await?;
+        chat.is_new = from.is_none();
+        Ok(chat)
+    }
+
     /// Opens a session with the agent of that name, or else with its own.
     pub async fn open(self, id: SessionId, agent_name: Option<&str>) -> Result<Chat> {
         self.transcripts.recover_replies().await;
@@ -295,6 +340,7 @@ impl ChatSetup {
             is_new: false,
             lost_model: None,
             unstored_request: None,
+            program: None,
         };
         chat.take_on_agent(agent).await?;
         Ok(chat)

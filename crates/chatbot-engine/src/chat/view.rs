@@ -35,6 +35,10 @@ pub struct SessionView {
     pub unsent: Vec<Message>,
     /// The files that hold the text of the unsent replies.
     pub spools: Vec<Arc<Mutex<ReplySpool>>>,
+    /// The session's length after our latest append.
+    pub stored_count: u64,
+    /// If not, what is added stays in this view, and nothing is written.
+    pub is_stored: bool,
     /// The latest append showed that nobody else has written, so there is nothing to read.
     is_current: bool,
     /// The length up to which the user knows the session, and the ids of what we have sent since.
@@ -57,6 +61,10 @@ impl SessionView {
 
     pub async fn start(transcripts: &Transcripts, start: StartSession) -> Result<Self> {
         let session_id = transcripts.start_session(start.clone()).await?;
+        Ok(Self::empty(transcripts, session_id, start))
+    }
+
+    pub fn empty(transcripts: &Transcripts, session_id: SessionId, start: StartSession) -> Self {
         let now = Timestamp::now();
         let session = SessionInfo {
             session_id,
@@ -77,16 +85,18 @@ impl SessionView {
             start: 0,
             summarised: 0,
         };
-        Ok(Self::new(transcripts, context))
+        Self::new(transcripts, context)
     }
 
     fn new(transcripts: &Transcripts, context: Context) -> Self {
         Self {
             known_count: context.session.count,
+            stored_count: context.session.count,
             own_ids: HashSet::new(),
             context,
             unsent: Vec::new(),
             spools: Vec::new(),
+            is_stored: true,
             is_current: false,
             transcripts: transcripts.clone(),
         }
@@ -117,10 +127,16 @@ impl SessionView {
     pub async fn send_unsent(&mut self) -> Result<()> {
         self.is_current = false;
         self.own_ids.extend(self.unsent.iter().filter_map(|message| message.id.clone()));
+        if !self.is_stored {
+            for message in std::mem::take(&mut self.unsent) {
+                self.add(Entry { index: self.context.session.count, message });
+            }
+        }
         while !self.unsent.is_empty() {
             let length = self.unsent.len().min(MESSAGES_PER_APPEND);
             let receipt = self.transcripts.append(self.id(), &self.unsent[..length]).await?;
             let stored: Vec<Message> = self.unsent.drain(..length).collect();
+            self.stored_count = receipt.count;
             self.is_current = self.add_own(stored, receipt);
         }
         self.remove_spools();
@@ -209,6 +225,9 @@ impl SessionView {
     /// Brings the view up to date, reading only what is new if nothing older has changed.
     pub async fn refresh(&mut self, budget: Budget) -> Result<()> {
         self.is_current = false;
+        if !self.is_stored {
+            return Ok(());
+        }
         if self.context.revision != NOT_YET_READ && self.read_additions().await? {
             return Ok(());
         }

@@ -98,7 +98,7 @@ impl Config {
     }
 
     /// An agent whose servers and delegates all exist.
-    pub(crate) fn agent(&self, name: &str) -> Result<&Agent> {
+    pub fn agent(&self, name: &str) -> Result<&Agent> {
         let Some(entry) = self.agents.get(name) else {
             return Err(mistake(format!("there is no agent \"{name}\"; {}", self.agent_choices())));
         };

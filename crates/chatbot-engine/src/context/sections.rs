@@ -19,6 +19,8 @@ pub struct SectionInputs<'a> {
     pub view: &'a Context,
     /// The agent's own.
     pub instructions: Option<&'a str>,
+    /// Those of the program that holds the chat.
+    pub program_instructions: Option<&'a str>,
     /// Each tool server's name, and what it says about its tools.
     pub server_instructions: Vec<(String, String)>,
     /// What the reply must fit.
@@ -102,8 +104,12 @@ pub fn summary_budget(budget: Budget) -> usize {
 }
 
 fn write_instructions(inputs: &SectionInputs<'_>, room: usize) -> Option<SectionText> {
-    let instructions = inputs.instructions.unwrap_or(DEFAULT_INSTRUCTIONS);
-    let text = tokens::cut(instructions, room).into_owned();
+    let mut parts = Vec::from_iter(inputs.instructions);
+    parts.extend(inputs.program_instructions);
+    if parts.is_empty() {
+        parts.push(DEFAULT_INSTRUCTIONS);
+    }
+    let text = tokens::cut(&parts.join("\n\n"), room).into_owned();
     Some(SectionText { text, origin: Origin::Operator, warning: None })
 }
 
@@ -185,6 +191,7 @@ mod tests {
         let view = serde_json::from_value(view).unwrap();
         let today = jiff::civil::date(2026, 3, 1);
         let inputs = SectionInputs {
+            program_instructions: None,
             view: &view,
             instructions: Some("Be kind."),
             server_instructions: Vec::new(),

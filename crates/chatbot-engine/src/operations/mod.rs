@@ -1,7 +1,9 @@
 //! What a front end can do with a [`Chat`](crate::Chat). Each file adds functions to it.
 
+mod exchange;
 mod first_start;
 mod forget;
+mod history;
 mod notes;
 mod reports;
 mod restoring;
@@ -11,6 +13,7 @@ mod settings;
 mod turns;
 mod unstored;
 
+pub use exchange::Exchange;
 pub use reports::{ContextReport, UsageReport};
 pub use restoring::Alternative;
 pub use servers::{ServerPrompt, ServerResource};

@@ -5,7 +5,7 @@ use crate::{
     chat::Chat,
     error::{ErrorKind, Result},
     event::Unstored,
-    transcripts::{Branch, SessionKinds, as_tree, without_waiting},
+    transcripts::{Branch, without_waiting},
 };
 use session_core::{Entry, SessionId};
 
@@ -48,10 +48,7 @@ impl Chat {
 
     /// This session's tree: its original, with all forks of that.
     pub async fn branches(&self) -> Result<Vec<Branch>> {
-        let tree = as_tree(self.transcripts().filed(SessionKinds::Chats, None, usize::MAX).await?);
-        let is_this = |branch: &Branch| branch.session.info.session_id == self.id();
-        let mut families = tree.chunk_by(|_, next| next.depth > 0);
-        Ok(families.find(|family| family.iter().any(is_this)).unwrap_or_default().to_vec())
+        self.transcripts().branches(self.id()).await
     }
 
     fn take_settings_of(&mut self, other: &Self) {
@@ -94,7 +91,7 @@ impl Chat {
         }
 
         let mut is_removed = false;
-        if self.is_new && self.session().count == 0 {
+        if self.is_new && self.view.is_stored && self.session().count == 0 {
             is_removed =
                 without_waiting(self.transcripts().delete_if_empty(self.id())).await.is_ok();
         }

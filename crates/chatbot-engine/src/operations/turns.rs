@@ -114,6 +114,11 @@ impl Chat {
         Ok(UserInput { text: content, attachments, has_outside_text: false, replaces })
     }
 
+    /// The latest user message that is in view.
+    pub async fn last_question(&mut self) -> Result<Entry> {
+        Ok(self.last_turn().await?.question)
+    }
+
     /// Takes the last turn out of view, and returns its user message. It all stays stored.
     pub async fn undo(&mut self) -> Result<Entry> {
         let last_turn = self.last_turn().await?;

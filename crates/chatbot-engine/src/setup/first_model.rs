@@ -1,7 +1,10 @@
 //! Finds models for a user who has set none up, and tries a key before it is saved.
 
-use crate::{engine::Engine, error::Result};
-use chatbot_models::Model;
+use crate::{
+    engine::Engine,
+    error::{ErrorKind, Result},
+};
+use chatbot_models::{Model, Provider};
 use chatbot_providers::KnownProvider;
 use futures::future::join_all;
 use std::{path::PathBuf, time::Duration};
@@ -9,6 +12,7 @@ use std::{path::PathBuf, time::Duration};
 const LOCAL_SERVERS: [&str; 2] = ["ollama", "lmstudio"];
 /// A server on this machine answers at once, or is not there.
 const LOOKING_TIME: Duration = Duration::from_secs(2);
+const URL_VARIABLE: &str = "OPENAI_BASE_URL";
 const MODEL_VARIABLE: &str = "OPENAI_MODEL";
 
 /// A model that could be used now.
@@ -21,7 +25,57 @@ pub struct FoundModel {
     pub reason: String,
 }
 
+/// What a user gives to set a model up.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum ModelChoice {
+    /// A provider's key.
+    Key(String),
+    /// The address of an OpenAI-compatible server.
+    Url(String),
+    /// A model's label.
+    Model(String),
+}
+
+/// Where a [`ModelChoice`] went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SavedChoice {
+    /// The variable's name.
+    pub name: &'static str,
+    /// The home's `.env`.
+    pub path: PathBuf,
+    /// Why its key could not be tried, if it could not.
+    pub warning: Option<String>,
+}
+
 impl Engine {
+    /// Tries the choice, and saves it unless it is refused. Chats that start from now on use it.
+    pub async fn set_up(&self, choice: &ModelChoice) -> Result<SavedChoice> {
+        let trial = match choice {
+            ModelChoice::Key(key) => self.try_key(key).await,
+            ModelChoice::Model(label) => self.try_key_of(label).await,
+            ModelChoice::Url(url) => {
+                Provider::new("", url, None, "").map_err(chatbot_models::Error::from)?;
+                Ok(())
+            }
+        };
+        let warning = match trial {
+            Err(error) if matches!(error.kind(), ErrorKind::Configuration | ErrorKind::NoModel) => {
+                return Err(error);
+            }
+            // A provider that is out of reach says nothing against the key.
+            Err(error) => Some(format!("the key could not be tried: {error}")),
+            Ok(()) => None,
+        };
+        let (name, path) = match choice {
+            ModelChoice::Key(key) => self.save_key(key)?,
+            ModelChoice::Model(label) => self.save_model(label)?,
+            ModelChoice::Url(url) => (URL_VARIABLE, self.save_setting(URL_VARIABLE, url)?),
+        };
+        Ok(SavedChoice { name, path, warning })
+    }
+
     /// One model of each provider whose key is set, and of each local server that is running.
     /// Nothing is sent to a hosted provider.
     pub async fn find_models(&self) -> Vec<FoundModel> {
@@ -48,22 +102,22 @@ impl Engine {
     }
 
     /// Asks the provider whose key this looks like whether it is good. A key that is refused gives
-    /// [`ErrorKind::Configuration`](crate::ErrorKind::Configuration); any other error says only that
+    /// [`ErrorKind::Configuration`]; any other error says only that
     /// it could not be tried.
-    pub async fn try_key(&self, key: &str) -> Result<()> {
+    async fn try_key(&self, key: &str) -> Result<()> {
         let provider = self.providers().with_key(&self.config().providers, key);
         let provider = provider.map_err(chatbot_models::Error::from)?;
         Ok(Model::at_provider(provider, "", self.model_options())?.try_key().await?)
     }
 
     /// As [`Self::try_key`], for the key that a model would be asked with.
-    pub async fn try_key_of(&self, label: &str) -> Result<()> {
+    async fn try_key_of(&self, label: &str) -> Result<()> {
         Ok(self.model(label)?.try_key().await?)
     }
 
     /// Saves a key in the home's `.env`, with a first model unless it is OpenAI's. Returns the
     /// variable's name and the file's path.
-    pub fn save_key(&self, key: &str) -> Result<(&'static str, PathBuf)> {
+    fn save_key(&self, key: &str) -> Result<(&'static str, PathBuf)> {
         let issuer = KnownProvider::issuer_of(key);
         if let Some(KnownProvider { name, first_model: Some(model), .. }) = issuer {
             self.save_model(&format!("{name}:{model}"))?;
@@ -73,7 +127,7 @@ impl Engine {
     }
 
     /// As [`Self::save_key`], for the label of the model that chats start with.
-    pub fn save_model(&self, label: &str) -> Result<(&'static str, PathBuf)> {
+    fn save_model(&self, label: &str) -> Result<(&'static str, PathBuf)> {
         Ok((MODEL_VARIABLE, self.save_setting(MODEL_VARIABLE, label)?))
     }
 }

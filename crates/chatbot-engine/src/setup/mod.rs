@@ -4,5 +4,5 @@
 mod first_model;
 mod in_force;
 
-pub use first_model::FoundModel;
+pub use first_model::{FoundModel, ModelChoice, SavedChoice};
 pub use in_force::SettingInForce;

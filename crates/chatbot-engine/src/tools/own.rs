@@ -31,6 +31,9 @@ impl OwnTool {
     pub const WITHIN_ONE_CHAT: [Self; 4] =
         [Self::AddNote, Self::EndSession, Self::Search, Self::Read];
 
+    /// A program has its own system prompt, and its own way to list and end chats.
+    pub const FOR_PROGRAMS: [Self; 3] = [Self::Search, Self::Read, Self::Remember];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::AddNote => "add_system_note",

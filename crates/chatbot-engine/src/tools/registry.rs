@@ -21,6 +21,8 @@ pub enum ToolTarget {
     /// Hands a task to the agent of that name.
     Delegate(String),
     Server(mcp_manager::Tool),
+    /// The program that holds the chat runs it.
+    Program,
 }
 
 struct Registered {
@@ -40,9 +42,17 @@ pub struct ToolRegistry {
 impl ToolRegistry {
     pub fn add_own_tools(&mut self, recall: Recall, tools: &[OwnTool]) {
         for &tool in tools {
-            if let Some(spec) = tool.spec(recall) {
+            if let Some(spec) = tool.spec(recall)
+                && self.find(&spec.name).is_none()
+            {
                 self.add(spec, ToolTarget::Own(tool));
             }
+        }
+    }
+
+    pub fn add_program_tools(&mut self, tools: &[ToolSpec]) {
+        for spec in tools {
+            self.add(spec.clone(), ToolTarget::Program);
         }
     }
 
@@ -86,13 +96,13 @@ impl ToolRegistry {
         self.tools.iter().map(|tool| &tool.spec)
     }
 
-    /// Keeps the first tools whose sizes add up to no more than `room`.
+    /// Keeps the first tools whose sizes add up to no more than `room`, and all of a program's.
     pub fn keep_within(&mut self, room: usize, size_of: fn(&ToolSpec) -> usize) {
         let mut kept = 0;
         let mut taken = 0;
-        for spec in self.specs() {
+        for Registered { spec, target } in &self.tools {
             taken += size_of(spec);
-            if taken > room {
+            if taken > room && !matches!(target, ToolTarget::Program) {
                 break;
             }
             kept += 1;

@@ -56,7 +56,7 @@ const REPEATABLE_TOOLS: [&str; 12] = [
 const ABANDONING_TIME: Duration = Duration::from_millis(300);
 const REPEATS: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
-const TOKEN_REFUSED: &str = "the transcript server refused our token; \
+pub(super) const TOKEN_REFUSED: &str = "the transcript server refused our token; \
     set CHATBOT_TOKEN to one from `chatbot-server token add`";
 
 /// How to start a transcript server as a child process. It gets our whole environment.

@@ -1,16 +1,20 @@
 //! One user's transcripts, reached through the tools of a `chatbot-server` and in no other way.
 
+mod access;
 mod connection;
 mod erasing;
 mod memories;
 mod messages;
 mod naming;
+mod reading;
 mod sessions;
 mod stall;
 mod transfer;
 mod tree;
 
+pub use access::Access;
 pub use connection::{ServerCommand, Transcripts};
+pub use reading::{Excerpt, Recalled};
 pub use sessions::SessionKinds;
 pub use stall::watch_store;
 pub(crate) use stall::without_waiting;

@@ -1,6 +1,7 @@
 //! Making, listing and removing sessions.
 
 use super::connection::{Transcripts, unknown_form};
+use super::tree::{Branch, as_tree};
 use crate::error::Result;
 use session_core::{
     SessionId,
@@ -106,6 +107,14 @@ impl Transcripts {
         change.tag = tag.map(str::to_owned);
         change.untag = untag.map(str::to_owned);
         self.ask(change).await
+    }
+
+    /// A session's tree: its original, with all forks of that.
+    pub async fn branches(&self, id: SessionId) -> Result<Vec<Branch>> {
+        let tree = as_tree(self.filed(SessionKinds::Chats, None, usize::MAX).await?);
+        let is_this = |branch: &Branch| branch.session.info.session_id == id;
+        let mut families = tree.chunk_by(|_, next| next.depth > 0);
+        Ok(families.find(|family| family.iter().any(is_this)).unwrap_or_default().to_vec())
     }
 
     /// One session's title, dates and length.

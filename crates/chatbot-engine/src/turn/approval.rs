@@ -83,7 +83,7 @@ fn reason_to_ask(chat: &Chat, target: &ToolTarget) -> Option<ApprovalReason> {
         ToolTarget::Own(OwnTool::Remember) if chat.has_seen_outside_text => {
             Some(ApprovalReason::MemoryAfterOutsideText)
         }
-        ToolTarget::Own(_) | ToolTarget::Delegate(_) => None,
+        ToolTarget::Own(_) | ToolTarget::Delegate(_) | ToolTarget::Program => None,
     }
 }
 

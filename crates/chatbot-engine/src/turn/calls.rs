@@ -105,6 +105,7 @@ async fn run(
         ToolTarget::Own(tool) => own_tools::run(caller, *tool, &call.arguments).await,
         // Not dropped when the turn is cancelled: it stops by itself, and stores what it has.
         ToolTarget::Delegate(agent) => delegate::run(caller, agent, &call.arguments).await,
+        ToolTarget::Program => Err(CallError::new("only the calling program can run this tool.")),
         ToolTarget::Server(tool) => {
             let calling = server_call::run(caller.controls, tool, call.arguments, call_id);
             cancel.run_until_cancelled(calling).await.ok_or_else(CallError::cancelled)?

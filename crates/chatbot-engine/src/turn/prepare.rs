@@ -1,7 +1,7 @@
 //! The work before a model call: waiting for servers, choosing tools and measuring.
 
 use crate::{
-    chat::Chat,
+    chat::{ApprovalPolicy, Chat},
     config::Recall,
     context::{Plan, SectionInputs, tokens},
     error::Result,
@@ -57,15 +57,19 @@ pub async fn wait_for_servers(chat: &Chat, frontend: &dyn Frontend) {
 /// The chat's tools as they are now, as many as its window has room for.
 pub fn tools(chat: &Chat, frontend: &dyn Frontend) -> ToolRegistry {
     let mut registry = ToolRegistry::default();
+    if let Some(program) = &chat.program {
+        registry.add_program_tools(&program.tools);
+        if program.steers_calls() {
+            return registry;
+        }
+    }
+    registry.add_own_tools(chat.recall_in_force(), own_tools(chat));
     if chat.is_restricted() {
-        registry.add_own_tools(chat.recall_in_force(), &OwnTool::WITHIN_ONE_CHAT);
         return registry;
     }
-    // A delegate has no user, so it gets none of the tools that act for one.
-    if !chat.is_delegate() {
-        registry.add_own_tools(chat.recall, &OwnTool::ALL);
-    }
-    for name in chat.agent.iter().flat_map(|agent| &agent.delegates) {
+    // A delegate works in a stored session.
+    for name in chat.agent.iter().flat_map(|agent| &agent.delegates).filter(|_| chat.view.is_stored)
+    {
         match chat.engine().config().agent(name) {
             Ok(delegate) => registry.add_delegate(delegate),
             Err(error) => chat.setup.warn_once(frontend, error.to_string()),
@@ -73,10 +77,27 @@ pub fn tools(chat: &Chat, frontend: &dyn Frontend) -> ToolRegistry {
     }
 
     let servers = chat.engine().tool_servers();
-    let server_tools = server_names(chat).into_iter().flat_map(|name| servers.get_tools(&name));
-    registry.add_server_tools(server_tools.collect());
+    let mut server_tools: Vec<_> =
+        server_names(chat).into_iter().flat_map(|name| servers.get_tools(&name)).collect();
+    if chat.program.is_some() && chat.setup.options.approval != ApprovalPolicy::AllowAll {
+        server_tools.retain(mcp_manager::Tool::is_auto_approved);
+    }
+    registry.add_server_tools(server_tools);
     registry.keep_within(chat.budget().tools(), tokens::of_tool);
     registry
+}
+
+/// A delegate has no user, so it gets none of the tools that act for one.
+fn own_tools(chat: &Chat) -> &'static [OwnTool] {
+    if chat.is_delegate() || !chat.view.is_stored {
+        &[]
+    } else if chat.program.is_some() {
+        &OwnTool::FOR_PROGRAMS
+    } else if chat.is_restricted() {
+        &OwnTool::WITHIN_ONE_CHAT
+    } else {
+        &OwnTool::ALL
+    }
 }
 
 pub async fn ask_about_model(chat: &Chat, frontend: &dyn Frontend) {
@@ -146,6 +167,10 @@ pub fn section_inputs<'a>(chat: &'a Chat, about_user: &'a str) -> SectionInputs<
             Some(agent) => agent.system.as_deref(),
             None => chat.engine().config().defaults.system.as_deref(),
         },
+        program_instructions: chat
+            .program
+            .as_ref()
+            .and_then(|program| program.instructions.as_deref()),
         server_instructions: server_instructions(chat),
         schema: chat.schema().map(ReplySchema::json),
         today: time::local(Timestamp::now()).date(),
@@ -169,7 +194,9 @@ fn server_instructions(chat: &Chat) -> Vec<(String, String)> {
 
 fn fits_any_window(chat: &Chat) -> bool {
     // Recall from other chats can fill a small window by itself.
-    if chat.recall == Recall::All || chat.agent.is_some() || !server_names(chat).is_empty() {
+    let has_more_than_messages =
+        chat.agent.is_some() || chat.program.is_some() || !server_names(chat).is_empty();
+    if chat.recall == Recall::All || has_more_than_messages {
         return false;
     }
     let view = &chat.view.context;

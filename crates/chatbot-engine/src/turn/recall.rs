@@ -31,17 +31,22 @@ pub(super) async fn for_turn(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) 
 
     let has_nowhere_to_look =
         is_all_sent && cut_message.is_none() && chat.recall_in_force() == Recall::Session;
-    if chat.recall_in_force() == Recall::Off || has_nowhere_to_look {
+    let has_no_session = !has_session(chat) && chat.recall_in_force() == Recall::Session;
+    if chat.recall_in_force() == Recall::Off || has_nowhere_to_look || has_no_session {
         return Recollection::default();
     }
 
     let mut request = RecallDetails::default();
-    request.cut_message = cut_message;
+    request.cut_message = cut_message.filter(|_| chat.view.is_stored);
     request.query = question.map(|question| match cut_message {
         Some(_) => question_in(&question.message),
         None => text::head(question.message.content.trim(), QUERY_BYTES).to_owned(),
     });
     ask(chat, plan, request, frontend).await
+}
+
+fn has_session(chat: &Chat) -> bool {
+    chat.view.is_stored || !chat.is_new
 }
 
 /// What is in view whatever the user asks.
@@ -69,8 +74,10 @@ async fn ask(
 
     request.max_bytes = Some(tokens::usual_bytes(room).clamp(1, most_bytes) as u64);
     request.now = Some(time::now_with_zone());
-    request.session_id = Some(chat.id());
-    request.in_view_from = Some(plan.first_index());
+    if has_session(chat) {
+        request.session_id = Some(chat.id());
+        request.in_view_from = Some(plan.first_index());
+    }
     request.only_session = chat.recall_in_force() != Recall::All;
 
     let mut recalled = match chat.transcripts().recall(request).await {

@@ -24,6 +24,7 @@ pub(super) async fn ask_model(
     request.retries = retries;
     request.schema = chat.schema().map(ReplySchema::json);
     request.allowance = Some(&account.allowance);
+    request.demands = chat.program.as_ref().map(|program| &program.demands);
 
     show(chat, Event::waiting(chat.model.label()), controls);
     let mut on_event = |event| {
@@ -52,7 +53,8 @@ pub(super) async fn ask_model(
         show(chat, Event::Cited { citations: reply.citations.clone() }, controls);
     }
     if let Some(reason) = &reply.cut_reason {
-        let way_out = if reason.starts_with("refusal") { "" } else { "; /continue goes on with it" };
+        let way_out =
+            if reason.starts_with("refusal") { "" } else { "; /continue goes on with it" };
         let warning = format!("the provider stopped the reply early ({reason}){way_out}");
         controls.show(Event::warning(warning));
     }
@@ -77,6 +79,7 @@ pub(super) fn has_text(reply: &Reply) -> bool {
 }
 
 pub(super) fn add_to_outcome(reply: &Reply, outcome: &mut Outcome) {
+    outcome.cut_reason.clone_from(&reply.cut_reason);
     outcome.citations.extend_from_slice(&reply.citations);
     if has_text(reply) {
         if !outcome.reply.is_empty() {
@@ -101,6 +104,9 @@ pub(super) async fn store(chat: &mut Chat, reply: &Reply, arriving: ArrivingRepl
     message.citations.clone_from(&reply.citations);
     message.outside = chat.has_seen_outside_text;
     message.incomplete = !is_finished || reply.cut_reason.is_some();
+    if reply.tool_calls.is_empty() {
+        message.record_recall(&chat.recalled);
+    }
     spending::charge(&mut message, reply.usage, &reply.usage_details);
     arriving.store(chat, message).await
 }

@@ -13,10 +13,10 @@ use crate::{
     context::{FittedPrompt, Origin, Plan},
     error::{Error, ErrorKind, Result},
     event::{Ending, Event, Outcome},
-    tools::ToolRegistry,
+    tools::{ToolRegistry, ToolTarget},
 };
 use chatbot_models::{BoxFuture, PromptMessage, Reply, ReplyEnding, Retries};
-use session_core::{Message, Role};
+use session_core::{Message, Role, ToolCall};
 
 /// One agent may take this many rounds, or a quarter of the turn's calls if that is more.
 const TOOL_ROUNDS: usize = 25;
@@ -79,6 +79,10 @@ struct Prepared {
 impl Turn<'_> {
     async fn run(&mut self) -> Result<Ending> {
         self.store_input().await?;
+        if !self.chat.is_delegate() {
+            let count = self.chat.view.stored_count.max(self.chat.session().count);
+            self.controls.show(Event::Began { count });
+        }
         check_endpoint(self.chat, &*self.controls.frontend, &self.controls.cancel).await?;
         prepare::warn_about_model(self.chat, &*self.controls.frontend);
         let waiting = prepare::wait_for_servers(self.chat, &*self.controls.frontend);
@@ -143,8 +147,16 @@ impl Turn<'_> {
             return self.check_schema(&reply).await;
         }
 
-        let running = calls::run_all(self.chat, &tools, &reply.tool_calls, self.controls, run_turn);
-        if running.await? == SessionState::Ended {
+        let is_for_program =
+            |call: &ToolCall| matches!(tools.find(&call.name), Some(ToolTarget::Program));
+        let (programs, ours): (Vec<_>, Vec<_>) =
+            reply.tool_calls.iter().cloned().partition(is_for_program);
+        let state = calls::run_all(self.chat, &tools, &ours, self.controls, run_turn).await?;
+        if !programs.is_empty() {
+            self.outcome.calls = programs;
+            return Ok(Some(Ending::Answered));
+        }
+        if state == SessionState::Ended {
             // A program still waits for its JSON.
             if self.chat.schema().is_some() {
                 self.count_tool_round()?;
@@ -193,7 +205,8 @@ impl Turn<'_> {
     }
 
     fn check_answered(&self, reply: &Reply) -> Result<()> {
-        if !self.outcome.reply.is_empty() {
+        // A program is told the provider's reason instead.
+        if !self.outcome.reply.is_empty() || self.chat.program.is_some() {
             return Ok(());
         }
         let model = self.chat.model.label();
@@ -264,7 +277,11 @@ impl Turn<'_> {
     async fn prepare(&mut self) -> Result<Option<Prepared>> {
         let (mut plan, mut tools) = self.plan().await?;
         let is_full = plan.message_tokens() > plan.room;
-        if is_full && !self.done.has_failed_to_compact && !self.is_cancelled() {
+        if is_full
+            && self.chat.view.is_stored
+            && !self.done.has_failed_to_compact
+            && !self.is_cancelled()
+        {
             self.try_to_compact(&plan).await;
             (plan, tools) = self.plan().await?;
         }

@@ -4,6 +4,7 @@ use super::{trimming, wire_format::WireFormat};
 use crate::{
     backend::{Backend, BoxFuture, ListedModel},
     catalogue::{CatalogueEntry, WindowSource},
+    demands::Demands,
     dialect::Dialect,
     event::{EventSink, ModelEvent},
     failure::{Failure, Sent, lesson_in},
@@ -15,7 +16,7 @@ use crate::{
 };
 use chatbot_providers::Api;
 use reqwest::header::HeaderMap;
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 use std::sync::Arc;
 
 pub(super) struct Remote {
@@ -112,7 +113,7 @@ impl Remote {
         emit: &mut EventSink<'_>,
     ) -> Result<(), Failure> {
         let format = (self.format_of)(dialect.api);
-        let body = format.body(request, dialect).map_err(unwritable)?;
+        let body = body_with_parameters(format, request, dialect).map_err(unwritable)?;
         let mut reader = format.reader(dialect);
         let delivery =
             if dialect.has(Quirk::NoStreaming) { Delivery::Whole } else { Delivery::Streamed };
@@ -162,6 +163,22 @@ impl Remote {
     }
 }
 
+fn body_with_parameters(
+    format: &dyn WireFormat,
+    request: &Request<'_>,
+    dialect: &Dialect,
+) -> serde_json::Result<String> {
+    let body = format.body(request, dialect)?;
+    let Some(demands) = request.demands.filter(|demands| !demands.parameters.is_empty()) else {
+        return Ok(body);
+    };
+    let mut body: Value = serde_json::from_str(&body)?;
+    for (name, value) in &demands.parameters {
+        format.add_parameter(name, value, &mut body);
+    }
+    Ok(body.to_string())
+}
+
 fn unwritable(error: serde_json::Error) -> Failure {
     Failure::new(format!("the request cannot be written as JSON: {error}"))
 }
@@ -177,6 +194,14 @@ impl Backend for Remote {
 
     fn takes_tools(&self) -> bool {
         !self.dialect().has(Quirk::NoTools)
+    }
+
+    fn unmet(&self, demands: &Demands) -> Option<String> {
+        let dialect = self.dialect();
+        demands.first_unmet(
+            |feature| !dialect.has(feature.lack()),
+            |name, value| self.format().add_parameter(name, value, &mut Value::Null),
+        )
     }
 
     fn list_models(&self) -> BoxFuture<'_, Result<Vec<ListedModel>, Failure>> {

@@ -2,10 +2,11 @@
 
 use crate::{dialect::Dialect, http::ChunkReader, quirk::Quirk, request::Request};
 use async_openai::config::Config;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use chatbot_providers::Provider;
 use reqwest::header::HeaderMap;
 use serde_json::{Map, Value};
-use session_core::ToolCall;
+use session_core::{Attachment, ToolCall};
 
 /// The name that OpenAI's formats want for a reply's schema.
 pub(super) const SCHEMA_NAME: &str = "reply";
@@ -32,6 +33,9 @@ pub(super) trait WireFormat: Sync {
     /// The prompt holds only the tools and images that the model takes.
     fn body(&self, request: &Request<'_>, dialect: &Dialect) -> serde_json::Result<String>;
 
+    /// Writes a field of Chat Completions in this format's way. Says whether it has one.
+    fn add_parameter(&self, name: &str, value: &Value, body: &mut Value) -> bool;
+
     fn reader(&self, dialect: &Dialect) -> Box<dyn ChunkReader>;
 }
 
@@ -42,7 +46,15 @@ pub(super) fn whole_arguments(call: &ToolCall) -> &str {
 }
 
 pub(super) fn data_url(media_type: &str, base64: &str) -> String {
-    format!("data:{media_type};base64,{base64}")
+    linked_url(media_type, base64).unwrap_or_else(|| format!("data:{media_type};base64,{base64}"))
+}
+
+/// The address of an image that is only named.
+pub(super) fn linked_url(media_type: &str, base64: &str) -> Option<String> {
+    if media_type != Attachment::LINKED_IMAGE {
+        return None;
+    }
+    String::from_utf8(BASE64_STANDARD.decode(base64).ok()?).ok()
 }
 
 /// The user's limit on a reply, within the model's own.

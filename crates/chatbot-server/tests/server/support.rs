@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use std::io::{Cursor, Write};
 use testkit::Mcp;
+pub use testkit::assert_contains;
 use zip::{ZipWriter, write::SimpleFileOptions};
 
 /// The id of a session that no store has until a test makes it.
@@ -30,11 +31,6 @@ pub fn text_of(value: &Value) -> &str {
 #[track_caller]
 pub fn items_of(value: &Value) -> &[Value] {
     value.as_array().expect("an array")
-}
-
-#[track_caller]
-pub fn assert_contains(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in {text:?}");
 }
 
 #[track_caller]

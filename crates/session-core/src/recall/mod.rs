@@ -5,6 +5,8 @@
 
 mod prose;
 mod recollection;
+mod record;
 
 pub use prose::quote_all;
 pub use recollection::{Quotation, Reason, RecalledMemory, Recollection};
+pub use record::RecallRecord;

@@ -1,11 +1,7 @@
 //! What the model sees and what it costs: `/recall`, `/context`, `/compact` and `/usage`.
 
 use super::action::Action;
-use crate::{
-    choices::RecallChoice,
-    repl::state::Repl,
-    screen::{Screen, spending_in_words},
-};
+use crate::{choices::RecallChoice, repl::state::Repl, screen::Screen};
 use anyhow::{Result, bail};
 use chatbot_engine::{ContextReport, Recall, time};
 use chatbot_models::Window;
@@ -96,8 +92,8 @@ pub async fn compact(repl: &mut Repl, _: &str) -> Result<Action> {
 
 pub async fn usage(repl: &mut Repl, _: &str) -> Result<Action> {
     let usage = repl.chat.usage().await?;
-    repl.screen.say(&format!("Last reply: {}", spending_in_words(&usage.last_reply)));
-    repl.screen.say(&format!("This session: {}", spending_in_words(&usage.session)));
+    repl.screen.say(&format!("Last reply: {}", usage.last_reply));
+    repl.screen.say(&format!("This session: {}", usage.session));
 
     let report = repl.chat.context(&*repl.screen).await?;
     let used = report.corrected_tokens;

@@ -9,6 +9,7 @@ mod think_tag;
 use super::wire_format::WireFormat;
 use crate::{dialect::Dialect, http::ChunkReader, quirk::Quirk, request::Request};
 use chatbot_providers::Provider;
+use serde_json::Value;
 
 pub(super) struct ChatCompletions;
 
@@ -37,6 +38,11 @@ impl WireFormat for ChatCompletions {
 
     fn body(&self, request: &Request<'_>, dialect: &Dialect) -> serde_json::Result<String> {
         serde_json::to_string(&request::build(request, dialect))
+    }
+
+    fn add_parameter(&self, name: &str, value: &Value, body: &mut Value) -> bool {
+        body[name] = value.clone();
+        true
     }
 
     fn reader(&self, dialect: &Dialect) -> Box<dyn ChunkReader> {

@@ -1,5 +1,6 @@
 //! Anthropic's Messages API.
 
+mod parameters;
 mod reader;
 mod request;
 mod thinking;
@@ -9,6 +10,7 @@ use crate::{dialect::Dialect, http::ChunkReader, quirk::Quirk, request::Request}
 use async_openai::config::Config;
 use chatbot_providers::Provider;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use serde_json::Value;
 
 const VERSION: &str = "2023-06-01";
 const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
@@ -56,6 +58,10 @@ impl WireFormat for Messages {
 
     fn body(&self, request: &Request<'_>, dialect: &Dialect) -> serde_json::Result<String> {
         serde_json::to_string(&request::build(request, dialect))
+    }
+
+    fn add_parameter(&self, name: &str, value: &Value, body: &mut Value) -> bool {
+        parameters::add(name, value, body)
     }
 
     fn reader(&self, dialect: &Dialect) -> Box<dyn ChunkReader> {

@@ -7,7 +7,7 @@ use crate::{
     formats::{
         call_ids::CallIds,
         layout::{self, Piece},
-        wire_format::whole_arguments,
+        wire_format::{linked_url, whole_arguments},
     },
     prompt::ToolSpec,
     quirk::Quirk,
@@ -62,7 +62,12 @@ fn ephemeral() -> Value {
 }
 
 fn tool(tool: &ToolSpec) -> Value {
-    json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
+    let ToolSpec { name, description, parameters, .. } = tool;
+    let mut written = json!({"name": name, "description": description, "input_schema": parameters});
+    if tool.strict {
+        written["strict"] = true.into();
+    }
+    written
 }
 
 struct Message {
@@ -170,7 +175,10 @@ fn block(part: Part<'_>) -> Option<Value> {
     match part {
         Part::Text(text) => text_block(&text),
         Part::Image { media_type, base64 } => {
-            let source = json!({"type": "base64", "media_type": media_type, "data": base64});
+            let source = match linked_url(media_type, base64) {
+                Some(url) => json!({"type": "url", "url": url}),
+                None => json!({"type": "base64", "media_type": media_type, "data": base64}),
+            };
             Some(json!({"type": "image", "source": source}))
         }
     }

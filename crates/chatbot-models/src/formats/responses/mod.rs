@@ -1,11 +1,13 @@
 //! OpenAI's Responses API. Nothing is stored with the provider, so each request holds the whole chat.
 
+mod parameters;
 mod reader;
 mod request;
 
 use super::wire_format::WireFormat;
 use crate::{dialect::Dialect, http::ChunkReader, quirk::Quirk, request::Request};
 use chatbot_providers::Provider;
+use serde_json::Value;
 
 pub(super) struct Responses;
 
@@ -29,6 +31,10 @@ impl WireFormat for Responses {
 
     fn body(&self, request: &Request<'_>, dialect: &Dialect) -> serde_json::Result<String> {
         serde_json::to_string(&request::build(request, dialect))
+    }
+
+    fn add_parameter(&self, name: &str, value: &Value, body: &mut Value) -> bool {
+        parameters::add(name, value, body)
     }
 
     fn reader(&self, dialect: &Dialect) -> Box<dyn ChunkReader> {

@@ -89,7 +89,7 @@ fn tool(tool: &ToolSpec) -> Value {
         "name": tool.name,
         "description": tool.description,
         "parameters": tool.parameters,
-        "strict": false,
+        "strict": tool.strict,
     })
 }
 

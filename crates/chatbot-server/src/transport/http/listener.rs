@@ -8,12 +8,7 @@ use crate::error::Error;
 use anyhow::{Context, Result};
 use http::StatusCode;
 use session_store::{SessionStore, Sessions};
-use std::{
-    io,
-    net::{SocketAddr, ToSocketAddrs},
-    sync::Arc,
-    time::Duration,
-};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 use tokio::{
     net::{TcpListener, TcpSocket},
     time::{sleep, timeout},
@@ -40,7 +35,8 @@ pub(crate) fn serve(
     own_sessions: Sessions,
 ) -> Result<()> {
     crate::sharing::return_large_blocks_when_freed();
-    let address = resolve(address).ok_or_else(|| Error::Invalid(BAD_ADDRESS.into()))?;
+    let address = chatbot_env::net::listening_address(address)
+        .ok_or_else(|| Error::Invalid(BAD_ADDRESS.into()))?;
     if options.no_auth && !address.ip().is_loopback() {
         return Err(Error::Invalid(NO_AUTH_IN_PUBLIC.into()).into());
     }
@@ -52,14 +48,6 @@ pub(crate) fn serve(
         .enable_all()
         .build()?;
     runtime.block_on(accept_until_stopped(address, options, store, own_sessions))
-}
-
-/// A bare port is on loopback. Of a name's addresses, an IPv4 one is preferred.
-fn resolve(address: &str) -> Option<SocketAddr> {
-    if let Ok(port) = address.trim_start_matches(':').parse() {
-        return Some(SocketAddr::from(([127, 0, 0, 1], port)));
-    }
-    address.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6)
 }
 
 /// As far as we may. With fewer, the server still works, for fewer clients.
@@ -146,17 +134,4 @@ fn stop_on_signal() -> io::Result<CancellationToken> {
         });
     }
     Ok(stop)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_bare_port_is_on_loopback() {
-        for address in ["8080", ":8080", "127.0.0.1:8080"] {
-            assert_eq!(resolve(address).unwrap().to_string(), "127.0.0.1:8080");
-        }
-        assert_eq!(resolve("127.0.0.1"), None);
-    }
 }

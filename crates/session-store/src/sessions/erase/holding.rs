@@ -15,7 +15,11 @@ pub(super) fn open_texts(message: &Message) -> Vec<String> {
         texts.push(citation.url.to_lowercase());
         texts.extend(citation.title.as_deref().map(str::to_lowercase));
     }
-    add_fields(&message.extra, &mut texts);
+    for (name, value) in &message.extra {
+        if !Message::is_reference_field(name) {
+            add_value(value, &mut texts);
+        }
+    }
     texts
 }
 

@@ -1,0 +1,82 @@
+//! `serve`: the page and the API.
+
+use super::{
+    app::App,
+    args::{ChatArgs, ServeArgs},
+    browser::open_browser,
+    chat_options::{choice_options, model_options},
+    status::Status,
+};
+use crate::{attaching::AS_READER, misuse::Misuse};
+use anyhow::Result;
+use chatbot_engine::{ApprovalPolicy, Engine};
+use chatbot_env::{Settings, net};
+use chatbot_files::Reader;
+use chatbot_web::{Options, Server, Users};
+use std::time::Duration;
+
+const BAD_ADDRESS: &str = "--listen takes an address and a port, such as 127.0.0.1:8765";
+const UNENCRYPTED: &str = "others can reach this address, and it speaks plain HTTP; \
+    docs/deploy.md shows how to put it behind TLS";
+
+pub(super) async fn run(
+    app: &App,
+    settings: Settings,
+    args: &ServeArgs,
+    leading: &ChatArgs,
+) -> Result<Status> {
+    let address = net::listening_address(&args.listen).ok_or_else(|| Misuse::new(BAD_ADDRESS))?;
+    let config = app.load_config(&settings)?;
+    if let Some(name) = &args.choices.agent {
+        config.agent(name)?;
+    }
+    let (users, about_key) = users(app, &settings).await?;
+
+    let mut engine_options = model_options(&args.choices.model);
+    engine_options.model.streams = !leading.no_stream;
+    engine_options.model.stall_timeout = Duration::from_secs(leading.timeout.into());
+    let engine = Engine::new(settings, config, engine_options);
+
+    let mut options = Options::new(Reader::with_this_program(AS_READER));
+    options.chat = choice_options(&args.choices);
+    options.allowed_hosts.clone_from(&args.allow_host);
+    options.has_built_in_model = cfg!(feature = "local");
+    if app.common.yes {
+        options.chat.approval = ApprovalPolicy::AllowAll;
+    }
+    let server = Server::bind(address, engine.clone(), users, options).await?;
+
+    app.screen.print_verbatim(&server.login_url());
+    // These lines are copied from, so they are not wrapped.
+    eprintln!("The API is at {}/v1. Ctrl-C stops the server.\n{about_key}", server.url());
+    if !address.ip().is_loopback() {
+        app.screen.warn(UNENCRYPTED);
+    }
+    if !args.no_open {
+        open_browser(&server.login_url());
+    }
+    server.run(&app.signals.shutdown).await;
+    engine.close().await;
+    Ok(Status::Done)
+}
+
+/// Also says what their key is.
+async fn users(app: &App, settings: &Settings) -> Result<(Users, String)> {
+    if let Some(url) = app.named_server(settings)
+        && (url.starts_with("http://") || url.starts_with("https://"))
+        && Users::are_checked_by(&url).await?
+    {
+        let users = Users::Team { url, own_token: settings.get("CHATBOT_TOKEN") };
+        return Ok((users, "Each person's key is their own token.".to_owned()));
+    }
+
+    let (key, about_key) =
+        match settings.get("CHATBOT_SERVE_KEY").filter(|key| !key.trim().is_empty()) {
+            Some(key) => (key, "The key is that of CHATBOT_SERVE_KEY.".to_owned()),
+            None => {
+                let key = chatbot_web::saved_key(settings.home())?;
+                (key.clone(), format!("The key is {key}"))
+            }
+        };
+    Ok((Users::One { transcripts: app.connect_transcripts(settings)?, key }, about_key))
+}

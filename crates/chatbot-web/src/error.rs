@@ -1,0 +1,18 @@
+//! Why the server cannot start.
+
+use std::{io, net::SocketAddr, path::PathBuf};
+
+/// Why the server cannot start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The address is taken, or is not this machine's.
+    #[error("cannot listen on {0}: {1}; choose another address with --listen")]
+    Listen(SocketAddr, io::Error),
+    /// The file of the key cannot be read or written.
+    #[error("cannot keep a key in {}: {}; set CHATBOT_SERVE_KEY instead", .0.display(), .1)]
+    Key(PathBuf, io::Error),
+    /// The team's server cannot be reached.
+    #[error(transparent)]
+    Transcripts(#[from] chatbot_engine::Error),
+}

@@ -1,0 +1,46 @@
+//! A web page and an OpenAI-style API, as routers over an [`Engine`](chatbot_engine::Engine).
+//!
+//! The page is rendered here from templates, and a small script swaps parts of it in place. A turn is
+//! a task of the server, which any number of tabs may follow, or none.
+//!
+//! ```no_run
+//! use chatbot_engine::{CancellationToken, Engine, Transcripts};
+//! use chatbot_web::{Options, Server, Users};
+//!
+//! async fn serve(engine: Engine, transcripts: Transcripts) -> Result<(), chatbot_web::Error> {
+//!     let users = Users::One { transcripts, key: chatbot_web::saved_key(engine.home())? };
+//!     let options = Options::new(chatbot_files::Reader::with_this_program("--as-reader"));
+//!     let server = Server::bind(([127, 0, 0, 1], 8765).into(), engine, users, options).await?;
+//!     println!("{}", server.login_url());
+//!     server.run(&CancellationToken::new()).await;
+//!     Ok(())
+//! }
+//! ```
+
+#![warn(missing_docs)]
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+// Each of these uses only those before it: `failure` and `secret`; `turn`; `turns`, `uploads` and
+// `importing`; `account`; `accounts`; `site`; `running` and `visitor`; `api` and `page`; `server`.
+mod account;
+mod accounts;
+mod api;
+mod error;
+mod failure;
+mod gate;
+mod importing;
+mod page;
+mod running;
+mod secret;
+mod server;
+mod site;
+mod turn;
+mod turns;
+mod uploads;
+mod visitor;
+
+pub use accounts::Users;
+pub use error::Error;
+pub use secret::saved_key;
+pub use server::Server;
+pub use site::Options;

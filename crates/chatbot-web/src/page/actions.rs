@@ -1,0 +1,95 @@
+//! The buttons of a chat.
+
+use super::sending::choose_model;
+use crate::{
+    failure::{Failure, Result},
+    running::{self, Job},
+    visitor::Visitor,
+};
+use axum::{Form, extract::Path, response::Redirect};
+use chatbot_engine::{Access, Chat, Decision};
+use serde::Deserialize;
+use session_core::SessionId;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Action {
+    Retry,
+    Continue,
+    Stop,
+    Undo,
+    Redo,
+    OtherReply,
+    Fork,
+    Allow,
+    AllowAlways,
+    AllowAndSave,
+    Refuse,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Details {
+    /// The call that is decided on.
+    call: String,
+    /// The last message that a fork keeps.
+    index: Option<u64>,
+    model: String,
+}
+
+pub(super) async fn act(
+    visitor: Visitor,
+    Path((mut id, action)): Path<(SessionId, Action)>,
+    Form(details): Form<Details>,
+) -> Result<Redirect> {
+    visitor.require(Access::Write)?;
+    let decide = |decision| {
+        if let Some(turn) = visitor.account.turns.running(id) {
+            turn.decide(&details.call, decision);
+        }
+    };
+    match action {
+        Action::Allow => decide(Decision::Allow),
+        Action::AllowAlways => decide(Decision::AllowAlways),
+        Action::AllowAndSave => {
+            visitor.require_operator()?;
+            decide(Decision::AllowAndSave);
+        }
+        Action::Refuse => decide(Decision::Refuse),
+        Action::Stop => running::stop(&visitor, id).await,
+        Action::Retry => ask_model(&visitor, id, Job::Retry, &details.model).await?,
+        Action::Continue => ask_model(&visitor, id, Job::Continue, &details.model).await?,
+        Action::Undo => {
+            running::change(&visitor, id, async |chat| Ok(chat.undo().await?)).await?;
+        }
+        Action::Redo => {
+            running::change(&visitor, id, async |chat| Ok(chat.redo().await?)).await?;
+        }
+        Action::OtherReply => running::change(&visitor, id, show_next_reply).await?,
+        Action::Fork => {
+            let before = details.index.map(|last| last.saturating_add(1));
+            let fork =
+                running::change(&visitor, id, async move |chat| Ok(chat.fork(before).await?))
+                    .await?;
+            id = fork.id();
+            visitor.account.turns.keep(fork, None);
+        }
+    }
+    Ok(Redirect::to(&format!("/s/{id}")))
+}
+
+async fn ask_model(visitor: &Visitor, id: SessionId, job: Job, model: &str) -> Result<()> {
+    let mut claim = visitor.claim(visitor.audience())?;
+    let mut chat = running::open_chat(visitor, &mut claim, id).await?;
+    choose_model(visitor, &mut chat, model)?;
+    running::wait_for_start(&running::start(visitor, claim, chat, job)).await
+}
+
+async fn show_next_reply(chat: &mut Chat) -> Result<()> {
+    let replies = chat.alternatives().await?;
+    let after_chosen = replies.iter().skip_while(|reply| !reply.is_chosen).nth(1);
+    let Some(next) = after_chosen.or(replies.first()).filter(|next| !next.is_chosen) else {
+        return Err(Failure::not_found("this message has had no other reply; use Retry for one"));
+    };
+    Ok(chat.choose(next).await?)
+}

@@ -1,0 +1,109 @@
+//! What surrounds every screen: the document, and the list of chats beside it.
+
+use super::assets;
+use crate::{
+    failure::{Failure, Result},
+    visitor::Visitor,
+};
+use askama::Template;
+use axum::response::Html;
+use chatbot_engine::{SessionKinds, time};
+use jiff::{Timestamp, civil::Date};
+use session_core::{SessionId, filing::FiledSession};
+
+const RECENT_SESSIONS: usize = 50;
+
+pub(super) type Page = Html<String>;
+
+#[derive(Template)]
+#[template(path = "frame.html")]
+struct Frame<'a> {
+    title: &'a str,
+    account: &'a str,
+    current: Option<SessionId>,
+    periods: Vec<(String, Vec<FiledSession>)>,
+    main: String,
+}
+
+#[derive(Template)]
+#[template(path = "failure.html")]
+struct FailurePage {
+    message: String,
+}
+
+pub(super) fn render(template: &impl Template) -> Result<Page> {
+    Ok(Html(template.render().map_err(Failure::internal)?))
+}
+
+/// `current` is marked in the list.
+pub(super) async fn framed(
+    visitor: &Visitor,
+    title: &str,
+    current: Option<SessionId>,
+    main: Page,
+) -> Result<Page> {
+    let sessions = visitor.transcripts().filed(SessionKinds::Chats, None, RECENT_SESSIONS).await?;
+    let today = time::local(Timestamp::now()).date();
+    let mut periods: Vec<(String, Vec<FiledSession>)> = Vec::new();
+    for session in sessions {
+        let period = period_of(time::local(session.info.updated_at).date(), today);
+        match periods.last_mut() {
+            Some((name, members)) if *name == period => members.push(session),
+            _ => periods.push((period, vec![session])),
+        }
+    }
+    render(&Frame { title, account: &visitor.account.label, current, periods, main: main.0 })
+}
+
+pub(super) fn failure_page(failure: &Failure) -> Result<Page> {
+    render(&FailurePage { message: sentence(&failure.message) })
+}
+
+/// Our errors are clauses, as a terminal shows them.
+pub(super) fn sentence(clause: &str) -> String {
+    let mut characters = clause.trim().chars();
+    let mut sentence =
+        String::from_iter(characters.next().into_iter().flat_map(char::to_uppercase));
+    sentence.extend(characters);
+    if !sentence.ends_with(['.', '?', '!']) {
+        sentence.push('.');
+    }
+    sentence
+}
+
+pub(super) fn title_or_default(title: &str) -> &str {
+    if title.trim().is_empty() { "Untitled chat" } else { title }
+}
+
+pub(super) fn day(time: &Timestamp) -> String {
+    time::local(*time).strftime("%-d %b %Y").to_string()
+}
+
+/// The same for a time as it is stored.
+pub(super) fn day_of(text: &str) -> String {
+    text.parse().map(|time| day(&time)).unwrap_or_default()
+}
+
+fn period_of(date: Date, today: Date) -> String {
+    match today.duration_since(date).as_hours() / 24 {
+        ..=0 => "Today".to_owned(),
+        1 => "Yesterday".to_owned(),
+        2..=7 => "Previous 7 days".to_owned(),
+        _ => date.strftime("%B %Y").to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use jiff::civil::date;
+
+    #[test]
+    fn older_chats_are_listed_by_month() {
+        let today = date(2026, 3, 1);
+        for (day, period) in [(28, "Yesterday"), (22, "Previous 7 days"), (21, "February 2026")] {
+            assert_eq!(period_of(date(2026, 2, day), today), period);
+        }
+        assert_eq!(period_of(date(2026, 3, 2), today), "Today");
+    }
+}

@@ -1,0 +1,159 @@
+//! A reply as HTML that is safe to put in the page.
+
+use chatbot_markup::{CodeKind, Highlighter, Typesetter, escape_html, to_typeset_html};
+use math_core::{LatexToMathML, MathCoreConfig, MathDisplay};
+use std::{collections::HashSet, sync::LazyLock};
+
+/// Longer code is shown without colours, and a longer formula as it was written.
+const COLOURED_BYTES: usize = 30_000;
+const FORMULA_BYTES: usize = 2_000;
+/// The converter recurses, and any of these may open a level.
+const FORMULA_COMMANDS: usize = 400;
+const FORMULA_STACK_BYTES: usize = 64 << 20;
+
+const TEXT_TAGS: &str = "a blockquote br button code del div em figcaption figure h1 h2 h3 h4 h5 h6 hr li ol \
+    p pre span strong table tbody td th thead tr ul";
+const MATH_TAGS: &str = "math menclose merror mfrac mi mmultiscripts mn mo mover mpadded mphantom \
+    mprescripts mroot mrow mspace msqrt mstyle msub msubsup msup mtable mtd mtext mtr munder munderover";
+const ATTRIBUTES: &str = "class data-style start tabindex accent accentunder display displaystyle fence \
+    form height linethickness lspace mathsize mathvariant maxsize minsize movablelimits notation rspace \
+    scriptlevel separator stretchy symmetric width";
+
+/// The policy forbids inline styles, so the style sheet reads a cell's alignment from another
+/// attribute. What scrolls sideways must take the focus. No text has a bare `<`, so only tags match.
+const REWRITES: [(&str, &str); 5] = [
+    ("<th style=", "<th data-style="),
+    ("<td style=", "<td data-style="),
+    ("<mtd style=", "<mtd data-style="),
+    ("<table>", r#"<div class="wide" tabindex="0"><table>"#),
+    ("</table>", "</table></div>"),
+];
+
+static SANITISER: LazyLock<ammonia::Builder<'static>> = LazyLock::new(|| {
+    let mut builder = ammonia::Builder::default();
+    builder
+        .tags(TEXT_TAGS.split_whitespace().chain(MATH_TAGS.split_whitespace()).collect())
+        .generic_attributes(ATTRIBUTES.split_whitespace().collect())
+        .url_schemes(HashSet::from(["http", "https", "mailto"]))
+        .url_relative(ammonia::UrlRelative::Deny)
+        .set_tag_attribute_value("a", "target", "_blank");
+    builder
+});
+
+/// It may take a while, so call it where blocking is allowed.
+pub(super) fn to_html(source: &str) -> String {
+    let mut html = to_typeset_html(source, &PageTypesetter);
+    for (written, wanted) in REWRITES {
+        html = html.replace(written, wanted);
+    }
+    SANITISER.clean(&html).to_string()
+}
+
+struct PageTypesetter;
+
+impl Typesetter for PageTypesetter {
+    fn code(&self, language: &str, code: &str) -> String {
+        let label = escape_html(language);
+        let code = coloured(language, code.trim_end_matches('\n'));
+        let caption =
+            format!(r#"<figcaption>{label}<button class="copy">Copy</button></figcaption>"#);
+        format!(r#"<figure>{caption}<pre tabindex="0"><code>{code}</code></pre></figure>"#)
+    }
+
+    fn inline_formula(&self, tex: &str) -> Option<String> {
+        formula(tex, MathDisplay::Inline)
+    }
+
+    fn block_formula(&self, tex: &str) -> Option<String> {
+        let math = formula(tex, MathDisplay::Block)?;
+        Some(format!(r#"<span class="wide" tabindex="0">{math}</span>"#))
+    }
+}
+
+fn formula(tex: &str, display: MathDisplay) -> Option<String> {
+    if tex.len() > FORMULA_BYTES || tex.matches(['\\', '{', '^', '_']).count() > FORMULA_COMMANDS {
+        return None;
+    }
+    let convert = || {
+        let converter = LatexToMathML::new(MathCoreConfig::default()).ok()?;
+        Some(converter.convert_with_local_state(tex, display).ok()?.mathml)
+    };
+    // A thread of its own has room for the deepest formula, and keeps a library's panic from the page.
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(FORMULA_STACK_BYTES);
+        thread.spawn_scoped(scope, convert).ok()?.join().ok()?
+    })
+}
+
+fn coloured(language: &str, code: &str) -> String {
+    let Some(mut highlighter) = Highlighter::new(language).filter(|_| code.len() <= COLOURED_BYTES)
+    else {
+        return escape_html(code);
+    };
+    let mut lines = Vec::new();
+    for line in code.split('\n') {
+        let pieces = highlighter.line(line).unwrap_or_else(|| vec![(line, CodeKind::Plain)]);
+        let mut html = String::new();
+        for (text, kind) in pieces.into_iter().filter(|(text, _)| !text.is_empty()) {
+            html += &match class_of(kind) {
+                Some(class) => format!(r#"<span class="{class}">{}</span>"#, escape_html(text)),
+                None => escape_html(text),
+            };
+        }
+        lines.push(html);
+    }
+    lines.join("\n")
+}
+
+fn class_of(kind: CodeKind) -> Option<&'static str> {
+    match kind {
+        CodeKind::Comment => Some("comment"),
+        CodeKind::String => Some("string"),
+        CodeKind::Constant | CodeKind::BuiltIn => Some("constant"),
+        CodeKind::Keyword | CodeKind::Deleted => Some("keyword"),
+        CodeKind::Name => Some("name"),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use testkit::assert_contains;
+
+    #[test]
+    fn code_tables_and_mathematics_survive_the_sanitiser() {
+        let html =
+            to_html("```rust\nlet a = \"<b>\";\n```\n\n| a |\n|--:|\n| 1 |\n\n$$\\frac{1}{x^2}$$");
+        assert_contains(&html, r#"<span class="keyword">let</span>"#);
+        assert_contains(&html, "&lt;b&gt;");
+        assert_contains(&html, r#"<td data-style="text-align: right">1</td>"#);
+        assert_contains(&html, "<mfrac><mn>1</mn><msup><mi>x</mi><mn>2</mn></msup></mfrac>");
+    }
+
+    #[test]
+    fn markup_stays_text_wherever_it_stands() {
+        let markup = "<img src=x onerror=alert(1)>";
+        for place in [
+            "@",
+            "`@`",
+            "```@\n@\n```",
+            "$$\\text{@}$$",
+            "$$@$$",
+            "[@](https://a/@)",
+            "|@|\n|-|\n|@|",
+        ] {
+            let html = to_html(&place.replace('@', markup));
+            assert!(!html.contains("<img"), "{html}");
+        }
+    }
+
+    #[test]
+    fn the_deepest_formula_is_typeset_and_a_deeper_one_is_shown_as_written() {
+        let nested =
+            |depth: usize| format!("$${}x{}$$", "\\sqrt{".repeat(depth), "}".repeat(depth));
+        assert_contains(&to_html(&nested(FORMULA_COMMANDS / 2)), "<msqrt>");
+        assert_contains(&to_html(&nested(FORMULA_COMMANDS / 2 + 1)), "\\sqrt{");
+        assert_contains(&to_html(&format!("{} deep", ">".repeat(50_000))), "deep");
+    }
+}

@@ -1,0 +1,101 @@
+//! Sending a message from the page.
+
+use crate::{
+    failure::{Failure, Result},
+    running::{self, Job},
+    turns::Claim,
+    visitor::Visitor,
+};
+use axum::{Form, response::Redirect};
+use chatbot_engine::{Chat, UserInput};
+use serde::Deserialize;
+use session_core::SessionId;
+
+#[derive(Deserialize)]
+pub(super) struct Composed {
+    /// None for a new chat.
+    session: Option<SessionId>,
+    text: String,
+    /// The ids of uploads, with spaces between them.
+    #[serde(default)]
+    files: String,
+    /// Empty for the one that the chat has.
+    #[serde(default)]
+    model: String,
+    /// Empty for none.
+    agent: Option<String>,
+    /// The index of the message that this one replaces.
+    edit: Option<u64>,
+}
+
+pub(super) async fn send(visitor: Visitor, Form(composed): Form<Composed>) -> Result<Redirect> {
+    let file_ids = Vec::from_iter(composed.files.split_whitespace());
+    let files = visitor.account.uploads.get(&file_ids)?;
+    if composed.text.trim().is_empty() && files.is_empty() {
+        return Err(Failure::invalid("write a message first, or attach a file"));
+    }
+
+    let mut claim = visitor.claim(visitor.audience())?;
+    let mut chat = match composed.session {
+        Some(id) => running::open_chat(&visitor, &mut claim, id).await?,
+        None => new_chat(&visitor, &mut claim, &composed).await?,
+    };
+    let mut input = match prepare(&visitor, &mut claim, &mut chat, &composed).await {
+        Ok(input) => input,
+        Err(failure) => {
+            chat.leave().await;
+            return Err(failure);
+        }
+    };
+    // A form sends each line break as two characters.
+    input.text = composed.text.replace("\r\n", "\n");
+    input.attachments.extend(files);
+
+    let id = chat.id();
+    let turn = running::start(&visitor, claim, chat, Job::Send(input));
+    running::wait_for_start(&turn).await?;
+    visitor.account.uploads.remove(&file_ids);
+    Ok(Redirect::to(&format!("/s/{id}")))
+}
+
+/// An empty label changes nothing.
+pub(super) fn choose_model(visitor: &Visitor, chat: &mut Chat, label: &str) -> Result<()> {
+    if !label.is_empty() && label != chat.model().label() {
+        chat.set_model(visitor.site.model(label, visitor.transcripts())?);
+    }
+    Ok(())
+}
+
+async fn new_chat(visitor: &Visitor, claim: &mut Claim, composed: &Composed) -> Result<Chat> {
+    let mut options = visitor.site.options.chat.clone();
+    if let Some(agent) = composed.agent.clone().filter(|name| !name.is_empty()) {
+        options.agent = Some(agent);
+    }
+    let chat = Chat::start(&visitor.site.engine, visitor.transcripts(), options).await?;
+    claim.take(chat.id())?;
+    Ok(chat)
+}
+
+async fn prepare(
+    visitor: &Visitor,
+    claim: &mut Claim,
+    chat: &mut Chat,
+    composed: &Composed,
+) -> Result<UserInput> {
+    let mut input = UserInput::default();
+    if let Some(index) = composed.edit {
+        // What came after an earlier message stays where it is, and the edit begins a branch.
+        if chat.last_question().await?.index != index {
+            *chat = chat.fork(Some(index.saturating_add(1))).await?;
+            claim.take(chat.id())?;
+        }
+        input = chat.begin_edit().await?;
+    }
+    if let Some(agent) = &composed.agent
+        && chat.agent().map_or("", |own| own.name.as_str()) != agent
+    {
+        chat.set_agent(Some(agent.as_str()).filter(|name| !name.is_empty())).await?;
+    }
+    choose_model(visitor, chat, &composed.model)?;
+    Ok(input)
+}

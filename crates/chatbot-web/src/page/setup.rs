@@ -1,0 +1,96 @@
+//! The first run, and the settings: a model, remembering, and an import.
+
+use super::frame::{Page, framed, render, sentence};
+use crate::{failure::Result, visitor::Visitor};
+use askama::Template;
+use axum::{
+    Form,
+    response::{IntoResponse, Redirect, Response},
+};
+use chatbot_engine::{Access, FoundModel, ModelChoice, Recall};
+use chatbot_models::built_in_label;
+use serde::Deserialize;
+
+#[derive(Template)]
+#[template(path = "setup.html")]
+struct SetupPage {
+    model: Option<String>,
+    found: Vec<FoundModel>,
+    built_in: Option<String>,
+    warnings: Vec<String>,
+    remembers: bool,
+    is_recall_undecided: bool,
+    /// `--recall` was given, and wins over what the page could save.
+    is_recall_fixed: bool,
+    is_operator: bool,
+    can_write: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Choices {
+    url: String,
+    key: String,
+    model: String,
+    remember: Option<bool>,
+    /// It was answered on an empty chat.
+    from_chat: bool,
+}
+
+pub(super) async fn show(visitor: Visitor) -> Result<Page> {
+    show_with(&visitor, Vec::new()).await
+}
+
+pub(super) async fn save(visitor: Visitor, Form(choices): Form<Choices>) -> Result<Response> {
+    visitor.require_operator()?;
+    let engine = &visitor.site.engine;
+    match choices.remember {
+        Some(true) => drop(engine.save_recall(Recall::All)?),
+        Some(false) if engine.default_recall() == Some(Recall::All) => {
+            engine.save_recall(Recall::Session)?;
+        }
+        Some(false) => engine.decline_recall_of_all()?,
+        None => {}
+    }
+
+    let mut warnings = Vec::new();
+    for choice in choices.of_model() {
+        warnings.extend(engine.set_up(&choice).await?.warning);
+    }
+    *visitor.site.model_list.lock() = None;
+    visitor.account.turns.drop_idle();
+
+    if choices.from_chat {
+        return Ok(Redirect::to("/").into_response());
+    }
+    Ok(show_with(&visitor, warnings).await?.into_response())
+}
+
+async fn show_with(visitor: &Visitor, warnings: Vec<String>) -> Result<Page> {
+    let site = &visitor.site;
+    let model = site.default_model(visitor.transcripts()).ok();
+    let looks_for_models = visitor.is_operator() && model.is_none();
+    let page = SetupPage {
+        model: model.map(|model| model.label().to_owned()),
+        found: if looks_for_models { site.engine.find_models().await } else { Vec::new() },
+        built_in: site.options.has_built_in_model.then(|| built_in_label(None)),
+        warnings,
+        remembers: site.recall() == Recall::All,
+        is_recall_undecided: site.is_recall_undecided(),
+        is_recall_fixed: site.options.chat.recall.is_some(),
+        is_operator: visitor.is_operator(),
+        can_write: visitor.access >= Access::Write,
+    };
+    framed(visitor, "Settings", None, render(&page)?).await
+}
+
+impl Choices {
+    /// A key is tried at the address, and a model with the key, so the order matters.
+    fn of_model(&self) -> Vec<ModelChoice> {
+        let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
+        let url = given(&self.url).map(ModelChoice::Url);
+        let key = given(&self.key).map(ModelChoice::Key);
+        let model = given(&self.model).map(ModelChoice::Model);
+        [url, key, model].into_iter().flatten().collect()
+    }
+}

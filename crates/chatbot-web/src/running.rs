@@ -1,0 +1,98 @@
+//! Runs a turn as a task of the server, so that it ends and is stored whoever is watching.
+
+use crate::{
+    failure::{Failure, Result},
+    turn::Turn,
+    turns::Claim,
+    visitor::Visitor,
+};
+use chatbot_engine::{Chat, Unstored, UserInput};
+use session_core::SessionId;
+use std::sync::Arc;
+
+pub(crate) enum Job {
+    Send(UserInput),
+    Retry,
+    Continue,
+    /// Of a program's exchange.
+    Answer,
+}
+
+/// Takes the session for `claim`, and gives its chat.
+pub(crate) async fn open_chat(visitor: &Visitor, claim: &mut Claim, id: SessionId) -> Result<Chat> {
+    claim.take(id)?;
+    let Some(chat) = visitor.account.turns.take_chat(id) else {
+        let options = visitor.site.options_for_stored();
+        return Ok(Chat::open(&visitor.site.engine, visitor.transcripts(), id, options).await?);
+    };
+    // It may have been deleted from elsewhere.
+    visitor.transcripts().version(id).await?;
+    Ok(chat)
+}
+
+/// Changes a session in a way that needs no model.
+pub(crate) async fn change<T>(
+    visitor: &Visitor,
+    id: SessionId,
+    work: impl AsyncFnOnce(&mut Chat) -> Result<T>,
+) -> Result<T> {
+    let mut claim = visitor.claim(visitor.audience())?;
+    let mut chat = open_chat(visitor, &mut claim, id).await?;
+    let result = work(&mut chat).await;
+    visitor.account.turns.keep(chat, None);
+    result
+}
+
+/// Returns once what came of the session's turn is stored.
+pub(crate) async fn stop(visitor: &Visitor, id: SessionId) {
+    if let Some(turn) = visitor.account.turns.running(id) {
+        turn.cancel.cancel();
+        turn.wait_until(|progress| progress.is_over).await;
+    }
+}
+
+pub(crate) fn start(visitor: &Visitor, claim: Claim, mut chat: Chat, job: Job) -> Arc<Turn> {
+    let turn = claim.turn.clone();
+    turn.progress.send_modify(|progress| progress.model = chat.model().label().to_owned());
+
+    let account = visitor.account.clone();
+    visitor.site.tasks.spawn(async move {
+        let turn = &claim.turn;
+        if let Err(error) = run(&mut chat, job, turn).await {
+            turn.fail(error.into());
+        }
+        if let Some(Unstored::InFile(path)) = chat.leave().await.unstored {
+            let path = path.display();
+            turn.fail(Failure::internal(format!(
+                "the store did not take all of this turn; its text is in {path}"
+            )));
+        }
+        account.turns.keep(chat, Some(turn.clone()));
+        drop(claim);
+    });
+    turn
+}
+
+async fn run(chat: &mut Chat, job: Job, turn: &Arc<Turn>) -> Result<(), chatbot_engine::Error> {
+    let frontend = turn.clone();
+    match job {
+        Job::Send(input) => chat.send(input, frontend, &turn.cancel).await,
+        Job::Retry => chat.retry(frontend, &turn.cancel).await?,
+        Job::Continue => chat.continue_reply(frontend, &turn.cancel).await?,
+        Job::Answer => chat.answer(frontend, &turn.cancel).await,
+    };
+    Ok(())
+}
+
+/// Waits until the turn's input is stored, and fails if it could not be.
+pub(crate) async fn wait_for_start(turn: &Turn) -> Result<()> {
+    turn.wait_until(|progress| progress.start.is_some() || progress.is_over).await;
+    let progress = turn.progress.borrow();
+    if progress.start.is_some() {
+        return Ok(());
+    }
+    Err(progress
+        .failure
+        .clone()
+        .unwrap_or_else(|| Failure::invalid("it was stopped before it was stored")))
+}

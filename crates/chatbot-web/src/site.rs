@@ -1,0 +1,136 @@
+//! What all requests share.
+
+use crate::{
+    accounts::Accounts,
+    failure::{Failure, Result},
+};
+use chatbot_engine::{CancellationToken, Chat, ChatOptions, Engine, Recall, Transcripts};
+use chatbot_files::Reader;
+use chatbot_models::{Model, built_in_name};
+use parking_lot::Mutex;
+use std::{
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+use tokio_util::task::TaskTracker;
+
+const MODEL_LIST_LIFETIME: Duration = Duration::from_secs(300);
+const MODEL_LIST_PATIENCE: Duration = Duration::from_secs(5);
+const LABEL_BYTES: usize = 256;
+
+/// How a [`Server`](crate::Server) behaves.
+#[non_exhaustive]
+pub struct Options {
+    /// What each chat starts with.
+    pub chat: ChatOptions,
+    /// Further values of `Host` that are ours, such as a proxy's name.
+    pub allowed_hosts: Vec<String>,
+    /// Whether the page may offer the built-in model.
+    pub has_built_in_model: bool,
+    pub(crate) reader: Reader,
+}
+
+impl Options {
+    /// The defaults. `reader` parses the files that people attach.
+    pub fn new(reader: Reader) -> Self {
+        Self {
+            chat: ChatOptions::default(),
+            allowed_hosts: Vec::new(),
+            has_built_in_model: false,
+            reader,
+        }
+    }
+}
+
+pub(crate) struct Site {
+    pub engine: Engine,
+    pub options: Options,
+    pub accounts: Accounts,
+    /// A browser sends a host's cookies to all of its ports, so the name holds ours.
+    pub cookie_name: String,
+    /// The turns and imports, which are stopped and waited for at the end.
+    pub tasks: TaskTracker,
+    pub shutdown: CancellationToken,
+    pub model_list: Mutex<Option<(Instant, Vec<String>)>>,
+}
+
+impl Site {
+    /// Where a file lies while it is imported.
+    pub fn import_folder(&self) -> PathBuf {
+        self.engine.home().join("state").join(format!("imports-{}", self.cookie_name))
+    }
+
+    /// A stored session keeps its own agent.
+    pub fn options_for_stored(&self) -> ChatOptions {
+        let mut options = self.options.chat.clone();
+        options.agent = None;
+        options
+    }
+
+    pub fn default_model(
+        &self,
+        transcripts: &Transcripts,
+    ) -> Result<Arc<Model>, chatbot_engine::Error> {
+        Chat::first_model(&self.engine, transcripts, self.options.chat.clone())
+    }
+
+    /// The model that a request names.
+    pub fn model(&self, label: &str, transcripts: &Transcripts) -> Result<Arc<Model>> {
+        if label.len() > LABEL_BYTES {
+            return Err(Failure::in_field(
+                "model",
+                format!("a model's name has at most {LABEL_BYTES} bytes"),
+            ));
+        }
+        // Such a label can name a file, or start a download.
+        if self.accounts.is_team()
+            && built_in_name(label).is_some()
+            && self.default_model(transcripts)?.label() != label
+        {
+            return Err(Failure::forbidden(
+                "only the operator can choose a built-in model; choose another",
+            ));
+        }
+        Ok(self.engine.model(label)?)
+    }
+
+    /// The default one, and then the others of its provider.
+    pub async fn model_labels(&self, transcripts: &Transcripts) -> Vec<String> {
+        if let Some((listed_at, labels)) = &*self.model_list.lock()
+            && listed_at.elapsed() < MODEL_LIST_LIFETIME
+        {
+            return labels.clone();
+        }
+        let Ok(default) = self.default_model(transcripts) else { return Vec::new() };
+        let mut labels = vec![default.label().to_owned()];
+        if let Ok(Ok(listed)) =
+            tokio::time::timeout(MODEL_LIST_PATIENCE, default.provider_models()).await
+        {
+            labels.extend(
+                listed.into_iter().map(|model| model.name).filter(|name| name != default.label()),
+            );
+        }
+        *self.model_list.lock() = Some((Instant::now(), labels.clone()));
+        labels
+    }
+
+    /// Of a chat whose agent does not choose.
+    pub fn recall(&self) -> Recall {
+        self.options.chat.recall.or(self.engine.default_recall()).unwrap_or_default()
+    }
+
+    pub fn is_recall_undecided(&self) -> bool {
+        self.options.chat.recall.is_none() && self.engine.is_recall_undecided()
+    }
+
+    pub fn agent_names(&self) -> Vec<String> {
+        let usable = self.engine.config().agents.iter().filter(|(_, agent)| agent.is_ok());
+        usable.map(|(name, _)| name.clone()).collect()
+    }
+
+    /// A failure as this site's visitors may see it.
+    pub fn shown(&self, failure: Failure) -> Failure {
+        if self.accounts.is_team() { failure.for_member() } else { failure }
+    }
+}
