@@ -53,7 +53,7 @@ impl Providers {
             _ => self.settings.get(name),
         };
         let resolver = Resolver {
-            default_url: None,
+            default_url: self.base_url_flag.clone().or(self.settings.get_own("OPENAI_BASE_URL")),
             default_key: Some(key.to_owned()),
             is_default_foreign: false,
             home: self.settings.home(),
