@@ -29,6 +29,7 @@ export class Composer {
       box.value = draft.text;
       this.#files = draft.files;
     }
+    box.setSelectionRange(box.value.length, box.value.length);
     this.#draw();
     this.#listen();
     if (hasKeyboard) box.focus({ preventScroll: true });

@@ -97,10 +97,16 @@ impl Turn {
         let _one_at_a_time = self.asking.lock().await;
         let (sender, answer) = oneshot::channel();
         *self.answer.lock() = Some(sender);
-        self.progress.send_modify(|progress| progress.question = Some(request));
+        self.progress.send_modify(|progress| {
+            progress.status = "Waiting for your answer".to_owned();
+            progress.question = Some(request);
+        });
 
         let decision = tokio::time::timeout(APPROVAL_TIME, answer).await;
-        self.progress.send_modify(|progress| progress.question = None);
+        self.progress.send_modify(|progress| {
+            progress.status.clear();
+            progress.question = None;
+        });
         decision.ok().and_then(Result::ok).unwrap_or(Decision::Refuse)
     }
 }

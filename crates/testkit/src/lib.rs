@@ -3,6 +3,7 @@
 
 #![warn(missing_docs)]
 
+mod browser;
 mod daemon;
 mod fuzz;
 mod home;
@@ -17,6 +18,7 @@ mod pty;
 mod rpc;
 mod skip;
 
+pub use browser::Browser;
 pub use daemon::Daemon;
 pub use fuzz::fuzz;
 pub use home::{Home, hub_variables};
@@ -28,3 +30,9 @@ pub use skip::skip;
 
 /// The chat model that tests download.
 pub const SMALL_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
+
+/// Fails with both texts unless `part` is in `text`.
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use std::process::Command;
+pub use testkit::assert_contains;
 use testkit::{
     Home, Pty, Rpc, Run,
     provider::{Provider, Script, contents, tool_names},
@@ -158,11 +159,6 @@ pub fn started_processes(log: &str) -> Vec<u32> {
         ids.push(id.parse().unwrap());
     }
     ids
-}
-
-#[track_caller]
-pub fn assert_contains(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 
 #[track_caller]

@@ -34,7 +34,10 @@ fn a_canvas_and_its_edits_are_kept() {
 
 #[test]
 fn an_import_that_missed_artifacts_gains_them_once() {
-    let export = |blocks: Value| json!([{"uuid": "x", "chat_messages": [{"uuid": "m", "sender": "assistant", "content": blocks}]}]);
+    let export = |blocks: Value| {
+        let message = json!({"uuid": "m", "sender": "assistant", "content": blocks});
+        json!([{"uuid": "x", "chat_messages": [message]}])
+    };
     let text = json!({"type": "text", "text": "Here."});
     let tool = |name: &str, input: Value| json!({"type": "tool_use", "name": name, "input": input});
     let whole = export(json!([

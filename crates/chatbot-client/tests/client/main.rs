@@ -30,3 +30,4 @@ mod shared;
 mod stories;
 mod terminal;
 mod tool_results;
+mod web;

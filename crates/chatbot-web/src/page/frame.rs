@@ -61,10 +61,12 @@ pub(super) fn failure_page(failure: &Failure) -> Result<Page> {
 
 /// Our errors are clauses, as a terminal shows them.
 pub(super) fn sentence(clause: &str) -> String {
-    let mut characters = clause.trim().chars();
-    let mut sentence =
-        String::from_iter(characters.next().into_iter().flat_map(char::to_uppercase));
-    sentence.extend(characters);
+    let mut sentence = clause.trim().to_owned();
+    // A model's or a file's name keeps its spelling.
+    let first_word = sentence.split([' ', ',']).next().unwrap_or_default();
+    if !first_word.is_empty() && first_word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        sentence[..1].make_ascii_uppercase();
+    }
     if !sentence.ends_with(['.', '?', '!']) {
         sentence.push('.');
     }

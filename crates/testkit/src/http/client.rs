@@ -53,9 +53,10 @@ impl Client {
         };
 
         let headers = &self.headers;
+        let media_type = if headers.contains("Content-Type:") { "" } else { JSON };
         let length = body.len();
         let request = format!(
-            "{method_and_path} HTTP/1.1\r\n{headers}{JSON}{ACCEPT}\
+            "{method_and_path} HTTP/1.1\r\n{headers}{media_type}{ACCEPT}\
              Content-Length: {length}\r\n\r\n{body}"
         );
         // A server that refuses early may stop reading, and its answer is still there.

@@ -13,5 +13,5 @@ mod server;
 mod strict;
 
 pub use request::{contents, tool_names};
-pub use script::{Script, event, words};
+pub use script::{PAUSE, Script, event, words};
 pub use server::Provider;

@@ -4,6 +4,9 @@ use super::request::text_or_json;
 use crate::http;
 use serde_json::{Value, json};
 
+/// A piece at which a stream waits until the provider is resumed.
+pub const PAUSE: &str = ": pause\n\n";
+
 /// The answer to one request.
 #[derive(Clone)]
 pub enum Script {
@@ -38,6 +41,11 @@ impl Script {
     /// A reply that streams word by word.
     pub fn text(text: &str) -> Self {
         Self::finished(words(text))
+    }
+
+    /// A reply that waits between its two parts.
+    pub fn pausing(first: &str, rest: &str) -> Self {
+        Self::finished([words(first), vec![PAUSE.to_owned()], words(rest)].concat())
     }
 
     /// A reply that calls one tool.

@@ -1,6 +1,12 @@
 //! The provider's server, and its record of what it was asked.
 
-use super::{messages, reply::Reply, responses, script::Script, sdk_check, strict};
+use super::{
+    messages,
+    reply::Reply,
+    responses,
+    script::{PAUSE, Script},
+    sdk_check, strict,
+};
 use crate::http::{self, Message, Server, respond};
 use serde_json::{Value, json};
 use std::{
@@ -9,6 +15,7 @@ use std::{
     net::TcpStream,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
 };
 
 /// A provider on a loopback port. If it rejected a request, dropping it fails the test, even if
@@ -23,6 +30,7 @@ struct State {
     requests: Vec<Message>,
     rejections: Vec<String>,
     window: Option<u64>,
+    resumptions: u64,
     /// What GET gives, by the path with its query.
     pages: HashMap<String, Value>,
     /// Those in the other two formats, for their SDKs to check.
@@ -72,12 +80,13 @@ impl Provider {
         let state = Arc::new(Mutex::new(State::default()));
         let shared_state = state.clone();
         let server = Server::start(0, move |request, stream| {
+            let resumptions = shared_state.lock().unwrap().resumptions;
             let script = if request.method() == "GET" {
                 get_page(&shared_state, &request)
             } else {
                 choose_script(&shared_state, request, &answer)
             };
-            play(&script, stream);
+            play(&script, stream, &|| shared_state.lock().unwrap().resumptions > resumptions);
         });
         Self { server, state }
     }
@@ -94,6 +103,11 @@ impl Provider {
     /// Makes GET give `page` at a path, such as `/api/ps`. The path includes any query.
     pub fn serve(&self, path: &str, page: Value) {
         self.state().pages.insert(path.to_owned(), page);
+    }
+
+    /// Lets the replies that have been asked for so far go past their [`PAUSE`].
+    pub fn resume(&self) {
+        self.state().resumptions += 1;
     }
 
     /// Its base URL.
@@ -222,21 +236,24 @@ fn reject(state: &Mutex<State>, body: &Value, cause: &str) -> Script {
     Script::error(400, cause)
 }
 
-fn play(script: &Script, mut stream: &TcpStream) {
+fn play(script: &Script, mut stream: &TcpStream, is_resumed: &dyn Fn() -> bool) {
     match script {
         Script::Status(status, headers, body) => respond(stream, *status, headers, body),
-        Script::Stream(pieces) => send_pieces(pieces, stream),
+        Script::Stream(pieces) => send_pieces(pieces, stream, is_resumed),
         Script::Stall(pieces) => {
-            send_pieces(pieces, stream);
+            send_pieces(pieces, stream, is_resumed);
             // This returns when the client hangs up.
             let _ = stream.read(&mut [0]);
         }
     }
 }
 
-fn send_pieces(pieces: &[String], mut stream: &TcpStream) {
+fn send_pieces(pieces: &[String], mut stream: &TcpStream, is_resumed: &dyn Fn() -> bool) {
     respond(stream, 200, http::EVENTS, "");
     for piece in pieces {
+        while piece == PAUSE && !is_resumed() {
+            std::thread::sleep(Duration::from_millis(50));
+        }
         if stream.write_all(piece.as_bytes()).is_err() {
             return;
         }

@@ -1,0 +1,77 @@
+//! Memory that can be seen.
+
+use super::{
+    served::{Served, history},
+    tab::{MARKUP, at_both_sizes},
+};
+use crate::fixture::{ClientFixture, assert_contains, assert_lacks};
+use serde_json::json;
+use std::path::PathBuf;
+use testkit::provider::Script;
+
+#[test]
+fn a_fact_told_through_the_api_is_recalled_shown_and_forgotten() {
+    at_both_sizes(|tab| {
+        let client = ClientFixture::new();
+        let served = Served::new(&client, &["--recall", "all"]);
+        let told = served.complete(&history(&[&format!("Hello. My locker code is 7431 {MARKUP}")]));
+        let source = format!("/s/{}/0", told.header("x-chatbot-session"));
+        tab.log_in(&served);
+
+        tab.chat("What is my locker code?");
+        assert_contains(&client.provider.last().to_string(), "7431");
+        let asking = tab.url();
+        tab.click("Recalled for this reply");
+        tab.expect(".recalled a", "My locker code is 7431");
+        tab.check_screen("recalled");
+        tab.press("Hello. My locker");
+        assert_eq!(tab.url(), served.url(&source));
+        tab.fill("Message", "A draft with 7431");
+
+        tab.go_to("Memories");
+        tab.press("Forget a text");
+        tab.submit("Text to forget", "7431");
+        tab.expect("main li", "My locker code is 7431");
+        tab.check_screen("forget-preview");
+        assert!(!client.home.files_holding("code is 7431").is_empty());
+        tab.press("Erase for good");
+        tab.expect("main", "It is erased");
+        tab.check_screen("forgotten");
+        assert_eq!(client.home.files_holding("code is 7431"), Vec::<PathBuf>::new());
+        assert_eq!(tab.run("return localStorage.length"), 0);
+
+        tab.open(&asking);
+        tab.click("Recalled for this reply");
+        tab.expect(".recalled", "has since been erased");
+    });
+}
+
+#[test]
+fn memories_are_saved_added_corrected_and_dropped() {
+    at_both_sizes(|tab| {
+        let saving = Script::call("remember", json!({"text": format!("Has a beagle {MARKUP}")}));
+        let client = ClientFixture::playing([saving]);
+        let served = Served::new(&client, &["--recall", "all"]);
+        tab.log_in(&served);
+        tab.go_to("Memories");
+        tab.expect("main", "There are no memories yet. Ask");
+        tab.submit("New memory", "I live in Boston");
+        tab.click("Correct");
+        tab.submit("Corrected text", "I live in Denver");
+
+        tab.go_to("New chat");
+        tab.chat("Remember that I have a beagle");
+        assert_contains(&client.sent_system(), "Denver");
+        assert_lacks(&client.sent_system(), "Boston");
+        tab.expect(".remembered", "Has a beagle");
+        tab.check_screen("remembered");
+
+        tab.press("Remembered");
+        tab.expect("main li a", "where you said it");
+        tab.check_screen("memories");
+        tab.press("Drop");
+        tab.press("Erase for good");
+        let memories = client.run(&["memory", "--json"]).ok().json();
+        assert_eq!(memories.as_array().unwrap().len(), 1, "{memories}");
+    });
+}

@@ -1,0 +1,129 @@
+//! The page as a person uses it, and what must hold on each of its screens.
+
+use super::served::Served;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::json;
+use std::{ops::Deref, path::Path};
+use testkit::{Browser, interop, skip};
+
+/// It would show as an element if any place failed to escape it, in text or in an attribute.
+pub const MARKUP: &str = r#""'><u id=injected>x</u>"#;
+
+const RUN_AXE: &str = "return axe.run({resultTypes: ['violations']}).then((result) => result.violations \
+    .filter((one) => ['serious', 'critical'].includes(one.impact)) \
+    .map((one) => `${one.id}: ${one.nodes[0].html} ${one.nodes[0].failureSummary}`))";
+const FOREIGN_RESOURCES: &str = "return performance.getEntriesByType('resource') \
+    .map((entry) => entry.name).filter((url) => !url.startsWith(location.origin))";
+
+pub struct Tab {
+    browser: Browser,
+    axe: String,
+    size: &'static str,
+}
+
+impl Deref for Tab {
+    type Target = Browser;
+
+    fn deref(&self) -> &Browser {
+        &self.browser
+    }
+}
+
+pub fn at_both_sizes(test: impl Fn(&Tab)) {
+    let Ok(axe) =
+        std::fs::read_to_string(interop::in_repository("interop/node_modules/axe-core/axe.min.js"))
+    else {
+        return skip("axe-core is not installed; run interop/install");
+    };
+    for size in ["desktop", "phone"] {
+        println!("on a {size}");
+        let browser = if size == "phone" { Browser::phone() } else { Browser::desktop() };
+        let Some(browser) = browser else { return };
+        test(&Tab { browser, axe: axe.clone(), size });
+    }
+}
+
+impl Tab {
+    pub fn log_in(&self, served: &Served) {
+        self.open(&served.login_url);
+        self.expect("nav", "New chat");
+    }
+
+    /// Opens the list of chats, where a small screen hides it.
+    pub fn show_sidebar(&self) {
+        if self.size == "phone" {
+            self.click("Chats and settings");
+        }
+    }
+
+    pub fn go_to(&self, name: &str) {
+        self.show_sidebar();
+        self.leaving(|| self.click(name));
+    }
+
+    /// Waits until what `action` does has brought another screen.
+    pub fn leaving(&self, action: impl FnOnce()) {
+        self.run("document.querySelector('main').dataset.former = 'yes'");
+        action();
+        self.wait_for("!document.querySelector('main').dataset.former");
+    }
+
+    pub fn press(&self, name: &str) {
+        self.leaving(|| self.click(name));
+    }
+
+    pub fn submit(&self, field: &str, text: &str) {
+        self.leaving(|| self.fill(field, &format!("{text}{}", Browser::ENTER)));
+    }
+
+    /// Does not wait for the reply.
+    pub fn send(&self, text: &str) {
+        if self.size == "phone" {
+            self.fill("Message", text);
+            self.press("Send");
+        } else {
+            self.submit("Message", text);
+        }
+    }
+
+    pub fn wait_for_reply(&self) {
+        self.wait_for("document.querySelector('#send') && document.querySelector('.turn')");
+    }
+
+    pub fn chat(&self, text: &str) {
+        self.send(text);
+        self.wait_for_reply();
+    }
+
+    pub fn count(&self, selector: &str) -> u64 {
+        self.run(&format!("return document.querySelectorAll({selector:?}).length"))
+            .as_u64()
+            .unwrap()
+    }
+
+    /// With `SCREENSHOTS` set to a folder, it also saves pictures there.
+    #[track_caller]
+    pub fn check_screen(&self, name: &str) {
+        assert_eq!(self.count("#injected"), 0, "{name} lets markup through");
+        assert_eq!(self.run(FOREIGN_RESOURCES), json!([]), "{name}");
+        let overflow = self.run(
+            "const page = document.documentElement; return page.scrollWidth - page.clientWidth",
+        );
+        assert_eq!(overflow, 0, "{name} scrolls sideways");
+        let mut errors = self.take_errors();
+        errors.retain(|error| !error.contains("Failed to load resource"));
+        assert!(errors.is_empty(), "{name}: {errors:#?}");
+
+        if self.run("return 'axe' in window") == false {
+            self.run(&self.axe);
+        }
+        for scheme in ["dark", "light"] {
+            self.prefer(scheme);
+            assert_eq!(self.run(RUN_AXE), json!([]), "{name}, {scheme}");
+            if let Some(folder) = std::env::var_os("SCREENSHOTS") {
+                let path = Path::new(&folder).join(format!("{name}-{}-{scheme}.png", self.size));
+                std::fs::write(path, BASE64_STANDARD.decode(self.screenshot()).unwrap()).unwrap();
+            }
+        }
+    }
+}

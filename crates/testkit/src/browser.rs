@@ -1,0 +1,214 @@
+//! A headless Chromium, driven through `chromedriver`.
+
+use crate::{
+    daemon::Daemon,
+    home::Home,
+    http::{Client, free_port},
+    skip::skip,
+};
+use serde_json::{Value, json};
+use std::{
+    path::Path,
+    process::Stdio,
+    time::{Duration, Instant},
+};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+/// WebDriver's name for the field that holds an element's id.
+const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
+/// No name but `localhost` resolves, so the browser reaches nothing but what a test starts.
+const FLAGS: [&str; 9] = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+];
+/// The last control with that name. One that is shown only on hover counts, and a folded one does not.
+const FIND_CONTROL: &str = "const name = (element) => \
+        (element.ariaLabel ?? (element.labels?.[0] ?? element).innerText).trim(); \
+    const scope = document.querySelector(':popover-open') ?? document; \
+    return [...scope.querySelectorAll('a, button, summary, input, textarea, select')] \
+        .findLast((element) => element.checkVisibility() && name(element).startsWith(arguments[0]))";
+
+/// One browser with a profile of its own. Every method waits for what it needs.
+pub struct Browser {
+    driver: Daemon,
+    session: String,
+    _home: Home,
+}
+
+impl Browser {
+    /// The key that sends a form, for [`Self::fill`].
+    pub const ENTER: &str = "\u{e007}";
+
+    /// A window of a laptop's size. `None` means that the test is skipped.
+    pub fn desktop() -> Option<Self> {
+        Self::start(json!({}), "--window-size=1280,900")
+    }
+
+    /// A phone's screen, which is touched.
+    pub fn phone() -> Option<Self> {
+        let metrics = json!({"width": 390, "height": 780, "pixelRatio": 1, "touch": true});
+        Self::start(json!({"mobileEmulation": {"deviceMetrics": metrics}}), "--window-size=500,900")
+    }
+
+    fn start(mut options: Value, size: &str) -> Option<Self> {
+        let home = Home::default();
+        if home.command("chromedriver").arg("--version").output().is_err() {
+            skip("chromedriver is not on PATH; install Chromium and its driver");
+            return None;
+        }
+        let port = free_port();
+        let mut command = home.command("chromedriver");
+        command.arg(format!("--port={port}")).stdout(Stdio::null());
+        let driver = Daemon::start(&mut command, port);
+
+        let mut flags = [FLAGS.as_slice(), &[size]].concat();
+        if nix::unistd::geteuid().is_root() {
+            flags.push("--no-sandbox");
+        }
+        options["args"] = json!(flags);
+        let wanted =
+            json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "SEVERE"}});
+        let body = json!({"capabilities": {"alwaysMatch": wanted}}).to_string();
+        let answer = Client::new(port, "").send("POST /session", &body).unwrap().json();
+        let session = answer["value"]["sessionId"].as_str().unwrap_or_else(|| panic!("{answer}"));
+        Some(Self { driver, session: session.to_owned(), _home: home })
+    }
+
+    fn try_command(&self, method: &str, path: &str, body: &Value) -> Result<Value, String> {
+        let target = format!("{method} /session/{}{path}", self.session);
+        let response = Client::new(self.driver.port, "").send(&target, &body.to_string());
+        let response = response.ok_or("the driver is gone")?;
+        let mut answer: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+        let value = answer["value"].take();
+        if response.status() == 200 { Ok(value) } else { Err(value["message"].to_string()) }
+    }
+
+    /// Any WebDriver command that is a POST, by its path within the session.
+    #[track_caller]
+    pub fn command(&self, path: &str, body: Value) -> Value {
+        self.try_command("POST", path, &body).unwrap()
+    }
+
+    fn try_run(&self, script: &str, arguments: Value) -> Result<Value, String> {
+        self.try_command("POST", "/execute/sync", &json!({"script": script, "args": arguments}))
+    }
+
+    /// Runs a function's body in the page, and returns its result or what its promise gives.
+    #[track_caller]
+    pub fn run(&self, script: &str) -> Value {
+        self.try_run(script, json!([])).unwrap()
+    }
+
+    /// Loads an address.
+    #[track_caller]
+    pub fn open(&self, url: &str) {
+        self.command("/url", json!({"url": url}));
+    }
+
+    /// The address that it shows.
+    pub fn url(&self) -> String {
+        self.run("return location.href").as_str().unwrap().to_owned()
+    }
+
+    /// The visible text of the first element that matches, or nothing.
+    pub fn text(&self, selector: &str) -> String {
+        let text = self
+            .try_run("return document.querySelector(arguments[0])?.innerText", json!([selector]));
+        text.unwrap_or_default().as_str().unwrap_or_default().to_owned()
+    }
+
+    /// Waits until an element that matches shows `text`.
+    #[track_caller]
+    pub fn expect(&self, selector: &str, text: &str) {
+        let script = "return [...document.querySelectorAll(arguments[0])] \
+            .some((element) => (element.innerText ?? element.textContent).includes(arguments[1]))";
+        self.retry(|| match self.try_run(script, json!([selector, text]))? {
+            Value::Bool(true) => Ok(()),
+            _ => Err(format!("no {selector} shows {text:?}")),
+        });
+    }
+
+    /// Waits until an expression is true in the page.
+    #[track_caller]
+    pub fn wait_for(&self, expression: &str) {
+        self.retry(|| match self.try_run(&format!("return Boolean({expression})"), json!([]))? {
+            Value::Bool(true) => Ok(()),
+            _ => Err(format!("{expression} is not true")),
+        });
+    }
+
+    /// Clicks the last control whose name starts with `name`.
+    #[track_caller]
+    pub fn click(&self, name: &str) {
+        self.retry(|| {
+            self.try_command("POST", &format!("{}/click", self.control(name)?), &json!({}))
+        });
+    }
+
+    /// Replaces what a field holds by typing. A file picker takes a path.
+    #[track_caller]
+    pub fn fill(&self, name: &str, keys: &str) {
+        self.retry(|| {
+            let field = self.control(name)?;
+            self.try_command("POST", &format!("{field}/clear"), &json!({}))?;
+            self.try_command("POST", &format!("{field}/value"), &json!({"text": keys}))
+        });
+    }
+
+    /// Gives a file to a picker, even a hidden one.
+    #[track_caller]
+    pub fn pick(&self, selector: &str, file: &Path) {
+        let found = self.command("/element", json!({"using": "css selector", "value": selector}));
+        let path = format!("/element/{}/value", found[ELEMENT].as_str().unwrap());
+        self.command(&path, json!({"text": file}));
+    }
+
+    /// Has the system prefer `light` or `dark`.
+    pub fn prefer(&self, scheme: &str) {
+        let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
+        self.command(
+            "/goog/cdp/execute",
+            json!({"cmd": "Emulation.setEmulatedMedia", "params": features}),
+        );
+    }
+
+    /// What the window shows, as a PNG in base64.
+    pub fn screenshot(&self) -> String {
+        self.try_command("GET", "/screenshot", &json!({})).unwrap().as_str().unwrap().to_owned()
+    }
+
+    /// Takes the errors in its console.
+    pub fn take_errors(&self) -> Vec<String> {
+        let entries = self.command("/se/log", json!({"type": "browser"}));
+        entries.as_array().unwrap().iter().map(|entry| entry["message"].to_string()).collect()
+    }
+
+    fn control(&self, name: &str) -> Result<String, String> {
+        let found = self.try_run(FIND_CONTROL, json!([name]))?;
+        let id = found[ELEMENT].as_str().ok_or(format!("no control is named {name:?}"))?;
+        self.try_run("arguments[0].scrollIntoView({block: 'center'})", json!([found]))?;
+        Ok(format!("/element/{id}"))
+    }
+
+    #[track_caller]
+    fn retry<T>(&self, attempt: impl Fn() -> Result<T, String>) {
+        let deadline = Instant::now() + PATIENCE;
+        while let Err(cause) = attempt() {
+            assert!(Instant::now() < deadline, "{cause}. The page shows:\n{}", self.text("body"));
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        let _ = self.try_command("DELETE", "", &json!({}));
+    }
+}

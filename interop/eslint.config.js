@@ -1,0 +1,6 @@
+// For the page's script. Run from the repository's root, with --config.
+
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [js.configs.recommended, { languageOptions: { globals: globals.browser } }];
