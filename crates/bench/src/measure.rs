@@ -36,11 +36,11 @@ impl Sample {
     }
 }
 
-/// What some work gave, and how long it took. The answer is for checking, off the clock.
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
+/// What some work gave, and how long it took. The answer is for checking, off the clock.
 pub struct Timed<T> {
     pub answer: T,
     pub milliseconds: f64,

@@ -16,6 +16,7 @@ mod recall;
 mod recall_turn;
 mod render;
 mod search;
+mod serve;
 mod startup;
 mod team;
 
@@ -40,6 +41,7 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "listing", run: listing::run, compare: Some(listing::compare) },
     Benchmark { name: "import", run: import::run, compare: Some(import::compare) },
     Benchmark { name: "pdf", run: pdf::run, compare: None },
+    Benchmark { name: "serve", run: serve::run, compare: None },
     Benchmark { name: "limits", run: limits::run, compare: None },
     Benchmark { name: "team", run: team::run, compare: Some(team::compare) },
     Benchmark { name: "neighbours", run: neighbours::run, compare: None },
