@@ -151,7 +151,7 @@ mod tests {
     #[test]
     fn the_deepest_formula_is_typeset_and_a_deeper_one_is_shown_as_written() {
         let nested =
-            |depth: usize| format!("$${}x{}$$", "\\sqrt{".repeat(depth), "}".repeat(depth));
+            |depth: usize| format!("$$\n{}x{}\n$$", "\\sqrt{".repeat(depth), "}".repeat(depth));
         assert_contains(&to_html(&nested(FORMULA_COMMANDS / 2)), "<msqrt>");
         assert_contains(&to_html(&nested(FORMULA_COMMANDS / 2 + 1)), "\\sqrt{");
         assert_contains(&to_html(&format!("{} deep", ">".repeat(50_000))), "deep");
