@@ -64,7 +64,10 @@ impl Sessions {
         let mut filing = head.filing;
         filing.forked_from = Some(id);
         filing.forked_at = Some(count);
-        let fork = NewSession { title, agent: head.info.agent, filing, ..NewSession::new() };
+        // Otherwise a JSON folder would date it by its first message, like all of its siblings.
+        let created_at = Some(Timestamp::now());
+        let agent = head.info.agent;
+        let fork = NewSession { title, agent, filing, created_at, ..NewSession::new() };
         let fork_id = fork.id;
         self.create_whole(fork, |draft| {
             self.walk_in_pages(id, count, FORK_PAGE_BYTES, |entries| {

@@ -59,3 +59,15 @@ fn a_drafts_id_and_a_sessions_are_not_taken_for_each_other() {
         assert_invalid(fixture.sessions.import(hidden), "that drafts have");
     });
 }
+
+#[test]
+fn a_fork_is_dated_by_when_it_was_made() {
+    on_each_store(|fixture| {
+        let mut old = user("Once upon a time");
+        old.created_at = Some(noon("2020-01-01").to_string());
+        let original = fixture.start([old]);
+
+        let fork = fixture.sessions.fork(original, None).unwrap();
+        assert!(fixture.sessions.info(fork).unwrap().created_at > noon("2021-01-01"));
+    });
+}
