@@ -26,6 +26,12 @@ pub trait Archive {
         Err("this archive has no drafts".into())
     }
 
+    /// Whether a session may have gained messages other than by import. If so, a repeated import
+    /// reads it through [`page`](Self::page), to tell those from its own.
+    fn holds_live_chats(&self) -> bool {
+        false
+    }
+
     /// When a session that is there was last used, if the archive knows.
     fn last_used(&self, _id: SessionId) -> Result<Option<Timestamp>, ArchiveError> {
         Ok(None)

@@ -163,6 +163,9 @@ impl OpenSession {
     }
 
     fn count_unnamed(&self, archive: &dyn Archive) -> Result<u64, Error> {
+        if !archive.holds_live_chats() {
+            return Ok(self.length_before);
+        }
         let mut count = 0;
         let mut from = 0;
         while from < self.length_before {

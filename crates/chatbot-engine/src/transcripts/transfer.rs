@@ -110,6 +110,10 @@ impl Archive for BlockingArchive {
         self.import(header, Some(draft))
     }
 
+    fn holds_live_chats(&self) -> bool {
+        true
+    }
+
     fn last_used(&self, id: SessionId) -> Result<Option<Timestamp>, ArchiveError> {
         Ok(Some(self.runtime.block_on(self.transcripts.session(id))?.updated_at))
     }

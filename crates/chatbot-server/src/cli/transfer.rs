@@ -37,6 +37,10 @@ impl Archive for StoreArchive<'_> {
         Ok(self.0.publish(draft, session_of(header))?)
     }
 
+    fn holds_live_chats(&self) -> bool {
+        true
+    }
+
     fn last_used(&self, id: SessionId) -> Result<Option<Timestamp>, ArchiveError> {
         Ok(Some(self.0.info(id)?.updated_at))
     }
