@@ -85,7 +85,7 @@ impl Handler {
         let claim = from_http::<RoomClaim>(context).cloned();
         let mut is_heavy = false;
         if let Some(claim) = &claim {
-            let bytes = size.in_bytes(&sessions).await;
+            let bytes = size.in_bytes(&sessions, claim).await;
             if bytes > 0 && !claim.reserve(bytes).await {
                 return Err(Failure::NoRoom);
             }
@@ -117,12 +117,17 @@ impl ReplySize {
         id.and_then(|id| id.parse().ok()).map_or(Self::AtMost(0), Self::Transcript)
     }
 
-    async fn in_bytes(self, sessions: &Sessions) -> usize {
+    async fn in_bytes(self, sessions: &Sessions, claim: &RoomClaim) -> usize {
         match self {
             Self::AtMost(bytes) => bytes,
             Self::Transcript(id) => {
                 let sessions = sessions.clone();
-                let stored = off_thread(move || sessions.size(id)).await.unwrap_or(0);
+                let measuring = claim.wait_to_measure().await;
+                let measure = move || {
+                    let _held = measuring;
+                    sessions.size(id)
+                };
+                let stored = off_thread(measure).await.unwrap_or(0);
                 // It is held as text, and again within the response.
                 (2 * stored as usize).max(MIB)
             }

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
+    sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore},
     time::timeout,
 };
 
@@ -25,13 +25,19 @@ const WAIT_TIME: Duration = Duration::from_secs(60);
 #[derive(Clone)]
 pub(crate) struct ReplyRoom {
     bytes: Arc<Semaphore>,
+    /// Finding a transcript's size may read all of it, so a user does that for one at a time.
+    measuring: Arc<tokio::sync::Mutex<()>>,
     /// A page's size is not known before it is read, so the one before stands in for it.
     was_last_heavy: Arc<AtomicBool>,
 }
 
 impl Default for ReplyRoom {
     fn default() -> Self {
-        Self { bytes: Arc::new(Semaphore::new(ROOM_BYTES)), was_last_heavy: Arc::default() }
+        Self {
+            bytes: Arc::new(Semaphore::new(ROOM_BYTES)),
+            measuring: Arc::default(),
+            was_last_heavy: Arc::default(),
+        }
     }
 }
 
@@ -54,6 +60,12 @@ impl RoomClaim {
     /// for room keep no append from running.
     pub fn new(room: ReplyRoom, worker: Option<OwnedSemaphorePermit>) -> Self {
         Self { room, held: Arc::new(Mutex::new(Held { until_waiting: worker, ..Held::default() })) }
+    }
+
+    /// Waits until none of the user's other calls is finding out the size of its reply.
+    pub(super) async fn wait_to_measure(&self) -> OwnedMutexGuard<()> {
+        self.held().until_waiting = None;
+        self.room.measuring.clone().lock_owned().await
     }
 
     /// Waits for room for a reply of up to that many bytes. Says whether it came in time.
@@ -103,6 +115,19 @@ impl RoomClaim {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_call_that_waits_to_measure_holds_no_worker() {
+        let room = ReplyRoom::default();
+        let measuring = RoomClaim::new(room.clone(), None).wait_to_measure().await;
+        let workers = Arc::new(Semaphore::new(1));
+        let next = RoomClaim::new(room, workers.clone().try_acquire_owned().ok());
+
+        assert!(timeout(Duration::ZERO, next.wait_to_measure()).await.is_err());
+        assert_eq!(workers.available_permits(), 1);
+        drop(measuring);
+        assert!(timeout(Duration::ZERO, next.wait_to_measure()).await.is_ok());
+    }
 
     #[tokio::test]
     async fn room_is_held_until_the_last_clone_is_dropped() {
