@@ -1,4 +1,4 @@
-//! Where a session stands among the others: its tags, and the session that it was forked from.
+//! Where a session stands among the others: its tags, its original, and where it was held.
 
 use crate::{id::SessionId, wire::SessionInfo};
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,62 @@ pub struct Filing {
     /// How many of that one's messages it began with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forked_at: Option<u64>,
+    /// The program that it was imported from, such as `codex`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// The folder in which that program worked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+}
+
+/// Which sessions to list or search. The default admits all.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct SessionFilter {
+    /// Only those with this tag.
+    pub tag: Option<String>,
+    /// Only those from this program. `chatbot` means those that name none.
+    pub source: Option<String>,
+    /// Only those held in this folder or below it. A name that is no whole path may be any part.
+    pub project: Option<String>,
+}
+
+impl SessionFilter {
+    /// A filter by tag alone.
+    pub fn tagged(tag: Option<&str>) -> Self {
+        Self { tag: tag.map(str::to_owned), ..Self::default() }
+    }
+
+    /// A filter from all of its fields.
+    pub fn new(tag: Option<String>, source: Option<String>, project: Option<String>) -> Self {
+        Self { tag, source, project }
+    }
+
+    /// Whether a session that is filed so passes.
+    pub fn admits(&self, filing: &Filing) -> bool {
+        if let Some(tag) = &self.tag
+            && !filing.tags.contains(&tag_named(tag))
+        {
+            return false;
+        }
+        if let Some(source) = &self.source
+            && !source.eq_ignore_ascii_case(filing.source.as_deref().unwrap_or("chatbot"))
+        {
+            return false;
+        }
+        match (&self.project, &filing.project) {
+            (Some(wanted), Some(project)) => is_within(project, wanted),
+            (wanted, _) => wanted.is_none(),
+        }
+    }
+}
+
+/// The paths may be another system's, so they are compared as text.
+fn is_within(project: &str, wanted: &str) -> bool {
+    let project = format!("{}/", project.replace('\\', "/"));
+    let wanted = format!("{}/", wanted.replace('\\', "/").trim_end_matches('/'));
+    project.starts_with(&wanted) || project.contains(&format!("/{wanted}"))
 }
 
 /// A session as `browse_sessions` lists it.
@@ -58,4 +114,20 @@ pub struct FiledList {
 /// The tag that someone means by `name`: letter case and a leading `#` do not count.
 pub fn tag_named(name: &str) -> String {
     crate::text::one_line(name.trim().trim_start_matches('#'), name.len()).to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_project_is_named_by_its_path_a_folder_above_it_or_a_part() {
+        for wanted in ["/home/ada/shop", "/home/ada/shop/", "/home", "/", "shop", "ada/shop"] {
+            assert!(is_within("/home/ada/shop", wanted), "{wanted}");
+        }
+        for other in ["/home/ada/sho", "/ada", "hop", "/home/ada/shop/src"] {
+            assert!(!is_within("/home/ada/shop", other), "{other}");
+        }
+        assert!(is_within(r"C:\code\shop", "C:/code"));
+    }
 }

@@ -16,7 +16,9 @@
 
 #![warn(missing_docs)]
 
+pub mod agents;
 pub mod arguments;
+pub mod conversation;
 pub mod erasure;
 mod error_code;
 pub mod filing;

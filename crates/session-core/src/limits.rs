@@ -10,6 +10,8 @@ pub const BATCH_MESSAGES: usize = 1_000;
 pub(crate) const MESSAGE_ID_BYTES: usize = 128;
 /// A session's title, or an agent's name.
 pub const TITLE_CHARS: usize = 500;
+/// A project's folder, or the name of a source program.
+pub const PATH_BYTES: usize = 4_096;
 /// A search query.
 pub const QUERY_BYTES: usize = 16 * 1024;
 /// A memory's text.

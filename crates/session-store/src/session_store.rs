@@ -9,7 +9,7 @@ use crate::{
     progress::Progress,
     quota::{Accounts, Quota},
     search::{IndexReport, SemanticSearch},
-    sessions::{Bookmarks, Sessions, Shared, finish_at_start},
+    sessions::{Bookmarks, Sessions, Shared, Tombstones, finish_at_start},
     store::Store,
     token::{self, Token, TokenHash, TokenRole},
 };
@@ -160,6 +160,9 @@ impl SessionStore {
         let mut copied = jobs::copy_sessions(&self.sessions_of(only)?, &target.shared, report)?;
         jobs::copy_tokens(self.store(), target.store(), only, &mut copied)?;
         jobs::copy_audit(self.store(), target.store(), only)?;
+        for user in self.users(only)? {
+            Tombstones::copy(self.store(), target.store(), &user)?;
+        }
         jobs::copy_settings(self.store(), target.store())?;
         Ok(copied)
     }

@@ -114,6 +114,9 @@ pub struct RecallDetails {
     /// Recall from that session alone, and no memory.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub only_session: bool,
+    /// The folder in which the user is working. Sessions of the same project are preferred.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
 }
 
 impl ToolArguments for RecallDetails {
@@ -128,4 +131,13 @@ pub struct EmbedMessages {}
 
 impl ToolArguments for EmbedMessages {
     const TOOL: &'static str = "embed_messages";
+}
+
+/// Indexes new messages for about a second. The answer has how many sessions are `remaining`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct IndexMessages {}
+
+impl ToolArguments for IndexMessages {
+    const TOOL: &'static str = "index_messages";
 }

@@ -1,7 +1,7 @@
 //! The tools that add, read, find and erase messages.
 
 use super::tool::ToolArguments;
-use crate::{id::SessionId, message::Message};
+use crate::{filing::SessionFilter, id::SessionId, message::Message};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -104,6 +104,12 @@ pub struct SearchMessages {
     /// Search only the sessions with this tag.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tag: Option<String>,
+    /// Only the sessions from this program.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// Only the sessions of this project's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
     /// Only messages from this date or time on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<String>,
@@ -129,12 +135,21 @@ impl SearchMessages {
             query: query.into(),
             session_id: None,
             tag: None,
+            source: None,
+            project: None,
             since: None,
             until: None,
             limit: None,
             out_of_view: None,
             now: None,
         }
+    }
+
+    /// Searches only the sessions that `filter` admits.
+    #[must_use]
+    pub fn within(self, filter: SessionFilter) -> Self {
+        let SessionFilter { tag, source, project } = filter;
+        Self { tag, source, project, ..self }
     }
 }
 

@@ -26,10 +26,12 @@ pub use classic::{
     AddMessage, AddSystemNote, EndSession, GetTranscript, ListSessions, StartSession,
 };
 pub use erasure::{ForgetText, PreviewErasure};
-pub use memory::{EmbedMessages, ForgetMemory, ListMemories, Recall, RecallDetails, Remember};
+pub use memory::{
+    EmbedMessages, ForgetMemory, IndexMessages, ListMemories, Recall, RecallDetails, Remember,
+};
 pub use messages::{AppendMessages, ForgetMessage, ReadContext, ReadMessages, SearchMessages};
 pub use sessions::{
-    BrowseSessions, DeleteSession, FileSession, ForkSession, ImportSession, RenameSession,
-    SetSessionAgent, StartDraft,
+    BrowseSessions, DeleteSession, FileSession, ForkSession, ImportSession, ImportSessions,
+    RenameSession, SetSessionAgent, StartDraft,
 };
 pub use tool::ToolArguments;

@@ -1,8 +1,13 @@
 //! The tools that list, label, copy and delete sessions.
 
 use super::tool::ToolArguments;
-use crate::{filing::Filing, id::SessionId};
+use crate::{
+    conversation::{Conversation, Erased},
+    filing::Filing,
+    id::SessionId,
+};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 /// Lists sessions, last used first. The answer is a [`SessionList`](crate::wire::SessionList).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +26,12 @@ pub struct BrowseSessions {
     /// Only the sessions with this tag.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tag: Option<String>,
+    /// Only the sessions from this program.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// Only the sessions of this project's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
     /// Only the chat in which the caller's token last wrote, if there is one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub last_own: bool,
@@ -78,12 +89,26 @@ pub struct FileSession {
     /// How many of that one's messages it began with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forked_at: Option<u64>,
+    /// For an import: the program that it came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// For an import: the folder in which that program worked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
 }
 
 impl FileSession {
     /// The arguments, with no change set.
     pub fn new(session_id: SessionId) -> Self {
-        Self { session_id, tag: None, untag: None, forked_from: None, forked_at: None }
+        Self {
+            session_id,
+            tag: None,
+            untag: None,
+            forked_from: None,
+            forked_at: None,
+            source: None,
+            project: None,
+        }
     }
 
     /// The calls that give a session all of `filing`.
@@ -91,11 +116,13 @@ impl FileSession {
         let origin = Self {
             forked_from: filing.forked_from,
             forked_at: filing.forked_at,
+            source: filing.source.clone(),
+            project: filing.project.clone(),
             ..Self::new(session_id)
         };
         let tags =
             filing.tags.iter().map(|tag| Self { tag: Some(tag.clone()), ..Self::new(session_id) });
-        tags.chain(filing.forked_from.map(|_| origin)).collect()
+        tags.chain([origin]).filter(|change| *change != Self::new(session_id)).collect()
     }
 }
 
@@ -196,6 +223,29 @@ impl ImportSession {
 
 impl ToolArguments for ImportSession {
     const TOOL: &'static str = "import_session";
+}
+
+/// Adds many conversations at once. The answer has an [`Imported`](crate::conversation::Imported)
+/// for each, under `imported`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ImportSessions<'a> {
+    /// Up to 1,000.
+    pub sessions: Cow<'a, [Conversation]>,
+    /// Whether what the user has erased may come back.
+    #[serde(default)]
+    pub erased: Erased,
+}
+
+impl<'a> ImportSessions<'a> {
+    /// The arguments.
+    pub fn new(sessions: &'a [Conversation], erased: Erased) -> Self {
+        Self { sessions: sessions.into(), erased }
+    }
+}
+
+impl ToolArguments for ImportSessions<'_> {
+    const TOOL: &'static str = "import_sessions";
 }
 
 /// Starts a draft: a session that takes appends, and is in no listing until [`ImportSession`] names

@@ -149,19 +149,23 @@ impl Index for FtsIndex {
         })
     }
 
-    fn extend(&self, batch: &Batch) -> Result<()> {
+    fn extend(&self, batches: &[Batch]) -> Result<()> {
         self.file.with(|db| {
             let transaction = sqlite::begin_writing(db)?;
-            let Some(session) = advance_session(db, batch)? else {
-                return Ok(());
-            };
-
-            for (key, document) in batch.documents_in(session) {
-                add_passage(db, key, document)?;
+            // FTS5 writes out what it has gathered at each such statement, so these come first.
+            let mut numbered = Vec::new();
+            for batch in batches {
+                numbered.extend(advance_session(db, batch)?.map(|session| (session, batch)));
             }
-            for index in &batch.retracted {
-                db.execute(ERASE_IN_PLACE, [])?;
-                remove_passages(db, &Key::new(session, *index).all_of_message())?;
+
+            for (session, batch) in numbered {
+                for (key, document) in batch.documents_in(session) {
+                    add_passage(db, key, document)?;
+                }
+                for index in &batch.retracted {
+                    db.execute(ERASE_IN_PLACE, [])?;
+                    remove_passages(db, &Key::new(session, *index).all_of_message())?;
+                }
             }
             Ok(transaction.commit()?)
         })

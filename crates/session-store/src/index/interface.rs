@@ -29,8 +29,8 @@ pub(crate) trait Index: Send + Sync {
     /// How far one session, or each, is indexed.
     fn sessions(&self, only: Option<SessionId>) -> Result<Vec<IndexedSession>>;
 
-    /// Adds a batch, unless the session is no longer indexed up to exactly its start.
-    fn extend(&self, batch: &Batch) -> Result<()>;
+    /// Adds each batch, unless its session is no longer indexed up to exactly its start.
+    fn extend(&self, batches: &[Batch]) -> Result<()>;
 
     /// Removes a session. After [`Self::scrub`], none of its words is left.
     fn remove(&self, id: SessionId) -> Result<()>;

@@ -205,17 +205,20 @@ impl Index for PostgresIndex {
         Ok(rows.iter().filter_map(read_session).collect())
     }
 
-    fn extend(&self, batch: &Batch) -> Result<()> {
+    fn extend(&self, batches: &[Batch]) -> Result<()> {
         self.pool.with(async |db| {
-            db.begin().await?;
-            if let Some(session) = self.advance_session(db, batch).await? {
-                self.add_passages(db, session, batch).await?;
-                for index in &batch.retracted {
-                    let keys = Key::new(session, *index).all_of_message();
-                    db.query(REMOVE_PASSAGES, &[&self.owner, keys.start(), keys.end()]).await?;
+            for batch in batches {
+                db.begin().await?;
+                if let Some(session) = self.advance_session(db, batch).await? {
+                    self.add_passages(db, session, batch).await?;
+                    for index in &batch.retracted {
+                        let keys = Key::new(session, *index).all_of_message();
+                        db.query(REMOVE_PASSAGES, &[&self.owner, keys.start(), keys.end()]).await?;
+                    }
                 }
+                db.batch("COMMIT").await?;
             }
-            db.batch("COMMIT").await
+            Ok(())
         })
     }
 

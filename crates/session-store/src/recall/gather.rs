@@ -8,7 +8,7 @@ use super::{
     statements::{Statement, Statements},
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, unless_gone},
     index::{Document, Form, Key, Terms, Voice},
     search::{
         Corpus, Covered, Eligible, Goal, Query, QueryMeaning, Ranked, SemanticSearch, TermKind,
@@ -86,10 +86,15 @@ pub(crate) fn gather(
         return Err(Error::Invalid("\"sessionId\" is missing; name the session that asks.".into()));
     }
     let covered = catch_up(corpus, request.session.filter(|_| request.only_session), &|_| {})?;
-    let chats = chats_out_of_view(&covered, request);
+    let mut chats = chats_out_of_view(&covered, request);
+    if let Some(asking) = request.session {
+        leave_out_relatives_in_logs(corpus, asking, &mut chats)?;
+    }
 
     let mut query = Query::parse(&request.query, &request.now);
     query.keep_what_is_worth_recalling();
+    query.project_marks =
+        request.project.as_deref().map(marks::of_projects_around).unwrap_or_default();
     let meant = follow_up::widen(&mut query, corpus, request)? + &request.query;
     let statements = Statements::find(&*corpus.index, &chats)?;
 
@@ -128,6 +133,28 @@ fn chats_out_of_view<'a>(covered: &'a Covered, request: &RecallRequest) -> Eligi
     chats.leave_out_from(asking, request.in_view_from);
     chats.leave_out_branches_of(asking);
     chats
+}
+
+/// An agent's fork is archived without its copy of the original, so its first message does not
+/// show whose branch it is. Its subagents are a part of it too.
+fn leave_out_relatives_in_logs(
+    corpus: &Corpus,
+    asking: SessionId,
+    chats: &mut Eligible,
+) -> Result<()> {
+    let Some(head) = unless_gone(corpus.store.head(corpus.user, asking))? else {
+        return Ok(());
+    };
+    if head.filing.source.is_none() {
+        return Ok(());
+    }
+    let mut relatives = corpus.store.children(corpus.user, asking)?;
+    relatives.extend(head.filing.forked_from);
+    let covered = chats.covered;
+    for session in covered.all().iter().filter(|session| relatives.contains(&session.id)) {
+        chats.leave_out_from(session, 0);
+    }
+    Ok(())
 }
 
 impl Gatherer<'_> {
@@ -289,7 +316,7 @@ impl Gatherer<'_> {
     }
 
     fn add_matches(&mut self, ranked: &[Ranked], limit: usize) -> Result<()> {
-        if !ranked.iter().any(matches_well) {
+        if !ranked.iter().any(|found| matches_well(found, self.query)) {
             return Ok(());
         }
         self.add_passages(ranked, limit)
@@ -346,8 +373,11 @@ impl Gatherer<'_> {
     }
 }
 
-fn matches_well(found: &Ranked) -> bool {
-    found.coverage >= LEAST_COVERAGE
+fn matches_well(found: &Ranked, query: &Query) -> bool {
+    // Where most chats are on one subject, its words weigh next to nothing.
+    let holds_most_terms = found.terms.count() > 1 && 2 * found.terms.count() > query.terms.len();
+    holds_most_terms
+        || found.coverage >= LEAST_COVERAGE
         || found.terms.count() >= LEAST_TERMS
         || found.reason == Reason::Time
 }

@@ -22,6 +22,8 @@ pub struct RecallRequest {
     pub cut_message: Option<u64>,
     /// Recall from that session alone, and no memory.
     pub only_session: bool,
+    /// The folder in which the user is working. Sessions of the same project are preferred.
+    pub project: Option<String>,
 }
 
 impl RecallRequest {
@@ -40,6 +42,7 @@ impl RecallRequest {
             in_view_from: 0,
             cut_message: None,
             only_session: false,
+            project: None,
         }
     }
 }

@@ -26,6 +26,9 @@ const NEARBY_SHARE: f64 = 0.5;
 const OTHERS_PROMISE: f64 = 0.6;
 const SPEAKERS_PROMISE: f64 = 1.5;
 const PERIODS_PROMISE: f64 = 3.0;
+const PROJECTS_PROMISE: f64 = 2.0;
+/// How many of the terms are also looked for within the user's project.
+const MOST_TERMS_IN_PROJECT: usize = 6;
 
 /// A passage, and which of the query's terms it holds.
 #[derive(Clone, Copy)]
@@ -41,6 +44,8 @@ pub(super) struct Candidates {
     holders: Vec<Holder>,
     /// What a speaker whom the query names has said, in the order of the keys.
     spoken: Vec<Key>,
+    /// The holders that are of the user's project, in the order of the keys.
+    of_project: Vec<Key>,
     /// The first passages of the messages of the query's period, in the order of their keys.
     pub of_period: Vec<Posting>,
     /// How much each term tells.
@@ -77,6 +82,7 @@ impl Candidates {
         gatherer.add_combinations(common, &weights)?;
 
         Ok(Self {
+            of_project: gatherer.add_from_project(&weights)?,
             spoken: gatherer.spoken()?,
             of_period: gatherer.of_period()?,
             holders: one_for_each_key(gatherer.holders),
@@ -142,6 +148,9 @@ impl Candidates {
         if self.spoken.binary_search(&holder.key).is_ok() {
             factor *= SPEAKERS_PROMISE;
         }
+        if self.of_project.binary_search(&holder.key).is_ok() {
+            factor *= PROJECTS_PROMISE;
+        }
         let message = holder.key.with_part(0);
         if self.of_period.binary_search_by_key(&message, |posting| posting.key).is_ok() {
             factor *= PERIODS_PROMISE;
@@ -188,14 +197,49 @@ impl Gatherer<'_> {
         Ok(())
     }
 
+    /// Other projects may have said the same words more often, and later.
+    fn add_from_project(&mut self, weights: &[f64]) -> Result<Vec<Key>> {
+        let query = self.query;
+        let mut keys = Vec::new();
+        if query.project_marks.is_empty() {
+            return Ok(keys);
+        }
+        let mut rarest_first: Vec<usize> = (0..weights.len()).collect();
+        rarest_first.sort_by(|a, b| weights[*b].total_cmp(&weights[*a]));
+
+        for place in rarest_first.into_iter().take(MOST_TERMS_IN_PROJECT) {
+            let any = query.project_marks.iter().map(String::as_str).collect();
+            let sought = Terms { all: vec![&query.terms[place].text], any };
+            let postings = self.add(&sought, TermMask::only(place), POSTINGS_OF_COMBINATION)?;
+            keys.extend(postings.iter().map(|posting| posting.key));
+        }
+        keys.sort_unstable();
+        Ok(keys)
+    }
+
+    /// Returns the newest `limit` postings. Where most of those are not eligible, it goes on to
+    /// older ones.
     fn add(&mut self, sought: &Terms, terms: TermMask, limit: usize) -> Result<Vec<Posting>> {
-        let postings = self.index.holding(sought, &self.eligible.scope, limit)?;
-        for &Posting { key, tier } in &postings {
-            if self.eligible.admits(key) {
-                self.holders.push(Holder { key, tier, terms });
+        let mut scope = self.eligible.scope.clone();
+        let enough = self.holders.len() + limit / 2;
+        let mut newest = None;
+        loop {
+            let postings = self.index.holding(sought, &scope, limit)?;
+            for &Posting { key, tier } in &postings {
+                if self.eligible.admits(key) {
+                    self.holders.push(Holder { key, tier, terms });
+                }
+            }
+            let oldest = postings.get(limit - 1).map(|posting| posting.key);
+            let first_page = newest.unwrap_or(postings);
+            match oldest {
+                Some(oldest) if self.holders.len() < enough => {
+                    scope.keys = *scope.keys.start()..=oldest.0 - 1;
+                    newest = Some(first_page);
+                }
+                _ => return Ok(first_page),
             }
         }
-        Ok(postings)
     }
 
     fn spoken(&self) -> Result<Vec<Key>> {

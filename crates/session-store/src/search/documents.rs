@@ -17,7 +17,11 @@ use std::ops::Range;
 const PERSONAL_PARTS: usize = 2;
 
 /// Each with its key as if the session's number were 0.
-pub(super) fn documents_of(entry: &Entry, session: &SessionInfo) -> Vec<(Key, Document)> {
+pub(super) fn documents_of(
+    entry: &Entry,
+    session: &SessionInfo,
+    project_mark: Option<&str>,
+) -> Vec<(Key, Document)> {
     let message = &entry.message;
     if !is_searched(message) || entry.index >= MOST_MESSAGES {
         return Vec::new();
@@ -44,6 +48,7 @@ pub(super) fn documents_of(entry: &Entry, session: &SessionInfo) -> Vec<(Key, Do
             all_terms = personal_marks(message, &bytes, passage, &terms).terms();
         }
         all_terms.extend(speaker.split_whitespace().map(marks::of_speaker));
+        all_terms.extend(project_mark.map(str::to_owned));
         all_terms.push(words::join(&terms));
 
         let document = Document {

@@ -3,7 +3,7 @@
 use super::corpus::Covered;
 use crate::index::{IndexedSession, Key, Scope};
 use session_core::SessionId;
-use std::ops::RangeInclusive;
+use std::{collections::HashSet, ops::RangeInclusive};
 
 /// The passages that may be returned.
 #[derive(Clone)]
@@ -12,6 +12,8 @@ pub(crate) struct Eligible<'a> {
     pub scope: Scope,
     /// Keys within the scope that are left out.
     excluded: Vec<RangeInclusive<i64>>,
+    /// The numbers of the only sessions that count, in order.
+    kept: Option<Vec<i64>>,
 }
 
 impl<'a> Eligible<'a> {
@@ -25,7 +27,7 @@ impl<'a> Eligible<'a> {
     }
 
     pub fn among(covered: &'a Covered, keys: RangeInclusive<i64>) -> Self {
-        Self { covered, scope: Scope { keys, times: None }, excluded: Vec::new() }
+        Self { covered, scope: Scope { keys, times: None }, excluded: Vec::new(), kept: None }
     }
 
     /// Leaves out a session's messages from that index on.
@@ -44,16 +46,9 @@ impl<'a> Eligible<'a> {
 
     /// Leaves out all other sessions.
     pub fn keep_only(&mut self, ids: &[SessionId]) {
-        let kept = ids.iter().filter_map(|id| self.covered.with_id(*id));
-        let mut kept: Vec<_> = kept.map(|session| Key::all_of(session.number)).collect();
-        kept.sort_by_key(|keys| *keys.start());
-
-        let mut next = *Key::ALL.start();
-        for keys in kept {
-            self.excluded.push(next..=keys.start() - 1);
-            next = keys.end() + 1;
-        }
-        self.excluded.push(next..=*Key::ALL.end());
+        let ids: HashSet<_> = ids.iter().collect();
+        let kept = self.covered.all().iter().filter(|session| ids.contains(&session.id));
+        self.kept = Some(kept.map(|session| session.number).collect());
     }
 
     /// Leaves out the other branches of a session: its forks, its original, and their forks.
@@ -66,7 +61,11 @@ impl<'a> Eligible<'a> {
     }
 
     pub fn admits(&self, key: Key) -> bool {
-        self.scope.keys.contains(&key.0) && !self.excluded.iter().any(|keys| keys.contains(&key.0))
+        let is_kept =
+            self.kept.as_ref().is_none_or(|kept| kept.binary_search(&key.session()).is_ok());
+        is_kept
+            && self.scope.keys.contains(&key.0)
+            && !self.excluded.iter().any(|keys| keys.contains(&key.0))
     }
 
     pub fn admits_time(&self, time: i64) -> bool {

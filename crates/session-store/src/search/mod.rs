@@ -19,7 +19,7 @@ mod term_mask;
 
 pub use {catch_up::IndexReport, find::SearchFilter};
 pub(crate) use {
-    catch_up::{catch_up, update_index},
+    catch_up::{catch_up, catch_up_for, update_index},
     corpus::{Corpus, Covered},
     eligible::Eligible,
     find::{check_length, search},

@@ -11,7 +11,7 @@ use crate::{
 use jiff::Timestamp;
 use session_core::{
     SessionId,
-    filing::{FiledList, FiledSession, Filing, tag_named},
+    filing::{FiledList, FiledSession, Filing, SessionFilter},
     wire::{SessionInfo, SessionList},
 };
 use std::{cmp::Reverse, collections::VecDeque, fmt};
@@ -52,10 +52,14 @@ impl Sessions {
     /// Every session, delegated ones too, last used first. The session of memories, which is in no
     /// other listing, comes last.
     pub fn all(&self) -> Result<Vec<SessionInfo>> {
-        let mut all = self.browse(usize::MAX, None, Listing::WithDelegated)?.sessions;
+        Ok(self.all_filed()?.into_iter().map(|session| session.info).collect())
+    }
+
+    pub(super) fn all_filed(&self) -> Result<Vec<FiledSession>> {
+        let mut all = self.filed(&SessionFilter::default())?;
         let memories =
             ListedSession { id: SessionId::MEMORIES, updated_at: Timestamp::now(), version: 0 };
-        all.extend(self.describe(&memories)?.map(|session| session.info));
+        all.extend(self.describe(&memories)?);
         Ok(all)
     }
 
@@ -67,21 +71,20 @@ impl Sessions {
         cursor: Option<&str>,
         listing: Listing,
     ) -> Result<SessionList> {
-        let page = self.browse_filed(limit, cursor, listing, None)?;
+        let page = self.browse_filed(limit, cursor, listing, &SessionFilter::default())?;
         let sessions = page.sessions.into_iter().map(|session| session.info).collect();
         Ok(SessionList { sessions, next_cursor: page.next_cursor })
     }
 
-    /// As [`browse`](Self::browse), with each session's tags and origin. With a tag, it lists only
-    /// the sessions that have it.
+    /// As [`browse`](Self::browse), with each session's tags and origin. It lists only the
+    /// sessions that `filter` admits.
     pub fn browse_filed(
         &self,
         limit: usize,
         cursor: Option<&str>,
         listing: Listing,
-        tag: Option<&str>,
+        filter: &SessionFilter,
     ) -> Result<FiledList> {
-        let tag = tag.map(tag_named);
         // A cursor names the last session of its page, so a page cannot be empty.
         let limit = limit.max(1);
         let mut rest = match cursor {
@@ -95,8 +98,8 @@ impl Sessions {
             let Some(session) = self.describe(&listed)? else {
                 continue;
             };
-            let lacks_tag = tag.as_ref().is_some_and(|tag| !session.filing.tags.contains(tag));
-            if lacks_tag || (listing == Listing::TopLevel && session.info.parent.is_some()) {
+            let is_hidden = listing == Listing::TopLevel && session.info.parent.is_some();
+            if is_hidden || !filter.admits(&session.filing) {
                 continue;
             }
 

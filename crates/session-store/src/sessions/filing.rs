@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use session_core::{
     SessionId,
     arguments::FileSession,
-    filing::{FiledSession, Filing, tag_named},
-    limits::{MESSAGE_BYTES, TITLE_CHARS},
+    filing::{FiledSession, Filing, SessionFilter, tag_named},
+    limits::{MESSAGE_BYTES, PATH_BYTES, TITLE_CHARS},
     text,
 };
 use std::collections::HashSet;
@@ -22,6 +22,36 @@ const FORK_MARK: &str = " (fork";
 const SESSIONS_LOOKED_AT: usize = 500;
 const MESSAGES_LOOKED_AT: u64 = 200;
 
+pub(super) fn apply(change: &FileSession, new: &mut Filing) -> Result<()> {
+    if let Some(name) = &change.untag {
+        new.tags.remove(&tag_named(name));
+    }
+    if let Some(name) = &change.tag {
+        let tag = tag_named(name);
+        let is_usable = (1..=TAG_CHARS).contains(&tag.chars().count());
+        new.tags.insert(tag);
+        if !is_usable || new.tags.len() > MOST_TAGS {
+            return Err(Error::Invalid(format!(
+                "a tag must have 1 to {TAG_CHARS} characters, and a session at most {MOST_TAGS} tags."
+            )));
+        }
+    }
+    if change.forked_from.is_some() {
+        new.forked_from = change.forked_from;
+        new.forked_at = change.forked_at;
+    }
+    for (given, field) in [(&change.source, &mut new.source), (&change.project, &mut new.project)] {
+        let Some(given) = given else { continue };
+        if given.len() > PATH_BYTES {
+            return Err(Error::Invalid(format!(
+                "a source or a project is longer than the limit of {PATH_BYTES} bytes; shorten it."
+            )));
+        }
+        *field = Some(given.replace(char::is_control, " "));
+    }
+    Ok(())
+}
+
 impl Sessions {
     /// Changes a session's tags or origin, and returns them as they then are.
     pub fn file(&self, change: &FileSession) -> Result<Filing> {
@@ -30,37 +60,21 @@ impl Sessions {
 
         let old = self.head(change.session_id)?.filing;
         let mut new = old.clone();
-        if let Some(name) = &change.untag {
-            new.tags.remove(&tag_named(name));
-        }
-        if let Some(name) = &change.tag {
-            let tag = tag_named(name);
-            let is_usable = (1..=TAG_CHARS).contains(&tag.chars().count());
-            new.tags.insert(tag);
-            if !is_usable || new.tags.len() > MOST_TAGS {
-                return Err(Error::Invalid(format!(
-                    "a tag must have 1 to {TAG_CHARS} characters, and a session at most {MOST_TAGS} tags."
-                )));
-            }
-        }
-        if change.forked_from.is_some() {
-            new.forked_from = change.forked_from;
-            new.forked_at = change.forked_at;
-        }
+        apply(change, &mut new)?;
         if new != old {
             self.store().label(&self.user, change.session_id, Label::Filing(new.clone()))?;
         }
         Ok(new)
     }
 
-    /// Every session, or those with a tag, last used first.
-    pub fn filed(&self, tag: Option<&str>) -> Result<Vec<FiledSession>> {
-        Ok(self.browse_filed(usize::MAX, None, Listing::WithDelegated, tag)?.sessions)
+    /// Every session that `filter` admits, last used first.
+    pub fn filed(&self, filter: &SessionFilter) -> Result<Vec<FiledSession>> {
+        Ok(self.browse_filed(usize::MAX, None, Listing::WithDelegated, filter)?.sessions)
     }
 
     /// `phrase` is in lower case.
     pub(super) fn remove_tags_holding(&self, phrase: &str) -> Result<()> {
-        for session in self.filed(None)? {
+        for session in self.filed(&SessionFilter::default())? {
             for tag in session.filing.tags.into_iter().filter(|tag| tag.contains(phrase)) {
                 let mut change = FileSession::new(session.info.session_id);
                 change.untag = Some(tag);
@@ -104,8 +118,9 @@ impl Sessions {
     /// The chat in which the caller's token last wrote.
     pub fn last_own_chat(&self) -> Result<Option<FiledSession>> {
         let mut latest: Option<(Timestamp, FiledSession)> = None;
-        for session in
-            self.browse_filed(SESSIONS_LOOKED_AT, None, Listing::TopLevel, None)?.sessions
+        for session in self
+            .browse_filed(SESSIONS_LOOKED_AT, None, Listing::TopLevel, &SessionFilter::default())?
+            .sessions
         {
             let time_to_beat = latest.as_ref().map_or(Timestamp::MIN, |(time, _)| *time);
             if self.author.is_none() || session.info.updated_at < time_to_beat {

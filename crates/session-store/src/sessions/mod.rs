@@ -9,14 +9,17 @@ mod drafts;
 mod erase;
 mod filing;
 mod handle;
+mod importing;
 mod memories;
 mod read;
 mod search;
+mod tombstones;
 mod write;
 
 pub(crate) use {
     bookmarks::Bookmarks,
     erase::{Change, finish_at_start, unfinished_erasures},
     handle::Shared,
+    tombstones::Tombstones,
 };
 pub use {bookmarks::Listing, handle::Sessions, memories::NewMemory};

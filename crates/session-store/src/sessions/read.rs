@@ -87,7 +87,7 @@ impl Sessions {
     }
 
     /// The keys of all that the messages before the index `end` take back.
-    pub(super) fn retracted(&self, id: SessionId, end: u64) -> Result<HashSet<String>> {
+    pub fn retracted(&self, id: SessionId, end: u64) -> Result<HashSet<String>> {
         let mut span = Span { max_bytes: WALK_BYTES, ..Span::of_kind(Kind::Retraction, end) };
         let mut keys = HashSet::new();
         loop {

@@ -34,6 +34,12 @@ impl Sessions {
         search::update_index(&self.corpus(), report)
     }
 
+    /// As [`update_index`](Self::update_index), but it stops after about that long. Returns how many
+    /// sessions are left.
+    pub fn index_for(&self, duration: Duration) -> Result<u64> {
+        search::catch_up_for(&self.corpus(), duration)
+    }
+
     /// Embeds all that is new, if the store searches by meaning.
     pub fn embed(&self, report: &dyn Fn(Progress)) -> Result<()> {
         let mut total = None;

@@ -88,6 +88,11 @@ impl Sessions {
                 "one call adds at most {BATCH_MESSAGES} messages; send several. None was added."
             )));
         }
+        self.sign_and_check(&mut messages)?;
+        self.store_messages(id, &messages, at)
+    }
+
+    pub(super) fn sign_and_check(&self, messages: &mut [Message]) -> Result<()> {
         for (place, message) in messages.iter_mut().enumerate() {
             if self.author.is_some() {
                 message.author.clone_from(&self.author);
@@ -96,11 +101,18 @@ impl Sessions {
                 return Err(Error::Invalid(format!("message {place}: {cause}. None was added.")));
             }
         }
-
-        self.store_messages(id, &messages, at)
+        Ok(())
     }
 
-    /// Every message reaches the store through here, so the quota sees all.
+    /// Without a quota of bytes, they are not counted.
+    pub(super) fn bytes_to_charge(&self, messages: &[Message]) -> u64 {
+        if !self.shared.accounts.limits_bytes() {
+            return 0;
+        }
+        messages.iter().map(|message| message.to_json().len() as u64).sum()
+    }
+
+    /// Every append reaches the store through here, so the quota sees all.
     pub(crate) fn store_messages(
         &self,
         id: SessionId,
@@ -108,8 +120,7 @@ impl Sessions {
         at: Timestamp,
     ) -> Result<AppendReceipt> {
         if self.shared.accounts.limits_bytes() {
-            let bytes = messages.iter().map(|message| message.to_json().len() as u64).sum();
-            self.charge(Amount { bytes, sessions: 0 })?;
+            self.charge(Amount { bytes: self.bytes_to_charge(messages), sessions: 0 })?;
         }
         // A draft's last use tells whether it was cut off.
         let at = if id.is_draft() { Timestamp::now() } else { at };

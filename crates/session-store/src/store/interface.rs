@@ -1,7 +1,7 @@
 //! What every store does.
 
 use super::{
-    records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray},
+    records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray, WholeSession},
     span::Span,
     stored_message::StoredMessage,
 };
@@ -28,6 +28,10 @@ pub(crate) trait Store: Send + Sync {
     /// Turns a draft into `session` in one step, unless one with that id is there. Says whether it
     /// did.
     fn publish(&self, user: &UserId, draft: SessionId, session: &NewSession) -> Result<bool>;
+
+    /// Makes each session whole, unless one with its id is there, and says for each whether it did.
+    /// They share their syncs.
+    fn create_all(&self, user: &UserId, sessions: &[WholeSession]) -> Result<Vec<bool>>;
 
     /// All of a user's sessions but the drafts, in any order, without reading any transcript.
     fn list(&self, user: &UserId) -> Result<Vec<ListedSession>>;

@@ -14,7 +14,7 @@ pub(crate) use {
     interface::{EMBEDDINGS, SETTINGS, Store},
     json::{JsonStore, cache_folder as json_cache_folder},
     postgres::Postgres,
-    records::{Book, Head, Label, ListedSession, Stray},
+    records::{Book, Head, Label, ListedSession, Stray, WholeSession},
     span::{Kind, Span},
     sql::SqlStore,
     sqlite::Sqlite,

@@ -1,7 +1,7 @@
 //! What a store is told, and what it tells, about a session apart from its messages.
 
 use jiff::Timestamp;
-use session_core::{SessionId, filing::Filing, wire::SessionInfo};
+use session_core::{Message, SessionId, UserId, filing::Filing, wire::SessionInfo};
 use std::path::PathBuf;
 
 /// A session that is yet to be made. Start from [`new`](Self::new), and set the fields that you
@@ -38,12 +38,22 @@ impl NewSession {
             updated_at: None,
         }
     }
+
+    pub(crate) fn last_use(&self) -> Timestamp {
+        self.updated_at.or(self.created_at).unwrap_or_else(Timestamp::now)
+    }
 }
 
 impl Default for NewSession {
     fn default() -> Self {
         Self::new()
     }
+}
+
+/// A new session with all of its messages, no two of which have the same id.
+pub(crate) struct WholeSession {
+    pub session: NewSession,
+    pub messages: Vec<Message>,
 }
 
 /// What can be known of a session without reading it.
@@ -84,13 +94,20 @@ pub(crate) enum Book {
     /// Those that were begun and are not finished.
     Erasures,
     Audit,
+    /// What one user has erased of agents' logs. The id is a hash of their name.
+    Tombstones(SessionId),
 }
 
 impl Book {
-    pub fn name(self) -> &'static str {
+    pub fn tombstones_of(user: &UserId) -> Self {
+        Self::Tombstones(SessionId::derived_from(user.as_str()))
+    }
+
+    pub fn name(self) -> String {
         match self {
-            Self::Erasures => "erasures",
-            Self::Audit => "audit",
+            Self::Erasures => "erasures".to_owned(),
+            Self::Audit => "audit".to_owned(),
+            Self::Tombstones(user) => format!("tombstones-{user}"),
         }
     }
 }

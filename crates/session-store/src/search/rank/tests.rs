@@ -62,7 +62,7 @@ impl IndexFixture {
             documents,
             retracted: Vec::new(),
         };
-        self.index.extend(&batch).unwrap();
+        self.index.extend(std::slice::from_ref(&batch)).unwrap();
 
         self.sessions += 1;
         batch.documents_in(self.sessions).map(|(key, _)| key).collect()

@@ -232,6 +232,8 @@ impl Sessions {
         let is_whole_user = survey.plan.is_whole_user;
         erasure.out_of_reach.extend(self.handle_strays(&survey, &typed)?);
         erasure.out_of_reach.extend(self.store().out_of_reach().map(str::to_owned));
+        erasure.out_of_reach.extend(survey.logs_out_of_reach());
+        survey.leave_tombstones()?;
         let erase_files = || match self.files() {
             Some(files) if is_whole_user => files.erase_all(&typed.sessions),
             Some(files) => files.erase(&typed),

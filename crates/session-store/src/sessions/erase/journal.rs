@@ -5,7 +5,10 @@ use super::plan::{Change, Deletion, Plan};
 use crate::{
     audit::{self, AuditRecord},
     error::{Error, Result, unless_gone},
-    sessions::handle::{Sessions, Shared},
+    sessions::{
+        handle::{Sessions, Shared},
+        tombstones::Tombstones,
+    },
     store::{Book, Label, Store},
 };
 use serde::{Deserialize, Serialize};
@@ -122,6 +125,7 @@ impl Sessions {
         for draft in self.store().drafts(&self.user)? {
             self.remove_whole(draft.id)?;
         }
+        Tombstones::remove_all(self.store(), &self.user)?;
         self.index().clear()
     }
 

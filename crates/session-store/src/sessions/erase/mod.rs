@@ -11,6 +11,7 @@ mod journal;
 mod needles;
 mod plan;
 mod survey;
+mod synced;
 mod turns;
 
 pub(crate) use {

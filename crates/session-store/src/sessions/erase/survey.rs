@@ -12,7 +12,9 @@ use crate::{
 use jiff::{SignedDuration, Timestamp};
 use session_core::{
     Entry, Message, Role, SessionId, Source,
+    agents::Program,
     erasure::{Erasure, Found, Typed},
+    filing::FiledSession,
     limits::MIB,
     text, view,
     wire::SessionInfo,
@@ -31,6 +33,8 @@ const DRAFT_PAUSE: SignedDuration = SignedDuration::from_mins(1);
 pub(super) struct Survey<'a> {
     pub sessions: &'a Sessions,
     pub infos: BTreeMap<SessionId, SessionInfo>,
+    /// The sessions that came from an agent's log.
+    pub programs: HashMap<SessionId, Program>,
     pub plan: Plan,
     /// Old chats go for their age, and not for a secret. So memories stay, and so does all that only
     /// repeats their words.
@@ -61,7 +65,11 @@ impl<'a> Survey<'a> {
     pub fn new(sessions: &'a Sessions) -> Result<Self> {
         let mut infos = BTreeMap::new();
         let mut children: HashMap<_, Vec<_>> = HashMap::new();
-        for info in sessions.all()? {
+        let mut programs = HashMap::new();
+        for FiledSession { info, filing, .. } in sessions.all_filed()? {
+            if let Some(program) = filing.source.as_deref().and_then(Program::with_source) {
+                programs.insert(info.session_id, program);
+            }
             if let Some(parent) = info.parent {
                 children.entry(parent).or_default().push(info.session_id);
             }
@@ -70,6 +78,7 @@ impl<'a> Survey<'a> {
         Ok(Self {
             sessions,
             infos,
+            programs,
             plan: Plan::default(),
             is_pruning: false,
             names_replies: false,

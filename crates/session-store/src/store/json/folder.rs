@@ -58,6 +58,10 @@ impl Folder {
         self.path.join(HIDDEN).join("drafts")
     }
 
+    pub fn staging(&self) -> PathBuf {
+        self.path.join(HIDDEN).join("staging")
+    }
+
     pub fn all_labels(&self) -> PathBuf {
         self.path.join(HIDDEN).join("labels")
     }

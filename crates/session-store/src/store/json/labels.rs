@@ -1,6 +1,9 @@
 //! What cannot be rebuilt from a transcript: one small file for each session that has any of it.
 
-use crate::error::{At, Error, Result};
+use crate::{
+    error::{At, Error, Result},
+    store::records::NewSession,
+};
 use chatbot_env::files;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -27,6 +30,11 @@ pub(super) struct Labels {
 }
 
 impl Labels {
+    pub fn of(session: &NewSession) -> Self {
+        let NewSession { title, agent, parent, filing, created_at, .. } = session.clone();
+        Self { title, agent, parent, created_at, children: Vec::new(), filing }
+    }
+
     pub fn load(path: &Path) -> Result<Self> {
         let Some(text) = files::read_text(path, LABELS_BYTES).at(path)? else {
             return Ok(Self::default());

@@ -1,7 +1,7 @@
 //! What in a user's folder may hold a message's text, beside the transcripts.
 
 use super::{
-    catalog,
+    bulk, catalog,
     folder::{Folder, entries, session_in},
 };
 use crate::{
@@ -18,6 +18,7 @@ pub(super) fn scrub(folder: &Folder) -> Result<Option<String>> {
     for path in [&folder.path, &folder.all_labels()] {
         files::remove_abandoned(path).at(path)?;
     }
+    bulk::remove_abandoned(folder)?;
     if folder.catalog.exists() {
         let versions = versions_in(folder)?;
         let is_stale = |id, version| versions.get(&id) != Some(&version);

@@ -1,5 +1,6 @@
 //! A folder of `<id>.json` files, each one JSON array. `docs/formats.md` describes the layout.
 
+mod bulk;
 mod catalog;
 mod check;
 mod file;

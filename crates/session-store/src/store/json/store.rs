@@ -1,6 +1,7 @@
 //! Each call on a store, as work on files.
 
 use super::{
+    bulk,
     catalog::FileRecord,
     check::check,
     file,
@@ -14,7 +15,7 @@ use crate::{
     error::{At, Error, Result, unless_gone},
     store::{
         interface::Store,
-        records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray},
+        records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray, WholeSession},
         span::Span,
         stored_message::StoredMessage,
     },
@@ -92,14 +93,17 @@ impl Store for JsonStore {
         if !prepare_for(&folder, session)? {
             return Ok(false);
         }
-        file::create_empty(&folder.transcript_path(session.id), last_use_of(session))
+        file::create_empty(&folder.transcript_path(session.id), session.last_use())
     }
 
     fn publish(&self, user: &UserId, draft: SessionId, session: &NewSession) -> Result<bool> {
         let folder = self.folder(user);
         let transcript = Transcript::open(&folder, draft)?;
-        Ok(prepare_for(&folder, session)?
-            && transcript.publish(session.id, last_use_of(session))?)
+        Ok(prepare_for(&folder, session)? && transcript.publish(session.id, session.last_use())?)
+    }
+
+    fn create_all(&self, user: &UserId, sessions: &[WholeSession]) -> Result<Vec<bool>> {
+        bulk::create_all(&self.folder(user), sessions)
     }
 
     fn list(&self, user: &UserId) -> Result<Vec<ListedSession>> {
@@ -265,7 +269,7 @@ impl Store for JsonStore {
 
     fn records(&self, book: Book) -> Result<Vec<(String, String)>> {
         let mut records = Vec::new();
-        for entry in entries(&self.hidden(book.name()))? {
+        for entry in entries(&self.hidden(&book.name()))? {
             let path = entry.path();
             let name = entry.file_name().to_string_lossy().into_owned();
             if !name.starts_with('.')
@@ -278,12 +282,12 @@ impl Store for JsonStore {
     }
 
     fn put_record(&self, book: Book, name: &str, value: &str) -> Result<()> {
-        let path = self.hidden(book.name()).join(name);
+        let path = self.hidden(&book.name()).join(name);
         files::replace(&path, value.as_bytes()).at(&path)
     }
 
     fn remove_record(&self, book: Book, name: &str) -> Result<()> {
-        let path = self.hidden(book.name()).join(name);
+        let path = self.hidden(&book.name()).join(name);
         if files::if_found(std::fs::remove_file(&path)).at(&path)?.is_some() {
             files::sync_parent(&path).at(&path)?;
         }
@@ -294,7 +298,7 @@ impl Store for JsonStore {
 /// Writes the labels of a session that is about to be made, unless it is there. Says whether it did.
 /// They come first because, without its transcript, a label file is never looked at.
 fn prepare_for(folder: &Folder, session: &NewSession) -> Result<bool> {
-    let NewSession { id, title, agent, parent, filing, created_at, .. } = session.clone();
+    let NewSession { id, parent, .. } = *session;
     if unless_gone(folder.lock(id))?.is_some() {
         return Ok(false);
     }
@@ -303,15 +307,11 @@ fn prepare_for(folder: &Folder, session: &NewSession) -> Result<bool> {
     if let Some(parent) = parent {
         unless_gone(folder.change_labels(parent, |labels| labels.children.push(id)))?;
     }
-    let labels = Labels { title, agent, parent, created_at, children: Vec::new(), filing };
+    let labels = Labels::of(session);
     if labels != Labels::default() {
         labels.save(&folder.labels_path(id))?;
     }
     Ok(true)
-}
-
-fn last_use_of(session: &NewSession) -> Timestamp {
-    session.updated_at.or(session.created_at).unwrap_or_else(Timestamp::now)
 }
 
 /// The best guess at when a session began, where its labels do not say.

@@ -5,6 +5,7 @@ mod database;
 mod messages;
 mod row;
 mod store;
+mod whole;
 
 pub(crate) use store::SqlStore;
 pub(super) use {

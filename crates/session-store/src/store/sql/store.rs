@@ -5,12 +5,13 @@ use super::{
     database::Database,
     messages::{MessageRows, delete_some},
     row::{Cell, Row, nanoseconds},
+    whole,
 };
 use crate::{
     error::{Error, Result, unless_gone},
     store::{
         interface::Store,
-        records::{Book, Finding, Head, Label, ListedSession, NewSession},
+        records::{Book, Finding, Head, Label, ListedSession, NewSession, WholeSession},
         span::Span,
         stored_message::StoredMessage,
     },
@@ -27,6 +28,7 @@ use session_core::{
 const CHECKED_PAGE_BYTES: usize = 4 * MIB;
 /// SQLite has one writer, so no transaction may be long.
 const OVERWRITTEN_AT_ONCE: usize = 32;
+const CREATED_AT_ONCE_BYTES: usize = 128 * 1024;
 
 const CREATE: &str = "
     INSERT INTO chatbot_sessions
@@ -161,6 +163,26 @@ impl<D: Database> Store for SqlStore<D> {
             return Ok(false);
         }
         published.and(Err(Error::missing(draft)))
+    }
+
+    fn create_all(&self, user: &UserId, sessions: &[WholeSession]) -> Result<Vec<bool>> {
+        let mut created = Vec::new();
+        while created.len() < sessions.len() {
+            self.database.transaction(|run| {
+                let mut bytes = 0;
+                while bytes < CREATED_AT_ONCE_BYTES
+                    && let Some(WholeSession { session, messages }) = sessions.get(created.len())
+                {
+                    let made = run(CREATE, &values_of(user, session))?.pop();
+                    if let Some(row) = &made {
+                        bytes += whole::fill(run, row.number(0), messages)?;
+                    }
+                    created.push(made.is_some());
+                }
+                Ok(())
+            })?;
+        }
+        Ok(created)
     }
 
     fn list(&self, user: &UserId) -> Result<Vec<ListedSession>> {
@@ -370,17 +392,17 @@ impl<D: Database> Store for SqlStore<D> {
     }
 
     fn records(&self, book: Book) -> Result<Vec<(String, String)>> {
-        let rows = self.database.query(RECORDS, &[book.name().into()])?;
+        let rows = self.database.query(RECORDS, &[book.name().as_str().into()])?;
         Ok(rows.iter().filter_map(|row| row.parsed(0).zip(row.parsed(1))).collect())
     }
 
     fn put_record(&self, book: Book, name: &str, value: &str) -> Result<()> {
-        self.change(PUT_RECORD, &[book.name().into(), name.into(), value.into()])?;
+        self.change(PUT_RECORD, &[book.name().as_str().into(), name.into(), value.into()])?;
         Ok(())
     }
 
     fn remove_record(&self, book: Book, name: &str) -> Result<()> {
-        self.change(REMOVE_RECORD, &[book.name().into(), name.into()])?;
+        self.change(REMOVE_RECORD, &[book.name().as_str().into(), name.into()])?;
         Ok(())
     }
 

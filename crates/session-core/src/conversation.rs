@@ -1,0 +1,73 @@
+//! Conversations that were held elsewhere, as `import_sessions` takes them.
+
+use crate::{filing::Filing, id::SessionId, message::Message};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// A session with its messages, or with those that it has gained.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Conversation {
+    /// The same whenever the same conversation is imported.
+    pub id: SessionId,
+    /// Without one, the title follows the first user message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The agent that it was held with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// The session that delegated it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<SessionId>,
+    /// When it began.
+    pub created_at: Timestamp,
+    /// When it last changed.
+    pub updated_at: Timestamp,
+    /// Its tags and origin.
+    #[serde(flatten)]
+    pub filing: Filing,
+    /// Oldest first.
+    pub messages: Vec<Message>,
+}
+
+impl Conversation {
+    /// One with no labels and no messages yet.
+    pub fn new(id: SessionId, created_at: Timestamp) -> Self {
+        Self {
+            id,
+            title: None,
+            agent: None,
+            parent: None,
+            created_at,
+            updated_at: created_at,
+            filing: Filing::default(),
+            messages: Vec::new(),
+        }
+    }
+}
+
+/// What an import does with messages of agents' logs that the user has erased here.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Erased {
+    /// A deleted session comes back, as befits an import that the user asks for by name.
+    #[default]
+    Restore,
+    /// They stay out, as a sync needs.
+    Skip,
+}
+
+/// What came of one [`Conversation`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Imported {
+    /// How many messages were new. `None` if it was left alone, because the session is there and
+    /// a message has no id by which to tell whether it is new.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub added: Option<u64>,
+    /// How many stayed out because the user had erased them.
+    pub erased: u64,
+}
