@@ -1,11 +1,13 @@
 //! What import and export need of a place that keeps sessions.
 
+use crate::error::{ArchiveError, Error};
 use jiff::Timestamp;
-use session_core::{Message, SessionId, filing::Filing, wire::Page};
-use std::collections::HashMap;
-
-/// Whatever went wrong in an [`Archive`].
-pub type ArchiveError = Box<dyn std::error::Error + Send + Sync>;
+use session_core::{
+    Message, SessionId,
+    conversation::{Conversation, Erased, Imported},
+    filing::{FiledSession, Filing},
+    wire::Page,
+};
 
 /// Where sessions are imported to and exported from.
 pub trait Archive {
@@ -14,6 +16,16 @@ pub trait Archive {
 
     /// Adds messages exactly as given, skipping known ids, and returns the session's length.
     fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError>;
+
+    /// Does for many conversations at once what the other calls do for one, and says what came of
+    /// each. `None` if the archive cannot.
+    fn add_all(
+        &self,
+        _conversations: &[Conversation],
+        _erased: Erased,
+    ) -> Result<Option<Vec<Imported>>, ArchiveError> {
+        Ok(None)
+    }
 
     /// Starts a draft for a session that is not there yet, and returns the id under which
     /// [`add`](Self::add) reaches it. `None` if the session is there, or the archive has no drafts.
@@ -42,9 +54,10 @@ pub trait Archive {
         Ok(())
     }
 
-    /// The tags and origins of the sessions.
-    fn filings(&self) -> Result<HashMap<SessionId, Filing>, ArchiveError> {
-        Ok(HashMap::new())
+    /// Every session, with its tags and origin. An archive that lists none is never read by an
+    /// import of logs, which then cannot tell a fork's copies.
+    fn sessions(&self) -> Result<Vec<FiledSession>, ArchiveError> {
+        Ok(Vec::new())
     }
 
     /// Some of the session's messages, in order, starting at index `from`.
@@ -66,4 +79,32 @@ pub struct Header {
     pub created_at: Timestamp,
     /// When it last changed.
     pub updated_at: Timestamp,
+}
+
+impl Header {
+    pub(crate) fn of(conversation: &Conversation) -> Self {
+        let Conversation { id, parent, created_at, updated_at, .. } = *conversation;
+        let title = conversation.title.clone();
+        Self { id, title, agent: conversation.agent.clone(), parent, created_at, updated_at }
+    }
+}
+
+/// Hands `visit` each message of a session that is there.
+pub(crate) fn walk(
+    archive: &dyn Archive,
+    id: SessionId,
+    mut visit: impl FnMut(Message),
+) -> Result<(), Error> {
+    let mut from = 0;
+    loop {
+        let page = archive.page(id, from).map_err(Error::Archive)?;
+        let Some(last) = page.messages.last() else { return Ok(()) };
+        from = last.index + 1;
+        for entry in page.messages {
+            visit(entry.message);
+        }
+        if from >= page.count {
+            return Ok(());
+        }
+    }
 }

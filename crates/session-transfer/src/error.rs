@@ -1,10 +1,12 @@
 //! Why an import or an export failed.
 
-use crate::archive::ArchiveError;
 use std::{
     io,
     path::{Path, PathBuf},
 };
+
+/// Whatever went wrong in an [`Archive`](crate::Archive).
+pub type ArchiveError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why an import or an export failed. What was imported or written until then stays.
 #[derive(Debug, thiserror::Error)]

@@ -9,6 +9,7 @@ use session_core::{
     view,
     wire::SessionInfo,
 };
+use std::collections::HashMap;
 use std::{
     io::{BufWriter, Write},
     str::FromStr,
@@ -97,7 +98,9 @@ fn write_json(
     sessions: &[SessionInfo],
     out: &mut impl Write,
 ) -> Result<(), Error> {
-    let mut filings = archive.filings().map_err(Error::Archive)?;
+    let all = archive.sessions().map_err(Error::Archive)?;
+    let mut filings: HashMap<_, _> =
+        all.into_iter().map(|session| (session.info.session_id, session.filing)).collect();
     write!(out, "[")?;
     for (index, session) in sessions.iter().enumerate() {
         let separator = if index > 0 { "," } else { "" };

@@ -1,12 +1,14 @@
 //! Finds the files under a path that may hold chats.
 
+use crate::order;
 use std::{
     fs, io,
     path::{Path, PathBuf},
 };
 
-const MAX_FOLDER_DEPTH: usize = 4;
-const ENDINGS: [&str; 5] = [".json", ".jsonl", ".ndjson", ".zip", ".db"];
+const MAX_FOLDER_DEPTH: usize = 6;
+const ENDINGS: [&str; 8] =
+    [".json", ".jsonl", ".ndjson", ".zip", ".db", ".jsonl.zst", ".yaml", ".yml"];
 
 pub(crate) struct FoundFile {
     pub path: PathBuf,
@@ -39,6 +41,7 @@ fn search_folder(folder: &Path, depth_left: usize, files: &mut Vec<FoundFile>) -
         paths.push(entry?.path());
     }
     paths.sort();
+    paths.sort_by_cached_key(|path| order::place_of(path));
 
     for path in paths {
         if path.is_dir() {

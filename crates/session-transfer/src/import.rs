@@ -6,9 +6,11 @@ use crate::{
     files,
     formats::json::UNKNOWN_FORMAT,
     loader::Loader,
+    logs::Known,
     report::{EMPTY_CONVERSATIONS, Report},
-    unpack,
+    unpack::Unpacker,
 };
+use session_core::conversation::Erased;
 use std::path::Path;
 
 /// Imports everything that `path` holds, telling `progress` how many bytes of how many are done.
@@ -21,15 +23,18 @@ pub fn import(
     let files = files::find(path).map_err(unreadable(path))?;
     let total_bytes = files.iter().map(|file| file.size).sum();
 
-    let mut loader = Loader::new(archive);
+    let mut loader = Loader::new(archive, Erased::Restore);
+    let mut known = Known::default();
     let mut done_bytes = 0;
     for file in &files {
         // Parts of a zip are read twice.
         let on_read = |read: u64| progress(done_bytes + read.min(file.size), total_bytes);
-        let outcome = unpack::read_file(&file.path, &mut loader, &on_read);
+        let outcome =
+            Unpacker { loader: &mut loader, known: &mut known }.read_file(&file.path, &on_read);
         loader.finish_file(outcome)?;
         done_bytes += file.size;
     }
+    loader.flush()?;
 
     if !is_success(&loader.report, files.len()) {
         return Err(Error::input(path, explain_failure(&loader.report, path)));
@@ -45,7 +50,8 @@ fn is_success(report: &Report, file_count: usize) -> bool {
     }
 
     // An export with nothing in it is no error.
-    let is_all_known = report.skipped.keys().all(|reason| *reason == EMPTY_CONVERSATIONS);
+    let is_all_known =
+        report.skipped.contains_key(EMPTY_CONVERSATIONS) || report.skipped.is_empty();
     file_count > 0 && !has_problems && is_all_known
 }
 

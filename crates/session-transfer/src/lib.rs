@@ -1,10 +1,11 @@
 //! Imports chats from other products, and exports ours. The server runs this on its store, and the
 //! client over MCP.
 //!
-//! [`import()`] reads the exports of ChatGPT and Claude, the `logs.db` of `llm`, plain lists of
-//! `{role, content}`, and our own exports: as a file, a zip or a folder. It tells them apart by
-//! their shape, holds one conversation at a time, and adds only what is new. [`export()`] writes
-//! JSON that imports back equal, or Markdown. Both work on any [`Archive`].
+//! [`import()`] reads the exports of ChatGPT, Claude and Open WebUI, the files of `llm` and aichat,
+//! coding agents' logs, plain lists of `{role, content}`, and our own exports: as a file, a zip or a
+//! folder. It tells them apart by their shape, holds a few megabytes at a time, and adds only what
+//! is new. A [`Syncer`] finds the agents' logs by itself, and reads only what they have gained.
+//! [`export()`] writes JSON that imports back equal, or Markdown. All work on any [`Archive`].
 //!
 //! ```
 //! use session_core::{Message, SessionId, wire::Page};
@@ -54,12 +55,20 @@ mod files;
 mod formats;
 mod import;
 mod loader;
+mod logs;
+mod order;
 mod page;
 mod report;
+mod secrets;
+mod single;
+#[cfg(test)]
+mod strict_archive;
+mod sync;
 mod unpack;
 
-pub use archive::{Archive, ArchiveError, Header};
-pub use error::Error;
+pub use archive::{Archive, Header};
+pub use error::{ArchiveError, Error};
 pub use export::{Format, export};
 pub use import::import;
 pub use report::Report;
+pub use sync::{AgentFolders, FoundLogs, Syncer};

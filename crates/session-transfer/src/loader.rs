@@ -1,28 +1,57 @@
-//! Feeds one conversation after another to an archive, in batches, adding only what is new.
+//! Feeds conversations to an archive: small ones many at a time, and a large one by itself.
 
 use crate::{
     archive::{Archive, Header},
     error::Error,
-    report::{EMPTY_CONVERSATIONS, Report, UNSTORABLE},
+    report::{EMPTY_CONVERSATIONS, ERASED_HERE, Report, UNSTORABLE},
+    single::SingleSession,
 };
 use session_core::{
     Message, SessionId,
+    conversation::{Conversation, Erased, Imported},
     filing::Filing,
     limits::{BATCH_MESSAGES, MIB, TITLE_CHARS},
     text,
 };
+use std::{collections::HashMap, mem};
 
-const BATCH_BYTES: usize = 4 * MIB;
+/// Each is held several times over on its way to the store.
+const BATCH_BYTES: usize = 2 * MIB;
+const CANNOT_SYNC: &str = "the transcript server cannot take a sync. Either our token's role does \
+    not allow it, or --server needs a chatbot-server of this release or later";
 
 pub(crate) struct Loader<'a> {
-    archive: &'a dyn Archive,
+    pub archive: &'a dyn Archive,
     pub report: Report,
-    open: Option<OpenSession>,
+    erased: Erased,
+    open: Option<OpenConversation>,
+    queue: Vec<Conversation>,
+    queue_bytes: usize,
+    /// The conversations that were met, and whether each gained a message.
+    met: HashMap<SessionId, bool>,
+}
+
+struct OpenConversation {
+    /// With the messages that are not sent yet.
+    conversation: Conversation,
+    bytes: usize,
+    /// How many storable messages the input has had, new or not.
+    offered: u64,
+    /// Set once it has outgrown one batch.
+    single: Option<SingleSession>,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(archive: &'a dyn Archive) -> Self {
-        Self { archive, report: Report::default(), open: None }
+    pub fn new(archive: &'a dyn Archive, erased: Erased) -> Self {
+        Self {
+            archive,
+            report: Report::default(),
+            erased,
+            open: None,
+            queue: Vec::new(),
+            queue_bytes: 0,
+            met: HashMap::new(),
+        }
     }
 
     /// Whether a conversation was begun and is not finished.
@@ -31,16 +60,23 @@ impl<'a> Loader<'a> {
     }
 
     /// Loads a conversation that was read whole, even one with no messages.
-    pub fn load(&mut self, header: Header, messages: Vec<Message>) -> Result<(), Error> {
-        self.begin(header)?;
+    pub fn load(
+        &mut self,
+        header: Header,
+        filing: Filing,
+        messages: Vec<Message>,
+    ) -> Result<(), Error> {
+        self.begin(header, filing)?;
         for message in messages {
             self.push(message)?;
         }
         self.finish()
     }
 
-    pub fn load_unless_empty(
+    /// Loads a conversation of the program `source`, unless it is empty.
+    pub fn load_from(
         &mut self,
+        source: &str,
         header: Header,
         messages: Vec<Message>,
     ) -> Result<(), Error> {
@@ -48,33 +84,22 @@ impl<'a> Loader<'a> {
             self.report.skip(EMPTY_CONVERSATIONS, 1);
             return Ok(());
         }
-        self.load(header, messages)
+        let mut filing = Filing::default();
+        filing.source = Some(source.to_owned());
+        self.load(header, filing, messages)
     }
 
     /// Finishes the open conversation, and opens another.
-    pub fn begin(&mut self, mut header: Header) -> Result<(), Error> {
+    pub fn begin(&mut self, header: Header, filing: Filing) -> Result<(), Error> {
         self.finish()?;
 
-        header.title = header.title.map(|title| text::one_line(&title, TITLE_CHARS));
-        let draft = self.archive.start_draft(&header).map_err(Error::Archive)?;
-        let mut length = 0;
-        if draft.is_none() {
-            length = self.archive.begin(&header).map_err(Error::Archive)?;
-            // It may have been carried on here, and must not then look old enough to prune.
-            if let Some(last_used) = self.archive.last_used(header.id).map_err(Error::Archive)? {
-                header.updated_at = header.updated_at.max(last_used);
-            }
-        }
-        self.open = Some(OpenSession {
-            header,
-            draft,
-            length_before: length,
-            length,
-            offered: 0,
-            unnamed_left: None,
-            batch: Vec::new(),
-            batch_bytes: 0,
-        });
+        let mut conversation = Conversation::new(header.id, header.created_at);
+        conversation.title = header.title.map(|title| text::one_line(&title, TITLE_CHARS));
+        conversation.agent = header.agent;
+        conversation.parent = header.parent;
+        conversation.updated_at = header.updated_at;
+        conversation.filing = filing;
+        self.open = Some(OpenConversation { conversation, bytes: 0, offered: 0, single: None });
         Ok(())
     }
 
@@ -86,41 +111,81 @@ impl<'a> Loader<'a> {
         let Some(open) = &mut self.open else { return Ok(()) };
 
         let bytes = message.to_json().len();
-        if open.batch.len() == BATCH_MESSAGES || open.batch_bytes + bytes > BATCH_BYTES {
-            open.flush(self.archive)?;
+        let waiting = open.conversation.messages.len();
+        if waiting == BATCH_MESSAGES || (waiting > 0 && open.bytes + bytes > BATCH_BYTES) {
+            let single = match &mut open.single {
+                Some(single) => single,
+                None => open.single.insert(SingleSession::begin(self.archive, &open.conversation)?),
+            };
+            single.add(self.archive, mem::take(&mut open.conversation.messages))?;
+            open.bytes = 0;
         }
 
         open.offered += 1;
-        if message.id.is_some() || !open.has_next_unnamed(self.archive)? {
-            open.batch_bytes += bytes;
-            open.batch.push(message);
-        }
+        open.bytes += bytes;
+        open.conversation.messages.push(message);
         Ok(())
     }
 
-    /// For a session that is stored by now.
-    pub fn file(&self, id: SessionId, filing: &Filing) -> Result<(), Error> {
-        if *filing == Filing::default() {
+    /// Ends the open conversation, if there is one.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        let Some(OpenConversation { conversation, bytes, offered, single }) = self.open.take()
+        else {
             return Ok(());
-        }
-        self.archive.file(id, filing).map_err(Error::Archive)
+        };
+        let Some(mut single) = single else {
+            return self.enqueue(conversation, bytes);
+        };
+        // Its parent, or an earlier part of it, may be waiting.
+        self.flush()?;
+        single.add(self.archive, conversation.messages)?;
+        let added = single.finish(self.archive)?;
+        self.meet(conversation.id);
+        self.count(conversation.id, offered, added);
+        Ok(())
     }
 
-    /// Stores and counts the open conversation, if there is one.
-    pub fn finish(&mut self) -> Result<(), Error> {
-        let Some(mut open) = self.open.take() else { return Ok(()) };
-        open.flush(self.archive)?;
-        if let Some(draft) = open.draft {
-            open.length = self.archive.publish(&open.header, draft).map_err(Error::Archive)?;
+    /// Takes a conversation, or a further part of one, whose messages are valid and take `bytes`.
+    pub fn enqueue(&mut self, conversation: Conversation, bytes: usize) -> Result<(), Error> {
+        if self.queue.len() == BATCH_MESSAGES || self.queue_bytes + bytes > BATCH_BYTES {
+            self.flush()?;
+        }
+        self.meet(conversation.id);
+        self.queue_bytes += bytes;
+        self.queue.push(conversation);
+        Ok(())
+    }
+
+    /// Counts a conversation, once however many parts it comes in.
+    pub fn meet(&mut self, id: SessionId) {
+        self.met.entry(id).or_default();
+        self.report.conversations = self.met.len() as u64;
+    }
+
+    /// Stores all that is waiting.
+    pub fn flush(&mut self) -> Result<(), Error> {
+        let queue = mem::take(&mut self.queue);
+        self.queue_bytes = 0;
+        if queue.is_empty() {
+            return Ok(());
+        }
+        let outcomes = self.archive.add_all(&queue, self.erased).map_err(Error::Archive)?;
+        if outcomes.is_none() && self.erased == Erased::Skip {
+            return Err(Error::Archive(CANNOT_SYNC.into()));
         }
 
-        let added = open.length.saturating_sub(open.length_before);
-        self.report.conversations += 1;
-        if added > 0 {
-            self.report.changed += 1;
+        let mut outcomes = outcomes.unwrap_or_default().into_iter();
+        for conversation in queue {
+            let Imported { added, erased, .. } = outcomes.next().unwrap_or_default();
+            let id = conversation.id;
+            let offered = (conversation.messages.len() as u64).saturating_sub(erased);
+            let added = match added {
+                Some(added) => added,
+                None => self.store_singly(conversation)?,
+            };
+            self.report.skip(ERASED_HERE, erased as usize);
+            self.count(id, offered, added);
         }
-        self.report.added += added;
-        self.report.already_there += open.offered.saturating_sub(added);
         Ok(())
     }
 
@@ -135,56 +200,18 @@ impl<'a> Loader<'a> {
         }
         self.finish()
     }
-}
 
-struct OpenSession {
-    header: Header,
-    /// Where a new conversation is gathered, so that it appears whole or not at all.
-    draft: Option<SessionId>,
-    length_before: u64,
-    length: u64,
-    /// How many storable messages the input has had, new or not.
-    offered: u64,
-    /// How many of its stored messages with no id the input has not yet repeated, once counted.
-    unnamed_left: Option<u64>,
-    batch: Vec<Message>,
-    batch_bytes: usize,
-}
-
-impl OpenSession {
-    /// A message with no id is known by its place among those. What was said here since has ids.
-    fn has_next_unnamed(&mut self, archive: &dyn Archive) -> Result<bool, Error> {
-        let left = match self.unnamed_left {
-            Some(left) => left,
-            None => self.count_unnamed(archive)?,
-        };
-        self.unnamed_left = Some(left.saturating_sub(1));
-        Ok(left > 0)
+    fn store_singly(&self, conversation: Conversation) -> Result<u64, Error> {
+        let mut single = SingleSession::begin(self.archive, &conversation)?;
+        single.add(self.archive, conversation.messages)?;
+        single.finish(self.archive)
     }
 
-    fn count_unnamed(&self, archive: &dyn Archive) -> Result<u64, Error> {
-        if !archive.holds_live_chats() {
-            return Ok(self.length_before);
+    fn count(&mut self, id: SessionId, offered: u64, added: u64) {
+        if added > 0 && self.met.insert(id, true) != Some(true) {
+            self.report.changed += 1;
         }
-        let mut count = 0;
-        let mut from = 0;
-        while from < self.length_before {
-            let entries = archive.page(self.header.id, from).map_err(Error::Archive)?.messages;
-            from = entries.last().map_or(u64::MAX, |last| last.index + 1);
-            count += entries.iter().filter(|entry| entry.message.id.is_none()).count() as u64;
-        }
-        Ok(count)
-    }
-
-    fn flush(&mut self, archive: &dyn Archive) -> Result<(), Error> {
-        if self.batch.is_empty() {
-            return Ok(());
-        }
-
-        let batch = std::mem::take(&mut self.batch);
-        self.batch_bytes = 0;
-        let target = Header { id: self.draft.unwrap_or(self.header.id), ..self.header.clone() };
-        self.length = archive.add(&target, batch).map_err(Error::Archive)?;
-        Ok(())
+        self.report.added += added;
+        self.report.already_there += offered.saturating_sub(added);
     }
 }

@@ -8,6 +8,16 @@ const PROBLEMS_SHOWN: usize = 20;
 pub(crate) type SkipReason = &'static str;
 
 pub(crate) const EMPTY_CONVERSATIONS: SkipReason = "conversations with no text";
+pub(crate) const COPIES: SkipReason = "copies of messages, which forks and compaction make";
+pub(crate) const ERASED_HERE: SkipReason = "messages that you erased here";
+pub(crate) const HOOK_TEXT: SkipReason = "quotations from our own hook";
+pub(crate) const MACHINE_TEXT: SkipReason = "texts that the program wrote, and not a person";
+pub(crate) const OTHER_RECORDS: SkipReason = "records of the program's own state";
+pub(crate) const UNKNOWN_RECORDS: SkipReason = "records of an unknown kind";
+pub(crate) const REWOUND: SkipReason = "messages that were rewound";
+pub(crate) const TOOL_TRAFFIC: SkipReason = "tool calls, tool output and reasoning";
+pub(crate) const UNREADABLE_LINES: SkipReason =
+    "lines that are half written, broken or over 32 MiB";
 pub(crate) const FILES_WITHOUT_CHATS: SkipReason = "files that hold no chats";
 pub(crate) const INTERNAL: SkipReason = "hidden, tool and reasoning messages";
 pub(crate) const NO_TEXT: SkipReason = "messages with no text, such as images";
@@ -20,7 +30,8 @@ pub(crate) const UNSTORABLE: SkipReason =
     "messages over 6 MiB, or with an unusable id, date or tool call";
 
 /// What an import did. It displays as a few lines for the user.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Report {
     /// Conversations that were recognised.
@@ -31,6 +42,8 @@ pub struct Report {
     pub added: u64,
     /// Messages that the archive already had.
     pub already_there: u64,
+    /// Keys and tokens that were masked.
+    pub masked: u64,
     /// How many things were left out, by reason.
     pub skipped: BTreeMap<&'static str, u64>,
     /// Files that could not be read to their end.
@@ -54,6 +67,9 @@ impl fmt::Display for Report {
         )?;
         if self.already_there > 0 {
             write!(f, "\nAlready there: {} messages.", self.already_there)?;
+        }
+        if self.masked > 0 {
+            write!(f, "\nMasked {} keys and tokens.", self.masked)?;
         }
         for (reason, count) in &self.skipped {
             write!(f, "\nSkipped {count}: {reason}.")?;

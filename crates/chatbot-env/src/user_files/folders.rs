@@ -42,6 +42,11 @@ impl UserFiles {
         self.hashed("history")
     }
 
+    /// The file that records how far other agents' logs were read into the store or server `place`.
+    pub fn sync_state(&self, place: &str) -> PathBuf {
+        self.folder("sync").join(SessionId::derived_from(place).to_string())
+    }
+
     /// Keeps text that the store did not take, and returns the file's path.
     pub fn save_unsent(&self, session: SessionId, text: &str) -> io::Result<PathBuf> {
         if self.is_unused {

@@ -67,7 +67,7 @@ pub(super) fn read(
     };
     let id = session_id(fields, keys.first().copied());
     let header = details.into_header(id, &messages, source.modified);
-    Ok(loader.load_unless_empty(header, messages)?)
+    Ok(loader.load_from("chatgpt", header, messages)?)
 }
 
 /// The node that the user last saw, or else the newest.

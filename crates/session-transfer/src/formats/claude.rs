@@ -45,7 +45,7 @@ pub(super) fn read(
         updated_at: fields.time(&["updated_at"]),
     };
     let header = details.into_header(session_id(fields), &messages, source.modified);
-    Ok(loader.load_unless_empty(header, messages)?)
+    Ok(loader.load_from("claude", header, messages)?)
 }
 
 fn session_id(fields: &Fields) -> SessionId {

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 /// An object's fields. Each is parsed only when it is asked for.
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
-pub(super) struct Fields<'a>(#[serde(borrow)] HashMap<String, &'a RawValue>);
+pub(crate) struct Fields<'a>(#[serde(borrow)] HashMap<String, &'a RawValue>);
 
 impl<'a> Fields<'a> {
     pub fn has(&self, name: &str) -> bool {
@@ -57,14 +57,14 @@ impl<'a> Fields<'a> {
 }
 
 /// Fails if any item does.
-pub(super) fn parse_each<'a, T: Deserialize<'a>>(
+pub(crate) fn parse_each<'a, T: Deserialize<'a>>(
     items: &[&'a RawValue],
 ) -> serde_json::Result<Vec<T>> {
     items.iter().map(|item| serde_json::from_str(item.get())).collect()
 }
 
 /// Anything but an array has no items.
-pub(super) fn items(list: &Value) -> &[Value] {
+pub(crate) fn items(list: &Value) -> &[Value] {
     match list {
         Value::Array(items) => items,
         _ => &[],
@@ -72,6 +72,6 @@ pub(super) fn items(list: &Value) -> &[Value] {
 }
 
 /// A part of a message is a text, or an object that may have one.
-pub(super) fn part_text(part: &Value) -> Option<&str> {
+pub(crate) fn part_text(part: &Value) -> Option<&str> {
     part.as_str().or_else(|| part["text"].as_str())
 }

@@ -4,7 +4,7 @@ use super::{
     chatgpt, claude,
     conversation::{ElementError, SourceFile},
     fields::Fields,
-    ours,
+    open_webui, ours,
     plain::PlainFile,
 };
 use crate::{
@@ -19,7 +19,8 @@ use session_core::text;
 use std::{io::BufRead, path::Path};
 
 pub(crate) const UNKNOWN_FORMAT: &str = "it holds no chats in a known format: \
-    a ChatGPT or Claude export, llm's logs.db, JSON or JSONL of {role, content}, \
+    a ChatGPT, Claude or Open WebUI export, llm's logs.db, aichat's sessions, \
+    a log of Claude Code, Codex or Gemini CLI, JSON or JSONL of {role, content}, \
     or an export of ours";
 const ONLY_A_MANIFEST: &str = "it is only a manifest of the export, with no chats in it; \
     download the files that it lists, and import those";
@@ -91,6 +92,8 @@ impl ElementReader<'_, '_> {
             chatgpt::read(&fields, mapping, self.source, self.loader)?;
         } else if let Some(messages) = fields.list("chat_messages") {
             claude::read(&fields, &messages, self.source, self.loader)?;
+        } else if let Some(chat) = open_webui::chat_in(&fields) {
+            open_webui::read(&fields, &chat, self.source, self.loader)?;
         } else if let Some(messages) = fields.list("messages") {
             if !fields.has("chatbotExport") {
                 return self.read_plain(&fields, &messages);
@@ -189,9 +192,8 @@ impl Tally {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::archive::{Archive, ArchiveError, Header};
+    use crate::strict_archive::StrictArchive;
     use jiff::Timestamp;
-    use session_core::{Message, SessionId, wire::Page};
 
     const CHATGPT: &str = r#"[{"title":"t","create_time":1.5,"current_node":"b","mapping":{
         "a":{"parent":"b","message":null},
@@ -206,34 +208,18 @@ mod tests {
         "parent":null,
         "messages":[{"role":"user","content":"x","createdAt":"2025-01-01T00:00:00Z"}]}]"#;
 
-    /// Panics on a message that a store would refuse, or could not read back.
-    struct StrictArchive;
-
-    impl Archive for StrictArchive {
-        fn begin(&self, _: &Header) -> Result<u64, ArchiveError> {
-            Ok(0)
-        }
-
-        fn add(&self, _: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {
-            for message in &messages {
-                message.validate().unwrap();
-                serde_json::from_str::<Message>(&message.to_json()).unwrap();
-            }
-            Ok(messages.len() as u64)
-        }
-
-        fn page(&self, _: SessionId, _: u64) -> Result<Page, ArchiveError> {
-            Err("an import never reads".into())
-        }
-    }
+    const OPEN_WEBUI: &str = r#"[{"chat":{"title":"t","history":{"currentId":"b","messages":{
+        "a":{"parentId":"b","role":"user","content":"x","timestamp":5},
+        "b":{"parentId":"a","role":"assistant","content":"<details type=\"reasoning\"></details>y"}}}}}]"#;
 
     /// How many messages reach the archive. It panics on any error but one about the input.
     fn import(file: &[u8]) -> u64 {
         let source = SourceFile { path: Path::new("f.json"), modified: Timestamp::UNIX_EPOCH };
-        let mut loader = Loader::new(&StrictArchive);
+        let mut loader = Loader::new(&StrictArchive, Default::default());
 
         let outcome = read(source, file, &mut loader);
         loader.finish_file(outcome).unwrap();
+        loader.flush().unwrap();
         loader.report.added
     }
 
@@ -244,8 +230,9 @@ mod tests {
         assert_eq!(import(CLAUDE.as_bytes()), 1);
         assert_eq!(import(PLAIN.as_bytes()), 2);
         assert_eq!(import(OURS.as_bytes()), 1);
+        assert_eq!(import(OPEN_WEBUI.as_bytes()), 2);
 
-        testkit::fuzz(&[CHATGPT, CLAUDE, PLAIN, OURS], |file| {
+        testkit::fuzz(&[CHATGPT, CLAUDE, PLAIN, OURS, OPEN_WEBUI], |file| {
             import(file);
         });
     }

@@ -1,12 +1,14 @@
 //! One module for each format that can be imported, and what they share.
 
+pub(crate) mod aichat;
 mod chatgpt;
 mod claude;
 pub(crate) mod conversation;
 mod documents;
-mod fields;
+pub(crate) mod fields;
 pub(crate) mod json;
 pub(crate) mod llm;
+mod open_webui;
 pub(crate) mod ours;
 mod plain;
-mod time;
+pub(crate) mod time;

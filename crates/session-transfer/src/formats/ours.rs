@@ -38,9 +38,10 @@ pub(super) fn read(
     filing.tags = serde_json::from_value(fields.value(&["tags"])).unwrap_or_default();
     filing.forked_from = serde_json::from_value(fields.value(&["forkedFrom"]))?;
     filing.forked_at = fields.value(&["forkedAt"]).as_u64();
+    filing.source = fields.text(&["source"]);
+    filing.project = fields.text(&["project"]);
 
-    loader.load(header, messages)?;
-    Ok(loader.file(id, &filing)?)
+    Ok(loader.load(header, filing, messages)?)
 }
 
 fn check_version(fields: &Fields) -> Result<(), &'static str> {

@@ -12,7 +12,7 @@ use crate::{
 };
 use jiff::Timestamp;
 use serde_json::{Map, Value, value::RawValue};
-use session_core::{Message, Role, SessionId, ToolCall};
+use session_core::{Message, Role, SessionId, ToolCall, filing::Filing};
 
 const TIME_KEYS: [&str; 3] = ["createdAt", "created_at", "timestamp"];
 
@@ -39,7 +39,8 @@ impl<'a> PlainFile<'a> {
             let id = self.id_for_run(&message);
             let modified = self.source.modified;
             let details = Details { updated_at: Some(modified), ..Details::default() };
-            loader.begin(details.into_header(id, std::slice::from_ref(&message), modified))?;
+            let header = details.into_header(id, std::slice::from_ref(&message), modified);
+            loader.begin(header, Filing::default())?;
         }
         loader.push(message)
     }
@@ -74,7 +75,7 @@ impl<'a> PlainFile<'a> {
             updated_at: fields.time(&["updatedAt", "updated_at"]),
         };
         let header = details.into_header(id, &messages, self.source.modified);
-        loader.load(header, messages)?;
+        loader.load(header, Filing::default(), messages)?;
         Ok(true)
     }
 

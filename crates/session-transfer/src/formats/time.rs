@@ -7,7 +7,7 @@ use serde_json::Value;
 const LARGEST_SECONDS: f64 = 1e11;
 
 /// RFC 3339, or the same without a zone, which is then UTC.
-pub(super) fn from_text(text: &str) -> Option<Timestamp> {
+pub(crate) fn from_text(text: &str) -> Option<Timestamp> {
     if let Ok(time) = text.parse() {
         return Some(time);
     }
@@ -24,7 +24,7 @@ fn from_number(number: f64) -> Option<Timestamp> {
     Timestamp::from_millisecond(milliseconds.round() as i64).ok()
 }
 
-pub(super) fn from_value(value: &Value) -> Option<Timestamp> {
+pub(crate) fn from_value(value: &Value) -> Option<Timestamp> {
     match value {
         Value::String(text) => from_text(text),
         Value::Number(number) => from_number(number.as_f64()?),

@@ -1,0 +1,209 @@
+//! What the archive has of agents' logs, looked up only as far as a log needs it.
+
+use crate::{archive::walk, error::Error, loader::Loader};
+use jiff::Timestamp;
+use session_core::{
+    Message, Role, SessionId, agents::Program, conversation::Conversation, filing::Filing,
+};
+use std::{
+    collections::{HashMap, HashSet},
+    hash::{DefaultHasher, Hash, Hasher},
+    ops::RangeInclusive,
+};
+
+/// A fork of a fork is followed this far back.
+const MOST_ANCESTORS: usize = 32;
+
+/// Stands for an id or a text, in less memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Digest(u64);
+
+impl Digest {
+    pub fn of(text: &str) -> Self {
+        let mut hasher = DefaultHasher::new();
+        text.hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
+
+/// A message in the archive.
+#[derive(Clone, Copy)]
+pub(super) struct Stored {
+    pub id: Digest,
+    pub role: Role,
+    /// `None` if it was erased.
+    pub text: Option<Digest>,
+    pub is_retracted: bool,
+    /// How many of its session's messages there are up to and including it.
+    pub count_up_to_it: u64,
+}
+
+/// A session in the archive.
+#[derive(Default)]
+pub(super) struct StoredSession {
+    pub messages: Vec<Stored>,
+    pub first_time: Option<Timestamp>,
+}
+
+/// Where a message is archived.
+#[derive(Clone, Copy)]
+pub(super) struct Holder {
+    pub session: SessionId,
+    pub message: Stored,
+}
+
+struct Listed {
+    filing: Filing,
+    times: RangeInclusive<Timestamp>,
+}
+
+#[derive(Default)]
+pub(crate) struct Known {
+    /// Those from logs, once they are listed.
+    sessions: Option<HashMap<SessionId, Listed>>,
+    /// The sessions whose messages are in `holders`.
+    indexed: HashSet<SessionId>,
+    /// By the message's id.
+    holders: HashMap<Digest, Holder>,
+}
+
+impl Known {
+    /// Empty if the archive lacks it.
+    pub(super) fn session(
+        &mut self,
+        id: SessionId,
+        loader: &mut Loader,
+    ) -> Result<StoredSession, Error> {
+        let mut session = StoredSession::default();
+        if !self.listed(loader)?.contains_key(&id) {
+            return Ok(session);
+        }
+        loader.flush()?;
+
+        let mut retracted = HashSet::new();
+        let walked = walk(loader.archive, id, |message| {
+            retracted.extend(message.retracts.iter().map(|key| Digest::of(key)));
+            session.first_time = session.first_time.or(message.time());
+            session.messages.push(Stored::of(&message, session.messages.len() as u64 + 1));
+        });
+        if let Err(error) = walked {
+            // It may be gone by now, or never have been made because all of it was erased.
+            let all = loader.archive.sessions().map_err(Error::Archive)?;
+            if all.iter().any(|one| one.info.session_id == id && one.info.damage.is_none()) {
+                return Err(error);
+            }
+        }
+        for message in &mut session.messages {
+            message.is_retracted = retracted.contains(&message.id);
+        }
+        Ok(session)
+    }
+
+    /// All that a fork of `id` may begin with: what that one began with, and its own messages.
+    pub(super) fn lineage(
+        &mut self,
+        id: SessionId,
+        loader: &mut Loader,
+    ) -> Result<Vec<Stored>, Error> {
+        let mut lineage = Vec::new();
+        let mut next = Some((id, u64::MAX));
+        for _ in 0..MOST_ANCESTORS {
+            let Some((id, count)) = next else { break };
+            let mut messages = self.session(id, loader)?.messages;
+            messages.truncate(usize::try_from(count).unwrap_or(usize::MAX));
+            if !lineage.is_empty() {
+                for message in &mut messages {
+                    message.count_up_to_it = 0;
+                }
+            }
+            messages.append(&mut lineage);
+            lineage = messages;
+
+            let filing = self.listed(loader)?.get(&id).map(|listed| &listed.filing);
+            next = filing
+                .and_then(|filing| Some((filing.forked_from?, filing.forked_at.unwrap_or(0))));
+        }
+        Ok(lineage)
+    }
+
+    /// Makes [`holder`](Self::holder) know the sessions of `program` that were going on at `time`.
+    /// A fork's copies keep their times, so its original is among those.
+    pub(super) fn index_sessions_at(
+        &mut self,
+        program: Program,
+        time: Timestamp,
+        loader: &mut Loader,
+    ) -> Result<(), Error> {
+        let mut wanted = Vec::new();
+        for (id, Listed { filing, times }) in self.listed(loader)? {
+            if times.contains(&time) && filing.source.as_deref() == Some(program.source()) {
+                wanted.push(*id);
+            }
+        }
+        for id in wanted {
+            self.index_session(id, loader)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn index_session(
+        &mut self,
+        id: SessionId,
+        loader: &mut Loader,
+    ) -> Result<(), Error> {
+        if self.indexed.insert(id) {
+            for message in self.session(id, loader)?.messages {
+                self.holders.insert(message.id, Holder { session: id, message });
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn holder(&self, message_id: &str) -> Option<Holder> {
+        self.holders.get(&Digest::of(message_id)).copied()
+    }
+
+    /// Notes messages that are on their way to the archive.
+    pub(super) fn add(&mut self, conversation: &Conversation, count_before: u64) {
+        let id = conversation.id;
+        if let Some(sessions) = &mut self.sessions
+            && !sessions.contains_key(&id)
+        {
+            let times = conversation.created_at..=conversation.updated_at;
+            sessions.insert(id, Listed { filing: conversation.filing.clone(), times });
+            self.indexed.insert(id);
+        }
+        for (count, message) in (count_before + 1..).zip(&conversation.messages) {
+            let message = Stored::of(message, count);
+            self.holders.insert(message.id, Holder { session: id, message });
+        }
+    }
+
+    fn listed(&mut self, loader: &Loader) -> Result<&HashMap<SessionId, Listed>, Error> {
+        if self.sessions.is_none() {
+            let mut sessions = HashMap::new();
+            for session in loader.archive.sessions().map_err(Error::Archive)? {
+                if session.filing.source.as_deref().and_then(Program::with_source).is_some() {
+                    let times = session.info.created_at..=session.info.updated_at;
+                    sessions
+                        .insert(session.info.session_id, Listed { filing: session.filing, times });
+                }
+            }
+            self.sessions = Some(sessions);
+        }
+        Ok(self.sessions.get_or_insert_default())
+    }
+}
+
+impl Stored {
+    fn of(message: &Message, count_up_to_it: u64) -> Self {
+        let id = Digest::of(message.id.as_deref().unwrap_or_default());
+        let text = (!message.forgotten).then(|| Digest::of(&message.content));
+        Self { id, role: message.role, text, is_retracted: false, count_up_to_it }
+    }
+
+    /// Whether it has this text, or may have had.
+    pub fn may_say(&self, text: &str) -> bool {
+        self.text.is_none_or(|own| own == Digest::of(text))
+    }
+}

@@ -1,0 +1,190 @@
+//! Tells whose log a file is, and takes it line by line to that program's reader.
+
+use super::{
+    claude_code::ClaudeCode,
+    codex::Codex,
+    format::{Format, Outcome},
+    gemini::Gemini,
+    known::Known,
+    lines::{Line, Lines, Place},
+    recorder::{Recorder, Start},
+};
+use crate::{
+    error::{Error, unreadable},
+    formats::{conversation::SourceFile, fields::Fields},
+    loader::Loader,
+    report::{EMPTY_CONVERSATIONS, UNKNOWN_RECORDS, UNREADABLE_LINES},
+};
+use chatbot_env::files;
+use session_core::{agents::Program, limits::MIB};
+use std::io::{BufRead, Seek, SeekFrom};
+
+const LINES_LOOKED_AT: usize = 20;
+/// How far into a record that is cut off, or spread over lines, its keys are looked for.
+const OPENING_BYTES: usize = 400;
+const WHOLE_FILE_BYTES: usize = 256 * MIB;
+const NOTHING_UNDERSTOOD: &str =
+    "nothing in it is a record that we know; it may be of a newer format";
+
+/// The program whose log starts with `head`, if it is one.
+pub(crate) fn program_of(head: &[u8]) -> Option<Program> {
+    let head = String::from_utf8_lossy(head);
+    let head = head.trim_start_matches('\u{feff}').trim_start();
+    if head.starts_with('[') {
+        return None;
+    }
+    for line in head.lines().take(LINES_LOOKED_AT) {
+        let Ok(fields) = serde_json::from_str::<Fields>(line) else { continue };
+        let has_any = |names: &[&str]| names.iter().any(|name| fields.has(name));
+        if has_any(&["role", "mapping", "chat_messages", "chatbotExport"]) {
+            return None;
+        } else if fields.has("sessionId")
+            && has_any(&["projectHash", "startTime"])
+            && !fields.has("type")
+        {
+            return Some(Program::Gemini);
+        } else if fields.has("type") && fields.has("payload") {
+            return Some(Program::Codex);
+        } else if fields.has("type") && has_any(&["sessionId", "parentUuid", "leafUuid"]) {
+            return Some(Program::ClaudeCode);
+        }
+    }
+
+    let opening = session_core::text::head(head, OPENING_BYTES);
+    let has = |key: &str| opening.contains(&format!("\"{key}\""));
+    if has("sessionId") && (has("projectHash") || has("startTime")) {
+        Some(Program::Gemini)
+    } else if has("session_meta") && has("payload") {
+        Some(Program::Codex)
+    } else {
+        (has("parentUuid") && has("isSidechain")).then_some(Program::ClaudeCode)
+    }
+}
+
+/// Reads a whole log. Returns where a later reading may [`resume`], if it may.
+pub(crate) fn read(
+    program: Program,
+    source: SourceFile,
+    mut input: impl BufRead,
+    loader: &mut Loader,
+    known: &mut Known,
+) -> Result<Option<Place>, Error> {
+    let mut reading = Reading::new(program, Start::Beginning, source, loader, known);
+    let is_one_object =
+        source.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+    if program == Program::Gemini && is_one_object {
+        let bytes =
+            files::read_bounded(&mut input, WHOLE_FILE_BYTES).map_err(unreadable(source.path))?;
+        reading.line(Line { text: session_core::text::decode(&bytes).as_deref(), number: 0 })?;
+        reading.finish()?;
+        return Ok(None);
+    }
+
+    let mut lines = Lines::new(input, Place::default());
+    let outcome = reading.all_of(&mut lines);
+    // What it held before a fault is kept.
+    let has_own_message = reading.finish();
+    outcome?;
+    let may_resume = has_own_message? && program != Program::Gemini;
+    Ok(may_resume.then_some(lines.place))
+}
+
+/// Reads what a log has gained since `place`, and returns where that ends. `None` if it must be
+/// [`read`] whole.
+pub(crate) fn resume(
+    program: Program,
+    source: SourceFile,
+    mut input: impl BufRead + Seek,
+    place: Place,
+    loader: &mut Loader,
+    known: &mut Known,
+) -> Result<Option<Place>, Error> {
+    let mut reading = Reading::new(program, Start::Resumed, source, loader, known);
+    if program == Program::Codex {
+        // Only its first line names the session.
+        let mut head = Lines::new(input.by_ref(), Place::default());
+        if let Some(first) = head.next().map_err(unreadable(source.path))? {
+            reading.line(first)?;
+        }
+    }
+    input.seek(SeekFrom::Start(place.offset)).map_err(unreadable(source.path))?;
+
+    let mut lines = Lines::new(input, place);
+    reading.all_of(&mut lines)?;
+    if reading.needs_beginning {
+        return Ok(None);
+    }
+    reading.finish()?;
+    Ok(Some(lines.place))
+}
+
+struct Reading<'a, 'archive> {
+    source: SourceFile<'a>,
+    format: Box<dyn Format>,
+    recorder: Recorder<'a, 'archive>,
+    understood: u64,
+    not_understood: u64,
+    needs_beginning: bool,
+}
+
+impl<'a, 'archive> Reading<'a, 'archive> {
+    fn new(
+        program: Program,
+        start: Start,
+        source: SourceFile<'a>,
+        loader: &'a mut Loader<'archive>,
+        known: &'a mut Known,
+    ) -> Self {
+        let format: Box<dyn Format> = match program {
+            Program::Codex => Box::new(Codex::new(source.path)),
+            Program::Gemini => Box::new(Gemini::new(source.path)),
+            _ => Box::new(ClaudeCode::new(source.path)),
+        };
+        let recorder = Recorder::new(program, start, source.modified, loader, known);
+        Self { source, format, recorder, understood: 0, not_understood: 0, needs_beginning: false }
+    }
+
+    fn all_of(&mut self, lines: &mut Lines<impl BufRead>) -> Result<(), Error> {
+        while !self.needs_beginning
+            && let Some(line) = lines.next().map_err(unreadable(self.source.path))?
+        {
+            self.line(line)?;
+        }
+        Ok(())
+    }
+
+    fn line(&mut self, line: Line) -> Result<(), Error> {
+        let outcome = match line.text {
+            Some("") => return Ok(()),
+            Some(text) if text.starts_with('{') => {
+                self.format.line(text, line.number, &mut self.recorder)?
+            }
+            _ => Outcome::NotJson,
+        };
+        match outcome {
+            Outcome::Understood => self.understood += 1,
+            Outcome::NeedsBeginning => self.needs_beginning = true,
+            Outcome::Unknown => {
+                self.not_understood += 1;
+                self.recorder.report().skip(UNKNOWN_RECORDS, 1);
+            }
+            Outcome::NotJson => {
+                self.not_understood += 1;
+                self.recorder.report().skip(UNREADABLE_LINES, 1);
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether the session has messages of its own.
+    fn finish(mut self) -> Result<bool, Error> {
+        self.format.end(&mut self.recorder)?;
+        if !self.recorder.is_resumed() && !self.recorder.is_open() {
+            if self.understood == 0 && self.not_understood > 0 {
+                return Err(Error::input(self.source.path, NOTHING_UNDERSTOOD));
+            }
+            self.recorder.report().skip(EMPTY_CONVERSATIONS, 1);
+        }
+        self.recorder.finish()
+    }
+}

@@ -1,0 +1,280 @@
+//! Makes a session of what one log says, with no message that the archive has already.
+
+use super::{
+    known::{Digest, Holder, Known, StoredSession},
+    session::{Said, Session},
+};
+use crate::{
+    error::Error,
+    loader::Loader,
+    report::{COPIES, REWOUND, Report, UNSTORABLE},
+    secrets,
+};
+use jiff::Timestamp;
+use session_core::{
+    Message, Role, SessionId,
+    agents::Program,
+    conversation::Conversation,
+    limits::{BATCH_MESSAGES, MIB, PATH_BYTES, TITLE_CHARS},
+    text,
+};
+use std::mem;
+
+const PART_BYTES: usize = MIB;
+/// About what a message's other fields take.
+const FIELD_BYTES: usize = 128;
+
+/// Which session a log is of, in its program's own ids.
+#[derive(Default)]
+pub(super) struct Origin {
+    pub id: String,
+    pub project: Option<String>,
+    /// For a subagent, the session that started it.
+    pub parent: Option<String>,
+    pub forked_from: Option<String>,
+    pub started: Option<Timestamp>,
+}
+
+/// Where a reading of a log begins.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Start {
+    Beginning,
+    /// After the last reading, by which the session had messages of its own.
+    Resumed,
+}
+
+pub(super) struct Recorder<'a, 'archive> {
+    loader: &'a mut Loader<'archive>,
+    known: &'a mut Known,
+    program: Program,
+    start: Start,
+    /// For messages that have no time.
+    last_time: Timestamp,
+    title: Option<String>,
+    session: Option<Session>,
+}
+
+impl<'a, 'archive> Recorder<'a, 'archive> {
+    pub fn new(
+        program: Program,
+        start: Start,
+        modified: Timestamp,
+        loader: &'a mut Loader<'archive>,
+        known: &'a mut Known,
+    ) -> Self {
+        Self { loader, known, program, start, last_time: modified, title: None, session: None }
+    }
+
+    pub fn report(&mut self) -> &mut Report {
+        &mut self.loader.report
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.session.is_some()
+    }
+
+    pub fn is_resumed(&self) -> bool {
+        self.start == Start::Resumed
+    }
+
+    pub fn set_title(&mut self, mut title: String) {
+        secrets::mask(&mut title, self.report());
+        self.title = Some(text::one_line(&title, TITLE_CHARS));
+    }
+
+    pub fn open(&mut self, origin: Origin) -> Result<(), Error> {
+        self.last_time = origin.started.unwrap_or(self.last_time);
+        let mut part = Conversation::new(self.program.session(&origin.id), self.last_time);
+        part.parent = origin.parent.map(|id| self.program.session(&id));
+        part.filing.source = Some(self.program.source().to_owned());
+        part.filing.project = origin.project.filter(|folder| folder.len() <= PATH_BYTES);
+        part.filing.forked_from = origin.forked_from.map(|id| self.program.session(&id));
+
+        let StoredSession { messages, first_time } = match self.start {
+            Start::Beginning => self.known.session(part.id, self.loader)?,
+            Start::Resumed => StoredSession::default(),
+        };
+        self.session = Some(Session {
+            part,
+            part_bytes: 0,
+            has_start_time: origin.started.is_some(),
+            count: messages.len() as u64,
+            stored: messages.into_iter().map(|message| (message.id, message)).collect(),
+            first_stored_time: first_time,
+            inherited: None,
+            has_own_message: self.is_resumed(),
+            live: Vec::new(),
+        });
+        Ok(())
+    }
+
+    pub fn say(&mut self, mut said: Said) -> Result<(), Error> {
+        let Some(mut session) = self.session.take() else { return Ok(()) };
+        secrets::mask(&mut said.text, self.report());
+        self.last_time = said.time.unwrap_or(self.last_time);
+
+        let continues_copy = said.continues && matches!(session.live.last(), Some((_, None)));
+        if continues_copy || self.is_copy(&said, &mut session)? {
+            self.report().skip(COPIES, 1);
+            session.live.push((said.role, None));
+        } else if !session.join_to_last(&said) {
+            let is_full = session.part.messages.len() == BATCH_MESSAGES;
+            if is_full || session.part_bytes + said.text.len() > PART_BYTES {
+                self.hand_on(&mut session)?;
+            }
+            self.add(said, &mut session);
+        }
+        self.session = Some(session);
+        Ok(())
+    }
+
+    /// Undoes the user's last `turns` messages, and all after them.
+    pub fn roll_back(&mut self, turns: usize) {
+        let Some(session) = &mut self.session else { return };
+        let mut ids = Vec::new();
+        let mut turns_left = turns;
+        while turns_left > 0
+            && let Some((role, id)) = session.live.pop()
+        {
+            turns_left -= usize::from(role == Role::User);
+            ids.extend(id);
+        }
+        // A fork repeats its original's undone turns too, and the copy goes on after them.
+        session.has_own_message = session.live.iter().any(|(_, id)| id.is_some());
+        self.rewind(ids);
+    }
+
+    /// Leaves these messages out or, if they are archived already, retracts them.
+    pub fn rewind(&mut self, ids: Vec<String>) {
+        let Some(session) = &mut self.session else { return };
+        self.loader.report.skip(REWOUND, ids.len());
+        let mut archived = Vec::new();
+        for id in ids {
+            let waiting = &mut session.part.messages;
+            if let Some(place) = waiting.iter().rposition(|one| one.id.as_ref() == Some(&id)) {
+                waiting.remove(place);
+            }
+            let is_archived = match session.stored.get(&Digest::of(&id)) {
+                Some(stored) => !stored.is_retracted,
+                None => {
+                    self.known.holder(&id).is_some_and(|holder| holder.session == session.part.id)
+                }
+            };
+            if is_archived {
+                archived.push(id);
+            }
+        }
+        session.retract(archived, self.last_time);
+    }
+
+    /// Says whether the session has messages of its own, so that a later reading may resume.
+    pub fn finish(mut self) -> Result<bool, Error> {
+        let Some(mut session) = self.session.take() else { return Ok(false) };
+        self.hand_on(&mut session)?;
+        self.loader.meet(session.part.id);
+        Ok(session.has_own_message)
+    }
+
+    fn is_copy(&mut self, said: &Said, session: &mut Session) -> Result<bool, Error> {
+        let is_stored = session.stored.contains_key(&Digest::of(&said.id_in(session.part.id)));
+        // Gemini CLI has no forks.
+        if is_stored || self.program == Program::Gemini {
+            return Ok(false);
+        }
+        if let Some(Holder { session: original, message }) = self.holder_of(said, session)? {
+            if !session.has_own_message {
+                session.part.filing.forked_from = Some(original);
+                session.part.filing.forked_at = Some(message.count_up_to_it);
+            }
+            return Ok(true);
+        }
+        self.repeats_original(said, session)
+    }
+
+    /// The other session that has this message under the same id.
+    fn holder_of(&mut self, said: &Said, session: &Session) -> Result<Option<Holder>, Error> {
+        let Some(id) = &said.id else { return Ok(None) };
+        if !session.has_own_message && self.known.holder(id).is_none() {
+            self.known.index_sessions_at(self.program, self.last_time, self.loader)?;
+            if let Some(original) = session.part.filing.forked_from {
+                self.known.index_session(original, self.loader)?;
+            }
+        }
+        let holder = self.known.holder(id).filter(|holder| holder.session != session.part.id);
+        // A UUID needs no proof. A reply's first line does not have the text of all its lines.
+        Ok(holder
+            .filter(|holder| id.parse::<SessionId>().is_ok() || holder.message.may_say(&said.text)))
+    }
+
+    /// With no id to go by, a copy is what repeats the original from its start.
+    fn repeats_original(&mut self, said: &Said, session: &mut Session) -> Result<bool, Error> {
+        let filing = &mut session.part.filing;
+        let Some(original) = filing.forked_from.filter(|_| !session.has_own_message) else {
+            return Ok(false);
+        };
+        if session.inherited.is_none() && session.live.is_empty() {
+            session.inherited = Some(self.known.lineage(original, self.loader)?.into());
+        }
+
+        let inherited = session.inherited.get_or_insert_default();
+        for (place, next) in inherited.iter().enumerate() {
+            if next.role == said.role && next.may_say(&said.text) {
+                filing.forked_at = Some(next.count_up_to_it);
+                inherited.drain(..=place);
+                return Ok(true);
+            }
+            if !next.is_retracted && next.role != Role::System {
+                break;
+            }
+        }
+        // The original may have been deleted here since the fork was first read.
+        Ok(session.first_stored_time.is_some_and(|first| self.last_time < first))
+    }
+
+    fn add(&mut self, said: Said, session: &mut Session) {
+        let id = said.id_in(session.part.id);
+        let mut message = Message::bare(said.role, said.text);
+        message.id = Some(id.clone());
+        message.created_at = Some(self.last_time.to_string());
+        if message.validate().is_err() {
+            self.report().skip(UNSTORABLE, 1);
+            return;
+        }
+
+        if !session.has_start_time {
+            session.part.created_at = self.last_time;
+            session.part.updated_at = self.last_time;
+            session.has_start_time = true;
+        }
+        session.part.updated_at = session.part.updated_at.max(self.last_time);
+        session.has_own_message = true;
+        session.live.push((said.role, Some(id)));
+        session.part_bytes += message.content.len() + FIELD_BYTES;
+        session.part.messages.push(message);
+    }
+
+    fn hand_on(&mut self, session: &mut Session) -> Result<(), Error> {
+        let mut messages = Vec::new();
+        for message in mem::take(&mut session.part.messages) {
+            if !session.add_unless_stored(message, &mut messages) {
+                self.loader.report.already_there += 1;
+            }
+        }
+        let bytes = mem::take(&mut session.part_bytes);
+        let has_news = !messages.is_empty() || (self.title.is_some() && session.has_own_message);
+        if !has_news {
+            return Ok(());
+        }
+
+        let mut part = session.part.clone();
+        part.title.clone_from(&self.title);
+        part.messages = messages;
+        if part.parent.is_some() {
+            part.filing.forked_from = None;
+            part.filing.forked_at = None;
+        }
+        self.known.add(&part, session.count);
+        session.count += part.messages.len() as u64;
+        self.loader.enqueue(part, bytes)
+    }
+}

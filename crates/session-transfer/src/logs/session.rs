@@ -1,0 +1,97 @@
+//! The session that a log is being made into.
+
+use super::known::{Digest, Stored};
+use jiff::Timestamp;
+use session_core::{
+    Message, Role, SessionId, conversation::Conversation, limits::MESSAGE_BYTES, text,
+};
+use std::collections::{HashMap, VecDeque};
+
+pub(super) struct Said {
+    pub role: Role,
+    pub text: String,
+    /// The log's own id for it. Without one, it is known by its line.
+    pub id: Option<String>,
+    pub line: u64,
+    pub time: Option<Timestamp>,
+    /// It is a further line of the reply before it.
+    pub continues: bool,
+}
+
+pub(super) struct Session {
+    /// With the messages that are not yet handed on.
+    pub part: Conversation,
+    pub part_bytes: usize,
+    pub has_start_time: bool,
+    /// How many messages come before those.
+    pub count: u64,
+    /// What the archive had before this reading, by id.
+    pub stored: HashMap<Digest, Stored>,
+    pub first_stored_time: Option<Timestamp>,
+    /// What a fork may still be repeating of its original. It is read at the first need.
+    pub inherited: Option<VecDeque<Stored>>,
+    pub has_own_message: bool,
+    /// All that was said and not rewound, with the id that it has in this session.
+    pub live: Vec<(Role, Option<String>)>,
+}
+
+impl Said {
+    pub fn id_in(&self, session: SessionId) -> String {
+        self.id.clone().unwrap_or_else(|| format!("{}-{}", session.short(), self.line))
+    }
+}
+
+impl Session {
+    /// Says whether it did. A reply that was archived when it had got this far is left as it is.
+    pub fn join_to_last(&mut self, said: &Said) -> bool {
+        let Some(last) = self.part.messages.last_mut().filter(|_| said.continues) else {
+            return false;
+        };
+        let stored = self.stored.get(&Digest::of(last.id.as_deref().unwrap_or_default()));
+        let ends_here = stored.is_some_and(|stored| stored.text == Some(Digest::of(&last.content)));
+        // In JSON a character may take six bytes.
+        if ends_here || last.content.len() + said.text.len() > MESSAGE_BYTES / 8 {
+            return false;
+        }
+        last.content += "\n\n";
+        last.content += &said.text;
+        self.part_bytes += said.text.len();
+        true
+    }
+
+    pub fn retract(&mut self, ids: Vec<String>, time: Timestamp) {
+        if !ids.is_empty() {
+            self.part.messages.push(retraction(ids, time));
+        }
+    }
+
+    /// Says whether it did. A message whose text the log has changed since replaces its earlier
+    /// version, unless that was erased.
+    pub fn add_unless_stored(&self, mut message: Message, new: &mut Vec<Message>) -> bool {
+        let own_id = message.id.clone().unwrap_or_default();
+        let mut outdated = Vec::new();
+        let mut id = own_id.clone();
+        while let Some(stored) = self.stored.get(&Digest::of(&id)) {
+            if stored.may_say(&message.content) {
+                return false;
+            }
+            outdated.push(id);
+            id = format!("{}~{}", text::head(&own_id, 100), outdated.len());
+        }
+        if let Some(latest) = outdated.pop() {
+            new.push(retraction(vec![latest], message.time().unwrap_or(self.part.updated_at)));
+        }
+        message.id = Some(id);
+        new.push(message);
+        true
+    }
+}
+
+/// Its id follows from what it retracts, so that a repeat adds nothing.
+fn retraction(ids: Vec<String>, time: Timestamp) -> Message {
+    let id = SessionId::derived_from(&ids.join(" "));
+    let mut message = Message::retraction(ids);
+    message.id = Some(format!("undo-{id}"));
+    message.created_at = Some(time.to_string());
+    message
+}

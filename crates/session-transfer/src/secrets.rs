@@ -1,0 +1,132 @@
+//! Masks keys and tokens of well-known shapes. The rules are `leakguard`'s, and a few of our own
+//! for what it lacks.
+
+use crate::report::Report;
+use leakguard::{FnDetector, Kind, Match, Redactor};
+use std::sync::LazyLock;
+
+/// Its other rules are for personal data, such as addresses, which people mean to keep.
+const KINDS: [Kind; 12] = [
+    Kind::AwsAccessKey,
+    Kind::AzureConnectionString,
+    Kind::DiscordToken,
+    Kind::GitHubToken,
+    Kind::GoogleApiKey,
+    Kind::Jwt,
+    Kind::OpenAiKey,
+    Kind::PrivateKey,
+    Kind::SlackToken,
+    Kind::StripeKey,
+    Kind::TelegramToken,
+    Kind::UrlCredentials,
+];
+const TOKEN: Kind = Kind::Custom("TOKEN");
+/// Those of GitLab, Hugging Face, npm, PyPI, Groq, xAI, Perplexity, Replicate, Stripe's webhooks,
+/// SendGrid, DigitalOcean, Docker, Shopify, Linear, Notion, Google's OAuth and age.
+const PREFIXES: [&str; 18] = [
+    "glpat-",
+    "hf_",
+    "npm_",
+    "pypi-AgE",
+    "gsk_",
+    "xai-",
+    "pplx-",
+    "r8_",
+    "whsec_",
+    "SG.",
+    "dop_v1_",
+    "dckr_pat_",
+    "shpat_",
+    "lin_api_",
+    "ntn_",
+    "ya29.",
+    "GOCSPX-",
+    "AGE-SECRET-KEY-",
+];
+/// A token of any shape follows these, which are in lower case.
+const LABELS: [&str; 3] = ["bearer", "secret_access_key", "secretaccesskey"];
+const SHORTEST_TOKEN: usize = 20;
+
+static REDACTOR: LazyLock<Redactor> =
+    LazyLock::new(|| Redactor::only(&KINDS).with_detector(FnDetector::new(TOKEN, find_tokens)));
+
+pub(crate) fn mask(text: &mut String, report: &mut Report) {
+    if !may_hold_secret(text) {
+        return;
+    }
+    let found = REDACTOR.find(text).len();
+    if found > 0 {
+        *text = REDACTOR.clean(text);
+        report.masked += found as u64;
+    }
+}
+
+/// Every rule needs a long word or one of two signs, and most prose has neither.
+fn may_hold_secret(text: &str) -> bool {
+    let mut words = text.as_bytes().split(u8::is_ascii_whitespace);
+    words.any(|word| word.len() >= 15) || text.contains("://") || text.contains("-----")
+}
+
+fn find_tokens(text: &str, found: &mut Vec<Match>) {
+    let mut follows_label = false;
+    for word in text.split(|character| !is_in_token(character)).filter(|word| !word.is_empty()) {
+        let start = word.as_ptr().addr() - text.as_ptr().addr();
+        let word = word.trim_end_matches('.');
+        let prefixed = PREFIXES.iter().find_map(|prefix| word.strip_prefix(prefix));
+        let body = if follows_label { Some(word) } else { prefixed };
+        if body.is_some_and(looks_random) {
+            found.push(Match::new(TOKEN, start, start + word.len()));
+        }
+        follows_label = LABELS.iter().any(|label| {
+            word.get(word.len().saturating_sub(label.len())..)
+                .is_some_and(|end| end.eq_ignore_ascii_case(label))
+        });
+    }
+}
+
+fn is_in_token(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '-' | '_' | '.' | '+' | '/')
+}
+
+/// `hf_hub_download_with_progress` and `npm_config_registry_address` are names.
+fn looks_random(body: &str) -> bool {
+    let has_digit = body.contains(|character: char| character.is_ascii_digit());
+    let has_both_cases = body.contains(char::is_uppercase) && body.contains(char::is_lowercase);
+    body.len() >= SHORTEST_TOKEN && (has_digit || has_both_cases)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn masked(text: &str) -> String {
+        let mut text = text.to_owned();
+        mask(&mut text, &mut Report::default());
+        text
+    }
+
+    #[test]
+    fn well_known_shapes_are_masked_and_the_words_around_them_stay() {
+        let body = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6";
+        let prefixes = ["sk-", "sk-ant-api03-", "ghp_", "github_pat_11", "xoxb-12-", "sk_live_"];
+        for prefix in
+            prefixes.into_iter().chain(PREFIXES).chain(["Bearer ", "SECRET_ACCESS_KEY=\""])
+        {
+            let text = masked(&format!("Use é {prefix}{body}. Thanks"));
+            assert!(!text.contains(&body[20..]), "{text}");
+            assert!(text.starts_with("Use é "), "{text}");
+            assert!(text.ends_with(" Thanks"), "{text}");
+        }
+        assert!(!masked("postgres://ada:hunter2@db/shop").contains("hunter2"));
+        let key = format!("-----BEGIN {0}-----\nQUJD\n-----END {0}-----", "PRIVATE KEY");
+        assert!(!masked(&key).contains("QUJD"));
+    }
+
+    #[test]
+    fn names_hashes_and_addresses_stay() {
+        let text = "hf_hub_download_with_progress_bar at 10.0.0.1, by ada@example.com, in commit \
+            3f6a2a3c192b85def581d5b1e5fad6e54b342162; see task-management-system-overview and \
+            Bearer authentication_is_required_here at https://example.com/a";
+        assert_eq!(masked(text), text);
+    }
+}

@@ -1,0 +1,80 @@
+//! Stores one conversation by itself, in batches, adding only what is new.
+
+use crate::{
+    archive::{Archive, Header, walk},
+    error::Error,
+};
+use session_core::{Message, SessionId, conversation::Conversation, filing::Filing};
+
+pub(crate) struct SingleSession {
+    header: Header,
+    filing: Filing,
+    /// Where a new conversation is gathered, so that it appears whole or not at all.
+    draft: Option<SessionId>,
+    length_before: u64,
+    length: u64,
+    /// How many of its stored messages with no id the input has not yet repeated, once counted.
+    unnamed_left: Option<u64>,
+}
+
+impl SingleSession {
+    /// It adds no message yet.
+    pub fn begin(archive: &dyn Archive, conversation: &Conversation) -> Result<Self, Error> {
+        let mut header = Header::of(conversation);
+        let draft = archive.start_draft(&header).map_err(Error::Archive)?;
+        let mut length = 0;
+        if draft.is_none() {
+            length = archive.begin(&header).map_err(Error::Archive)?;
+            // It may have been carried on here, and must not then look old enough to prune.
+            if let Some(last_used) = archive.last_used(header.id).map_err(Error::Archive)? {
+                header.updated_at = header.updated_at.max(last_used);
+            }
+        }
+        let filing = conversation.filing.clone();
+        Ok(Self { header, filing, draft, length_before: length, length, unnamed_left: None })
+    }
+
+    pub fn add(&mut self, archive: &dyn Archive, offered: Vec<Message>) -> Result<(), Error> {
+        let mut batch = Vec::new();
+        for message in offered {
+            if message.id.is_some() || !self.has_next_unnamed(archive)? {
+                batch.push(message);
+            }
+        }
+        if !batch.is_empty() {
+            let target = Header { id: self.draft.unwrap_or(self.header.id), ..self.header.clone() };
+            self.length = archive.add(&target, batch).map_err(Error::Archive)?;
+        }
+        Ok(())
+    }
+
+    /// Returns how many messages were new.
+    pub fn finish(mut self, archive: &dyn Archive) -> Result<u64, Error> {
+        if let Some(draft) = self.draft {
+            self.length = archive.publish(&self.header, draft).map_err(Error::Archive)?;
+        }
+        if self.filing != Filing::default() {
+            archive.file(self.header.id, &self.filing).map_err(Error::Archive)?;
+        }
+        Ok(self.length.saturating_sub(self.length_before))
+    }
+
+    /// A message with no id is known by its place among those. What was said here since has ids.
+    fn has_next_unnamed(&mut self, archive: &dyn Archive) -> Result<bool, Error> {
+        let left = match self.unnamed_left {
+            Some(left) => left,
+            None => self.count_unnamed(archive)?,
+        };
+        self.unnamed_left = Some(left.saturating_sub(1));
+        Ok(left > 0)
+    }
+
+    fn count_unnamed(&self, archive: &dyn Archive) -> Result<u64, Error> {
+        if self.length_before == 0 || !archive.holds_live_chats() {
+            return Ok(self.length_before);
+        }
+        let mut count = 0;
+        walk(archive, self.header.id, |message| count += u64::from(message.id.is_none()))?;
+        Ok(count)
+    }
+}

@@ -1,0 +1,159 @@
+//! One sync after another: a look at the logs, and the reading of those that have changed.
+
+use super::{
+    folders::{AgentFolders, FoundLogs, LogFile},
+    state::{LogState, Resume, State},
+};
+use crate::{
+    archive::Archive,
+    error::{Error, unreadable},
+    formats::conversation::SourceFile,
+    loader::Loader,
+    logs::{self, Known},
+    order,
+    report::Report,
+    unpack,
+};
+use session_core::conversation::Erased;
+use std::{
+    collections::HashMap,
+    fs::File,
+    io::{self, BufRead},
+    mem,
+    path::PathBuf,
+};
+
+/// Archives what is new in the agents' logs. It only ever reads their files.
+///
+/// Call [`look`](Self::look), which needs no archive, then [`read_into`](Self::read_into) if
+/// anything has changed, and then [`save`](Self::save).
+pub struct Syncer {
+    folders: AgentFolders,
+    state_path: PathBuf,
+    state: State,
+    is_first: bool,
+    changed: Vec<LogFile>,
+    problems: Vec<String>,
+}
+
+impl Syncer {
+    /// `state_path` is a file of ours for this archive, which records how far each log was read.
+    /// `archive` is any text that changes if the archive is replaced, and all is then read again.
+    pub fn new(folders: AgentFolders, state_path: PathBuf, archive: &str) -> Self {
+        let state = State::load(&state_path);
+        let is_first = state.is_none();
+        let state = state.filter(|state| state.archive == archive).unwrap_or_default();
+        Self { folders, state_path, state, is_first, changed: Vec::new(), problems: Vec::new() }
+    }
+
+    /// Whether no sync into this archive has been saved yet.
+    pub fn is_first(&self) -> bool {
+        self.is_first
+    }
+
+    /// Makes the next look find every log, as if none had been read.
+    pub fn start_over(&mut self) {
+        self.state.logs.clear();
+    }
+
+    /// Finds the logs that are new or have changed, and says how many each program has.
+    pub fn look(&mut self) -> Vec<FoundLogs> {
+        let mut before = mem::take(&mut self.state.logs);
+        self.state.logs.reserve(before.len());
+        self.changed.clear();
+        self.problems = self.folders.search(&mut |log| {
+            let known = before.remove_entry(&log.key());
+            if known.is_none_or(|(_, state)| state.version != log.version()) {
+                self.changed.push(log);
+            }
+            self.state.logs.extend(known);
+        });
+        self.folders.tally(&self.changed)
+    }
+
+    /// The folders that the last look could not read, each with why.
+    pub fn unreadable_folders(&self) -> &[String] {
+        &self.problems
+    }
+
+    /// Archives what the last look found, telling `progress` how many bytes of how many are done.
+    /// What the user has erased from the archive stays out. After an error it is safe to try again.
+    pub fn read_into(
+        &mut self,
+        archive: &dyn Archive,
+        progress: &dyn Fn(u64, u64),
+    ) -> Result<Report, Error> {
+        let changed = in_reading_order(mem::take(&mut self.changed));
+        let total_bytes = changed.iter().map(|log| log.size).sum();
+        let mut loader = Loader::new(archive, Erased::Skip);
+        let mut known = Known::default();
+        let mut read = HashMap::new();
+        let mut done_bytes = 0;
+
+        for log in &changed {
+            let on_read = |bytes: u64| progress(done_bytes + bytes.min(log.size), total_bytes);
+            let earlier = self.state.logs.get(&log.key()).and_then(|state| state.resume);
+            let outcome = read_log(log, earlier, &mut loader, &mut known, &on_read);
+            // One that could not be opened is tried again, since mending that does not change it.
+            if outcome.is_ok() || File::open(&log.path).is_ok() {
+                let resume = outcome.as_ref().ok().copied().flatten();
+                read.insert(log.key(), LogState { version: log.version(), resume });
+            }
+            loader.finish_file(outcome.map(drop))?;
+            done_bytes += log.size;
+        }
+        loader.flush()?;
+        self.state.logs.extend(read);
+        Ok(loader.report)
+    }
+
+    /// Records how far the logs have been read into the archive, which `archive` names as in
+    /// [`new`](Self::new).
+    pub fn save(&mut self, archive: &str) -> io::Result<()> {
+        self.is_first = false;
+        archive.clone_into(&mut self.state.archive);
+        self.state.save(&self.state_path)
+    }
+}
+
+/// Codex and Gemini CLI name their logs by time, wherever those lie.
+fn in_reading_order(mut logs: Vec<LogFile>) -> Vec<LogFile> {
+    logs.sort_by(|a, b| a.path.file_name().cmp(&b.path.file_name()));
+    logs.sort_by_cached_key(|log| {
+        // A Gemini subagent's name comes before its parent's.
+        let is_subagent = log
+            .path
+            .parent()
+            .and_then(|folder| folder.parent())
+            .is_some_and(|folder| folder.ends_with("chats"));
+        (is_subagent, order::place_of(&log.path))
+    });
+    logs
+}
+
+fn read_log(
+    log: &LogFile,
+    earlier: Option<Resume>,
+    loader: &mut Loader,
+    known: &mut Known,
+    on_read: &dyn Fn(u64),
+) -> Result<Option<Resume>, Error> {
+    let path = &log.path;
+    if let Some(earlier) = earlier.filter(|earlier| earlier.holds_for(path)) {
+        let file = File::open(path).map_err(unreadable(path))?;
+        let source = SourceFile { path, modified: unpack::modified(&file) };
+        let input = unpack::buffered(file, on_read);
+        if let Some(place) = logs::resume(log.program, source, input, earlier.place, loader, known)?
+        {
+            return Ok(Resume::at(place, path));
+        }
+    }
+
+    let file = File::open(path).map_err(unreadable(path))?;
+    let source = SourceFile { path, modified: unpack::modified(&file) };
+    let mut input = unpack::buffered(file, on_read);
+    let is_plain = unpack::is_plain(input.fill_buf().map_err(unreadable(path))?);
+    let text = unpack::as_utf8(input).map_err(unreadable(path))?;
+    let place = logs::read(log.program, source, text, loader, known)?;
+    Ok(place.filter(|_| is_plain).and_then(|place| Resume::at(place, path)))
+}
