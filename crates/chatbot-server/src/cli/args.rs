@@ -38,7 +38,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "MODEL")]
         embeddings: Option<String>,
     },
-    /// Import chats from ChatGPT, Claude, llm, message arrays, JSONL or an export of ours
+    /// Import chats from other chat programs, agents' logs, message arrays or an export of ours
     Import {
         /// A file, a zip or a folder
         path: PathBuf,

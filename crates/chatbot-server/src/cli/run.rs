@@ -4,7 +4,7 @@ use super::{
     args::{Cli, Command},
     audit, copy, host_config, maintain, prune, serve, tokens, transfer,
 };
-use crate::{embedder, error::Error};
+use crate::{embedder, error::Error, mcp::ToolSet};
 use anyhow::Result;
 use chatbot_env::{Settings, SettingsError};
 use session_core::{InvalidId, UserId, text::printable};
@@ -91,7 +91,8 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     options.quota = cli.quota.quota();
     options.home = Some(setup.settings.home().to_owned());
     options.operator = audit::operator();
-    options.leaves_erasures = matches!(cli.command, Some(Command::Check));
+    options.leaves_erasures =
+        matches!(cli.command, Some(Command::Check)) || cli.http.tools == ToolSet::ReadOnly;
     let store = SessionStore::open_with(&setup.location, options)?;
 
     if let Some(command) = cli.command {
@@ -101,7 +102,7 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     let sessions = store.sessions(setup.user.unwrap_or_default());
     match &cli.http.http {
         Some(address) => crate::transport::http::serve(address, &cli.http, store, sessions)?,
-        None => serve::on_stdio(runtime, sessions, &setup.location)?,
+        None => serve::on_stdio(runtime, sessions, &setup.location, cli.http.tools)?,
     }
     Ok(ExitCode::SUCCESS)
 }

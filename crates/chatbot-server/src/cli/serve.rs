@@ -1,15 +1,25 @@
 //! With no subcommand and no `--http`: one user's sessions, on stdio.
 
 use crate::{
-    mcp::{Handler, OrderedCalls},
+    mcp::{Handler, OrderedCalls, ToolSet},
     transport::stdio,
 };
 use anyhow::Result;
 use session_store::{Location, Sessions};
 use tokio::runtime::Runtime;
 
-pub(super) fn on_stdio(runtime: Runtime, sessions: Sessions, location: &Location) -> Result<()> {
-    sessions.recover_replies();
+pub(super) fn on_stdio(
+    runtime: Runtime,
+    sessions: Sessions,
+    location: &Location,
+    tool_set: ToolSet,
+) -> Result<()> {
+    let recover_replies = || {
+        if tool_set != ToolSet::ReadOnly {
+            sessions.recover_replies();
+        }
+    };
+    recover_replies();
     // Beside the handshake, this takes no time. Without the thread, the first call does the work.
     let to_warm = sessions.clone();
     let _ = std::thread::Builder::new().spawn(move || to_warm.warm_up());
@@ -19,13 +29,13 @@ pub(super) fn on_stdio(runtime: Runtime, sessions: Sessions, location: &Location
     } else {
         OrderedCalls::OnThisThread
     };
-    let handler = Handler::for_one_user(sessions.clone(), ordered_calls);
+    let handler = Handler::for_one_user(sessions.clone(), ordered_calls, tool_set);
     if let Err(error) = runtime.block_on(stdio::serve(handler)) {
         // After a failed handshake, a thread may still be reading stdin.
         runtime.shutdown_background();
         return Err(error.into());
     }
     // The input also ends when our client is killed in mid-reply.
-    sessions.recover_replies();
+    recover_replies();
     Ok(())
 }

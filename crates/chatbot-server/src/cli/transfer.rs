@@ -5,11 +5,16 @@ use crate::error::Error;
 use anyhow::Result;
 use jiff::Timestamp;
 use session_core::{
-    Message, SessionId, arguments::FileSession, filing::Filing, limits::MIB, wire::Page,
+    Message, SessionId,
+    arguments::FileSession,
+    conversation::{Conversation, Erased, Imported},
+    filing::{FiledSession, Filing, SessionFilter},
+    limits::MIB,
+    wire::Page,
 };
 use session_store::{NewSession, Sessions};
 use session_transfer::{Archive, ArchiveError, Format, Header};
-use std::{collections::HashMap, path::Path};
+use std::path::Path;
 
 const EXPORT_PAGE_BYTES: usize = 4 * MIB;
 
@@ -56,8 +61,16 @@ impl Archive for StoreArchive<'_> {
         Ok(())
     }
 
-    fn filings(&self) -> Result<HashMap<SessionId, Filing>, ArchiveError> {
-        Ok(self.0.filed(None)?.into_iter().map(|one| (one.info.session_id, one.filing)).collect())
+    fn sessions(&self) -> Result<Vec<FiledSession>, ArchiveError> {
+        Ok(self.0.filed(&SessionFilter::default())?)
+    }
+
+    fn add_all(
+        &self,
+        conversations: &[Conversation],
+        erased: Erased,
+    ) -> Result<Option<Vec<Imported>>, ArchiveError> {
+        Ok(Some(self.0.import_all(conversations.to_vec(), erased)?))
     }
 
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {

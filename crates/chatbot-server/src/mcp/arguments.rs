@@ -80,7 +80,7 @@ fn conform(param: &Param, value: Value) -> Result<Value> {
                 return Ok(value);
             }
         }
-        Shape::Messages => {
+        Shape::Messages | Shape::Conversations => {
             if value.is_array() {
                 return Ok(value);
             }
@@ -91,7 +91,8 @@ fn conform(param: &Param, value: Value) -> Result<Value> {
 
 /// Hosts and models often send a number, a flag or a list as a string.
 fn unquote(shape: Shape, value: Value) -> Result<Value> {
-    if !matches!(shape, Shape::Number { .. } | Shape::Flag | Shape::Messages) {
+    if !matches!(shape, Shape::Number { .. } | Shape::Flag | Shape::Messages | Shape::Conversations)
+    {
         return Ok(value);
     }
     let Value::String(json) = value else { return Ok(value) };

@@ -4,8 +4,8 @@ use super::{
     order::PlaceInLine,
     reply_room::RoomClaim,
     resources,
-    tool::{Effect, Output, Tool},
-    tools::TOOLS,
+    tool::{Effect, Output},
+    tool_set::ToolSet,
 };
 use crate::{
     error::{Error, Failure, Result, off_thread, on_this_thread},
@@ -29,14 +29,6 @@ use session_core::{
     wire::ErrorCode,
 };
 use session_store::{Sessions, TokenRole};
-use std::sync::LazyLock;
-
-const INSTRUCTIONS: &str = "Keeps chat transcripts, and memories of the user. \
-    Use recall to learn what is known that bears on a message, remember to save a lasting fact, \
-    search_messages to find what was said, and browse_sessions to find a conversation.";
-
-static TOOL_LIST: LazyLock<Vec<model::Tool>> =
-    LazyLock::new(|| TOOLS.iter().map(Tool::describe).collect());
 
 /// Where the calls that hold their [`PlaceInLine`] are run.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,16 +44,21 @@ pub(crate) struct Handler {
     /// `None` if each HTTP request brings its own.
     sessions: Option<Sessions>,
     ordered_calls: OrderedCalls,
+    tool_set: ToolSet,
 }
 
 impl Handler {
-    pub fn for_one_user(sessions: Sessions, ordered_calls: OrderedCalls) -> Self {
-        Self { sessions: Some(sessions), ordered_calls }
+    pub fn for_one_user(
+        sessions: Sessions,
+        ordered_calls: OrderedCalls,
+        tool_set: ToolSet,
+    ) -> Self {
+        Self { sessions: Some(sessions), ordered_calls, tool_set }
     }
 
     /// Serves the [`Sessions`] in each HTTP request's extensions.
-    pub fn per_request() -> Self {
-        Self { sessions: None, ordered_calls: OrderedCalls::OffThread }
+    pub fn per_request(tool_set: ToolSet) -> Self {
+        Self { sessions: None, ordered_calls: OrderedCalls::OffThread, tool_set }
     }
 
     fn sessions_of(&self, context: &RequestContext<RoleServer>) -> Option<Sessions> {
@@ -152,14 +149,18 @@ fn role_of(context: &RequestContext<RoleServer>) -> TokenRole {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_resources().build();
+        let mut capabilities =
+            ServerCapabilities::builder().enable_tools().enable_resources().build();
+        if !self.tool_set.has_resources() {
+            capabilities.resources = None;
+        }
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("chatbot-server", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+            .with_instructions(self.tool_set.instructions())
     }
 
     fn get_tool(&self, name: &str) -> Option<model::Tool> {
-        TOOL_LIST.iter().find(|tool| tool.name == name).cloned()
+        self.tool_set.entries().iter().find(|tool| tool.name == name).cloned()
     }
 
     async fn list_tools(
@@ -169,7 +170,7 @@ impl ServerHandler for Handler {
     ) -> Result<ListToolsResult, ErrorData> {
         let role = role_of(&context);
         let mut allowed = Vec::new();
-        for (tool, entry) in TOOLS.iter().zip(&*TOOL_LIST) {
+        for (tool, entry) in self.tool_set.tools().iter().zip(self.tool_set.entries()) {
             if role >= tool.effect.least_role() {
                 allowed.push(entry.clone());
             }
@@ -182,7 +183,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = TOOLS.iter().find(|tool| tool.name == request.name) else {
+        let Some(tool) = self.tool_set.tools().iter().find(|tool| tool.name == request.name) else {
             let cause = format!("there is no tool {:?}; tools/list names them", request.name);
             return Err(ErrorData::invalid_params(cause, None));
         };
@@ -218,6 +219,9 @@ impl ServerHandler for Handler {
         page: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
+        if !self.tool_set.has_resources() {
+            return Ok(ListResourcesResult::default());
+        }
         let cursor = page.and_then(|page| page.cursor);
         let size = ReplySize::AtMost(MIB);
         let listing =
@@ -230,7 +234,8 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        Ok(ListResourceTemplatesResult::with_all_items(vec![resources::template()]))
+        let templates = self.tool_set.has_resources().then(resources::template);
+        Ok(ListResourceTemplatesResult::with_all_items(Vec::from_iter(templates)))
     }
 
     async fn read_resource(
@@ -238,6 +243,9 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
+        if !self.tool_set.has_resources() {
+            return Err(ErrorData::resource_not_found("use the tool read_messages", None));
+        }
         let size = ReplySize::of_transcript(Some(resources::session_in(&request.uri)));
         let reading =
             self.run(&context, size, move |sessions| resources::read(sessions, request.uri));

@@ -8,8 +8,10 @@ mod reply_room;
 mod resources;
 mod schemas;
 mod tool;
+mod tool_set;
 mod tools;
 
 pub(crate) use handler::{Handler, OrderedCalls};
 pub(crate) use order::PlaceInLine;
 pub(crate) use reply_room::{ReplyRoom, RoomClaim};
+pub(crate) use tool_set::ToolSet;

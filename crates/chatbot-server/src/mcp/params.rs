@@ -17,6 +17,7 @@ pub(super) enum Shape {
     },
     Flag,
     Messages,
+    Conversations,
 }
 
 #[derive(Clone, Copy)]
@@ -50,6 +51,14 @@ pub(super) const PARENT: Param = optional(
     "The session that delegated this one, and with which it is deleted.",
 );
 
+pub(super) const SOURCE: Param = optional(
+    "source",
+    Shape::Text,
+    "Only chats from this program, such as claude-code, codex or gemini.",
+);
+pub(super) const PROJECT: Param =
+    optional("project", Shape::Text, "Only chats held in this folder, by its path or its name.");
+
 pub(super) const NOW: Param = optional(
     "now",
     Shape::Text,
@@ -82,6 +91,7 @@ impl Param {
             Shape::Number { minimum } => json!({"type": "integer", "minimum": minimum}),
             Shape::Flag => json!({"type": "boolean"}),
             Shape::Messages => json!({"type": "array", "items": schemas::message()}),
+            Shape::Conversations => json!({"type": "array", "items": schemas::conversation()}),
         };
         schema["description"] = self.description.into();
         schema
@@ -97,6 +107,7 @@ impl Shape {
             Self::Number { minimum } => format!("a whole number, {minimum} or more"),
             Self::Flag => "true or false".to_owned(),
             Self::Messages => "an array of messages".to_owned(),
+            Self::Conversations => "an array of sessions".to_owned(),
         }
     }
 }

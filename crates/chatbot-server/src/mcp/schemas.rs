@@ -73,12 +73,45 @@ fn session_info() -> Value {
         ("tags?", list(string())),
         ("forkedFrom?", string()),
         ("forkedAt?", integer()),
+        ("source?", string()),
+        ("project?", string()),
         ("lastAuthor?", string()),
     ])
 }
 
 pub(super) fn filing() -> Value {
-    object([("tags?", list(string())), ("forkedFrom?", string()), ("forkedAt?", integer())])
+    object([
+        ("tags?", list(string())),
+        ("forkedFrom?", string()),
+        ("forkedAt?", integer()),
+        ("source?", string()),
+        ("project?", string()),
+    ])
+}
+
+pub(super) fn conversation() -> Value {
+    object([
+        ("id", string()),
+        ("title?", string()),
+        ("agent?", string()),
+        ("parent?", string()),
+        ("createdAt", string()),
+        ("updatedAt", string()),
+        ("tags?", list(string())),
+        ("forkedFrom?", string()),
+        ("forkedAt?", integer()),
+        ("source?", string()),
+        ("project?", string()),
+        ("messages", list(message())),
+    ])
+}
+
+pub(super) fn imported() -> Value {
+    object([("imported", list(object([("added?", integer()), ("erased", integer())])))])
+}
+
+pub(super) fn remaining() -> Value {
+    object([("remaining", integer())])
 }
 
 pub(super) fn session() -> Value {

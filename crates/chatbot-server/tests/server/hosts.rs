@@ -53,6 +53,7 @@ fn schemas_are_flat_and_every_tool_has_hints() {
         "list_memories",
         "recall",
         "recall_details",
+        "index_messages",
         "embed_messages",
     ];
     assert_eq!(names_with_hint(&tools, "readOnlyHint"), readers);

@@ -14,4 +14,5 @@ mod official;
 mod released;
 mod site;
 mod support;
+mod tool_sets;
 mod transfer;

@@ -12,7 +12,9 @@ use crate::{
 use jiff::ZonedDateTime;
 use session_core::{
     Source,
-    arguments::{EmbedMessages, ListMemories, Recall, RecallDetails, Remember, ToolArguments},
+    arguments::{
+        EmbedMessages, IndexMessages, ListMemories, Recall, RecallDetails, Remember, ToolArguments,
+    },
     limits::{MIB, RECALL_BYTES},
     memory::{MemoryList, MemoryRef},
 };
@@ -20,7 +22,7 @@ use session_store::{NewMemory, RecallRequest, Sessions};
 use std::time::Duration;
 
 /// Short enough for a progress bar, and for any host's timeout.
-const EMBEDDING_TIME: Duration = Duration::from_secs(1);
+const STEP_TIME: Duration = Duration::from_secs(1);
 
 const MAX_BYTES: Param = optional(
     "maxBytes",
@@ -43,7 +45,7 @@ pub(super) const REMEMBER: Tool = Tool {
     run: |sessions, arguments| remember(sessions, arguments.read()?),
 };
 
-fn remember(sessions: &Sessions, call: Remember) -> Result<Output> {
+pub(super) fn remember(sessions: &Sessions, call: Remember) -> Result<Output> {
     let mut memory = NewMemory::new(call.text);
     memory.replaces = call.replaces;
     memory.source = match (call.session_id, call.index) {
@@ -94,7 +96,7 @@ pub(super) const RECALL: Tool = Tool {
     run: |sessions, arguments| recall(sessions, arguments.read()?),
 };
 
-fn recall(sessions: &Sessions, call: Recall) -> Result<Output> {
+pub(super) fn recall(sessions: &Sessions, call: Recall) -> Result<Output> {
     let request = request_for(call.query, call.max_bytes, call.now.as_deref())?;
     Ok(Output::Text(sessions.recall(&request)?.prose(None)))
 }
@@ -123,6 +125,11 @@ pub(super) const RECALL_DETAILS: Tool = Tool {
             "The index of a message that the model sees only cut short, to quote from first.",
         ),
         optional("onlySession", Shape::Flag, "Recall from that session alone, and no memory."),
+        optional(
+            "project",
+            Shape::Text,
+            "The folder in which the user works. Its chats are preferred.",
+        ),
     ],
     effect: Effect::Searches,
     output_schema: None,
@@ -136,6 +143,7 @@ fn recall_details(sessions: &Sessions, call: RecallDetails) -> Result<Output> {
     request.in_view_from = call.in_view_from.unwrap_or(0);
     request.cut_message = call.cut_message;
     request.only_session = call.only_session;
+    request.project = call.project;
     Output::json_text(sessions.recall(&request)?)
 }
 
@@ -143,6 +151,20 @@ fn request_for(query: String, max_bytes: Option<u64>, time: Option<&str>) -> Res
     let mut request = RecallRequest::at(query, now(time)?.unwrap_or_else(ZonedDateTime::now));
     request.max_bytes = size(max_bytes, RECALL_BYTES, MIB);
     Ok(request)
+}
+
+pub(super) const INDEX_MESSAGES: Tool = Tool {
+    name: IndexMessages::TOOL,
+    description: "After an import: index new messages for about a second, \
+        so that the next search need not. Call it again until remaining is 0.",
+    params: &[],
+    effect: Effect::Searches,
+    output_schema: Some(schemas::remaining),
+    run: |sessions, arguments| index_messages(sessions, arguments.read()?),
+};
+
+fn index_messages(sessions: &Sessions, _: IndexMessages) -> Result<Output> {
+    Output::structured(serde_json::json!({"remaining": sessions.index_for(STEP_TIME)?}))
 }
 
 pub(super) const EMBED_MESSAGES: Tool = Tool {
@@ -156,5 +178,5 @@ pub(super) const EMBED_MESSAGES: Tool = Tool {
 };
 
 fn embed_messages(sessions: &Sessions, _: EmbedMessages) -> Result<Output> {
-    Output::structured(sessions.embed_for(EMBEDDING_TIME)?)
+    Output::structured(sessions.embed_for(STEP_TIME)?)
 }

@@ -4,7 +4,7 @@ use crate::{
     error::{Error, Result},
     mcp::{
         arguments::{now, size, time, time_in},
-        params::{NOW, Param, SESSION, Shape, optional, required},
+        params::{NOW, PROJECT, Param, SESSION, SOURCE, Shape, optional, required},
         schemas,
         tool::{Effect, Output, Tool},
     },
@@ -14,8 +14,9 @@ use serde_json::json;
 use session_core::{
     SessionId,
     arguments::{AppendMessages, ReadContext, ReadMessages, SearchMessages, ToolArguments},
+    filing::SessionFilter,
     limits::{MESSAGE_BYTES, MIB},
-    wire::{AppendReceipt, Appended, Hits},
+    wire::{AppendReceipt, Appended, Hit, Hits},
 };
 use session_store::{SearchFilter, Sessions};
 
@@ -135,6 +136,8 @@ pub(super) const SEARCH_MESSAGES: Tool = Tool {
         ),
         optional("sessionId", Shape::Session, "Search only this session. Default: all."),
         optional("tag", Shape::Text, "Search only the sessions with this tag."),
+        SOURCE,
+        PROJECT,
         optional(
             "since",
             Shape::Text,
@@ -160,11 +163,16 @@ pub(super) const SEARCH_MESSAGES: Tool = Tool {
 };
 
 fn search_messages(sessions: &Sessions, call: SearchMessages) -> Result<Output> {
+    Output::structured(Hits { hits: find(sessions, call)? })
+}
+
+pub(super) fn find(sessions: &Sessions, call: SearchMessages) -> Result<Vec<Hit>> {
     let mut filter = SearchFilter::default();
     filter.session = call.session_id;
-    if call.tag.is_some() {
-        let tagged = sessions.filed(call.tag.as_deref())?;
-        filter.among = Some(tagged.iter().map(|session| session.info.session_id).collect());
+    let among = SessionFilter::new(call.tag, call.source, call.project);
+    if among != SessionFilter::default() {
+        let admitted = sessions.filed(&among)?;
+        filter.among = Some(admitted.iter().map(|session| session.info.session_id).collect());
     }
     filter.now = now(call.now.as_deref())?;
     let zone = filter.now.as_ref().map_or(TimeZone::UTC, |now| now.time_zone().clone());
@@ -177,8 +185,7 @@ fn search_messages(sessions: &Sessions, call: SearchMessages) -> Result<Output> 
         filter.leave_out_tail(session, index);
     }
 
-    let hits = sessions.search(&call.query, &filter, size(call.limit, DEFAULT_HITS, MOST_HITS))?;
-    Output::structured(Hits { hits })
+    sessions.search(&call.query, &filter, size(call.limit, DEFAULT_HITS, MOST_HITS))
 }
 
 fn session_and_index(text: &str) -> Option<(SessionId, u64)> {

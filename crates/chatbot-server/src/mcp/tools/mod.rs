@@ -5,6 +5,7 @@
 
 mod classic;
 mod erasing;
+pub(super) mod for_models;
 mod memory;
 mod messages;
 mod sessions;
@@ -28,6 +29,7 @@ pub(super) const TOOLS: &[Tool] = &[
     sessions::FILE_SESSION,
     sessions::FORK_SESSION,
     sessions::IMPORT_SESSION,
+    sessions::IMPORT_SESSIONS,
     sessions::START_DRAFT,
     erasing::FORGET_MESSAGE,
     erasing::FORGET_TEXT,
@@ -38,6 +40,7 @@ pub(super) const TOOLS: &[Tool] = &[
     erasing::FORGET_MEMORY,
     memory::RECALL,
     memory::RECALL_DETAILS,
+    memory::INDEX_MESSAGES,
     memory::EMBED_MESSAGES,
 ];
 
@@ -83,6 +86,7 @@ mod tests {
             Shape::Number { minimum } => json!(minimum),
             Shape::Flag => json!(true),
             Shape::Messages => json!([{"role": "user", "content": "text"}]),
+            Shape::Conversations => json!([]),
         };
         (param.name.to_owned(), value)
     }
@@ -127,6 +131,7 @@ mod tests {
             assert_matches_schema::<FileSession>(),
             assert_matches_schema::<ForkSession>(),
             assert_matches_schema::<ImportSession>(),
+            assert_matches_schema::<ImportSessions>(),
             assert_matches_schema::<StartDraft>(),
             assert_matches_schema::<ForgetMessage>(),
             assert_matches_schema::<ForgetText>(),
@@ -137,6 +142,7 @@ mod tests {
             assert_matches_schema::<ForgetMemory>(),
             assert_matches_schema::<Recall>(),
             assert_matches_schema::<RecallDetails>(),
+            assert_matches_schema::<IndexMessages>(),
             assert_matches_schema::<EmbedMessages>(),
         ];
         let listed: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();

@@ -4,7 +4,7 @@ use crate::{
     error::Result,
     mcp::{
         arguments::{size, time},
-        params::{AGENT, PARENT, SESSION, Shape, TITLE, optional, required},
+        params::{AGENT, PARENT, PROJECT, SESSION, SOURCE, Shape, TITLE, optional, required},
         schemas,
         tool::{Effect, Output, Tool},
     },
@@ -13,10 +13,10 @@ use jiff::{Timestamp, civil::Time};
 use serde_json::json;
 use session_core::{
     arguments::{
-        BrowseSessions, FileSession, ForkSession, ImportSession, RenameSession, SetSessionAgent,
-        StartDraft, ToolArguments,
+        BrowseSessions, FileSession, ForkSession, ImportSession, ImportSessions, RenameSession,
+        SetSessionAgent, StartDraft, ToolArguments,
     },
-    filing::FiledList,
+    filing::{FiledList, SessionFilter},
     wire::{Appended, SessionRef},
 };
 use session_store::{Listing, NewSession, Sessions};
@@ -41,6 +41,8 @@ pub(super) const BROWSE_SESSIONS: Tool = Tool {
             "Also list the sessions in which delegated agents worked.",
         ),
         optional("tag", Shape::Text, "Only the sessions with this tag."),
+        SOURCE,
+        PROJECT,
         optional("lastOwn", Shape::Flag, "Only the chat in which this token last wrote, if any."),
     ],
     effect: Effect::Reads,
@@ -55,8 +57,8 @@ fn browse_sessions(sessions: &Sessions, call: BrowseSessions) -> Result<Output> 
     if call.last_own {
         page.sessions.extend(sessions.last_own_chat()?);
     } else {
-        page =
-            sessions.browse_filed(limit, call.cursor.as_deref(), listing, call.tag.as_deref())?;
+        let filter = SessionFilter::new(call.tag, call.source, call.project);
+        page = sessions.browse_filed(limit, call.cursor.as_deref(), listing, &filter)?;
     }
     sessions.add_last_authors(&mut page.sessions)?;
     Output::structured(page)
@@ -79,6 +81,8 @@ pub(super) const FILE_SESSION: Tool = Tool {
             Shape::Number { minimum: 0 },
             "How many of that one's messages it began with.",
         ),
+        optional("source", Shape::Text, "For an import: the program that it came from."),
+        optional("project", Shape::Text, "For an import: the folder in which that program worked."),
     ],
     effect: Effect::Adds,
     output_schema: Some(schemas::filing),
@@ -167,6 +171,29 @@ fn import_session(sessions: &Sessions, call: ImportSession) -> Result<Output> {
         None => sessions.import(session)?,
     };
     Output::structured(Appended { count })
+}
+
+pub(super) const IMPORT_SESSIONS: Tool = Tool {
+    name: ImportSessions::TOOL,
+    description: "Import up to 1,000 conversations at once. A new one is made whole or not at all. \
+        One that is there gains the messages whose ids are new; if a message has no id, \
+        it is left alone and its result has no count.",
+    params: &[
+        required("sessions", Shape::Conversations, "The conversations, each with its messages."),
+        optional(
+            "erased",
+            Shape::Choice(&["restore", "skip"]),
+            "With skip, what the user has erased of agents' logs stays out. Default: restore.",
+        ),
+    ],
+    effect: Effect::Adds,
+    output_schema: Some(schemas::imported),
+    run: |sessions, arguments| import_sessions(sessions, arguments.read()?),
+};
+
+fn import_sessions(sessions: &Sessions, call: ImportSessions) -> Result<Output> {
+    let imported = sessions.import_all(call.sessions.into_owned(), call.erased)?;
+    Output::structured(json!({"imported": imported}))
 }
 
 pub(super) const START_DRAFT: Tool = Tool {

@@ -6,7 +6,7 @@ use super::{
     refusal::Refusal,
 };
 use crate::{
-    mcp::{Handler, RoomClaim},
+    mcp::{Handler, RoomClaim, ToolSet},
     transport::mend::mend_request,
     value_limit,
 };
@@ -47,15 +47,19 @@ impl FromRef<Admission> for Arc<Authentication> {
 }
 
 /// Takes every method, since rmcp answers those that MCP does not use.
-pub(super) fn route(authentication: Authentication, quotas: Quotas) -> MethodRouter {
+pub(super) fn route(
+    authentication: Authentication,
+    quotas: Quotas,
+    tool_set: ToolSet,
+) -> MethodRouter {
     let admission =
         Admission { authentication: Arc::new(authentication), quotas: Arc::new(quotas) };
     let layers =
         (middleware::from_fn_with_state(admission, admit), RequestBodyLimitLayer::new(BODY_BYTES));
-    any(answer).with_state(Arc::new(mcp_service())).layer(layers)
+    any(answer).with_state(Arc::new(mcp_service(tool_set))).layer(layers)
 }
 
-fn mcp_service() -> McpService {
+fn mcp_service(tool_set: ToolSet) -> McpService {
     // With no MCP sessions, any request may go to any replica. The gate checks Host and Origin.
     // Mending may lengthen a body that was within our limit.
     let config = StreamableHttpServerConfig::default()
@@ -63,7 +67,7 @@ fn mcp_service() -> McpService {
         .with_json_response(true)
         .disable_allowed_hosts()
         .with_max_request_body_bytes(2 * BODY_BYTES);
-    StreamableHttpService::new(|| Ok(Handler::per_request()), Arc::default(), config)
+    StreamableHttpService::new(move || Ok(Handler::per_request(tool_set)), Arc::default(), config)
 }
 
 /// Passes on a known caller's request, with their sessions and quota in its extensions. It runs

@@ -1,7 +1,12 @@
-//! The flags of the HTTP server.
+//! The flags of a server. All but the first are for HTTP alone.
+
+use crate::mcp::ToolSet;
 
 #[derive(Default, clap::Args)]
 pub(crate) struct Options {
+    /// Which tools a host is offered
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub tools: ToolSet,
     /// Serve streamable HTTP at this address, such as 127.0.0.1:8080, in place of stdio
     #[arg(long, value_name = "ADDR")]
     pub http: Option<String>,

@@ -29,7 +29,11 @@ pub(super) fn build(
     } else {
         Authentication::Bearer(TokenCache::new(store.clone()))
     };
-    let mcp = endpoint::route(authentication, Quotas::new(options.max_requests_per_second));
+    let mcp = endpoint::route(
+        authentication,
+        Quotas::new(options.max_requests_per_second),
+        options.tools,
+    );
 
     // Another method on these paths is 404, as on any unknown path, and not axum's 405.
     let health = any(no_such_route).get(check_health).with_state(Arc::new(Mutex::new(store)));

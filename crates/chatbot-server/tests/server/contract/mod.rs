@@ -66,5 +66,6 @@ on_every_store!(
     whole::a_fork_that_is_killed_leaves_nothing,
     whole::an_import_and_a_copy_that_are_killed_leave_no_part_of_a_session,
     whole::importing_again_does_not_set_the_date_back,
+    whole::many_sessions_are_imported_at_once_and_what_was_erased_can_stay_out,
     model::it_matches_a_plain_model,
 );

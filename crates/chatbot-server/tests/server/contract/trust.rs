@@ -37,6 +37,7 @@ pub fn a_role_lists_and_runs_only_its_own_tools(site: &Site) {
         "list_memories",
         "recall",
         "recall_details",
+        "index_messages",
         "embed_messages",
     ];
     assert_eq!(of_reader, reading);

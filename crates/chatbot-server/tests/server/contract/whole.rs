@@ -96,3 +96,39 @@ pub fn importing_again_does_not_set_the_date_back(site: &Site) {
     site.output(&["prune", "--older-than", "1y", "--yes"]);
     assert_eq!(counts(site), [3]);
 }
+
+pub fn many_sessions_are_imported_at_once_and_what_was_erased_can_stay_out(site: &Site) {
+    let time = "2026-08-01T10:00:00Z";
+    let id_of = |number: usize| format!("11111111-1111-4111-8111-{number:012}");
+    let conversation = |number: usize, length: usize| {
+        let message = |index| {
+            let id = format!("{number}-{index}");
+            json!({"role": "user", "content": format!("word{number}"), "id": id, "createdAt": time})
+        };
+        let messages = Vec::from_iter((0..length).map(message));
+        json!({"id": id_of(number), "createdAt": time, "updatedAt": time, "source": "codex", "messages": messages})
+    };
+    let mut server = site.serve();
+
+    let mut all = Vec::from_iter((0..40).map(|number| conversation(number, 2)));
+    all.extend([conversation(40, 250), conversation(0, 3)]);
+    let imported = server.call("import_sessions", json!({"sessions": all}))["imported"].take();
+    assert_eq!(imported[39]["added"], 2);
+    assert_eq!(imported[41]["added"], 1);
+    assert_eq!(server.messages(&id_of(40)).len(), 250);
+    assert_eq!(server.found(json!({"query": "word7"}), "sessionId"), [id_of(7), id_of(7)]);
+    assert_eq!(
+        server.call("browse_sessions", json!({"source": "codex"}))["sessions"][0]["title"],
+        "word40"
+    );
+
+    server.call("delete_session", json!({"sessionId": id_of(7)}));
+    let again = json!({"sessions": [conversation(7, 2)], "erased": "skip"});
+    assert_eq!(
+        server.call("import_sessions", again)["imported"],
+        json!([{"added": 0, "erased": 2}])
+    );
+    assert!(!site.holds("word7"));
+    let restored = server.call("import_sessions", json!({"sessions": [conversation(7, 2)]}));
+    assert_eq!(restored["imported"][0]["added"], 2);
+}
