@@ -100,6 +100,6 @@ pub use reply_schema::ReplySchema;
 pub use setup::{FoundModel, ModelChoice, SavedChoice, SettingInForce};
 pub use spending::{Spending, SpendingByModel};
 pub use transcripts::{
-    Access, Branch, Excerpt, Recalled, ServerCommand, SessionKinds, Transcripts, as_tree,
-    watch_store,
+    Access, Branch, Excerpt, HookInput, Recalled, ServerCommand, SessionKinds, Transcripts,
+    as_tree, watch_store,
 };

@@ -161,6 +161,11 @@ pub enum Command {
     Mcp(AnyMcpCommand),
     /// Serve a web page and an OpenAI-style API [env: CHATBOT_SERVE_KEY]
     Serve(ServeArgs),
+    /// Archive the chats of Claude Code, Codex and Gemini CLI
+    Sync(SyncArgs),
+    /// Answer another agent's hook
+    #[command(subcommand)]
+    Hook(HookCommand),
     /// List the provider's models; -m PROVIDER: asks another
     Models(ModelArgs),
     /// Show the settings in force, and where each comes from, or change one
@@ -197,6 +202,35 @@ pub struct ServeArgs {
     pub choices: ChoiceArgs,
 }
 
+#[derive(Args)]
+pub struct SyncArgs {
+    /// Keep running, and archive new messages as they are written
+    #[arg(long)]
+    pub watch: bool,
+    /// Read every log from its start; nothing is added twice
+    #[arg(long)]
+    pub again: bool,
+}
+
+#[derive(Subcommand)]
+pub enum HookCommand {
+    /// Read the hook's JSON on stdin, and print what is recalled for its prompt; always exits 0
+    Prompt,
+}
+
+#[derive(Args)]
+pub struct FilterArgs {
+    /// Only the sessions with this tag
+    #[arg(long, value_name = "NAME")]
+    pub tag: Option<String>,
+    /// Only those from this program, such as claude-code, codex, gemini, chatgpt or chatbot
+    #[arg(long, value_name = "PROGRAM")]
+    pub source: Option<String>,
+    /// Only those held in this folder or below it: a path, such as ., or a folder's name
+    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+    pub project: Option<String>,
+}
+
 #[derive(Subcommand)]
 pub enum StoredCommand {
     /// List sessions, last used first
@@ -207,9 +241,8 @@ pub enum StoredCommand {
         /// Also those in which delegated agents worked
         #[arg(long)]
         all: bool,
-        /// Only those with this tag
-        #[arg(long, value_name = "NAME")]
-        tag: Option<String>,
+        #[command(flatten)]
+        filter: FilterArgs,
     },
     /// Print a session
     Show {
@@ -236,9 +269,8 @@ pub enum StoredCommand {
         /// Up to and including this date
         #[arg(long, value_name = "DATE")]
         until: Option<String>,
-        /// Only in the sessions with this tag
-        #[arg(long, value_name = "NAME")]
-        tag: Option<String>,
+        #[command(flatten)]
+        filter: FilterArgs,
     },
     /// Write one session, or all, to stdout
     Export {
@@ -248,7 +280,7 @@ pub enum StoredCommand {
         #[arg(long, default_value = "json")]
         format: session_transfer::Format,
     },
-    /// Import chats from ChatGPT, Claude, llm, message arrays, JSONL or an export of ours
+    /// Import chats from other chat programs, agents' logs, message arrays or an export of ours
     Import {
         /// A file, a zip or a folder
         path: PathBuf,

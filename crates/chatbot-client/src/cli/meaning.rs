@@ -76,3 +76,12 @@ pub(super) async fn embed_with_bar(app: &App, transcripts: &Transcripts) -> Resu
     let bar = app.screen.progress_bar("Embedding");
     Ok(transcripts.embed(bar).await?)
 }
+
+/// After an import, so that the first search or recall need not do it.
+pub(super) async fn make_searchable(app: &App, transcripts: &Transcripts) {
+    if let Err(error) = transcripts.index(app.screen.progress_bar("Indexing")).await {
+        app.screen.warn(&format!("all is stored, and the next search will index it: {error}"));
+    } else if let Err(error) = embed_with_bar(app, transcripts).await {
+        app.screen.warn(&format!("all is imported, but not yet found by meaning: {error}"));
+    }
+}

@@ -7,6 +7,7 @@ mod chat;
 mod chat_options;
 mod configure;
 mod first_start;
+mod hook;
 mod learn;
 mod mcp;
 mod meaning;
@@ -18,6 +19,7 @@ mod serve;
 mod setup;
 mod status;
 mod stored;
+mod sync;
 
 pub use app::AS_SERVER;
 pub use run::run;

@@ -4,18 +4,37 @@ use super::args::{Cli, Command, ServeArgs};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 /// These came after the first release, in which words that start with them were a prompt.
-pub(super) const LATER_SUBCOMMANDS: [&str; 6] =
-    ["memory", "models", "config", "usage", "help", "serve"];
+pub(super) const LATER_SUBCOMMANDS: [&str; 8] =
+    ["memory", "models", "config", "usage", "help", "serve", "sync", "hook"];
 /// clap cannot remove a subcommand, but no argument can hold a NUL.
-const UNREACHABLE_NAMES: [&str; 6] = ["\x001", "\x002", "\x003", "\x004", "\x005", "\x006"];
+const UNREACHABLE_NAMES: [&str; 8] =
+    ["\x001", "\x002", "\x003", "\x004", "\x005", "\x006", "\x007", "\x008"];
+
+const HOOK_WORDS: [&str; 2] = ["hook", "prompt"];
 
 /// Words that do not parse as a later subcommand, such as "memory loss is scary", are a prompt.
 pub(super) fn parse() -> Cli {
     match Cli::try_parse() {
         Ok(cli) => with_leading_flags(cli),
-        Err(error) if error.use_stderr() => parse_as_prompt().unwrap_or_else(|| error.exit()),
+        Err(error) if error.use_stderr() => {
+            let as_prompt = parse_as_prompt();
+            if is_meant_as_hook(as_prompt.as_ref()) {
+                // Exit status 2 would erase the prompt of the host's user.
+                let _ = error.print();
+                std::process::exit(0);
+            }
+            as_prompt.unwrap_or_else(|| error.exit())
+        }
         Err(help) => help.exit(),
     }
+}
+
+fn is_meant_as_hook(as_prompt: Option<&Cli>) -> bool {
+    if let Some(cli) = as_prompt {
+        return cli.chat.prompt.iter().take(HOOK_WORDS.len()).eq(HOOK_WORDS);
+    }
+    let mut words = std::env::args_os().skip(1).take_while(|word| word != "--");
+    HOOK_WORDS.iter().all(|wanted| words.any(|word| word == *wanted))
 }
 
 fn parse_as_prompt() -> Option<Cli> {

@@ -3,11 +3,11 @@
 use super::{
     app::App,
     args::{AnyMcpCommand, ChatArgs, Cli, Command, CommonArgs},
-    chat, configure, mcp, memory,
+    chat, configure, hook, mcp, memory,
     parse::{LATER_SUBCOMMANDS, parse},
     reports, serve,
     status::Status,
-    stored,
+    stored, sync,
 };
 use crate::{
     misuse::Misuse,
@@ -26,6 +26,10 @@ const SHORTEST_SLIP: usize = 6;
 
 pub fn run() -> ExitCode {
     let cli = parse();
+    if let Some(Command::Hook(_)) = cli.command {
+        hook::prompt(cli.common);
+        return ExitCode::SUCCESS;
+    }
     let CommonArgs { quiet, json, .. } = cli.common;
     let screen = Arc::new(Screen::new(ScreenOptions { quiet, json }));
     screen.set_raw(cli.common.raw);
@@ -100,6 +104,8 @@ async fn run_command(
             configure::servers(app, &settings, command)
         }
         Some(Command::Serve(args)) => serve::run(app, settings, &args, chat_args).await,
+        Some(Command::Sync(args)) => sync::run(app, &settings, &args).await,
+        Some(Command::Hook(_)) => unreachable!("a hook has a runtime of its own"),
         Some(Command::Models(model)) => reports::models(app, settings, &model).await,
         Some(Command::Config { change: Some(change), .. }) => {
             configure::setting(app, &settings, change)

@@ -1,6 +1,11 @@
 //! The subcommands that work on stored sessions.
 
-use super::{app::App, args::StoredCommand, meaning, status::Status};
+use super::{
+    app::App,
+    args::{FilterArgs, StoredCommand},
+    meaning,
+    status::Status,
+};
 use crate::screen::{
     Confirmation,
     listing::{self, Detail, Place},
@@ -8,7 +13,7 @@ use crate::screen::{
 use anyhow::Result;
 use chatbot_engine::{SessionKinds, Transcripts};
 use chatbot_env::Settings;
-use session_core::{SessionId, arguments::SearchMessages, view};
+use session_core::{SessionId, arguments::SearchMessages, filing::SessionFilter, view};
 use session_transfer::Format;
 use std::path::PathBuf;
 
@@ -28,21 +33,21 @@ impl Subcommands<'_> {
     async fn execute(&self, command: StoredCommand) -> Result<Status> {
         self.transcripts.recover_replies().await;
         match command {
-            StoredCommand::Sessions { limit, all, tag } => {
+            StoredCommand::Sessions { limit, all, filter } => {
                 let kinds = if all { SessionKinds::All } else { SessionKinds::Chats };
-                self.sessions(kinds, tag.as_deref(), limit.map_or(usize::MAX, usize::from)).await?;
+                self.sessions(kinds, &filter_of(filter), limit.map_or(usize::MAX, usize::from))
+                    .await?;
             }
             StoredCommand::Show { id, from, all } => {
                 let detail = if all { Detail::Everything } else { Detail::Conversation };
                 self.show(&id, from, detail).await?;
             }
-            StoredCommand::Search { query, limit, since, until, tag } => {
+            StoredCommand::Search { query, limit, since, until, filter } => {
                 let mut search = SearchMessages::new(query.join(" "));
                 search.limit = Some(limit.into());
                 search.since = since;
                 search.until = until;
-                search.tag = tag;
-                self.search(search).await?;
+                self.search(search.within(filter_of(filter))).await?;
             }
             StoredCommand::Export { id, format } => self.export(id.as_deref(), format).await?,
             StoredCommand::Import { path } => self.import(path).await?,
@@ -51,8 +56,13 @@ impl Subcommands<'_> {
         Ok(Status::Done)
     }
 
-    async fn sessions(&self, kinds: SessionKinds, tag: Option<&str>, limit: usize) -> Result<()> {
-        let sessions = self.transcripts.filed(kinds, tag, limit).await?;
+    async fn sessions(
+        &self,
+        kinds: SessionKinds,
+        filter: &SessionFilter,
+        limit: usize,
+    ) -> Result<()> {
+        let sessions = self.transcripts.filed(kinds, filter, limit).await?;
         if self.app.common.json {
             self.app.screen.print_json(&sessions);
         } else {
@@ -99,12 +109,7 @@ impl Subcommands<'_> {
         let report =
             self.transcripts.import(path, self.app.screen.progress_bar("Importing")).await?;
         self.app.screen.say(&report.to_string());
-
-        if let Err(error) = meaning::embed_with_bar(self.app, &self.transcripts).await {
-            self.app
-                .screen
-                .warn(&format!("all is imported, but not yet found by meaning: {error}"));
-        }
+        meaning::make_searchable(self.app, &self.transcripts).await;
         Ok(())
     }
 
@@ -125,4 +130,13 @@ impl Subcommands<'_> {
         self.app.screen.show_erasure(&erasure, &format!("Deleted {id}."))?;
         Ok(Status::Done)
     }
+}
+
+fn filter_of(args: FilterArgs) -> SessionFilter {
+    let project = args.project.map(|name| {
+        // A bare name, such as `shop`, means that folder anywhere.
+        let folder = name.starts_with('.').then(|| std::fs::canonicalize(&name).ok()).flatten();
+        folder.map_or(name, |folder| folder.display().to_string())
+    });
+    SessionFilter::new(args.tag, args.source, project)
 }

@@ -83,6 +83,9 @@ impl Screen {
         if let Some(author) = last_author {
             details += &format!("  last by {}", text::one_line(author, 40));
         }
+        for origin in filing.source.iter().chain(&filing.project) {
+            details += &format!("  {}", text::one_line(origin, 80));
+        }
         for tag in &filing.tags {
             details += &format!("  #{tag}");
         }

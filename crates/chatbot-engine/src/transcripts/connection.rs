@@ -12,8 +12,9 @@ use session_core::{
     UserId,
     arguments::{
         AppendMessages, BrowseSessions, DeleteSession, EmbedMessages, EndSession, ForgetMemory,
-        ForgetMessage, ForgetText, ForkSession, ImportSession, ListMemories, PreviewErasure,
-        ReadContext, ReadMessages, RecallDetails, Remember, SearchMessages, ToolArguments,
+        ForgetMessage, ForgetText, ForkSession, ImportSession, IndexMessages, ListMemories,
+        PreviewErasure, ReadContext, ReadMessages, RecallDetails, Remember, SearchMessages,
+        ToolArguments,
     },
     wire::{ErrorCode, UNSAVED_STORE},
 };
@@ -26,7 +27,8 @@ const RESTART_TIME: Duration = Duration::from_secs(10);
 const ANSWER_TIME: Duration = Duration::from_secs(120);
 /// A first search indexes the whole store, and a fork copies a whole session.
 const SLOW_ANSWER_TIME: Duration = Duration::from_secs(3_600);
-const SLOW_TOOLS: [&str; 9] = [
+const SLOW_TOOLS: [&str; 10] = [
+    IndexMessages::TOOL,
     ForgetText::TOOL,
     ForgetMemory::TOOL,
     PreviewErasure::TOOL,
@@ -38,7 +40,8 @@ const SLOW_TOOLS: [&str; 9] = [
     DeleteSession::TOOL,
 ];
 /// Only these may be sent again when their answer is lost. Appends carry ids.
-const REPEATABLE_TOOLS: [&str; 12] = [
+const REPEATABLE_TOOLS: [&str; 13] = [
+    IndexMessages::TOOL,
     PreviewErasure::TOOL,
     AppendMessages::TOOL,
     ImportSession::TOOL,
@@ -217,7 +220,7 @@ impl Transcripts {
     ) -> Result<ToolResult> {
         let calling = Box::pin(self.call_until_answered(Arguments::TOOL, json!(arguments)));
         // Its caller shows its progress.
-        if Arguments::TOOL == EmbedMessages::TOOL {
+        if [EmbedMessages::TOOL, IndexMessages::TOOL].contains(&Arguments::TOOL) {
             return calling.await;
         }
         self.responsiveness.wait_for(calling).await.ok_or_else(Error::cancelled)?

@@ -3,6 +3,7 @@
 mod access;
 mod connection;
 mod erasing;
+mod hook;
 mod memories;
 mod messages;
 mod naming;
@@ -14,6 +15,7 @@ mod tree;
 
 pub use access::Access;
 pub use connection::{ServerCommand, Transcripts};
+pub use hook::HookInput;
 pub use reading::{Excerpt, Recalled};
 pub use sessions::SessionKinds;
 pub use stall::watch_store;

@@ -9,7 +9,7 @@ use session_core::{
         BrowseSessions, DeleteSession, EndSession, FileSession, ForkSession, RenameSession,
         SetSessionAgent, StartSession, ToolArguments,
     },
-    filing::{FiledList, FiledSession, Filing, tag_named},
+    filing::{FiledList, FiledSession, Filing, SessionFilter},
     wire::{SessionInfo, SessionRef},
 };
 
@@ -30,14 +30,19 @@ pub enum SessionKinds {
 impl Transcripts {
     /// Up to `limit` sessions, last used first.
     pub async fn sessions(&self, kinds: SessionKinds, limit: usize) -> Result<Vec<SessionInfo>> {
-        Ok(self.filed(kinds, None, limit).await?.into_iter().map(|session| session.info).collect())
+        Ok(self
+            .filed(kinds, &SessionFilter::default(), limit)
+            .await?
+            .into_iter()
+            .map(|session| session.info)
+            .collect())
     }
 
-    /// The same with their tags, origins and last authors. With a tag, only those that have it.
+    /// The same with their tags, origins and last authors. Only those that `filter` admits.
     pub async fn filed(
         &self,
         kinds: SessionKinds,
-        tag: Option<&str>,
+        filter: &SessionFilter,
         limit: usize,
     ) -> Result<Vec<FiledSession>> {
         let mut sessions = Vec::new();
@@ -47,12 +52,13 @@ impl Transcripts {
             browse.limit = Some((limit - sessions.len()).min(SESSIONS_PER_PAGE) as u64);
             browse.cursor = cursor;
             browse.delegated = kinds == SessionKinds::All;
-            browse.tag = tag.map(str::to_owned);
+            browse.tag.clone_from(&filter.tag);
+            browse.source.clone_from(&filter.source);
+            browse.project.clone_from(&filter.project);
 
             let mut page: FiledList = self.ask(browse).await?;
-            // An older server passes over the tag.
-            page.sessions
-                .retain(|one| tag.is_none_or(|tag| one.filing.tags.contains(&tag_named(tag))));
+            // An older server passes over the filter.
+            page.sessions.retain(|one| filter.admits(&one.filing));
             sessions.extend(page.sessions);
             cursor = page.next_cursor;
             if cursor.is_none() {
@@ -111,7 +117,8 @@ impl Transcripts {
 
     /// A session's tree: its original, with all forks of that.
     pub async fn branches(&self, id: SessionId) -> Result<Vec<Branch>> {
-        let tree = as_tree(self.filed(SessionKinds::Chats, None, usize::MAX).await?);
+        let tree =
+            as_tree(self.filed(SessionKinds::Chats, &SessionFilter::default(), usize::MAX).await?);
         let is_this = |branch: &Branch| branch.session.info.session_id == id;
         let mut families = tree.chunk_by(|_, next| next.depth > 0);
         Ok(families.find(|family| family.iter().any(is_this)).unwrap_or_default().to_vec())

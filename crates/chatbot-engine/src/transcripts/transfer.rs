@@ -8,12 +8,16 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use session_core::{
     Message, SessionId,
-    arguments::{AppendMessages, FileSession, ImportSession, StartDraft, ToolArguments},
-    filing::Filing,
+    arguments::{
+        AppendMessages, FileSession, ImportSession, ImportSessions, IndexMessages, StartDraft,
+        ToolArguments,
+    },
+    conversation::{Conversation, Erased, Imported},
+    filing::{FiledSession, Filing, SessionFilter},
     wire::{Appended, Page, SessionInfo},
 };
-use session_transfer::{Archive, ArchiveError, Error, Format, Header, Report};
-use std::{collections::HashMap, io::Write, path::PathBuf};
+use session_transfer::{Archive, ArchiveError, Error, Format, Header, Report, Syncer};
+use std::{io::Write, path::PathBuf};
 use tokio::runtime::Handle;
 
 impl Transcripts {
@@ -26,6 +30,35 @@ impl Transcripts {
     ) -> Result<Report, Error> {
         self.with_archive(move |archive| session_transfer::import(&path, archive, &on_progress))
             .await
+    }
+
+    /// Archives what `syncer`'s last look found, with progress as for [`import`](Self::import).
+    /// It hands the syncer back, whatever the outcome, unless it crashed.
+    pub async fn sync(
+        &self,
+        mut syncer: Syncer,
+        on_progress: impl Fn(u64, u64) + Send + 'static,
+    ) -> Result<(Syncer, Result<Report, Error>), Error> {
+        self.with_archive(move |archive| {
+            let report = syncer.read_into(archive, &on_progress);
+            Ok((syncer, report))
+        })
+        .await
+    }
+
+    /// Indexes all that is new, so that the next search or recall need not, and tells `on_progress`
+    /// how many sessions of how many are done. Call it after an import.
+    pub async fn index(&self, on_progress: impl Fn(u64, u64)) -> crate::error::Result<()> {
+        let mut total = 0;
+        while let Some(result) = self.call_if_offered(IndexMessages::default()).await? {
+            let Unindexed { remaining } = read_answer(IndexMessages::TOOL, &result)?;
+            if remaining == 0 {
+                break;
+            }
+            total = total.max(remaining);
+            on_progress(total - remaining, total);
+        }
+        Ok(())
     }
 
     /// Writes `sessions` to `output`, oldest first.
@@ -76,6 +109,16 @@ struct BlockingArchive {
 #[serde(rename_all = "camelCase")]
 struct StartedDraft {
     draft_id: Option<SessionId>,
+}
+
+#[derive(Deserialize)]
+struct ImportedAll {
+    imported: Vec<Imported>,
+}
+
+#[derive(Deserialize)]
+struct Unindexed {
+    remaining: u64,
 }
 
 impl BlockingArchive {
@@ -133,10 +176,21 @@ impl Archive for BlockingArchive {
         Ok(())
     }
 
-    fn filings(&self) -> Result<HashMap<SessionId, Filing>, ArchiveError> {
-        let all =
-            self.runtime.block_on(self.transcripts.filed(SessionKinds::All, None, usize::MAX))?;
-        Ok(all.into_iter().map(|one| (one.info.session_id, one.filing)).collect())
+    fn sessions(&self) -> Result<Vec<FiledSession>, ArchiveError> {
+        let all = SessionFilter::default();
+        Ok(self.runtime.block_on(self.transcripts.filed(SessionKinds::All, &all, usize::MAX))?)
+    }
+
+    fn add_all(
+        &self,
+        conversations: &[Conversation],
+        erased: Erased,
+    ) -> Result<Option<Vec<Imported>>, ArchiveError> {
+        let adding = self.transcripts.call_if_offered(ImportSessions::new(conversations, erased));
+        let Some(result) = self.runtime.block_on(adding)? else {
+            return Ok(None);
+        };
+        Ok(Some(read_answer::<ImportedAll>(ImportSessions::TOOL, &result)?.imported))
     }
 
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {

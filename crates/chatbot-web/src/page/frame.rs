@@ -9,6 +9,7 @@ use askama::Template;
 use axum::response::Html;
 use chatbot_engine::{SessionKinds, time};
 use jiff::{Timestamp, civil::Date};
+use session_core::filing::SessionFilter;
 use session_core::{SessionId, filing::FiledSession};
 
 const RECENT_SESSIONS: usize = 50;
@@ -42,7 +43,10 @@ pub(super) async fn framed(
     current: Option<SessionId>,
     main: Page,
 ) -> Result<Page> {
-    let sessions = visitor.transcripts().filed(SessionKinds::Chats, None, RECENT_SESSIONS).await?;
+    let sessions = visitor
+        .transcripts()
+        .filed(SessionKinds::Chats, &SessionFilter::default(), RECENT_SESSIONS)
+        .await?;
     let today = time::local(Timestamp::now()).date();
     let mut periods: Vec<(String, Vec<FiledSession>)> = Vec::new();
     for session in sessions {

@@ -6,6 +6,7 @@ mod chat;
 mod details;
 mod downloads;
 mod erasing;
+mod filter;
 mod frame;
 mod listing;
 mod live;

@@ -1,6 +1,9 @@
 //! Searching all chats.
 
-use super::frame::{Page, day_of, framed, render, title_or_default};
+use super::{
+    filter::Filter,
+    frame::{Page, day_of, framed, render, title_or_default},
+};
 use crate::{failure::Result, visitor::Visitor};
 use askama::Template;
 use axum::extract::Query;
@@ -13,6 +16,7 @@ const HITS: u64 = 50;
 #[template(path = "search.html")]
 struct SearchPage {
     query: String,
+    filter: Filter,
     hits: Vec<Hit>,
 }
 
@@ -22,10 +26,14 @@ pub(super) struct Search {
     q: String,
 }
 
-pub(super) async fn search(visitor: Visitor, Query(search): Query<Search>) -> Result<Page> {
-    let mut page = SearchPage { query: search.q.trim().to_owned(), hits: Vec::new() };
+pub(super) async fn search(
+    visitor: Visitor,
+    Query(search): Query<Search>,
+    Query(filter): Query<Filter>,
+) -> Result<Page> {
+    let mut page = SearchPage { query: search.q.trim().to_owned(), filter, hits: Vec::new() };
     if !page.query.is_empty() {
-        let mut search = SearchMessages::new(&page.query);
+        let mut search = SearchMessages::new(&page.query).within(page.filter.for_sessions());
         search.limit = Some(HITS);
         page.hits = visitor.transcripts().search(search).await?;
     }

@@ -8,6 +8,7 @@ use crate::{
 use anyhow::{Result, ensure};
 use chatbot_engine::SessionKinds;
 use session_core::arguments::SearchMessages;
+use session_core::filing::SessionFilter;
 
 const SESSIONS_LISTED: usize = 20;
 const TURNS_SHOWN: u64 = 20;
@@ -19,8 +20,9 @@ pub async fn new(repl: &mut Repl, _: &str) -> Result<Action> {
 }
 
 pub async fn list(repl: &mut Repl, tag: &str) -> Result<Action> {
-    let tag = Some(tag).filter(|tag| !tag.is_empty());
-    let sessions = repl.chat.transcripts().filed(SessionKinds::Chats, tag, SESSIONS_LISTED).await?;
+    let filter = SessionFilter::tagged(Some(tag).filter(|tag| !tag.is_empty()));
+    let sessions =
+        repl.chat.transcripts().filed(SessionKinds::Chats, &filter, SESSIONS_LISTED).await?;
     repl.screen.list_sessions(sessions);
     Ok(Action::Nothing)
 }

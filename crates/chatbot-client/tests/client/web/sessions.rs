@@ -94,3 +94,27 @@ fn a_hit_opens_at_its_message_in_a_long_chat() {
         tab.expect("main", "No message matches. Try");
     });
 }
+
+#[test]
+fn the_list_and_the_search_are_narrowed_by_program_and_project() {
+    use crate::logs::{FIRST, SHOP, codex, codex_log, codex_meta};
+    at_both_sizes(|tab| {
+        let client = ClientFixture::new();
+        client.run(&["heron here"]).ok();
+        client.log(&codex_log(FIRST), &[codex_meta(FIRST, 0), codex("user", 1, "heron there")]);
+        client.sync();
+        let served = Served::new(&client, &[]);
+        tab.log_in(&served);
+
+        tab.go_to("All chats");
+        assert_eq!(tab.count(".entries li"), 2);
+        tab.submit("Project folder", "shop");
+        assert_eq!(tab.count(".entries li"), 1);
+        tab.expect(".entries", SHOP);
+        tab.check_screen("filtered");
+
+        let found = served.get("/search?q=heron&source=codex&project=").text();
+        assert_eq!(found.matches("<mark>").count(), 1);
+        assert_contains(&found, "</mark> there");
+    });
+}
