@@ -3,12 +3,14 @@
 mod append;
 mod clients;
 mod embedding;
+mod hook;
 mod import;
 mod limits;
 mod listing;
 mod local;
 mod long;
 mod manager;
+mod many;
 mod neighbours;
 mod pdf;
 mod reach;
@@ -18,6 +20,7 @@ mod render;
 mod search;
 mod serve;
 mod startup;
+mod sync;
 mod team;
 
 use crate::{builds::Build, options::Options, pair::Pair};
@@ -40,6 +43,9 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "search", run: search::run, compare: Some(search::compare) },
     Benchmark { name: "listing", run: listing::run, compare: Some(listing::compare) },
     Benchmark { name: "import", run: import::run, compare: Some(import::compare) },
+    Benchmark { name: "many", run: many::run, compare: Some(many::compare) },
+    Benchmark { name: "sync", run: sync::run, compare: None },
+    Benchmark { name: "hook", run: hook::run, compare: None },
     Benchmark { name: "pdf", run: pdf::run, compare: None },
     Benchmark { name: "serve", run: serve::run, compare: None },
     Benchmark { name: "limits", run: limits::run, compare: None },
