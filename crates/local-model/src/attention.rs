@@ -1,7 +1,7 @@
 //! Attention and its cache. It runs on candle's own threads, which would otherwise spin beside a
 //! second pool.
 
-use crate::math::dot;
+use crate::{math::dot, nonlinear};
 use pulp::Simd;
 use std::sync::Mutex;
 
@@ -89,19 +89,12 @@ impl Lookup<'_> {
         let query = &query[..head_size];
         let mixed = &mut mixed[..head_size];
 
-        let scale = (head_size as f32).sqrt().recip();
         for (score, key) in scores.iter_mut().zip(keys.chunks_exact(head_size)) {
-            *score = dot(simd, query, key) * scale;
+            *score = dot(simd, query, key);
         }
+        nonlinear::softmax(scores, scores.len(), (head_size as f32).sqrt().recip());
 
-        let highest = scores.iter().copied().fold(f32::MIN, f32::max);
-        for score in scores.iter_mut() {
-            *score = (*score - highest).exp();
-        }
-
-        let share = scores.iter().sum::<f32>().recip();
-        for (score, value) in scores.iter().zip(values.chunks_exact(head_size)) {
-            let weight = score * share;
+        for (weight, value) in scores.iter().zip(values.chunks_exact(head_size)) {
             for index in 0..head_size {
                 mixed[index] += weight * value[index];
             }

@@ -12,7 +12,7 @@ use crate::{
 use tokenizers::Tokenizer;
 
 /// A prompt is read in steps, between which it can be stopped.
-const STEP_TOKENS: usize = 64;
+const STEP_TOKENS: usize = 128;
 /// The least room for a reply that makes a prompt worth reading.
 const MIN_REPLY_TOKENS: usize = 16;
 
@@ -64,9 +64,11 @@ impl ChatModel {
         let path = locate::gguf(name, watcher)?;
         report(watcher, "Loading the model", 0, 0)?;
 
-        let mut file = Gguf::open(&path)?;
-        let llama = Llama::load(&mut file)?;
-        let tokenizer = file.tokenizer()?;
+        let file = Gguf::open(&path)?;
+        let (llama, tokenizer) = std::thread::scope(|scope| {
+            scope.spawn(|| file.read_in());
+            Ok::<_, Error>((Llama::load(&file)?, file.tokenizer()?))
+        })?;
 
         let mut stop_tokens = Vec::new();
         let mut control_texts = Vec::new();

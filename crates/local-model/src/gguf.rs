@@ -3,36 +3,41 @@
 use crate::{
     capacity,
     error::{NOT_BYTE_LEVEL_BPE, Result, file_error, unsupported},
+    weights::Stored,
 };
-use candle_core::{
-    Device,
-    quantized::{
-        QTensor,
-        gguf_file::{Content, TensorInfo, Value},
-        tokenizer::TokenizerFromGguf,
-    },
+use candle_core::quantized::{
+    gguf_file::{Content, TensorInfo, Value},
+    tokenizer::TokenizerFromGguf,
 };
-use std::{fs::File, io::BufReader, path::Path};
+use memmap2::Mmap;
+use std::{fs::File, io::Cursor, path::Path, sync::Arc};
 use tokenizers::{
     Tokenizer,
     pre_tokenizers::{byte_level::ByteLevel, digits::Digits, sequence::Sequence},
 };
 
-/// candle's fast kernels keep a second, wider copy of the weights.
-const RAM_PER_FILE_BYTE: u64 = 3;
+/// What candle multiplies it copies, and its fast kernels keep a second, wider copy.
+const RAM_PER_COPIED_BYTE: u64 = 3;
+/// A tensor's numbers are at most this wide.
+const ALIGNMENT: u64 = 4;
 const TOKENIZER_FAMILY: &str = "tokenizer.ggml.pre";
 
 pub struct Gguf {
     content: Content,
-    file: BufReader<File>,
+    file: Arc<Mmap>,
 }
 
 impl Gguf {
     pub fn open(path: &Path) -> Result<Self> {
-        let size = path.metadata().map_err(file_error(path))?.len();
-        let mut file = BufReader::new(File::open(path).map_err(file_error(path))?);
+        let file = File::open(path).map_err(file_error(path))?;
+        #[allow(
+            unsafe_code,
+            reason = "mapping is sound unless the file is changed meanwhile, and ours are only replaced"
+        )]
+        let file = unsafe { Mmap::map(&file) }.map_err(file_error(path))?;
+        let size = file.len() as u64;
 
-        let Ok(content) = Content::read(&mut file) else {
+        let Ok(content) = Content::read(&mut Cursor::new(&file[..])) else {
             return Err(unsupported(format!(
                 "{} is not a GGUF file, or uses a kind of quantisation that we cannot read",
                 path.display()
@@ -43,8 +48,28 @@ impl Gguf {
             return Err(unsupported(cause));
         }
 
-        capacity::require_ram(size * RAM_PER_FILE_BYTE)?;
-        Ok(Self { content, file })
+        let mut opened = Self { content, file: Arc::new(file) };
+        capacity::require_ram(opened.ram_needed())?;
+        if opened.text(TOKENIZER_FAMILY) == Some("llama-bpe") {
+            // candle knows this family by another name.
+            opened.content.metadata.insert(TOKENIZER_FAMILY.into(), Value::String("llama3".into()));
+        }
+        Ok(opened)
+    }
+
+    fn ram_needed(&self) -> u64 {
+        let tensors = self.content.tensor_infos.values().filter_map(|info| self.stored(info));
+        let needs = tensors.map(|tensor| {
+            let factor = if tensor.is_used_in_place() { 1 } else { RAM_PER_COPIED_BYTE };
+            factor * tensor.bytes.len() as u64
+        });
+        needs.sum()
+    }
+
+    /// Maps all of its pages at once, which is much quicker than a fault for each.
+    pub fn read_in(&self) {
+        #[cfg(target_os = "linux")]
+        let _ = self.file.advise(memmap2::Advice::PopulateRead);
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
@@ -71,25 +96,44 @@ impl Gguf {
         self.content.tensor_infos.contains_key(name)
     }
 
-    pub fn matrix(&mut self, name: &str) -> Result<QTensor> {
-        Ok(self.content.tensor(&mut self.file, &format!("{name}.weight"), &Device::Cpu)?)
+    pub fn matrix(&self, name: &str, rows: Option<usize>, width: usize) -> Result<Stored> {
+        let Some(info) = self.content.tensor_infos.get(&format!("{name}.weight")) else {
+            return Err(unsupported(format!("it lacks {name}")));
+        };
+        let is_expected =
+            |stored: &Stored| stored.width == width && rows.is_none_or(|rows| rows == stored.rows);
+        self.stored(info)
+            .filter(is_expected)
+            .ok_or_else(|| unsupported(format!("{name} has an unexpected shape")))
     }
 
-    pub fn vector(&mut self, name: &str, length: usize) -> Result<Vec<f32>> {
-        let tensor = self.matrix(name)?.dequantize(&Device::Cpu)?;
-        Ok(tensor.reshape(length)?.to_vec1()?)
+    pub fn vector(&self, name: &str, length: usize) -> Result<Vec<f32>> {
+        self.matrix(name, Some(1), length)?.row(0)
     }
 
-    pub fn tokenizer(&mut self) -> Result<Tokenizer> {
+    /// `None` unless it is made of rows of whole blocks.
+    fn stored(&self, info: &TensorInfo) -> Option<Stored> {
+        let (rows, width) = match *info.shape.dims() {
+            [width] => (1, width),
+            [rows, width] => (rows, width),
+            _ => return None,
+        };
+        let end = end_offset(&self.content, info)?;
+        let start = self.content.tensor_data_offset + info.offset;
+        let kind = info.ggml_dtype;
+        let is_usable = start < end
+            && start.is_multiple_of(ALIGNMENT)
+            && width.is_multiple_of(kind.block_size());
+        let bytes = start as usize..end as usize;
+        is_usable.then(|| Stored { file: self.file.clone(), bytes, kind, rows, width })
+    }
+
+    pub fn tokenizer(&self) -> Result<Tokenizer> {
         if self.text("tokenizer.ggml.model") != Some("gpt2") {
             return Err(unsupported(NOT_BYTE_LEVEL_BPE));
         }
 
-        let family = self.text(TOKENIZER_FAMILY).unwrap_or_default().to_owned();
-        if family == "llama-bpe" {
-            // candle knows this family by another name.
-            self.content.metadata.insert(TOKENIZER_FAMILY.into(), Value::String("llama3".into()));
-        }
+        let family = self.text(TOKENIZER_FAMILY).unwrap_or_default();
         let mut tokenizer = Tokenizer::from_gguf(&self.content)?;
 
         // For these, candle would put a space before each stretch of text, and join digits.
@@ -98,7 +142,7 @@ impl Gguf {
             let individual_digits = true;
             let steps = vec![Digits::new(individual_digits).into(), bytes.into()];
             tokenizer.with_pre_tokenizer(Some(Sequence::new(steps)));
-        } else if matches!(family.as_str(), "gpt-2" | "default" | "") {
+        } else if matches!(family, "gpt-2" | "default" | "") {
             tokenizer.with_pre_tokenizer(Some(bytes));
         }
         Ok(tokenizer)

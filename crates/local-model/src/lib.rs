@@ -46,13 +46,17 @@ mod error;
 mod gguf;
 mod hub;
 mod json;
+#[cfg(target_arch = "x86_64")]
+mod kernels;
 mod llama;
 mod locate;
 mod math;
+mod nonlinear;
 mod progress;
 mod sample;
 mod source;
 mod template;
+mod weights;
 
 pub use bert::{DEFAULT_EMBEDDER, Embedder};
 pub use chat::{ChatModel, Completion, Sampling};

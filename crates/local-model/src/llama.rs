@@ -1,32 +1,29 @@
-//! The Llama architecture on candle's quantised kernels. Unlike candle's own, its attention cache
-//! can be cut back to any token, which lets a turn reuse all that it shares with the last.
+//! The Llama architecture. Unlike candle's own, its attention cache can be cut back to any token,
+//! which lets a turn reuse all that it shares with the last.
 
 use crate::{
     attention::{self, Head},
     error::{Result, unsupported},
     gguf::Gguf,
-    math,
+    math, nonlinear,
+    weights::{Matrix, Rows, Stored},
 };
-use candle_core::{
-    Device, Module, Tensor,
-    quantized::{QMatMul, QTensor},
-};
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
 
 pub struct Llama {
     settings: Settings,
     /// What the cache holds.
     tokens: Vec<u32>,
-    embeddings: Arc<QTensor>,
+    embeddings: Stored,
     layers: Vec<Layer>,
     output_norm: Vec<f32>,
-    output: QMatMul,
+    output: Matrix,
     /// How fast each pair within a head rotates with the position.
     frequencies: Vec<f32>,
 }
 
 impl Llama {
-    pub fn load(file: &mut Gguf) -> Result<Self> {
+    pub fn load(file: &Gguf) -> Result<Self> {
         check_architecture(file)?;
         let settings = Settings::read(file)?;
         let output_norm = file.vector("output_norm", settings.width)?;
@@ -38,12 +35,10 @@ impl Llama {
             layers.push(Layer::load(file, index, &settings)?);
         }
 
-        let embeddings = Arc::new(file.matrix("token_embd")?);
-        let output = if file.has_tensor("output.weight") {
-            QMatMul::from_qtensor(file.matrix("output")?)?
-        } else {
-            QMatMul::from_arc(embeddings.clone())?
-        };
+        let embeddings = file.matrix("token_embd", None, settings.width)?;
+        let output_name = if file.has_tensor("output.weight") { "output" } else { "token_embd" };
+        let output =
+            Matrix::new(file.matrix(output_name, Some(embeddings.rows), settings.width)?)?;
 
         let tokens = Vec::new();
         Ok(Self { settings, tokens, embeddings, layers, output_norm, output, frequencies })
@@ -74,8 +69,10 @@ impl Llama {
         let positions = self.tokens.len()..self.tokens.len() + tokens.len();
         let rotations = Rotations::new(positions, &self.frequencies);
 
-        let embedded = self.embeddings.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
-        let mut state: Vec<f32> = embedded.reshape(tokens.len() * width)?.to_vec1()?;
+        let mut state = Vec::with_capacity(tokens.len() * width);
+        for token in tokens {
+            state.extend(self.embeddings.row(*token as usize)?);
+        }
         for layer in &mut self.layers {
             layer.attend(&mut state, &rotations, &self.settings)?;
             layer.feed_forward(&mut state, &self.settings)?;
@@ -83,8 +80,8 @@ impl Llama {
         self.tokens.extend(tokens);
 
         let last_row = &state[state.len() - width..];
-        let normed = math::rms_norm(last_row, &self.output_norm, self.settings.epsilon);
-        multiply(&self.output, &to_tensor(normed, 1)?)
+        let normed = nonlinear::rms_norm(last_row, &self.output_norm, self.settings.epsilon);
+        self.output.multiply(&Rows::new(normed, width))
     }
 }
 
@@ -153,7 +150,7 @@ fn positive_number(file: &Gguf, name: &str) -> Result<usize> {
     }
 }
 
-fn load_frequencies(file: &mut Gguf, settings: &Settings) -> Result<Vec<f32>> {
+fn load_frequencies(file: &Gguf, settings: &Settings) -> Result<Vec<f32>> {
     let head_size = settings.head_size();
     let stretches = if file.has_tensor("rope_freqs.weight") {
         file.vector("rope_freqs", head_size / 2)?
@@ -171,19 +168,19 @@ fn load_frequencies(file: &mut Gguf, settings: &Settings) -> Result<Vec<f32>> {
 
 struct Layer {
     attention_norm: Vec<f32>,
-    query: QMatMul,
-    key: QMatMul,
-    value: QMatMul,
-    attention_output: QMatMul,
+    query: Matrix,
+    key: Matrix,
+    value: Matrix,
+    attention_output: Matrix,
     feed_forward_norm: Vec<f32>,
-    gate: QMatMul,
-    up: QMatMul,
-    down: QMatMul,
+    gate: Matrix,
+    up: Matrix,
+    down: Matrix,
     cache: Vec<Head>,
 }
 
 impl Layer {
-    fn load(file: &mut Gguf, index: usize, settings: &Settings) -> Result<Self> {
+    fn load(file: &Gguf, index: usize, settings: &Settings) -> Result<Self> {
         let width = settings.width;
         let key_width = settings.key_value_heads * settings.head_size();
         let inner_width = settings.feed_forward_width;
@@ -209,53 +206,38 @@ impl Layer {
         rotations: &Rotations,
         settings: &Settings,
     ) -> Result<()> {
-        let rows = state.len() / settings.width;
         let head_size = settings.head_size();
 
-        let normed = math::rms_norm(state, &self.attention_norm, settings.epsilon);
-        let input = to_tensor(normed, rows)?;
-        let mut queries = multiply(&self.query, &input)?;
-        let mut keys = multiply(&self.key, &input)?;
-        let values = multiply(&self.value, &input)?;
+        let normed = nonlinear::rms_norm(state, &self.attention_norm, settings.epsilon);
+        let input = Rows::new(normed, settings.width);
+        let mut queries = self.query.multiply(&input)?;
+        let mut keys = self.key.multiply(&input)?;
+        let values = self.value.multiply(&input)?;
 
         rotations.apply(&mut queries);
         rotations.apply(&mut keys);
         attention::append(&mut self.cache, &keys, &values, head_size);
 
         let mixed = attention::attend(&queries, settings.width, &self.cache, head_size);
-        let output = multiply(&self.attention_output, &to_tensor(mixed, rows)?)?;
+        let output = self.attention_output.multiply(&Rows::new(mixed, settings.width))?;
         math::add(state, &output);
         Ok(())
     }
 
     fn feed_forward(&self, state: &mut [f32], settings: &Settings) -> Result<()> {
-        let rows = state.len() / settings.width;
+        let normed = nonlinear::rms_norm(state, &self.feed_forward_norm, settings.epsilon);
+        let input = Rows::new(normed, settings.width);
+        let mut gates = self.gate.multiply(&input)?;
+        nonlinear::swiglu(&mut gates, &self.up.multiply(&input)?);
 
-        let normed = math::rms_norm(state, &self.feed_forward_norm, settings.epsilon);
-        let input = to_tensor(normed, rows)?;
-        let mut gates = multiply(&self.gate, &input)?;
-        math::swiglu(&mut gates, &multiply(&self.up, &input)?);
-
-        let output = multiply(&self.down, &to_tensor(gates, rows)?)?;
+        let output = self.down.multiply(&Rows::new(gates, settings.feed_forward_width))?;
         math::add(state, &output);
         Ok(())
     }
 }
 
-fn load_matrix(file: &mut Gguf, layer: usize, name: &str, shape: [usize; 2]) -> Result<QMatMul> {
-    let matrix = file.matrix(&format!("blk.{layer}.{name}"))?;
-    if matrix.shape().dims() != shape {
-        return Err(unsupported(format!("{name} has an unexpected shape")));
-    }
-    Ok(QMatMul::from_qtensor(matrix)?)
-}
-
-fn to_tensor(values: Vec<f32>, rows: usize) -> Result<Tensor> {
-    Ok(Tensor::from_vec(values, (rows, ()), &Device::Cpu)?)
-}
-
-fn multiply(matrix: &QMatMul, rows: &Tensor) -> Result<Vec<f32>> {
-    Ok(matrix.forward(rows)?.flatten_all()?.to_vec1()?)
+fn load_matrix(file: &Gguf, layer: usize, name: &str, [rows, width]: [usize; 2]) -> Result<Matrix> {
+    Matrix::new(file.matrix(&format!("blk.{layer}.{name}"), Some(rows), width)?)
 }
 
 /// The rotary position embedding of some tokens, worked out once for all layers.

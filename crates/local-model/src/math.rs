@@ -32,23 +32,3 @@ pub fn normalise(row: &mut [f32]) {
         *value /= length;
     }
 }
-
-/// Scales each row to a root mean square of 1, and then by `weight`.
-pub fn rms_norm(rows: &[f32], weight: &[f32], epsilon: f32) -> Vec<f32> {
-    let mut normed = rows.to_vec();
-    for row in normed.chunks_mut(weight.len()) {
-        let mean_square = dot(Scalar::new(), row, row) / row.len() as f32;
-        let scale = (mean_square + epsilon).sqrt().recip();
-        for (value, weight) in row.iter_mut().zip(weight) {
-            *value *= scale * weight;
-        }
-    }
-    normed
-}
-
-/// Replaces each gate by its SiLU times the value that it gates.
-pub fn swiglu(gates: &mut [f32], values: &[f32]) {
-    for (gate, value) in gates.iter_mut().zip(values) {
-        *gate *= value / (1.0 + (-*gate).exp());
-    }
-}

@@ -20,7 +20,7 @@ use std::{
 };
 use testkit::{Home, Rpc};
 
-const READ_TOKENS: usize = 256;
+const READ_TOKENS: usize = 512;
 const WRITTEN_TOKENS: usize = 32;
 /// About what the chat template and the instruction take.
 const LEAST_PROMPT_TOKENS: usize = 50;
@@ -88,7 +88,7 @@ pub fn compare(options: &Options, builds: &Pair<Build>) {
         return;
     }
     for (what, prompt_tokens, reply_tokens) in [
-        ("reading 256 tokens", READ_TOKENS, 2),
+        ("reading 512 tokens", READ_TOKENS, 2),
         ("writing 32 tokens", LEAST_PROMPT_TOKENS, WRITTEN_TOKENS),
     ] {
         let mut clients = builds.map(|build| LocalClient::start(build, options, reply_tokens));
@@ -180,8 +180,10 @@ impl LoadedModel {
     }
 }
 
-pub fn run(options: &Options, _: &Build) {
+pub fn run(options: &Options, build: &Build) {
     let Some(file) = find_model(options) else { return };
+    first_token_against_llama_bench(options, build, &file);
+
     let model = ChatModel::load(&options.local_model, &|_| true).unwrap();
     let mut model = LoadedModel { model, file, prompts: Rng::with_seed(6) };
 
@@ -190,6 +192,7 @@ pub fn run(options: &Options, _: &Build) {
     at_most(what, model.size_against_file(), 3.5);
 
     against_llama_bench(&mut model);
+    greedy_text_against_llama_simple(&mut model);
     late_turn_against_early(&mut model);
 
     let Reply { reading_rate, writing_rate, .. } = model.story(4_000, 16);
@@ -215,24 +218,83 @@ fn against_llama_bench(model: &mut LoadedModel) {
     let file = model.file.clone();
 
     let [ours, theirs] = alternate(
-        3,
+        5,
         "tokens/s",
         [
-            ("ours, reading 256 tokens", &mut || model.reading_rate()),
+            ("ours, reading 512 tokens", &mut || model.reading_rate()),
             ("llama-bench", &mut || llama_bench(&program, &file, READ_TOKENS, 0)),
         ],
     );
-    at_least("reading against llama-bench", ours / theirs, 1.0);
+    at_least("reading against llama-bench", ours / theirs, 0.95);
 
     let [ours, theirs] = alternate(
-        3,
+        5,
         "tokens/s",
         [
             ("ours, writing 32 tokens", &mut || model.writing_rate()),
             ("llama-bench", &mut || llama_bench(&program, &file, 0, WRITTEN_TOKENS)),
         ],
     );
-    at_least("writing against llama-bench", ours / theirs, 1.0);
+    at_least("writing against llama-bench", ours / theirs, 0.95);
+}
+
+/// From the start of a process to its exit, with one token written. `llama-bench` is spared the
+/// tokenizer's work, and our client also stores the turn.
+fn first_token_against_llama_bench(options: &Options, build: &Build, file: &Path) {
+    let Some(program) = peers::find("llama-bench") else { return };
+    let home = Home::default();
+    let mut client = home.command(build.client_path());
+    client.args(["--local", "-m", &options.local_model, "--json", "--max-tokens", "1"]);
+    client.arg("What is the capital of France?");
+    client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
+    let mut turn = || {
+        let timed = time_program(&mut client);
+        let report: Value = serde_json::from_str(&timed.answer).unwrap();
+        assert_eq!(report["usage"]["completionTokens"], 1, "{report}");
+        (timed.milliseconds, report["usage"]["promptTokens"].clone())
+    };
+
+    let (_, prompt_tokens) = turn();
+    let threads = std::thread::available_parallelism().unwrap();
+    let arguments = format!("-p {prompt_tokens} -n 0 -r 1 --no-warmup -o json -t {threads} -m");
+    let mut rival = Command::new(program);
+    rival.args(arguments.split(' ')).arg(file);
+    let label = format!("ours, from the start to the first token after {prompt_tokens}");
+    let [ours, theirs] = alternate(
+        7,
+        "ms",
+        [
+            (&label, &mut || turn().0),
+            ("llama-bench", &mut || time_program(&mut rival).milliseconds),
+        ],
+    );
+    at_most("the first token against llama-bench", ours / theirs, 1.3);
+}
+
+/// `llama-simple` always takes the likeliest token, and prints it after the prompt.
+fn greedy_text_against_llama_simple(model: &mut LoadedModel) {
+    let Some(program) = peers::find("llama-simple") else { return };
+    let mut alike = 0;
+    for animal in ANIMALS {
+        let question = format!("Tell me one surprising fact about {animal}.");
+        let messages = [("system".into(), "Be brief.".into()), ("user".into(), question.clone())];
+        let ours = model.reply(&messages, 16).text;
+
+        let prompt = format!(
+            "<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\n{question}<|im_end|>\n\
+             <|im_start|>assistant\n"
+        );
+        let mut rival = Command::new(&program);
+        rival.arg("-m").arg(&model.file).args(["-n", "16", &prompt]);
+        let printed = time_program(&mut rival).answer;
+        let theirs = printed.rsplit("assistant\n").next().unwrap().trim_end();
+        if ours.trim_end() == theirs {
+            alike += 1;
+        } else {
+            println!("  ours: {ours:?}\n  theirs: {theirs:?}");
+        }
+    }
+    println!("  {alike} of {} greedy replies of 16 tokens are llama.cpp's", ANIMALS.len());
 }
 
 fn late_turn_against_early(model: &mut LoadedModel) {

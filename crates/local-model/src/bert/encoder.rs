@@ -3,9 +3,9 @@
 
 use super::{
     matrix::{Matrix, Rows},
-    nonlinear,
     weights::{Shape, Weights, wrong_size},
 };
+use crate::nonlinear;
 use crate::{
     error::{Result, unsupported},
     math,

@@ -3,7 +3,6 @@
 mod embedder;
 mod encoder;
 mod matrix;
-mod nonlinear;
 mod weights;
 
 pub use embedder::{DEFAULT_EMBEDDER, Embedder};

@@ -15,7 +15,7 @@ const EXP_COEFFICIENTS: [f32; 7] = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 
 /// Adding this leaves a number's nearest integer in its lowest bits.
 const ROUNDER: f32 = 12_582_912.0;
 
-pub(super) fn gelu(numbers: &mut [f32]) {
+pub fn gelu(numbers: &mut [f32]) {
     Arch::new().dispatch(
         #[inline(always)]
         || {
@@ -26,8 +26,44 @@ pub(super) fn gelu(numbers: &mut [f32]) {
     );
 }
 
+/// Replaces each gate by its SiLU times the value that it gates.
+pub fn swiglu(gates: &mut [f32], values: &[f32]) {
+    Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for (gate, value) in gates.iter_mut().zip(values) {
+                let falling = exp(-gate.abs());
+                let numerator = if *gate < 0.0 { falling } else { 1.0 };
+                *gate *= value * numerator / (1.0 + falling);
+            }
+        },
+    );
+}
+
+/// Scales each row to a root mean square of 1, and then by `weight`.
+pub fn rms_norm(rows: &[f32], weight: &[f32], epsilon: f32) -> Vec<f32> {
+    let mut normed = rows.to_vec();
+    Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let mut squares = vec![0.0; weight.len()];
+            for row in normed.chunks_mut(weight.len()) {
+                for (square, number) in squares.iter_mut().zip(&*row) {
+                    *square = number * number;
+                }
+                let mean_square = fold(&squares, 0.0, |a, b| a + b) / row.len() as f32;
+                let scale = (mean_square + epsilon).sqrt().recip();
+                for (number, weight) in row.iter_mut().zip(weight) {
+                    *number *= scale * weight;
+                }
+            }
+        },
+    );
+    normed
+}
+
 /// Scales each row, and turns it into shares that sum to 1.
-pub(super) fn softmax(rows: &mut [f32], width: usize, scale: f32) {
+pub fn softmax(rows: &mut [f32], width: usize, scale: f32) {
     Arch::new().dispatch(
         #[inline(always)]
         || {
@@ -46,7 +82,7 @@ pub(super) fn softmax(rows: &mut [f32], width: usize, scale: f32) {
 }
 
 /// Gives each row a mean of 0 and a variance of 1, and then scales and shifts it.
-pub(super) fn layer_norm(rows: &mut [f32], scales: &[f32], shifts: &[f32], epsilon: f32) {
+pub fn layer_norm(rows: &mut [f32], scales: &[f32], shifts: &[f32], epsilon: f32) {
     Arch::new().dispatch(
         #[inline(always)]
         || {
