@@ -97,6 +97,12 @@ async def manage_sessions(tools: Tools, session: str) -> None:
     await tools.call("import_session", id=imported, createdAt="2020-01-01", draftId=draft)
     assert "a heron" in await tools.call("get_transcript", sessionId=imported)
 
+    time = "2020-01-01T00:00:00Z"
+    messages = [{"role": "user", "content": "an egret", "id": "m"}]
+    grown = {"id": imported, "createdAt": time, "updatedAt": time, "messages": messages}
+    assert (await tools.call("import_sessions", sessions=[grown]))["imported"][0]["added"] == 1
+    assert (await tools.call("index_messages"))["remaining"] == 0
+
     preview = json.loads(await tools.call("preview_erasure", text="heron"))
     assert preview["found"][0]["excerpt"] == "a heron"
     assert (await tools.call("forget_text", text="heron"))["erasure"]["messages"] == 1

@@ -44,6 +44,7 @@ pub(crate) struct Account {
     pub forking: Mutex<()>,
     /// Held while a session's tags are read and written back.
     pub filing: Mutex<()>,
+    pub indexing: Mutex<()>,
 }
 
 pub(crate) struct Accounts {

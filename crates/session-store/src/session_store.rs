@@ -16,6 +16,7 @@ use crate::{
 use jiff::Timestamp;
 use session_core::UserId;
 use std::{
+    collections::BTreeSet,
     path::PathBuf,
     sync::{Arc, Once, atomic::AtomicBool},
 };
@@ -160,7 +161,10 @@ impl SessionStore {
         let mut copied = jobs::copy_sessions(&self.sessions_of(only)?, &target.shared, report)?;
         jobs::copy_tokens(self.store(), target.store(), only, &mut copied)?;
         jobs::copy_audit(self.store(), target.store(), only)?;
-        for user in self.users(only)? {
+        // Whoever has erased is in the audit record, even if they have no session left.
+        let erasers: BTreeSet<_> =
+            self.audit(only)?.into_iter().map(|record| record.user).collect();
+        for user in erasers {
             Tombstones::copy(self.store(), target.store(), &user)?;
         }
         jobs::copy_settings(self.store(), target.store())?;

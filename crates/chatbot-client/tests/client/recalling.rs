@@ -152,3 +152,28 @@ fn what_is_not_embedded_yet_is_not_missed_in_silence() {
     client.run(&["memory", "embeddings"]).ok();
     assert_lacks(&client.run(&["--recall", "all", "dog"]).ok().err, "not embedded yet");
 }
+
+#[test]
+fn a_large_folder_with_no_cache_is_recalled_from_at_once_and_indexed_meanwhile() {
+    let client = ClientFixture::new();
+    let planted = ["The code of the boathouses is 7431.", "I am allergic to peanuts."];
+    for number in 0..3_100 {
+        let text = planted
+            .get(number)
+            .map_or(format!("Some code, number {number}"), |text| (*text).into());
+        let name = format!("sessions/11111111-1111-4111-8111-{number:012}.json");
+        client.home.write(&name, json!([{"role": "user", "content": text}]).to_string());
+    }
+
+    let run = client.run(&["--recall", "all", "What is the boathouse code?"]).ok();
+    assert_contains(&run.err, "being indexed");
+    for text in planted {
+        assert_contains(&client.provider.last().to_string(), text);
+    }
+
+    let mut server = client.server();
+    testkit::wait_until("all is indexed", || {
+        testkit::Mcp::call(&mut server, "recall_details", json!({"query": "boathouse"}))["unindexed"]
+            == 0
+    });
+}

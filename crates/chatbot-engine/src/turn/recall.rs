@@ -18,6 +18,8 @@ use session_core::{
 
 /// Of a message that is mostly a pasted document, this much at each end is taken for the question.
 const QUESTION_BYTES: usize = 300;
+const NOT_ALL_INDEXED: &str = "your chats are being indexed in the background, \
+    and until that is done recall may miss some; any `chatbot-client search` finishes it";
 const NOT_ALL_EMBEDDED: &str = "some messages are not embedded yet, and are found only by their \
     words; that goes on in the background, and `chatbot-client memory embeddings` finishes it";
 
@@ -87,6 +89,9 @@ async fn ask(
             return Recollection::default();
         }
     };
+    if recalled.unindexed > 0 {
+        chat.setup.warn_once(frontend, NOT_ALL_INDEXED.to_owned());
+    }
     if recalled.unembedded > 0 {
         chat.setup.warn_once(frontend, NOT_ALL_EMBEDDED.to_owned());
     }

@@ -38,7 +38,7 @@ fn another_users_session_looks_like_none_in_every_tool() {
         let mut tools = items_of(&stranger.result("tools/list", json!({}))["tools"]).to_vec();
         assert!(tools.len() >= 17);
         // It makes a session of the stranger's own under the id, which the others would then find.
-        tools.sort_by_key(|tool| tool["name"] == "import_session");
+        tools.sort_by_key(|tool| text_of(&tool["name"]).starts_with("import_session"));
         for tool in &tools {
             assert_reveals_nothing(&mut stranger, tool, &id, Ids::AlsoOptional);
             assert_reveals_nothing(&mut stranger, tool, &id, Ids::OnlyRequired);
@@ -94,7 +94,11 @@ fn arguments_for(schema: &Value, session: &str, ids: Ids) -> Value {
     for (name, property) in schema["properties"].as_object().unwrap() {
         let is_required = items_of(&schema["required"]).contains(&json!(name));
         let is_id = ID_PARAMETERS.contains(&name.as_str());
-        if is_id && (is_required || ids == Ids::AlsoOptional) {
+        if name == "sessions" {
+            let time = "2026-01-01T00:00:00Z";
+            let one = json!({"id": session, "createdAt": time, "updatedAt": time, "messages": [said("x")]});
+            arguments.insert(name.clone(), json!([one]));
+        } else if is_id && (is_required || ids == Ids::AlsoOptional) {
             arguments.insert(name.clone(), json!(session));
         } else if is_required || name == "query" || (name == "index" && ids == Ids::AlsoOptional) {
             arguments.insert(name.clone(), sample_of(property));

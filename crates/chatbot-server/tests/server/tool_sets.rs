@@ -72,7 +72,7 @@ fn read_only_offers_no_change_and_makes_none() {
         let call = json!({"name": tool, "arguments": {"text": "x", "sessionId": id}});
         assert!(server.request("tools/call", call).unwrap()["error"].is_object(), "{tool}");
     }
-    let resource = json!({"uri": format!("session://{id}")});
+    let resource = json!({"uri": format!("chatbot://sessions/{id}")});
     assert!(server.request("resources/read", resource).unwrap()["error"].is_object());
     assert_eq!(site.home.session_ids(), [id]);
     assert_eq!(site.home.read(&name), torn);

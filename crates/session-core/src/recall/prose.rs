@@ -235,7 +235,7 @@ mod tests {
         let recollection = Recollection {
             memories: vec![memory("Vegan", Reason::Standing), memory("Tall", Reason::Words)],
             quotations: vec![statement, said(THERE, 2, 1, "oars")],
-            unembedded: 0,
+            ..Recollection::default()
         };
 
         let standing = format!(

@@ -14,6 +14,9 @@ pub struct Recollection {
     /// How many messages search by meaning has yet to reach.
     #[serde(default)]
     pub unembedded: u64,
+    /// How many sessions are still being indexed. Until they are, only the likeliest are looked at.
+    #[serde(default)]
+    pub unindexed: u64,
 }
 
 /// A memory that the model is to see.

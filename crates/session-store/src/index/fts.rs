@@ -80,6 +80,11 @@ const NEWEST: &str = "
 const ERASE_IN_PLACE: &str = "INSERT INTO postings (postings, rank) VALUES ('secure-delete', 1)";
 const ERASE_BY_MERGING: &str = "INSERT INTO postings (postings, rank) VALUES ('secure-delete', 0)";
 const MERGE_ALL: &str = "INSERT INTO postings (postings) VALUES ('optimize')";
+const REBUILD: &str = "INSERT INTO postings (postings) VALUES ('rebuild')";
+const PASSAGES_LEFT: &str = "SELECT coalesce(sum(passages), 0) FROM covered";
+const REMOVE_POSTINGS: &str = "DELETE FROM postings WHERE rowid BETWEEN ? AND ?";
+const REMOVE_CURSORS: &str = "DELETE FROM cursors WHERE session BETWEEN ? AND ?";
+const REMOVE_VECTORS: &str = "DELETE FROM passage_vectors WHERE key BETWEEN ? AND ?";
 
 const CURSORS: &str = "SELECT session, next FROM cursors WHERE model = ? AND tier = ?";
 const HAS_OTHER_MODEL: &str = "SELECT 1 FROM cursors WHERE session = ? AND model != ?";
@@ -104,6 +109,11 @@ impl FtsIndexes {
     pub fn new(path_of: impl Fn(&UserId) -> PathBuf + Send + Sync + 'static) -> Self {
         Self { path_of: Box::new(path_of), open: PerUser::default() }
     }
+}
+
+/// An empty one that ends when it is dropped.
+pub(crate) fn in_memory() -> Arc<dyn Index> {
+    Arc::new(FtsIndex { file: DerivedDatabase::new(sqlite::new_in_memory(), PAGE_SIZE, SCHEMA) })
 }
 
 impl Indexes for FtsIndexes {
@@ -171,18 +181,27 @@ impl Index for FtsIndex {
         })
     }
 
-    fn remove(&self, id: SessionId) -> Result<()> {
-        if !self.file.exists() {
+    fn remove(&self, ids: &[SessionId]) -> Result<()> {
+        if ids.is_empty() || !self.file.exists() {
             return Ok(());
         }
         self.file.with(|db| {
             let transaction = sqlite::begin_writing(db)?;
-            let removed = db.query_row(REMOVE_SESSION, [id.to_string()], |row| row.try_into());
-            let Some((session, passages)) = removed.optional()? else {
-                return Ok(());
-            };
-
-            remove_session(db, session, passages)?;
+            let mut sessions = Vec::new();
+            let mut passage_count = 0;
+            for id in ids {
+                let mut statement = db.prepare_cached(REMOVE_SESSION)?;
+                let removed =
+                    statement.query_row([id.to_string()], |row| <(i64, i64)>::try_from(row));
+                if let Some((session, passages)) = removed.optional()? {
+                    sessions.push(session);
+                    passage_count += passages;
+                }
+            }
+            if !sessions.is_empty() {
+                sessions.sort_unstable();
+                remove_sessions(db, &sessions, passage_count)?;
+            }
             Ok(transaction.commit()?)
         })
     }
@@ -400,28 +419,39 @@ fn read_passage(row: &Row) -> rusqlite::Result<(Key, Document)> {
     Ok((read_posting(row)?.key, document))
 }
 
-fn remove_session(db: &Connection, session: i64, passage_count: i64) -> Result<()> {
+/// `sessions` are in order, and have `passage_count` passages.
+fn remove_sessions(db: &Connection, sessions: &[i64], passage_count: i64) -> Result<()> {
     let is_large = passage_count > MOST_ERASED_IN_PLACE;
+    let is_most = is_large && passage_count > db.query_row(PASSAGES_LEFT, [], |row| row.get(0))?;
     db.execute(if is_large { ERASE_BY_MERGING } else { ERASE_IN_PLACE }, [])?;
-    remove_passages(db, &Key::all_of(session))?;
-    if is_large {
-        db.execute_batch(MERGE_ALL)?;
+
+    for run in sessions.chunk_by(|session, next| session + 1 == *next) {
+        let (first, last) = (run[0], run[run.len() - 1]);
+        let keys = *Key::all_of(first).start()..=*Key::all_of(last).end();
+        if !is_most {
+            db.prepare_cached(REMOVE_POSTINGS)?.execute(ids_of(&keys))?;
+        }
+        remove_rows(db, &keys)?;
+        db.prepare_cached(REMOVE_CURSORS)?.execute([first, last])?;
     }
-    db.execute("DELETE FROM cursors WHERE session = ?", [session])?;
+    if is_large {
+        db.execute_batch(if is_most { REBUILD } else { MERGE_ALL })?;
+    }
     Ok(())
 }
 
 /// FTS5 reads a passage to learn which postings are its own, so those go first.
 fn remove_passages(db: &Connection, keys: &RangeInclusive<i64>) -> Result<()> {
-    db.execute("DELETE FROM postings WHERE rowid BETWEEN ? AND ?", ids_of(keys))?;
-    db.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", ids_of(keys))?;
+    db.prepare_cached(REMOVE_POSTINGS)?.execute(ids_of(keys))?;
+    remove_rows(db, keys)
+}
+
+fn remove_rows(db: &Connection, keys: &RangeInclusive<i64>) -> Result<()> {
+    db.prepare_cached("DELETE FROM passages WHERE id BETWEEN ? AND ?")?.execute(ids_of(keys))?;
     remove_vectors(db, keys)
 }
 
 fn remove_vectors(db: &Connection, keys: &RangeInclusive<i64>) -> Result<()> {
-    db.execute(
-        "DELETE FROM passage_vectors WHERE key BETWEEN ? AND ?",
-        [keys.start(), keys.end()],
-    )?;
+    db.prepare_cached(REMOVE_VECTORS)?.execute([keys.start(), keys.end()])?;
     Ok(())
 }

@@ -32,8 +32,8 @@ pub(crate) trait Index: Send + Sync {
     /// Adds each batch, unless its session is no longer indexed up to exactly its start.
     fn extend(&self, batches: &[Batch]) -> Result<()>;
 
-    /// Removes a session. After [`Self::scrub`], none of its words is left.
-    fn remove(&self, id: SessionId) -> Result<()>;
+    /// Removes sessions. After [`Self::scrub`], none of their words is left.
+    fn remove(&self, ids: &[SessionId]) -> Result<()>;
 
     /// Removes every session.
     fn clear(&self) -> Result<()>;

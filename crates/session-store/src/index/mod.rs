@@ -9,7 +9,7 @@ mod quantised;
 
 pub(crate) use {
     document::{Document, Form, Voice},
-    fts::FtsIndexes,
+    fts::{FtsIndexes, in_memory},
     interface::{Batch, Index, IndexedSession, Indexes, Posting, Scope, Similar, Terms, Tier},
     key::{Key, MOST_MESSAGES, MOST_PARTS},
     postgres::PostgresIndexes,

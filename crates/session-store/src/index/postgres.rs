@@ -222,23 +222,23 @@ impl Index for PostgresIndex {
         })
     }
 
-    fn remove(&self, id: SessionId) -> Result<()> {
+    fn remove(&self, ids: &[SessionId]) -> Result<()> {
         self.pool.with(async |db| {
-            db.begin().await?;
-            let removed = db.query(REMOVE_SESSION, &[&self.owner, &id.to_string()]).await?;
-            if let Some(session) = removed.first() {
-                let keys = Key::all_of(session.get(0));
-                db.query(REMOVE_PASSAGES, &[&self.owner, keys.start(), keys.end()]).await?;
+            for id in ids {
+                db.begin().await?;
+                let removed = db.query(REMOVE_SESSION, &[&self.owner, &id.to_string()]).await?;
+                if let Some(session) = removed.first() {
+                    let keys = Key::all_of(session.get(0));
+                    db.query(REMOVE_PASSAGES, &[&self.owner, keys.start(), keys.end()]).await?;
+                }
+                db.batch("COMMIT").await?;
             }
-            db.batch("COMMIT").await
+            Ok(())
         })
     }
 
     fn clear(&self) -> Result<()> {
-        for session in self.sessions(None)? {
-            self.remove(session.id)?;
-        }
-        Ok(())
+        self.remove(&Vec::from_iter(self.sessions(None)?.iter().map(|session| session.id)))
     }
 
     fn tidy(&self) -> Result<()> {

@@ -12,7 +12,7 @@ pub(crate) struct Topic {
     /// How much it matters that the model knows of it without being asked.
     pub importance: f64,
     /// Words with which people tell of it.
-    told_with: &'static str,
+    pub told_with: &'static str,
     /// Further words of a request on which it bears.
     needed_for: &'static str,
 }

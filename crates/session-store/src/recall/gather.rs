@@ -5,14 +5,15 @@ use super::{
     quoter::{Extent, Quoter},
     request::RecallRequest,
     selection::{Offer, Selection},
+    source::{Source, chats_out_of_view, leave_out_relatives_in_logs},
     statements::{Statement, Statements},
 };
 use crate::{
-    error::{Error, Result, unless_gone},
+    error::{Error, Result},
     index::{Document, Form, Key, Terms, Voice},
     search::{
-        Corpus, Covered, Eligible, Goal, Query, QueryMeaning, Ranked, SemanticSearch, TermKind,
-        catch_up, check_length, marks, rank,
+        Corpus, Eligible, Goal, Query, QueryMeaning, Ranked, SemanticSearch, TermKind,
+        check_length, marks, rank,
     },
 };
 use jiff::Timestamp;
@@ -85,20 +86,21 @@ pub(crate) fn gather(
     if request.session.is_none() && (request.only_session || request.cut_message.is_some()) {
         return Err(Error::Invalid("\"sessionId\" is missing; name the session that asks.".into()));
     }
-    let covered = catch_up(corpus, request.session.filter(|_| request.only_session), &|_| {})?;
-    let mut chats = chats_out_of_view(&covered, request);
-    if let Some(asking) = request.session {
-        leave_out_relatives_in_logs(corpus, asking, &mut chats)?;
-    }
-
     let mut query = Query::parse(&request.query, &request.now);
     query.keep_what_is_worth_recalling();
     query.project_marks =
         request.project.as_deref().map(marks::of_projects_around).unwrap_or_default();
     let meant = follow_up::widen(&mut query, corpus, request)? + &request.query;
+
+    let Source { corpus, covered, unindexed } =
+        &Source::for_turn(corpus, semantic, &query, request)?;
+    let mut chats = chats_out_of_view(covered, request);
+    if let Some(asking) = request.session {
+        leave_out_relatives_in_logs(corpus, asking, &mut chats)?;
+    }
     let statements = Statements::find(&*corpus.index, &chats)?;
 
-    let quoter = Quoter::new(corpus, &covered, &query, request.now.time_zone());
+    let quoter = Quoter::new(corpus, covered, &query, request.now.time_zone());
     let headings = Recollection::HEADING_BYTES.min(request.max_bytes / 3);
     let mut gatherer = Gatherer {
         corpus,
@@ -114,47 +116,12 @@ pub(crate) fn gather(
     gatherer.add_all(memories)?;
 
     let mut recollection = gatherer.selection.recollection;
+    recollection.unindexed = *unindexed;
     recollection.unembedded = gatherer.meaning.unembedded;
     while recollection.prose_bytes(request.session) > request.max_bytes && recollection.drop_last()
     {
     }
     Ok(recollection)
-}
-
-fn chats_out_of_view<'a>(covered: &'a Covered, request: &RecallRequest) -> Eligible<'a> {
-    let Some(asking) = request.session.and_then(|id| covered.with_id(id)) else {
-        return Eligible::in_chats(covered);
-    };
-    let mut chats = if request.only_session {
-        Eligible::among(covered, Key::all_of(asking.number))
-    } else {
-        Eligible::in_chats(covered)
-    };
-    chats.leave_out_from(asking, request.in_view_from);
-    chats.leave_out_branches_of(asking);
-    chats
-}
-
-/// An agent's fork is archived without its copy of the original, so its first message does not
-/// show whose branch it is. Its subagents are a part of it too.
-fn leave_out_relatives_in_logs(
-    corpus: &Corpus,
-    asking: SessionId,
-    chats: &mut Eligible,
-) -> Result<()> {
-    let Some(head) = unless_gone(corpus.store.head(corpus.user, asking))? else {
-        return Ok(());
-    };
-    if head.filing.source.is_none() {
-        return Ok(());
-    }
-    let mut relatives = corpus.store.children(corpus.user, asking)?;
-    relatives.extend(head.filing.forked_from);
-    let covered = chats.covered;
-    for session in covered.all().iter().filter(|session| relatives.contains(&session.id)) {
-        chats.leave_out_from(session, 0);
-    }
-    Ok(())
 }
 
 impl Gatherer<'_> {

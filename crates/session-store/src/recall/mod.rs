@@ -8,6 +8,8 @@ mod gather;
 mod quoter;
 mod request;
 mod selection;
+mod skim;
+mod source;
 mod statements;
 mod wording;
 

@@ -1,30 +1,22 @@
 //! Brings an index level with the transcripts. Searches do this, so appends never have to.
 
 use super::{
+    batches::{index_in_bulk, read_batch},
     corpus::{Corpus, Covered},
-    documents::{documents_of, family_of},
-    marks,
 };
 use crate::{
     error::{Error, Result, unless_gone},
-    index::{Batch, IndexedSession},
+    index::IndexedSession,
     progress::Progress,
-    store::{Head, ListedSession, Span},
+    store::ListedSession,
 };
-use session_core::{SessionId, limits::MIB};
+use session_core::SessionId;
 use std::{
     collections::HashMap,
-    sync::mpsc::{self, SyncSender},
-    thread,
     time::{Duration, Instant},
 };
 
-const BATCH_MESSAGES: u64 = 5_000;
-const BATCH_BYTES: usize = MIB;
 const FEWEST_IN_BULK: usize = 4;
-const GROUP_BYTES: usize = MIB;
-/// What a session counts for in a group, beside its words.
-const SESSION_BYTES: usize = 500;
 
 /// What a search index covers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -58,16 +50,13 @@ pub(crate) fn catch_up(
     if let Some(id) = only {
         return Ok(Covered::new(vec![catch_up_on(corpus, id)?]));
     }
-    let mut backlog = Backlog::find(corpus)?;
-    let total = backlog.unknown.len() as u64;
-    backlog.index_unknown(corpus, &mut |done| {
-        report(Progress::new("Indexing", done as u64, total));
-        true
-    })?;
-    backlog.index_changed(corpus)?;
-    backlog.changed = std::mem::take(&mut backlog.unknown);
-    backlog.index_changed(corpus)?;
-    Ok(Covered::new(backlog.level))
+    Backlog::find(corpus)?.index_all(corpus, report)
+}
+
+/// Indexes only these sessions, which are oldest first, into an empty index.
+pub(crate) fn index_only(corpus: &Corpus, sessions: &[ListedSession]) -> Result<Covered> {
+    index_in_bulk(corpus, sessions, &mut |_| true)?;
+    Ok(Covered::new(corpus.index.sessions(None)?))
 }
 
 /// Indexes for about that long, and returns how many sessions are left.
@@ -82,12 +71,12 @@ pub(crate) fn catch_up_for(corpus: &Corpus, duration: Duration) -> Result<u64> {
 }
 
 /// How far the index is behind the store.
-pub(super) struct Backlog {
-    pub level: Vec<IndexedSession>,
+pub(crate) struct Backlog {
+    level: Vec<IndexedSession>,
     /// The sessions of which it has an earlier state.
     changed: Vec<ListedSession>,
     /// Those of which it has nothing, oldest first, so that higher keys are newer messages.
-    pub unknown: Vec<ListedSession>,
+    unknown: Vec<ListedSession>,
 }
 
 impl Backlog {
@@ -106,16 +95,32 @@ impl Backlog {
                 None => backlog.unknown.push(listed),
             }
         }
-        for deleted in known.into_keys() {
-            remove(corpus, deleted)?;
+        if !known.is_empty() {
+            remove(corpus, &Vec::from_iter(known.into_keys()))?;
         }
         backlog.unknown.sort_unstable_by_key(|listed| listed.updated_at);
         Ok(backlog)
     }
 
+    /// How many sessions the index knows nothing of.
+    pub fn unknown_count(&self) -> usize {
+        self.unknown.len()
+    }
+
+    pub fn index_all(mut self, corpus: &Corpus, report: &dyn Fn(Progress)) -> Result<Covered> {
+        let total = self.unknown.len() as u64;
+        self.index_unknown(corpus, &mut |done| {
+            report(Progress::new("Indexing", done as u64, total));
+            true
+        })?;
+        self.changed.append(&mut self.unknown);
+        self.index_changed(corpus)?;
+        Ok(Covered::new(self.level))
+    }
+
     /// Indexes many at a time, for as long as `go_on`, told how many are done, agrees. Says whether
     /// it was stopped. A few are left to be indexed one by one.
-    pub fn index_unknown(
+    fn index_unknown(
         &mut self,
         corpus: &Corpus,
         go_on: &mut dyn FnMut(usize) -> bool,
@@ -129,7 +134,7 @@ impl Backlog {
         Ok(was_stopped)
     }
 
-    pub fn index_changed(&mut self, corpus: &Corpus) -> Result<()> {
+    fn index_changed(&mut self, corpus: &Corpus) -> Result<()> {
         for listed in self.changed.drain(..) {
             match catch_up_on(corpus, listed.id) {
                 Ok(indexed) => self.level.push(indexed),
@@ -144,75 +149,6 @@ impl Backlog {
     }
 }
 
-/// One thread reads sessions and splits their words, while this one writes the index. Says whether
-/// it was stopped.
-fn index_in_bulk(
-    corpus: &Corpus,
-    sessions: &[ListedSession],
-    go_on: &mut dyn FnMut(usize) -> bool,
-) -> Result<bool> {
-    thread::scope(|scope| {
-        let (sender, receiver) = mpsc::sync_channel(0);
-        scope.spawn(move || read_groups(corpus, sessions, &sender));
-        for group in receiver {
-            let Group { batches, sessions_done, ends_a_session } = group?;
-            corpus.index.extend(&batches)?;
-            if ends_a_session && !go_on(sessions_done) && sessions_done < sessions.len() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    })
-}
-
-/// What is written to the index in one transaction.
-#[derive(Default)]
-struct Group {
-    batches: Vec<Batch>,
-    sessions_done: usize,
-    ends_a_session: bool,
-}
-
-/// It ends when nobody listens any more.
-fn read_groups(corpus: &Corpus, sessions: &[ListedSession], sender: &SyncSender<Result<Group>>) {
-    let mut batches = Vec::new();
-    let mut bytes = 0;
-    for (done, listed) in sessions.iter().enumerate() {
-        let mut from = 0;
-        loop {
-            let head = corpus.store.head(corpus.user, listed.id);
-            let read =
-                head.and_then(|head| Ok((read_batch(corpus, &head, from)?, head.info.count)));
-            let (batch, count) = match read {
-                Ok(read) => read,
-                // It is tried again by itself, and reported then.
-                Err(error) if matches!(error, Error::NotFound(_)) || error.concerns_one_file() => {
-                    break;
-                }
-                Err(error) => return drop(sender.send(Err(error))),
-            };
-            let ends_a_session = batch.to >= count || batch.to == from;
-            from = batch.to;
-            bytes += SESSION_BYTES
-                + batch.documents.iter().map(|(_, one)| one.terms.len()).sum::<usize>();
-            batches.push(batch);
-
-            if bytes > GROUP_BYTES {
-                let batches = std::mem::take(&mut batches);
-                let sessions_done = done + usize::from(ends_a_session);
-                if sender.send(Ok(Group { batches, sessions_done, ends_a_session })).is_err() {
-                    return;
-                }
-                bytes = 0;
-            }
-            if ends_a_session {
-                break;
-            }
-        }
-    }
-    let _ = sender.send(Ok(Group { batches, sessions_done: sessions.len(), ends_a_session: true }));
-}
-
 fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
     // The session's length at the first look. To aim for more could mean to chase a writer for
     // ever.
@@ -222,7 +158,7 @@ fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
     loop {
         let indexed = corpus.index.sessions(Some(id))?.pop();
         let Some(head) = unless_gone(corpus.store.head(corpus.user, id))? else {
-            remove(corpus, id)?;
+            remove(corpus, &[id])?;
             return Err(Error::missing(id));
         };
 
@@ -230,7 +166,7 @@ fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
         if let Some(indexed) = indexed {
             let has_reached_goal = goal.is_some_and(|goal| indexed.count >= goal);
             if indexed.revision != head.revision {
-                remove(corpus, id)?;
+                remove(corpus, &[id])?;
             } else if indexed.version == head.version || has_reached_goal {
                 return Ok(indexed);
             } else {
@@ -244,31 +180,8 @@ fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
 }
 
 /// For a session that was edited or removed by hand, perhaps to be rid of some text.
-fn remove(corpus: &Corpus, id: SessionId) -> Result<()> {
-    corpus.index.remove(id)?;
+fn remove(corpus: &Corpus, ids: &[SessionId]) -> Result<()> {
+    corpus.index.remove(ids)?;
     corpus.index.scrub()?;
     Ok(())
-}
-
-fn read_batch(corpus: &Corpus, head: &Head, from: u64) -> Result<Batch> {
-    let id = head.info.session_id;
-    let span = Span::starting(from, BATCH_MESSAGES, BATCH_BYTES);
-    let page = corpus.store.read(corpus.user, id, &span)?;
-
-    let project_mark = head.filing.project.as_deref().map(marks::of_project);
-    let mut documents = Vec::new();
-    let mut retracted = Vec::new();
-    for entry in &page.messages {
-        documents.extend(documents_of(entry, &head.info, project_mark.as_deref()));
-        for key in &entry.message.retracts {
-            if let Some(index) = corpus.store.index_of_key(corpus.user, id, key)? {
-                retracted.push(index);
-            }
-        }
-    }
-
-    let to = page.messages.last().map_or(page.count, |last| last.index + 1);
-    let version = if to == head.info.count { head.version } else { 0 };
-    let family = page.messages.first().map_or(0, |first| family_of(&first.message));
-    Ok(Batch { id, revision: page.revision, version, from, to, family, documents, retracted })
 }

@@ -10,6 +10,7 @@ use session_core::{Entry, SessionId, UserId};
 use std::sync::Arc;
 
 /// One user's messages in a store, with their index.
+#[derive(Clone)]
 pub(crate) struct Corpus<'a> {
     pub store: &'a dyn Store,
     pub index: Arc<dyn Index>,

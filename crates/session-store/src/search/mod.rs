@@ -3,6 +3,7 @@
 //! `find` runs a search: `catch_up` brings the index level with the transcripts, `query` reads the
 //! question, `candidates` and `semantic` propose passages, and `rank` orders them.
 
+mod batches;
 mod candidates;
 mod catch_up;
 mod corpus;
@@ -19,7 +20,7 @@ mod term_mask;
 
 pub use {catch_up::IndexReport, find::SearchFilter};
 pub(crate) use {
-    catch_up::{catch_up, catch_up_for, update_index},
+    catch_up::{Backlog, catch_up, catch_up_for, index_only, update_index},
     corpus::{Corpus, Covered},
     eligible::Eligible,
     find::{check_length, search},

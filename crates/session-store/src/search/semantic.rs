@@ -70,6 +70,11 @@ impl SemanticSearch {
         Self { queue: Some(Mutex::default()), ..self }
     }
 
+    /// A server has a background in which to index. Vectors are only in the real index.
+    pub fn may_put_off_indexing(&self) -> Result<bool> {
+        Ok(self.queue.is_some() && self.label()?.is_none())
+    }
+
     /// Turns it on for the store, or off.
     pub fn choose(&self, label: &str, downloads: &dyn Fn(Progress)) -> Result<()> {
         if label != OFF {

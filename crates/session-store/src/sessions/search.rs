@@ -25,7 +25,24 @@ impl Sessions {
     /// themselves, and the passages of their chats that bear on it.
     pub fn recall(&self, request: &RecallRequest) -> Result<Recollection> {
         let memories = if request.only_session { Vec::new() } else { self.stored_memories()? };
-        recall::gather(&self.corpus(), &self.shared.semantic, &memories, request)
+        let recalled = recall::gather(&self.corpus(), &self.shared.semantic, &memories, request)?;
+        if recalled.unindexed > 0 {
+            self.index_in_background();
+        }
+        Ok(recalled)
+    }
+
+    /// Whatever stops it, the next recall starts it again.
+    fn index_in_background(&self) {
+        let own = self.clone();
+        let _ = std::thread::Builder::new().spawn(move || {
+            let account = own.shared.accounts.of(&own.user);
+            if let Some(_only_one) = account.indexing.try_lock()
+                && let Err(error) = own.update_index(&|_| {})
+            {
+                tracing::warn!("cannot index: {error}");
+            }
+        });
     }
 
     /// Indexes the words of what is new, so that the next search need not. It is worth calling

@@ -6,7 +6,7 @@ use super::{
     stored_message::StoredMessage,
 };
 use crate::{
-    error::Result,
+    error::{Result, unless_gone},
     token::{Token, TokenHash},
 };
 use jiff::Timestamp;
@@ -71,6 +71,26 @@ pub(crate) trait Store: Send + Sync {
 
     /// Removes a session, if it has no more than `at_most` messages. Says whether it did.
     fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool>;
+
+    /// As [`delete`](Self::delete) for each id and bound, passing over those that are gone. Returns
+    /// the sessions that were too long. They may share a sync, and leave more to [`scrub`](Self::scrub).
+    fn delete_all(&self, user: &UserId, sessions: &[(SessionId, u64)]) -> Result<Vec<SessionId>> {
+        let mut kept = Vec::new();
+        for &(id, at_most) in sessions {
+            if unless_gone(self.delete(user, id, at_most))? == Some(false) {
+                kept.push(id);
+            }
+        }
+        Ok(kept)
+    }
+
+    /// The JSON of a session's last `bytes` or so, unparsed and by the quickest way. It may begin or
+    /// end in the middle of a message.
+    fn skim(&self, user: &UserId, id: SessionId, bytes: usize) -> Result<Vec<u8>> {
+        let span = Span { newest_first: true, max_bytes: bytes, ..Span::ALL };
+        let messages = self.read_stored(user, id, &span)?.messages;
+        Ok(messages.into_iter().flat_map(|message| message.json).collect())
+    }
 
     /// Removes from disk what is left of all that was overwritten or deleted, or says what still
     /// holds it. It waits for nobody.

@@ -57,6 +57,7 @@ pub(crate) struct WholeSession {
 }
 
 /// What can be known of a session without reading it.
+#[derive(Clone, Copy)]
 pub(crate) struct ListedSession {
     pub id: SessionId,
     pub updated_at: Timestamp,

@@ -14,7 +14,7 @@ use crate::{
 use serde::{Deserialize, Serialize};
 use session_core::SessionId;
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap},
     sync::{Arc, Weak, atomic::Ordering},
     thread,
     time::{Duration, Instant},
@@ -92,19 +92,14 @@ impl Sessions {
         if plan.is_whole_user {
             self.remove_user()?;
         }
-        let mut kept = Vec::new();
-        for deletion in &plan.deletions {
-            if !self.apply_deletion(deletion)? {
-                kept.push(deletion.id);
-            }
-        }
+        let kept = self.apply_deletions(&plan.deletions)?;
         for id in &plan.drafts {
             self.remove_whole(*id)?;
         }
 
         for (id, changes) in &plan.changes {
             unless_gone(self.apply_changes(*id, changes))?;
-            self.index().remove(*id)?;
+            self.index().remove(&[*id])?;
         }
         for id in &plan.titles {
             unless_gone(self.store().label(&self.user, *id, Label::Title(None)))?;
@@ -119,9 +114,8 @@ impl Sessions {
                 self.shared.revoke_token(&token.name)?;
             }
         }
-        for session in self.store().list(&self.user)? {
-            self.remove_whole(session.id)?;
-        }
+        let all = self.store().list(&self.user)?.into_iter().map(|session| (session.id, u64::MAX));
+        self.store().delete_all(&self.user, &Vec::from_iter(all))?;
         for draft in self.store().drafts(&self.user)? {
             self.remove_whole(draft.id)?;
         }
@@ -129,16 +123,17 @@ impl Sessions {
         self.index().clear()
     }
 
-    /// Says whether it is gone.
-    fn apply_deletion(&self, deletion: &Deletion) -> Result<bool> {
-        let deleted = unless_gone(self.store().delete(&self.user, deletion.id, deletion.at_most))?;
-        if deleted == Some(false) {
-            return Ok(false);
-        }
-        for id in &deletion.descendants {
-            self.remove_whole(*id)?;
-        }
-        Ok(true)
+    /// Returns the sessions that were kept.
+    fn apply_deletions(&self, deletions: &[Deletion]) -> Result<Vec<SessionId>> {
+        let chats: Vec<_> =
+            deletions.iter().map(|deletion| (deletion.id, deletion.at_most)).collect();
+        let kept = self.store().delete_all(&self.user, &chats)?;
+
+        let deleted = deletions.iter().filter(|deletion| !kept.contains(&deletion.id));
+        let descendants = deleted.flat_map(|deletion| &deletion.descendants);
+        self.store()
+            .delete_all(&self.user, &Vec::from_iter(descendants.map(|id| (*id, u64::MAX))))?;
+        Ok(kept)
     }
 
     pub(crate) fn remove_whole(&self, id: SessionId) -> Result<()> {
@@ -170,17 +165,18 @@ impl Sessions {
         }
         let indexed = index.sessions(None)?;
         let listed = self.store().list(&self.user)?;
-        let unchanged: HashSet<_> =
+        let versions: HashMap<_, _> =
             listed.iter().map(|listed| (listed.id, listed.version)).collect();
+        let mut stale = Vec::new();
         for session in indexed {
-            if unchanged.contains(&(session.id, session.version)) {
-                continue;
-            }
-            if !self.head(session.id).is_ok_and(|head| head.revision == session.revision) {
-                index.remove(session.id)?;
+            let has_only_grown =
+                || self.head(session.id).is_ok_and(|head| head.revision == session.revision);
+            match versions.get(&session.id) {
+                Some(version) if *version == session.version || has_only_grown() => {}
+                _ => stale.push(session.id),
             }
         }
-        Ok(())
+        index.remove(&stale)
     }
 
     fn scrub(&self) -> Result<Vec<String>> {

@@ -163,10 +163,12 @@ impl Place {
     }
 }
 
-/// Removes all that is known of a file.
-pub(super) fn remove(db: &Connection, id: SessionId) -> Result<()> {
+/// Removes all that is known of these files.
+pub(super) fn remove(db: &Connection, ids: &[SessionId]) -> Result<()> {
     let transaction = sqlite::begin_writing(db)?;
-    remove_rows(db, id)?;
+    for id in ids {
+        remove_rows(db, *id)?;
+    }
     Ok(transaction.commit()?)
 }
 
@@ -184,8 +186,8 @@ pub(super) fn purge(db: &Connection, is_stale: &dyn Fn(SessionId, i64) -> bool) 
     }
     drop(rows);
 
-    for id in &stale {
-        remove(db, *id)?;
+    if !stale.is_empty() {
+        remove(db, &stale)?;
     }
     Ok(!stale.is_empty())
 }

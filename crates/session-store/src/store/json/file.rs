@@ -219,6 +219,18 @@ fn fill_empty(file: &mut File, path: &Path, at: Timestamp) -> io::Result<()> {
     files::sync_parent(path)
 }
 
+/// A file's last `bytes`, with no lock.
+pub(super) fn read_end(path: &Path, bytes: u64) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    if length > bytes {
+        file.seek(SeekFrom::Start(length - bytes))?;
+    }
+    let mut end = vec![0; length.min(bytes) as usize];
+    file.read_exact(&mut end)?;
+    Ok(end)
+}
+
 /// Not every file system knows.
 pub(super) fn born(stat: &Metadata) -> Option<Timestamp> {
     stat.created().ok()?.try_into().ok()

@@ -2,7 +2,7 @@
 
 use super::{
     bulk,
-    catalog::FileRecord,
+    catalog::{self, FileRecord},
     check::check,
     file,
     folder::{Folder, HIDDEN, USERS, entries, session_in, sessions_in},
@@ -201,14 +201,38 @@ impl Store for JsonStore {
 
     fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool> {
         let folder = self.folder(user);
-        let transcript = Transcript::open(&folder, id)?;
-
-        // Without a bound there is no need to read it, so a damaged session can be deleted.
-        if at_most < u64::MAX && transcript.count()? > at_most {
-            return Ok(false);
+        let was_deleted = Transcript::open(&folder, id)?.delete_unless_longer(at_most)?;
+        if was_deleted {
+            folder.catalog.with(|db| catalog::remove(db, &[id]))?;
+            files::sync_parent(&folder.transcript_path(id)).at(&folder.path)?;
         }
-        transcript.delete()?;
-        Ok(true)
+        Ok(was_deleted)
+    }
+
+    fn delete_all(&self, user: &UserId, sessions: &[(SessionId, u64)]) -> Result<Vec<SessionId>> {
+        let folder = self.folder(user);
+        let mut kept = Vec::new();
+        for &(id, at_most) in sessions {
+            if let Some(transcript) = unless_gone(Transcript::open(&folder, id))?
+                && !transcript.delete_unless_longer(at_most)?
+            {
+                kept.push(id);
+            }
+        }
+        if let Some((id, _)) = sessions.first() {
+            files::sync_parent(&folder.transcript_path(*id)).at(&folder.path)?;
+        }
+        Ok(kept)
+    }
+
+    fn skim(&self, user: &UserId, id: SessionId, bytes: usize) -> Result<Vec<u8>> {
+        let folder = self.folder(user);
+        if let Ok(end) = file::read_end(&folder.transcript_path(id), bytes as u64) {
+            return Ok(end);
+        }
+        // Its name may be in upper case.
+        let path = folder.lock(id)?.path;
+        file::read_end(&path, bytes as u64).at(&path)
     }
 
     fn scrub(&self, user: &UserId) -> Result<Option<String>> {

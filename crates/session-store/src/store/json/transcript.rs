@@ -154,7 +154,7 @@ impl<'a> Transcript<'a> {
     }
 
     /// How many messages the file itself holds.
-    pub fn count(&self) -> Result<u64> {
+    fn count(&self) -> Result<u64> {
         let mut count = 0;
         self.file.scan(|_, _| count += 1)?;
         Ok(count)
@@ -164,7 +164,9 @@ impl<'a> Transcript<'a> {
     pub fn overwrite(&mut self, entries: &[Entry]) -> Result<()> {
         self.folder.catalog.with(|db| self.current_record(db, TornEnd::Mend))?;
         let replacements = self.replacements_for(entries)?;
-        self.remove_traces()?;
+        self.remove_torn_writes()?;
+        // It holds the start of the first message.
+        self.folder.catalog.with(|db| catalog::remove(db, &[self.id]))?;
 
         // If the transcript is a link, the old text is in the file that it leads to.
         let path = self.file.path.canonicalize().at(&self.file.path)?;
@@ -175,15 +177,19 @@ impl<'a> Transcript<'a> {
         files::replace_with(&path, |new| self.copy_replacing(&replacements, new)).at(&path)
     }
 
-    /// The transcript goes last, so that after a crash there is still something to delete.
-    pub fn delete(self) -> Result<()> {
+    /// Says whether it did. The caller syncs the folder, and takes it out of the catalog.
+    pub fn delete_unless_longer(self, at_most: u64) -> Result<bool> {
+        // Without a bound there is no need to read it, so a damaged session can be deleted.
+        if at_most < u64::MAX && self.count()? > at_most {
+            return Ok(false);
+        }
         let labels = self.folder.labels_path(self.id);
         files::if_found(fs::remove_file(&labels)).at(&labels)?;
-        self.remove_traces()?;
+        self.remove_torn_writes()?;
 
-        let path = &self.file.path;
-        fs::remove_file(path).at(path)?;
-        files::sync_parent(path).at(path)
+        // The transcript goes last, so that after a crash there is still something to delete.
+        fs::remove_file(&self.file.path).at(&self.file.path)?;
+        Ok(true)
     }
 
     /// Gives this draft the name of a session, unless that is taken. Says whether it did.
@@ -302,12 +308,10 @@ impl<'a> Transcript<'a> {
         file::set_modified(new, file::modified(&self.file.stat))
     }
 
-    /// Removes the text that is kept outside the file: the title in the catalog, and torn writes.
-    fn remove_traces(&self) -> Result<()> {
+    fn remove_torn_writes(&self) -> Result<()> {
         let torn_writes = self.folder.torn_writes_of(self.id);
         files::if_found(fs::remove_dir_all(&torn_writes)).at(&torn_writes)?;
-
-        self.folder.catalog.with(|db| catalog::remove(db, self.id))
+        Ok(())
     }
 }
 
