@@ -14,6 +14,12 @@ fn zone_of_file() -> Option<TimeZone> {
     TimeZone::tzif("local", &bytes).ok()
 }
 
+fn name_of_file() -> Option<String> {
+    let target =
+        std::fs::read_link("/etc/localtime").ok().filter(|_| std::env::var_os("TZ").is_none())?;
+    Some(target.to_str()?.rsplit_once("zoneinfo/")?.1.to_owned())
+}
+
 /// What this machine's clock shows at that moment.
 pub fn local(time: Timestamp) -> DateTime {
     ZONE.to_datetime(time)
@@ -27,8 +33,9 @@ pub fn start_of(date: &str) -> Option<Timestamp> {
 /// The time here, as the server's tools take it. With its zone's name, the server knows when clocks
 /// changed; without one it has the offset.
 pub(crate) fn now_with_zone() -> String {
-    static NAME: LazyLock<Option<String>> =
-        LazyLock::new(|| TimeZone::system().iana_name().map(str::to_owned));
+    static NAME: LazyLock<Option<String>> = LazyLock::new(|| {
+        name_of_file().or_else(|| TimeZone::system().iana_name().map(str::to_owned))
+    });
 
     let now = Timestamp::now();
     let time = now.display_with_offset(ZONE.to_offset(now));

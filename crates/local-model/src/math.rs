@@ -32,3 +32,10 @@ pub fn normalise(row: &mut [f32]) {
         *value /= length;
     }
 }
+
+/// Makes a closure one that is only called once. Any other is called through a function that is not
+/// inlined, and so is not compiled for this processor's vectors.
+#[inline(always)]
+pub fn once<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    work
+}

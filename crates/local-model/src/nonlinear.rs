@@ -1,6 +1,7 @@
 //! What lies between the products, written so that the compiler can do many numbers at once. The
 //! standard library's `exp` is a call for each number, which would take longer than the products.
 
+use crate::math::once;
 use pulp::Arch;
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
@@ -16,19 +17,19 @@ const EXP_COEFFICIENTS: [f32; 7] = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 
 const ROUNDER: f32 = 12_582_912.0;
 
 pub fn gelu(numbers: &mut [f32]) {
-    Arch::new().dispatch(
+    Arch::new().dispatch(once(
         #[inline(always)]
         || {
             for number in numbers {
                 *number *= 0.5 + 0.5 * erf(*number * FRAC_1_SQRT_2);
             }
         },
-    );
+    ));
 }
 
 /// Replaces each gate by its SiLU times the value that it gates.
 pub fn swiglu(gates: &mut [f32], values: &[f32]) {
-    Arch::new().dispatch(
+    Arch::new().dispatch(once(
         #[inline(always)]
         || {
             for (gate, value) in gates.iter_mut().zip(values) {
@@ -37,13 +38,13 @@ pub fn swiglu(gates: &mut [f32], values: &[f32]) {
                 *gate *= value * numerator / (1.0 + falling);
             }
         },
-    );
+    ));
 }
 
 /// Scales each row to a root mean square of 1, and then by `weight`.
 pub fn rms_norm(rows: &[f32], weight: &[f32], epsilon: f32) -> Vec<f32> {
     let mut normed = rows.to_vec();
-    Arch::new().dispatch(
+    Arch::new().dispatch(once(
         #[inline(always)]
         || {
             let mut squares = vec![0.0; weight.len()];
@@ -58,13 +59,13 @@ pub fn rms_norm(rows: &[f32], weight: &[f32], epsilon: f32) -> Vec<f32> {
                 }
             }
         },
-    );
+    ));
     normed
 }
 
 /// Scales each row, and turns it into shares that sum to 1.
 pub fn softmax(rows: &mut [f32], width: usize, scale: f32) {
-    Arch::new().dispatch(
+    Arch::new().dispatch(once(
         #[inline(always)]
         || {
             for row in rows.chunks_mut(width) {
@@ -78,12 +79,12 @@ pub fn softmax(rows: &mut [f32], width: usize, scale: f32) {
                 }
             }
         },
-    );
+    ));
 }
 
 /// Gives each row a mean of 0 and a variance of 1, and then scales and shifts it.
 pub fn layer_norm(rows: &mut [f32], scales: &[f32], shifts: &[f32], epsilon: f32) {
-    Arch::new().dispatch(
+    Arch::new().dispatch(once(
         #[inline(always)]
         || {
             let mut squares = vec![0.0; scales.len()];
@@ -100,7 +101,7 @@ pub fn layer_norm(rows: &mut [f32], scales: &[f32], shifts: &[f32], epsilon: f32
                 }
             }
         },
-    );
+    ));
 }
 
 #[inline(always)]

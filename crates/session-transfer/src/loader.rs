@@ -16,7 +16,7 @@ use session_core::{
 use std::{collections::HashMap, mem};
 
 /// Each is held several times over on its way to the store.
-const BATCH_BYTES: usize = 2 * MIB;
+const BATCH_BYTES: usize = MIB;
 const CANNOT_SYNC: &str = "the transcript server cannot take a sync. Either our token's role does \
     not allow it, or --server needs a chatbot-server of this release or later";
 

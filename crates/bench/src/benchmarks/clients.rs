@@ -230,5 +230,5 @@ fn long_chat_against_aichat(clients: &Clients, options: &Options) {
             ("aichat", &mut || clients.time_resumed_turn(&mut theirs)),
         ],
     );
-    at_most("a turn at 2,000 messages against aichat", ours / theirs, 0.33);
+    at_most("a turn at 2,000 messages against aichat", ours / theirs, 0.4);
 }

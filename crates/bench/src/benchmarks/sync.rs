@@ -16,6 +16,7 @@ use std::{
     io::{BufRead, BufReader, BufWriter, Write},
     path::PathBuf,
     process::Command,
+    time::SystemTime,
 };
 use testkit::Home;
 
@@ -156,12 +157,17 @@ pub fn run(options: &Options, build: &Build) {
     println!("  {} files, with {} messages", logs.files.len(), logs.messages);
 
     let mut peaks = Vec::new();
+    let mut until_stored = Vec::new();
     let mut first_sync = || {
         for folder in ["sessions", "state"] {
             let _ = fs::remove_dir_all(logs.home.path(folder));
         }
+        let started = SystemTime::now();
         let synced = time(|| resident::watch(&mut logs.sync(build), resident::peak));
         assert_eq!(synced.answer.run.ok().json()["added"], logs.messages);
+        // It records how far it has read when all is stored, and then builds the index.
+        let stored = logs.home.path("state/sync").metadata().unwrap().modified().unwrap();
+        until_stored.push(stored.duration_since(started).unwrap().as_secs_f64() * 1e3);
         peaks.push(synced.answer.peak_mib);
         synced.milliseconds
     };
@@ -174,11 +180,13 @@ pub fn run(options: &Options, build: &Build) {
         ],
     );
     at_most("the first sync against parsing each line", ours / bare, 2.0);
+    let stored = Sample::of(until_stored).show("the first sync, until all is stored", "ms");
+    at_most("the same until all is stored, before its index", stored / bare, 2.0);
     at_most("its peak MiB, in both processes", Sample::of(peaks).median(), 100.0);
 
     let mut next_sync = || {
         let synced = time_program(&mut logs.sync(build));
-        assert!(synced.answer.contains("\"conversations\": 0"), "{}", synced.answer);
+        assert!(synced.answer.contains("\"conversations\":0"), "{}", synced.answer);
         synced.milliseconds
     };
     let [ours, bare] = alternate(

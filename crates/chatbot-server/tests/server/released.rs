@@ -3,9 +3,9 @@
 
 use crate::{
     site::Site,
-    support::{Calls, said},
+    support::{Calls, assert_contains, said},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -41,17 +41,59 @@ fn assert_opens_whole(site: &Site, fixtures: &Path) {
     ada.session([said("and a new one")]);
 }
 
+/// Each is a copy of that kind of store among the fixtures.
+fn sites_of(format: u32) -> Vec<Site> {
+    let fixtures = fixtures_of(format);
+    let mut sites = Vec::new();
+    for store in [format!("{format}/sessions"), format!("sqlite:{format}/chat.db")] {
+        let site = Site { store: Some(store), ..Site::default() };
+        Run::of(site.home.command("cp").arg("-r").arg(&fixtures).arg("."), "").ok();
+        sites.push(site);
+    }
+    if let Some(site) = Site::postgres() {
+        let dump = fs::read(fixtures.join("postgres.sql")).unwrap();
+        Run::of(site.database().command("psql").args(["-Xq", "-v", "ON_ERROR_STOP=1"]), dump).ok();
+        sites.push(site);
+    }
+    sites
+}
+
 #[test]
 fn the_stores_of_format_1_open_whole() {
-    let fixtures = fixtures_of(1);
-    for store in ["1/sessions", "sqlite:1/chat.db"] {
-        let site = Site { store: Some(store.into()), ..Site::default() };
-        Run::of(site.home.command("cp").arg("-r").arg(&fixtures).arg("."), "").ok();
-        assert_opens_whole(&site, &fixtures);
+    for site in sites_of(1) {
+        assert_opens_whole(&site, &fixtures_of(1));
     }
+}
 
-    let Some(site) = Site::postgres() else { return };
-    let dump = fs::read(fixtures.join("postgres.sql")).unwrap();
-    Run::of(site.database().command("psql").args(["-Xq", "-v", "ON_ERROR_STOP=1"]), dump).ok();
-    assert_opens_whole(&site, &fixtures);
+#[test]
+fn the_exports_of_every_format_import_whole() {
+    for format in [1, 2] {
+        let export = fixtures_of(format).join("default.json");
+        let site = Site::default();
+        site.run(&["import", export.to_str().unwrap()]).ok();
+        let expected = fs::read_to_string(export).unwrap();
+        assert_eq!(without_last_use(&site.output(&["export"])), without_last_use(&expected));
+    }
+}
+
+#[test]
+fn the_stores_of_format_2_open_with_their_memories_roles_audit_and_tombstones() {
+    let fixtures = fixtures_of(2);
+    for site in sites_of(2) {
+        assert_opens_whole(&site, &fixtures);
+        assert_contains(&site.output(&["audit"]), "delete session");
+
+        let mut server = site.serve();
+        let memories = server.call("list_memories", json!({}))["memories"].take();
+        assert_eq!(memories.as_array().unwrap().len(), 1);
+        assert_eq!(memories[0]["text"], "Lives in Denver");
+        let deleted = fs::read(fixtures.join("deleted.json")).unwrap();
+        let again = json!({"sessions": [serde_json::from_slice::<Value>(&deleted).unwrap()], "erased": "skip"});
+        assert_eq!(server.call("import_sessions", again)["imported"][0]["erased"], 1);
+
+        let http = site.serve_http(&[]);
+        let token = fs::read_to_string(fixtures.join("reader-token")).unwrap();
+        let mut reader = Client::new(http.port, token.trim());
+        assert_contains(&reader.error("start_session", json!({})), "role is reader");
+    }
 }

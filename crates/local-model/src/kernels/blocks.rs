@@ -1,5 +1,6 @@
 //! The blocks of 256 numbers in which weights are stored, and to which inputs are rounded.
 
+use crate::math::once;
 use pulp::Arch;
 
 pub const BLOCK: usize = 256;
@@ -77,7 +78,7 @@ impl Inputs {
     /// `width` is a whole number of blocks.
     pub fn new(rows: &[f32], width: usize) -> Self {
         let mut blocks = Vec::with_capacity(rows.len() / BLOCK);
-        Arch::new().dispatch(
+        Arch::new().dispatch(once(
             #[inline(always)]
             || {
                 for place in 0..width / BLOCK {
@@ -86,7 +87,7 @@ impl Inputs {
                     }
                 }
             },
-        );
+        ));
         Self { tokens: rows.len() / width, blocks }
     }
 }

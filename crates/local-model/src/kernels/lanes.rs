@@ -4,6 +4,13 @@ use pulp::{bytemuck::Pod, x86::V3};
 use std::arch::x86_64::{__m256i, __m512i, _mm512_dpbusd_epi32};
 
 pulp::simd_type!({
+    /// AVX2 with the conversion of halves, which every processor that has the one also has.
+    pub struct Avx2 {
+        pub avx2: f!("avx2"),
+        pub fma: f!("fma"),
+        pub f16c: f!("f16c"),
+    }
+
     /// AVX-512 with its instructions for products of bytes.
     pub struct Vnni {
         pub avx2: f!("avx2"),

@@ -3,9 +3,10 @@
 use super::{
     batch::{self, PANEL},
     blocks::{BLOCK, Inputs, Kind},
-    lanes::Vnni,
+    lanes::{Avx2, Vnni},
     single,
 };
+use crate::math::once;
 use pulp::x86::V3;
 use std::sync::Mutex;
 
@@ -13,6 +14,7 @@ use std::sync::Mutex;
 #[derive(Clone, Copy)]
 pub struct Kernels {
     avx2: V3,
+    with_halves: Avx2,
     vnni: Option<Vnni>,
 }
 
@@ -21,7 +23,11 @@ impl Kernels {
     pub fn for_shape(rows: usize, width: usize) -> Option<Self> {
         let fits =
             rows > 0 && rows.is_multiple_of(PANEL) && width > 0 && width.is_multiple_of(BLOCK);
-        Some(Self { avx2: V3::try_new().filter(|_| fits)?, vnni: Vnni::try_new() })
+        Some(Self {
+            avx2: V3::try_new().filter(|_| fits)?,
+            with_halves: Avx2::try_new()?,
+            vnni: Vnni::try_new(),
+        })
     }
 
     /// For each token, a number for each of the matrix's rows.
@@ -54,29 +60,33 @@ impl Kernels {
     }
 
     fn panel(self, kind: Kind, rows: &[u8], inputs: &Inputs, sums: &mut [[f32; PANEL]]) {
-        let Self { avx2, vnni } = self;
+        let Self { avx2, with_halves, vnni } = self;
         if let [sums] = sums {
-            avx2.vectorize(
+            with_halves.vectorize(once(
                 #[inline(always)]
                 || {
                     for (sum, row) in sums.iter_mut().zip(rows.chunks(rows.len() / PANEL)) {
                         *sum = match kind {
-                            Kind::Q4K => single::dot_q4k(avx2, row, &inputs.blocks),
-                            Kind::Q6K => single::dot_q6k(avx2, row, &inputs.blocks),
+                            Kind::Q4K => {
+                                single::dot_q4k(avx2, with_halves.f16c, row, &inputs.blocks)
+                            }
+                            Kind::Q6K => {
+                                single::dot_q6k(avx2, with_halves.f16c, row, &inputs.blocks)
+                            }
                         };
                     }
                 },
-            );
+            ));
         } else if let Some(vnni) = vnni {
-            vnni.vectorize(
+            vnni.vectorize(once(
                 #[inline(always)]
                 || batch::add_product(vnni, kind, rows, inputs, sums),
-            );
+            ));
         } else {
-            avx2.vectorize(
+            avx2.vectorize(once(
                 #[inline(always)]
                 || batch::add_product(avx2, kind, rows, inputs, sums),
-            );
+            ));
         }
     }
 }

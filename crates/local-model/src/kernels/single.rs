@@ -1,29 +1,31 @@
 //! One row times one token, with AVX2.
 
-use super::blocks::{InputBlock, Q4K_BYTES, Q6K_BYTES, from_half, scales_and_minima};
+use super::blocks::{InputBlock, Q4K_BYTES, Q6K_BYTES};
 use pulp::{
     Simd,
     bytemuck::{cast_slice, pod_read_unaligned},
     cast,
+    core_arch::x86::F16c,
     x86::V3,
 };
-use std::arch::x86_64::{__m128i, __m256, __m256i, _MM_HINT_T0};
+use std::arch::x86_64::{__m128i, __m256, __m256i, _MM_HINT_T0, _mm256_cvtph_ps};
 
 /// The processor does not read ahead past the end of a page by itself.
-const READ_AHEAD_BYTES: usize = 2_048;
+const READ_AHEAD_BYTES: usize = 4_096;
 const LINE_BYTES: usize = 64;
 
 #[inline(always)]
-pub fn dot_q4k(simd: V3, row: &[u8], inputs: &[InputBlock]) -> f32 {
-    let V3 { avx, avx2, .. } = simd;
+pub fn dot_q4k(simd: V3, f16c: F16c, row: &[u8], inputs: &[InputBlock]) -> f32 {
+    let V3 { avx, avx2, fma, .. } = simd;
     let low_four = avx._mm256_set1_epi8(0x0f);
     let mut sum = avx._mm256_setzero_ps();
+    let mut offset_sum = avx._mm256_setzero_ps();
 
     for (block, input) in row.as_chunks::<Q4K_BYTES>().0.iter().zip(inputs) {
         read_ahead(simd, block);
-        let [units, packed @ ..]: [u32; 4] = pod_read_unaligned(&block[..16]);
+        let head: __m128i = pod_read_unaligned(&block[..16]);
         // The scales are in the lower half, and the minima in the upper.
-        let both = avx2._mm256_cvtepu8_epi16(cast(scales_and_minima(packed)));
+        let both = avx2._mm256_cvtepu8_epi16(scales_and_minima(simd, head));
         let scales = avx2._mm256_permute2x128_si256::<0>(both, both);
 
         let mut total = avx._mm256_setzero_si256();
@@ -38,15 +40,30 @@ pub fn dot_q4k(simd: V3, row: &[u8], inputs: &[InputBlock]) -> f32 {
         }
 
         let group_sums = avx._mm256_set_m128i(cast(input.sums_of_32), cast([0_u8; 16]));
-        let offsets = avx2._mm256_madd_epi16(both, group_sums);
-        sum = add_times(simd, sum, total, from_half(units as i32) * input.unit);
-        sum = add_times(simd, sum, offsets, -from_half((units >> 16) as i32) * input.unit);
+        let offsets = avx._mm256_cvtepi32_ps(avx2._mm256_madd_epi16(both, group_sums));
+        let units = from_halves(f16c, avx2._mm_broadcastd_epi32(head));
+        let units = avx._mm256_mul_ps(units, avx._mm256_set1_ps(input.unit));
+        sum =
+            fma._mm256_fmadd_ps(avx._mm256_cvtepi32_ps(total), avx._mm256_moveldup_ps(units), sum);
+        offset_sum = fma._mm256_fmadd_ps(offsets, avx._mm256_movehdup_ps(units), offset_sum);
     }
-    simd.reduce_sum_f32s(cast(sum))
+    simd.reduce_sum_f32s(cast(avx._mm256_sub_ps(sum, offset_sum)))
+}
+
+/// What [`super::blocks::scales_and_minima`] gives, from a block's first four words.
+#[inline(always)]
+fn scales_and_minima(simd: V3, head: __m128i) -> __m128i {
+    let V3 { sse2, avx2, .. } = simd;
+    let low = sse2._mm_shuffle_epi32::<0b11_10_11_01>(head);
+    let low = avx2._mm_srlv_epi32(low, cast([0_u32, 0, 0, 4]));
+    let low = sse2._mm_and_si128(low, cast([[0x3f_u8; 4], [0x0f; 4], [0x3f; 4], [0x0f; 4]]));
+    let high = sse2._mm_srli_epi32::<2>(sse2._mm_shuffle_epi32::<0b10_10_01_01>(head));
+    let high = sse2._mm_and_si128(high, cast([[0_u8; 4], [0x30; 4], [0; 4], [0x30; 4]]));
+    sse2._mm_or_si128(low, high)
 }
 
 #[inline(always)]
-pub fn dot_q6k(simd: V3, row: &[u8], inputs: &[InputBlock]) -> f32 {
+pub fn dot_q6k(simd: V3, f16c: F16c, row: &[u8], inputs: &[InputBlock]) -> f32 {
     let V3 { avx, avx2, .. } = simd;
     let low_four = avx._mm256_set1_epi8(0x0f);
     let high_two = avx._mm256_set1_epi8(0x30);
@@ -81,8 +98,12 @@ pub fn dot_q6k(simd: V3, row: &[u8], inputs: &[InputBlock]) -> f32 {
                 total = add_scaled(simd, total, weights, input, 4 * half + run, scale);
             }
         }
-        let unit = from_half(u16::from_le_bytes([block[208], block[209]]).into());
-        sum = add_times(simd, sum, total, unit * input.unit);
+        let unit = from_halves(
+            f16c,
+            simd.sse2._mm_set1_epi16(i16::from_le_bytes([block[208], block[209]])),
+        );
+        let unit = avx._mm256_mul_ps(unit, avx._mm256_set1_ps(input.unit));
+        sum = simd.fma._mm256_fmadd_ps(avx._mm256_cvtepi32_ps(total), unit, sum);
     }
     simd.reduce_sum_f32s(cast(sum))
 }
@@ -125,10 +146,12 @@ fn add_scaled(
 }
 
 #[inline(always)]
-fn add_times(simd: V3, sum: __m256, integers: __m256i, factor: f32) -> __m256 {
-    simd.fma._mm256_fmadd_ps(
-        simd.avx._mm256_cvtepi32_ps(integers),
-        simd.avx._mm256_set1_ps(factor),
-        sum,
-    )
+fn from_halves(_: F16c, halves: __m128i) -> __m256 {
+    #[allow(
+        unsafe_code,
+        reason = "there is an `F16c` only where the processor has the instruction"
+    )]
+    unsafe {
+        _mm256_cvtph_ps(halves)
+    }
 }

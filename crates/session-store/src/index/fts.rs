@@ -80,6 +80,8 @@ const NEWEST: &str = "
 const ERASE_IN_PLACE: &str = "INSERT INTO postings (postings, rank) VALUES ('secure-delete', 1)";
 const ERASE_BY_MERGING: &str = "INSERT INTO postings (postings, rank) VALUES ('secure-delete', 0)";
 const MERGE_ALL: &str = "INSERT INTO postings (postings) VALUES ('optimize')";
+/// Otherwise FTS5 writes a segment for each megabyte, and spends its time merging them.
+const GATHER_MORE: &str = "INSERT INTO postings (postings, rank) VALUES ('hashsize', 16000000)";
 const REBUILD: &str = "INSERT INTO postings (postings) VALUES ('rebuild')";
 const PASSAGES_LEFT: &str = "SELECT coalesce(sum(passages), 0) FROM covered";
 const REMOVE_POSTINGS: &str = "DELETE FROM postings WHERE rowid BETWEEN ? AND ?";
@@ -168,6 +170,9 @@ impl Index for FtsIndex {
                 numbered.extend(advance_session(db, batch)?.map(|session| (session, batch)));
             }
 
+            if batches.len() > 1 {
+                db.execute(GATHER_MORE, [])?;
+            }
             for (session, batch) in numbered {
                 for (key, document) in batch.documents_in(session) {
                     add_passage(db, key, document)?;

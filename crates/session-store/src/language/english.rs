@@ -1,9 +1,7 @@
 //! What search knows of English beyond stemming.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::LazyLock,
-};
+use foldhash::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 const STOP_WORDS: &str = "\
     a about after again all also am an and any are arent as at be because been before being both \
@@ -42,7 +40,7 @@ pub(super) fn base_form(word: &str) -> &str {
 }
 
 fn bases_by_form() -> HashMap<&'static str, &'static str> {
-    let mut bases = HashMap::new();
+    let mut bases = HashMap::default();
     for group in IRREGULAR.split(',') {
         let mut forms = group.split_whitespace();
         let Some(base) = forms.next() else {

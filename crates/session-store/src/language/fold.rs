@@ -6,7 +6,9 @@ use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 /// Removes what should not matter: case, accents, width and apostrophes.
 pub(super) fn fold(word: &str) -> String {
     if word.is_ascii() {
-        return word.replace('\'', "").to_ascii_lowercase();
+        let mut folded = word.to_ascii_lowercase();
+        folded.retain(|c| c != '\'');
+        return folded;
     }
     let decomposed = word.nfkd().default_case_fold().nfkd();
     decomposed.filter(|&c| is_spelling(c)).map(without_stroke).nfc().collect()

@@ -4,8 +4,9 @@
 //! of languages, and a word is stemmed in each of them.
 
 use super::{english, fold::fold};
+use foldhash::HashMap;
 use snowball_stemmers_rs::{Algorithm, Stemmer};
-use std::{collections::HashMap, sync::LazyLock};
+use std::sync::LazyLock;
 use unicode_normalization::UnicodeNormalization;
 
 /// Only this many of a text's first words vote.
@@ -294,7 +295,7 @@ fn languages_with_small_word(folded: &str) -> LanguageSet {
 }
 
 fn sets_by_small_word() -> HashMap<String, LanguageSet> {
-    let mut sets = HashMap::new();
+    let mut sets = HashMap::default();
     for (place, language) in LANGUAGES.iter().enumerate() {
         for word in language.small_words.split_whitespace() {
             *sets.entry(fold(word)).or_default() |= 1 << place;

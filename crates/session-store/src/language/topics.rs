@@ -4,7 +4,8 @@
 //! statement may have changed an older one. A statement needs none of these words to be recalled.
 
 use super::{word_list::terms_of, words::Term};
-use std::{collections::HashMap, ops::BitOrAssign, sync::LazyLock};
+use foldhash::HashMap;
+use std::{ops::BitOrAssign, sync::LazyLock};
 
 pub(crate) struct Topic {
     /// Letters only, since it is part of a term.
@@ -207,7 +208,7 @@ fn touch_of(term: &str) -> Touch {
 }
 
 fn touches_by_term() -> HashMap<String, Touch> {
-    let mut touches: HashMap<String, Touch> = HashMap::new();
+    let mut touches: HashMap<String, Touch> = HashMap::default();
     for (place, topic) in TOPICS.iter().enumerate() {
         for term in terms_of(topic.told_with) {
             touches.entry(term).or_default().tells |= Topics::only(place);

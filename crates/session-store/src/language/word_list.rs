@@ -1,7 +1,8 @@
 //! A fixed list of words, which is asked about terms.
 
 use super::words::{self, Class, Purpose};
-use std::{collections::HashSet, sync::OnceLock};
+use foldhash::HashSet;
+use std::sync::OnceLock;
 
 /// Its words go through the same stemming as any text, when it is first asked.
 pub(crate) struct WordList {

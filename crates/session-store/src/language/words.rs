@@ -61,7 +61,7 @@ pub(crate) fn terms(text: &str, purpose: Purpose) -> Vec<Term> {
         purpose,
         languages: Languages::of(text),
         stemmer: Stemmer::create(Algorithm::English),
-        found: Vec::new(),
+        found: Vec::with_capacity(text.len() / 4),
     };
     let mut at = 0;
     while let Some(first) = text[at..].chars().next() {
@@ -78,7 +78,7 @@ pub(crate) fn terms(text: &str, purpose: Purpose) -> Vec<Term> {
 
 /// Terms separated by spaces, as an index keeps them.
 pub(crate) fn join(terms: &[Term]) -> String {
-    let mut spaced = String::new();
+    let mut spaced = String::with_capacity(terms.iter().map(|term| term.text.len() + 1).sum());
     for term in terms {
         if !spaced.is_empty() {
             spaced.push(' ');
@@ -133,12 +133,13 @@ impl Splitter<'_> {
         let mut word_start = start;
         loop {
             let (word, end) = self.word_at(word_start);
-            if whole.len() < TERM_BYTES {
+            let next = self.letter_after(end, &JOINERS);
+            if whole.len() < TERM_BYTES && (next.is_some() || word_start > start) {
                 whole.push_str(&word);
             }
             self.word(word, word_start..end);
 
-            if let Some(next) = self.letter_after(end, &JOINERS) {
+            if let Some(next) = next {
                 word_start = next;
                 continue;
             }

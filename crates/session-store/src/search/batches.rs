@@ -18,7 +18,7 @@ use std::{
 
 const BATCH_MESSAGES: u64 = 5_000;
 const BATCH_BYTES: usize = MIB;
-const GROUP_BYTES: usize = MIB;
+const GROUP_BYTES: usize = 2 * MIB;
 /// What a session counts for in a group, beside its words.
 const SESSION_BYTES: usize = 500;
 

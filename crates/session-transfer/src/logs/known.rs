@@ -8,6 +8,7 @@ use session_core::{
 use std::{
     collections::{HashMap, HashSet},
     hash::{DefaultHasher, Hash, Hasher},
+    num::NonZeroU64,
     ops::RangeInclusive,
 };
 
@@ -16,13 +17,13 @@ const MOST_ANCESTORS: usize = 32;
 
 /// Stands for an id or a text, in less memory.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Digest(u64);
+pub(super) struct Digest(NonZeroU64);
 
 impl Digest {
     pub fn of(text: &str) -> Self {
         let mut hasher = DefaultHasher::new();
         text.hash(&mut hasher);
-        Self(hasher.finish())
+        Self(NonZeroU64::MIN | hasher.finish())
     }
 }
 
