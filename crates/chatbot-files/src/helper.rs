@@ -1,9 +1,7 @@
 //! The process in which libraries parse a file. It gets the kind as its argument and the file on
 //! stdin, and the last line of its output is its answer, as JSON.
 
-use crate::{kind::Kind, markup, pdf, photo, sheets, text::check_length};
-use serde::{Deserialize, Serialize};
-use session_core::Attachment;
+use crate::{content::Content, kind::Kind, markup, pdf, photo, sheets, text::check_length};
 use std::{
     io::{self, Read, Write},
     process::{Command, ExitCode, Stdio},
@@ -16,20 +14,6 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 const MEMORY_BYTES: nix::sys::resource::rlim_t = 1 << 30;
 const GAVE_UP: &str = "it is damaged, or reading it takes more than the limits of 1 GiB and 60 seconds; \
     save it anew, or split it";
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Content {
-    /// It has no name yet.
-    pub attachment: Attachment,
-    /// What of the file is not in it.
-    pub warning: Option<String>,
-}
-
-impl From<String> for Content {
-    fn from(text: String) -> Self {
-        Self { attachment: Attachment::from_text("", text), warning: None }
-    }
-}
 
 pub(crate) fn read_in_helper(flag: &str, kind: Kind, bytes: &[u8]) -> Result<Content, String> {
     let output = output_of_helper(flag, kind, bytes)

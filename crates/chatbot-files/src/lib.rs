@@ -6,6 +6,7 @@
 #![warn(missing_docs)]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
+mod content;
 mod error;
 mod folder;
 mod helper;

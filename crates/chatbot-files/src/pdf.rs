@@ -1,6 +1,6 @@
 //! A PDF's text, page by page.
 
-use crate::{helper::Content, text::check_length};
+use crate::{content::Content, text::check_length};
 use pdf_extract::{
     Dictionary, Document, Object, PlainTextOutput, decode_text_string, output_doc_page,
 };

@@ -1,9 +1,10 @@
 //! From a path to its attachments.
 
 use crate::{
+    content::Content,
     error::Error,
     folder,
-    helper::{Content, read_in_helper},
+    helper::read_in_helper,
     kind::{Kind, image_type},
     text::{TEXT_BYTES, plain_text},
 };

@@ -60,7 +60,7 @@ pub enum Erased {
 }
 
 /// What came of one [`Conversation`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Imported {
@@ -70,4 +70,7 @@ pub struct Imported {
     pub added: Option<u64>,
     /// How many stayed out because the user had erased them.
     pub erased: u64,
+    /// Why its session cannot be added to. The others are not held up by that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub damage: Option<String>,
 }

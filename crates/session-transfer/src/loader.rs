@@ -13,7 +13,10 @@ use session_core::{
     limits::{BATCH_MESSAGES, MIB, TITLE_CHARS},
     text,
 };
-use std::{collections::HashMap, mem};
+use std::{
+    collections::{HashMap, HashSet},
+    mem,
+};
 
 /// Each is held several times over on its way to the store.
 const BATCH_BYTES: usize = MIB;
@@ -23,6 +26,9 @@ const CANNOT_SYNC: &str = "the transcript server cannot take a sync. Either our 
 pub(crate) struct Loader<'a> {
     pub archive: &'a dyn Archive,
     pub report: Report,
+    /// The sessions that could not be added to.
+    pub damaged: HashSet<SessionId>,
+    pub last_met: Option<SessionId>,
     erased: Erased,
     open: Option<OpenConversation>,
     queue: Vec<Conversation>,
@@ -46,6 +52,8 @@ impl<'a> Loader<'a> {
         Self {
             archive,
             report: Report::default(),
+            damaged: HashSet::new(),
+            last_met: None,
             erased,
             open: None,
             queue: Vec::new(),
@@ -158,6 +166,7 @@ impl<'a> Loader<'a> {
 
     /// Counts a conversation, once however many parts it comes in.
     pub fn meet(&mut self, id: SessionId) {
+        self.last_met = Some(id);
         self.met.entry(id).or_default();
         self.report.conversations = self.met.len() as u64;
     }
@@ -176,8 +185,14 @@ impl<'a> Loader<'a> {
 
         let mut outcomes = outcomes.unwrap_or_default().into_iter();
         for conversation in queue {
-            let Imported { added, erased, .. } = outcomes.next().unwrap_or_default();
+            let Imported { added, erased, damage, .. } = outcomes.next().unwrap_or_default();
             let id = conversation.id;
+            if let Some(damage) = damage {
+                if self.damaged.insert(id) {
+                    self.report.problems.push(damage.trim_end_matches('.').to_owned());
+                }
+                continue;
+            }
             let offered = (conversation.messages.len() as u64).saturating_sub(erased);
             let added = match added {
                 Some(added) => added,

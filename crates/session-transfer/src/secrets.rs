@@ -3,6 +3,7 @@
 
 use crate::report::Report;
 use leakguard::{FnDetector, Kind, Match, Redactor};
+use session_core::text;
 use std::sync::LazyLock;
 
 /// Its other rules are for personal data, such as addresses, which people mean to keep.
@@ -21,9 +22,10 @@ const KINDS: [Kind; 12] = [
     Kind::UrlCredentials,
 ];
 const TOKEN: Kind = Kind::Custom("TOKEN");
-/// Those of GitLab, Hugging Face, npm, PyPI, Groq, xAI, Perplexity, Replicate, Stripe's webhooks,
+/// Those of Slack's webhooks, GitLab, Hugging Face, npm, PyPI, Groq, xAI, Perplexity, Replicate, Stripe's webhooks,
 /// SendGrid, DigitalOcean, Docker, Shopify, Linear, Notion, Google's OAuth and age.
-const PREFIXES: [&str; 18] = [
+const PREFIXES: [&str; 19] = [
+    "hooks.slack.com/services/",
     "glpat-",
     "hf_",
     "npm_",
@@ -44,21 +46,31 @@ const PREFIXES: [&str; 18] = [
     "AGE-SECRET-KEY-",
 ];
 /// A token of any shape follows these, which are in lower case.
-const LABELS: [&str; 3] = ["bearer", "secret_access_key", "secretaccesskey"];
+const LABELS: [&str; 4] = ["bearer", "basic", "secret_access_key", "secretaccesskey"];
 const SHORTEST_TOKEN: usize = 20;
+const JUDGED_BYTES: usize = 100;
 
-static REDACTOR: LazyLock<Redactor> =
-    LazyLock::new(|| Redactor::only(&KINDS).with_detector(FnDetector::new(TOKEN, find_tokens)));
+static REDACTOR: LazyLock<Redactor> = LazyLock::new(|| {
+    Redactor::only(&KINDS)
+        .with_detector(FnDetector::new(TOKEN, find_tokens))
+        .with_detector(FnDetector::new(Kind::PrivateKey, find_cut_keys))
+});
 
 pub(crate) fn mask(text: &mut String, report: &mut Report) {
     if !may_hold_secret(text) {
         return;
     }
-    let found = REDACTOR.find(text).len();
-    if found > 0 {
-        *text = REDACTOR.clean(text);
-        report.masked += found as u64;
+    // In pasted JSON or a string of code, an escape would join a key to the word before it.
+    let plain = text.replace(r"\n", "  ").replace(r"\r", "  ").replace(r"\t", "  ");
+    let mut masked = String::new();
+    let mut copied = 0;
+    for found in REDACTOR.find(&plain) {
+        masked += &text[copied..found.start];
+        masked += &format!("[REDACTED:{}]", found.kind.label());
+        copied = found.end;
+        report.masked += 1;
     }
+    *text = masked + &text[copied..];
 }
 
 /// Every rule needs a long word or one of two signs, and most prose has neither.
@@ -72,15 +84,41 @@ fn find_tokens(text: &str, found: &mut Vec<Match>) {
     for word in text.split(|character| !is_in_token(character)).filter(|word| !word.is_empty()) {
         let start = word.as_ptr().addr() - text.as_ptr().addr();
         let word = word.trim_end_matches('.');
-        let prefixed = PREFIXES.iter().find_map(|prefix| word.strip_prefix(prefix));
-        let body = if follows_label { Some(word) } else { prefixed };
-        if body.is_some_and(looks_random) {
-            found.push(Match::new(TOKEN, start, start + word.len()));
-        }
+        let token = if follows_label && looks_random(word) { Some(0) } else { prefixed_in(word) };
+        found.extend(token.map(|offset| Match::new(TOKEN, start + offset, start + word.len())));
+
         follows_label = LABELS.iter().any(|label| {
-            word.get(word.len().saturating_sub(label.len())..)
-                .is_some_and(|end| end.eq_ignore_ascii_case(label))
+            let end = word.get(word.len().saturating_sub(label.len())..);
+            end.is_some_and(|end| end.eq_ignore_ascii_case(label))
         });
+    }
+}
+
+/// Where a token with a known prefix starts in a word, which may be a path or an address.
+fn prefixed_in(word: &str) -> Option<usize> {
+    if word.len() < SHORTEST_TOKEN {
+        return None;
+    }
+    let mut starts = [0].into_iter().chain(word.match_indices(['/', '.']).map(|(at, _)| at + 1));
+    starts.find(|start| {
+        let body = PREFIXES.iter().find_map(|prefix| word[*start..].strip_prefix(prefix));
+        body.is_some_and(|body| looks_random(text::head(body, JUDGED_BYTES)))
+    })
+}
+
+/// A private key that was pasted without its last line.
+fn find_cut_keys(text: &str, found: &mut Vec<Match>) {
+    for (at, heading) in text.match_indices("PRIVATE KEY-----") {
+        let start = at + heading.len();
+        let lines = text[start..].split_inclusive(char::is_whitespace).take_while(|line| {
+            let line = line.trim_end();
+            let is_base64 = line.chars().all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c));
+            line.is_empty() || (is_base64 && line.len() >= SHORTEST_TOKEN)
+        });
+        let body = &text[start..start + lines.map(str::len).sum::<usize>()];
+        if !body.trim().is_empty() {
+            found.push(Match::new(Kind::PrivateKey, start, start + body.trim_end().len()));
+        }
     }
 }
 
@@ -116,6 +154,11 @@ mod tests {
             assert!(!text.contains(&body[20..]), "{text}");
             assert!(text.starts_with("Use é "), "{text}");
             assert!(text.ends_with(" Thanks"), "{text}");
+        }
+        for before in
+            [r"x\nghp_", r"x\nhf_", "https://h.example/api/glpat-", "-----BEGIN PRIVATE KEY-----\n"]
+        {
+            assert!(!masked(&format!("{before}{body}")).contains(body), "{before}");
         }
         assert!(!masked("postgres://ada:hunter2@db/shop").contains("hunter2"));
         let key = format!("-----BEGIN {0}-----\nQUJD\n-----END {0}-----", "PRIVATE KEY");

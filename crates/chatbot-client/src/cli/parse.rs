@@ -33,8 +33,9 @@ fn is_meant_as_hook(as_prompt: Option<&Cli>) -> bool {
     if let Some(cli) = as_prompt {
         return cli.chat.prompt.iter().take(HOOK_WORDS.len()).eq(HOOK_WORDS);
     }
-    let mut words = std::env::args_os().skip(1).take_while(|word| word != "--");
-    HOOK_WORDS.iter().all(|wanted| words.any(|word| word == *wanted))
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    words.windows(2).any(|pair| pair == HOOK_WORDS)
+        || words.first().is_some_and(|first| first == HOOK_WORDS[0])
 }
 
 fn parse_as_prompt() -> Option<Cli> {

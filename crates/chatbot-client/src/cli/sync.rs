@@ -7,7 +7,7 @@ use chatbot_engine::Transcripts;
 use chatbot_env::{Settings, user_files::UserFiles};
 use indicatif::HumanBytes;
 use session_transfer::{AgentFolders, FoundLogs, Report, Syncer};
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
 const WATCH_PAUSE: Duration = Duration::from_secs(2);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(30);
@@ -79,8 +79,7 @@ impl Sync<'_> {
         let home = std::env::home_dir().context("cannot find your home folder; set HOME")?;
         let folders = AgentFolders::new(&home, &|name| std::env::var_os(name));
         let user = self.app.user(self.settings)?.unwrap_or_default();
-        let state = UserFiles::new(self.settings.home(), &user).sync_state(&self.place());
-        Ok(Syncer::new(folders, state, &self.identity()))
+        Ok(Syncer::new(folders, &UserFiles::new(self.settings.home(), &user), self.place()))
     }
 
     /// The server and its token, or the store.
@@ -94,13 +93,6 @@ impl Sync<'_> {
         }
         let store = self.app.common.store.clone().or_else(|| self.settings.get("CHATBOT_STORE"));
         store.unwrap_or_else(|| self.settings.home().join("sessions").display().to_string())
-    }
-
-    /// A store on this machine that was deleted, or is another, was born at another time.
-    fn identity(&self) -> String {
-        let place = self.place();
-        let path = chatbot_env::expand_tilde(place.strip_prefix("sqlite:").unwrap_or(&place));
-        format!("{:?}", Path::metadata(&path).map(|stat| stat.created().ok()).ok())
     }
 
     async fn agrees_to(&self, found: &[FoundLogs]) -> bool {
@@ -130,14 +122,9 @@ impl Sync<'_> {
             Some(transcripts) => transcripts.clone(),
             None => self.transcripts.insert(self.app.connect_transcripts(self.settings)?).clone(),
         };
-        let (mut syncer, report) =
+        let (syncer, report) =
             transcripts.sync(syncer, self.app.screen.progress_bar("Archiving")).await?;
         if report.is_ok() {
-            if let Err(error) = syncer.save(&self.identity()) {
-                self.app.screen.warn(&format!(
-                    "all is archived, but the next sync must read it again: {error}"
-                ));
-            }
             meaning::make_searchable(self.app, &transcripts).await;
         }
         Ok((syncer, report.map_err(Into::into)))

@@ -304,3 +304,66 @@ fn open_webuis_export_and_aichats_sessions_are_imported_once() {
     assert_eq!(client.talks(), ["ask|kept", "no|1.10|more"]);
     assert_eq!(client.listed(&["--source", "open-webui"])[0]["createdAt"], "2025-06-15T15:06:40Z");
 }
+
+#[test]
+fn a_deleted_codex_session_does_not_come_back_through_its_descendants() {
+    let client = ClientFixture::new();
+    let fork = |id: &str, of: &str, minute, texts: &[&str], own: &str| {
+        let mut records = vec![with(codex_meta(id, minute), "/payload/forked_from_id", of)];
+        records.extend(texts.iter().map(|text| codex("user", minute, text)));
+        records.push(codex("user", minute + 1, own));
+        records
+    };
+    client.log(&codex_log("a"), &[codex_meta("a", 0), codex("user", 1, "secret")]);
+    client.sync();
+    client.run(&["-c", "said here"]).ok();
+    client.log(&codex_log("a"), &[codex("user", 2, "two")]);
+    client.log(&codex_log("b"), &fork("b", "a", 3, &["secret", "two"], "child"));
+    client.sync();
+    assert_eq!(client.talks(), ["child", "secret|said here|ok|two"]);
+
+    client.run(&["delete", "--yes", "secret"]).ok();
+    client.log(&codex_log("c"), &fork("c", "b", 5, &["secret", "two", "child"], "grandchild"));
+    let mut subagent = fork("d", "a", 7, &["secret"], "task");
+    subagent[0]["payload"]["parent_thread_id"] = "a".into();
+    subagent[2]["timestamp"] = "2100-01-01T00:00:00Z".into();
+    client.log(&codex_log("d"), &subagent);
+    client.sync();
+    assert_eq!(client.talks(), ["child", "grandchild", "task"]);
+}
+
+#[test]
+fn a_damaged_session_is_named_holds_up_no_other_and_catches_up_when_mended() {
+    let client = ClientFixture::new();
+    client.log(&claude_log(FIRST), &[claude("user", 1, "one")]);
+    client.sync();
+    let name = format!("sessions/{}.json", client.only_session());
+    let whole = client.home.read(&name);
+    client.home.write(&name, "[nonsense]");
+
+    let aside = with(claude("user", 2, "aside"), "/isSidechain", true);
+    client.log(&claude_log(FIRST), &[aside, claude("user", 3, "two")]);
+    client.log(&claude_log(SECOND), &[claude("user", 4, "other")]);
+    let report = client.sync();
+    assert_contains(&report, "Imported 1 new");
+    assert_contains(&report, &name);
+
+    client.home.write(&name, whole);
+    client.sync();
+    assert_eq!(client.talks(), ["one|two", "other"]);
+}
+
+#[test]
+fn a_turn_with_no_text_counts_in_a_rollback_and_a_line_with_no_ending_is_stored_once() {
+    let client = ClientFixture::new();
+    let image = with(codex("user", 2, ""), "/payload/content", json!([{"type": "input_image"}]));
+    let records = [codex_meta(FIRST, 0), codex("user", 1, "kept"), image, codex_rollback(1)];
+    client.log(&codex_log(FIRST), &records);
+
+    let part = |minute, text| with(claude("assistant", minute, text), "/message/id", "m");
+    client.log_text(&claude_log(FIRST), &format!("{}\n{}", part(1, "a"), part(2, "b")));
+    client.sync();
+    client.log_text(&claude_log(FIRST), "\n");
+    client.sync();
+    assert_eq!(client.talks(), ["a\n\nb", "kept"]);
+}

@@ -107,7 +107,10 @@ pub(super) fn conversation() -> Value {
 }
 
 pub(super) fn imported() -> Value {
-    object([("imported", list(object([("added?", integer()), ("erased", integer())])))])
+    object([(
+        "imported",
+        list(object([("added?", integer()), ("erased", integer()), ("damage?", string())])),
+    )])
 }
 
 pub(super) fn remaining() -> Value {

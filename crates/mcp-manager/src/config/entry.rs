@@ -1,8 +1,9 @@
 //! One server's entry in a file, under the keys of any host that we know.
 
 use super::{
-    fields::{Fields, Lookup, normalise},
+    fields::{Fields, normalise},
     server::{AutoApprove, OAuthConfig, ServerConfig, Transport},
+    variables::Lookup,
 };
 use chatbot_env::files;
 use reqwest::Url;

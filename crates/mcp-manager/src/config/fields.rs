@@ -3,15 +3,12 @@
 //! A serde struct would not do: keys match in any letter case and with any separators, a number
 //! may stand for text and one value for a list, and each error names its key and what to write.
 
-use super::variables::expand;
+use super::variables::{Lookup, expand};
 use chatbot_env::expand_tilde;
 use serde_json::{Map, Value};
 use std::{collections::BTreeMap, time::Duration};
 
 const LONGEST_TIMEOUT_SECONDS: f64 = 30.0 * 24.0 * 3600.0;
-
-/// Gives the value of a variable.
-pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// A name without its letter case and separators.
 pub(super) fn normalise(name: &str) -> String {

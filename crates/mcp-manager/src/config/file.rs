@@ -2,8 +2,9 @@
 
 use super::{
     entry,
-    fields::{Lookup, find, normalise},
+    fields::{find, normalise},
     server::ServerConfig,
+    variables::Lookup,
 };
 use chatbot_env::config_text;
 use serde_json::{Map, Value};

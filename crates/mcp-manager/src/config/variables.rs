@@ -1,7 +1,9 @@
 //! Other hosts' ways to name a variable.
 
-use super::fields::Lookup;
 use chatbot_env::config_text;
+
+/// Gives the value of a variable.
+pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// Fills in all of them. The error says what to write.
 pub(super) fn expand(text: &str, lookup: Lookup) -> Result<String, String> {

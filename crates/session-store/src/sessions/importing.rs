@@ -4,7 +4,7 @@ use super::{handle::Sessions, tombstones::Tombstones, write::checked_labels};
 use crate::{
     error::{Error, Result, unless_gone},
     quota::Amount,
-    store::{Head, NewSession, WholeSession},
+    store::{NewSession, WholeSession},
 };
 use session_core::{
     SessionId,
@@ -46,7 +46,10 @@ impl Sessions {
         for (place, whole) in all.into_iter().enumerate() {
             let id = whole.session.id;
             let is_left_empty = erased == Erased::Skip && whole.messages.is_empty();
-            if is_left_empty || new_ids.contains(&id) || unless_gone(self.head(id))?.is_some() {
+            if is_left_empty
+                || new_ids.contains(&id)
+                || !matches!(self.head(id), Err(Error::NotFound(_)))
+            {
                 others.push((place, whole));
                 continue;
             }
@@ -69,11 +72,15 @@ impl Sessions {
                 others.push((place, whole));
             }
         }
+        others.sort_by_key(|(place, _)| *place);
         for (place, whole) in others {
-            outcomes[place].added = match unless_gone(self.head(whole.session.id))? {
-                Some(head) => self.add_what_is_new(&head, whole, erased)?,
-                None => Some(0),
-            };
+            match self.add_what_is_new(whole, erased) {
+                Ok(added) => outcomes[place].added = added,
+                Err(error) if error.concerns_one_file() => {
+                    outcomes[place].damage = Some(error.to_string())
+                }
+                Err(error) => return Err(error),
+            }
         }
         Ok(outcomes)
     }
@@ -100,13 +107,11 @@ impl Sessions {
     }
 
     /// Returns how many messages that is, or `None` if there is no telling.
-    fn add_what_is_new(
-        &self,
-        head: &Head,
-        whole: WholeSession,
-        erased: Erased,
-    ) -> Result<Option<u64>> {
+    fn add_what_is_new(&self, whole: WholeSession, erased: Erased) -> Result<Option<u64>> {
         let WholeSession { session, messages } = whole;
+        let Some(head) = unless_gone(self.head(session.id))? else {
+            return Ok(Some(0));
+        };
         if head.info.count > 0 && messages.iter().any(|message| message.id.is_none()) {
             return Ok(None);
         }

@@ -7,13 +7,11 @@ use crate::{
     error::{Error, Result},
     store::{Book, Store},
 };
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use session_core::{Message, SessionId, UserId, conversation::Conversation};
+use session_core::{Message, SessionId, UserId, agents::COPYING_TIME, conversation::Conversation};
 use std::collections::{HashMap, HashSet};
 
-/// A fork's log may open with a copy of its original, which is written at once and has no ids.
-const COPYING_TIME: SignedDuration = SignedDuration::from_millis(100);
 const SHORTEST_UNIQUE_ID: usize = 20;
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -79,9 +77,6 @@ impl Tombstones {
 
     /// Takes out of a conversation all that was erased, and returns how many messages that is.
     pub fn apply(&self, conversation: &mut Conversation) -> u64 {
-        if self.untitled.contains(&conversation.id) {
-            conversation.title = None;
-        }
         let last_use_of = |id: Option<SessionId>| self.sessions.get(&id?).copied();
         let mut cutoff = last_use_of(Some(conversation.id)).max(last_use_of(conversation.parent));
         if last_use_of(conversation.filing.forked_from).is_some() {
@@ -90,7 +85,14 @@ impl Tombstones {
 
         let offered = conversation.messages.len();
         conversation.messages.retain(|message| !self.covers(message, cutoff));
-        (offered - conversation.messages.len()) as u64
+        let erased = offered - conversation.messages.len();
+
+        // A fork takes its original's title along.
+        let mut titled = [conversation.id].into_iter().chain(conversation.filing.forked_from);
+        if erased > 0 || titled.any(|id| self.untitled.contains(&id)) {
+            conversation.title = None;
+        }
+        erased as u64
     }
 
     fn covers(&self, message: &Message, cutoff: Option<Timestamp>) -> bool {

@@ -123,14 +123,14 @@ impl ClaudeCode {
     pub fn new(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let file_stem = name.split('.').next().unwrap_or_default().to_owned();
-        Self { file_stem, ..Self::default() }
+        let is_subagent = file_stem.starts_with("agent-")
+            || path.parent().is_some_and(|folder| folder.ends_with("subagents"));
+        Self { file_stem, is_subagent, ..Self::default() }
     }
 
     fn open(&mut self, record: &Record, recorder: &mut Recorder) -> Result<(), Error> {
         let session = record.session_id.text();
         let mut origin = Origin { project: record.cwd.text(), ..Origin::default() };
-        self.is_subagent = record.is_sidechain.is_true();
-
         if self.is_subagent {
             let agent = record.agent_id.text().unwrap_or_else(|| self.file_stem.clone());
             origin.id = format!("{}/{agent}", session.as_deref().unwrap_or_default());
@@ -155,7 +155,7 @@ impl ClaudeCode {
         self.title_kind = kind;
         recorder.set_title(title);
         // It may be all that the log has gained.
-        if recorder.is_resumed() && !recorder.is_open() && !self.file_stem.starts_with("agent-") {
+        if recorder.is_resumed() && !recorder.is_open() && !self.is_subagent {
             self.open(record, recorder)?;
         }
         Ok(())
@@ -181,7 +181,7 @@ impl ClaudeCode {
             count_machine_text(content.json(), recorder.report());
             return Ok(());
         }
-        if record.is_sidechain.is_true() != self.is_subagent {
+        if record.is_sidechain.is_true() && !self.is_subagent {
             recorder.report().skip(MACHINE_TEXT, 1);
             return Ok(());
         }

@@ -108,13 +108,14 @@ impl Codex {
 
         let metadata: Value = payload.metadata.parse().unwrap_or_default();
         let mut texts = Vec::new();
+        let mut has_image = false;
         for (place, part) in
             payload.content.parse::<Vec<Part>>().unwrap_or_default().iter().enumerate()
         {
             // Newer logs say who wrote each part.
             let writer = metadata["content_item_metadata"][place]["provenance"]["type"].as_str();
             match part.text.text() {
-                None => recorder.report().skip(NO_TEXT, 1),
+                None => has_image = true,
                 Some(text) if role == Role::Assistant => texts.push(text),
                 Some(text) if writer == Some("harness") => {
                     count_machine_text(&text, recorder.report())
@@ -124,6 +125,10 @@ impl Codex {
         }
         let text = texts.join("\n\n");
         if text.trim().is_empty() {
+            if has_image && role == Role::User {
+                recorder.report().skip(NO_TEXT, 1);
+                recorder.pass_turn();
+            }
             return Ok(());
         }
         recorder.say(Said {

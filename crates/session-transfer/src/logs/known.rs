@@ -6,12 +6,13 @@ use session_core::{
     Message, Role, SessionId, agents::Program, conversation::Conversation, filing::Filing,
 };
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{HashMap, HashSet, VecDeque},
     hash::{DefaultHasher, Hash, Hasher},
     num::NonZeroU64,
     ops::RangeInclusive,
 };
 
+pub(super) const LINE_ID_OPENING: &str = "line:";
 /// A fork of a fork is followed this far back.
 const MOST_ANCESTORS: usize = 32;
 
@@ -35,6 +36,8 @@ pub(super) struct Stored {
     /// `None` if it was erased.
     pub text: Option<Digest>,
     pub is_retracted: bool,
+    /// Its log gave it no id. What was said here, in our own chat, has one.
+    pub is_known_by_line: bool,
     /// How many of its session's messages there are up to and including it.
     pub count_up_to_it: u64,
 }
@@ -51,6 +54,14 @@ pub(super) struct StoredSession {
 pub(super) struct Holder {
     pub session: SessionId,
     pub message: Stored,
+}
+
+/// All without an id that a fork may begin with: what its original began with, and that one's own.
+#[derive(Default)]
+pub(super) struct Lineage {
+    pub messages: VecDeque<Stored>,
+    /// An ancestor was archived, and has been deleted since.
+    pub has_gap: bool,
 }
 
 struct Listed {
@@ -100,27 +111,26 @@ impl Known {
         Ok(session)
     }
 
-    /// All that a fork of `id` may begin with: what that one began with, and its own messages.
     pub(super) fn lineage(
         &mut self,
-        id: SessionId,
+        original: SessionId,
         loader: &mut Loader,
-    ) -> Result<Vec<Stored>, Error> {
-        let mut lineage = Vec::new();
-        let mut next = Some((id, u64::MAX));
+    ) -> Result<Lineage, Error> {
+        let mut lineage = Lineage::default();
+        let mut next = Some((original, u64::MAX));
         for _ in 0..MOST_ANCESTORS {
             let Some((id, count)) = next else { break };
-            let mut messages = self.session(id, loader)?.messages;
-            messages.truncate(usize::try_from(count).unwrap_or(usize::MAX));
-            if !lineage.is_empty() {
-                for message in &mut messages {
-                    message.count_up_to_it = 0;
+            for mut message in self.session(id, loader)?.messages.into_iter().rev() {
+                if message.is_known_by_line && message.count_up_to_it <= count {
+                    if id != original {
+                        message.count_up_to_it = 0;
+                    }
+                    lineage.messages.push_front(message);
                 }
             }
-            messages.append(&mut lineage);
-            lineage = messages;
 
             let filing = self.listed(loader)?.get(&id).map(|listed| &listed.filing);
+            lineage.has_gap = filing.is_none() && id != original && count > 0;
             next = filing
                 .and_then(|filing| Some((filing.forked_from?, filing.forked_at.unwrap_or(0))));
         }
@@ -199,8 +209,10 @@ impl Known {
 impl Stored {
     fn of(message: &Message, count_up_to_it: u64) -> Self {
         let id = Digest::of(message.id.as_deref().unwrap_or_default());
+        let is_known_by_line =
+            message.id.as_deref().is_some_and(|id| id.starts_with(LINE_ID_OPENING));
         let text = (!message.forgotten).then(|| Digest::of(&message.content));
-        Self { id, role: message.role, text, is_retracted: false, count_up_to_it }
+        Self { id, role: message.role, text, is_retracted: false, is_known_by_line, count_up_to_it }
     }
 
     /// Whether it has this text, or may have had.

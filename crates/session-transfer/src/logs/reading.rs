@@ -83,9 +83,10 @@ pub(crate) fn read(
     let mut lines = Lines::new(input, Place::default());
     let outcome = reading.all_of(&mut lines);
     // What it held before a fault is kept.
+    let is_past_place = reading.last_understood == Some(lines.place.lines);
     let has_own_message = reading.finish();
     outcome?;
-    let may_resume = has_own_message? && program != Program::Gemini;
+    let may_resume = has_own_message? && program != Program::Gemini && !is_past_place;
     Ok(may_resume.then_some(lines.place))
 }
 
@@ -111,7 +112,7 @@ pub(crate) fn resume(
 
     let mut lines = Lines::new(input, place);
     reading.all_of(&mut lines)?;
-    if reading.needs_beginning {
+    if reading.needs_beginning || reading.last_understood == Some(lines.place.lines) {
         return Ok(None);
     }
     reading.finish()?;
@@ -122,7 +123,8 @@ struct Reading<'a, 'archive> {
     source: SourceFile<'a>,
     format: Box<dyn Format>,
     recorder: Recorder<'a, 'archive>,
-    understood: u64,
+    /// The line's number. One that has no ending yet would be read twice by resuming.
+    last_understood: Option<u64>,
     not_understood: u64,
     needs_beginning: bool,
 }
@@ -141,7 +143,14 @@ impl<'a, 'archive> Reading<'a, 'archive> {
             _ => Box::new(ClaudeCode::new(source.path)),
         };
         let recorder = Recorder::new(program, start, source.modified, loader, known);
-        Self { source, format, recorder, understood: 0, not_understood: 0, needs_beginning: false }
+        Self {
+            source,
+            format,
+            recorder,
+            last_understood: None,
+            not_understood: 0,
+            needs_beginning: false,
+        }
     }
 
     fn all_of(&mut self, lines: &mut Lines<impl BufRead>) -> Result<(), Error> {
@@ -162,7 +171,7 @@ impl<'a, 'archive> Reading<'a, 'archive> {
             _ => Outcome::NotJson,
         };
         match outcome {
-            Outcome::Understood => self.understood += 1,
+            Outcome::Understood => self.last_understood = Some(line.number),
             Outcome::NeedsBeginning => self.needs_beginning = true,
             Outcome::Unknown => {
                 self.not_understood += 1;
@@ -180,7 +189,7 @@ impl<'a, 'archive> Reading<'a, 'archive> {
     fn finish(mut self) -> Result<bool, Error> {
         self.format.end(&mut self.recorder)?;
         if !self.recorder.is_resumed() && !self.recorder.is_open() {
-            if self.understood == 0 && self.not_understood > 0 {
+            if self.last_understood.is_none() && self.not_understood > 0 {
                 return Err(Error::input(self.source.path, NOTHING_UNDERSTOOD));
             }
             self.recorder.report().skip(EMPTY_CONVERSATIONS, 1);

@@ -13,7 +13,7 @@ use crate::{
 use jiff::Timestamp;
 use session_core::{
     Message, Role, SessionId,
-    agents::Program,
+    agents::{COPYING_TIME, Program},
     conversation::Conversation,
     limits::{BATCH_MESSAGES, MIB, PATH_BYTES, TITLE_CHARS},
     text,
@@ -128,6 +128,13 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         Ok(())
     }
 
+    /// A turn with nothing to archive, such as an image alone, still counts in a rollback.
+    pub fn pass_turn(&mut self) {
+        if let Some(session) = &mut self.session {
+            session.live.push((Role::User, None));
+        }
+    }
+
     /// Undoes the user's last `turns` messages, and all after them.
     pub fn roll_back(&mut self, turns: usize) {
         let Some(session) = &mut self.session else { return };
@@ -154,13 +161,10 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
             if let Some(place) = waiting.iter().rposition(|one| one.id.as_ref() == Some(&id)) {
                 waiting.remove(place);
             }
-            let is_archived = match session.stored.get(&Digest::of(&id)) {
-                Some(stored) => !stored.is_retracted,
-                None => {
-                    self.known.holder(&id).is_some_and(|holder| holder.session == session.part.id)
-                }
-            };
-            if is_archived {
+            if let Some((latest, stored)) = session.latest_version(&id) {
+                archived.extend((!stored.is_retracted).then_some(latest));
+            } else if self.known.holder(&id).is_some_and(|holder| holder.session == session.part.id)
+            {
                 archived.push(id);
             }
         }
@@ -188,7 +192,7 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
             }
             return Ok(true);
         }
-        self.repeats_original(said, session)
+        Ok(said.id.is_none() && self.repeats_original(said, session)?)
     }
 
     /// The other session that has this message under the same id.
@@ -212,20 +216,25 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         let Some(original) = filing.forked_from.filter(|_| !session.has_own_message) else {
             return Ok(false);
         };
-        if session.inherited.is_none() && session.live.is_empty() {
-            session.inherited = Some(self.known.lineage(original, self.loader)?.into());
-        }
+        let inherited = match &mut session.inherited {
+            Some(lineage) => lineage,
+            None => session.inherited.insert(self.known.lineage(original, self.loader)?),
+        };
 
-        let inherited = session.inherited.get_or_insert_default();
-        for (place, next) in inherited.iter().enumerate() {
+        for (place, next) in inherited.messages.iter().enumerate() {
             if next.role == said.role && next.may_say(&said.text) {
                 filing.forked_at = Some(next.count_up_to_it);
-                inherited.drain(..=place);
+                inherited.messages.drain(..=place);
                 return Ok(true);
             }
-            if !next.is_retracted && next.role != Role::System {
+            if !next.is_retracted {
                 break;
             }
+        }
+        if inherited.has_gap
+            && self.last_time.duration_since(session.part.created_at) < COPYING_TIME
+        {
+            return Ok(true);
         }
         // The original may have been deleted here since the fork was first read.
         Ok(session.first_stored_time.is_some_and(|first| self.last_time < first))
@@ -238,6 +247,7 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         message.created_at = Some(self.last_time.to_string());
         if message.validate().is_err() {
             self.report().skip(UNSTORABLE, 1);
+            session.live.push((said.role, None));
             return;
         }
 
@@ -269,10 +279,6 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         let mut part = session.part.clone();
         part.title.clone_from(&self.title);
         part.messages = messages;
-        if part.parent.is_some() {
-            part.filing.forked_from = None;
-            part.filing.forked_at = None;
-        }
         self.known.add(&part, session.count);
         session.count += part.messages.len() as u64;
         self.loader.enqueue(part, bytes)

@@ -1,11 +1,11 @@
 //! The session that a log is being made into.
 
-use super::known::{Digest, Stored};
+use super::known::{Digest, LINE_ID_OPENING, Lineage, Stored};
 use jiff::Timestamp;
 use session_core::{
     Message, Role, SessionId, conversation::Conversation, limits::MESSAGE_BYTES, text,
 };
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 
 pub(super) struct Said {
     pub role: Role,
@@ -29,7 +29,7 @@ pub(super) struct Session {
     pub stored: HashMap<Digest, Stored>,
     pub first_stored_time: Option<Timestamp>,
     /// What a fork may still be repeating of its original. It is read at the first need.
-    pub inherited: Option<VecDeque<Stored>>,
+    pub inherited: Option<Lineage>,
     pub has_own_message: bool,
     /// All that was said and not rewound, with the id that it has in this session.
     pub live: Vec<(Role, Option<String>)>,
@@ -37,7 +37,9 @@ pub(super) struct Session {
 
 impl Said {
     pub fn id_in(&self, session: SessionId) -> String {
-        self.id.clone().unwrap_or_else(|| format!("{}-{}", session.short(), self.line))
+        self.id
+            .clone()
+            .unwrap_or_else(|| format!("{LINE_ID_OPENING}{}:{}", session.short(), self.line))
     }
 }
 
@@ -59,6 +61,13 @@ impl Session {
         true
     }
 
+    /// The id and the state of a message's latest version in the archive.
+    pub fn latest_version(&self, own_id: &str) -> Option<(String, Stored)> {
+        let ids = std::iter::once(own_id.to_owned())
+            .chain((1..).map(|number| revised_id(own_id, number)));
+        ids.map_while(|id| self.stored.get(&Digest::of(&id)).map(|stored| (id, *stored))).last()
+    }
+
     pub fn retract(&mut self, ids: Vec<String>, time: Timestamp) {
         if !ids.is_empty() {
             self.part.messages.push(retraction(ids, time));
@@ -76,7 +85,7 @@ impl Session {
                 return false;
             }
             outdated.push(id);
-            id = format!("{}~{}", text::head(&own_id, 100), outdated.len());
+            id = revised_id(&own_id, outdated.len());
         }
         if let Some(latest) = outdated.pop() {
             new.push(retraction(vec![latest], message.time().unwrap_or(self.part.updated_at)));
@@ -85,6 +94,10 @@ impl Session {
         new.push(message);
         true
     }
+}
+
+fn revised_id(own_id: &str, number: usize) -> String {
+    format!("{}~{number}", text::head(own_id, 100))
 }
 
 /// Its id follows from what it retracts, so that a repeat adds nothing.

@@ -98,10 +98,12 @@ fn without_element<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
 fn without_our_quotations(part: &str, report: &mut Report) -> String {
     let mut kept = String::new();
     let mut rest = part;
-    while let Some((before, quoted)) = rest.split_once(HOOK_OPENING) {
+    while let Some((before, quoted)) = rest.split_once(HOOK_OPENING)
+        && let Some((_, after)) = quoted.split_once(&format!("\n{HOOK_CLOSING}"))
+    {
         report.skip(HOOK_TEXT, 1);
         kept += before;
-        rest = quoted.split_once(&format!("\n{HOOK_CLOSING}")).map_or("", |(_, after)| after);
+        rest = after;
     }
     kept + rest
 }
@@ -135,7 +137,9 @@ mod tests {
 
     #[test]
     fn a_prompt_that_only_speaks_of_markup_stays_whole() {
-        for part in ["<div>a</div> is wrong", "Why <note>b</note>", "<notebook> fails"] {
+        for part in
+            ["<div>a</div> is wrong", "Why <note>b</note>", "<notebook> fails", HOOK_OPENING]
+        {
             assert_eq!(typed(part).unwrap(), part);
         }
         assert_eq!(typed("<note>never closed"), None);

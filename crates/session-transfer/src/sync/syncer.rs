@@ -14,21 +14,17 @@ use crate::{
     report::Report,
     unpack,
 };
+use chatbot_env::user_files::UserFiles;
 use session_core::conversation::Erased;
-use std::{
-    collections::HashMap,
-    fs::File,
-    io::{self, BufRead},
-    mem,
-    path::PathBuf,
-};
+use std::{fs::File, io::BufRead, mem, path::PathBuf};
 
 /// Archives what is new in the agents' logs. It only ever reads their files.
 ///
-/// Call [`look`](Self::look), which needs no archive, then [`read_into`](Self::read_into) if
-/// anything has changed, and then [`save`](Self::save).
+/// Call [`look`](Self::look), which needs no archive, and then [`read_into`](Self::read_into) if
+/// anything has changed.
 pub struct Syncer {
     folders: AgentFolders,
+    place: String,
     state_path: PathBuf,
     state: State,
     is_first: bool,
@@ -37,13 +33,22 @@ pub struct Syncer {
 }
 
 impl Syncer {
-    /// `state_path` is a file of ours for this archive, which records how far each log was read.
-    /// `archive` is any text that changes if the archive is replaced, and all is then read again.
-    pub fn new(folders: AgentFolders, state_path: PathBuf, archive: &str) -> Self {
+    /// `place` names the archive, as a store's location or a server's address does. How far each
+    /// log was read into it is recorded among the user's `files`.
+    pub fn new(folders: AgentFolders, files: &UserFiles, place: String) -> Self {
+        let state_path = files.sync_state(&place);
         let state = State::load(&state_path);
         let is_first = state.is_none();
-        let state = state.filter(|state| state.archive == archive).unwrap_or_default();
-        Self { folders, state_path, state, is_first, changed: Vec::new(), problems: Vec::new() }
+        let state = state.filter(|state| state.archive == identity_of(&place)).unwrap_or_default();
+        Self {
+            folders,
+            place,
+            state_path,
+            state,
+            is_first,
+            changed: Vec::new(),
+            problems: Vec::new(),
+        }
     }
 
     /// Whether no sync into this archive has been saved yet.
@@ -87,7 +92,7 @@ impl Syncer {
         let total_bytes = changed.iter().map(|log| log.size).sum();
         let mut loader = Loader::new(archive, Erased::Skip);
         let mut known = Known::default();
-        let mut read = HashMap::new();
+        let mut read = Vec::new();
         let mut done_bytes = 0;
 
         for log in &changed {
@@ -97,23 +102,39 @@ impl Syncer {
             // One that could not be opened is tried again, since mending that does not change it.
             if outcome.is_ok() || File::open(&log.path).is_ok() {
                 let resume = outcome.as_ref().ok().copied().flatten();
-                read.insert(log.key(), LogState { version: log.version(), resume });
+                read.push((
+                    log.key(),
+                    LogState { version: log.version(), resume },
+                    loader.last_met.take(),
+                ));
             }
             loader.finish_file(outcome.map(drop))?;
             done_bytes += log.size;
         }
         loader.flush()?;
-        self.state.logs.extend(read);
+        for (key, state, session) in read {
+            if session.is_none_or(|id| !loader.damaged.contains(&id)) {
+                self.state.logs.insert(key, state);
+            }
+        }
+
+        self.is_first = false;
+        self.state.archive = identity_of(&self.place);
+        if let Err(error) = self.state.save(&self.state_path) {
+            let path = self.state_path.display();
+            loader
+                .report
+                .problems
+                .push(format!("saving {path}, so the next sync reads all again: {error}"));
+        }
         Ok(loader.report)
     }
+}
 
-    /// Records how far the logs have been read into the archive, which `archive` names as in
-    /// [`new`](Self::new).
-    pub fn save(&mut self, archive: &str) -> io::Result<()> {
-        self.is_first = false;
-        archive.clone_into(&mut self.state.archive);
-        self.state.save(&self.state_path)
-    }
+/// A store on this machine that was deleted and made anew was born at another time.
+fn identity_of(place: &str) -> String {
+    let path = chatbot_env::expand_tilde(place.strip_prefix("sqlite:").unwrap_or(place));
+    format!("{:?}", path.metadata().ok().map(|stat| stat.created().ok()))
 }
 
 /// Codex and Gemini CLI name their logs by time, wherever those lie.

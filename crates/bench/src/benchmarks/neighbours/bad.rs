@@ -1,6 +1,6 @@
 //! The ways in which one user has held up the rest.
 
-use super::site::Site;
+use super::site::{Neighbour, Site, Store, Stored};
 use serde_json::{Value, json};
 use session_core::limits::MIB;
 use std::{
@@ -10,27 +10,6 @@ use std::{
 use testkit::{Mcp, Signal, http::Client, kill};
 
 const AT_ONCE: usize = 10;
-
-pub struct Neighbour {
-    pub name: &'static str,
-    pub store: Store,
-    pub stored: Stored,
-    /// The server's.
-    pub flags: &'static [&'static str],
-    /// Goes on until at least that time.
-    pub misbehave: fn(&Site, Instant),
-}
-
-pub enum Store {
-    Sqlite,
-    Postgres,
-}
-
-/// What its session holds.
-pub enum Stored {
-    Mebibytes(usize),
-    LargeNotes(usize),
-}
 
 pub const NEIGHBOURS: &[Neighbour] = &[
     Neighbour {

@@ -1,15 +1,36 @@
 //! A shared server, and what its bad neighbour has stored.
 
-use super::bad::{Neighbour, Store, Stored};
 use crate::builds::Build;
 use serde_json::json;
 use session_core::limits::MIB;
+use std::time::Instant;
 use testkit::{Daemon, Home, Mcp, Run, http::Client, postgres::Postgres};
 
 /// Just under the limit of a message.
 const LARGE_NOTE_BYTES: usize = 6 * MIB - 200;
 const MESSAGE_BYTES: usize = 10_000;
 const MESSAGES_PER_APPEND: usize = 100;
+
+pub struct Neighbour {
+    pub name: &'static str,
+    pub store: Store,
+    pub stored: Stored,
+    /// The server's.
+    pub flags: &'static [&'static str],
+    /// Goes on until at least that time.
+    pub misbehave: fn(&Site, Instant),
+}
+
+pub enum Store {
+    Sqlite,
+    Postgres,
+}
+
+/// What its session holds.
+pub enum Stored {
+    Mebibytes(usize),
+    LargeNotes(usize),
+}
 
 pub struct Site {
     pub server: Daemon,
