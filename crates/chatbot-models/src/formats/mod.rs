@@ -4,6 +4,8 @@
 mod built_in;
 mod call_ids;
 mod chat_completions;
+#[cfg(test)]
+mod fuzz;
 mod layout;
 mod messages;
 mod remote;

@@ -156,4 +156,20 @@ mod tests {
         assert_contains(&to_html(&nested(FORMULA_COMMANDS / 2 + 1)), "\\sqrt{");
         assert_contains(&to_html(&format!("{} deep", ">".repeat(50_000))), "deep");
     }
+
+    #[test]
+    fn fuzz_no_formula_brings_markup_or_a_panic() {
+        let sample = "$x^{2}_i \\le \\frac{\\pi}{\\sqrt[3]{2}}$ \\(\\text{<script>é} \\mathbb{R}\\) $5 2*3*4\n\
+            $$\n\\begin{matrix} a & \\left( b' \\right) \\\\ \\hat{c} \\end{matrix}\n$$\n\\[ \\sum_0^n \\]";
+        assert_contains(&to_html(sample), "<mfrac>");
+        assert_contains(&chatbot_markup::to_html(sample), "ℝ");
+
+        testkit::fuzz(&[sample], |bytes| {
+            let source = String::from_utf8_lossy(bytes);
+            // The second turns formulas into Unicode, as the terminal does.
+            for html in [to_html(&source), chatbot_markup::to_html(&source)] {
+                assert!(!html.contains("<script"), "{html}");
+            }
+        });
+    }
 }

@@ -283,7 +283,9 @@ mod tests {
         assert!(terms_of(seed).contains(&"c++".to_owned()));
         assert!(parse(seed).period.is_some());
 
-        testkit::fuzz(&[seed], |text| {
+        let relative = "What did I say 3 weeks ago, last Tuesday, on 21 April or in March 2025?";
+
+        testkit::fuzz(&[seed, relative], |text| {
             let text = String::from_utf8_lossy(text);
             let query = parse(&text);
             for term in &query.terms {
@@ -293,6 +295,7 @@ mod tests {
             }
             if let Some(period) = &query.period {
                 assert!(period.closeness(Timestamp::MAX) <= 1.0);
+                assert!(period.occurrences().iter().all(|times| !times.is_empty()));
             }
 
             let names = TermMask::only(0) | TermMask::only(2);
