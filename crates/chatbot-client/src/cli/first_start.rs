@@ -10,7 +10,7 @@ use chatbot_engine::Chat;
 
 const REMEMBER: &str = "Should I remember you from one chat to the next?";
 const WHAT_THAT_MEANS: &str =
-    "If I do, what you said in other chats is sent to the model when it matters.";
+    "I can remember you, by sending the model what you said in other chats when it matters.";
 const DECLINED: &str = "Each chat stands alone. To change that, use --recall all or /recall all.";
 const BY_MEANING: &str = "Also search by meaning?";
 const WHAT_MEANING_TAKES: &str = "Search by meaning finds \"our beagle\" when you ask about your dog. \

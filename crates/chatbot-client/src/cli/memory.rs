@@ -3,10 +3,12 @@
 use super::{app::App, args::MemoryCommand, learn, meaning, status::Status};
 use crate::screen::remembered;
 use anyhow::Result;
-use chatbot_engine::Transcripts;
+use chatbot_engine::{Config, Recall, Transcripts};
 use chatbot_env::Settings;
 use serde_json::json;
 use session_core::{arguments::Remember, erasure::Target};
+
+const NOT_IN_VIEW: &str = "A chat sees memories under --recall all. `chatbot-client config set recall all` makes that the rule.";
 
 pub(super) async fn run(
     app: &App,
@@ -33,6 +35,10 @@ async fn execute(
             let mut memory = Remember::new(text.join(" "));
             memory.replaces = replaces;
             add(app, transcripts, memory).await?;
+            let config = Config::load(app.common.config.as_deref(), &settings);
+            if config.is_ok_and(|config| config.recall != Some(Recall::All)) {
+                app.screen.notice(NOT_IN_VIEW);
+            }
         }
         Some(MemoryCommand::Drop { id }) => {
             let dropped = transcripts.memories().await?.into_iter().find(|memory| memory.id == id);

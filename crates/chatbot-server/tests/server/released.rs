@@ -21,6 +21,10 @@ fn without_last_use(export: &str) -> Vec<Value> {
     let mut sessions: Vec<Value> = serde_json::from_str(export).unwrap();
     for session in &mut sessions {
         session["updatedAt"] = Value::Null;
+        // A folder dates this one by its file too.
+        if session["sessionId"] == session_core::SessionId::MEMORIES.to_string() {
+            session["createdAt"] = Value::Null;
+        }
     }
     sessions
 }

@@ -4,7 +4,8 @@ use super::marks::{self, Marks};
 use crate::{
     index::{Document, Form, Key, MOST_MESSAGES, MOST_PARTS, Voice},
     language::{
-        disclosure, passages,
+        disclosure::{self, Grade},
+        passages,
         topics::Topics,
         words::{self, Purpose, Term},
     },
@@ -45,7 +46,11 @@ pub(super) fn documents_of(
         if session.session_id == SessionId::MEMORIES {
             all_terms = Marks { topics: Topics::told_by(&terms), ..Marks::default() }.terms();
         } else if is_users_own(message, session) && (part < PERSONAL_PARTS || part + 1 == parts) {
-            all_terms = personal_marks(message, &bytes, passage, &terms).terms();
+            let marks = personal_marks(message, &bytes, passage, &terms);
+            // To a coding agent, "I changed the parser" is about the work and not about the user.
+            if project_mark.is_none() || marks.grade == Some(Grade::Fact) {
+                all_terms = marks.terms();
+            }
         }
         all_terms.extend(speaker.split_whitespace().map(marks::of_speaker));
         all_terms.extend(project_mark.map(str::to_owned));

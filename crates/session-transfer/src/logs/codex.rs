@@ -94,9 +94,8 @@ impl Codex {
 
     fn message(&self, record: &Record, line: u64, recorder: &mut Recorder) -> Result<(), Error> {
         let payload = &record.payload;
-        let role = match payload.role.word() {
-            "user" => Role::User,
-            "assistant" => Role::Assistant,
+        let role = match Role::named(payload.role.word().trim()) {
+            Some(role @ (Role::User | Role::Assistant)) => role,
             _ => {
                 count_machine_text(payload.content.json(), recorder.report());
                 return Ok(());

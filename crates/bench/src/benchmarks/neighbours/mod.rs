@@ -7,7 +7,7 @@ use crate::{builds::Build, options::Options, report::at_most, resident};
 use bad::NEIGHBOURS;
 use fastrand::Rng;
 use serde_json::json;
-use site::{Neighbour, Site};
+use site::Site;
 use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
     thread,

@@ -44,7 +44,12 @@ pub async fn resources(repl: &mut Repl, words: &str) -> Result<Action> {
     }
 
     let only_server = if words.is_empty() { None } else { Some(words) };
-    for listed in repl.chat.resources(only_server, &*repl.screen).await {
+    let resources = repl.chat.resources(only_server, &*repl.screen).await;
+    if resources.is_empty() {
+        repl.screen.notice("No server offers resources.");
+        return Ok(Action::Nothing);
+    }
+    for listed in resources {
         let ServerResource { server, resource, .. } = listed;
         let description = resource.description.or(resource.name).unwrap_or_default();
         repl.screen.list_item(&format!("{server} {}", resource.uri), &description);
@@ -54,7 +59,11 @@ pub async fn resources(repl: &mut Repl, words: &str) -> Result<Action> {
 }
 
 pub async fn prompts(repl: &mut Repl, _: &str) -> Result<Action> {
-    for ServerPrompt { server, prompt, .. } in repl.chat.prompts(&*repl.screen).await {
+    let prompts = repl.chat.prompts(&*repl.screen).await;
+    if prompts.is_empty() {
+        repl.screen.notice("No server offers prompts.");
+    }
+    for ServerPrompt { server, prompt, .. } in prompts {
         let mut usage = format!("/{server}:{}", prompt.name);
         for (name, is_required) in &prompt.arguments {
             usage += &if *is_required { format!(" {name}=…") } else { format!(" [{name}=…]") };
