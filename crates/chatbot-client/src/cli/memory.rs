@@ -36,7 +36,7 @@ async fn execute(
             memory.replaces = replaces;
             add(app, transcripts, memory).await?;
             let config = Config::load(app.common.config.as_deref(), &settings);
-            if config.is_ok_and(|config| config.recall != Some(Recall::All)) {
+            if config.is_ok_and(|config| config.recall() != Some(Recall::All)) {
                 app.screen.notice(NOT_IN_VIEW);
             }
         }

@@ -151,8 +151,10 @@ impl Screen {
     fn stderr_line(&self, line: &str, style: Style) {
         self.end_reply();
         let mut wrapper = ProseWrapper::new(terminal::columns_of(&console::Term::stderr()));
-        self.write_stderr(&wrapper.wrap(&printable(line)), style);
-        self.write_stderr("\n", Style::PLAIN);
+        let painted =
+            style.paint(&wrapper.wrap(&printable(line)), terminal::wants_colour(&stderr()));
+        // In one step, or a spinner would be drawn before the line's end.
+        let _ = self.bars.suspend(|| stderr().write_all(format!("{painted}\n").as_bytes()));
     }
 
     fn write_stdout(&self, output: &str) {

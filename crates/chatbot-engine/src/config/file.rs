@@ -97,6 +97,11 @@ impl Config {
         Ok(config)
     }
 
+    /// The `recall` setting, if the file has one.
+    pub fn recall(&self) -> Option<Recall> {
+        self.defaults.recall
+    }
+
     /// An agent whose servers and delegates all exist.
     pub fn agent(&self, name: &str) -> Result<&Agent> {
         let Some(entry) = self.agents.get(name) else {
