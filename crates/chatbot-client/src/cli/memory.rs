@@ -8,7 +8,8 @@ use chatbot_env::Settings;
 use serde_json::json;
 use session_core::{arguments::Remember, erasure::Target};
 
-const NOT_IN_VIEW: &str = "A chat sees memories under --recall all. `chatbot-client config set recall all` makes that the rule.";
+const NOT_IN_VIEW: &str = "A chat sees memories under --recall all. \
+                           `chatbot-client config set recall all` makes that the rule.";
 
 pub(super) async fn run(
     app: &App,
