@@ -62,6 +62,11 @@ impl Settings {
         &self.home
     }
 
+    /// The folder of transcripts, where no other store is named.
+    pub fn default_store(&self) -> PathBuf {
+        self.home.join("sessions")
+    }
+
     /// Problems that did not stop the loading.
     pub fn warnings(&self) -> &[String] {
         &self.warnings

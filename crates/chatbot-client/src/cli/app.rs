@@ -64,6 +64,21 @@ impl App {
         settings.get("CHATBOT_SERVER")
     }
 
+    /// The store that a flag or the environment names.
+    pub fn named_store(&self, settings: &Settings) -> Option<String> {
+        self.common.store.clone().or_else(|| settings.get("CHATBOT_STORE"))
+    }
+
+    /// Tells apart the places that [`Self::connect_transcripts`] may reach. It holds the token.
+    pub fn place_of_transcripts(&self, settings: &Settings) -> String {
+        if let Some(server) = self.named_server(settings) {
+            let store = self.common.store.as_deref().unwrap_or_default();
+            let token = settings.get("CHATBOT_TOKEN").unwrap_or_default();
+            return format!("{server} {store} {token}");
+        }
+        self.named_store(settings).unwrap_or_else(|| settings.default_store().display().to_string())
+    }
+
     fn connect_over_http(&self, url: &str, settings: &Settings) -> Transcripts {
         let token = settings.get("CHATBOT_TOKEN");
         if token.is_some() && url.starts_with("http://") && !net::is_loopback(url) {

@@ -2,7 +2,9 @@
 
 use crate::choices::{RecallChoice, parse_temperature};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueHint, value_parser};
+use session_core::filing::SessionFilter;
 use std::{
+    convert::Infallible,
     num::{NonZeroU32, NonZeroUsize},
     path::PathBuf,
 };
@@ -227,8 +229,24 @@ pub struct FilterArgs {
     #[arg(long, value_name = "PROGRAM")]
     pub source: Option<String>,
     /// Only those held in this folder or below it: a path, such as ., or a folder's name
-    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath, value_parser = project)]
     pub project: Option<String>,
+}
+
+impl From<FilterArgs> for SessionFilter {
+    fn from(args: FilterArgs) -> Self {
+        Self::new(args.tag, args.source, args.project)
+    }
+}
+
+/// A path that starts with a dot is made whole. A bare name, such as `shop`, stays as it is.
+fn project(name: &str) -> Result<String, Infallible> {
+    if name.starts_with('.')
+        && let Ok(folder) = std::fs::canonicalize(name)
+    {
+        return Ok(folder.display().to_string());
+    }
+    Ok(name.to_owned())
 }
 
 #[derive(Subcommand)]

@@ -58,7 +58,7 @@ pub(super) async fn run(
 
 /// One for each user of each store. Their names may be anything, and so cannot be a file's.
 fn progress_file(app: &App, settings: &Settings) -> Result<PathBuf> {
-    let store = app.common.store.clone().or_else(|| settings.get("CHATBOT_STORE"));
+    let store = app.named_store(settings);
     let owner =
         (app.named_server(settings), settings.get("CHATBOT_TOKEN"), store, app.user(settings)?);
     let hash = SessionId::derived_from(&serde_json::to_string(&owner)?);

@@ -6,9 +6,6 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 /// These came after the first release, in which words that start with them were a prompt.
 pub(super) const LATER_SUBCOMMANDS: [&str; 8] =
     ["memory", "models", "config", "usage", "help", "serve", "sync", "hook"];
-/// clap cannot remove a subcommand, but no argument can hold a NUL.
-const UNREACHABLE_NAMES: [&str; 8] =
-    ["\x001", "\x002", "\x003", "\x004", "\x005", "\x006", "\x007", "\x008"];
 
 const HOOK_WORDS: [&str; 2] = ["hook", "prompt"];
 
@@ -40,7 +37,9 @@ fn is_meant_as_hook(as_prompt: Option<&Cli>) -> bool {
 
 fn parse_as_prompt() -> Option<Cli> {
     let mut command = Cli::command();
-    for (name, unreachable) in LATER_SUBCOMMANDS.into_iter().zip(UNREACHABLE_NAMES) {
+    for name in LATER_SUBCOMMANDS {
+        // clap cannot remove a subcommand, but no argument can hold a NUL.
+        let unreachable: &str = format!("\0{name}").leak();
         command = command.mut_subcommand(name, |subcommand| subcommand.name(unreachable));
     }
     Cli::from_arg_matches(&command.try_get_matches().ok()?).ok()

@@ -11,6 +11,7 @@ use anyhow::Result;
 use chatbot_engine::{ChatOptions, Engine, SettingInForce, time};
 use chatbot_env::Settings;
 use serde_json::{Map, json};
+use std::path::Path;
 
 /// An engine that starts no MCP server.
 fn engine_for(app: &App, settings: Settings, model: &ModelArgs) -> Result<Engine> {
@@ -75,17 +76,19 @@ fn places(app: &App, settings: &Settings) -> Vec<SettingInForce> {
         };
         SettingInForce::new(name, value.map(|value| without_secrets(name, &value)), source)
     };
-    let in_home = |name| Some(settings.home().join(name).display().to_string());
+    let shown = |path: &Path| Some(path.display().to_string());
 
     let config = common.config.as_ref().map(|path| path.display().to_string());
     let mut places = vec![
-        chosen("home", None, "CHATBOT_HOME", Some(settings.home().display().to_string())),
-        chosen("config", config, "", in_home("config.json")),
+        chosen("home", None, "CHATBOT_HOME", shown(settings.home())),
+        chosen("config", config, "", shown(&settings.home().join("config.json"))),
         chosen("user", common.user.clone(), "CHATBOT_USER", None),
     ];
     places.push(match app.named_server(settings) {
         Some(_) => chosen("server", common.server.clone(), "CHATBOT_SERVER", None),
-        None => chosen("store", common.store.clone(), "CHATBOT_STORE", in_home("sessions")),
+        None => {
+            chosen("store", common.store.clone(), "CHATBOT_STORE", shown(&settings.default_store()))
+        }
     });
     places
 }

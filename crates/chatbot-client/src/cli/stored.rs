@@ -1,11 +1,6 @@
 //! The subcommands that work on stored sessions.
 
-use super::{
-    app::App,
-    args::{FilterArgs, StoredCommand},
-    meaning,
-    status::Status,
-};
+use super::{app::App, args::StoredCommand, meaning, status::Status};
 use crate::screen::{
     Confirmation,
     listing::{self, Detail, Place},
@@ -35,8 +30,7 @@ impl Subcommands<'_> {
         match command {
             StoredCommand::Sessions { limit, all, filter } => {
                 let kinds = if all { SessionKinds::All } else { SessionKinds::Chats };
-                self.sessions(kinds, &filter_of(filter), limit.map_or(usize::MAX, usize::from))
-                    .await?;
+                self.sessions(kinds, &filter.into(), limit.map_or(usize::MAX, usize::from)).await?;
             }
             StoredCommand::Show { id, from, all } => {
                 let detail = if all { Detail::Everything } else { Detail::Conversation };
@@ -47,7 +41,7 @@ impl Subcommands<'_> {
                 search.limit = Some(limit.into());
                 search.since = since;
                 search.until = until;
-                self.search(search.within(filter_of(filter))).await?;
+                self.search(search.within(filter.into())).await?;
             }
             StoredCommand::Export { id, format } => self.export(id.as_deref(), format).await?,
             StoredCommand::Import { path } => self.import(path).await?,
@@ -130,13 +124,4 @@ impl Subcommands<'_> {
         self.app.screen.show_erasure(&erasure, &format!("Deleted {id}."))?;
         Ok(Status::Done)
     }
-}
-
-fn filter_of(args: FilterArgs) -> SessionFilter {
-    let project = args.project.map(|name| {
-        // A bare name, such as `shop`, means that folder anywhere.
-        let folder = name.starts_with('.').then(|| std::fs::canonicalize(&name).ok()).flatten();
-        folder.map_or(name, |folder| folder.display().to_string())
-    });
-    SessionFilter::new(args.tag, args.source, project)
 }

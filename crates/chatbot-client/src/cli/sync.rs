@@ -79,20 +79,8 @@ impl Sync<'_> {
         let home = std::env::home_dir().context("cannot find your home folder; set HOME")?;
         let folders = AgentFolders::new(&home, &|name| std::env::var_os(name));
         let user = self.app.user(self.settings)?.unwrap_or_default();
-        Ok(Syncer::new(folders, &UserFiles::new(self.settings.home(), &user), self.place()))
-    }
-
-    /// The server and its token, or the store.
-    fn place(&self) -> String {
-        if let Some(server) = self.app.named_server(self.settings) {
-            let store = self.app.common.store.clone().unwrap_or_default();
-            return format!(
-                "{server} {store} {}",
-                self.settings.get("CHATBOT_TOKEN").unwrap_or_default()
-            );
-        }
-        let store = self.app.common.store.clone().or_else(|| self.settings.get("CHATBOT_STORE"));
-        store.unwrap_or_else(|| self.settings.home().join("sessions").display().to_string())
+        let files = UserFiles::new(self.settings.home(), &user);
+        Ok(Syncer::new(folders, &files, self.app.place_of_transcripts(self.settings)))
     }
 
     async fn agrees_to(&self, found: &[FoundLogs]) -> bool {

@@ -151,10 +151,9 @@ impl Screen {
     fn stderr_line(&self, line: &str, style: Style) {
         self.end_reply();
         let mut wrapper = ProseWrapper::new(terminal::columns_of(&console::Term::stderr()));
-        let painted =
-            style.paint(&wrapper.wrap(&printable(line)), terminal::wants_colour(&stderr()));
+        let wrapped = wrapper.wrap(&printable(line));
         // In one step, or a spinner would be drawn before the line's end.
-        let _ = self.bars.suspend(|| stderr().write_all(format!("{painted}\n").as_bytes()));
+        self.put_on_stderr(&(painted_for_stderr(&wrapped, style) + "\n"));
     }
 
     fn write_stdout(&self, output: &str) {
@@ -165,14 +164,21 @@ impl Screen {
     }
 
     fn write_stderr(&self, text: &str, style: Style) {
-        let painted = style.paint(&printable(text), terminal::wants_colour(&stderr()));
+        self.put_on_stderr(&painted_for_stderr(&printable(text), style));
+    }
+
+    fn put_on_stderr(&self, output: &str) {
         // There is nowhere left to report this failure.
-        let _ = self.bars.suspend(|| stderr().write_all(painted.as_bytes()));
+        let _ = self.bars.suspend(|| stderr().write_all(output.as_bytes()));
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn painted_for_stderr(text: &str, style: Style) -> String {
+    style.paint(text, terminal::wants_colour(&stderr()))
 }
 
 /// Replies, piece by piece.

@@ -52,11 +52,8 @@ impl Transcripts {
             browse.limit = Some((limit - sessions.len()).min(SESSIONS_PER_PAGE) as u64);
             browse.cursor = cursor;
             browse.delegated = kinds == SessionKinds::All;
-            browse.tag.clone_from(&filter.tag);
-            browse.source.clone_from(&filter.source);
-            browse.project.clone_from(&filter.project);
 
-            let mut page: FiledList = self.ask(browse).await?;
+            let mut page: FiledList = self.ask(browse.within(filter.clone())).await?;
             // An older server passes over the filter.
             page.sessions.retain(|one| filter.admits(&one.filing));
             sessions.extend(page.sessions);

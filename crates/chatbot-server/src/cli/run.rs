@@ -57,7 +57,7 @@ impl Setup {
     fn new(cli: &Cli, settings: Settings) -> Result<Self> {
         let location = match cli.store.clone().or_else(|| settings.get("CHATBOT_STORE")) {
             Some(store) => parse_location(&store, &settings)?,
-            None => Location::folder(settings.home().join("sessions")),
+            None => Location::folder(settings.default_store()),
         };
 
         let flagged_user = cli.user.as_deref().map(str::parse).transpose()?;

@@ -4,6 +4,7 @@ use super::tool::ToolArguments;
 use crate::{
     conversation::{Conversation, Erased},
     filing::Filing,
+    filing::SessionFilter,
     id::SessionId,
 };
 use serde::{Deserialize, Serialize};
@@ -41,6 +42,13 @@ impl BrowseSessions {
     /// The arguments, with no option set.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Lists only the sessions that `filter` admits.
+    #[must_use]
+    pub fn within(self, filter: SessionFilter) -> Self {
+        let SessionFilter { tag, source, project } = filter;
+        Self { tag, source, project, ..self }
     }
 }
 
