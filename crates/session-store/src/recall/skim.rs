@@ -36,8 +36,11 @@ struct ClueFinder {
 }
 
 /// A corpus of the sessions that are most likely to matter.
-pub(super) fn likely_part<'a>(whole: &Corpus<'a>, query: &Query) -> Result<(Corpus<'a>, Covered)> {
-    let mut sessions = whole.store.list(whole.user)?;
+pub(super) fn likely_part<'a>(
+    whole: &Corpus<'a>,
+    mut sessions: Vec<ListedSession>,
+    query: &Query,
+) -> Result<(Corpus<'a>, Covered)> {
     sessions.sort_unstable_by_key(|listed| listed.updated_at);
     let clues = ClueFinder::new(query)?.in_each(whole, &sessions);
 

@@ -31,7 +31,7 @@ impl<'a> Source<'a> {
             let backlog = Backlog::find(whole)?;
             let unindexed = backlog.unknown_count();
             if unindexed > MOST_INDEXED_IN_A_TURN && semantic.may_put_off_indexing()? {
-                let (corpus, covered) = skim::likely_part(whole, query)?;
+                let (corpus, covered) = skim::likely_part(whole, backlog.listed, query)?;
                 return Ok(Self { corpus, covered, unindexed: unindexed as u64 });
             }
             backlog.index_all(whole, &|_| {})?

@@ -10,7 +10,7 @@ use crate::{
     index::Batch,
     store::{Head, ListedSession, Span},
 };
-use session_core::limits::MIB;
+use session_core::{SessionId, limits::MIB};
 use std::{
     sync::mpsc::{self, SyncSender},
     thread,
@@ -33,7 +33,7 @@ pub(super) fn index_in_bulk(
         let (sender, receiver) = mpsc::sync_channel(0);
         scope.spawn(move || read_groups(corpus, sessions, &sender));
         for group in receiver {
-            let Group { batches, sessions_done, ends_a_session } = group?;
+            let Group { batches, sessions_done, ends_a_session, .. } = group?;
             corpus.index.extend(&batches)?;
             if ends_a_session && !go_on(sessions_done) && sessions_done < sessions.len() {
                 return Ok(true);
@@ -47,48 +47,57 @@ pub(super) fn index_in_bulk(
 #[derive(Default)]
 struct Group {
     batches: Vec<Batch>,
+    bytes: usize,
     sessions_done: usize,
     ends_a_session: bool,
 }
 
+impl Group {
+    fn push(&mut self, batch: Batch) {
+        let words: usize = batch.documents.iter().map(|(_, document)| document.terms.len()).sum();
+        self.bytes += SESSION_BYTES + words;
+        self.batches.push(batch);
+    }
+}
+
 /// It ends when nobody listens any more.
 fn read_groups(corpus: &Corpus, sessions: &[ListedSession], sender: &SyncSender<Result<Group>>) {
-    let mut batches = Vec::new();
-    let mut bytes = 0;
-    for (done, listed) in sessions.iter().enumerate() {
-        let mut from = 0;
-        loop {
-            let head = corpus.store.head(corpus.user, listed.id);
-            let read =
-                head.and_then(|head| Ok((read_batch(corpus, &head, from)?, head.info.count)));
-            let (batch, count) = match read {
-                Ok(read) => read,
-                // It is tried again by itself, and reported then.
-                Err(error) if matches!(error, Error::NotFound(_)) || error.concerns_one_file() => {
-                    break;
-                }
-                Err(error) => return drop(sender.send(Err(error))),
-            };
-            let ends_a_session = batch.to >= count || batch.to == from;
-            from = batch.to;
-            bytes += SESSION_BYTES
-                + batch.documents.iter().map(|(_, one)| one.terms.len()).sum::<usize>();
-            batches.push(batch);
-
-            if bytes > GROUP_BYTES {
-                let batches = std::mem::take(&mut batches);
-                let sessions_done = done + usize::from(ends_a_session);
-                if sender.send(Ok(Group { batches, sessions_done, ends_a_session })).is_err() {
-                    return;
-                }
-                bytes = 0;
+    let mut group = Group::default();
+    let mut done = 0;
+    let mut from = 0;
+    while let Some(listed) = sessions.get(done) {
+        match read_on(corpus, listed.id, from) {
+            Ok((batch, next)) => {
+                from = next.unwrap_or(0);
+                group.push(batch);
             }
-            if ends_a_session {
-                break;
+            // It is tried again by itself, and reported then.
+            Err(error) if matches!(error, Error::NotFound(_)) || error.concerns_one_file() => {
+                from = 0;
+            }
+            Err(error) => {
+                let _ = sender.send(Err(error));
+                return;
             }
         }
+        group.ends_a_session = from == 0;
+        done += usize::from(group.ends_a_session);
+        group.sessions_done = done;
+
+        let is_ready = group.bytes > GROUP_BYTES || done == sessions.len();
+        if is_ready && sender.send(Ok(std::mem::take(&mut group))).is_err() {
+            return;
+        }
     }
-    let _ = sender.send(Ok(Group { batches, sessions_done: sessions.len(), ends_a_session: true }));
+}
+
+/// A session's next batch, and where the one after it starts, if there is one.
+fn read_on(corpus: &Corpus, id: SessionId, from: u64) -> Result<(Batch, Option<u64>)> {
+    let head = corpus.store.head(corpus.user, id)?;
+    let batch = read_batch(corpus, &head, from)?;
+    let has_more = from < batch.to && batch.to < head.info.count;
+    let next = has_more.then_some(batch.to);
+    Ok((batch, next))
 }
 
 pub(super) fn read_batch(corpus: &Corpus, head: &Head, from: u64) -> Result<Batch> {

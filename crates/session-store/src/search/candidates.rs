@@ -222,24 +222,27 @@ impl Gatherer<'_> {
     fn add(&mut self, sought: &Terms, terms: TermMask, limit: usize) -> Result<Vec<Posting>> {
         let mut scope = self.eligible.scope.clone();
         let enough = self.holders.len() + limit / 2;
-        let mut newest = None;
-        loop {
-            let postings = self.index.holding(sought, &scope, limit)?;
-            for &Posting { key, tier } in &postings {
-                if self.eligible.admits(key) {
-                    self.holders.push(Holder { key, tier, terms });
-                }
-            }
-            let oldest = postings.get(limit - 1).map(|posting| posting.key);
-            let first_page = newest.unwrap_or(postings);
-            match oldest {
-                Some(oldest) if self.holders.len() < enough => {
-                    scope.keys = *scope.keys.start()..=oldest.0 - 1;
-                    newest = Some(first_page);
-                }
-                _ => return Ok(first_page),
+        let newest = self.index.holding(sought, &scope, limit)?;
+        let mut oldest = self.add_page(&newest, terms, limit);
+
+        while let Some(key) = oldest
+            && self.holders.len() < enough
+        {
+            scope.keys = *scope.keys.start()..=key.0 - 1;
+            let older = self.index.holding(sought, &scope, limit)?;
+            oldest = self.add_page(&older, terms, limit);
+        }
+        Ok(newest)
+    }
+
+    /// Returns the page's oldest key, if it is so full that there may be another.
+    fn add_page(&mut self, postings: &[Posting], terms: TermMask, limit: usize) -> Option<Key> {
+        for &Posting { key, tier } in postings {
+            if self.eligible.admits(key) {
+                self.holders.push(Holder { key, tier, terms });
             }
         }
+        postings.get(limit - 1).map(|posting| posting.key)
     }
 
     fn spoken(&self) -> Result<Vec<Key>> {

@@ -71,7 +71,10 @@ pub(crate) fn catch_up_for(corpus: &Corpus, duration: Duration) -> Result<u64> {
 }
 
 /// How far the index is behind the store.
+#[derive(Default)]
 pub(crate) struct Backlog {
+    /// All that the store has.
+    pub listed: Vec<ListedSession>,
     level: Vec<IndexedSession>,
     /// The sessions of which it has an earlier state.
     changed: Vec<ListedSession>,
@@ -87,8 +90,8 @@ impl Backlog {
         let mut known: HashMap<_, _> =
             known.into_iter().map(|session| (session.id, session)).collect();
 
-        let mut backlog = Self { level: Vec::new(), changed: Vec::new(), unknown: Vec::new() };
-        for listed in corpus.store.list(corpus.user)? {
+        let mut backlog = Self { listed: corpus.store.list(corpus.user)?, ..Self::default() };
+        for &listed in &backlog.listed {
             match known.remove(&listed.id) {
                 Some(indexed) if indexed.version == listed.version => backlog.level.push(indexed),
                 Some(_) => backlog.changed.push(listed),
