@@ -64,17 +64,12 @@ pub(super) struct Lineage {
     pub has_gap: bool,
 }
 
-struct Listed {
-    filing: Filing,
-    times: RangeInclusive<Timestamp>,
-}
-
 #[derive(Default)]
 pub(crate) struct Known {
     /// Those from logs, once they are listed.
-    sessions: Option<HashMap<SessionId, Listed>>,
-    /// The sessions whose messages are in `holders`.
-    indexed: HashSet<SessionId>,
+    sessions: Option<HashMap<SessionId, Filing>>,
+    /// Those of them whose messages are not in `holders` yet, each with the time that it spans.
+    unindexed: HashMap<SessionId, RangeInclusive<Timestamp>>,
     /// By the message's id.
     holders: HashMap<Digest, Holder>,
 }
@@ -129,7 +124,7 @@ impl Known {
                 }
             }
 
-            let filing = self.listed(loader)?.get(&id).map(|listed| &listed.filing);
+            let filing = self.listed(loader)?.get(&id);
             lineage.has_gap = filing.is_none() && id != original && count > 0;
             next = filing
                 .and_then(|filing| Some((filing.forked_from?, filing.forked_at.unwrap_or(0))));
@@ -145,9 +140,10 @@ impl Known {
         time: Timestamp,
         loader: &mut Loader,
     ) -> Result<(), Error> {
+        self.listed(loader)?;
         let mut wanted = Vec::new();
-        for (id, Listed { filing, times }) in self.listed(loader)? {
-            if times.contains(&time) && filing.source.as_deref() == Some(program.source()) {
+        for (id, times) in &self.unindexed {
+            if times.contains(&time) && self.source_of(*id) == Some(program.source()) {
                 wanted.push(*id);
             }
         }
@@ -162,7 +158,8 @@ impl Known {
         id: SessionId,
         loader: &mut Loader,
     ) -> Result<(), Error> {
-        if self.indexed.insert(id) {
+        self.listed(loader)?;
+        if self.unindexed.remove(&id).is_some() {
             for message in self.session(id, loader)?.messages {
                 self.holders.insert(message.id, Holder { session: id, message });
             }
@@ -177,12 +174,8 @@ impl Known {
     /// Notes messages that are on their way to the archive.
     pub(super) fn add(&mut self, conversation: &Conversation, count_before: u64) {
         let id = conversation.id;
-        if let Some(sessions) = &mut self.sessions
-            && !sessions.contains_key(&id)
-        {
-            let times = conversation.created_at..=conversation.updated_at;
-            sessions.insert(id, Listed { filing: conversation.filing.clone(), times });
-            self.indexed.insert(id);
+        if let Some(sessions) = &mut self.sessions {
+            sessions.entry(id).or_insert_with(|| conversation.filing.clone());
         }
         for (count, message) in (count_before + 1..).zip(&conversation.messages) {
             let message = Stored::of(message, count);
@@ -190,14 +183,18 @@ impl Known {
         }
     }
 
-    fn listed(&mut self, loader: &Loader) -> Result<&HashMap<SessionId, Listed>, Error> {
+    fn source_of(&self, id: SessionId) -> Option<&str> {
+        self.sessions.as_ref()?.get(&id)?.source.as_deref()
+    }
+
+    fn listed(&mut self, loader: &Loader) -> Result<&HashMap<SessionId, Filing>, Error> {
         if self.sessions.is_none() {
             let mut sessions = HashMap::new();
             for session in loader.archive.sessions().map_err(Error::Archive)? {
                 if session.filing.source.as_deref().and_then(Program::with_source).is_some() {
-                    let times = session.info.created_at..=session.info.updated_at;
-                    sessions
-                        .insert(session.info.session_id, Listed { filing: session.filing, times });
+                    let id = session.info.session_id;
+                    self.unindexed.insert(id, session.info.created_at..=session.info.updated_at);
+                    sessions.insert(id, session.filing);
                 }
             }
             self.sessions = Some(sessions);
