@@ -69,7 +69,8 @@ fn walk(root: &Path, skipped: &mut Vec<String>) -> Result<Vec<PathBuf>, String> 
             Ok(entry) => paths.push(entry.into_path()),
             Err(error) => skipped.push(error.to_string()),
         }
-        if paths.len() > MOST_ENTRIES {
+        // The first is the folder itself.
+        if paths.len() > MOST_ENTRIES + 1 {
             return Err(format!("it has more than the limit of {MOST_ENTRIES} files; {WAY_OUT}"));
         }
     }

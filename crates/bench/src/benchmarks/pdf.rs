@@ -12,13 +12,18 @@ use testkit::Home;
 
 const REPLY: &str = "I have read it.";
 const LINES_PER_PAGE: usize = 45;
+/// More would pass the limit on a file's text.
+const MOST_PAGES: usize = 1_400;
 const ROUNDS: usize = 7;
 
 pub fn run(options: &Options, build: &Build) {
     let Some(pdftotext) = peers::find("pdftotext") else { return };
     let pdf = match &options.pdf {
         Some(path) => std::fs::read(path).unwrap(),
-        None => testkit::pdf::with_pages(&Vec::from_iter((1..=options.size(300)).map(page))),
+        None => {
+            let pages = options.size(300).min(MOST_PAGES);
+            testkit::pdf::with_pages(&Vec::from_iter((1..=pages).map(page)))
+        }
     };
     let provider = Provider::replying(REPLY);
     let (mut our_words, mut their_words) = (0, 0);

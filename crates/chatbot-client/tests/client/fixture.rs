@@ -55,6 +55,13 @@ impl ClientFixture {
         command
     }
 
+    /// With at most 1 GB of memory and two minutes of processor time.
+    pub fn capped_command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.home.capped(CLIENT);
+        command.args(arguments).env("OPENAI_BASE_URL", self.provider.url());
+        command
+    }
+
     pub fn run(&self, arguments: &[&str]) -> Run {
         Run::of(&mut self.command(arguments), "")
     }

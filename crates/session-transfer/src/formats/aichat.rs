@@ -16,6 +16,7 @@ use session_core::{Role, SessionId, limits::MIB, text};
 use std::io::Read;
 
 const FILE_BYTES: usize = 64 * MIB;
+const TOO_MUCH: &str = "it passes the limit of 2,000,000 values or of 64 levels; split it";
 /// It puts this before the summary that stands in for its older messages.
 const SUMMARY_OPENING: &str = "This is a summary of the chat history as a recap:";
 
@@ -64,8 +65,9 @@ fn parse(yaml: &str) -> Result<Value, String> {
         with_snippet: false,
         budget: serde_saphyr::budget! { max_nodes: 2_000_000, max_events: 4_000_000 },
     };
-    serde_saphyr::from_str_with_options(yaml, options).map_err(|cause| {
-        format!("it is not valid YAML: {}", text::one_line(&cause.to_string(), 200))
+    serde_saphyr::from_str_with_options(yaml, options).map_err(|cause| match cause {
+        serde_saphyr::Error::Budget { .. } => TOO_MUCH.to_owned(),
+        _ => format!("it is not valid YAML: {}", text::one_line(&cause.to_string(), 200)),
     })
 }
 

@@ -1,11 +1,12 @@
 //! Reads a log a line at a time, in bounded memory, and knows where the next reading can go on.
 
 use serde::{Deserialize, Serialize};
-use session_core::limits::MIB;
+use session_core::{limits::MIB, rpc};
 use std::io::{self, BufRead, Read};
 
 /// A prompt with several screenshots comes near it.
 const LINE_BYTES: usize = 32 * MIB;
+const LINE_VALUES: usize = 4_000_000;
 
 /// The start of a line.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -45,6 +46,7 @@ impl<R: BufRead> Lines<R> {
             is_too_long = true;
             length += self.fill()?;
         }
+        is_too_long |= rpc::has_more_values(&self.buffer, LINE_VALUES);
 
         let number = self.place.lines;
         if self.buffer.ends_with(b"\n") {

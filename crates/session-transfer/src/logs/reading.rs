@@ -16,13 +16,15 @@ use crate::{
     report::{EMPTY_CONVERSATIONS, UNKNOWN_RECORDS, UNREADABLE_LINES},
 };
 use chatbot_env::files;
-use session_core::{agents::Program, limits::MIB};
+use session_core::{agents::Program, limits::MIB, rpc};
 use std::io::{BufRead, Seek, SeekFrom};
 
 const LINES_LOOKED_AT: usize = 20;
 /// How far into a record that is cut off, or spread over lines, its keys are looked for.
 const OPENING_BYTES: usize = 400;
 const WHOLE_FILE_BYTES: usize = 256 * MIB;
+const WHOLE_FILE_VALUES: usize = 16_000_000;
+const TOO_MANY_VALUES: &str = "it holds more than the limit of 16,000,000 values; split it";
 const NOTHING_UNDERSTOOD: &str =
     "nothing in it is a record that we know; it may be of a newer format";
 
@@ -75,6 +77,9 @@ pub(crate) fn read(
     if program == Program::Gemini && is_one_object {
         let bytes =
             files::read_bounded(&mut input, WHOLE_FILE_BYTES).map_err(unreadable(source.path))?;
+        if rpc::has_more_values(&bytes, WHOLE_FILE_VALUES) {
+            return Err(Error::input(source.path, TOO_MANY_VALUES));
+        }
         reading.line(Line { text: session_core::text::decode(&bytes).as_deref(), number: 0 })?;
         reading.finish()?;
         return Ok(None);

@@ -1,6 +1,6 @@
-//! Who gets in, and the limits.
+//! Who gets in.
 
-use super::served::{COMPLETIONS, FORM, KEY, SERVE, Served, history, texts_in};
+use super::served::{COMPLETIONS, FORM, KEY, SERVE, Served, texts_in};
 use crate::fixture::{ClientFixture, assert_contains};
 use testkit::{
     Signal, http, kill,
@@ -66,20 +66,6 @@ fn a_foreign_origin_or_host_is_refused_even_with_the_key() {
         assert_eq!(status_with(format!("{own}\r\n{other}")), 403, "{other}");
     }
     assert_eq!(status_with(format!("Host: example.com:{port}")), 403);
-}
-
-#[test]
-fn what_is_too_large_is_refused_and_says_the_limit() {
-    let client = ClientFixture::new();
-    let served = Served::new(&client, &[]);
-    let refused = served.complete(&history(&[&"a".repeat(32 << 20)]));
-    assert_eq!(refused.status(), 413);
-    assert_contains(&refused.text(), "33554432");
-
-    let refused = served.post_as(KEY, "/send", &format!("text={}", "a".repeat(7 << 20)));
-    assert_contains(&refused.text(), "6291456");
-    assert_eq!(client.session_count(), 0);
-    assert_eq!(client.provider.count(), 0);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod chatting;
 mod first_run;
+mod limits;
 mod memory;
 mod served;
 mod sessions;

@@ -1,20 +1,12 @@
-//! Limits from just below and from far above, in a server whose memory and processor time are
-//! capped. The `limits` benchmark tries those that are too large for a test.
+//! What one request or one command may hold.
 
+use super::{KIB, MIB, capped};
 use crate::{
-    site::{SERVER, Site},
+    site::Site,
     support::{PING, assert_contains, assert_lacks, items_of, said, said_with_id, zip},
 };
 use serde_json::{Value, json};
-use std::process::Command;
 use testkit::{Daemon, Mcp, Rpc, Run, http::Client};
-
-const KIB: usize = 1 << 10;
-const MIB: usize = 1 << 20;
-
-fn capped(site: &Site) -> Command {
-    site.home.capped(SERVER)
-}
 
 /// A request put together as text, because `messages` may be too deep or too long for a `Value`.
 fn append_line(id: &str, messages: &str) -> String {
@@ -36,55 +28,103 @@ fn exchange(server: &mut Rpc, line: &str) -> Value {
 struct ArgumentLimit {
     tool: &'static str,
     arguments_of_size: fn(usize) -> Value,
-    below: usize,
-    above: usize,
+    taken: usize,
+    refused: usize,
     refusal: &'static str,
 }
 
-const ARGUMENT_LIMITS: [ArgumentLimit; 6] = [
+const ARGUMENT_LIMITS: [ArgumentLimit; 12] = [
     ArgumentLimit {
         tool: "search_messages",
         arguments_of_size: |size| json!({"query": "q".repeat(size)}),
-        below: 16 * KIB,
-        above: MIB,
+        taken: 16 * KIB,
+        refused: MIB,
         refusal: "limit",
     },
     ArgumentLimit {
         tool: "rename_session",
         arguments_of_size: |size| json!({"title": "é".repeat(size)}),
-        below: 500,
-        above: MIB,
+        taken: 500,
+        refused: MIB,
         refusal: "500",
     },
     ArgumentLimit {
         tool: "append_messages",
         arguments_of_size: |size| json!({"messages": [said_with_id("x", &"i".repeat(size))]}),
-        below: 128,
-        above: MIB,
+        taken: 128,
+        refused: MIB,
         refusal: "128 bytes",
     },
     ArgumentLimit {
         tool: "append_messages",
         arguments_of_size: |size| json!({"messages": vec![said("x"); size]}),
-        below: 1_000,
-        above: 100_000,
+        taken: 1_000,
+        refused: 100_000,
         refusal: "at most 1000",
     },
     ArgumentLimit {
         tool: "add_system_note",
         arguments_of_size: |size| json!({"note": "x".repeat(size)}),
-        below: 6 * MIB - 200,
-        above: 40 * MIB,
+        taken: 6 * MIB - 200,
+        refused: 40 * MIB,
         refusal: "limit",
     },
     ArgumentLimit {
         tool: "set_session_agent",
         arguments_of_size: |size| json!({"agent": "a".repeat(size)}),
-        below: 500,
-        above: MIB,
+        taken: 500,
+        refused: MIB,
         refusal: "500",
     },
+    ArgumentLimit {
+        tool: "file_session",
+        arguments_of_size: |size| json!({"tag": "é".repeat(size)}),
+        taken: 64,
+        refused: MIB,
+        refusal: "64 characters",
+    },
+    ArgumentLimit {
+        tool: "file_session",
+        arguments_of_size: |size| json!({"project": "p".repeat(size)}),
+        taken: 4_096,
+        refused: MIB,
+        refusal: "4096 bytes",
+    },
+    ArgumentLimit {
+        tool: "remember",
+        arguments_of_size: |size| json!({"text": "é".repeat(size), "index": 0}),
+        taken: 1_000,
+        refused: MIB,
+        refusal: "1000 characters",
+    },
+    ArgumentLimit {
+        tool: "forget_text",
+        arguments_of_size: |size| json!({"text": "z".repeat(size)}),
+        taken: 16 * KIB,
+        refused: MIB,
+        refusal: "16384 bytes",
+    },
+    ArgumentLimit {
+        tool: "forget_text",
+        arguments_of_size: |size| json!({"text": "z".repeat(size)}),
+        taken: 3,
+        refused: 2,
+        refusal: "3 to",
+    },
+    ArgumentLimit {
+        tool: "import_sessions",
+        arguments_of_size: |size| json!({"sessions": Vec::from_iter((0..size).map(conversation))}),
+        taken: 1_000,
+        refused: 50_000,
+        refusal: "1000",
+    },
 ];
+
+fn conversation(number: usize) -> Value {
+    let id = format!("{number:08x}-0000-4000-8000-000000000000");
+    let time = "2026-03-01T10:00:00Z";
+    json!({"id": id, "createdAt": time, "updatedAt": time, "messages": [said("x")]})
+}
 
 impl ArgumentLimit {
     fn arguments(&self, id: &str, size: usize) -> Value {
@@ -105,8 +145,8 @@ fn arguments() {
     let id = server.session([]);
 
     for limit in ARGUMENT_LIMITS {
-        server.text(limit.tool, limit.arguments(&id, limit.below));
-        let error = server.error(limit.tool, limit.arguments(&id, limit.above));
+        server.text(limit.tool, limit.arguments(&id, limit.taken));
+        let error = server.error(limit.tool, limit.arguments(&id, limit.refused));
         assert_contains(&error, limit.refusal);
     }
 

@@ -1,25 +1,13 @@
-//! Limits from just below and from far above, in a client whose memory and processor time are
-//! capped.
+//! What goes into a turn, and what the model and its tools give back.
 
-use crate::fixture::{CLIENT, ClientFixture, assert_contains, assert_lacks, fake_server};
+use super::{KIB, MIB, pipe_to_capped, run_capped};
+use crate::fixture::{ClientFixture, PNG, assert_contains, assert_lacks, fake_server};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Map, Value, json};
 use testkit::{
     Mcp, Run,
     provider::{Script, event},
 };
-
-const KIB: usize = 1 << 10;
-const MIB: usize = 1 << 20;
-
-fn pipe_to_capped(client: &ClientFixture, arguments: &[&str], stdin: String) -> Run {
-    let mut command = client.home.capped(CLIENT);
-    command.args(arguments).env("OPENAI_BASE_URL", client.provider.url());
-    Run::of(&mut command, stdin)
-}
-
-fn run_capped(client: &ClientFixture, arguments: &[&str]) -> Run {
-    pipe_to_capped(client, arguments, String::new())
-}
 
 #[track_caller]
 fn length(text: &Value) -> usize {
@@ -184,4 +172,65 @@ fn notes() {
     assert_contains(&client.sent_system(), "note 20000 ");
     let sent = client.sent_system().matches("\n- note").count();
     assert!((20..100).contains(&sent), "{sent} notes were sent");
+}
+
+fn schema_of_size(bytes: usize) -> String {
+    let frame = json!({"description": ""}).to_string().len();
+    json!({"description": "d".repeat(bytes - frame)}).to_string()
+}
+
+#[test]
+fn a_schema() {
+    let client = ClientFixture::playing([Script::text("{}")]);
+    client.home.write("schema.json", schema_of_size(256 * KIB));
+    assert_eq!(run_capped(&client, &["--schema", "schema.json", "hi"]).ok().out, "{}\n");
+
+    client.home.hollow("schema.json", 64 << 30);
+    run_capped(&client, &["--schema", "schema.json", "hi"]).fails(2, "larger than the limit");
+}
+
+#[test]
+fn images_in_a_tools_result() {
+    let image =
+        json!({"type": "image", "mimeType": "image/png", "data": BASE64_STANDARD.encode(PNG)});
+    for count in [20, 500] {
+        let result = json!({"content": vec![&image; count]});
+        let client = ClientFixture::playing([Script::call("s__echo", json!({}))]);
+        client.configure(json!({"s": fake_server(&[&format!("result={result}")])}));
+
+        run_capped(&client, &["-y", "hi"]).ok();
+        assert_eq!(client.stored()[2]["attachments"].as_array().unwrap().len(), 20);
+    }
+}
+
+#[test]
+fn a_servers_instructions() {
+    for (words, is_cut) in [(5_000, false), (25_000, true)] {
+        let instructions = format!("instructions={}", "word ".repeat(words));
+        let client = ClientFixture::new();
+        client.configure(json!({"s": fake_server(&[&instructions])}));
+
+        let warnings = run_capped(&client, &["--context-tokens", "1000000", "hi"]).ok().err;
+        assert_eq!(warnings.contains("are cut"), is_cut, "{warnings}");
+        assert!(client.sent_system().len() < 50_000);
+    }
+}
+
+#[test]
+fn what_the_model_reads_in_one_call() {
+    for (text, count, shown) in [("short", 40, 40), ("short", 5_000, 40), ("long ", 5_000, 2)] {
+        let content =
+            if text == "short" { "@".to_owned() } else { format!("@{}", text.repeat(1_100)) };
+        let client = ClientFixture::playing([Script::call(
+            "read_messages",
+            json!({"from": 0, "limit": 5_000}),
+        )]);
+        let id = client.server().session(vec![json!({"role": "user", "content": content}); count]);
+
+        run_capped(&client, &["-r", &id, "--context-tokens", "100000000", "read"]).ok();
+        let result = client.sent("tool").pop().unwrap();
+        assert!(result.len() < 12_500, "{}", result.len());
+        assert!(result.matches("\"@").count() >= shown, "{result}");
+        assert!(result.matches("\"@").count() <= 40, "{result}");
+    }
 }
