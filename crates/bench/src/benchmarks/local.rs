@@ -28,7 +28,7 @@ const ANIMALS: [&str; 10] =
     ["cats", "dogs", "owls", "bees", "ants", "cows", "bats", "pigs", "rats", "hens"];
 
 /// The model's file. If it is not there, that is reported.
-fn find_model(options: &Options) -> Option<PathBuf> {
+pub(super) fn find_model(options: &Options) -> Option<PathBuf> {
     let file = local_model::on_disk(&options.local_model);
     if file.is_none() {
         report::skipped("the built-in model is not downloaded; run chatbot-client --local once");

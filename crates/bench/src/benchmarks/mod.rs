@@ -1,5 +1,6 @@
 //! One module for each benchmark, and their table.
 
+mod answers;
 mod append;
 mod clients;
 mod embedding;
@@ -56,6 +57,7 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "reach-meaning", run: reach::with_meaning, compare: None },
     Benchmark { name: "reach-buried", run: reach::buried, compare: None },
     Benchmark { name: "reach-turn", run: recall_turn::run, compare: Some(recall_turn::compare) },
+    Benchmark { name: "answers", run: answers::run, compare: None },
     Benchmark { name: "embedding", run: embedding::run, compare: None },
     Benchmark { name: "local", run: local::run, compare: Some(local::compare) },
 ];

@@ -30,12 +30,15 @@ pub struct RecalledMemory {
     pub date: String,
     /// Why it is there.
     pub reason: Reason,
+    /// It is in view in every turn, and is said again beside this message, on which it bears.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reminder: bool,
 }
 
 impl RecalledMemory {
     /// `date` is such as `2026-03-01`.
     pub fn new(memory: Memory, date: String, reason: Reason) -> Self {
-        Self { memory, date, reason }
+        Self { memory, date, reason, reminder: false }
     }
 }
 
@@ -74,6 +77,9 @@ pub struct Quotation {
     /// The words of it that matched.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub matched: Vec<String>,
+    /// It is in view in every turn, and is said again beside this message, on which it bears.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reminder: bool,
 }
 
 impl Quotation {
@@ -92,6 +98,7 @@ impl Quotation {
             outside: false,
             reason: Reason::Words,
             matched: Vec::new(),
+            reminder: false,
         }
     }
 }

@@ -138,6 +138,7 @@ impl Gatherer<'_> {
         if !has_subject {
             return Ok(());
         }
+        self.selection.add_reminders(self.query, self.limit);
         if self.selection.recollection.memories.len() < memories.len() {
             self.add_memories_that_bear(memories)?;
         }

@@ -2,12 +2,14 @@
 
 use super::{
     quoter::{Extent, Quoter},
+    reminders::{self, Place, Standing},
     statements::Statements,
     wording::Wording,
 };
 use crate::{
     error::Result,
     index::{Document, Key, Voice},
+    search::Query,
 };
 use session_core::{
     Role, SessionId,
@@ -42,6 +44,7 @@ pub(super) struct Selection<'a> {
     statements: &'a Statements,
     asking: Option<SessionId>,
     taken: HashMap<Key, Taken>,
+    standing: Vec<Standing>,
     /// The sessions and days that some line names already.
     named: HashSet<(SessionId, String)>,
 }
@@ -58,6 +61,8 @@ struct Draft {
     key: Key,
     quotation: Quotation,
     taken: Taken,
+    /// Its document, if it is to be in view in every turn.
+    standing: Option<Document>,
 }
 
 impl<'a> Selection<'a> {
@@ -69,6 +74,7 @@ impl<'a> Selection<'a> {
             statements,
             asking,
             taken: HashMap::new(),
+            standing: Vec::new(),
             named: HashSet::new(),
         }
     }
@@ -114,10 +120,24 @@ impl<'a> Selection<'a> {
             None => Vec::new(),
         };
         let is_taken = self.take_if_room(updates, memory.line().len(), limit);
-        if is_taken {
-            self.recollection.memories.push(memory);
+        if !is_taken {
+            return Ok(false);
         }
-        Ok(is_taken)
+        if let Some(document) = document
+            && memory.reason == Reason::Standing
+        {
+            let place = Place::Memory(self.recollection.memories.len());
+            self.standing.push(Standing { place, document: document.clone() });
+        }
+        self.recollection.memories.push(memory);
+        Ok(true)
+    }
+
+    /// Has what stands, and bears on the query, said again within `limit` bytes in all.
+    pub fn add_reminders(&mut self, query: &Query, limit: usize) {
+        let room = limit.saturating_sub(self.bytes);
+        reminders::mark(&mut self.recollection, &self.standing, self.statements, query, room);
+        self.bytes += self.recollection.reminder_bytes();
     }
 
     fn draft_updates(&mut self, older: &Document, older_reason: Reason) -> Result<Vec<Draft>> {
@@ -153,7 +173,9 @@ impl<'a> Selection<'a> {
         let is_whole = extent != Extent::Disclosure || quotation.offset.is_none();
         quotation.reason = reason;
         quotation.matched = matched;
-        Ok(Some(Draft { key, quotation, taken: Taken { wording, time: document.time, is_whole } }))
+        let taken = Taken { wording, time: document.time, is_whole };
+        let standing = (reason == Reason::Standing).then(|| document.clone());
+        Ok(Some(Draft { key, quotation, taken, standing }))
     }
 
     /// A person's near duplicate of one older passage may correct it, and so is no mere repeat.
@@ -181,8 +203,11 @@ impl<'a> Selection<'a> {
         }
 
         self.bytes += needed + other_bytes;
-        for Draft { key, quotation, taken } in drafts {
-            if quotation.reason != Reason::Standing {
+        for Draft { key, quotation, taken, standing } in drafts {
+            if let Some(document) = standing {
+                let place = Place::Quotation(self.recollection.quotations.len());
+                self.standing.push(Standing { place, document });
+            } else {
                 self.named.insert((quotation.session_id, quotation.date.clone()));
             }
             self.taken.insert(key, taken);

@@ -102,6 +102,13 @@ impl Statements {
         statements
     }
 
+    /// Whether a newer statement tells of a change in what a document says. A new allergy is no
+    /// reason to think that an old one is gone.
+    pub fn have_ended(&self, older: &Document) -> bool {
+        let is_allergy = Marks::read(&older.terms).topics.overlaps(Topics::named("allergies"));
+        !is_allergy && self.updates_of(older).iter().any(|update| update.marks.is_change)
+    }
+
     /// The newest statements that may have ended what a document says.
     pub fn updates_of(&self, older: &Document) -> Vec<&Statement> {
         let marks = Marks::read(&older.terms);

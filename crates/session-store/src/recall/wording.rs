@@ -20,7 +20,7 @@ impl Wording {
         Self::from_words(words_in(terms).filter(|word| !english::is_stop_word(word)))
     }
 
-    fn from_words<'a>(words: impl Iterator<Item = &'a str>) -> Self {
+    pub fn from_words<'a>(words: impl Iterator<Item = &'a str>) -> Self {
         let mut hashes: Vec<u64> = words.map(hash).collect();
         hashes.sort_unstable();
         hashes.dedup();

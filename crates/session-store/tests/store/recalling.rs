@@ -320,3 +320,45 @@ fn recall_from_one_session_has_no_memory_and_no_other_chat() {
         assert_eq!(recalled.memories, []);
     });
 }
+
+/// What is said again just before the message.
+fn reminders(recalled: &Recollection) -> String {
+    let prose = recalled.turn_prose(None);
+    prose.split_once("what I have told you:]\n").map_or("", |(_, lines)| lines).to_owned()
+}
+
+#[test]
+fn a_fact_that_has_changed_is_the_last_thing_before_the_question() {
+    on_each_store(|fixture| {
+        fixture.start([said_on("2026-03-01", "I work as a nurse.")]);
+        fixture
+            .start([said_on("2026-03-02", "What is my job?"), assistant("Your job is nursing.")]);
+        fixture.start([said_on("2026-03-03", "I quit, and my new job is teaching.")]);
+        fixture.start([said_on("2026-03-04", "My dog is called Rex.")]);
+
+        let recalled = fixture.recall("Which job do I have?");
+        assert_eq!(
+            reminders(&recalled),
+            "> 2026-03-03: \"I quit, and my new job is teaching.\"\n\n"
+        );
+        assert_eq!(recalled.prose(None).matches("teaching").count(), 1);
+        assert_eq!(reminders(&fixture.recall("Explain the tides")), "");
+        assert_eq!(reminders(&fixture.recall("Thanks")), "");
+    });
+}
+
+#[test]
+fn every_allergy_comes_before_tastes_and_none_ends_another() {
+    on_each_store(|fixture| {
+        fixture.sessions.remember(NewMemory::new("Is allergic to sesame")).unwrap();
+        fixture.start([said_on("2026-03-01", "I am allergic to peanuts.")]);
+        fixture.start([said_on("2026-03-02", "I am now allergic to shellfish.")]);
+        fixture.start([said_on("2026-03-03", "I love a spicy Thai dish.")]);
+
+        let reminders = reminders(&fixture.recall("Suggest a Thai dish"));
+        for allergen in ["sesame", "peanuts", "shellfish"] {
+            assert!(reminders.contains(allergen), "{reminders}");
+        }
+        assert!(!reminders.contains("spicy"), "{reminders}");
+    });
+}
