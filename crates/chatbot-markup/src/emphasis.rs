@@ -9,9 +9,9 @@ const MOST_OPEN: usize = 8;
 /// One or more of the same mark, and what stands around them.
 #[derive(Clone, Copy)]
 pub(crate) struct Run {
-    pub start: usize,
+    start: usize,
     pub length: usize,
-    mark: char,
+    pub mark: char,
     before: char,
     after: char,
     second_after: char,
@@ -61,25 +61,36 @@ fn is_unspaced(character: char) -> bool {
     matches!(character, '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{ff00}'..='\u{ffef}')
 }
 
-/// The runs that are emphasis, each with the one that closes it.
-pub(crate) fn pairs(line: &[char], runs: &[Run]) -> Vec<(Run, Run)> {
-    let mut pairs = Vec::new();
-    let mut open: Vec<Run> = Vec::new();
-    for &run in runs {
-        let is_like = |other: &Run| other.mark == run.mark && other.length == run.length;
+/// What a run does.
+#[derive(Clone, Copy)]
+pub(crate) enum Effect {
+    None,
+    Opens,
+    Closes,
+}
+
+/// That of each of the runs.
+pub(crate) fn effects(line: &[char], runs: &[Run]) -> Vec<Effect> {
+    let mut effects = vec![Effect::None; runs.len()];
+    // Places in `runs`.
+    let mut open: Vec<usize> = Vec::new();
+    for (place, &run) in runs.iter().enumerate() {
+        let is_like =
+            |other: &usize| runs[*other].mark == run.mark && runs[*other].length == run.length;
         if run.can_close()
-            && let Some(place) = open.iter().rposition(is_like)
+            && let Some(depth) = open.iter().rposition(is_like)
         {
-            let opening = open[place];
-            open.truncate(place);
-            if !is_name_or_sum(&line[opening.start + opening.length..run.start], run) {
-                pairs.push((opening, run));
+            let opening = open[depth];
+            open.truncate(depth);
+            if !is_name_or_sum(&line[runs[opening].start + run.length..run.start], run) {
+                effects[opening] = Effect::Opens;
+                effects[place] = Effect::Closes;
             }
         } else if run.can_open() && open.len() < MOST_OPEN {
-            open.push(run);
+            open.push(place);
         }
     }
-    pairs
+    effects
 }
 
 /// Such as `__init__`, or what is between the stars of `2 *3* 4`.

@@ -32,6 +32,9 @@ pub(crate) fn all_literal(text: &str) -> String {
 
 /// Gives protected text its punctuation back.
 pub fn restore(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_owned();
+    }
     let kept = text.chars().filter(|character| ![JOINER, FORMULA_MARK].contains(character));
     kept.map(|character| meant_by(character).unwrap_or(character)).collect()
 }

@@ -1,10 +1,11 @@
 //! Decides, for each punctuation mark of a line, whether it is markup.
 
 use crate::{
-    emphasis::{Run, pairs},
+    emphasis::{Effect, Run, effects},
     literal::{FORMULA_MARK, JOINER, all_literal, characters_of, literal},
     math::formula_at,
 };
+use std::iter::repeat_n;
 
 /// The characters that CommonMark may eat within a line.
 const ACTIVE: &str = "\\`*_~[]<&#";
@@ -74,9 +75,10 @@ fn after_block_mark(text: &str) -> Option<&str> {
 
 fn protect(text: &str, is_table_row: bool, formulas: Formulas) -> String {
     let line = characters_of(text);
-    // What stands in the place of each character. A longer piece is in its first one's place.
-    let mut pieces = vec![String::new(); line.len()];
+    // What a run is depends on what follows, so runs are put in at the end, each at its offset.
+    let mut protected = String::with_capacity(text.len());
     let mut runs = Vec::new();
+    let mut offsets = Vec::new();
     let mut link: Option<Link> = None;
 
     let mut place = 0;
@@ -84,51 +86,64 @@ fn protect(text: &str, is_table_row: bool, formulas: Formulas) -> String {
         let start = place;
         let character = line[start];
         place += 1;
-        if let Some(Link { address_start, end }) =
+        if !character.is_ascii_punctuation() {
+            protected.push(character);
+        } else if let Some(Link { address_start, end }) =
             link.take_if(|link| link.address_start == start + 2)
         {
             let address = String::from_iter(&line[address_start..end]);
-            pieces[start] = format!("]({})", all_literal(&address));
+            protected += &format!("]({})", all_literal(&address));
             place = end + 1;
         } else if character == '`' {
             let (piece, length) = code_at(&line, start);
-            pieces[start] = piece;
+            protected += &piece;
             place = start + length;
         } else if character == '\\' && is_escape(&line[place..], is_table_row) {
-            pieces[start] = literal(line[place]).into();
+            protected.push(literal(line[place]));
             place += 1;
         } else if let Some(formula) =
             "$\\".contains(character).then(|| formula_at(&line, start)).flatten()
         {
-            pieces[start] = match &formula.written {
+            protected += &match &formula.written {
                 Some(written) if formulas == Formulas::Marked => marked_formula(written),
                 _ => all_literal(&formula.shown),
             };
             place = start + formula.length;
         } else if "*_~".contains(character) {
             let run = Run::at(&line, start);
-            pieces[start] = literal(character).to_string().repeat(run.length);
             place = start + run.length;
             runs.push(run);
+            offsets.push(protected.len());
         } else if character == '['
             && link.is_none()
             && let Some(found) = link_at(&line, start)
         {
-            pieces[start] = character.into();
+            protected.push(character);
             link = Some(found);
         } else if ACTIVE.contains(character) {
-            pieces[start] = literal(character).into();
+            protected.push(literal(character));
         } else {
-            pieces[start] = character.into();
+            protected.push(character);
         }
     }
 
-    for (opening, closing) in pairs(&line, &runs) {
-        let marks = String::from_iter(&line[opening.start..][..opening.length]);
-        pieces[opening.start] = format!("{marks}{JOINER}");
-        pieces[closing.start] = format!("{JOINER}{marks}");
+    let mut whole = String::with_capacity(protected.len());
+    let mut copied = 0;
+    for ((run, offset), effect) in runs.iter().zip(offsets).zip(effects(&line, &runs)) {
+        whole += &protected[copied..offset];
+        copied = offset;
+        push_run(&mut whole, run, effect);
     }
-    pieces.concat()
+    whole + &protected[copied..]
+}
+
+fn push_run(text: &mut String, run: &Run, effect: Effect) {
+    let marks = repeat_n(run.mark, run.length);
+    match effect {
+        Effect::None => text.extend(marks.map(literal)),
+        Effect::Opens => text.extend(marks.chain([JOINER])),
+        Effect::Closes => text.extend([JOINER].into_iter().chain(marks)),
+    }
 }
 
 /// Models escape a price, and a bar in a table. Any other backslash is more likely a path's.

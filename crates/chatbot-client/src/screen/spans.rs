@@ -1,5 +1,6 @@
 //! Styled text, and how it is wrapped to a width.
 
+use std::fmt::Write;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// It makes the character before it an emoji, which is two columns wide.
@@ -31,16 +32,27 @@ impl Style {
 
     /// The text with the codes that style it, or without `colour`, as it is.
     pub fn paint(self, text: &str, colour: bool) -> String {
-        if colour { self.with_codes(text) } else { text.to_owned() }
+        let mut painted = String::new();
+        let style = if colour { self } else { Self::PLAIN };
+        style.push_with_codes(text, &mut painted);
+        painted
     }
 
-    fn with_codes(self, text: &str) -> String {
+    fn push_with_codes(self, text: &str, output: &mut String) {
         if self == Self::PLAIN || text.is_empty() {
-            return text.to_owned();
+            output.push_str(text);
+            return;
         }
-        let codes = (0..u64::BITS).filter(|code| self.0 & (1 << code) != 0);
-        let codes: Vec<_> = codes.map(|code| code.to_string()).collect();
-        format!("\x1b[{}m{text}\x1b[0m", codes.join(";"))
+        output.push_str("\x1b[");
+        let mut codes = self.0;
+        while codes != 0 {
+            let code = codes.trailing_zeros();
+            codes -= 1 << code;
+            let ending = if codes == 0 { 'm' } else { ';' };
+            let _ = write!(output, "{code}{ending}");
+        }
+        output.push_str(text);
+        output.push_str("\x1b[0m");
     }
 }
 
@@ -94,7 +106,11 @@ impl Row {
 
     /// The text with the codes that style it.
     pub fn styled_text(&self) -> String {
-        self.spans.iter().map(|span| span.style.with_codes(&span.text)).collect()
+        let mut text = String::new();
+        for span in &self.spans {
+            span.style.push_with_codes(&span.text, &mut text);
+        }
+        text
     }
 
     /// Rows of at most `width` columns. Lines break at spaces, after wide characters, and within a
