@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    store::ListedSession,
+    store::{Head, ListedSession},
 };
 use jiff::Timestamp;
 use session_core::{
@@ -16,6 +16,8 @@ use session_core::{
 };
 use std::{cmp::Reverse, collections::VecDeque, fmt};
 
+/// The user's appends wait while these are looked up.
+const HEADS_AT_ONCE: usize = 250;
 const BAD_CURSOR: &str =
     "\"cursor\" must be the nextCursor of an earlier page; leave it out to start again.";
 
@@ -59,7 +61,7 @@ impl Sessions {
         let mut all = self.filed(&SessionFilter::default())?;
         let memories =
             ListedSession { id: SessionId::MEMORIES, updated_at: Timestamp::now(), version: 0 };
-        all.extend(self.describe(&memories)?);
+        all.extend(describe(&memories, self.head(memories.id))?);
         Ok(all)
     }
 
@@ -94,8 +96,15 @@ impl Sessions {
 
         let mut page = FiledList::default();
         let mut last_shown: Option<Recency> = None;
-        while let Some(listed) = rest.pop_front() {
-            let Some(session) = self.describe(&listed)? else {
+        let mut heads = VecDeque::new();
+        while let Some(listed) = rest.front().copied() {
+            if heads.is_empty() {
+                let next = rest.iter().take(limit.min(HEADS_AT_ONCE) + 1).map(|next| next.id);
+                heads = self.store().heads(&self.user, &Vec::from_iter(next)).into();
+            }
+            rest.pop_front();
+            let Some(head) = heads.pop_front() else { break };
+            let Some(session) = describe(&listed, head)? else {
                 continue;
             };
             let is_hidden = listing == Listing::TopLevel && session.info.parent.is_some();
@@ -141,17 +150,17 @@ impl Sessions {
     fn page_request(&self, cursor: &str, listing: Listing) -> PageRequest {
         PageRequest { user: self.user.clone(), cursor: cursor.to_owned(), listing }
     }
+}
 
-    /// `None` if the session has been deleted meanwhile.
-    fn describe(&self, listed: &ListedSession) -> Result<Option<FiledSession>> {
-        match self.head(listed.id) {
-            Ok(head) => Ok(Some(FiledSession::new(head.info, head.filing))),
-            Err(Error::NotFound(_)) => Ok(None),
-            Err(error) if error.concerns_one_file() => {
-                Ok(Some(FiledSession::new(describe_damaged(listed, &error), Filing::default())))
-            }
-            Err(error) => Err(error),
+/// `None` if the session has been deleted meanwhile.
+fn describe(listed: &ListedSession, head: Result<Head>) -> Result<Option<FiledSession>> {
+    match head {
+        Ok(head) => Ok(Some(FiledSession::new(head.info, head.filing))),
+        Err(Error::NotFound(_)) => Ok(None),
+        Err(error) if error.concerns_one_file() => {
+            Ok(Some(FiledSession::new(describe_damaged(listed, &error), Filing::default())))
         }
+        Err(error) => Err(error),
     }
 }
 

@@ -6,7 +6,7 @@ use super::{
     stored_message::StoredMessage,
 };
 use crate::{
-    error::{Result, unless_gone},
+    error::Result,
     token::{Token, TokenHash},
 };
 use jiff::Timestamp;
@@ -46,6 +46,11 @@ pub(crate) trait Store: Send + Sync {
 
     fn head(&self, user: &UserId, id: SessionId) -> Result<Head>;
 
+    /// That of each session, in order.
+    fn heads(&self, user: &UserId, ids: &[SessionId]) -> Vec<Result<Head>> {
+        ids.iter().map(|id| self.head(user, *id)).collect()
+    }
+
     /// Adds all of the messages whose ids are new, or none.
     fn append(
         &self,
@@ -74,15 +79,7 @@ pub(crate) trait Store: Send + Sync {
 
     /// As [`delete`](Self::delete) for each id and bound, passing over those that are gone. Returns
     /// the sessions that were too long. They may share a sync, and leave more to [`scrub`](Self::scrub).
-    fn delete_all(&self, user: &UserId, sessions: &[(SessionId, u64)]) -> Result<Vec<SessionId>> {
-        let mut kept = Vec::new();
-        for &(id, at_most) in sessions {
-            if unless_gone(self.delete(user, id, at_most))? == Some(false) {
-                kept.push(id);
-            }
-        }
-        Ok(kept)
-    }
+    fn delete_all(&self, user: &UserId, sessions: &[(SessionId, u64)]) -> Result<Vec<SessionId>>;
 
     /// The JSON of a session's last `bytes` or so, unparsed and by the quickest way. It may begin or
     /// end in the middle of a message.

@@ -10,7 +10,7 @@ use crate::{
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use session_core::{Message, SessionId, view};
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 pub(super) const SCHEMA: Schema = Schema { version: 1, sql: TABLES };
 /// SQLite keeps this text as it is written, so its long lines are broken only with `\`.
@@ -75,6 +75,16 @@ impl FileRecord {
     pub fn find(db: &Connection, id: SessionId) -> Result<Option<Self>> {
         let found = db.prepare_cached(FIND_FILE)?.query_row([id.to_string()], read_file_record);
         Ok(found.optional()?)
+    }
+
+    /// The records of those that have one.
+    pub fn find_all(db: &Connection, ids: &[SessionId]) -> Result<HashMap<SessionId, Self>> {
+        let _snapshot = db.unchecked_transaction()?;
+        let mut records = HashMap::with_capacity(ids.len());
+        for &id in ids {
+            records.extend(Self::find(db, id)?.map(|record| (id, record)));
+        }
+        Ok(records)
     }
 
     /// Counts in a message that lies at `bytes`.

@@ -132,26 +132,27 @@ impl Store for JsonStore {
     fn head(&self, user: &UserId, id: SessionId) -> Result<Head> {
         let folder = self.folder(user);
         let (stat, record) = Transcript::glance(&folder, id)?;
-        let labels = folder.labels(id)?;
+        head_of(&folder, id, &stat, record)
+    }
 
-        let is_titled = labels.title.is_some();
-        let info = SessionInfo {
-            session_id: id,
-            created_at: labels.created_at.unwrap_or_else(|| earliest_time(&stat, &record)),
-            updated_at: file::modified(&stat),
-            title: labels.title.or(record.title).unwrap_or_default(),
-            count: record.count,
-            agent: labels.agent,
-            parent: labels.parent,
-            damage: None,
-        };
-        Ok(Head {
-            info,
-            filing: labels.filing,
-            is_titled,
-            version: record.version,
-            revision: record.revision,
-        })
+    /// They share one look at the catalog.
+    fn heads(&self, user: &UserId, ids: &[SessionId]) -> Vec<Result<Head>> {
+        let folder = self.folder(user);
+        let mut records =
+            folder.catalog.with(|db| FileRecord::find_all(db, ids)).unwrap_or_default();
+
+        let mut heads = Vec::new();
+        for &id in ids {
+            if let Some(record) = records.remove(&id)
+                && let Ok(stat) = folder.transcript_path(id).metadata()
+                && record.version == file::version(&stat)
+            {
+                heads.push(head_of(&folder, id, &stat, record));
+            } else {
+                heads.push(self.head(user, id));
+            }
+        }
+        heads
     }
 
     fn append(
@@ -336,6 +337,29 @@ fn prepare_for(folder: &Folder, session: &NewSession) -> Result<bool> {
         labels.save(&folder.labels_path(id))?;
     }
     Ok(true)
+}
+
+fn head_of(folder: &Folder, id: SessionId, stat: &Metadata, record: FileRecord) -> Result<Head> {
+    let labels = folder.labels(id)?;
+
+    let is_titled = labels.title.is_some();
+    let info = SessionInfo {
+        session_id: id,
+        created_at: labels.created_at.unwrap_or_else(|| earliest_time(stat, &record)),
+        updated_at: file::modified(stat),
+        title: labels.title.or(record.title).unwrap_or_default(),
+        count: record.count,
+        agent: labels.agent,
+        parent: labels.parent,
+        damage: None,
+    };
+    Ok(Head {
+        info,
+        filing: labels.filing,
+        is_titled,
+        version: record.version,
+        revision: record.revision,
+    })
 }
 
 /// The best guess at when a session began, where its labels do not say.

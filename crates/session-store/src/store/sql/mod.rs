@@ -2,6 +2,7 @@
 
 mod append;
 mod database;
+mod deletion;
 mod messages;
 mod row;
 mod store;

@@ -78,3 +78,8 @@ impl Row {
         Timestamp::from_nanosecond(self.number(column).into()).unwrap_or_default()
     }
 }
+
+pub(super) fn new_revision() -> i64 {
+    let (_, random) = uuid::Uuid::new_v4().as_u64_pair();
+    (random & (u64::MAX >> 2)) as i64
+}

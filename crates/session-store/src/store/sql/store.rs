@@ -3,8 +3,9 @@
 use super::{
     append::NewRow,
     database::Database,
-    messages::{MessageRows, delete_some},
-    row::{Cell, Row, nanoseconds},
+    deletion::{self, Deletion},
+    messages::MessageRows,
+    row::{Cell, Row, nanoseconds, new_revision},
     whole,
 };
 use crate::{
@@ -62,9 +63,6 @@ const PUBLISH: &str = "
     WHERE owner = $1 AND id = $10
         AND NOT EXISTS (SELECT 1 FROM chatbot_sessions WHERE owner = $1 AND id = $2)
     RETURNING no";
-const TURN_INTO_DRAFT: &str = "
-    UPDATE chatbot_sessions SET id = $4, revision = $5, parent = NULL
-    WHERE owner = $1 AND id = $2 AND count <= $3 RETURNING no";
 
 const SIZE: &str =
     "SELECT CAST(coalesce(sum(size), 0) AS BIGINT) FROM chatbot_messages WHERE session = $1";
@@ -306,26 +304,34 @@ impl<D: Database> Store for SqlStore<D> {
 
     /// It vanishes at once, as a draft, whose rows then go in short transactions.
     fn delete(&self, user: &UserId, id: SessionId, at_most: u64) -> Result<bool> {
-        let at_most = i64::try_from(at_most).unwrap_or(i64::MAX);
-        let draft = SessionId::random_draft();
-        let values = [user.into(), id.into(), at_most.into(), draft.into(), new_revision().into()];
-        let begun = self.database.transaction(|run| {
-            let Some(session) = run(TURN_INTO_DRAFT, &values)?.pop() else {
-                return Ok(None);
-            };
-            let number = session.number(0);
-            Ok(Some((number, delete_some(run, number)?)))
-        })?;
-
-        let Some((number, mut is_done)) = begun else {
+        let deletion = self.database.transaction(|run| deletion::begin(run, user, id, at_most))?;
+        if deletion == Deletion::Refused {
             // It is too long or, if this fails, unknown.
             self.session_row(EXTENT, user, id)?;
             return Ok(false);
-        };
-        while !is_done {
-            is_done = self.database.transaction(|run| delete_some(run, number))?;
         }
+        deletion::finish(&self.database, deletion)?;
         Ok(true)
+    }
+
+    fn delete_all(&self, user: &UserId, sessions: &[(SessionId, u64)]) -> Result<Vec<SessionId>> {
+        let mut kept = Vec::new();
+        let mut rest = sessions;
+        while !rest.is_empty() {
+            let begun = self.database.transaction(|run| deletion::begin_some(run, user, rest))?;
+            let done;
+            (done, rest) = rest.split_at(begun.len());
+
+            for (&(id, _), deletion) in done.iter().zip(begun) {
+                if deletion == Deletion::Refused
+                    && unless_gone(self.session_row(EXTENT, user, id))?.is_some()
+                {
+                    kept.push(id);
+                }
+                deletion::finish(&self.database, deletion)?;
+            }
+        }
+        Ok(kept)
     }
 
     fn scrub(&self, _user: &UserId) -> Result<Option<String>> {
@@ -435,10 +441,6 @@ fn filing_as_json(filing: &Filing) -> Option<String> {
 }
 
 /// 62 random bits, so that a version, which is this plus the count, cannot overflow.
-fn new_revision() -> i64 {
-    let (_, random) = uuid::Uuid::new_v4().as_u64_pair();
-    (random & (u64::MAX >> 2)) as i64
-}
 
 fn read_listed(row: &Row) -> Option<ListedSession> {
     Some(ListedSession { id: row.parsed(0)?, updated_at: row.time(1), version: row.number(2) })
