@@ -44,8 +44,12 @@ impl ReplySchema {
         } else {
             match files::read_text(Path::new(json_or_path), SCHEMA_BYTES) {
                 Ok(Some(json)) => json,
-                Ok(None) => return Err(unusable("it is neither a JSON object nor a file")),
-                Err(cause) => return Err(unusable(cause)),
+                Ok(None) => {
+                    return Err(unusable(format_args!(
+                        "{json_or_path} is neither a JSON object nor a file"
+                    )));
+                }
+                Err(cause) => return Err(unusable(format_args!("{json_or_path}: {cause}"))),
             }
         };
         if json.len() > SCHEMA_BYTES {

@@ -27,7 +27,7 @@ pub(super) async fn run(screen: &Screen, engine: &Engine) -> Result<bool> {
 
     while let Some(choice) = ask(&found).await? {
         match engine.set_up(&choice).await {
-            Ok(SavedChoice { name, path, warning, .. }) => {
+            Ok(SavedChoice { name, path, warning, model, .. }) => {
                 if let Some(warning) = warning {
                     screen.warn(&warning);
                 }
@@ -35,6 +35,9 @@ pub(super) async fn run(screen: &Screen, engine: &Engine) -> Result<bool> {
                     "Saved as {name} in {}, which only you can read.",
                     path.display()
                 ));
+                if let Some(model) = model {
+                    screen.tell(&format!("You will chat with {model}; /model chooses another."));
+                }
                 return Ok(true);
             }
             Err(error) => screen.warn(&format!("nothing was saved: {error}")),

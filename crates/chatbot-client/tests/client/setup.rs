@@ -26,8 +26,28 @@ fn the_first_run_asks_hides_the_key_and_saves_it() {
         assert_lacks(&terminal.raw(), "secret");
         let saved = client.home.read(".env");
         assert_starts_with(&saved, "# mine\n");
-        assert_ends_with(&saved, &format!("{variable}={answer}\n"));
+        assert_contains(&saved, &format!("\n{variable}={answer}\n"));
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}
+
+#[test]
+fn a_url_comes_with_a_model_that_its_server_has() {
+    for model in ["qwen3:8b", "gpt-4o-mini"] {
+        let client = ClientFixture::new();
+        client.configure(client.with_no_local_server());
+        let models = json!({"data": [{"id": "all-embed"}, {"id": model}, {"id": "zephyr"}]});
+        client.provider.serve("/v1/models", models);
+
+        let mut terminal = client.terminal_for(&client.bare_command(&[]));
+        terminal.expect("Your choice:");
+        terminal.press(&format!("{}\r", client.provider.url()));
+        terminal.enter("hi");
+        terminal.enter("quit");
+        assert_eq!(terminal.finish(), 0);
+
+        assert_eq!(client.provider.last()["model"], model);
+        assert_eq!(client.home.read(".env").contains("OPENAI_MODEL"), model != "gpt-4o-mini");
     }
 }
 

@@ -4,7 +4,7 @@ use crate::{
     engine::Engine,
     error::{ErrorKind, Result},
 };
-use chatbot_models::{Model, Provider};
+use chatbot_models::{Model, Provider, default_model};
 use chatbot_providers::KnownProvider;
 use futures::future::join_all;
 use std::{path::PathBuf, time::Duration};
@@ -47,6 +47,8 @@ pub struct SavedChoice {
     pub path: PathBuf,
     /// Why its key could not be tried, if it could not.
     pub warning: Option<String>,
+    /// The model that was saved with a URL, because that server lacks the default one.
+    pub model: Option<String>,
 }
 
 impl Engine {
@@ -73,7 +75,28 @@ impl Engine {
             ModelChoice::Model(label) => self.save_model(label)?,
             ModelChoice::Url(url) => (URL_VARIABLE, self.save_setting(URL_VARIABLE, url)?),
         };
-        Ok(SavedChoice { name, path, warning })
+        let mut model = None;
+        if matches!(choice, ModelChoice::Url(_)) {
+            model = self.stand_in_for_default().await;
+        }
+        if let Some(label) = &model {
+            self.save_model(label)?;
+        }
+        Ok(SavedChoice { name, path, warning, model })
+    }
+
+    /// One of the default endpoint's models, if the user has named none and it lacks the usual one.
+    async fn stand_in_for_default(&self) -> Option<String> {
+        if self.setting(MODEL_VARIABLE).is_some() || self.config().defaults.model.is_some() {
+            return None;
+        }
+        let label = default_model(&self.providers());
+        let usual = self.model(label).ok()?;
+        let labels = chat_models_beside(&usual).await;
+        if labels.iter().any(|label| label == usual.label()) {
+            return None;
+        }
+        labels.into_iter().next()
     }
 
     /// One model of each provider whose key is set, and of each local server that is running.
@@ -95,9 +118,7 @@ impl Engine {
 
     async fn model_running_at(&self, provider: &str) -> Option<FoundModel> {
         let server = self.model(&format!("{provider}:")).ok()?;
-        let listed =
-            tokio::time::timeout(LOOKING_TIME, server.provider_models()).await.ok()?.ok()?;
-        let label = listed.into_iter().find(|model| !model.name.contains("embed"))?.name;
+        let label = chat_models_beside(&server).await.into_iter().next()?;
         Some(FoundModel { label, reason: format!("it is running at {}", server.address()) })
     }
 
@@ -130,4 +151,12 @@ impl Engine {
     fn save_model(&self, label: &str) -> Result<(&'static str, PathBuf)> {
         Ok((MODEL_VARIABLE, self.save_setting(MODEL_VARIABLE, label)?))
     }
+}
+
+/// The labels of those that its server lists at once.
+async fn chat_models_beside(model: &Model) -> Vec<String> {
+    let Ok(Ok(listed)) = tokio::time::timeout(LOOKING_TIME, model.provider_models()).await else {
+        return Vec::new();
+    };
+    listed.into_iter().map(|model| model.name).filter(|name| !name.contains("embed")).collect()
 }
