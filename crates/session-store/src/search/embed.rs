@@ -19,8 +19,13 @@ pub(super) struct Model {
     pub embedder: Box<dyn Embedder>,
 }
 
-/// The passages that are not embedded yet. The next to be done is last.
-pub(super) struct Backlog(Vec<Stretch>);
+/// The passages that are not embedded yet.
+pub(super) struct Backlog {
+    /// The next to be done is last.
+    stretches: Vec<Stretch>,
+    /// Counts each message once for each tier that has yet to pass it.
+    pub work_left: u64,
+}
 
 /// One tier of the end of one session.
 struct Stretch {
@@ -53,26 +58,27 @@ impl Backlog {
                 }
             }
         }
-        Ok(Self(stretches))
+        Ok(Self::new(stretches))
+    }
+
+    fn new(stretches: Vec<Stretch>) -> Self {
+        let work_left = stretches.iter().map(Stretch::messages_left).sum();
+        Self { stretches, work_left }
     }
 
     /// Keeps the stretches whose first passage `is_wanted`.
-    pub fn retain(&mut self, is_wanted: impl Fn(Key) -> bool) {
-        self.0.retain(|stretch| is_wanted(stretch.next));
+    pub fn only(mut self, is_wanted: impl Fn(Key) -> bool) -> Self {
+        self.stretches.retain(|stretch| is_wanted(stretch.next));
+        Self::new(self.stretches)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// Counts each message once for each tier that has yet to pass it.
-    pub fn work_left(&self) -> u64 {
-        self.0.iter().map(Stretch::messages_left).sum()
+        self.stretches.is_empty()
     }
 
     /// Those that the last tier has yet to pass.
     pub fn messages_left(&self) -> u64 {
-        let last_tier = self.0.iter().filter(|stretch| stretch.tier == Tier::Others);
+        let last_tier = self.stretches.iter().filter(|stretch| stretch.tier == Tier::Others);
         last_tier.map(Stretch::messages_left).sum()
     }
 
@@ -84,7 +90,7 @@ impl Backlog {
     pub fn embed_up_to(&mut self, model: &Model, corpus: &Corpus, most: usize) -> Result<()> {
         let mut steps = Vec::new();
         let mut texts = Vec::new();
-        for stretch in self.0.iter().rev().take(MOST_STRETCHES) {
+        for stretch in self.stretches.iter().rev().take(MOST_STRETCHES) {
             let room = most - texts.len();
             let step = Step::read(corpus, stretch, room, &mut texts)?;
             let is_finished = step.next == stretch.end();
@@ -98,15 +104,17 @@ impl Backlog {
         let vectors = if texts.is_empty() { Vec::new() } else { model.embedder.embed(&texts)? };
         let mut vectors = vectors.into_iter();
         for Step { keys, next } in steps {
-            let Some(mut stretch) = self.0.pop() else {
+            let Some(mut stretch) = self.stretches.pop() else {
                 break;
             };
             let own: Vec<_> = keys.into_iter().zip(&mut vectors).collect();
             corpus.index.add_vectors(&model.label, stretch.tier, next, &own)?;
 
+            self.work_left -= stretch.messages_left();
             stretch.next = next;
+            self.work_left += stretch.messages_left();
             if next < stretch.end() {
-                self.0.push(stretch);
+                self.stretches.push(stretch);
             }
         }
         Ok(())

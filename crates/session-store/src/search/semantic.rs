@@ -103,13 +103,13 @@ impl SemanticSearch {
         let mut backlog = Backlog::of(&model, corpus, &covered)?;
         while !backlog.is_empty() {
             backlog.embed_batch(&model, corpus)?;
-            if !goes_on(backlog.work_left()) {
+            if !goes_on(backlog.work_left) {
                 break;
             }
         }
 
         state.enabled = true;
-        state.remaining = backlog.work_left();
+        state.remaining = backlog.work_left;
         Ok(state)
     }
 
@@ -237,8 +237,8 @@ impl<'a> QueryMeaning<'a> {
     }
 
     fn embed_newest(&mut self, model: &Model) -> Result<()> {
-        let mut backlog = Backlog::of(model, self.corpus, self.wanted.covered)?;
-        backlog.retain(|key| self.wanted.admits(key));
+        let all = Backlog::of(model, self.corpus, self.wanted.covered)?;
+        let mut backlog = all.only(|key| self.wanted.admits(key));
         backlog.embed_up_to(model, self.corpus, EMBEDDED_BY_A_SEARCH)?;
 
         if !backlog.is_empty() {
