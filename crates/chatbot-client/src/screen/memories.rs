@@ -9,6 +9,7 @@ use session_core::{
 };
 
 const SOURCE_CHARS: usize = 160;
+const SAID_AGAIN: &str = ". It was also said again beside your last message";
 const QUOTATION_CHARS: usize = 120;
 const NO_MEMORIES: &str = "There are no memories yet. Add one with /remember TEXT or \
     `chatbot-client memory add TEXT`, or run `chatbot-client memory learn`.";
@@ -47,7 +48,8 @@ impl Screen {
         for item in &recalled.memories {
             let words = text::one_line(&item.memory.text, QUOTATION_CHARS);
             self.say(&format!("  | memory {}, {}: {words}", item.memory.id, item.date));
-            self.print_reason(item.reason.in_words());
+            let again = if item.reminder { SAID_AGAIN } else { "" };
+            self.print_reason(&format!("{}{again}", item.reason.in_words()));
         }
         for quotation in &recalled.quotations {
             let Quotation { session_id, index, date, role, .. } = quotation;
@@ -58,6 +60,9 @@ impl Screen {
             let mut reason = quotation.reason.in_words().to_owned();
             if !quotation.matched.is_empty() {
                 reason += &format!(": {}", quotation.matched.join(", "));
+            }
+            if quotation.reminder {
+                reason += SAID_AGAIN;
             }
             self.print_reason(&reason);
         }

@@ -198,3 +198,14 @@ fn on_a_terminal_each_proposal_is_shown_with_its_words_and_can_be_refused() {
     assert_eq!(terminal.finish(), 0);
     assert_eq!(texts(&client), ["Keeps bees"]);
 }
+
+#[test]
+fn what_bears_on_the_message_comes_just_before_it_and_context_says_so() {
+    let client = ClientFixture::new();
+    client.run(&["I am allergic to peanuts."]).ok();
+    let run = client.run_lines(&["--recall", "all"], "Suggest a dinner recipe\n/context\n").ok();
+
+    assert_contains(&client.sent_system(), "I am allergic to peanuts.");
+    assert!(client.sent("user")[0].ends_with("peanuts.\"\n\nSuggest a dinner recipe"));
+    assert_contains(&(run.out + &run.err), "said again beside your last message");
+}

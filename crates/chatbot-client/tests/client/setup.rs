@@ -33,10 +33,10 @@ fn the_first_run_asks_hides_the_key_and_saves_it() {
 
 #[test]
 fn a_url_comes_with_a_model_that_its_server_has() {
-    for model in ["qwen3:8b", "gpt-4o-mini"] {
+    for model in ["mistral:7b", "gpt-4o-mini"] {
         let client = ClientFixture::new();
         client.configure(client.with_no_local_server());
-        let models = json!({"data": [{"id": "all-embed"}, {"id": model}, {"id": "zephyr"}]});
+        let models = json!({"data": [{"id": "a\nB=c"}, {"id": "all-embed"}, {"id": model}, {"id": "zephyr"}]});
         client.provider.serve("/v1/models", models);
 
         let mut terminal = client.terminal_for(&client.bare_command(&[]));

@@ -93,6 +93,15 @@ impl Chat {
     }
 
     fn add_latest_turn(&self, recalled: &mut Recollection) {
+        for standing in &mut recalled.memories {
+            let mut latest = self.recalled.memories.iter();
+            standing.reminder = latest.any(|item| item.reminder && item.memory == standing.memory);
+        }
+        for standing in &mut recalled.quotations {
+            let mut latest = self.recalled.quotations.iter();
+            standing.reminder = latest.any(|item| item.reminder && item.text == standing.text);
+        }
+
         let memories = self.recalled.memories.iter();
         let quotations = self.recalled.quotations.iter();
         recalled.memories.extend(memories.filter(|item| item.reason != Reason::Standing).cloned());

@@ -12,6 +12,7 @@ use std::{path::PathBuf, time::Duration};
 const LOCAL_SERVERS: [&str; 2] = ["ollama", "lmstudio"];
 /// A server on this machine answers at once, or is not there.
 const LOOKING_TIME: Duration = Duration::from_secs(2);
+const DEFAULT_ENDPOINT: &str = "openai";
 const URL_VARIABLE: &str = "OPENAI_BASE_URL";
 const MODEL_VARIABLE: &str = "OPENAI_MODEL";
 
@@ -76,8 +77,8 @@ impl Engine {
             ModelChoice::Url(url) => (URL_VARIABLE, self.save_setting(URL_VARIABLE, url)?),
         };
         let mut model = None;
-        if matches!(choice, ModelChoice::Url(_)) {
-            model = self.stand_in_for_default().await;
+        if let ModelChoice::Url(url) = choice {
+            model = self.stand_in_at(url).await;
         }
         if let Some(label) = &model {
             self.save_model(label)?;
@@ -85,18 +86,22 @@ impl Engine {
         Ok(SavedChoice { name, path, warning, model })
     }
 
-    /// One of the default endpoint's models, if the user has named none and it lacks the usual one.
-    async fn stand_in_for_default(&self) -> Option<String> {
+    /// The label of one of that server's models, if the user has named none and it lacks the usual
+    /// one. It is asked with no key, since ours may be another server's.
+    async fn stand_in_at(&self, url: &str) -> Option<String> {
         if self.setting(MODEL_VARIABLE).is_some() || self.config().defaults.model.is_some() {
             return None;
         }
-        let label = default_model(&self.providers());
-        let usual = self.model(label).ok()?;
-        let labels = chat_models_beside(&usual).await;
-        if labels.iter().any(|label| label == usual.label()) {
+        let provider = Provider::new("", url, None, "").ok()?;
+        let server = Model::at_provider(provider, "", self.model_options()).ok()?;
+        let names = chat_models_beside(&server).await;
+
+        let usual = default_model(&self.providers());
+        if names.iter().any(|name| name == usual) {
             return None;
         }
-        labels.into_iter().next()
+        // Without the prefix, `mistral:7b` would be asked for at Mistral.
+        names.first().map(|name| format!("{DEFAULT_ENDPOINT}:{name}"))
     }
 
     /// One model of each provider whose key is set, and of each local server that is running.
@@ -158,5 +163,11 @@ async fn chat_models_beside(model: &Model) -> Vec<String> {
     let Ok(Ok(listed)) = tokio::time::timeout(LOOKING_TIME, model.provider_models()).await else {
         return Vec::new();
     };
-    listed.into_iter().map(|model| model.name).filter(|name| !name.contains("embed")).collect()
+    listed.into_iter().map(|model| model.name).filter(|name| is_worth_offering(name)).collect()
+}
+
+/// The name may go into `.env`, where it must stay one value.
+fn is_worth_offering(name: &str) -> bool {
+    let is_plain = |character: char| character.is_alphanumeric() || "-_.:/@+".contains(character);
+    name.chars().all(is_plain) && !name.contains("embed")
 }

@@ -96,8 +96,12 @@ async fn ask(
         chat.setup.warn_once(frontend, NOT_ALL_EMBEDDED.to_owned());
     }
     // The server counts bytes, and some scripts take more tokens for each.
-    while tokens::of_text(&recalled.prose(Some(chat.id()))) > room && recalled.drop_last() {}
+    while tokens_of(&recalled, chat) > room && recalled.drop_last() {}
     recalled
+}
+
+fn tokens_of(recalled: &Recollection, chat: &Chat) -> usize {
+    tokens::of_text(&(recalled.standing_prose() + &recalled.turn_prose(Some(chat.id()))))
 }
 
 /// People put their question before a document, or after it.

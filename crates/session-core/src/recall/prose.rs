@@ -3,6 +3,7 @@
 
 use super::recollection::{Quotation, Reason, RecalledMemory, Recollection};
 use crate::{id::SessionId, text};
+use jiff::Timestamp;
 use std::collections::HashMap;
 
 const MEMORIES_HEADING: &str = "Memories of the user, each with its id:\n";
@@ -73,22 +74,19 @@ impl Recollection {
     /// Small models pass over the system message, and follow what comes last.
     fn reminder_lines(&self) -> String {
         let mut lines = Vec::new();
-        for recalled in self.memories.iter().filter(|recalled| recalled.reminder) {
-            lines.push((
-                &recalled.date,
-                0,
-                format!("> {}: {}\n", recalled.date, recalled.memory.text),
-            ));
+        for RecalledMemory { memory, date, .. } in self.memories.iter().filter(|one| one.reminder) {
+            let time = memory.created_at.parse().map_or(0, Timestamp::as_millisecond);
+            lines.push((time, format!("> {date}: {}\n", memory.text)));
         }
         for statement in self.quotations.iter().filter(|quotation| quotation.reminder) {
-            lines.push((&statement.date, statement.time, statement.standing_line()));
+            lines.push((statement.time, statement.standing_line()));
         }
         if lines.is_empty() {
             return String::new();
         }
         lines.sort();
 
-        let lines: String = lines.into_iter().map(|(_, _, line)| line).collect();
+        let lines: String = lines.into_iter().map(|(_, line)| line).collect();
         format!("{REMINDERS_HEADING}{lines}\n")
     }
 

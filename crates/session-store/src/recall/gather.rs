@@ -138,7 +138,7 @@ impl Gatherer<'_> {
         if !has_subject {
             return Ok(());
         }
-        self.selection.add_reminders(self.query, self.limit);
+        self.add_reminders()?;
         if self.selection.recollection.memories.len() < memories.len() {
             self.add_memories_that_bear(memories)?;
         }
@@ -178,6 +178,21 @@ impl Gatherer<'_> {
         // No memory's line is shorter than this.
         newest_first.truncate(limit / "- [id] 2026-03-01: A".len());
         self.add_memories(&newest_first, Reason::Standing, limit)
+    }
+
+    fn add_reminders(&mut self) -> Result<()> {
+        // With nothing taken so far, nothing stands.
+        if self.selection.bytes == 0 {
+            return Ok(());
+        }
+        let covered = self.chats.covered;
+        let mut in_this_chat = Statements::default();
+        if let Some(session) = self.request.session.and_then(|id| covered.with_id(id)) {
+            let eligible = Eligible::among(covered, Key::all_of(session.number));
+            in_this_chat = Statements::find(&*self.corpus.index, &eligible)?;
+        }
+        self.selection.add_reminders(self.query, &in_this_chat, self.limit);
+        Ok(())
     }
 
     fn add_memories_that_bear(&mut self, memories: &[StoredMemory]) -> Result<()> {

@@ -29,18 +29,23 @@ pub(super) struct Standing {
     pub document: Document,
 }
 
-/// Marks the reminders, which take at most `room` bytes.
+/// Marks the reminders, which take at most `room` bytes. `in_this_chat` are statements that the model
+/// may see for itself, and that an older one must not be put after.
 pub(super) fn mark(
     recollection: &mut Recollection,
     standing: &[Standing],
     statements: &Statements,
+    in_this_chat: &Statements,
     query: &Query,
     room: usize,
 ) {
     let mut bearing = Vec::new();
     for Standing { place, document } in standing {
         let weight = bearing_on(query, document);
-        if weight > 0.0 && !only_asks(document) && !statements.have_ended(document) {
+        if weight == 0.0 || only_asks(document) {
+            continue;
+        }
+        if !statements.have_ended(document) && !in_this_chat.may_replace(document) {
             bearing.push((weight, *place));
         }
     }

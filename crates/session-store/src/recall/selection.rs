@@ -134,9 +134,16 @@ impl<'a> Selection<'a> {
     }
 
     /// Has what stands, and bears on the query, said again within `limit` bytes in all.
-    pub fn add_reminders(&mut self, query: &Query, limit: usize) {
+    pub fn add_reminders(&mut self, query: &Query, in_this_chat: &Statements, limit: usize) {
         let room = limit.saturating_sub(self.bytes);
-        reminders::mark(&mut self.recollection, &self.standing, self.statements, query, room);
+        reminders::mark(
+            &mut self.recollection,
+            &self.standing,
+            self.statements,
+            in_this_chat,
+            query,
+            room,
+        );
         self.bytes += self.recollection.reminder_bytes();
     }
 

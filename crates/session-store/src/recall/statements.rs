@@ -105,8 +105,17 @@ impl Statements {
     /// Whether a newer statement tells of a change in what a document says. A new allergy is no
     /// reason to think that an old one is gone.
     pub fn have_ended(&self, older: &Document) -> bool {
-        let is_allergy = Marks::read(&older.terms).topics.overlaps(Topics::named("allergies"));
-        !is_allergy && self.updates_of(older).iter().any(|update| update.marks.is_change)
+        !is_allergy(older) && self.updates_of(older).iter().any(|update| update.marks.is_change)
+    }
+
+    /// The same, or whether there is a newer fact on its topic, even with no word of change.
+    pub fn may_replace(&self, older: &Document) -> bool {
+        let topics = Marks::read(&older.terms).topics.exclusive();
+        let mut newer = self.0.iter().take_while(|statement| statement.document.time > older.time);
+        let has_newer_fact = newer.any(|Statement { marks, .. }| {
+            marks.grade == Some(Grade::Fact) && marks.topics.overlaps(topics)
+        });
+        (has_newer_fact && !is_allergy(older)) || self.have_ended(older)
     }
 
     /// The newest statements that may have ended what a document says.
@@ -138,6 +147,10 @@ impl Statements {
         updates.dedup_by_key(|statement| statement.key);
         updates
     }
+}
+
+fn is_allergy(document: &Document) -> bool {
+    Marks::read(&document.terms).topics.overlaps(Topics::named("allergies"))
 }
 
 impl Statement {

@@ -362,3 +362,17 @@ fn every_allergy_comes_before_tastes_and_none_ends_another() {
         assert!(!reminders.contains("spicy"), "{reminders}");
     });
 }
+
+#[test]
+fn an_old_fact_is_never_put_after_its_correction_in_this_chat() {
+    on_each_store(|fixture| {
+        fixture.start([said_on("2026-03-01", "I work as a nurse.")]);
+        let question = user("Which job do I have?");
+        assert!(
+            reminders(&fixture.recall_after(std::slice::from_ref(&question))).contains("nurse")
+        );
+
+        let turns = [said_on("2026-03-02", "I am a teacher."), assistant("Noted."), question];
+        assert_eq!(reminders(&fixture.recall_after(&turns)), "");
+    });
+}

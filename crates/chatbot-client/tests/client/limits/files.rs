@@ -62,15 +62,16 @@ fn a_line_of_an_agents_log() {
 fn a_hooks_input() {
     let client = ClientFixture::new();
     client.run(&["We chose the quokka as our mascot."]).ok();
-    let answer = |prompt: String, padding| {
-        let input = " ".repeat(padding) + &json!({"prompt": prompt}).to_string();
-        pipe_to_capped(&client, &["hook", "prompt"], input).ok().out
-    };
-    let filler = "x ".repeat(MIB);
+    let hook = |input| pipe_to_capped(&client, &["hook", "prompt", "-v"], input).ok();
 
-    assert_contains(&answer(format!("Which mascot? {filler}"), 0), "quokka");
-    assert_contains(&answer(format!("{filler} Which mascot?"), 0), "quokka");
-    assert_eq!(answer("Which mascot?".to_owned(), 200 * MIB), "");
+    let filler = "x ".repeat(20_000);
+    for prompt in [format!("Which mascot? {filler}"), format!("{filler} Which mascot?")] {
+        assert_contains(&hook(json!({"prompt": prompt}).to_string()).out, "quokka");
+    }
+
+    let refused = hook(" ".repeat(65 * MIB));
+    assert_eq!(refused.out, "");
+    assert_contains(&refused.err, "larger than the limit");
 }
 
 /// Each takes some dozens of bytes once it is read, and two in the file.

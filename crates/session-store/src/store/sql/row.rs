@@ -79,6 +79,7 @@ impl Row {
     }
 }
 
+/// 62 random bits, so that a version, which is this plus the count, cannot overflow.
 pub(super) fn new_revision() -> i64 {
     let (_, random) = uuid::Uuid::new_v4().as_u64_pair();
     (random & (u64::MAX >> 2)) as i64

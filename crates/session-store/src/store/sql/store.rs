@@ -316,7 +316,10 @@ impl<D: Database> Store for SqlStore<D> {
 
     fn delete_all(&self, user: &UserId, sessions: &[(SessionId, u64)]) -> Result<Vec<SessionId>> {
         let mut kept = Vec::new();
-        let mut rest = sessions;
+        // Two transactions that lock in the same order cannot deadlock.
+        let mut in_order = sessions.to_vec();
+        in_order.sort_unstable();
+        let mut rest = in_order.as_slice();
         while !rest.is_empty() {
             let begun = self.database.transaction(|run| deletion::begin_some(run, user, rest))?;
             let done;
@@ -439,8 +442,6 @@ fn values_of(user: &UserId, session: &NewSession) -> Vec<Cell> {
 fn filing_as_json(filing: &Filing) -> Option<String> {
     (*filing != Filing::default()).then(|| serde_json::json!(filing).to_string())
 }
-
-/// 62 random bits, so that a version, which is this plus the count, cannot overflow.
 
 fn read_listed(row: &Row) -> Option<ListedSession> {
     Some(ListedSession { id: row.parsed(0)?, updated_at: row.time(1), version: row.number(2) })
