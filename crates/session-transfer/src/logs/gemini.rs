@@ -3,9 +3,9 @@
 
 use super::{
     format::{Format, Outcome},
-    known::Digest,
     recorder::{Origin, Recorder},
     session::Said,
+    stored::Digest,
     talk::{Lazy, MachineText, count_machine_text},
 };
 use crate::{

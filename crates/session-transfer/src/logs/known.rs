@@ -1,59 +1,22 @@
 //! What the archive has of agents' logs, looked up only as far as a log needs it.
 
+use super::stored::{Digest, Holder, Holders, Stored};
 use crate::{archive::walk, error::Error, loader::Loader};
 use jiff::Timestamp;
-use session_core::{
-    Message, Role, SessionId, agents::Program, conversation::Conversation, filing::Filing,
-};
+use session_core::{SessionId, agents::Program, conversation::Conversation, filing::Filing};
 use std::{
     collections::{HashMap, HashSet, VecDeque},
-    hash::{DefaultHasher, Hash, Hasher},
-    num::NonZeroU64,
     ops::RangeInclusive,
 };
 
-pub(super) const LINE_ID_OPENING: &str = "line:";
 /// A fork of a fork is followed this far back.
 const MOST_ANCESTORS: usize = 32;
-
-/// Stands for an id or a text, in less memory.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Digest(NonZeroU64);
-
-impl Digest {
-    pub fn of(text: &str) -> Self {
-        let mut hasher = DefaultHasher::new();
-        text.hash(&mut hasher);
-        Self(NonZeroU64::MIN | hasher.finish())
-    }
-}
-
-/// A message in the archive.
-#[derive(Clone, Copy)]
-pub(super) struct Stored {
-    pub id: Digest,
-    pub role: Role,
-    /// `None` if it was erased.
-    pub text: Option<Digest>,
-    pub is_retracted: bool,
-    /// Its log gave it no id. What was said here, in our own chat, has one.
-    pub is_known_by_line: bool,
-    /// How many of its session's messages there are up to and including it.
-    pub count_up_to_it: u64,
-}
 
 /// A session in the archive.
 #[derive(Default)]
 pub(super) struct StoredSession {
     pub messages: Vec<Stored>,
     pub first_time: Option<Timestamp>,
-}
-
-/// Where a message is archived.
-#[derive(Clone, Copy)]
-pub(super) struct Holder {
-    pub session: SessionId,
-    pub message: Stored,
 }
 
 /// All without an id that a fork may begin with: what its original began with, and that one's own.
@@ -70,8 +33,7 @@ pub(crate) struct Known {
     sessions: Option<HashMap<SessionId, Filing>>,
     /// Those of them whose messages are not in `holders` yet, each with the time that it spans.
     unindexed: HashMap<SessionId, RangeInclusive<Timestamp>>,
-    /// By the message's id.
-    holders: HashMap<Digest, Holder>,
+    holders: Holders,
 }
 
 impl Known {
@@ -161,14 +123,14 @@ impl Known {
         self.listed(loader)?;
         if self.unindexed.remove(&id).is_some() {
             for message in self.session(id, loader)?.messages {
-                self.holders.insert(message.id, Holder { session: id, message });
+                self.holders.add(id, &message);
             }
         }
         Ok(())
     }
 
     pub(super) fn holder(&self, message_id: &str) -> Option<Holder> {
-        self.holders.get(&Digest::of(message_id)).copied()
+        self.holders.find(message_id)
     }
 
     /// Notes messages that are on their way to the archive.
@@ -179,7 +141,7 @@ impl Known {
         }
         for (count, message) in (count_before + 1..).zip(&conversation.messages) {
             let message = Stored::of(message, count);
-            self.holders.insert(message.id, Holder { session: id, message });
+            self.holders.add(id, &message);
         }
     }
 
@@ -200,20 +162,5 @@ impl Known {
             self.sessions = Some(sessions);
         }
         Ok(self.sessions.get_or_insert_default())
-    }
-}
-
-impl Stored {
-    fn of(message: &Message, count_up_to_it: u64) -> Self {
-        let id = Digest::of(message.id.as_deref().unwrap_or_default());
-        let is_known_by_line =
-            message.id.as_deref().is_some_and(|id| id.starts_with(LINE_ID_OPENING));
-        let text = (!message.forgotten).then(|| Digest::of(&message.content));
-        Self { id, role: message.role, text, is_retracted: false, is_known_by_line, count_up_to_it }
-    }
-
-    /// Whether it has this text, or may have had.
-    pub fn may_say(&self, text: &str) -> bool {
-        self.text.is_none_or(|own| own == Digest::of(text))
     }
 }

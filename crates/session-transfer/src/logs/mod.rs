@@ -12,6 +12,7 @@ mod lines;
 mod reading;
 mod recorder;
 mod session;
+mod stored;
 mod talk;
 #[cfg(test)]
 mod tests;

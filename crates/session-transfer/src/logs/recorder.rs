@@ -1,8 +1,9 @@
 //! Makes a session of what one log says, with no message that the archive has already.
 
 use super::{
-    known::{Digest, Holder, Known, StoredSession},
+    known::{Known, StoredSession},
     session::{Said, Session},
+    stored::{Digest, Holder},
 };
 use crate::{
     error::Error,
@@ -185,10 +186,10 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         if is_stored || self.program == Program::Gemini {
             return Ok(false);
         }
-        if let Some(Holder { session: original, message }) = self.holder_of(said, session)? {
+        if let Some(holder) = self.holder_of(said, session)? {
             if !session.has_own_message {
-                session.part.filing.forked_from = Some(original);
-                session.part.filing.forked_at = Some(message.count_up_to_it);
+                session.part.filing.forked_from = Some(holder.session);
+                session.part.filing.forked_at = Some(holder.count_up_to_it);
             }
             return Ok(true);
         }
@@ -206,8 +207,7 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         }
         let holder = self.known.holder(id).filter(|holder| holder.session != session.part.id);
         // A UUID needs no proof. A reply's first line does not have the text of all its lines.
-        Ok(holder
-            .filter(|holder| id.parse::<SessionId>().is_ok() || holder.message.may_say(&said.text)))
+        Ok(holder.filter(|holder| id.parse::<SessionId>().is_ok() || holder.may_say(&said.text)))
     }
 
     /// With no id to go by, a copy is what repeats the original from its start.

@@ -1,6 +1,9 @@
 //! The session that a log is being made into.
 
-use super::known::{Digest, LINE_ID_OPENING, Lineage, Stored};
+use super::{
+    known::Lineage,
+    stored::{Digest, LINE_ID_OPENING, Stored},
+};
 use jiff::Timestamp;
 use session_core::{
     Message, Role, SessionId, conversation::Conversation, limits::MESSAGE_BYTES, text,
