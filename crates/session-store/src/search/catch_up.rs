@@ -17,6 +17,10 @@ use std::{
 };
 
 const FEWEST_IN_BULK: usize = 4;
+/// Each step looks at every session twice. Steps of a fixed length would make the whole grow with the
+/// square of their number, so a step works this many times as long as one look takes.
+const LOOKS_IN_A_STEP: u32 = 8;
+const LONGEST_STEP: Duration = Duration::from_secs(30);
 
 /// What a search index covers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,10 +63,11 @@ pub(crate) fn index_only(corpus: &Corpus, sessions: &[ListedSession]) -> Result<
     Ok(Covered::new(corpus.index.sessions(None)?))
 }
 
-/// Indexes for about that long, and returns how many sessions are left.
+/// Indexes for about that long, or longer in a very large store, and returns how many sessions are left.
 pub(crate) fn catch_up_for(corpus: &Corpus, duration: Duration) -> Result<u64> {
     let started = Instant::now();
     let mut backlog = Backlog::find(corpus)?;
+    let duration = duration.max(LONGEST_STEP.min(started.elapsed() * LOOKS_IN_A_STEP));
     if backlog.index_unknown(corpus, &mut |_| started.elapsed() < duration)? {
         return Ok(backlog.unknown.len() as u64);
     }

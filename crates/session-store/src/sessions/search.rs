@@ -51,8 +51,8 @@ impl Sessions {
         search::update_index(&self.corpus(), report)
     }
 
-    /// As [`update_index`](Self::update_index), but it stops after about that long. Returns how many
-    /// sessions are left.
+    /// As [`update_index`](Self::update_index), but it stops after about that long. In a very large
+    /// store it goes on for longer, up to half a minute. Returns how many sessions are left.
     pub fn index_for(&self, duration: Duration) -> Result<u64> {
         search::catch_up_for(&self.corpus(), duration)
     }
