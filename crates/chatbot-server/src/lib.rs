@@ -11,6 +11,5 @@ mod error;
 mod mcp;
 mod sharing;
 mod transport;
-mod value_limit;
 
 pub use cli::run;

@@ -33,6 +33,7 @@ mod reply;
 mod restoring;
 pub mod rpc;
 pub mod text;
+pub mod value_limit;
 pub mod view;
 pub mod wire;
 

@@ -4,10 +4,7 @@
 //! and models send neighbouring types, and because serde's errors do not name the field at fault.
 
 use super::params::{Param, Shape};
-use crate::{
-    error::{Error, Result},
-    value_limit,
-};
+use crate::error::{Error, Result};
 use jiff::{
     Timestamp, ZonedDateTime,
     civil::{DateTime, Time},
@@ -16,7 +13,7 @@ use jiff::{
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use session_core::{SessionId, text};
+use session_core::{SessionId, text, value_limit};
 
 /// How much of a wrong id an error repeats.
 const SHOWN_ID_CHARS: usize = 200;

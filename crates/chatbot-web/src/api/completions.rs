@@ -14,12 +14,9 @@ use axum::{
     response::Response,
 };
 use chatbot_engine::{Chat, ChatOptions, Exchange, Recall};
-use session_core::{SessionId, limits::MIB, rpc};
+use session_core::{SessionId, limits::MIB, value_limit};
 
 const BODY_BYTES: usize = 32 * MIB;
-const BODY_VALUES: usize = 1_000_000;
-const TOO_MANY_VALUES: &str =
-    "the request holds more than the limit of 1,000,000 values; send less at once";
 const SESSION_HEADER: &str = "x-chatbot-session";
 /// Open WebUI asks for titles, tags and follow-ups in requests of their own, which begin so.
 const SIDE_REQUEST: &str = "### Task:";
@@ -51,9 +48,8 @@ async fn start(
     let body = to_bytes(body, BODY_BYTES)
         .await
         .map_err(|_| Failure::too_large("the request", BODY_BYTES))?;
-    if rpc::has_more_values(&body, BODY_VALUES) {
-        return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, TOO_MANY_VALUES));
-    }
+    value_limit::check(&body)
+        .map_err(|cause| Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause.to_string()))?;
     let mut request = CompletionRequest::read(&body)?;
     drop(body);
     let mut exchange = std::mem::take(&mut request.exchange);

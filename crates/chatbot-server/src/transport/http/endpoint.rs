@@ -8,7 +8,6 @@ use super::{
 use crate::{
     mcp::{Handler, RoomClaim, ToolSet},
     transport::mend::mend_request,
-    value_limit,
 };
 use axum::{
     Extension,
@@ -23,7 +22,7 @@ use http_body_util::{BodyExt, Full, LengthLimitError};
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
-use session_core::limits::MIB;
+use session_core::{limits::MIB, value_limit};
 use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
 use tokio::{sync::SemaphorePermit, task::block_in_place, time::timeout};
 use tower_http::limit::RequestBodyLimitLayer;

@@ -1,8 +1,9 @@
 //! Why a request is turned away, and the status that says so.
 
-use crate::{error::Failure, value_limit::TooManyValues};
+use crate::error::Failure;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode, header};
+use session_core::value_limit::TooManyValues;
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 pub(super) enum Refusal {

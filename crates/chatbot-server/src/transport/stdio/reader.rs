@@ -1,7 +1,7 @@
 //! From the lines of stdin to messages. A line that is no message is answered here.
 
 use super::outbox::Outbox;
-use crate::{transport::mend::mend_request, value_limit};
+use crate::transport::mend::mend_request;
 use rmcp::model::{
     CallToolRequest, ClientJsonRpcMessage, ErrorCode, InitializedNotification, JsonRpcMessage,
     JsonRpcRequest,
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use session_core::{
     limits::MIB,
     rpc::{LINE_BYTES, id_near_ends},
-    text,
+    text, value_limit,
 };
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader},
