@@ -4,6 +4,7 @@
 //! whatever stores, copies or exports sessions carries them too.
 
 use crate::message::Source;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 /// One fact or wish that is in force.
@@ -26,6 +27,11 @@ impl Memory {
     /// A memory with no sources.
     pub fn new(id: String, text: String, created_at: String) -> Self {
         Self { id, text, created_at, sources: Vec::new() }
+    }
+
+    /// When it was said, in Unix milliseconds. It is 0 if that is not known.
+    pub fn millisecond(&self) -> i64 {
+        self.created_at.parse().map_or(0, Timestamp::as_millisecond)
     }
 }
 

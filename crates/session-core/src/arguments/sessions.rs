@@ -3,8 +3,7 @@
 use super::tool::ToolArguments;
 use crate::{
     conversation::{Conversation, Erased},
-    filing::Filing,
-    filing::SessionFilter,
+    filing::{Filing, SessionFilter},
     id::SessionId,
 };
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,6 @@
 
 use super::recollection::{Quotation, Reason, RecalledMemory, Recollection};
 use crate::{id::SessionId, text};
-use jiff::Timestamp;
 use std::collections::HashMap;
 
 const MEMORIES_HEADING: &str = "Memories of the user, each with its id:\n";
@@ -75,8 +74,7 @@ impl Recollection {
     fn reminder_lines(&self) -> String {
         let mut lines = Vec::new();
         for RecalledMemory { memory, date, .. } in self.memories.iter().filter(|one| one.reminder) {
-            let time = memory.created_at.parse().map_or(0, Timestamp::as_millisecond);
-            lines.push((time, format!("> {date}: {}\n", memory.text)));
+            lines.push((memory.millisecond(), format!("> {date}: {}\n", memory.text)));
         }
         for statement in self.quotations.iter().filter(|quotation| quotation.reminder) {
             lines.push((statement.time, statement.standing_line()));

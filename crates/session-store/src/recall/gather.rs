@@ -3,6 +3,7 @@
 use super::{
     follow_up,
     quoter::{Extent, Quoter},
+    reminders,
     request::RecallRequest,
     selection::{Offer, Selection},
     source::{Source, chats_out_of_view, leave_out_relatives_in_logs},
@@ -16,7 +17,6 @@ use crate::{
         check_length, marks, rank,
     },
 };
-use jiff::Timestamp;
 use session_core::{
     SessionId,
     memory::Memory,
@@ -173,7 +173,7 @@ impl Gatherer<'_> {
     fn add_standing_memories(&mut self, memories: &[StoredMemory]) -> Result<()> {
         let limit = STANDING_MEMORY_BYTES.min(self.limit / 2);
         let mut newest_first: Vec<&StoredMemory> = memories.iter().collect();
-        newest_first.sort_by_key(|stored| (time_of(&stored.memory), stored.index));
+        newest_first.sort_by_key(|stored| (stored.memory.millisecond(), stored.index));
         newest_first.reverse();
         // No memory's line is shorter than this.
         newest_first.truncate(limit / "- [id] 2026-03-01: A".len());
@@ -181,17 +181,20 @@ impl Gatherer<'_> {
     }
 
     fn add_reminders(&mut self) -> Result<()> {
-        // With nothing taken so far, nothing stands.
-        if self.selection.bytes == 0 {
+        let standing = std::mem::take(&mut self.selection.standing);
+        let mut bearing = reminders::that_bear(standing, self.statements, self.query);
+        if bearing.is_empty() {
             return Ok(());
         }
+
+        // An old fact must not come after its correction, which the model may see for itself.
         let covered = self.chats.covered;
-        let mut in_this_chat = Statements::default();
         if let Some(session) = self.request.session.and_then(|id| covered.with_id(id)) {
             let eligible = Eligible::among(covered, Key::all_of(session.number));
-            in_this_chat = Statements::find(&*self.corpus.index, &eligible)?;
+            let in_this_chat = Statements::find(&*self.corpus.index, &eligible)?;
+            bearing.retain(|standing| !in_this_chat.may_replace(&standing.document));
         }
-        self.selection.add_reminders(self.query, &in_this_chat, self.limit);
+        self.selection.add_reminders(&bearing, self.limit);
         Ok(())
     }
 
@@ -241,7 +244,7 @@ impl Gatherer<'_> {
             self.corpus.index.documents(&keys)?.into_iter().collect();
 
         for (stored, key) in memories.iter().zip(&keys) {
-            let date = self.selection.quoter.date_of(time_of(&stored.memory));
+            let date = self.selection.quoter.date_of(stored.memory.millisecond());
             let recalled = RecalledMemory::new(stored.memory.clone(), date, reason);
             self.selection.offer_memory(recalled, documents.get(key), limit)?;
         }
@@ -363,9 +366,4 @@ fn matches_well(found: &Ranked, query: &Query) -> bool {
         || found.coverage >= LEAST_COVERAGE
         || found.terms.count() >= LEAST_TERMS
         || found.reason == Reason::Time
-}
-
-/// In Unix milliseconds.
-fn time_of(memory: &Memory) -> i64 {
-    memory.created_at.parse().map_or(0, Timestamp::as_millisecond)
 }

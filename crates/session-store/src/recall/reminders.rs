@@ -29,29 +29,29 @@ pub(super) struct Standing {
     pub document: Document,
 }
 
-/// Marks the reminders, which take at most `room` bytes. `in_this_chat` are statements that the model
-/// may see for itself, and that an older one must not be put after.
-pub(super) fn mark(
-    recollection: &mut Recollection,
-    standing: &[Standing],
+/// Those that bear on the query and still hold, the weightiest first.
+pub(super) fn that_bear(
+    standing: Vec<Standing>,
     statements: &Statements,
-    in_this_chat: &Statements,
     query: &Query,
-    room: usize,
-) {
+) -> Vec<Standing> {
+    let telling = query.terms.iter().filter(|term| term.kind == TermKind::Telling);
+    let asked = Wording::from_words(telling.map(|term| term.text.as_str()));
+
     let mut bearing = Vec::new();
-    for Standing { place, document } in standing {
-        let weight = bearing_on(query, document);
-        if weight == 0.0 || only_asks(document) {
-            continue;
-        }
-        if !statements.have_ended(document) && !in_this_chat.may_replace(document) {
-            bearing.push((weight, *place));
+    for one in standing {
+        let weight = bearing_on(query, &asked, &one.document);
+        if weight > 0.0 && !only_asks(&one.document) && !statements.have_ended(&one.document) {
+            bearing.push((weight, one));
         }
     }
     bearing.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+    bearing.into_iter().map(|(_, one)| one).collect()
+}
 
-    for (_, place) in bearing.into_iter().take(MOST_REMINDERS) {
+/// Marks the first of these as reminders, which take at most `room` bytes.
+pub(super) fn mark(recollection: &mut Recollection, bearing: &[Standing], room: usize) {
+    for &Standing { place, .. } in bearing.iter().take(MOST_REMINDERS) {
         *mark_at(recollection, place) = true;
         if recollection.reminder_bytes() > room.min(MOST_BYTES) {
             *mark_at(recollection, place) = false;
@@ -66,13 +66,11 @@ fn mark_at(recollection: &mut Recollection, place: Place) -> &mut bool {
     }
 }
 
-/// It is 0 if it does not bear on the query at all.
-fn bearing_on(query: &Query, document: &Document) -> f64 {
+/// It is 0 if it does not bear on the query at all. `asked` are the query's telling words.
+fn bearing_on(query: &Query, asked: &Wording, document: &Document) -> f64 {
     let topics = Marks::read(&document.terms).topics.shared_with(query.topics);
     let importance = topics.places().map(|place| TOPICS[place].importance).fold(0.0, f64::max);
 
-    let telling = query.terms.iter().filter(|term| term.kind == TermKind::Telling);
-    let asked = Wording::from_words(telling.map(|term| term.text.as_str()));
     let shared = asked.shared_with(&Wording::of(&document.terms));
     let share = shared as f64 / asked.count().max(1) as f64;
 

@@ -9,7 +9,6 @@ use super::{
 use crate::{
     error::Result,
     index::{Document, Key, Voice},
-    search::Query,
 };
 use session_core::{
     Role, SessionId,
@@ -41,10 +40,10 @@ pub(super) struct Selection<'a> {
     pub recollection: Recollection,
     /// About how many bytes of prose it takes so far, without its headings.
     pub bytes: usize,
+    pub standing: Vec<Standing>,
     statements: &'a Statements,
     asking: Option<SessionId>,
     taken: HashMap<Key, Taken>,
-    standing: Vec<Standing>,
     /// The sessions and days that some line names already.
     named: HashSet<(SessionId, String)>,
 }
@@ -133,17 +132,9 @@ impl<'a> Selection<'a> {
         Ok(true)
     }
 
-    /// Has what stands, and bears on the query, said again within `limit` bytes in all.
-    pub fn add_reminders(&mut self, query: &Query, in_this_chat: &Statements, limit: usize) {
-        let room = limit.saturating_sub(self.bytes);
-        reminders::mark(
-            &mut self.recollection,
-            &self.standing,
-            self.statements,
-            in_this_chat,
-            query,
-            room,
-        );
+    /// Has the first of these said again, within `limit` bytes in all.
+    pub fn add_reminders(&mut self, bearing: &[Standing], limit: usize) {
+        reminders::mark(&mut self.recollection, bearing, limit.saturating_sub(self.bytes));
         self.bytes += self.recollection.reminder_bytes();
     }
 
