@@ -71,6 +71,7 @@ mod context;
 mod engine;
 mod error;
 mod event;
+mod exchange;
 mod frontend;
 mod learn;
 mod operations;
@@ -89,12 +90,12 @@ pub use config::{Agent, Config, ConfigFile, Limits, Recall};
 pub use engine::{Engine, EngineOptions};
 pub use error::{Error, ErrorKind};
 pub use event::{Ending, Event, Outcome, Unstored};
+pub use exchange::Exchange;
 pub use frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend};
 pub use learn::{Learner, Proposal, Workload};
 pub use mcp_manager::{Answer, Question};
 pub use operations::{
-    Alternative, ContextReport, Departure, Exchange, ServerPrompt, ServerResource, UsageReport,
-    UserInput,
+    Alternative, ContextReport, Departure, ServerPrompt, ServerResource, UsageReport, UserInput,
 };
 pub use reply_schema::ReplySchema;
 pub use setup::{FoundModel, ModelChoice, SavedChoice, SettingInForce};

@@ -24,6 +24,9 @@ pub struct Filing {
     /// The folder in which that program worked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
+    /// Present if the API began it: salted hashes of its caller's `user` and system prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api: Option<String>,
 }
 
 /// Which sessions to list or search. The default admits all.

@@ -39,6 +39,8 @@ pub struct SessionView {
     pub stored_count: u64,
     /// If not, what is added stays in this view, and nothing is written.
     pub is_stored: bool,
+    /// It shows a program's own history. What is added is stored, and nothing is read back.
+    pub is_resent: bool,
     /// The latest append showed that nobody else has written, so there is nothing to read.
     is_current: bool,
     /// The length up to which the user knows the session, and the ids of what we have sent since.
@@ -97,6 +99,7 @@ impl SessionView {
             unsent: Vec::new(),
             spools: Vec::new(),
             is_stored: true,
+            is_resent: false,
             is_current: false,
             transcripts: transcripts.clone(),
         }
@@ -104,6 +107,17 @@ impl SessionView {
 
     pub fn id(&self) -> SessionId {
         self.context.session.session_id
+    }
+
+    /// Takes `history` in place of all that is stored. Those of it that are queued must have their
+    /// ids.
+    pub fn show_only(&mut self, history: Vec<Entry>) {
+        self.is_resent = true;
+        self.context.messages = history;
+        self.context.notes.clear();
+        self.context.summary = None;
+        self.context.start = 0;
+        self.context.summarised = 0;
     }
 
     /// Gives each message an id and a time, and puts them in line for [`Self::send_unsent`].
@@ -137,7 +151,11 @@ impl SessionView {
             let receipt = self.transcripts.append(self.id(), &self.unsent[..length]).await?;
             let stored: Vec<Message> = self.unsent.drain(..length).collect();
             self.stored_count = receipt.count;
-            self.is_current = self.add_own(stored, receipt);
+            if self.is_resent {
+                self.add_to_resent(stored, receipt);
+            } else {
+                self.is_current = self.add_own(stored, receipt);
+            }
         }
         self.remove_spools();
         Ok(())
@@ -200,6 +218,19 @@ impl SessionView {
         true
     }
 
+    fn add_to_resent(&mut self, stored: Vec<Message>, receipt: AppendReceipt) {
+        let first_index = receipt.count.saturating_sub(stored.len() as u64);
+        for (index, message) in (first_index..).zip(stored) {
+            if !self.holds(&message) {
+                self.add(Entry { index, message });
+            }
+        }
+        self.context.session.count = receipt.count;
+        if self.context.revision == NOT_YET_READ {
+            self.context.revision = receipt.revision.unwrap_or_default();
+        }
+    }
+
     fn holds(&self, message: &Message) -> bool {
         let mut entries = self.context.messages.iter().chain(&self.context.notes);
         entries.any(|entry| entry.message.id == message.id)
@@ -225,7 +256,7 @@ impl SessionView {
     /// Brings the view up to date, reading only what is new if nothing older has changed.
     pub async fn refresh(&mut self, budget: Budget) -> Result<()> {
         self.is_current = false;
-        if !self.is_stored {
+        if !self.is_stored || self.is_resent {
             return Ok(());
         }
         if self.context.revision != NOT_YET_READ && self.read_additions().await? {

@@ -1,9 +1,7 @@
 //! What a front end can do with a [`Chat`](crate::Chat). Each file adds functions to it.
 
-mod exchange;
 mod first_start;
 mod forget;
-mod history;
 mod notes;
 mod reports;
 mod restoring;
@@ -13,9 +11,9 @@ mod settings;
 mod turns;
 mod unstored;
 
-pub use exchange::Exchange;
 pub use reports::{ContextReport, UsageReport};
 pub use restoring::Alternative;
 pub use servers::{ServerPrompt, ServerResource};
 pub use sessions::Departure;
 pub use turns::UserInput;
+pub(crate) use turns::retraction_of;

@@ -38,7 +38,7 @@ impl UserInput {
 }
 
 /// The latest user message in view, and what followed from it.
-pub(super) struct LastTurn {
+pub(crate) struct LastTurn {
     pub question: Entry,
     pub reply_keys: Vec<String>,
 }
@@ -137,7 +137,7 @@ impl Chat {
         Ok(None)
     }
 
-    pub(super) async fn run_turn_on(
+    pub(crate) async fn run_turn_on(
         &mut self,
         messages: Vec<Message>,
         frontend: Arc<dyn Frontend>,
@@ -164,7 +164,7 @@ impl Chat {
         outcome
     }
 
-    pub(super) async fn last_turn(&mut self) -> Result<LastTurn> {
+    pub(crate) async fn last_turn(&mut self) -> Result<LastTurn> {
         self.refresh().await?;
         self.read_back().await?;
 
@@ -189,6 +189,6 @@ fn is_question(message: &Message) -> bool {
 }
 
 /// One retraction, or none if there is nothing to retract.
-pub(super) fn retraction_of(keys: Vec<String>) -> Vec<Message> {
+pub(crate) fn retraction_of(keys: Vec<String>) -> Vec<Message> {
     if keys.is_empty() { Vec::new() } else { vec![Message::retraction(keys)] }
 }

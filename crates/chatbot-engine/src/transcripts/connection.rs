@@ -1,6 +1,6 @@
 //! The connection to the transcript server, and one call on it.
 
-use super::stall::Responsiveness;
+use super::{api_chats::ApiChats, stall::Responsiveness};
 use crate::error::{Error, ErrorKind, Result};
 use chatbot_env::user_files::UserFiles;
 use mcp_manager::{
@@ -107,6 +107,7 @@ pub struct Transcripts {
     user: UserId,
     has_token: bool,
     pub(crate) files: Option<UserFiles>,
+    pub(super) api_chats: Arc<tokio::sync::Mutex<ApiChats>>,
 }
 
 struct CallFailure {
@@ -159,7 +160,14 @@ impl Transcripts {
 
     fn new(server: ServerConfig, user: UserId) -> Self {
         let manager = SessionManager::initialize([server]);
-        Self { manager, responsiveness: Arc::default(), user, has_token: false, files: None }
+        Self {
+            manager,
+            responsiveness: Arc::default(),
+            user,
+            has_token: false,
+            files: None,
+            api_chats: Arc::default(),
+        }
     }
 
     /// Names the home in which `user` has their input history, unsent input and unfinished replies.

@@ -1,6 +1,7 @@
 //! One user's transcripts, reached through the tools of a `chatbot-server` and in no other way.
 
 mod access;
+mod api_chats;
 mod connection;
 mod erasing;
 mod hook;
@@ -14,6 +15,7 @@ mod transfer;
 mod tree;
 
 pub use access::Access;
+pub(crate) use api_chats::ApiChat;
 pub use connection::{ServerCommand, Transcripts};
 pub use hook::HookInput;
 pub use reading::{Excerpt, Recalled};

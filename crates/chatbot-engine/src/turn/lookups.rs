@@ -36,15 +36,19 @@ pub(super) async fn list_sessions(caller: &Caller<'_>) -> Result<CallResult, Cal
     let mut rows = Vec::new();
     let mut origin = Origin::Conversation;
     for session in caller.setup.transcripts.sessions(SessionKinds::Chats, SESSIONS_LISTED).await? {
-        // Another chat's title may be the start of a pasted page, or come from an import.
-        if session.session_id != caller.session && !session.title.is_empty() {
-            origin = Origin::Outside;
-        }
-        rows.push(json!({
+        let mut row = json!({
             "sessionId": session.session_id,
-            "title": text::one_line(&session.title, 80),
             "updatedAt": format!("{:.0}", session.updated_at),
-        }));
+        });
+        // A title is the start of a chat's first message.
+        if caller.recall == Recall::All {
+            row["title"] = text::one_line(&session.title, 80).into();
+            // That may be a pasted page, or come from an import.
+            if session.session_id != caller.session && !session.title.is_empty() {
+                origin = Origin::Outside;
+            }
+        }
+        rows.push(row);
     }
     Ok(CallResult { origin, ..CallResult::success(Value::Array(rows).to_string()) })
 }

@@ -5,6 +5,7 @@ use crate::{
     chat::Chat,
     config::Recall,
     context::{FittedPrompt, Plan, system_message, tokens},
+    exchange::own_words,
     frontend::Frontend,
     time,
 };
@@ -42,7 +43,7 @@ pub(super) async fn for_turn(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) 
     request.cut_message = cut_message.filter(|_| chat.view.is_stored);
     request.query = question.map(|question| match cut_message {
         Some(_) => question_in(&question.message),
-        None => text::head(question.message.content.trim(), QUERY_BYTES).to_owned(),
+        None => text::head(own_words(&question.message.content).trim(), QUERY_BYTES).to_owned(),
     });
     ask(chat, plan, request, frontend).await
 }
@@ -106,7 +107,7 @@ fn tokens_of(recalled: &Recollection, chat: &Chat) -> usize {
 
 /// People put their question before a document, or after it.
 fn question_in(message: &Message) -> String {
-    let content = message.content.trim();
+    let content = own_words(&message.content).trim();
     if !message.attachments.is_empty() && content.len() <= QUERY_BYTES {
         return content.to_owned();
     }

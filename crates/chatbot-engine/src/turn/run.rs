@@ -96,8 +96,9 @@ impl Turn<'_> {
     }
 
     async fn store_input(&mut self) -> Result<()> {
+        let is_persons = !self.chat.is_delegate() && self.chat.program.is_none();
         match self.chat.view.send_unsent().await {
-            Err(error) if error.kind() == ErrorKind::NotFound && !self.chat.is_delegate() => {
+            Err(error) if error.kind() == ErrorKind::NotFound && is_persons => {
                 self.chat.replace_deleted_session().await?;
                 self.controls.show(Event::warning(format!(
                     "the session was deleted from elsewhere, so this goes on in a new one, {}",
@@ -279,6 +280,7 @@ impl Turn<'_> {
         let is_full = plan.message_tokens() > plan.room;
         if is_full
             && self.chat.view.is_stored
+            && !self.chat.view.is_resent
             && !self.done.has_failed_to_compact
             && !self.is_cancelled()
         {

@@ -75,6 +75,7 @@ fn session_info() -> Value {
         ("forkedAt?", integer()),
         ("source?", string()),
         ("project?", string()),
+        ("api?", string()),
         ("lastAuthor?", string()),
     ])
 }
@@ -86,6 +87,7 @@ pub(super) fn filing() -> Value {
         ("forkedAt?", integer()),
         ("source?", string()),
         ("project?", string()),
+        ("api?", string()),
     ])
 }
 
@@ -102,6 +104,7 @@ pub(super) fn conversation() -> Value {
         ("forkedAt?", integer()),
         ("source?", string()),
         ("project?", string()),
+        ("api?", string()),
         ("messages", list(message())),
     ])
 }

@@ -18,6 +18,7 @@ use session_core::{SessionId, limits::MIB, value_limit};
 
 const BODY_BYTES: usize = 32 * MIB;
 const SESSION_HEADER: &str = "x-chatbot-session";
+const USER_HEADER: &str = "x-openwebui-user-id";
 /// Open WebUI asks for titles, tags and follow-ups in requests of their own, which begin so.
 const SIDE_REQUEST: &str = "### Task:";
 
@@ -54,6 +55,7 @@ async fn start(
     drop(body);
     let mut exchange = std::mem::take(&mut request.exchange);
     exchange.session = named_session(&headers)?;
+    exchange.user = named_user(&exchange, &headers);
 
     let mut options = chat_options(&visitor, &request)?;
     if is_side_request(&exchange) {
@@ -92,6 +94,14 @@ fn named_session(headers: &HeaderMap) -> Result<Option<SessionId>> {
             "X-Chatbot-Session must be the id that an earlier reply gave in that header",
         )),
     }
+}
+
+/// A program may name the person in any of three ways, and two requests must agree in all.
+fn named_user(exchange: &Exchange, headers: &HeaderMap) -> Option<String> {
+    let field = |name: &str| exchange.program.demands.parameters.get(name)?.as_str();
+    let header = headers.get(USER_HEADER).map(|value| String::from_utf8_lossy(value.as_bytes()));
+    let names = [field("user"), field("safety_identifier"), header.as_deref()];
+    names.iter().any(Option::is_some).then(|| serde_json::json!(names).to_string())
 }
 
 fn chat_options(visitor: &Visitor, request: &CompletionRequest) -> Result<ChatOptions> {

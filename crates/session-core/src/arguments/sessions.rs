@@ -102,6 +102,9 @@ pub struct FileSession {
     /// For an import: the folder in which that program worked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
+    /// For the API: what tells its caller from others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api: Option<String>,
 }
 
 impl FileSession {
@@ -115,6 +118,7 @@ impl FileSession {
             forked_at: None,
             source: None,
             project: None,
+            api: None,
         }
     }
 
@@ -125,6 +129,7 @@ impl FileSession {
             forked_at: filing.forked_at,
             source: filing.source.clone(),
             project: filing.project.clone(),
+            api: filing.api.clone(),
             ..Self::new(session_id)
         };
         let tags =

@@ -64,8 +64,9 @@ impl Sessions {
         let mut filing = head.filing;
         filing.forked_from = Some(id);
         filing.forked_at = Some(count);
-        // No other program has a log of the fork.
+        // No other program has a log of the fork, or a history that belongs in it.
         filing.source = None;
+        filing.api = None;
         // Otherwise a JSON folder would date it by its first message, like all of its siblings.
         let created_at = Some(Timestamp::now());
         let agent = head.info.agent;

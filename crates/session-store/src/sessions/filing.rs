@@ -40,7 +40,11 @@ pub(super) fn apply(change: &FileSession, new: &mut Filing) -> Result<()> {
         new.forked_from = change.forked_from;
         new.forked_at = change.forked_at;
     }
-    for (given, field) in [(&change.source, &mut new.source), (&change.project, &mut new.project)] {
+    for (given, field) in [
+        (&change.source, &mut new.source),
+        (&change.project, &mut new.project),
+        (&change.api, &mut new.api),
+    ] {
         let Some(given) = given else { continue };
         if given.len() > PATH_BYTES {
             return Err(Error::Invalid(format!(

@@ -40,6 +40,7 @@ pub(super) fn read(
     filing.forked_at = fields.value(&["forkedAt"]).as_u64();
     filing.source = fields.text(&["source"]);
     filing.project = fields.text(&["project"]);
+    filing.api = fields.text(&["api"]);
 
     Ok(loader.load(header, filing, messages)?)
 }

@@ -1,11 +1,9 @@
 //! The OpenAI-style API.
 
-use super::served::{COMPLETIONS, KEY, Served, history, texts_in};
+use super::served::{KEY, SESSION, Served, history, texts_in};
 use crate::fixture::{ClientFixture, FORMATS, assert_contains, assert_lacks, fake_server};
 use serde_json::json;
 use testkit::{Run, interop, provider::Script};
-
-const SESSION: &str = "x-chatbot-session";
 
 #[test]
 fn the_official_sdk_holds_a_chat_in_front_of_each_format() {
@@ -29,39 +27,13 @@ fn the_official_sdk_holds_a_chat_in_front_of_each_format() {
 }
 
 #[test]
-fn a_resent_history_is_stored_once_and_an_edited_one_is_a_branch() {
-    let client = ClientFixture::new();
-    let served = Served::new(&client, &[]);
-    let session_of = |texts: &[&str]| served.complete(&history(texts)).header(SESSION).to_owned();
-    let id = session_of(&["One"]);
-    assert_eq!(session_of(&["One", "ok", "Two"]), id);
-    assert_eq!(session_of(&["One", "ok", "Two", "ok", "Three"]), id);
-
-    let branch = session_of(&["One", "ok", "Other"]);
-    assert_eq!(texts_in(&client, &id), ["One", "ok", "Two", "ok", "Three", "ok"]);
-    assert_eq!(texts_in(&client, &branch), ["One", "ok", "Other", "ok"]);
-    assert_eq!(client.sent("user"), ["One", "Other"]);
-    assert_contains(&served.get(&format!("/s/{id}/details")).text(), &branch);
-
-    assert_ne!(session_of(&["One"]), id);
-    assert_eq!(client.session_count(), 3);
-}
-
-#[test]
 fn a_chat_is_recognised_after_a_restart_or_by_its_header() {
     let client = ClientFixture::new();
     let id = Served::new(&client, &[]).complete(&history(&["One"])).header(SESSION).to_owned();
     let served = Served::new(&client, &[]);
     assert_eq!(served.complete(&history(&["One", "ok", "Two"])).header(SESSION), id);
 
-    let named = |id: &str| {
-        served.send_as(
-            KEY,
-            &format!("{SESSION}: {id}\r\n"),
-            COMPLETIONS,
-            &history(&["Three"]).to_string(),
-        )
-    };
+    let named = |id: &str| served.complete_in(id, &history(&["Three"]));
     assert_eq!(named(&id).header(SESSION), id);
     assert_eq!(client.sent("user"), ["One", "Two", "Three"]);
     assert_eq!(named("5b0e7c1e-8a53-4a0c-9d55-0c7a3f1e2b44").status(), 404);

@@ -2,10 +2,12 @@
 
 mod access;
 mod api;
+mod api_at_random;
 mod chatting;
 mod first_run;
 mod limits;
 mod memory;
+mod recognition;
 mod served;
 mod sessions;
 mod tab;

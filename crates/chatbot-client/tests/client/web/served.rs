@@ -51,9 +51,22 @@ impl Served {
     pub fn complete(&self, body: &Value) -> http::Message {
         self.send_as(KEY, "", COMPLETIONS, &body.to_string())
     }
+
+    pub fn complete_in(&self, session: &str, body: &Value) -> http::Message {
+        self.send_as(KEY, &format!("{SESSION}: {session}\r\n"), COMPLETIONS, &body.to_string())
+    }
+
+    /// The chat in which the request is filed.
+    #[track_caller]
+    pub fn filed_in(&self, body: &Value) -> String {
+        let reply = self.complete(body);
+        assert_eq!(reply.status(), 200, "{}", reply.text());
+        reply.header(SESSION).to_owned()
+    }
 }
 
 pub const FORM: &str = "Content-Type: application/x-www-form-urlencoded\r\n";
+pub const SESSION: &str = "x-chatbot-session";
 pub const COMPLETIONS: &str = "POST /v1/chat/completions";
 
 /// A request whose messages are the user's and the model's by turns.

@@ -83,6 +83,11 @@ pub(super) const FILE_SESSION: Tool = Tool {
         ),
         optional("source", Shape::Text, "For an import: the program that it came from."),
         optional("project", Shape::Text, "For an import: the folder in which that program worked."),
+        optional(
+            "api",
+            Shape::Text,
+            "For our API: salted hashes that tell its caller from others.",
+        ),
     ],
     effect: Effect::Adds,
     output_schema: Some(schemas::filing),

@@ -1,0 +1,309 @@
+//! Compares the history that a program resends with a stored session.
+//!
+//! A program sees less than is stored: none of our own calls, and one reply where the model wrote
+//! several. Both sides are therefore reduced to the steps that the program can see.
+
+use super::wrapper::CONTEXT_FILE;
+use serde_json::Value;
+use session_core::{Entry, Message, ProviderFields, Role, ToolCall, view};
+use std::ops::Range;
+
+/// A lone message in common says nothing about two conversations.
+const LEAST_SHARED_STEPS: usize = 2;
+/// Less than this in common may be a greeting and a canned reply.
+const LONG_BYTES: usize = 200;
+/// A canned reply may be of any length, so this much of it must be the user's.
+const LONG_USER_BYTES: usize = 40;
+
+/// A user's message, a result of the program's own tool, or all that the model said between those.
+#[derive(Debug, Default)]
+pub(super) struct Step {
+    pub role: Role,
+    /// The places of its messages.
+    pub places: Range<usize>,
+    /// What the provider wants back with its last reply. A program never sees that.
+    pub provider_fields: Option<Box<ProviderFields>>,
+    text: String,
+    images: Vec<String>,
+    /// A program sends it only with the newest message.
+    context: Option<String>,
+    calls: Vec<Call>,
+    answers_call: Option<String>,
+    /// The program may have hung up before it had all that we stored.
+    is_cut: bool,
+    is_erased: bool,
+}
+
+#[derive(Debug, PartialEq)]
+struct Call {
+    id: String,
+    name: String,
+    /// Parsed, since programs write the same JSON anew.
+    arguments: Value,
+}
+
+/// How a history stands to a session. Of two that share as much, the later kind is the better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Relation {
+    /// It begins as the session does, and then differs.
+    Branches,
+    /// It begins with the session's end. A program may drop its oldest messages.
+    Tail,
+    /// It is the session without its last reply.
+    AsksAgain,
+    /// It begins with all of the session.
+    Continues,
+}
+
+/// A history's first `known` steps are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Fit {
+    pub known: usize,
+    pub relation: Relation,
+}
+
+pub(super) fn steps_of_stored(entries: &[Entry]) -> Vec<Step> {
+    let retracted = view::retracted(entries);
+    let mut steps = Vec::new();
+    for entry in entries.iter().filter(|entry| !retracted.contains(entry.key().as_ref())) {
+        add(&mut steps, &entry.message, entry.index as usize);
+    }
+    steps
+}
+
+pub(super) fn steps_of_sent(messages: &[Message]) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for (place, message) in messages.iter().enumerate() {
+        add(&mut steps, message, place);
+    }
+    steps
+}
+
+fn add(steps: &mut Vec<Step>, message: &Message, place: usize) {
+    if message.role == Role::System {
+        return;
+    }
+    // Our own results have their tool's name, and a program's have none.
+    let is_own_result = message.role == Role::Tool && message.name.is_some();
+    let role = if is_own_result { Role::Assistant } else { message.role };
+    if role != Role::Assistant || steps.last().is_none_or(|last| last.role != role) {
+        steps.push(Step { role, places: place..place, ..Step::default() });
+    }
+
+    let Some(step) = steps.last_mut() else { return };
+    step.places.end = place + 1;
+    step.is_erased |= message.forgotten;
+    if is_own_result {
+        step.calls.retain(|call| Some(&call.id) != message.tool_call_id.as_ref());
+        return;
+    }
+
+    if role == Role::Assistant {
+        step.add_reply(message);
+    } else {
+        step.text.clone_from(&message.content);
+        step.answers_call.clone_from(&message.tool_call_id);
+    }
+    for file in &message.attachments {
+        step.images.extend(file.data.clone());
+        if file.name == CONTEXT_FILE {
+            step.context.clone_from(&file.text);
+        }
+    }
+}
+
+impl Step {
+    fn add_reply(&mut self, reply: &Message) {
+        let text = without_thoughts(&reply.content);
+        if !text.trim().is_empty() {
+            if !self.text.is_empty() {
+                self.text += "\n\n";
+            }
+            self.text += text;
+        }
+        self.calls.extend(reply.tool_calls.iter().map(Call::of));
+        self.provider_fields.clone_from(&reply.provider_fields);
+        self.is_cut = reply.incomplete;
+    }
+
+    /// Programs trim the ends of a reply before they keep it. All other white space counts.
+    fn compared_text(&self) -> &str {
+        if self.role == Role::Assistant { self.text.trim() } else { &self.text }
+    }
+
+    fn is_same_as_sent(&self, sent: &Self) -> bool {
+        let (text, sent_text) = (self.compared_text(), sent.compared_text());
+        !self.is_erased
+            && self.role == sent.role
+            && (text == sent_text || (self.is_cut && text.starts_with(sent_text)))
+            && self.calls == sent.calls
+            && self.answers_call == sent.answers_call
+            && self.images == sent.images
+            && (sent.context.is_none() || self.context == sent.context)
+    }
+}
+
+impl Call {
+    fn of(call: &ToolCall) -> Self {
+        let arguments = serde_json::from_str(&call.arguments)
+            .unwrap_or_else(|_| Value::String(call.arguments.clone()));
+        Self { id: call.id.clone(), name: call.name.clone(), arguments }
+    }
+}
+
+/// Some programs put the reasoning that they were shown before the reply.
+fn without_thoughts(reply: &str) -> &str {
+    let thought = reply.trim_start().strip_prefix("<think>");
+    thought.and_then(|rest| rest.split_once("</think>")).map_or(reply, |(_, reply)| reply)
+}
+
+/// Whether these steps are too much for two conversations to have in common by chance.
+pub(super) fn is_long(steps: &[Step]) -> bool {
+    let bytes: usize = steps.iter().map(|step| step.text.len()).sum();
+    let from_user = steps.iter().filter(|step| step.role == Role::User);
+    let user_bytes: usize = from_user.map(|step| step.text.len()).sum();
+    steps.len() >= LEAST_SHARED_STEPS && bytes >= LONG_BYTES && user_bytes >= LONG_USER_BYTES
+}
+
+/// How many steps there are up to and including the last reply.
+pub(super) fn answered(steps: &[Step]) -> usize {
+    steps.iter().rposition(|step| step.role == Role::Assistant).map_or(0, |last| last + 1)
+}
+
+fn shared(stored: &[Step], sent: &[Step]) -> usize {
+    stored.iter().zip(sent).take_while(|(stored, sent)| stored.is_same_as_sent(sent)).count()
+}
+
+/// How the history fits the session, however little they share.
+pub(super) fn fit(stored: &[Step], sent: &[Step]) -> Option<Fit> {
+    let known = shared(stored, sent);
+    // A request that failed is often sent again, even a first one.
+    if known == stored.len() && (known >= LEAST_SHARED_STEPS || known == sent.len()) {
+        return Some(Fit { known, relation: Relation::Continues });
+    }
+
+    for start in 1..=stored.len().saturating_sub(LEAST_SHARED_STEPS) {
+        let tail = &stored[start..];
+        if tail.len() > known && tail.len() <= sent.len() && shared(tail, sent) == tail.len() {
+            return Some(Fit { known: tail.len(), relation: Relation::Tail });
+        }
+    }
+
+    if known < LEAST_SHARED_STEPS {
+        return None;
+    }
+    let lacks_only_reply = known == sent.len()
+        && sent[known - 1].role == Role::User
+        && matches!(&stored[known..], [last] if last.role == Role::Assistant);
+    let relation = if lacks_only_reply { Relation::AsksAgain } else { Relation::Branches };
+    Some(Fit { known, relation })
+}
+
+/// For a session that the program has named, where others may have written between its messages.
+pub(super) fn fit_to_named(stored: &[Step], sent: &[Step]) -> Fit {
+    if let Some(fit) = fit(stored, sent).filter(|fit| fit.relation != Relation::Branches) {
+        return fit;
+    }
+
+    let history = answered(sent);
+    let known = if stored.iter().any(|step| step.is_erased) {
+        // Nothing tells which of the history is the erased text, so none of it is stored again.
+        history + known_of_unanswered(&stored[answered(stored)..], &sent[history..])
+    } else {
+        let mut rest = stored.iter();
+        let is_stored = |step: &&Step| rest.any(|one| one.is_same_as_sent(step));
+        sent[..history].iter().take_while(is_stored).count()
+    };
+
+    let is_unanswered =
+        stored.last().zip(sent.last()).is_some_and(|(one, step)| one.is_same_as_sent(step));
+    let known = if is_unanswered && known + 1 == sent.len() { sent.len() } else { known };
+    Fit { known, relation: Relation::Continues }
+}
+
+/// A user's newest message is new even where an erased one stands.
+fn known_of_unanswered(stored: &[Step], sent: &[Step]) -> usize {
+    let mut known = 0;
+    for (stored, step) in stored.iter().zip(sent) {
+        let is_newest_question = known + 1 == sent.len() && step.role == Role::User;
+        let stands_for_it = stored.is_erased && stored.role == step.role && !is_newest_question;
+        if !stands_for_it && !stored.is_same_as_sent(step) {
+            break;
+        }
+        known += 1;
+    }
+    known
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Relation::*, *};
+
+    /// A capital is the model's, and `_` is an erased message of the user's.
+    fn steps(letters: &str) -> Vec<Step> {
+        let message = |letter: char| {
+            let role = if letter.is_uppercase() { Role::Assistant } else { Role::User };
+            let mut message = Message::bare(role, letter);
+            message.forgotten = letter == '_';
+            message
+        };
+        steps_of_sent(&Vec::from_iter(letters.chars().map(message)))
+    }
+
+    #[test]
+    fn a_history_continues_branches_or_asks_again() {
+        for (stored, sent, expected) in [
+            ("aA", "aAb", Some((Continues, 2))),
+            ("a", "a", Some((Continues, 1))),
+            ("aA", "a", None),
+            ("aA", "aBb", None),
+            ("_A", "aAb", None),
+            ("aAbBcC", "bBcCd", Some((Tail, 4))),
+            ("aAbB", "aAb", Some((AsksAgain, 3))),
+            ("aAbB", "aAx", Some((Branches, 2))),
+            ("aAbBcC", "aAb", Some((Branches, 3))),
+        ] {
+            let found = fit(&steps(stored), &steps(sent)).map(|fit| (fit.relation, fit.known));
+            assert_eq!(found, expected, "{stored} {sent}");
+        }
+    }
+
+    #[test]
+    fn a_named_session_takes_whatever_it_lacks_but_what_was_erased() {
+        for (stored, sent, known) in [
+            ("aA", "a", 0),
+            ("aAb", "b", 1),
+            ("aAxXbB", "aAbBc", 4),
+            ("aAbB", "aAx", 2),
+            ("", "a", 0),
+            ("_AbB", "aAbBc", 4),
+            ("aA_", "aAbc", 3),
+            ("aA_", "aAc", 2),
+        ] {
+            let fit = fit_to_named(&steps(stored), &steps(sent));
+            assert_eq!(fit, Fit { known, relation: Continues }, "{stored} {sent}");
+        }
+    }
+
+    #[test]
+    fn white_space_and_calls_count() {
+        let step = |role, text: &str, call: Option<(&str, &str)>| {
+            let mut message = Message::bare(role, text);
+            message.tool_calls.extend(call.map(|(id, arguments)| ToolCall {
+                id: id.into(),
+                arguments: arguments.into(),
+                ..ToolCall::default()
+            }));
+            steps_of_sent(&[message]).remove(0)
+        };
+        let typed = |text| step(Role::User, text, None);
+        assert!(!typed("if x:\n  y").is_same_as_sent(&typed("if x:\ny")));
+        assert!(!typed("  y").is_same_as_sent(&typed("y")));
+
+        let calling = |id, arguments| step(Role::Assistant, "", Some((id, arguments)));
+        let stored = calling("c1", r#"{"order":7}"#);
+        assert!(stored.is_same_as_sent(&calling("c1", r#"{"order": 7}"#)));
+        assert!(!stored.is_same_as_sent(&calling("c2", r#"{"order":7}"#)));
+        assert!(!stored.is_same_as_sent(&calling("c1", r#"{"order":8}"#)));
+    }
+}

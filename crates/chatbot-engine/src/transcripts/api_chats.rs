@@ -1,0 +1,75 @@
+//! The chats that the API began. A resent history is held against all of them, so their list is
+//! kept, and only what has changed is read again.
+
+use super::{connection::Transcripts, sessions::SessionKinds};
+use crate::error::Result;
+use jiff::{SignedDuration, Timestamp};
+use session_core::{
+    SessionId,
+    arguments::FileSession,
+    filing::{FiledSession, SessionFilter},
+    wire::SessionInfo,
+};
+use std::{cmp::Reverse, collections::HashMap, sync::Arc};
+
+const FIRST_PAGE_SESSIONS: usize = 16;
+/// An append is dated a moment before others can see it.
+const OVERLAP: SignedDuration = SignedDuration::from_secs(1);
+
+pub(crate) struct ApiChat {
+    pub info: SessionInfo,
+    pub fingerprint: String,
+}
+
+#[derive(Default)]
+pub(super) struct ApiChats {
+    by_id: HashMap<SessionId, Arc<ApiChat>>,
+    /// All that were last used before this are known.
+    known_until: Option<Timestamp>,
+}
+
+impl Transcripts {
+    /// Last used first. One that was deleted is listed until it is [forgotten](Self::forget_api_chat).
+    pub(crate) async fn api_chats(&self) -> Result<Vec<Arc<ApiChat>>> {
+        let mut known = self.api_chats.lock().await;
+        let asked_at = Timestamp::now();
+        let changed = self.used_since(known.known_until).await?;
+
+        // The server's clock may be behind ours, and an import may have a date in the future.
+        let latest = changed.first().map(|latest| latest.info.updated_at.min(asked_at));
+        known.known_until = latest.and_then(|latest| latest.checked_sub(OVERLAP).ok());
+        for FiledSession { info, filing, .. } in changed {
+            if let Some(fingerprint) = filing.api {
+                known.by_id.insert(info.session_id, Arc::new(ApiChat { info, fingerprint }));
+            }
+        }
+
+        let mut chats = Vec::from_iter(known.by_id.values().cloned());
+        chats.sort_by_key(|chat| Reverse(chat.info.updated_at));
+        Ok(chats)
+    }
+
+    /// Those chats, and perhaps some older ones.
+    async fn used_since(&self, time: Option<Timestamp>) -> Result<Vec<FiledSession>> {
+        let mut limit = if time.is_some() { FIRST_PAGE_SESSIONS } else { usize::MAX };
+        loop {
+            let chats = self.filed(SessionKinds::Chats, &SessionFilter::default(), limit).await?;
+            let oldest = chats.last().map(|oldest| oldest.info.updated_at);
+            if chats.len() < limit || oldest < time {
+                return Ok(chats);
+            }
+            limit = limit.saturating_mul(4);
+        }
+    }
+
+    pub(crate) async fn forget_api_chat(&self, id: SessionId) {
+        self.api_chats.lock().await.by_id.remove(&id);
+    }
+
+    pub(crate) async fn file_as_api_chat(&self, id: SessionId, fingerprint: String) -> Result<()> {
+        let mut change = FileSession::new(id);
+        change.api = Some(fingerprint);
+        self.call(change).await?;
+        Ok(())
+    }
+}
