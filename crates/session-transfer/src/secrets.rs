@@ -23,8 +23,8 @@ const KINDS: [Kind; 12] = [
 ];
 const TOKEN: Kind = Kind::Custom("TOKEN");
 /// Those of Slack's webhooks, GitLab, Hugging Face, npm, PyPI, Groq, xAI, Perplexity, Replicate, Stripe's webhooks,
-/// SendGrid, DigitalOcean, Docker, Shopify, Linear, Notion, Google's OAuth and age.
-const PREFIXES: [&str; 19] = [
+/// SendGrid, DigitalOcean, Docker, Shopify, Linear, Notion, Google's OAuth, Gemini and age.
+const PREFIXES: [&str; 20] = [
     "hooks.slack.com/services/",
     "glpat-",
     "hf_",
@@ -43,16 +43,32 @@ const PREFIXES: [&str; 19] = [
     "ntn_",
     "ya29.",
     "GOCSPX-",
+    "AQ.",
     "AGE-SECRET-KEY-",
 ];
 /// A token of any shape follows these, which are in lower case.
 const LABELS: [&str; 4] = ["bearer", "basic", "secret_access_key", "secretaccesskey"];
+/// How the name of a setting ends, in lower case and without `_` or `-`, if its value is a secret.
+const SECRET_NAMES: [&str; 9] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "apikey",
+    "secretkey",
+    "accesskey",
+    "privatekey",
+];
+const SHORTEST_ASSIGNED: usize = 6;
+const LONGEST_ASSIGNED: usize = 500;
 const SHORTEST_TOKEN: usize = 20;
 const JUDGED_BYTES: usize = 100;
 
 static REDACTOR: LazyLock<Redactor> = LazyLock::new(|| {
     Redactor::only(&KINDS)
         .with_detector(FnDetector::new(TOKEN, find_tokens))
+        .with_detector(FnDetector::new(Kind::Custom("SECRET"), find_assigned))
         .with_detector(FnDetector::new(Kind::PrivateKey, find_cut_keys))
 });
 
@@ -73,10 +89,56 @@ pub(crate) fn mask(text: &mut String, report: &mut Report) {
     *text = masked + &text[copied..];
 }
 
-/// Every rule needs a long word or one of two signs, and most prose has neither.
+/// Every rule needs a long word, one of two signs or an assignment, and most prose has none.
 fn may_hold_secret(text: &str) -> bool {
     let mut words = text.as_bytes().split(u8::is_ascii_whitespace);
-    words.any(|word| word.len() >= 15) || text.contains("://") || text.contains("-----")
+    words.any(|word| word.len() >= 15)
+        || text.contains("://")
+        || text.contains("-----")
+        || assigned_in(text).next().is_some()
+}
+
+fn find_assigned(text: &str, found: &mut Vec<Match>) {
+    for value in assigned_in(text) {
+        let start = value.as_ptr().addr() - text.as_ptr().addr();
+        found.push(Match::new(Kind::Custom("SECRET"), start, start + value.len()));
+    }
+}
+
+/// The values in `DB_PASSWORD=…`, `"apiKey": "…"` and the like.
+fn assigned_in(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices(['=', ':']).filter_map(|(at, _)| {
+        let before = text[..at].trim_end_matches([' ', '"', '\'', '\\']);
+        let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
+        let name = &before[before.trim_end_matches(is_in_name).len()..];
+        let plain = name.to_ascii_lowercase().replace(['_', '-'], "");
+        let is_secret = SECRET_NAMES.iter().any(|end| plain.ends_with(end))
+            || name.ends_with("_PASS")
+            || name.ends_with("_PWD");
+        let is_variable = !name.contains(char::is_lowercase);
+        is_secret.then(|| value_at_start(&text[at + 1..], is_variable))?
+    })
+}
+
+/// Code assigns names and calls to such settings too, and those are no secrets.
+fn value_at_start(after_sign: &str, is_variable: bool) -> Option<&str> {
+    let rest = text::head(after_sign, LONGEST_ASSIGNED).trim_start_matches([' ', '\\']);
+    let is_quoted = rest.starts_with(['"', '\'']);
+    let value = if is_quoted {
+        rest[1..].split([char::from(rest.as_bytes()[0]), '\n']).next()?.trim_end_matches('\\')
+    } else {
+        rest.split(|letter: char| letter.is_whitespace() || "\"'`".contains(letter))
+            .next()?
+            .trim_end_matches([',', ';', '.', '\\'])
+    };
+
+    let has_digit_and_letter = value.contains(|letter: char| letter.is_ascii_digit())
+        && value.contains(char::is_alphabetic);
+    let is_code = value.starts_with(['$', '<', '{', '%', '*', '=', ':', '['])
+        || (!is_quoted && value.contains(['(', '[', '<']));
+    let is_literal =
+        is_quoted || has_digit_and_letter || (is_variable && !after_sign.starts_with(' '));
+    (value.len() >= SHORTEST_ASSIGNED && is_literal && !is_code).then_some(value)
 }
 
 fn find_tokens(text: &str, found: &mut Vec<Match>) {
@@ -163,6 +225,31 @@ mod tests {
         assert!(!masked("postgres://ada:hunter2@db/shop").contains("hunter2"));
         let key = format!("-----BEGIN {0}-----\nQUJD\n-----END {0}-----", "PRIVATE KEY");
         assert!(!masked(&key).contains("QUJD"));
+    }
+
+    #[test]
+    fn a_value_that_is_assigned_to_a_secrets_name_is_masked_and_code_stays() {
+        for (before, value, after) in [
+            ("DB_PASSWORD=", "hunter2hunter2", " is set"),
+            ("export PGPASSWORD=", "swordfish", ""),
+            ("password: ", "s3cret!x", "\nuser: ada"),
+            (r#"{"apiKey": ""#, "correct horse", r#""}"#),
+            (r#"{\"client_secret\":\""#, "abcdef", r#"\"}"#),
+        ] {
+            assert_eq!(
+                masked(&format!("{before}{value}{after}")),
+                format!("{before}[REDACTED:SECRET]{after}")
+            );
+        }
+        for code in [
+            "connect(password=password, max_token=100000)",
+            "DB_PASSWORD=${SECRET} and API_TOKEN=<yours>",
+            "TOKEN = os.environ['X1']; let token = sha256(x);",
+            "if password == other1 { Token::Number2 }",
+            "The secret: patience. PWD=/home/ada",
+        ] {
+            assert_eq!(masked(code), code);
+        }
     }
 
     #[test]
