@@ -39,6 +39,12 @@ const MAKE_CERTIFICATES: &str = "
     # From OpenSSL 3.2 on, only `req` still makes version 1.
     openssl req -new $key -subj /CN=localhost -keyout old.key -out old.csr
     openssl req -x509v1 -in old.csr -CA ca.crt -CAkey ca.key -out old.crt || $issue -in old.csr -out old.crt
+    printf '[ca]\\ndefault_ca=own\\n[own]\\ndatabase=issued\\ncrlnumber=number\\ndefault_md=sha256\\n' > ca.cnf
+    touch issued; echo 01 > number
+    authority='openssl ca -config ca.cnf -cert ca.crt -keyfile ca.key'
+    $authority -gencrl -crldays 1 -out empty.crl
+    $authority -revoke signed.crt
+    $authority -gencrl -crldays 1 -out revoked.crl
     chown --reference data *.key";
 
 /// The server's certificate and the kind of its line in `pg_hba.conf`; the file that lies at
@@ -76,6 +82,10 @@ const CASES: &[(&str, &str, &str, &str)] = &[
     ("signed host", "", "127.0.0.1?sslmode=verify-ca&sslrootcert=ca.crt", "tls"),
     ("signed host", "", "localhost?sslmode=verify-ca&sslrootcert=signed.crt", "refused"),
     ("signed host", "ca.crt", "localhost?sslmode=verify-full", "tls"),
+    ("signed host", "ca.crt", "localhost?sslmode=verify-full&sslcrl=empty.crl", "tls"),
+    ("signed host", "ca.crt", "localhost?sslmode=verify-full&sslcrl=revoked.crl", "refused"),
+    ("signed host", "", "localhost?gssencmode=require", "refused"),
+    ("signed host", "", "localhost?service=absent", "refused"),
     ("signed host", "ca.crt", "127.0.0.1?sslmode=require", "tls"),
     ("signed host", "other.crt", "localhost?sslmode=require", "refused"),
     ("signed hostssl", "", "localhost?sslmode=allow", "tls"),
@@ -155,4 +165,16 @@ fn each_url_does_what_it_does_in_psql() {
         }
     }
     assert_eq!(differences, Vec::<String>::new());
+}
+
+#[test]
+fn a_variable_that_cannot_be_honoured_is_refused_by_name() {
+    let site = Site::default();
+    for (variable, value) in
+        [("PGSERVICE", "shop"), ("PGGSSENCMODE", "require"), ("PGSSLCRL", "absent.crl")]
+    {
+        let url = "postgres://chat@localhost:1/chat";
+        let run = Run::of(site.command(&["check", "--store", url]).env(variable, value), "");
+        assert!(run.err.contains(variable) || run.err.contains(value), "{}", run.err);
+    }
 }

@@ -1,10 +1,14 @@
 //! Where libpq judges a server's certificate otherwise than a browser does. It takes the version 1
 //! certificates that PostgreSQL's manual makes, one that is its own root, and a name in the subject.
 
-use rustls::pki_types::{CertificateDer, ServerName, SignatureVerificationAlgorithm, UnixTime};
+use rustls::pki_types::{
+    CertificateDer, CertificateRevocationListDer, ServerName, SignatureVerificationAlgorithm,
+    UnixTime,
+};
 use std::net::IpAddr;
 use x509_cert::{
     Version,
+    crl::CertificateList,
     der::{Decode, Encode, oid::ObjectIdentifier},
     ext::pkix::{SubjectAltName, name::GeneralName},
 };
@@ -79,6 +83,22 @@ impl Certificate {
         let common_name = attributes.find(|attribute| attribute.oid == COMMON_NAME);
         let pattern = common_name.and_then(|name| str::from_utf8(name.value.value()).ok());
         !has_own_kind && pattern.is_some_and(|pattern| covers(pattern, &host))
+    }
+}
+
+/// It comes from the user's own file and can only refuse, so its signature is not checked.
+#[derive(Debug)]
+pub(super) struct RevocationList(CertificateList);
+
+impl RevocationList {
+    pub fn parse(der: &CertificateRevocationListDer) -> Option<Self> {
+        CertificateList::from_der(der).ok().map(Self)
+    }
+
+    pub fn revokes(&self, certificate: &Certificate) -> bool {
+        let (list, body) = (&self.0.tbs_cert_list, &certificate.0.tbs_certificate);
+        let mut revoked = list.revoked_certificates.iter().flatten();
+        list.issuer == body.issuer && revoked.any(|one| one.serial_number == body.serial_number)
     }
 }
 

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 use tokio_postgres::config::SslMode;
 
 /// Each keyword, and the variable that gives it where the URL does not.
-const VARIABLES: [(&str, &str); 21] = [
+const VARIABLES: [(&str, &str); 27] = [
     ("host", "PGHOST"),
     ("hostaddr", "PGHOSTADDR"),
     ("port", "PGPORT"),
@@ -20,6 +20,8 @@ const VARIABLES: [(&str, &str); 21] = [
     ("connect_timeout", "PGCONNECT_TIMEOUT"),
     ("sslmode", "PGSSLMODE"),
     ("sslrootcert", "PGSSLROOTCERT"),
+    ("sslcrl", "PGSSLCRL"),
+    ("sslcrldir", "PGSSLCRLDIR"),
     ("sslcert", "PGSSLCERT"),
     ("sslkey", "PGSSLKEY"),
     ("sslcertmode", "PGSSLCERTMODE"),
@@ -27,6 +29,10 @@ const VARIABLES: [(&str, &str); 21] = [
     ("sslnegotiation", "PGSSLNEGOTIATION"),
     ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION"),
     ("ssl_max_protocol_version", "PGSSLMAXPROTOCOLVERSION"),
+    ("gssencmode", "PGGSSENCMODE"),
+    ("require_auth", "PGREQUIREAUTH"),
+    ("requirepeer", "PGREQUIREPEER"),
+    ("service", "PGSERVICE"),
     ("channel_binding", "PGCHANNELBINDING"),
     ("target_session_attrs", "PGTARGETSESSIONATTRS"),
 ];
@@ -41,8 +47,9 @@ const DEFAULTS: [(&str, &str); 6] = [
     ("tcp_user_timeout", "10000"),
 ];
 /// The keywords that the driver would refuse. We act on them ourselves, or ignore them.
-const UNKNOWN_TO_DRIVER: [&str; 13] = [
+const UNKNOWN_TO_DRIVER: [&str; 14] = [
     "sslrootcert",
+    "sslcrl",
     "sslcert",
     "sslkey",
     "sslcertmode",
@@ -55,6 +62,16 @@ const UNKNOWN_TO_DRIVER: [&str; 13] = [
     "gssencmode",
     "fallback_application_name",
     "pgbouncer",
+];
+/// What we cannot honour: a keyword, the value if only one is meant, and the way out. Ignoring any
+/// would reach another server, or trust one that libpq would not.
+const UNSUPPORTED: [(&str, Option<&str>, &str); 6] = [
+    ("service", None, "write the service's settings into the URL"),
+    ("sslcrldir", None, "put the lists into one file, and name it with sslcrl"),
+    ("gssencmode", Some("require"), "use sslmode=verify-full"),
+    ("sslcertmode", Some("require"), "leave it out; a certificate that is there is sent"),
+    ("require_auth", None, "use channel_binding=require"),
+    ("requirepeer", None, "leave it out"),
 ];
 /// A login takes a few round trips after the connection is made.
 const LOGIN_TIME: Duration = Duration::from_secs(2);
@@ -80,7 +97,11 @@ impl ConnectionOptions {
                 options.set(keyword, &value);
             }
         }
+        if variable("PGREQUIRESSL").as_deref() == Some("1") && options.get("sslmode").is_none() {
+            options.set("sslmode", "require");
+        }
         options.set_from_url(url);
+        options.check_is_supported()?;
 
         if options.host().is_none() {
             options.set("host", default_host(options.port()));
@@ -92,6 +113,22 @@ impl ConnectionOptions {
         // What the driver would refuse is better said now.
         options.driver_config()?;
         Ok(options)
+    }
+
+    fn check_is_supported(&self) -> Result<()> {
+        for (keyword, meant, way_out) in UNSUPPORTED {
+            if self.get(keyword).is_some_and(|value| meant.is_none_or(|meant| meant == value)) {
+                let variable = VARIABLES
+                    .iter()
+                    .find(|(known, _)| *known == keyword)
+                    .map_or("", |(_, name)| name);
+                let value = meant.map(|meant| format!("={meant}")).unwrap_or_default();
+                return Err(Error::Invalid(format!(
+                    "we cannot honour PostgreSQL's {keyword}{value}, from the URL or {variable}; {way_out}"
+                )));
+            }
+        }
+        Ok(())
     }
 
     pub fn get(&self, keyword: &str) -> Option<&str> {

@@ -1,6 +1,9 @@
 //! TLS with the meaning that libpq gives to `sslmode` and its other options.
 
-use super::{certificate::Certificate, options::ConnectionOptions};
+use super::{
+    certificate::{Certificate, RevocationList},
+    options::ConnectionOptions,
+};
 use crate::error::{Error, Result};
 use chatbot_env::expand_tilde;
 use rustls::{
@@ -11,13 +14,17 @@ use rustls::{
         verify_server_cert_signed_by_trust_anchor,
     },
     crypto::WebPkiSupportedAlgorithms,
-    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+    pki_types::{
+        CertificateDer, CertificateRevocationListDer, PrivateKeyDer, ServerName, UnixTime,
+        pem::PemObject,
+    },
     server::ParsedCertificate,
     version::{TLS12, TLS13},
 };
 use std::{fmt::Display, sync::Arc};
 
 const USUAL_ROOTS: &str = "~/.postgresql/root.crt";
+const USUAL_REVOCATIONS: &str = "~/.postgresql/root.crl";
 const USUAL_CERTIFICATE: &str = "~/.postgresql/postgresql.crt";
 const USUAL_KEY: &str = "~/.postgresql/postgresql.key";
 
@@ -90,8 +97,25 @@ fn root_certificates(options: &ConnectionOptions) -> Result<Option<Vec<Certifica
     Ok(None)
 }
 
+/// A list that is named must be there, and one that cannot be read refuses the connection.
+fn revocation_lists(options: &ConnectionOptions) -> Result<Vec<RevocationList>> {
+    let path = options.get("sslcrl").unwrap_or(USUAL_REVOCATIONS);
+    if options.sslmode() == "disable" || (path == USUAL_REVOCATIONS && !expand_tilde(path).exists())
+    {
+        return Ok(Vec::new());
+    }
+    let lists: Vec<_> = CertificateRevocationListDer::pem_file_iter(expand_tilde(path))
+        .and_then(Iterator::collect)
+        .map_err(|error| unusable(path, error))?;
+    let parsed: Option<Vec<_>> = lists.iter().map(RevocationList::parse).collect();
+    parsed
+        .filter(|lists| !lists.is_empty())
+        .ok_or_else(|| unusable(path, "it holds no revocation list of version 2 in PEM"))
+}
+
 #[derive(Debug)]
 struct Verifier {
+    revocations: Vec<RevocationList>,
     /// `None` for encrypting without checking who answers.
     roots: Option<Vec<CertificateDer<'static>>>,
     checks_name: bool,
@@ -101,7 +125,12 @@ struct Verifier {
 impl Verifier {
     fn new(options: &ConnectionOptions, algorithms: WebPkiSupportedAlgorithms) -> Result<Self> {
         let checks_name = options.sslmode() == "verify-full";
-        Ok(Self { roots: root_certificates(options)?, checks_name, algorithms })
+        Ok(Self {
+            revocations: revocation_lists(options)?,
+            roots: root_certificates(options)?,
+            checks_name,
+            algorithms,
+        })
     }
 
     fn verify_chain(
@@ -157,6 +186,10 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
+        let mut chain = intermediates.iter().chain([certificate]).filter_map(Certificate::parse);
+        if chain.any(|one| self.revocations.iter().any(|list| list.revokes(&one))) {
+            return Err(CertificateError::Revoked.into());
+        }
         self.verify_chain(certificate, intermediates, now)?;
         if self.checks_name && !parse(certificate)?.is_for(name) {
             return Err(CertificateError::NotValidForName.into());
