@@ -107,6 +107,10 @@ async def manage_sessions(tools: Tools, session: str) -> None:
     assert preview["found"][0]["excerpt"] == "a heron"
     assert (await tools.call("forget_text", text="heron"))["erasure"]["messages"] == 1
 
+    await tools.call("forget_title", sessionId=session)
+    records = json.loads(await tools.call("list_erasures"))["erasures"]
+    assert (await tools.call("add_erasures", erasures=records))["erasure"]["messages"] == 0
+
     await tools.call("forget_message", sessionId=session, index=0)
     assert "hello otter" not in await tools.call("get_transcript", sessionId=session)
 

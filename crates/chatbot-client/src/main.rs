@@ -4,6 +4,7 @@
 mod attaching;
 mod choices;
 mod cli;
+mod erasing;
 mod misuse;
 mod repl;
 mod screen;

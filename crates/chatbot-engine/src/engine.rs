@@ -4,7 +4,7 @@ use crate::{
     config::{Config, ConfigFile, Recall},
     error::{Error, ErrorKind, Result},
 };
-use chatbot_env::Settings;
+use chatbot_env::{Settings, SettingsError};
 use chatbot_models::{Model, ModelOptions};
 use chatbot_providers::Providers;
 use mcp_manager::{Answer, SessionManager};
@@ -125,7 +125,14 @@ impl Engine {
     /// Saves a variable such as `OPENAI_API_KEY` in the home's `.env`, and returns that file's
     /// path. Chats that start from now on use it.
     pub fn save_setting(&self, name: &str, value: &str) -> Result<PathBuf> {
-        let saved = lock(&self.0.providers).settings.save(name, value);
+        self.change_settings(|settings| settings.save(name, value))
+    }
+
+    pub(crate) fn change_settings(
+        &self,
+        save: impl FnOnce(&mut Settings) -> Result<PathBuf, SettingsError>,
+    ) -> Result<PathBuf> {
+        let saved = save(&mut lock(&self.0.providers).settings);
         let path =
             saved.map_err(|error| Error::new(ErrorKind::Configuration, error.to_string()))?;
         lock(&self.0.models).clear();

@@ -29,6 +29,8 @@ pub enum ErrorKind {
     NoModel,
     /// A setting, an agent or a provider is wrong or unknown.
     Configuration,
+    /// A key does not show whose it is. It was sent nowhere; ask, and give it again with the answer.
+    UnknownKey,
     /// There is no such session, message, note or prompt for this user.
     NotFound,
     /// What was asked cannot be done as it was asked.
@@ -47,6 +49,8 @@ pub enum ErrorKind {
     File,
     /// The reply does not fit the chat's schema.
     Schema,
+    /// A reply was not stored, because something that it may repeat was erased meanwhile.
+    Erased,
     /// A turn reached one of its limits.
     Limit,
     /// Another turn is running in the session.
@@ -69,6 +73,7 @@ impl Error {
         let kind = match code {
             ErrorCode::NotFound => ErrorKind::NotFound,
             ErrorCode::Invalid => ErrorKind::Invalid,
+            ErrorCode::Erased => ErrorKind::Erased,
             ErrorCode::Damaged => ErrorKind::Damaged,
             ErrorCode::Unavailable => ErrorKind::Unavailable,
             _ => ErrorKind::Storage,

@@ -13,6 +13,10 @@ use std::{
 const DOTENV_BYTES: usize = 1 << 20;
 const KEY_VARIABLE: &str = "OPENAI_API_KEY";
 const URL_VARIABLE: &str = "OPENAI_BASE_URL";
+/// The server that the key in the home's `.env` was given for. Neither is used without the other.
+const KEY_URL_VARIABLE: &str = "CHATBOT_KEY_URL";
+/// Where the default endpoint is if no setting names one.
+pub const OPENAI_URL: &str = "https://api.openai.com/v1";
 
 /// Why the settings cannot be read or saved.
 #[derive(Debug, thiserror::Error)]
@@ -93,17 +97,53 @@ impl Settings {
     }
 
     /// The default endpoint and the key that may be sent to it. An endpoint that the working
-    /// folder's `.env` names gets only that file's key.
+    /// folder's `.env` names gets only that file's key, and a key that is saved with a URL goes to no other.
     pub fn openai_endpoint(&self, url_flag: Option<&str>) -> (Option<String>, Option<String>) {
         let chosen_url = url_flag.map(str::to_owned).or_else(|| from_environment(URL_VARIABLE));
         if chosen_url.is_some() {
-            return (chosen_url, self.get(KEY_VARIABLE));
+            let saved = self.trusted.get(URL_VARIABLE).or(self.trusted.get(KEY_URL_VARIABLE));
+            let is_for_another = saved.is_some() && saved != chosen_url.as_deref();
+            let key = if is_for_another { self.outside_key() } else { self.get(KEY_VARIABLE) };
+            return (chosen_url, key);
         }
         if let Some(url) = self.foreign.get(URL_VARIABLE) {
             let key = self.foreign.get(KEY_VARIABLE);
             return (Some(url.to_owned()), key.map(str::to_owned));
         }
+        let url = self.trusted.get(URL_VARIABLE);
+        if url.is_some() && url == self.trusted.get(KEY_URL_VARIABLE) {
+            return (url.map(str::to_owned), self.trusted.get(KEY_VARIABLE).map(str::to_owned));
+        }
         (self.get(URL_VARIABLE), self.get(KEY_VARIABLE))
+    }
+
+    /// The key that does not come from the home's `.env`.
+    fn outside_key(&self) -> Option<String> {
+        from_environment(KEY_VARIABLE).or_else(|| self.foreign.get(KEY_VARIABLE).map(str::to_owned))
+    }
+
+    /// The default endpoint that the home's `.env` names, and its key there.
+    pub fn saved_endpoint(&self) -> (Option<&str>, Option<&str>) {
+        (self.trusted.get(URL_VARIABLE), self.trusted.get(KEY_VARIABLE))
+    }
+
+    /// Saves the default endpoint and its key together, so that neither is ever used with what was
+    /// there before. No URL means OpenAI.
+    pub fn save_endpoint(
+        &mut self,
+        url: Option<&str>,
+        key: Option<&str>,
+    ) -> Result<PathBuf, SettingsError> {
+        self.save_all(&[
+            (KEY_URL_VARIABLE, url.or(Some(OPENAI_URL))),
+            (URL_VARIABLE, url),
+            (KEY_VARIABLE, key),
+        ])
+    }
+
+    /// Whether the environment names the default endpoint, so that saving another has no effect.
+    pub fn has_fixed_endpoint(&self) -> bool {
+        from_environment(URL_VARIABLE).is_some()
     }
 
     /// The default endpoint, if it is one that the working folder's `.env` names and the user has
@@ -122,8 +162,19 @@ impl Settings {
 
     /// Sets a variable in the home's `.env`, which becomes private, and returns that file's path.
     pub fn save(&mut self, name: &str, value: &str) -> Result<PathBuf, SettingsError> {
+        self.save_all(&[(name, Some(value))])
+    }
+
+    /// The same for several at once. One with no value is removed.
+    pub fn save_all(
+        &mut self,
+        variables: &[(&str, Option<&str>)],
+    ) -> Result<PathBuf, SettingsError> {
         let path = self.home.join(".env");
-        let text = with_variable(&read(&path)?, name, value);
+        let mut text = read(&path)?;
+        for (name, value) in variables {
+            text = with_variable(&text, name, *value);
+        }
         if let Err(cause) = files::replace(&path, text.as_bytes()) {
             return Err(SettingsError::File { path, cause });
         }
@@ -161,16 +212,17 @@ fn read_working_folder(home: &Path) -> DotEnv {
 }
 
 /// The text of a `.env`, with `name` set in its last line and in no other.
-fn with_variable(old_text: &str, name: &str, value: &str) -> String {
+fn with_variable(old_text: &str, name: &str, value: Option<&str>) -> String {
     let mut text = String::new();
     for line in old_text.lines() {
-        let sets_it = Variable::parse(line).is_some_and(|variable| variable.name == name);
+        let sets_it =
+            Variable::parse(line).is_some_and(|variable| variable.name.eq_ignore_ascii_case(name));
         if !sets_it {
             text += line;
             text.push('\n');
         }
     }
-    text + &format!("{name}={value}\n")
+    text + &value.map(|value| format!("{name}={value}\n")).unwrap_or_default()
 }
 
 /// A missing file reads as an empty one.
@@ -206,7 +258,7 @@ mod tests {
 
     #[test]
     fn saving_replaces_one_variable_and_keeps_the_other_lines() {
-        let text = with_variable("# keys\r\nexport A=old\nAB=kept", "A", "new");
+        let text = with_variable("# keys\r\nexport A=old\nAB=kept", "A", Some("new"));
         assert_eq!(text, "# keys\nAB=kept\nA=new\n");
     }
 }

@@ -6,10 +6,9 @@ use crate::{
     error::Error,
     provider::Provider,
 };
-use chatbot_env::{Settings, config_text, net};
+use chatbot_env::{OPENAI_URL, Settings, config_text, net};
 use std::path::Path;
 
-const OPENAI_URL: &str = "https://api.openai.com/v1";
 const AZURE_PATH: &str = "/openai/v1";
 const LONGEST_VARIABLE_NAME: usize = 48;
 
@@ -45,22 +44,22 @@ impl Providers {
         resolver.resolve(config, spec)
     }
 
-    /// The provider that a key which is not saved yet would go to, with that key.
-    pub fn with_key(&self, config: &Configured, key: &str) -> Result<Provider, Error> {
-        let issuer = KnownProvider::issuer_of(key);
+    /// The provider of that name, with a key that is not saved yet. `openai` is OpenAI itself, whatever
+    /// the default endpoint is.
+    pub fn with_key(&self, config: &Configured, name: &str, key: &str) -> Result<Provider, Error> {
+        let issuer = KnownProvider::named(name);
         let variable = |name: &str| match issuer {
             Some(issuer) if issuer.key_variable == name => Some(key.to_owned()),
             _ => self.settings.get(name),
         };
         let resolver = Resolver {
-            default_url: self.base_url_flag.clone().or(self.settings.get_own("OPENAI_BASE_URL")),
+            default_url: None,
             default_key: Some(key.to_owned()),
             is_default_foreign: false,
             home: self.settings.home(),
             variable: &variable,
             own_variable: &|name| self.settings.get_own(name),
         };
-        let name = issuer.map_or("openai", |issuer| issuer.name);
         Ok(resolver.resolve(config, &format!("{name}:"))?.0)
     }
 }

@@ -5,7 +5,7 @@ import { dropDrafts } from "./drafts.js";
 import { setUpImport } from "./importing.js";
 import { follow } from "./live.js";
 import { show, visit } from "./navigation.js";
-import { find, report, request, say } from "./page.js";
+import { find, parse, report, request, say } from "./page.js";
 
 const COPIED_MILLISECONDS = 1500;
 
@@ -75,7 +75,23 @@ async function onSubmit(event) {
   if (form.id === "actions") body.set("model", find("select[name=model]", HTMLSelectElement)?.value ?? "");
   if (isPosting) return;
   isPosting = true;
-  await visit(request(url, { method: "POST", body })).finally(() => (isPosting = false));
+  const answer = request(url, { method: "POST", body });
+  const repeat = form.closest("[data-repeat]");
+  await (repeat ? showInPlace(repeat, answer) : visit(answer)).finally(() => (isPosting = false));
+}
+
+/**
+ * Erasing one of the places that repeat a text must leave the list of the others on the screen.
+ * @param {Element} place
+ * @param {Promise<Response>} answer
+ * @returns {Promise<void>}
+ */
+async function showInPlace(place, answer) {
+  const outcome = parse(await (await answer).text()).querySelector(".outcome");
+  if (!(outcome instanceof HTMLElement)) return;
+  place.replaceChildren(outcome);
+  outcome.tabIndex = -1;
+  outcome.focus();
 }
 
 /** @param {Event} event @returns {Promise<void>} */

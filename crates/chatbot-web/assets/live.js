@@ -1,5 +1,6 @@
 // Keeps a chat current: it follows a running turn, and otherwise looks for what others have written.
 
+import { holdAfterAnswer } from "./clicks.js";
 import { refresh } from "./navigation.js";
 import { find, keepingTheEnd, report, request, setText } from "./page.js";
 
@@ -61,6 +62,7 @@ function showQuestion(html) {
   if (!place || html === shownQuestion) return;
   shownQuestion = html;
   place.innerHTML = html;
+  holdAfterAnswer(place);
   // It does not take the focus, or a key meant for the next message could approve it.
   setText("#announcer", place.querySelector("p")?.textContent ?? "");
 }

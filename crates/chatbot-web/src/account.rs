@@ -21,6 +21,7 @@ pub(crate) struct Account {
     pub turns: Turns,
     pub uploads: Uploads,
     pub file_readers: Semaphore,
+    pub body_bytes: Semaphore,
     pub import: Import,
     /// When the current second began, and the requests since.
     requests: Mutex<(Instant, u32)>,
@@ -34,6 +35,7 @@ impl Account {
             turns: Turns::default(),
             uploads: Uploads::default(),
             file_readers: Semaphore::new(FILES_READ_AT_ONCE),
+            body_bytes: Semaphore::new(chatbot_http::OPEN_BODY_BYTES),
             import: Import::default(),
             requests: Mutex::new((Instant::now(), 0)),
         }

@@ -69,8 +69,10 @@ impl From<chatbot_engine::Error> for Failure {
         let kind = error.kind();
         let status = match kind {
             ErrorKind::NotFound => StatusCode::NOT_FOUND,
-            ErrorKind::Invalid | ErrorKind::Configuration => StatusCode::BAD_REQUEST,
-            ErrorKind::Busy | ErrorKind::Cancelled => StatusCode::CONFLICT,
+            ErrorKind::Invalid | ErrorKind::Configuration | ErrorKind::UnknownKey => {
+                StatusCode::BAD_REQUEST
+            }
+            ErrorKind::Busy | ErrorKind::Cancelled | ErrorKind::Erased => StatusCode::CONFLICT,
             ErrorKind::NoModel | ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             ErrorKind::Model | ErrorKind::ToolServer | ErrorKind::Limit => StatusCode::BAD_GATEWAY,
             _ => StatusCode::INTERNAL_SERVER_ERROR,

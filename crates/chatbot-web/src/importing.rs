@@ -3,6 +3,7 @@
 use chatbot_engine::Transcripts;
 use parking_lot::Mutex;
 use serde::Serialize;
+use session_core::conversation::Erased;
 use std::{
     path::{MAIN_SEPARATOR, Path},
     sync::Arc,
@@ -43,7 +44,10 @@ impl Import {
 
     /// Returns what came of it.
     pub async fn run(&self, transcripts: &Transcripts, file: &Path) -> String {
-        let mut text = match transcripts.import(file.to_owned(), self.reporter("Importing")).await {
+        let mut text = match transcripts
+            .import(file.to_owned(), Erased::Skip, self.reporter("Importing"))
+            .await
+        {
             Ok(report) => report.to_string(),
             Err(error) => error.to_string(),
         };

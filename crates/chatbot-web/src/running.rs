@@ -2,7 +2,7 @@
 
 use crate::{
     failure::{Failure, Result},
-    turn::Turn,
+    turn::{Audience, Turn},
     turns::Claim,
     visitor::Visitor,
 };
@@ -58,6 +58,10 @@ pub(crate) fn start(visitor: &Visitor, claim: Claim, mut chat: Chat, job: Job) -
     let account = visitor.account.clone();
     visitor.site.tasks.spawn(async move {
         let turn = &claim.turn;
+        if turn.audience != Audience::Program {
+            let count = chat.transcripts().erasure_count().await.ok();
+            turn.progress.send_modify(|progress| progress.erasure_count = count);
+        }
         if let Err(error) = run(&mut chat, job, turn).await {
             turn.fail(error.into());
         }

@@ -8,14 +8,15 @@ use crate::{
     page,
     site::{Options, Site},
 };
-use axum::{Router, middleware, routing::get, serve::ListenerExt};
+use axum::{Router, middleware, routing::get};
 use chatbot_engine::{CancellationToken, Engine};
+use chatbot_env::user_files::remove_abandoned_uploads;
+use chatbot_http::{Listener, MOST_CONNECTIONS};
 use std::{
     net::{Ipv4Addr, SocketAddr},
     sync::Arc,
     time::Duration,
 };
-use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
 /// For the turns to store what has come of their replies.
@@ -23,7 +24,7 @@ const STOPPING_TIME: Duration = Duration::from_secs(5);
 
 /// The page and the API on one address.
 pub struct Server {
-    listener: TcpListener,
+    listener: Listener,
     address: SocketAddr,
     site: Arc<Site>,
     login_code: Option<String>,
@@ -38,8 +39,8 @@ impl Server {
         options: Options,
     ) -> Result<Self, Error> {
         let failed = |cause| Error::Listen(address, cause);
-        let listener = TcpListener::bind(address).await.map_err(failed)?;
-        let address = listener.local_addr().map_err(failed)?;
+        let listener = Listener::bind(address, MOST_CONNECTIONS).map_err(failed)?;
+        let address = listener.address().map_err(failed)?;
 
         let (accounts, login_code) = Accounts::new(users, engine.home());
         let site = Arc::new(Site {
@@ -51,8 +52,7 @@ impl Server {
             shutdown: CancellationToken::new(),
             model_list: parking_lot::Mutex::default(),
         });
-        // A server that was killed may have left someone's export there.
-        let _ = std::fs::remove_dir_all(site.import_folder());
+        let _ = remove_abandoned_uploads(site.engine.home());
         Ok(Self { listener, address, site, login_code })
     }
 
@@ -82,10 +82,7 @@ impl Server {
             .nest("/v1", api::router(&site))
             .merge(page::router(&site))
             .layer(middleware::from_fn_with_state(gate, gate::guard));
-        let listener = listener.tap_io(|stream| {
-            let _ = stream.set_nodelay(true);
-        });
-        stop.run_until_cancelled(axum::serve(listener, router).into_future()).await;
+        listener.run(router, stop, || {}).await;
 
         site.shutdown.cancel();
         site.tasks.close();

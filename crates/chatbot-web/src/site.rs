@@ -9,7 +9,6 @@ use chatbot_files::Reader;
 use chatbot_models::{Model, built_in_name};
 use parking_lot::Mutex;
 use std::{
-    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -56,11 +55,6 @@ pub(crate) struct Site {
 }
 
 impl Site {
-    /// Where a file lies while it is imported.
-    pub fn import_folder(&self) -> PathBuf {
-        self.engine.home().join("state").join(format!("imports-{}", self.cookie_name))
-    }
-
     /// A stored session keeps its own agent.
     pub fn options_for_stored(&self) -> ChatOptions {
         let mut options = self.options.chat.clone();

@@ -38,10 +38,14 @@ pub(crate) struct Progress {
     /// The session's length once the input was stored.
     pub start: Option<u64>,
     pub model: String,
+    /// The user's [count](chatbot_engine::Transcripts::erasure_count) when it began.
+    pub erasure_count: Option<u64>,
     pub blocks: Vec<Block>,
     /// What is waited for.
     pub status: String,
     pub question: Option<ApprovalRequest>,
+    /// Providers repeat their calls' ids, so this tells one question from the next.
+    pub questions_asked: u64,
     pub outcome: Outcome,
     pub failure: Option<Failure>,
     pub is_over: bool,
@@ -76,9 +80,11 @@ impl Turn {
     }
 
     /// Does nothing if that call is no longer asked about, as when another tab has answered.
-    pub fn decide(&self, call_id: &str, decision: Decision) {
+    pub fn decide(&self, call_id: &str, number: Option<u64>, decision: Decision) {
         self.progress.send_if_modified(|progress| {
-            let is_asked = progress.question.take_if(|asked| asked.call_id == call_id).is_some();
+            let is_latest = number.is_none_or(|number| number == progress.questions_asked);
+            let is_asked =
+                progress.question.take_if(|asked| is_latest && asked.call_id == call_id).is_some();
             if is_asked && let Some(answer) = self.answer.lock().take() {
                 let _ = answer.send(decision);
             }
@@ -100,6 +106,7 @@ impl Turn {
         self.progress.send_modify(|progress| {
             progress.status = "Waiting for your answer".to_owned();
             progress.question = Some(request);
+            progress.questions_asked += 1;
         });
 
         let decision = tokio::time::timeout(APPROVAL_TIME, answer).await;

@@ -47,16 +47,15 @@ impl Conversation {
     }
 }
 
-/// What an import does with messages of agents' logs that the user has erased here.
+/// What an import does with what the user has erased.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Erased {
-    /// A deleted session comes back, as befits an import that the user asks for by name.
+    /// It stays out.
     #[default]
-    Restore,
-    /// They stay out, as a sync needs.
     Skip,
+    /// It comes back, and is no longer kept out.
+    Restore,
 }
 
 /// What came of one [`Conversation`].

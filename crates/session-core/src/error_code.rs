@@ -6,6 +6,10 @@ use serde_json::Value;
 /// How the error begins when the store is out of reach for now, and the call is worth repeating.
 pub const UNAVAILABLE: &str = "the database is unavailable";
 
+/// Why a reply is not stored, if the code is [`ErrorCode::Erased`].
+pub const ERASED_MEANWHILE: &str = "something that this reply may repeat was erased while it was \
+    arriving, so it is not stored; ask again";
+
 /// The classic answer for a session that does not exist or is another user's.
 pub fn not_found(id: impl std::fmt::Display) -> String {
     format!("Session with ID {id} not found.")
@@ -24,6 +28,8 @@ pub enum ErrorCode {
     Damaged,
     /// The store is out of reach for now, and the call is worth repeating.
     Unavailable,
+    /// A reply is refused, because something that its model was given has been erased since.
+    Erased,
     /// Any other failure, and any code that this release does not know.
     #[serde(other)]
     Other,

@@ -3,9 +3,24 @@
 //! They are the messages of the reserved session [`MEMORIES`](crate::SessionId::MEMORIES), so
 //! whatever stores, copies or exports sessions carries them too.
 
-use crate::message::Source;
+use crate::message::{Message, Source};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+pub(crate) const SOURCE_ID: &str = "sourceId";
+
+impl Message {
+    /// For a memory, the id of the message that it came from. That outlasts the index in
+    /// [`derived_from`](Self::derived_from), which a merge of two machines' files may shift.
+    pub fn source_id(&self) -> Option<&str> {
+        self.extra.get(SOURCE_ID)?.as_str()
+    }
+
+    /// Records that.
+    pub fn set_source_id(&mut self, id: &str) {
+        self.extra.insert(SOURCE_ID.to_owned(), id.into());
+    }
+}
 
 /// One fact or wish that is in force.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use crate::{
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use crate::error_code::{ErrorCode, UNAVAILABLE, not_found};
+pub use crate::error_code::{ERASED_MEANWHILE, ErrorCode, UNAVAILABLE, not_found};
 
 /// The name of a store that is only in its server's memory.
 pub const UNSAVED_STORE: &str = "sqlite::unsaved:";

@@ -6,6 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+const MAKING_ROOM: &str = "Check the free space: even deleting needs a few megabytes. To make room, \
+    remove the folder beside the database whose name ends in .index, which is only a cache, or any \
+    other file on that disk.";
 const DRAFT_GONE: &str =
     "the unfinished copy is gone, because something was erased meanwhile; start again.";
 
@@ -65,7 +68,7 @@ pub enum Error {
     },
 
     /// SQLite refused or failed.
-    #[error("SQLite failed: {0}. Check the free space and the permissions of the store.")]
+    #[error("SQLite failed: {cause}. {advice}", cause = .0, advice = .0.advice())]
     Sqlite(SqliteError),
 
     /// The database is out of reach for now, and the call is worth repeating.
@@ -83,6 +86,9 @@ pub enum Error {
     #[error("the embedding model failed: {0}")]
     Embedding(String),
 
+    /// A reply is refused, because it may repeat what was erased while it was arriving.
+    #[error("{}", wire::ERASED_MEANWHILE)]
+    ErasedMeanwhile,
     /// An erasure was begun and stopped, because of this error. It is tried again until it is done.
     #[error("the erasure is not finished, and will be tried again: {0}")]
     ErasureStopped(Box<Error>),
@@ -96,6 +102,16 @@ pub enum Error {
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct SqliteError(pub(crate) rusqlite::Error);
+
+impl SqliteError {
+    fn advice(&self) -> &'static str {
+        use rusqlite::ErrorCode::{DiskFull, SystemIoFailure};
+        match self.0.sqlite_error_code() {
+            Some(DiskFull | SystemIoFailure) => MAKING_ROOM,
+            _ => "Check the free space and the permissions of the store.",
+        }
+    }
+}
 
 impl Error {
     pub(crate) fn missing(id: SessionId) -> Self {

@@ -3,6 +3,7 @@
 use crate::{
     backend::Backend,
     db::{
+        derived::at_path,
         per_user,
         postgres::{ConnectionOptions, Pool},
         sqlite,
@@ -113,7 +114,10 @@ fn absolute_path(text: &str) -> Result<PathBuf> {
 fn open_folder(root: &Path) -> Result<Backend> {
     let store = JsonStore::open(root)?;
     let root = root.to_owned();
-    let indexes = FtsIndexes::new(move |user| json_cache_folder(&root, user).join("search.db"));
+    let indexes = FtsIndexes::new(move |user| {
+        let caches = json_cache_folder(&root, user);
+        Box::new(move || caches.database("search"))
+    });
     Ok(Backend::new(store, indexes))
 }
 
@@ -121,13 +125,14 @@ fn open_folder(root: &Path) -> Result<Backend> {
 fn open_sqlite(path: &Path) -> Result<Backend> {
     let store = SqlStore::new(Sqlite::open(path)?);
     let folder = path.with_added_extension("index");
-    let indexes = FtsIndexes::new(move |user| folder.join(per_user::file_name(user) + ".db"));
+    let indexes =
+        FtsIndexes::new(move |user| at_path(folder.join(per_user::file_name(user) + ".db")));
     Ok(Backend::new(store, indexes))
 }
 
 fn open_in_memory() -> Result<Backend> {
     let store = SqlStore::new(Sqlite::open(&sqlite::new_in_memory())?);
-    Ok(Backend::new(store, FtsIndexes::new(|_| sqlite::new_in_memory())))
+    Ok(Backend::new(store, FtsIndexes::new(|_| at_path(sqlite::new_in_memory()))))
 }
 
 /// The index is in the database too, so that all replicas share it.

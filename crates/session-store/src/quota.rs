@@ -2,10 +2,11 @@
 
 use crate::{
     error::{Error, Result},
+    sessions::LastLook,
     store::Store,
 };
 use parking_lot::Mutex;
-use session_core::{SessionId, UserId};
+use session_core::{SessionId, UserId, erasure::Erasures};
 use std::{
     collections::HashMap,
     sync::Arc,
@@ -45,6 +46,10 @@ pub(crate) struct Account {
     /// Held while a session's tags are read and written back.
     pub filing: Mutex<()>,
     pub indexing: Mutex<()>,
+    /// As it was last read.
+    pub erasures: Mutex<Arc<Erasures>>,
+    /// Held while the user's folder is reconciled.
+    pub last_look: Mutex<Option<LastLook>>,
 }
 
 pub(crate) struct Accounts {

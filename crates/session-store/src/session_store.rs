@@ -9,14 +9,13 @@ use crate::{
     progress::Progress,
     quota::{Accounts, Quota},
     search::{IndexReport, SemanticSearch},
-    sessions::{Bookmarks, Sessions, Shared, Tombstones, finish_at_start},
-    store::Store,
+    sessions::{Bookmarks, Sessions, Shared, finish_at_start},
+    store::{Finding, Store},
     token::{self, Token, TokenHash, TokenRole},
 };
 use jiff::Timestamp;
 use session_core::UserId;
 use std::{
-    collections::BTreeSet,
     path::PathBuf,
     sync::{Arc, Once, atomic::AtomicBool},
 };
@@ -37,7 +36,8 @@ pub struct Options {
     pub home: Option<PathBuf>,
     /// Who the audit record names where no token acts. By default, `operator`.
     pub operator: Option<String>,
-    /// Opening finishes the erasures that a crash cut off, unless this is set, as for a check.
+    /// Opening finishes the erasures that a crash cut off, and [reconciling](Sessions::reconcile)
+    /// merges conflict copies, unless this is set, as for a check.
     pub leaves_erasures: bool,
 }
 
@@ -72,6 +72,7 @@ impl SessionStore {
             accounts: Accounts::new(options.quota),
             home: options.home,
             operator: options.operator.unwrap_or_else(|| "operator".to_owned()),
+            may_mend: !options.leaves_erasures,
             has_unfinished_erasure: AtomicBool::new(false),
             finisher: Once::new(),
         });
@@ -123,7 +124,13 @@ impl SessionStore {
 
     /// Reads everything, changing nothing, and describes what is wrong.
     pub fn check(&self, only: Option<&UserId>) -> Result<CheckReport> {
-        jobs::check(self.store(), &self.users(only)?, only)
+        let users = self.users(only)?;
+        let mut report = jobs::check(self.store(), &users, only)?;
+        for user in users {
+            let damage = self.sessions(user).whole_erasures().err();
+            report.findings.extend(damage.map(|error| Finding::damage(error.to_string())));
+        }
+        Ok(report)
     }
 
     /// Has the store search by meaning from now on, with the model that has this label, or by words
@@ -149,24 +156,26 @@ impl SessionStore {
         Ok(total)
     }
 
-    /// Copies sessions, tokens, settings and the audit record to `target`, and verifies them. It
-    /// adds only what the target lacks, so it can be run again. A message that was erased here
-    /// meanwhile is then erased there.
+    /// Copies sessions, tokens, settings, the record of erasures and the audit record to `target`,
+    /// and verifies them. It can be run again, and undoes nothing that was done there. What was
+    /// erased here meanwhile is then erased there.
     pub fn copy_to(
         &self,
         target: &SessionStore,
         only: Option<&UserId>,
         report: &dyn Fn(Progress),
     ) -> Result<CopyReport> {
-        let mut copied = jobs::copy_sessions(&self.sessions_of(only)?, &target.shared, report)?;
+        let mut users = self.sessions_of(only)?;
+        // Whoever has erased is in the audit record, even if they have no session left.
+        for user in self.audit(only)?.into_iter().map(|record| record.user) {
+            if users.iter().all(|sessions| *sessions.user() != user) {
+                users.push(self.sessions(user));
+            }
+        }
+
+        let mut copied = jobs::copy_sessions(&users, &target.shared, report)?;
         jobs::copy_tokens(self.store(), target.store(), only, &mut copied)?;
         jobs::copy_audit(self.store(), target.store(), only)?;
-        // Whoever has erased is in the audit record, even if they have no session left.
-        let erasers: BTreeSet<_> =
-            self.audit(only)?.into_iter().map(|record| record.user).collect();
-        for user in erasers {
-            Tombstones::copy(self.store(), target.store(), &user)?;
-        }
         jobs::copy_settings(self.store(), target.store())?;
         Ok(copied)
     }
@@ -195,6 +204,8 @@ impl SessionStore {
 
     fn sessions_of(&self, only: Option<&UserId>) -> Result<Vec<Sessions>> {
         let users = self.users(only)?;
-        Ok(users.into_iter().map(|user| self.sessions(user)).collect())
+        let all = Vec::from_iter(users.into_iter().map(|user| self.sessions(user)));
+        all.iter().for_each(Sessions::reconcile);
+        Ok(all)
     }
 }

@@ -5,9 +5,11 @@ use jiff::Timestamp;
 use session_core::{
     Message, SessionId,
     conversation::{Conversation, Erased, Imported},
+    erasure::{Erasure, ErasureList, ErasureRecord},
     filing::{FiledSession, Filing},
     wire::Page,
 };
+use std::collections::BTreeMap;
 
 /// Where sessions are imported to and exported from.
 pub trait Archive {
@@ -60,6 +62,15 @@ pub trait Archive {
         Ok(Vec::new())
     }
 
+    /// The records of what the user has erased whose names come `after` that one.
+    fn erasures(&self, after: Option<SessionId>) -> Result<ErasureList, ArchiveError>;
+
+    /// Adds records of erasures, and erases what they name. `None` if the caller may not erase.
+    fn add_erasures(
+        &self,
+        records: BTreeMap<SessionId, ErasureRecord>,
+    ) -> Result<Option<Erasure>, ArchiveError>;
+
     /// Some of the session's messages, in order, starting at index `from`.
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError>;
 }
@@ -86,6 +97,21 @@ impl Header {
         let Conversation { id, parent, created_at, updated_at, .. } = *conversation;
         let title = conversation.title.clone();
         Self { id, title, agent: conversation.agent.clone(), parent, created_at, updated_at }
+    }
+}
+
+pub(crate) fn all_erasures(
+    archive: &dyn Archive,
+) -> Result<BTreeMap<SessionId, ErasureRecord>, Error> {
+    let mut records = BTreeMap::new();
+    let mut after = None;
+    loop {
+        let page = archive.erasures(after).map_err(Error::Archive)?;
+        records.extend(page.erasures);
+        after = page.next;
+        if after.is_none() {
+            return Ok(records);
+        }
     }
 }
 

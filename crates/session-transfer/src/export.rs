@@ -1,16 +1,22 @@
 //! Sessions as JSON that imports back equal, or as Markdown or a web page to read.
 
-use crate::{archive::Archive, error::Error, formats::ours::FORMAT_VERSION, page};
+use crate::{
+    archive::{Archive, all_erasures},
+    error::Error,
+    formats::ours::FORMAT_VERSION,
+    page,
+};
 use serde_json::json;
 use session_core::{
-    Entry, Message,
+    Entry, Message, SessionId,
+    erasure::ErasureRecord,
     filing::{FiledSession, Filing},
     text::{printable, printable_json},
     view,
     wire::SessionInfo,
 };
-use std::collections::HashMap;
 use std::{
+    collections::{BTreeMap, HashMap},
     io::{BufWriter, Write},
     str::FromStr,
 };
@@ -40,13 +46,25 @@ impl FromStr for Format {
     }
 }
 
-/// Writes `sessions`, oldest first. Damaged ones are left out, and named in the error at the end.
+/// What an export holds.
+pub enum Selection {
+    /// All of a user's sessions. As JSON, the record of their erasures goes with them.
+    Everything(Vec<SessionInfo>),
+    /// Some sessions, perhaps for another person.
+    Only(Vec<SessionInfo>),
+}
+
+/// Writes the sessions, oldest first. Damaged ones are left out, and named in the error at the end.
 pub fn export(
     archive: &dyn Archive,
-    mut sessions: Vec<SessionInfo>,
+    selection: Selection,
     format: Format,
     out: impl Write,
 ) -> Result<(), Error> {
+    let (mut sessions, erasures) = match selection {
+        Selection::Everything(sessions) => (sessions, all_erasures(archive)?),
+        Selection::Only(sessions) => (sessions, BTreeMap::new()),
+    };
     let damage: Vec<_> = sessions.iter().filter_map(|session| session.damage.clone()).collect();
     sessions.retain(|session| session.damage.is_none());
     // Parents come before the sessions that they delegated.
@@ -54,7 +72,7 @@ pub fn export(
 
     let mut out = BufWriter::new(out);
     match format {
-        Format::Json => write_json(archive, &sessions, &mut out)?,
+        Format::Json => write_json(archive, &sessions, erasures, &mut out)?,
         Format::Markdown => write_markdown(archive, &sessions, &mut out)?,
         Format::Html => write_html(archive, &sessions, &mut out)?,
     }
@@ -96,6 +114,7 @@ impl<'a> Pages<'a> {
 fn write_json(
     archive: &dyn Archive,
     sessions: &[SessionInfo],
+    mut erasures: BTreeMap<SessionId, ErasureRecord>,
     out: &mut impl Write,
 ) -> Result<(), Error> {
     let all = archive.sessions().map_err(Error::Archive)?;
@@ -107,6 +126,13 @@ fn write_json(
         writeln!(out, "{separator}")?;
         let filing = filings.remove(&session.session_id).unwrap_or_default();
         write_json_session(archive, session, filing, out)?;
+    }
+
+    erasures.retain(|_, record| *record != ErasureRecord::default());
+    for (index, (name, record)) in (sessions.len()..).zip(erasures) {
+        let separator = if index > 0 { "," } else { "" };
+        let element = json!({"chatbotExport": FORMAT_VERSION, "erasure": name, "record": record});
+        write!(out, "{separator}\n{}", printable_json(element.to_string()))?;
     }
     writeln!(out, "\n]")?;
     Ok(())

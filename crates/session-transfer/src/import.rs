@@ -14,16 +14,18 @@ use session_core::conversation::Erased;
 use std::path::Path;
 
 /// Imports everything that `path` holds, telling `progress` how many bytes of how many are done.
-/// A repeat adds only what is new, so after an error it is safe to run it again.
+/// A repeat adds only what is new, so after an error it is safe to run it again. `erased` says
+/// whether what the user has erased comes back.
 pub fn import(
     path: &Path,
     archive: &dyn Archive,
+    erased: Erased,
     progress: &dyn Fn(u64, u64),
 ) -> Result<Report, Error> {
     let files = files::find(path).map_err(unreadable(path))?;
     let total_bytes = files.iter().map(|file| file.size).sum();
 
-    let mut loader = Loader::new(archive, Erased::Restore);
+    let mut loader = Loader::new(archive, erased);
     let mut known = Known::default();
     let mut done_bytes = 0;
     for file in &files {
@@ -35,6 +37,7 @@ pub fn import(
         done_bytes += file.size;
     }
     loader.flush()?;
+    loader.add_erasures()?;
 
     if !is_success(&loader.report, files.len()) {
         return Err(Error::input(path, explain_failure(&loader.report, path)));

@@ -8,9 +8,10 @@
 //! [`export()`] writes JSON that imports back equal, or Markdown. All work on any [`Archive`].
 //!
 //! ```
-//! use session_core::{Message, SessionId, wire::Page};
+//! use session_core::{Message, SessionId, conversation::Erased, wire::Page};
+//! use session_core::erasure::{Erasure, ErasureList, ErasureRecord};
 //! use session_transfer::{Archive, ArchiveError, Header, import};
-//! use std::cell::RefCell;
+//! use std::{cell::RefCell, collections::BTreeMap};
 //!
 //! /// Holds one conversation.
 //! #[derive(Default)]
@@ -26,6 +27,17 @@
 //!         Ok(self.0.borrow().len() as u64)
 //!     }
 //!
+//!     fn erasures(&self, _: Option<SessionId>) -> Result<ErasureList, ArchiveError> {
+//!         Ok(ErasureList::default())
+//!     }
+//!
+//!     fn add_erasures(
+//!         &self,
+//!         _: BTreeMap<SessionId, ErasureRecord>,
+//!     ) -> Result<Option<Erasure>, ArchiveError> {
+//!         Ok(None)
+//!     }
+//!
 //!     fn page(&self, _: SessionId, _: u64) -> Result<Page, ArchiveError> {
 //!         Err("only an export reads".into())
 //!     }
@@ -36,11 +48,11 @@
 //! std::fs::write(&path, r#"{"role": "user", "content": "Hello"}"#)?;
 //! let transcript = Transcript::default();
 //!
-//! let report = import(&path, &transcript, &|_done, _total| {})?;
+//! let report = import(&path, &transcript, Erased::Skip, &|_done, _total| {})?;
 //! assert_eq!(report.added, 1);
 //! assert_eq!(transcript.0.borrow()[0].content, "Hello");
 //!
-//! let repeat = import(&path, &transcript, &|_done, _total| {})?;
+//! let repeat = import(&path, &transcript, Erased::Skip, &|_done, _total| {})?;
 //! assert_eq!(repeat.already_there, 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -68,7 +80,7 @@ mod unpack;
 
 pub use archive::{Archive, Header};
 pub use error::{ArchiveError, Error};
-pub use export::{Format, export};
+pub use export::{Format, Selection, export};
 pub use import::import;
 pub use report::Report;
 pub use sync::{AgentFolders, FoundLogs, Syncer};

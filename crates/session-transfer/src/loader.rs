@@ -1,27 +1,27 @@
 //! Feeds conversations to an archive: small ones many at a time, and a large one by itself.
 
 use crate::{
-    archive::{Archive, Header},
+    archive::{Archive, Header, all_erasures},
     error::Error,
-    report::{EMPTY_CONVERSATIONS, ERASED_HERE, Report, UNSTORABLE},
+    report::{EMPTY_CONVERSATIONS, ERASED_HERE, ERASURES, Report, UNSTORABLE},
     single::SingleSession,
 };
 use session_core::{
     Message, SessionId,
     conversation::{Conversation, Erased, Imported},
+    erasure::{ErasureRecord, Erasures},
     filing::Filing,
     limits::{BATCH_MESSAGES, MIB, TITLE_CHARS},
     text,
 };
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     mem,
 };
 
 /// Each is held several times over on its way to the store.
 const BATCH_BYTES: usize = MIB;
-const CANNOT_SYNC: &str = "the transcript server cannot take a sync. Either our token's role does \
-    not allow it, or --server needs a chatbot-server of this release or later";
+const CANNOT_RESTORE: &str = "only an owner's token can restore what was erased";
 
 pub(crate) struct Loader<'a> {
     pub archive: &'a dyn Archive,
@@ -29,7 +29,11 @@ pub(crate) struct Loader<'a> {
     /// The sessions that could not be added to.
     pub damaged: HashSet<SessionId>,
     pub last_met: Option<SessionId>,
+    /// The records of erasures that the input holds.
+    pub offered_erasures: BTreeMap<SessionId, ErasureRecord>,
     erased: Erased,
+    /// The archive's own, once a conversation that goes by itself needs them.
+    erasures: Option<Erasures>,
     open: Option<OpenConversation>,
     queue: Vec<Conversation>,
     queue_bytes: usize,
@@ -43,8 +47,19 @@ struct OpenConversation {
     bytes: usize,
     /// How many storable messages the input has had, new or not.
     offered: u64,
-    /// Set once it has outgrown one batch.
+    /// How many of those were sent on or left out, once it has outgrown one batch.
+    passed: u64,
+    /// How many of those stay out because the user has erased them.
+    erased: u64,
+    /// Set once any were sent on.
     single: Option<SingleSession>,
+}
+
+impl OpenConversation {
+    fn of(conversation: Conversation) -> Self {
+        let offered = conversation.messages.len() as u64;
+        Self { conversation, bytes: 0, offered, passed: 0, erased: 0, single: None }
+    }
 }
 
 impl<'a> Loader<'a> {
@@ -54,7 +69,9 @@ impl<'a> Loader<'a> {
             report: Report::default(),
             damaged: HashSet::new(),
             last_met: None,
+            offered_erasures: BTreeMap::new(),
             erased,
+            erasures: None,
             open: None,
             queue: Vec::new(),
             queue_bytes: 0,
@@ -107,7 +124,7 @@ impl<'a> Loader<'a> {
         conversation.parent = header.parent;
         conversation.updated_at = header.updated_at;
         conversation.filing = filing;
-        self.open = Some(OpenConversation { conversation, bytes: 0, offered: 0, single: None });
+        self.open = Some(OpenConversation::of(conversation));
         Ok(())
     }
 
@@ -116,40 +133,72 @@ impl<'a> Loader<'a> {
             self.report.skip(UNSTORABLE, 1);
             return Ok(());
         }
-        let Some(open) = &mut self.open else { return Ok(()) };
-
+        let Some(mut open) = self.open.take() else { return Ok(()) };
         let bytes = message.to_json().len();
         let waiting = open.conversation.messages.len();
         if waiting == BATCH_MESSAGES || (waiting > 0 && open.bytes + bytes > BATCH_BYTES) {
-            let single = match &mut open.single {
-                Some(single) => single,
-                None => open.single.insert(SingleSession::begin(self.archive, &open.conversation)?),
-            };
-            single.add(self.archive, mem::take(&mut open.conversation.messages))?;
-            open.bytes = 0;
+            self.pass_on(&mut open)?;
         }
 
         open.offered += 1;
         open.bytes += bytes;
         open.conversation.messages.push(message);
+        self.open = Some(open);
         Ok(())
+    }
+
+    /// Sends the waiting messages of a conversation that goes by itself. The archive does not see
+    /// that whole, so what was erased is taken out here.
+    fn pass_on(&mut self, open: &mut OpenConversation) -> Result<(), Error> {
+        let archive = self.archive;
+        let erasures = match &mut self.erasures {
+            Some(erasures) => erasures,
+            None => self.erasures.insert(Erasures::new(all_erasures(archive)?)),
+        };
+        let conversation = &mut open.conversation;
+        let first_index = mem::replace(&mut open.passed, open.offered);
+        open.bytes = 0;
+
+        if self.erased == Erased::Skip {
+            open.erased += erasures.filter(conversation, first_index);
+        } else {
+            let mut restoring = ErasureRecord::default();
+            erasures.restore(conversation, first_index, &mut restoring);
+            if !restoring.restored.is_empty() {
+                let added = archive.add_erasures(restoring.into_parts()).map_err(Error::Archive)?;
+                added.ok_or_else(|| Error::Archive(CANNOT_RESTORE.into()))?;
+            }
+        }
+        if conversation.messages.is_empty() && open.erased > 0 {
+            return Ok(());
+        }
+
+        let single = match &mut open.single {
+            Some(single) => single,
+            None => open.single.insert(SingleSession::begin(archive, conversation)?),
+        };
+        if self.erased == Erased::Restore {
+            single.fill_markers(archive, conversation, first_index)?;
+        }
+        single.add(archive, mem::take(&mut conversation.messages))
     }
 
     /// Ends the open conversation, if there is one.
     pub fn finish(&mut self) -> Result<(), Error> {
-        let Some(OpenConversation { conversation, bytes, offered, single }) = self.open.take()
-        else {
-            return Ok(());
-        };
-        let Some(mut single) = single else {
-            return self.enqueue(conversation, bytes);
-        };
+        let Some(open) = self.open.take() else { return Ok(()) };
+        if open.passed == 0 {
+            return self.enqueue(open.conversation, open.bytes);
+        }
         // Its parent, or an earlier part of it, may be waiting.
         self.flush()?;
-        single.add(self.archive, conversation.messages)?;
-        let added = single.finish(self.archive)?;
-        self.meet(conversation.id);
-        self.count(conversation.id, offered, added);
+        self.meet(open.conversation.id);
+        self.finish_singly(open)
+    }
+
+    fn finish_singly(&mut self, mut open: OpenConversation) -> Result<(), Error> {
+        self.pass_on(&mut open)?;
+        let added = open.single.map(|single| single.finish(self.archive)).transpose()?;
+        self.count(open.conversation.id, open.offered, open.erased, added.unwrap_or(0));
         Ok(())
     }
 
@@ -179,10 +228,6 @@ impl<'a> Loader<'a> {
             return Ok(());
         }
         let outcomes = self.archive.add_all(&queue, self.erased).map_err(Error::Archive)?;
-        if outcomes.is_none() && self.erased == Erased::Skip {
-            return Err(Error::Archive(CANNOT_SYNC.into()));
-        }
-
         let mut outcomes = outcomes.unwrap_or_default().into_iter();
         for conversation in queue {
             let Imported { added, erased, damage, .. } = outcomes.next().unwrap_or_default();
@@ -193,13 +238,10 @@ impl<'a> Loader<'a> {
                 }
                 continue;
             }
-            let offered = (conversation.messages.len() as u64).saturating_sub(erased);
-            let added = match added {
-                Some(added) => added,
-                None => self.store_singly(conversation)?,
-            };
-            self.report.skip(ERASED_HERE, erased as usize);
-            self.count(id, offered, added);
+            match added {
+                Some(added) => self.count(id, conversation.messages.len() as u64, erased, added),
+                None => self.finish_singly(OpenConversation::of(conversation))?,
+            }
         }
         Ok(())
     }
@@ -216,17 +258,40 @@ impl<'a> Loader<'a> {
         self.finish()
     }
 
-    fn store_singly(&self, conversation: Conversation) -> Result<u64, Error> {
-        let mut single = SingleSession::begin(self.archive, &conversation)?;
-        single.add(self.archive, conversation.messages)?;
-        single.finish(self.archive)
+    /// Adds the input's records of erasures. They come last, since its sessions may hold what was
+    /// said after a deletion. Whoever restores a backup wants nothing erased by it.
+    pub fn add_erasures(&mut self) -> Result<(), Error> {
+        if self.erased == Erased::Restore {
+            return Ok(());
+        }
+        let mut batch = BTreeMap::new();
+        let mut bytes = 0;
+        while let Some((name, record)) = self.offered_erasures.pop_first() {
+            bytes += serde_json::json!(record).to_string().len();
+            batch.insert(name, record);
+            if bytes < BATCH_BYTES / 4 && !self.offered_erasures.is_empty() {
+                continue;
+            }
+
+            bytes = 0;
+            let count = batch.len();
+            match self.archive.add_erasures(mem::take(&mut batch)).map_err(Error::Archive)? {
+                Some(erased) => {
+                    self.report.erased_sessions += erased.sessions;
+                    self.report.erased_messages += erased.messages + erased.memories;
+                }
+                None => self.report.skip(ERASURES, count),
+            }
+        }
+        Ok(())
     }
 
-    fn count(&mut self, id: SessionId, offered: u64, added: u64) {
+    fn count(&mut self, id: SessionId, offered: u64, erased: u64, added: u64) {
+        self.report.skip(ERASED_HERE, erased as usize);
         if added > 0 && self.met.insert(id, true) != Some(true) {
             self.report.changed += 1;
         }
         self.report.added += added;
-        self.report.already_there += offered.saturating_sub(added);
+        self.report.already_there += offered.saturating_sub(added + erased);
     }
 }

@@ -10,6 +10,7 @@ pub(crate) type SkipReason = &'static str;
 pub(crate) const EMPTY_CONVERSATIONS: SkipReason = "conversations with no text";
 pub(crate) const COPIES: SkipReason = "copies of messages, which forks and compaction make";
 pub(crate) const ERASED_HERE: SkipReason = "messages that you erased here";
+pub(crate) const ERASURES: SkipReason = "records of erasures, which only an owner's token can add";
 pub(crate) const HOOK_TEXT: SkipReason = "quotations from our own hook";
 pub(crate) const MACHINE_TEXT: SkipReason = "texts that the program wrote, and not a person";
 pub(crate) const OTHER_RECORDS: SkipReason = "records of the program's own state";
@@ -44,10 +45,20 @@ pub struct Report {
     pub already_there: u64,
     /// Keys and tokens that were masked.
     pub masked: u64,
+    /// Sessions that were here, and that the export's record says were deleted.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub erased_sessions: u64,
+    /// The same of single messages and memories.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub erased_messages: u64,
     /// How many things were left out, by reason.
     pub skipped: BTreeMap<&'static str, u64>,
     /// Files that could not be read to their end.
     pub problems: Vec<String>,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Report {
@@ -71,10 +82,20 @@ impl fmt::Display for Report {
         if self.masked > 0 {
             write!(f, "\nMasked {} keys and tokens.", self.masked)?;
         }
+        if self.erased_sessions + self.erased_messages > 0 {
+            write!(
+                f,
+                "\nErased {} conversations and {} other messages here, as where the export was made.",
+                self.erased_sessions, self.erased_messages
+            )?;
+        }
         for (reason, count) in &self.skipped {
             write!(f, "\nSkipped {count}: {reason}.")?;
         }
 
+        if self.skipped.contains_key(ERASED_HERE) {
+            write!(f, "\n`import --restore` brings back what you erased.")?;
+        }
         for problem in self.problems.iter().take(PROBLEMS_SHOWN) {
             write!(f, "\nSkipped {problem}.")?;
         }

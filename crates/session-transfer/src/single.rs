@@ -4,7 +4,11 @@ use crate::{
     archive::{Archive, Header, walk},
     error::Error,
 };
-use session_core::{Message, SessionId, conversation::Conversation, filing::Filing};
+use session_core::{
+    Message, SessionId,
+    conversation::{Conversation, Erased},
+    filing::Filing,
+};
 
 pub(crate) struct SingleSession {
     header: Header,
@@ -45,6 +49,25 @@ impl SingleSession {
             let target = Header { id: self.draft.unwrap_or(self.header.id), ..self.header.clone() };
             self.length = archive.add(&target, batch).map_err(Error::Archive)?;
         }
+        Ok(())
+    }
+
+    /// Puts back those of a part's messages that were erased from the stored session. `first_index`
+    /// is the place of its first in the whole.
+    pub fn fill_markers(
+        &self,
+        archive: &dyn Archive,
+        part: &Conversation,
+        first_index: u64,
+    ) -> Result<(), Error> {
+        if self.length_before == 0 {
+            return Ok(());
+        }
+        let mut part = part.clone();
+        for (index, message) in (first_index..).zip(&mut part.messages) {
+            message.id.get_or_insert_with(|| format!("#{index}"));
+        }
+        archive.add_all(&[part], Erased::Restore).map_err(Error::Archive)?;
         Ok(())
     }
 

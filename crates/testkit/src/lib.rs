@@ -5,6 +5,7 @@
 
 mod browser;
 mod daemon;
+mod file_sync;
 mod fuzz;
 mod home;
 pub mod http;
@@ -20,6 +21,7 @@ mod skip;
 
 pub use browser::Browser;
 pub use daemon::Daemon;
+pub use file_sync::FileSync;
 pub use fuzz::fuzz;
 pub use home::{Home, hub_variables};
 pub use nix::sys::signal::Signal;

@@ -12,6 +12,9 @@ use std::{path::Path, sync::Arc};
 /// client alone is enough and the two can never differ in version.
 pub const AS_SERVER: &str = "--as-server";
 
+const USER_WITH_SERVER: &str = "on a shared server the token says whose sessions these are; \
+    leave --user out, and set CHATBOT_TOKEN to a token of that user";
+
 pub(super) struct App {
     pub common: CommonArgs,
     pub screen: Arc<Screen>,
@@ -46,6 +49,9 @@ impl App {
     fn connect(&self, settings: &Settings) -> Result<Transcripts> {
         let mut command = match self.named_server(settings) {
             Some(url) if url.starts_with("http://") || url.starts_with("https://") => {
+                if self.common.user.is_some() {
+                    return Err(Misuse::new(USER_WITH_SERVER).into());
+                }
                 return Ok(self.connect_over_http(&url, settings));
             }
             Some(command_line) => parse_server_command(command_line)?,

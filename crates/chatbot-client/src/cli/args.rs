@@ -27,7 +27,7 @@ pub struct Cli {
 pub struct ChatArgs {
     /// One turn, with the reply alone on stdout. Piped input is added to it
     pub prompt: Vec<String>,
-    /// Go on with the last session
+    /// Go on with the last session, or the last with that --tag or --agent
     #[arg(short = 'c', long = "continue", conflicts_with = "resume")]
     pub continue_last: bool,
     /// Go on with a session, by id, id prefix or title; without one, pick from a list
@@ -302,6 +302,9 @@ pub enum StoredCommand {
     Import {
         /// A file, a zip or a folder
         path: PathBuf,
+        /// Also bring back what you have erased or deleted
+        #[arg(long)]
+        restore: bool,
     },
     /// Delete a session for good
     Delete {
@@ -312,6 +315,8 @@ pub enum StoredCommand {
 
 #[derive(Subcommand)]
 pub enum MemoryCommand {
+    /// List the memories, as `memory` alone does
+    List,
     /// Save a short fact or wish
     Add {
         #[arg(required = true)]

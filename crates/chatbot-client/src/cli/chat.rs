@@ -192,6 +192,10 @@ impl ChatRun<'_> {
     }
 
     async fn session_to_continue(&self, store: &Transcripts) -> Result<Option<SessionId>> {
+        let agent = self.args.choices.agent.as_deref();
+        if !self.args.tag.is_empty() || agent.is_some() {
+            return Ok(store.last_session_with(&self.args.tag, agent).await?);
+        }
         if let Some(own) = store.last_own_session().await? {
             return Ok(Some(own));
         }

@@ -1,7 +1,10 @@
 //! `memory` and its subcommands.
 
 use super::{app::App, args::MemoryCommand, learn, meaning, status::Status};
-use crate::screen::remembered;
+use crate::{
+    erasing::{Consent, Eraser},
+    screen::remembered,
+};
 use anyhow::Result;
 use chatbot_engine::{Config, Recall, Transcripts};
 use chatbot_env::Settings;
@@ -30,8 +33,10 @@ async fn execute(
     command: Option<MemoryCommand>,
 ) -> Result<Status> {
     match command {
-        None if app.common.json => app.screen.print_json(&transcripts.memories().await?),
-        None => app.screen.list_memories(transcripts).await?,
+        None | Some(MemoryCommand::List) if app.common.json => {
+            app.screen.print_json(&transcripts.memories().await?)
+        }
+        None | Some(MemoryCommand::List) => app.screen.list_memories(transcripts).await?,
         Some(MemoryCommand::Add { text, replaces }) => {
             let mut memory = Remember::new(text.join(" "));
             memory.replaces = replaces;
@@ -42,9 +47,8 @@ async fn execute(
             }
         }
         Some(MemoryCommand::Drop { id }) => {
-            let dropped = transcripts.memories().await?.into_iter().find(|memory| memory.id == id);
-            let erasure = transcripts.erase(&Target::Memory(id)).await?;
-            app.screen.show_dropped(dropped.as_ref(), &erasure)?;
+            let consent = if app.common.yes { Consent::Given } else { Consent::Implied };
+            Eraser::Store(transcripts).run(&app.screen, &Target::Memory(id), consent).await?;
         }
         Some(MemoryCommand::Learn { again, model }) => {
             let start = if again { learn::Start::Afresh } else { learn::Start::WhereItStopped };

@@ -7,6 +7,31 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 pub(super) const LATER_SUBCOMMANDS: [&str; 8] =
     ["memory", "models", "config", "usage", "help", "serve", "sync", "hook"];
 
+/// After one of those, and with at most one more word, these are a mistaken command.
+const COMMAND_VERBS: [&str; 22] = [
+    "add",
+    "clear",
+    "del",
+    "delete",
+    "drop",
+    "edit",
+    "embeddings",
+    "erase",
+    "export",
+    "forget",
+    "get",
+    "import",
+    "list",
+    "ls",
+    "purge",
+    "remove",
+    "reset",
+    "rm",
+    "set",
+    "show",
+    "unset",
+    "wipe",
+];
 const HOOK_WORDS: [&str; 2] = ["hook", "prompt"];
 
 /// Words that do not parse as a later subcommand, such as "memory loss is scary", are a prompt.
@@ -20,10 +45,15 @@ pub(super) fn parse() -> Cli {
                 let _ = error.print();
                 std::process::exit(0);
             }
-            as_prompt.unwrap_or_else(|| error.exit())
+            as_prompt.filter(|cli| !is_meant_as_command(cli)).unwrap_or_else(|| error.exit())
         }
         Err(help) => help.exit(),
     }
+}
+
+fn is_meant_as_command(as_prompt: &Cli) -> bool {
+    matches!(as_prompt.chat.prompt.as_slice(), [first, second] | [first, second, _]
+        if first != "help" && COMMAND_VERBS.contains(&second.as_str()))
 }
 
 fn is_meant_as_hook(as_prompt: Option<&Cli>) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::screen::{Screen, masked_input};
 use anyhow::Result;
-use chatbot_engine::{Engine, FoundModel, ModelChoice, SavedChoice};
+use chatbot_engine::{Engine, ErrorKind, FoundModel, ModelChoice, SavedChoice};
 use chatbot_models::built_in_label;
 
 const MENU: &str = "No model is set up yet. Paste a key or a URL, or type a number:
@@ -26,7 +26,15 @@ pub(super) async fn run(screen: &Screen, engine: &Engine) -> Result<bool> {
     }
 
     while let Some(choice) = ask(&found).await? {
-        match engine.set_up(&choice).await {
+        let mut saved = engine.set_up(&choice).await;
+        if saved.as_ref().is_err_and(|error| error.kind() == ErrorKind::UnknownKey)
+            && let ModelChoice::Key { key, .. } = choice
+        {
+            let Some(choice) = ask_whose(screen, key).await? else { break };
+            saved = engine.set_up(&choice).await;
+        }
+
+        match saved {
             Ok(SavedChoice { name, path, warning, model, .. }) => {
                 if let Some(warning) = warning {
                     screen.warn(&warning);
@@ -47,6 +55,30 @@ pub(super) async fn run(screen: &Screen, engine: &Engine) -> Result<bool> {
 }
 
 /// `None` if the user gives up.
+async fn ask_whose(screen: &Screen, key: String) -> Result<Option<ModelChoice>> {
+    let issuers = Engine::key_issuers();
+    screen
+        .tell("Whose key is this? It has been sent nowhere. Type a number, or your server's URL:");
+    for (number, name) in (1..).zip(&issuers) {
+        screen.tell(&format!("  {number}. {name}"));
+    }
+
+    while let Some(line) = masked_input::read("Its provider: ").await? {
+        let answer = line.trim();
+        let is_meant = |(number, name): &(usize, &&str)| {
+            number.to_string() == answer || name.eq_ignore_ascii_case(answer)
+        };
+        if let Some((_, name)) = (1..).zip(&issuers).find(is_meant) {
+            return Ok(Some(ModelChoice::Key { key, issuer: Some((*name).to_owned()) }));
+        }
+        if answer.contains("://") {
+            return Ok(Some(ModelChoice::Server { url: answer.to_owned(), key: Some(key) }));
+        }
+    }
+    Ok(None)
+}
+
+/// `None` if the user gives up.
 async fn ask(found: &[FoundModel]) -> Result<Option<ModelChoice>> {
     let mut prompt = "Your choice: ";
     while let Some(line) = masked_input::read(prompt).await? {
@@ -62,8 +94,10 @@ async fn ask(found: &[FoundModel]) -> Result<Option<ModelChoice>> {
                 return Ok(Some(ModelChoice::Model(built_in_label(None))));
             }
             slip if slip.len() <= 2 => {}
-            url if url.contains([':', '/']) => return Ok(Some(ModelChoice::Url(url.to_owned()))),
-            key => return Ok(Some(ModelChoice::Key(key.to_owned()))),
+            url if url.contains([':', '/']) => {
+                return Ok(Some(ModelChoice::Server { url: url.to_owned(), key: None }));
+            }
+            key => return Ok(Some(ModelChoice::Key { key: key.to_owned(), issuer: None })),
         }
     }
     Ok(None)

@@ -1,15 +1,18 @@
 //! The subcommands that work on stored sessions.
 
 use super::{app::App, args::StoredCommand, meaning, status::Status};
-use crate::screen::{
-    Confirmation,
-    listing::{self, Detail, Place},
+use crate::{
+    erasing::{Consent, Eraser},
+    screen::listing::{Detail, Place},
 };
 use anyhow::Result;
 use chatbot_engine::{SessionKinds, Transcripts};
 use chatbot_env::Settings;
-use session_core::{SessionId, arguments::SearchMessages, filing::SessionFilter, view};
-use session_transfer::Format;
+use session_core::{
+    SessionId, arguments::SearchMessages, conversation::Erased, erasure::Target,
+    filing::SessionFilter, view,
+};
+use session_transfer::{Format, Selection};
 use std::path::PathBuf;
 
 struct Subcommands<'a> {
@@ -44,7 +47,9 @@ impl Subcommands<'_> {
                 self.search(search.within(filter.into())).await?;
             }
             StoredCommand::Export { id, format } => self.export(id.as_deref(), format).await?,
-            StoredCommand::Import { path } => self.import(path).await?,
+            StoredCommand::Import { path, restore } => {
+                self.import(path, if restore { Erased::Restore } else { Erased::Skip }).await?;
+            }
             StoredCommand::Delete { id } => return self.delete(&id).await,
         }
         Ok(Status::Done)
@@ -92,16 +97,18 @@ impl Subcommands<'_> {
         let sessions = match name {
             Some(name) => {
                 let id = self.transcripts.find(name).await?;
-                vec![self.transcripts.session(id).await?]
+                Selection::Only(vec![self.transcripts.session(id).await?])
             }
-            None => self.transcripts.everything().await?,
+            None => Selection::Everything(self.transcripts.everything().await?),
         };
         Ok(self.transcripts.export(sessions, format, std::io::stdout()).await?)
     }
 
-    async fn import(&self, path: PathBuf) -> Result<()> {
-        let report =
-            self.transcripts.import(path, self.app.screen.progress_bar("Importing")).await?;
+    async fn import(&self, path: PathBuf, erased: Erased) -> Result<()> {
+        let report = self
+            .transcripts
+            .import(path, erased, self.app.screen.progress_bar("Importing"))
+            .await?;
         self.app.screen.say(&report.to_string());
         meaning::make_searchable(self.app, &self.transcripts).await;
         Ok(())
@@ -109,19 +116,21 @@ impl Subcommands<'_> {
 
     async fn delete(&self, name: &str) -> Result<Status> {
         let id = self.transcripts.find(name).await?;
-        // A whole id is meant; a part of a title may have found the wrong one.
-        let is_whole_id = name.parse::<SessionId>().is_ok();
-        if !is_whole_id
-            && !self.app.common.yes
-            && let Ok(session) = self.transcripts.session(id).await
-        {
-            let question = format!("Delete {} for good?", listing::describe(&session));
-            if self.app.screen.confirm(&question).await == Confirmation::No {
-                return Ok(Status::Failed);
-            }
+        let consent =
+            if self.app.common.yes { Consent::Given } else { self.consent_for(name, id).await };
+        let mut eraser = Eraser::Store(&self.transcripts);
+        let is_deleted = eraser.run(&self.app.screen, &Target::Session(id), consent).await?;
+        Ok(if is_deleted { Status::Done } else { Status::Failed })
+    }
+
+    async fn consent_for(&self, name: &str, id: SessionId) -> Consent {
+        let name = name.trim().to_lowercase();
+        if name == id.to_string() {
+            return Consent::Implied;
         }
-        let erasure = self.transcripts.delete(id).await?;
-        self.app.screen.show_erasure(&erasure, &format!("Deleted {id}."))?;
-        Ok(Status::Done)
+        let is_short_id = name.starts_with(&id.short()) && id.to_string().starts_with(&name);
+        let session = self.transcripts.session(id).await;
+        let is_whole_title = session.is_ok_and(|session| session.title.to_lowercase() == name);
+        if is_short_id || is_whole_title { Consent::Wanted } else { Consent::Needed }
     }
 }

@@ -3,9 +3,8 @@
 use super::output::Screen;
 use anyhow::{Result, ensure};
 use session_core::{
-    SessionId, Source,
-    erasure::{Erasure, Found, Preview},
-    memory::Memory,
+    Source,
+    erasure::{Erasure, Found, Preview, Target},
 };
 
 const ALWAYS_OUT_OF_REACH: &str =
@@ -13,48 +12,50 @@ const ALWAYS_OUT_OF_REACH: &str =
 
 impl Screen {
     pub fn show_preview(&self, preview: &Preview) {
-        for Found { source, role, excerpt, .. } in &preview.found {
-            let place = match source.session_id {
-                SessionId::MEMORIES => "a memory".to_owned(),
-                id => format!("#{} of {}, {}", source.index, id.short(), role.as_str()),
-            };
-            self.tell(&format!("  {place}: {excerpt}"));
-        }
-
-        let Erasure { messages, memories, sessions, .. } = preview.erasure;
-        if messages + memories == 0 {
-            self.tell("No stored message holds that text. Titles and the input history still may.");
+        if preview.found.is_empty() {
             return;
         }
-        let mut counts = vec![counted(messages, "message", "messages")];
-        if memories > 0 {
-            counts.push(counted(memories, "memory", "memories"));
+        self.tell("This goes:");
+        self.list_found(&preview.found);
+        if preview.more > 0 {
+            self.tell(&format!("  and {} more", preview.more));
         }
-        if sessions > 0 {
-            counts.push(counted(sessions, "delegate's session", "delegates' sessions"));
-        }
-        self.tell(&format!("With what was made from them, that is {}.", counts.join(", ")));
     }
 
-    /// Says `done` only if it is true, and otherwise fails with what is left.
-    pub fn show_erasure(&self, erasure: &Erasure, done: &str) -> Result<()> {
-        if erasure.unfinished.is_empty() {
-            self.notice(done);
+    fn list_found(&self, all: &[Found]) {
+        for found in all {
+            let colon = if found.excerpt.is_empty() { "" } else { ": " };
+            self.tell(&format!("  {}{colon}{}", found.place(), found.excerpt));
+        }
+    }
+
+    /// Says that it is erased only if that is true, and otherwise fails with what is left.
+    pub fn show_erasure(
+        &self,
+        target: &Target,
+        preview: &Preview,
+        erasure: &Erasure,
+    ) -> Result<()> {
+        if preview.found.is_empty() {
+            self.tell("Nothing holds that.");
+        } else if erasure.unfinished.is_empty() {
+            let done = match target {
+                Target::Session(_) if erasure.newer > 0 => "What was shown is erased.".to_owned(),
+                Target::Session(id) => format!("Deleted {id}."),
+                Target::Message(source) => format!("Message #{} is erased.", source.index),
+                Target::Memory(_) => "The memory is erased.".to_owned(),
+                Target::Title(_) => "The title is erased.".to_owned(),
+                Target::Text(_) => "The text is erased.".to_owned(),
+            };
+            self.notice(&format!("{done} That took {}.", preview.summary()));
             self.notice(ALWAYS_OUT_OF_REACH);
+        }
+
+        if let Some(newer) = erasure.newer_in_words() {
+            self.warn(&newer);
         }
         for place in &erasure.out_of_reach {
             self.warn(place);
-        }
-        for Source { session_id, index, .. } in &erasure.copies {
-            self.warn(&match *session_id {
-                SessionId::MEMORIES => {
-                    "a memory that you gave has the same words; /memory lists it".into()
-                }
-                id => format!(
-                    "{id} keeps its own copy, in a fork or a reply, with the same words at #{index}; \
-                     delete it too, or use /forget TEXT"
-                ),
-            });
         }
         ensure!(
             erasure.unfinished.is_empty(),
@@ -64,19 +65,20 @@ impl Screen {
         Ok(())
     }
 
-    pub fn show_dropped(&self, memory: Option<&Memory>, erasure: &Erasure) -> Result<()> {
-        let shown = self.show_erasure(erasure, "The memory is erased.");
-        for Source { session_id, index, .. } in memory.iter().flat_map(|memory| &memory.sources) {
-            self.notice(&format!(
-                "The message that it came from stays, and can still be recalled. \
-                 To erase that too, /resume {} and /forget {index}.",
-                session_id.short()
-            ));
-        }
-        shown
+    pub fn show_repeats(&self, repeats: &[Found]) {
+        self.tell("This has some of the same words, and stays:");
+        self.list_found(repeats);
     }
-}
 
-fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
+    pub fn show_how_to_erase(&self, repeats: &[Found]) {
+        let command = match repeats.first().map(Found::target) {
+            Some(Target::Message(Source { session_id, index, .. })) => {
+                format!("/resume {} and /forget {index}", session_id.short())
+            }
+            Some(Target::Memory(id)) => format!("/memory drop {id}"),
+            _ => "/resume that chat and /rename it".to_owned(),
+        };
+        let which = if repeats.len() == 1 { "that too" } else { "the first of those too" };
+        self.tell(&format!("To erase {which}, {command}. /forget TEXT erases a text everywhere."));
+    }
 }

@@ -62,7 +62,6 @@ fn commands_run_over_mcp_and_stay_out_of_the_transcript() {
     assert_contains(&client.sent_system(), "likes tea");
     let listing = &client.sent("tool")[1];
     assert_contains(listing, &id);
-    assert_contains(listing, "remember tea");
     assert_contains(&run.err, &format!("-r {id}"));
     assert_contains(&run.err, "marked for termination");
 

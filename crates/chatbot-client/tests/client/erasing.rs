@@ -31,7 +31,7 @@ fn forgetting_a_text_shows_it_asks_and_keeps_no_trace_of_the_command() {
 
     terminal.enter("/forget swordfish");
     terminal.expect("My password is SwordFish.");
-    terminal.expect("that is 2 messages");
+    terminal.expect("user: Is swordfish safe?");
     terminal.expect("[y/N]");
     terminal.press("n\r");
     terminal.enter("/history");

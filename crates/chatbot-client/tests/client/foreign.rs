@@ -106,14 +106,16 @@ fn a_chat_that_was_held_elsewhere_goes_there_only_after_a_yes() {
 }
 
 #[test]
-fn a_chat_whose_endpoint_was_not_recorded_goes_on_with_a_warning() {
+fn a_chat_whose_endpoint_was_not_recorded_is_sent_only_after_a_yes() {
     let clone = Cloned::new([]);
     let turn = [
         json!({"role": "user", "content": "Hi"}),
         json!({"role": "assistant", "content": "Hello"}),
     ];
     clone.client.server().session(turn);
-    assert_contains(&clone.run(&["-c", "Go on"]).ok().err, "is not recorded");
+    assert_contains(&clone.run(&["-c", "Go on"]).err, "so it was not sent");
+    assert_eq!(clone.foreign.count(), 0);
+    clone.run(&["-c", "-y", "Go on"]).ok();
     assert_eq!(contents(&clone.foreign.last(), "assistant"), ["Hello"]);
 }
 

@@ -27,6 +27,8 @@ mod refusals;
 mod remembering;
 mod replies;
 mod reports;
+mod restoring;
+mod safeguards;
 mod setup;
 mod shared;
 mod stories;

@@ -130,7 +130,10 @@ fn a_note_is_asked_about_after_other_titles_and_after_a_resume() {
     let client = ClientFixture::playing(listing.into_iter().chain(note()).chain(note()));
     client.server().session([said("Another chat's title")]);
 
-    assert_contains(&client.run(&["list them"]).ok().err, "add_system_note needs approval");
+    assert_contains(
+        &client.run(&["--recall", "all", "list them"]).ok().err,
+        "add_system_note needs approval",
+    );
     assert_contains(&client.run(&["-c", "and again"]).ok().err, "add_system_note needs approval");
 }
 

@@ -18,7 +18,8 @@ use crate::{
 use chatbot_env::user_files::UserFiles;
 use chatbot_models::{Model, Provider, Sampling, default_model};
 use session_core::{
-    Role, SessionId, arguments::StartSession, recall::Recollection, wire::SessionInfo,
+    Message, Role, SessionId, arguments::StartSession, erasure::Given, recall::Recollection,
+    wire::SessionInfo,
 };
 use std::sync::Arc;
 
@@ -42,7 +43,7 @@ pub struct Chat {
     /// We made the session, so it is ours to remove if it stays empty.
     pub(crate) is_new: bool,
     /// Why it is not on the model that wrote its last reply, until the user has been told.
-    pub(crate) lost_model: Option<String>,
+    pub(crate) model_notice: Option<String>,
     /// What the next turn asks of the model in place of a message of the user's.
     pub(crate) unstored_request: Option<&'static str>,
     /// Present if a program holds the chat, and not a person.
@@ -190,6 +191,11 @@ impl Chat {
         Ok(())
     }
 
+    /// The ids of all that its model is given.
+    pub(crate) fn given(&self) -> Given {
+        self.view.given_with(&self.recalled)
+    }
+
     pub(crate) fn limits(&self) -> Limits {
         self.setup.options.limits.or(self.engine().config().defaults.limits)
     }
@@ -295,23 +301,44 @@ impl ChatSetup {
         };
 
         let mut newest_first = view.context.messages.iter().rev();
-        let last_used = newest_first.find_map(|entry| entry.message.model.as_deref());
+        let last_reply = newest_first.find(|entry| entry.message.model.is_some());
+        let last_used = last_reply.and_then(|entry| entry.message.model.as_deref());
         let model = self.choose_model(agent.as_ref(), last_used)?;
-        let lost_model = last_used.and_then(|label| self.loss_of(label, &model));
+        let model_notice = last_reply.and_then(|entry| self.change_since(&entry.message, &model));
 
         let mut chat = self.into_chat(view, agent, model).await?;
-        chat.lost_model = lost_model;
+        chat.model_notice = model_notice;
         Ok(chat)
     }
 
-    /// A warning, if the session's own model cannot be opened and the user chose no other.
-    fn loss_of(&self, label: &str, model: &Model) -> Option<String> {
+    /// A warning, if the user chose no model, and the session does not go on where `reply` was written.
+    fn change_since(&self, reply: &Message, model: &Model) -> Option<String> {
         if self.options.model.is_some() {
             return None;
         }
-        let cause = self.engine.model(label).err()?;
-        let other = model.label();
-        Some(format!("this session's model was {label}, but {cause}. It goes on with {other}."))
+        let (label, other) = (reply.model.as_deref()?, model.label());
+        let former = match self.engine.model(label) {
+            Ok(former) => former,
+            Err(cause) => {
+                return Some(format!(
+                    "this session's model was {label}, but {cause}. It goes on with {other}."
+                ));
+            }
+        };
+
+        let (address, other_address) =
+            (reply.endpoint.clone().unwrap_or(former.address()), model.address());
+        let way_back = if former.address() == address {
+            format!(" -m {label} keeps it there.")
+        } else {
+            String::new()
+        };
+        (address != other_address).then(|| {
+            format!(
+                "this session was held with {label} at {address}, \
+                 and now goes to {other} at {other_address}.{way_back}"
+            )
+        })
     }
 
     fn agent_of_stored_session(&self, name: &str) -> Result<Agent> {
@@ -338,7 +365,7 @@ impl ChatSetup {
             recalled: Recollection::default(),
             has_seen_outside_text: false,
             is_new: false,
-            lost_model: None,
+            model_notice: None,
             unstored_request: None,
             program: None,
         };

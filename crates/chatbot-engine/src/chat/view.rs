@@ -2,7 +2,7 @@
 
 use crate::{
     context::{Budget, tokens},
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     transcripts::Transcripts,
 };
 use chatbot_env::user_files::ReplySpool;
@@ -10,7 +10,9 @@ use jiff::Timestamp;
 use session_core::{
     Entry, Message, Role, SessionId,
     arguments::StartSession,
+    erasure::Given,
     limits::MESSAGE_BYTES,
+    recall::Recollection,
     wire::{AppendReceipt, Context, SessionInfo},
 };
 use std::{
@@ -35,6 +37,8 @@ pub struct SessionView {
     pub unsent: Vec<Message>,
     /// The files that hold the text of the unsent replies.
     pub spools: Vec<Arc<Mutex<ReplySpool>>>,
+    /// What the model was given for the unsent messages that it wrote or caused.
+    given: Option<Given>,
     /// The session's length after our latest append.
     pub stored_count: u64,
     /// If not, what is added stays in this view, and nothing is written.
@@ -98,6 +102,7 @@ impl SessionView {
             context,
             unsent: Vec::new(),
             spools: Vec::new(),
+            given: None,
             is_stored: true,
             is_resent: false,
             is_current: false,
@@ -138,7 +143,29 @@ impl SessionView {
         self.send_unsent().await
     }
 
+    /// The ids of all that a request from this view holds.
+    pub fn given_with(&self, recalled: &Recollection) -> Given {
+        let Context { messages, notes, summary, .. } = &self.context;
+        Given::new(messages.iter().chain(notes).chain(summary), recalled)
+    }
+
+    /// As [`Self::store`], for a reply, a result or a summary. If any of what the model was `given`
+    /// has been erased since, the message may repeat it, and is dropped.
+    pub async fn store_answer(&mut self, message: Message, given: &Given) -> Result<()> {
+        self.given = Some(given.clone());
+        self.queue(vec![message]).map_err(|refused| refused.error)?;
+        self.send_until_refused().await
+    }
+
+    /// An answer that is dropped now must not hold up what the user has written since.
     pub async fn send_unsent(&mut self) -> Result<()> {
+        match self.send_until_refused().await {
+            Err(error) if error.kind() == ErrorKind::Erased => self.send_until_refused().await,
+            outcome => outcome,
+        }
+    }
+
+    async fn send_until_refused(&mut self) -> Result<()> {
         self.is_current = false;
         self.own_ids.extend(self.unsent.iter().filter_map(|message| message.id.clone()));
         if !self.is_stored {
@@ -148,7 +175,13 @@ impl SessionView {
         }
         while !self.unsent.is_empty() {
             let length = self.unsent.len().min(MESSAGES_PER_APPEND);
-            let receipt = self.transcripts.append(self.id(), &self.unsent[..length]).await?;
+            let appending =
+                self.transcripts.append(self.id(), &self.unsent[..length], self.given.as_ref());
+            let receipt = appending.await.inspect_err(|error| {
+                if error.kind() == ErrorKind::Erased {
+                    self.drop_unsent_answers();
+                }
+            })?;
             let stored: Vec<Message> = self.unsent.drain(..length).collect();
             self.stored_count = receipt.count;
             if self.is_resent {
@@ -157,8 +190,17 @@ impl SessionView {
                 self.is_current = self.add_own(stored, receipt);
             }
         }
+        self.given = None;
         self.remove_spools();
         Ok(())
+    }
+
+    fn drop_unsent_answers(&mut self) {
+        self.unsent.retain(|message| {
+            matches!(message.role, Role::User | Role::System) && message.summary.is_none()
+        });
+        self.given = None;
+        self.remove_spools();
     }
 
     /// What others have said since the last call, as far as the view has read.
@@ -184,6 +226,7 @@ impl SessionView {
 
     /// Gives up on storing them in this session.
     pub fn take_unsent(&mut self) -> Vec<Message> {
+        self.given = None;
         self.remove_spools();
         std::mem::take(&mut self.unsent)
     }

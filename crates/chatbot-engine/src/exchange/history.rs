@@ -4,7 +4,7 @@
 //! several. Both sides are therefore reduced to the steps that the program can see.
 
 use super::wrapper::CONTEXT_FILE;
-use serde_json::Value;
+use serde_json::{Value, json};
 use session_core::{Entry, Message, ProviderFields, Role, ToolCall, view};
 use std::ops::Range;
 
@@ -21,6 +21,8 @@ pub(super) struct Step {
     pub role: Role,
     /// The places of its messages.
     pub places: Range<usize>,
+    /// The id of the last of them.
+    pub last_id: Option<String>,
     /// What the provider wants back with its last reply. A program never sees that.
     pub provider_fields: Option<Box<ProviderFields>>,
     text: String,
@@ -92,6 +94,7 @@ fn add(steps: &mut Vec<Step>, message: &Message, place: usize) {
 
     let Some(step) = steps.last_mut() else { return };
     step.places.end = place + 1;
+    step.last_id.clone_from(&message.id);
     step.is_erased |= message.forgotten;
     if is_own_result {
         step.calls.retain(|call| Some(&call.id) != message.tool_call_id.as_ref());
@@ -132,11 +135,26 @@ impl Step {
     }
 
     fn is_same_as_sent(&self, sent: &Self) -> bool {
+        self.calls == sent.calls && self.is_same_apart_from_calls(sent)
+    }
+
+    /// In a chat that is named, a call whose arguments were erased is still known by its id.
+    fn is_same_in_named(&self, sent: &Self) -> bool {
+        let is_same = |(own, sent): (&Call, &Call)| {
+            own.id == sent.id
+                && own.name == sent.name
+                && (own.arguments == sent.arguments || own.arguments == json!({}))
+        };
+        self.calls.len() == sent.calls.len()
+            && self.calls.iter().zip(&sent.calls).all(is_same)
+            && self.is_same_apart_from_calls(sent)
+    }
+
+    fn is_same_apart_from_calls(&self, sent: &Self) -> bool {
         let (text, sent_text) = (self.compared_text(), sent.compared_text());
         !self.is_erased
             && self.role == sent.role
             && (text == sent_text || (self.is_cut && text.starts_with(sent_text)))
-            && self.calls == sent.calls
             && self.answers_call == sent.answers_call
             && self.images == sent.images
             && (sent.context.is_none() || self.context == sent.context)
@@ -211,7 +229,7 @@ pub(super) fn fit_to_named(stored: &[Step], sent: &[Step]) -> Fit {
         history + known_of_unanswered(&stored[answered(stored)..], &sent[history..])
     } else {
         let mut rest = stored.iter();
-        let is_stored = |step: &&Step| rest.any(|one| one.is_same_as_sent(step));
+        let is_stored = |step: &&Step| rest.any(|one| one.is_same_in_named(step));
         sent[..history].iter().take_while(is_stored).count()
     };
 
@@ -305,5 +323,8 @@ mod tests {
         assert!(stored.is_same_as_sent(&calling("c1", r#"{"order": 7}"#)));
         assert!(!stored.is_same_as_sent(&calling("c2", r#"{"order":7}"#)));
         assert!(!stored.is_same_as_sent(&calling("c1", r#"{"order":8}"#)));
+
+        let sent = [typed("Log in"), stored, step(Role::Tool, "done", None)];
+        assert_eq!(fit_to_named(&[typed("Log in"), calling("c1", "{}")], &sent).known, 2);
     }
 }

@@ -217,6 +217,7 @@ fn as_entries(history: Vec<Message>, sent: &[Step], shared: Vec<Step>, chat: &Ch
             history.by_ref().take(step.places.len()).map(|message| Entry { index, message }),
         );
         if let Some(last) = entries.last_mut() {
+            last.message.id = stored.last_id;
             last.message.provider_fields = stored.provider_fields;
         }
     }

@@ -28,6 +28,8 @@ pub(super) struct Recognised {
     /// The chat's length when it was read.
     pub count: u64,
     has_same_system_prompt: bool,
+    /// If not, it shares too little to be taken up, and only casts doubt on the others.
+    is_usable: bool,
 }
 
 struct Search<'a> {
@@ -121,8 +123,9 @@ impl Search<'_> {
         let has_same_system_prompt = has_same_system_prompt(&chat.fingerprint, self.exchange);
         let is_plain_continuation =
             fit.relation == Relation::Continues && fit.known >= answered(self.sent);
-        if !(is_long(&self.sent[..fit.known]) || (is_plain_continuation && has_same_system_prompt))
-        {
+        let is_usable =
+            is_long(&self.sent[..fit.known]) || (is_plain_continuation && has_same_system_prompt);
+        if !is_usable && !has_same_system_prompt {
             return Ok(None);
         }
 
@@ -131,19 +134,23 @@ impl Search<'_> {
         }
         shared.truncate(fit.known);
         let count = entries.len() as u64;
-        Ok(Some(Recognised { id, fit, shared, count, has_same_system_prompt }))
+        Ok(Some(Recognised { id, fit, shared, count, has_same_system_prompt, is_usable }))
     }
 
     fn has_whole_history(&self) -> bool {
         let is_whole =
             |fit: Fit| fit.relation != Relation::Branches && fit.known >= answered(self.sent);
-        self.found.iter().any(|found| is_whole(found.fit))
+        self.found.iter().any(|found| found.is_usable && is_whole(found.fit))
     }
 
     fn into_best(mut self) -> Option<Recognised> {
         let rank = |found: &Recognised| (found.fit, found.has_same_system_prompt);
         self.found.sort_by_key(rank);
-        let best = self.found.pop()?;
+        let best = self.found.pop().filter(|best| best.is_usable)?;
+        // The caller may have edited or repeated a message of that chat, and this one be another's.
+        if self.found.iter().any(|rival| !rival.is_usable && rival.fit.known >= best.fit.known) {
+            return None;
+        }
         // A branch takes only what the program has sent, so it is the same from either of two.
         let is_tied = self.found.last().is_some_and(|next| rank(next) == rank(&best));
         (!is_tied || best.fit.relation == Relation::Branches).then_some(best)

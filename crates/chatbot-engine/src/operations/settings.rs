@@ -51,7 +51,11 @@ impl Chat {
     }
 
     /// Downloads and loads a model that runs on this machine, so that the first turn need not.
-    pub async fn load_model(&self, frontend: &dyn Frontend) -> Result<()> {
+    pub async fn load_model(&mut self, frontend: &dyn Frontend) -> Result<()> {
+        // So that the user knows before they write.
+        if let Some(notice) = self.model_notice.take() {
+            frontend.show(Event::warning(notice));
+        }
         let mut on_event = |event| {
             if let Some(event) = Event::from_model(event) {
                 frontend.show(event);

@@ -2,7 +2,7 @@
 
 use crate::{
     engine::Engine,
-    error::{ErrorKind, Result},
+    error::{Error, ErrorKind, Result},
 };
 use chatbot_models::{Model, Provider, default_model};
 use chatbot_providers::KnownProvider;
@@ -14,7 +14,12 @@ const LOCAL_SERVERS: [&str; 2] = ["ollama", "lmstudio"];
 const LOOKING_TIME: Duration = Duration::from_secs(2);
 const DEFAULT_ENDPOINT: &str = "openai";
 const URL_VARIABLE: &str = "OPENAI_BASE_URL";
+const KEY_VARIABLE: &str = "OPENAI_API_KEY";
 const MODEL_VARIABLE: &str = "OPENAI_MODEL";
+const UNKNOWN_KEY: &str = "this key does not show whose it is, so it was sent nowhere; \
+    choose its provider, or give it with your own server's address";
+const FIXED_ENDPOINT: &str = "--base-url or OPENAI_BASE_URL in the environment names another server, \
+    which would get this key; start again without that";
 
 /// A model that could be used now.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,10 +35,20 @@ pub struct FoundModel {
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum ModelChoice {
-    /// A provider's key.
-    Key(String),
-    /// The address of an OpenAI-compatible server.
-    Url(String),
+    /// A hosted provider's key.
+    Key {
+        /// The key.
+        key: String,
+        /// One of [`Engine::key_issuers`]. Without it, the key's shape must tell.
+        issuer: Option<String>,
+    },
+    /// An OpenAI-compatible server, which becomes the default endpoint.
+    Server {
+        /// Its address.
+        url: String,
+        /// Its key. Without one, the saved key is kept only if the address is the same.
+        key: Option<String>,
+    },
     /// A model's label.
     Model(String),
 }
@@ -55,44 +70,102 @@ pub struct SavedChoice {
 impl Engine {
     /// Tries the choice, and saves it unless it is refused. Chats that start from now on use it.
     pub async fn set_up(&self, choice: &ModelChoice) -> Result<SavedChoice> {
-        let trial = match choice {
-            ModelChoice::Key(key) => self.try_key(key).await,
-            ModelChoice::Model(label) => self.try_key_of(label).await,
-            ModelChoice::Url(url) => {
-                Provider::new("", url, None, "").map_err(chatbot_models::Error::from)?;
-                Ok(())
-            }
-        };
-        let warning = match trial {
-            Err(error) if matches!(error.kind(), ErrorKind::Configuration | ErrorKind::NoModel) => {
-                return Err(error);
-            }
-            // A provider that is out of reach says nothing against the key.
-            Err(error) => Some(format!("the key could not be tried: {error}")),
-            Ok(()) => None,
-        };
-        let (name, path) = match choice {
-            ModelChoice::Key(key) => self.save_key(key)?,
-            ModelChoice::Model(label) => self.save_model(label)?,
-            ModelChoice::Url(url) => (URL_VARIABLE, self.save_setting(URL_VARIABLE, url)?),
-        };
-        let mut model = None;
-        if let ModelChoice::Url(url) = choice {
-            model = self.stand_in_at(url).await;
+        if let ModelChoice::Key { key, .. } | ModelChoice::Server { key: Some(key), .. } = choice
+            && key.contains(char::is_whitespace)
+        {
+            return Err(Error::new(
+                ErrorKind::Configuration,
+                "a key has no spaces; paste it alone",
+            ));
         }
+        match choice {
+            ModelChoice::Key { key, issuer } => self.set_up_key(key, issuer.as_deref()).await,
+            ModelChoice::Server { url, key } => self.set_up_server(url, key.as_deref()).await,
+            ModelChoice::Model(label) => {
+                let warning = warning_of(self.try_key_of(label).await)?;
+                let path = self.save_setting(MODEL_VARIABLE, label)?;
+                Ok(SavedChoice { name: MODEL_VARIABLE, path, warning, model: None })
+            }
+        }
+    }
+
+    /// The names of the providers that a key alone sets up.
+    pub fn key_issuers() -> Vec<&'static str> {
+        KnownProvider::issuers().collect()
+    }
+
+    async fn set_up_key(&self, key: &str, issuer: Option<&str>) -> Result<SavedChoice> {
+        let issuer = issuer.or(KnownProvider::issuer_of(key));
+        let Some(issuer) = KnownProvider::issuers().find(|name| Some(*name) == issuer) else {
+            return Err(Error::new(ErrorKind::UnknownKey, UNKNOWN_KEY));
+        };
+        let known = KnownProvider::named(issuer);
+        let has_fixed_endpoint = {
+            let providers = self.providers();
+            providers.base_url_flag.is_some() || providers.settings.has_fixed_endpoint()
+        };
+        if known.is_none() && has_fixed_endpoint {
+            return Err(Error::new(ErrorKind::Configuration, FIXED_ENDPOINT));
+        }
+
+        let provider = self.providers().with_key(&self.config().providers, issuer, key);
+        let warning =
+            warning_of(self.try_key_at(provider.map_err(chatbot_models::Error::from)?).await)?;
+        let path = self.change_settings(|settings| {
+            let Some(known) = known else {
+                // That was a model of the server which OpenAI now replaces.
+                if settings.saved_endpoint().0.is_some() {
+                    settings.save_all(&[(MODEL_VARIABLE, None)])?;
+                }
+                return settings.save_endpoint(None, Some(key));
+            };
+            let label = known.first_model.map(|model| format!("{issuer}:{model}"));
+            settings
+                .save_all(&[(MODEL_VARIABLE, label.as_deref()), (known.key_variable, Some(key))])
+        })?;
+        let name = known.map_or(KEY_VARIABLE, |known| known.key_variable);
+        Ok(SavedChoice { name, path, warning, model: None })
+    }
+
+    async fn set_up_server(&self, url: &str, key: Option<&str>) -> Result<SavedChoice> {
+        let (in_force, saved_key) = {
+            let providers = self.providers();
+            let fixed = providers
+                .settings
+                .get(URL_VARIABLE)
+                .filter(|_| providers.settings.has_fixed_endpoint());
+            let (saved_url, saved_key) = providers.settings.saved_endpoint();
+            let saved_key = saved_key.filter(|_| saved_url == Some(url)).map(str::to_owned);
+            (providers.base_url_flag.clone().or(fixed), saved_key)
+        };
+        // The key would go to that one.
+        if key.is_some() && in_force.is_some_and(|in_force| in_force != url) {
+            return Err(Error::new(ErrorKind::Configuration, FIXED_ENDPOINT));
+        }
+
+        let key = key.map(str::to_owned).or(saved_key);
+        let provider = Provider::new("", url, key.clone(), KEY_VARIABLE)
+            .map_err(chatbot_models::Error::from)?;
+        let mut warning = None;
+        if key.is_some() {
+            warning = warning_of(self.try_key_at(provider.clone()).await)?;
+        }
+        let path =
+            self.change_settings(|settings| settings.save_endpoint(Some(url), key.as_deref()))?;
+
+        let model = self.stand_in_at(provider).await;
         if let Some(label) = &model {
-            self.save_model(label)?;
+            self.save_setting(MODEL_VARIABLE, label)?;
         }
-        Ok(SavedChoice { name, path, warning, model })
+        Ok(SavedChoice { name: URL_VARIABLE, path, warning, model })
     }
 
     /// The label of one of that server's models, if the user has named none and it lacks the usual
-    /// one. It is asked with no key, since ours may be another server's.
-    async fn stand_in_at(&self, url: &str) -> Option<String> {
+    /// one.
+    async fn stand_in_at(&self, provider: Provider) -> Option<String> {
         if self.setting(MODEL_VARIABLE).is_some() || self.config().defaults.model.is_some() {
             return None;
         }
-        let provider = Provider::new("", url, None, "").ok()?;
         let server = Model::at_provider(provider, "", self.model_options()).ok()?;
         let names = chat_models_beside(&server).await;
 
@@ -127,34 +200,26 @@ impl Engine {
         Some(FoundModel { label, reason: format!("it is running at {}", server.address()) })
     }
 
-    /// Asks the provider whose key this looks like whether it is good. A key that is refused gives
-    /// [`ErrorKind::Configuration`]; any other error says only that
-    /// it could not be tried.
-    async fn try_key(&self, key: &str) -> Result<()> {
-        let provider = self.providers().with_key(&self.config().providers, key);
-        let provider = provider.map_err(chatbot_models::Error::from)?;
+    /// A key that is refused gives [`ErrorKind::Configuration`]. Any other error says only that it
+    /// could not be tried.
+    async fn try_key_at(&self, provider: Provider) -> Result<()> {
         Ok(Model::at_provider(provider, "", self.model_options())?.try_key().await?)
     }
 
-    /// As [`Self::try_key`], for the key that a model would be asked with.
+    /// As [`Self::try_key_at`], for the key that a model would be asked with.
     async fn try_key_of(&self, label: &str) -> Result<()> {
         Ok(self.model(label)?.try_key().await?)
     }
+}
 
-    /// Saves a key in the home's `.env`, with a first model unless it is OpenAI's. Returns the
-    /// variable's name and the file's path.
-    fn save_key(&self, key: &str) -> Result<(&'static str, PathBuf)> {
-        let issuer = KnownProvider::issuer_of(key);
-        if let Some(KnownProvider { name, first_model: Some(model), .. }) = issuer {
-            self.save_model(&format!("{name}:{model}"))?;
+/// Fails if the trial refused the key. A provider that is out of reach says nothing against it.
+fn warning_of(trial: Result<()>) -> Result<Option<String>> {
+    match trial {
+        Err(error) if matches!(error.kind(), ErrorKind::Configuration | ErrorKind::NoModel) => {
+            Err(error)
         }
-        let variable = issuer.map_or("OPENAI_API_KEY", |issuer| issuer.key_variable);
-        Ok((variable, self.save_setting(variable, key)?))
-    }
-
-    /// As [`Self::save_key`], for the label of the model that chats start with.
-    fn save_model(&self, label: &str) -> Result<(&'static str, PathBuf)> {
-        Ok((MODEL_VARIABLE, self.save_setting(MODEL_VARIABLE, label)?))
+        Err(error) => Ok(Some(format!("the key could not be tried: {error}"))),
+        Ok(()) => Ok(None),
     }
 }
 

@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use session_core::{
     UserId,
     arguments::{
-        AppendMessages, BrowseSessions, DeleteSession, EmbedMessages, EndSession, ForgetMemory,
-        ForgetMessage, ForgetText, ForkSession, ImportSession, IndexMessages, ListMemories,
-        PreviewErasure, ReadContext, ReadMessages, RecallDetails, Remember, SearchMessages,
-        ToolArguments,
+        AddErasures, AppendMessages, BrowseSessions, DeleteSession, EmbedMessages, EndSession,
+        ForgetMemory, ForgetMessage, ForgetText, ForgetTitle, ForkSession, ImportSession,
+        IndexMessages, ListErasures, ListMemories, PreviewErasure, ReadContext, ReadMessages,
+        RecallDetails, Remember, SearchMessages, ToolArguments,
     },
     wire::{ErrorCode, UNSAVED_STORE},
 };
@@ -27,7 +27,9 @@ const RESTART_TIME: Duration = Duration::from_secs(10);
 const ANSWER_TIME: Duration = Duration::from_secs(120);
 /// A first search indexes the whole store, and a fork copies a whole session.
 const SLOW_ANSWER_TIME: Duration = Duration::from_secs(3_600);
-const SLOW_TOOLS: [&str; 10] = [
+const SLOW_TOOLS: [&str; 12] = [
+    AddErasures::TOOL,
+    ForgetTitle::TOOL,
     IndexMessages::TOOL,
     ForgetText::TOOL,
     ForgetMemory::TOOL,
@@ -40,7 +42,9 @@ const SLOW_TOOLS: [&str; 10] = [
     DeleteSession::TOOL,
 ];
 /// Only these may be sent again when their answer is lost. Appends carry ids.
-const REPEATABLE_TOOLS: [&str; 13] = [
+const REPEATABLE_TOOLS: [&str; 15] = [
+    AddErasures::TOOL,
+    ListErasures::TOOL,
     IndexMessages::TOOL,
     PreviewErasure::TOOL,
     AppendMessages::TOOL,

@@ -1,78 +1,106 @@
 //! Erasing from the store, and from the user's files on this machine.
 
-use super::connection::{Transcripts, read_answer};
+use super::connection::Transcripts;
 use crate::error::{Error, ErrorKind, Result};
 use serde::Deserialize;
 use session_core::{
-    SessionId,
+    SessionId, Source,
     arguments::{
-        DeleteSession, ForgetMemory, ForgetMessage, ForgetText, PreviewErasure, ToolArguments,
+        DeleteSession, ForgetMemory, ForgetMessage, ForgetText, ForgetTitle, ListErasures,
+        PreviewErasure,
     },
-    erasure::{Erasure, Preview, Target, Typed},
+    erasure::{Erasure, ErasureList, Found, FoundKind, Preview, Shown, Target},
 };
 
-/// The answer of a tool that erases. Release 0.1.0 sends no report.
+const MOST_LINES_NAMED: usize = 20;
+
+/// The answer of a tool that erases.
 #[derive(Deserialize)]
-struct Answer {
-    #[serde(default)]
-    erasure: Erasure,
+pub(super) struct Answer {
+    pub erasure: Erasure,
 }
 
 impl Transcripts {
-    /// What [`erase`](Self::erase) would take. Nothing is changed.
-    pub async fn preview_erasure(&self, target: &Target) -> Result<Preview> {
-        self.ask(PreviewErasure::new(target.clone())).await
+    /// What an erasure would take, and what repeats it. Nothing is changed. With the `shown` of an
+    /// earlier preview, it leaves out what was written since.
+    pub async fn preview_erasure(&self, target: &Target, shown: Option<Shown>) -> Result<Preview> {
+        let mut request = PreviewErasure::new(target.clone());
+        request.shown = shown;
+        let mut preview: Preview = self.ask(request).await?;
+
+        if let (Some(files), Some(phrase)) = (&self.files, &preview.typed.phrase) {
+            let mut lines = files.excerpts(phrase).map_err(|cause| {
+                Error::new(ErrorKind::File, format!("cannot read the input history: {cause}"))
+            })?;
+            preview.more += lines.len().saturating_sub(MOST_LINES_NAMED) as u64;
+            lines.truncate(MOST_LINES_NAMED);
+            for excerpt in lines {
+                let source = Source::new(SessionId::MEMORIES, 0);
+                preview.found.push(Found {
+                    kind: FoundKind::Input,
+                    source,
+                    title: String::new(),
+                    excerpt,
+                });
+            }
+        }
+        Ok(preview)
     }
 
-    /// Erases `target` for good, with all that was derived from it. That includes the input history
-    /// and the unsent input of the [home](Self::with_home).
+    /// Erases for good what `preview` shows of `target`, and nothing that was written since. That
+    /// includes the input history and the unsent input of the [home](Self::with_home).
     ///
     /// The text is gone only if the result has nothing [`unfinished`](Erasure::unfinished).
-    pub async fn erase(&self, target: &Target) -> Result<Erasure> {
+    pub async fn erase(&self, target: &Target, preview: &Preview) -> Result<Erasure> {
         // The files go first. Once the store has erased the text, nothing could find it in them.
-        let mut files_erased = Ok(());
-        if let Some(files) = &self.files {
-            let typed = self.typed_in(target).await?;
-            files_erased = files.erase(&typed).map_err(|_| (files, typed));
-        }
+        let erase_files =
+            || self.files.as_ref().map_or(Ok(()), |files| files.erase(&preview.typed));
+        let files_erased = erase_files();
 
-        let answer: Answer = match target.clone() {
-            Target::Message(at) => self.ask(ForgetMessage::new(at.session_id, at.index)).await?,
-            Target::Session(id) => self.ask(DeleteSession::new(id)).await?,
-            Target::Memory(id) => self.ask(ForgetMemory::new(id)).await?,
-            Target::Text(text) => self.ask(ForgetText::new(text)).await?,
-            _ => return Err(Error::new(ErrorKind::Invalid, "this release cannot erase that")),
+        let shown = Some(preview.shown.clone());
+        let Answer { mut erasure } = match target.clone() {
+            Target::Message(at) => {
+                let mut forget = ForgetMessage::new(at.session_id, at.index);
+                forget.shown = shown;
+                self.ask(forget).await?
+            }
+            Target::Session(id) => {
+                let mut delete = DeleteSession::new(id);
+                delete.shown = shown;
+                self.ask(delete).await?
+            }
+            Target::Memory(id) => {
+                let mut forget = ForgetMemory::new(id);
+                forget.shown = shown;
+                self.ask(forget).await?
+            }
+            Target::Text(text) => {
+                let mut forget = ForgetText::new(text);
+                forget.shown = shown;
+                self.ask(forget).await?
+            }
+            Target::Title(session_id) => self.ask(ForgetTitle { session_id }).await?,
         };
+        erasure.copies.clone_from(&preview.erasure.copies);
 
-        let mut erasure = answer.erasure;
         // On a full disk there may be room now.
-        if let Err((files, typed)) = files_erased
-            && let Err(cause) = files.erase(&typed)
-        {
+        if let Err(cause) = files_erased.or_else(|_| erase_files()) {
             erasure.unfinished.push(format!("cannot rewrite {cause}; edit or delete it yourself"));
             erasure.unfinished.dedup();
         }
         Ok(erasure)
     }
 
-    /// [Erases](Self::erase) a session, with those that it delegated.
+    /// [Erases](Self::erase) a session, with those that it delegated, and asks nobody.
     pub async fn delete(&self, id: SessionId) -> Result<Erasure> {
-        self.erase(&Target::Session(id)).await
+        let target = Target::Session(id);
+        self.erase(&target, &self.preview_erasure(&target, None).await?).await
     }
 
-    async fn typed_in(&self, target: &Target) -> Result<Typed> {
-        if let Some(result) = self.call_if_offered(PreviewErasure::new(target.clone())).await? {
-            return Ok(read_answer::<Preview>(PreviewErasure::TOOL, &result)?.typed);
-        }
-
-        // An older server cannot say, so the message alone is looked for.
-        let mut typed = Typed::default();
-        if let Target::Message(source) = target
-            && self.offers(ForgetMessage::TOOL).await
-            && let Some(message) = self.source(source).await?
-        {
-            typed.texts.push(message.content.trim().to_lowercase());
-        }
-        Ok(typed)
+    /// A number that grows with each of the user's erasures, from whichever program. Whoever holds
+    /// their words in memory lets go of them when it does.
+    pub async fn erasure_count(&self) -> Result<u64> {
+        let list: ErasureList = self.ask(ListErasures { after: None, count_only: true }).await?;
+        Ok(list.count)
     }
 }

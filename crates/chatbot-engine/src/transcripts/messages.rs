@@ -1,15 +1,20 @@
 //! Adding, reading and searching messages.
 
 use super::connection::{Transcripts, read_answer, unknown_form};
-use crate::{error::Result, time};
+use crate::{
+    error::{ErrorKind, Result},
+    time,
+};
 use chatbot_env::user_files::UserFiles;
 use serde::Deserialize;
 use session_core::{
     Entry, Message, SessionId,
     arguments::{AppendMessages, ReadContext, ReadMessages, SearchMessages, ToolArguments},
+    erasure::Given,
     limits::MESSAGE_BYTES,
     wire::{AppendReceipt, Context, Hit, Hits, Page},
 };
+use std::borrow::Cow;
 
 impl Transcripts {
     /// Everything that a session holds from index `from` on, tool traffic included.
@@ -34,12 +39,16 @@ impl Transcripts {
         Ok(found.hits)
     }
 
+    /// What a model wrote comes with what it was `given`, and is refused if any of that was erased.
     pub(crate) async fn append(
         &self,
         id: SessionId,
         messages: &[Message],
+        given: Option<&Given>,
     ) -> Result<AppendReceipt> {
-        let result = self.call(AppendMessages::new(id, messages)).await?;
+        let mut append = AppendMessages::new(id, messages);
+        append.given = given.map(Cow::Borrowed);
+        let result = self.call(append).await?;
         let Some(receipt) = result.meta.as_ref().and_then(|meta| meta.get(AppendReceipt::META_KEY))
         else {
             // An older server gives the count alone.
@@ -77,10 +86,13 @@ impl Transcripts {
     }
 
     /// Stores the replies that killed processes left in the [home](Self::with_home), marked as
-    /// incomplete. One that cannot be stored now stays there. Opening a chat does this too.
+    /// incomplete. One that cannot be stored now stays there, and one that may repeat something that
+    /// was erased since is dropped. Opening a chat does this too.
     pub async fn recover_replies(&self) {
         for reply in self.files.as_ref().map(UserFiles::abandoned_replies).unwrap_or_default() {
-            if self.append(reply.session, std::slice::from_ref(&reply.message)).await.is_ok() {
+            let messages = std::slice::from_ref(&reply.message);
+            let stored = self.append(reply.session, messages, Some(&reply.given)).await;
+            if stored.err().is_none_or(|error| error.kind() == ErrorKind::Erased) {
                 reply.remove();
             }
         }

@@ -115,7 +115,6 @@ impl Transcripts {
                     item.title = titles.get(&session).cloned().unwrap_or_default();
                     all.push(item);
                 }
-                _ => {}
             }
         }
         Ok(all)

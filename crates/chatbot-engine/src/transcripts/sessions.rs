@@ -9,7 +9,7 @@ use session_core::{
         BrowseSessions, DeleteSession, EndSession, FileSession, ForkSession, RenameSession,
         SetSessionAgent, StartSession, ToolArguments,
     },
-    filing::{FiledList, FiledSession, Filing, SessionFilter},
+    filing::{FiledList, FiledSession, Filing, SessionFilter, tag_named},
     wire::{SessionInfo, SessionRef},
 };
 
@@ -85,6 +85,27 @@ impl Transcripts {
             }
         }
         Ok(None)
+    }
+
+    /// The last used chat that has all of `tags`, and that agent if one is named.
+    pub async fn last_session_with(
+        &self,
+        tags: &[String],
+        agent: Option<&str>,
+    ) -> Result<Option<SessionId>> {
+        let filter = SessionFilter::tagged(tags.first().map(String::as_str));
+        let mut chats = self.filed(SessionKinds::Chats, &filter, usize::MAX).await?;
+        chats.retain(|chat| {
+            let has_tags = tags.iter().all(|tag| chat.filing.tags.contains(&tag_named(tag)));
+            has_tags
+                && chat.info.count > 0
+                && (agent.is_none() || chat.info.agent.as_deref() == agent)
+        });
+
+        // On a team's user, our own last chat comes before a colleague's.
+        let own = self.last_own_session().await?;
+        let mut ids = chats.iter().map(|chat| chat.info.session_id);
+        Ok(ids.clone().find(|id| Some(*id) == own).or(ids.next()))
     }
 
     /// The chat in which our token last wrote, or `None` if there is no such chat or no token.

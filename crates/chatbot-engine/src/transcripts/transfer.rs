@@ -2,6 +2,7 @@
 
 use super::{
     connection::{Transcripts, read_answer},
+    erasing::Answer,
     sessions::SessionKinds,
 };
 use jiff::Timestamp;
@@ -9,27 +10,32 @@ use serde::Deserialize;
 use session_core::{
     Message, SessionId,
     arguments::{
-        AppendMessages, FileSession, ImportSession, ImportSessions, IndexMessages, StartDraft,
-        ToolArguments,
+        AddErasures, AppendMessages, FileSession, ImportSession, ImportSessions, IndexMessages,
+        ListErasures, StartDraft, ToolArguments,
     },
     conversation::{Conversation, Erased, Imported},
+    erasure::{Erasure, ErasureList, ErasureRecord},
     filing::{FiledSession, Filing, SessionFilter},
-    wire::{Appended, Page, SessionInfo},
+    wire::{Appended, Page},
 };
-use session_transfer::{Archive, ArchiveError, Error, Format, Header, Report, Syncer};
-use std::{io::Write, path::PathBuf};
+use session_transfer::{Archive, ArchiveError, Error, Format, Header, Report, Selection, Syncer};
+use std::{collections::BTreeMap, io::Write, path::PathBuf};
 use tokio::runtime::Handle;
 
 impl Transcripts {
     /// Imports a file, a zip or a folder of chats, and tells `on_progress` how many bytes of how
-    /// many are done. A repeat adds only what is new.
+    /// many are done. A repeat adds only what is new. `erased` says whether what the user has erased
+    /// comes back.
     pub async fn import(
         &self,
         path: PathBuf,
+        erased: Erased,
         on_progress: impl Fn(u64, u64) + Send + 'static,
     ) -> Result<Report, Error> {
-        self.with_archive(move |archive| session_transfer::import(&path, archive, &on_progress))
-            .await
+        self.with_archive(move |archive| {
+            session_transfer::import(&path, archive, erased, &on_progress)
+        })
+        .await
     }
 
     /// Archives what `syncer`'s last look found, with progress as for [`import`](Self::import).
@@ -61,15 +67,15 @@ impl Transcripts {
         Ok(())
     }
 
-    /// Writes `sessions` to `output`, oldest first.
+    /// Writes the selected sessions to `output`, oldest first.
     pub async fn export(
         &self,
-        sessions: Vec<SessionInfo>,
+        selection: Selection,
         format: Format,
         output: impl Write + Send + 'static,
     ) -> Result<(), Error> {
         self.with_archive(move |archive| {
-            session_transfer::export(archive, sessions, format, output)
+            session_transfer::export(archive, selection, format, output)
         })
         .await
     }
@@ -191,6 +197,23 @@ impl Archive for BlockingArchive {
             return Ok(None);
         };
         Ok(Some(read_answer::<ImportedAll>(ImportSessions::TOOL, &result)?.imported))
+    }
+
+    fn erasures(&self, after: Option<SessionId>) -> Result<ErasureList, ArchiveError> {
+        Ok(self
+            .runtime
+            .block_on(self.transcripts.ask(ListErasures { after, count_only: false }))?)
+    }
+
+    fn add_erasures(
+        &self,
+        erasures: BTreeMap<SessionId, ErasureRecord>,
+    ) -> Result<Option<Erasure>, ArchiveError> {
+        let adding = self.transcripts.call_if_offered(AddErasures { erasures });
+        let Some(result) = self.runtime.block_on(adding)? else {
+            return Ok(None);
+        };
+        Ok(Some(read_answer::<Answer>(AddErasures::TOOL, &result)?.erasure))
     }
 
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {

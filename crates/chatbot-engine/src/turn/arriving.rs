@@ -1,10 +1,13 @@
 //! A reply from its first word until it is stored. Its text is kept on disk meanwhile, so a process
 //! that is killed loses next to none of it.
 
-use crate::{chat::Chat, error::Result};
+use crate::{
+    chat::Chat,
+    error::{Error, ErrorKind, Result},
+};
 use chatbot_env::user_files::ReplySpool;
 use jiff::Timestamp;
-use session_core::{InvalidMessage, Message, Role, text};
+use session_core::{InvalidMessage, Message, Role, erasure::Given, text, wire::ERASED_MEANWHILE};
 use std::{
     pin::pin,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -17,6 +20,7 @@ const SAVING_PERIOD: Duration = Duration::from_millis(200);
 pub(super) struct ArrivingReply {
     /// With no text yet. The spool and the stored reply share its id, so only one of them is kept.
     blank: Message,
+    given: Given,
     spool: Arc<Mutex<ReplySpool>>,
 }
 
@@ -28,8 +32,9 @@ impl ArrivingReply {
         // It may repeat that text, in this chat after a resume or quoted in another.
         blank.outside = chat.has_seen_outside_text;
 
-        let spool = Arc::new(Mutex::new(chat.setup.files.spool(chat.id(), &blank)));
-        Self { blank, spool }
+        let given = chat.given();
+        let spool = Arc::new(Mutex::new(chat.setup.files.spool(chat.id(), &blank, &given)));
+        Self { blank, given, spool }
     }
 
     /// The message to fill in. It is dated when it is stored.
@@ -56,10 +61,15 @@ impl ArrivingReply {
 
     /// If the store does not take it now, the spool stays until it does.
     pub async fn store(self, chat: &mut Chat, mut message: Message) -> Result<()> {
+        if self.spool().was_erased() {
+            // A deleted session has an error of its own.
+            chat.transcripts().version(chat.id()).await?;
+            return Err(Error::new(ErrorKind::Erased, ERASED_MEANWHILE));
+        }
         message = message.stamped(Timestamp::now());
         cut_to_fit(&mut message);
         chat.view.spools.push(self.spool.clone());
-        let stored = self.saving(chat.view.store(message)).await;
+        let stored = self.saving(chat.view.store_answer(message, &self.given)).await;
         self.save();
         stored
     }

@@ -7,7 +7,7 @@ use crate::{
     event::Outcome,
 };
 use chatbot_models::{BoxFuture, Model};
-use session_core::{Role, SessionId};
+use session_core::{Role, SessionId, erasure::Given};
 use std::sync::Arc;
 
 /// Runs a delegate's turn. It is handed down, so that the calls need not know the loop above them.
@@ -23,6 +23,8 @@ pub(super) struct Caller<'a> {
     pub recall: Recall,
     /// The index of the user's message that the turn answers.
     pub question: Option<u64>,
+    /// What the model was given, which its calls and their results may repeat.
+    pub given: Given,
     /// The most of a result that the model is shown.
     pub result_tokens: usize,
     pub controls: &'a TurnControls,
@@ -45,6 +47,7 @@ impl<'a> Caller<'a> {
             model: chat.model.clone(),
             recall: chat.recall_in_force(),
             question: question.map(|entry| entry.index),
+            given: chat.given(),
             result_tokens: chat.budget().tool_result(),
             controls,
             run_turn,

@@ -56,7 +56,7 @@ pub(super) async fn run_all(
             state = SessionState::Ended;
         }
         // A result that cannot be stored yet stays with the chat, and the others still finish.
-        stored = chat.view.store(finished.result).await;
+        stored = chat.view.store_answer(finished.result, &caller.given).await;
     }
     stored?;
     Ok(state)

@@ -10,7 +10,7 @@ use crate::{
     spending::{self, Spending},
 };
 use chatbot_models::{CancellationToken, ModelEvent, Prompt, Reply, ReplyEnding, Request, Retries};
-use session_core::{Message, Role, Summary};
+use session_core::{Message, Role, Summary, recall::Recollection};
 
 /// Folds all but the newest `kept_tokens` of turns. Says whether there was anything to fold.
 pub async fn compact(
@@ -41,7 +41,8 @@ pub async fn compact(
     summary.model = Some(chat.model.label().to_owned());
     summary.endpoint = Some(chat.model.address());
     summary.outside = compaction.origin == Origin::Outside;
-    chat.view.store(summary).await?;
+    let given = chat.view.given_with(&Recollection::default());
+    chat.view.store_answer(summary, &given).await?;
     frontend.show(Event::notice("Older turns were folded into a summary. They are still stored."));
     Ok(true)
 }

@@ -19,7 +19,7 @@ const WAY_OUT: &str =
 #[derive(PartialEq)]
 enum Past {
     OnlyThere,
-    NotRecorded,
+    /// Or where nothing records, as with an import.
     Elsewhere,
 }
 
@@ -66,11 +66,6 @@ pub async fn check_endpoint(
             format!("this chat was held elsewhere, so it was not sent to {named}. {WAY_OUT}");
         return Err(Error::new(ErrorKind::Configuration, message));
     }
-    if past == Past::NotRecorded {
-        let warning =
-            format!("this chat goes to {named}; where it was held before is not recorded");
-        chat.setup.warn_once(frontend, warning);
-    }
     if has_more {
         let warning = format!("{named}, gets no memories, other chats or tools. {WAY_OUT}");
         chat.setup.warn_once(frontend, warning);
@@ -84,15 +79,14 @@ fn past_of(chat: &Chat, address: &str) -> Past {
         return Past::Elsewhere;
     }
     let view = &chat.view.context;
-    let mut past = Past::OnlyThere;
     for entry in view.messages.iter().chain(&view.summary) {
         let message = &entry.message;
         let is_models = message.role == Role::Assistant || message.summary.is_some();
         match &message.endpoint {
             Some(endpoint) if endpoint != address => return Past::Elsewhere,
-            None if is_models && !message.forgotten => past = Past::NotRecorded,
+            None if is_models && !message.forgotten => return Past::Elsewhere,
             _ => {}
         }
     }
-    past
+    Past::OnlyThere
 }

@@ -34,7 +34,7 @@ pub(super) async fn run(
 
 async fn add_note(caller: &Caller<'_>, note: &str) -> Result<CallResult, CallError> {
     let note = Message::bare(Role::System, note).stamped(Timestamp::now());
-    caller.setup.transcripts.append(caller.session, &[note]).await?;
+    caller.setup.transcripts.append(caller.session, &[note], Some(&caller.given)).await?;
     Ok(CallResult::success("System note added successfully."))
 }
 
@@ -52,7 +52,7 @@ async fn remember(caller: &Caller<'_>, arguments: &Value) -> Result<CallResult, 
         // A model that makes an id up seldom tries again, and the fact would be lost.
         Err(error) if error.kind() == ErrorKind::Invalid && memory.replaces.is_some() => {
             memory.replaces = None;
-            remark = " It replaces none, since no memory has that id.";
+            remark = " It replaces none, since no memory has that id or it is another person's.";
             transcripts.remember(memory).await?
         }
         outcome => outcome?,

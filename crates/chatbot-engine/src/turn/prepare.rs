@@ -109,9 +109,9 @@ pub async fn ask_about_model(chat: &Chat, frontend: &dyn Frontend) {
     chat.model.ask_for_facts(&mut on_event).await;
 }
 
-/// Tells once that the session's model was lost, or that its model will be.
+/// Tells once that the session goes to another provider, or that its model will be shut down.
 pub fn warn_about_model(chat: &mut Chat, frontend: &dyn Frontend) {
-    if let Some(warning) = chat.lost_model.take() {
+    if let Some(warning) = chat.model_notice.take() {
         frontend.show(Event::warning(warning));
     }
     let today = time::local(Timestamp::now()).date();

@@ -182,7 +182,7 @@ async fn cancel_in_mid_reply(running: &mut RunningChat) {
     let (chat, outcome) = finish(running).await;
     assert_eq!(outcome.ending, Ending::Cancelled);
 
-    let reply = chat.message(1).await.unwrap().unwrap().message;
+    let reply = chat.transcripts().read_from(chat.id(), 1).await.unwrap().remove(0).message;
     assert!(reply.content.starts_with("The "), "{reply:?}");
     assert!(reply.incomplete);
 }

@@ -2,11 +2,16 @@
 
 use super::{
     matching::Matcher,
-    spool::{AbandonedReply, ReplySpool},
+    spool::{AbandonedReply, ReplySpool, text_of_spool},
+    uploads::remove_abandoned_uploads,
 };
 use crate::files;
-use session_core::{Message, SessionId, UserId, erasure::Typed};
+use session_core::{
+    Message, SessionId, UserId,
+    erasure::{Given, Phrase, Typed},
+};
 use std::{
+    collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
     time::{SystemTime, UNIX_EPOCH},
@@ -14,6 +19,13 @@ use std::{
 
 /// The first line of the line editor's file. Each further line is an entry.
 const HISTORY_HEADING: &str = "#V2";
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Line,
+    Unsent,
+    Reply,
+}
 
 /// One user's files in one home.
 #[derive(Clone, Debug)]
@@ -60,9 +72,9 @@ impl UserFiles {
 
     /// A place for the text of `reply` while it arrives. It must have the id that it will be stored
     /// under.
-    pub fn spool(&self, session: SessionId, reply: &Message) -> ReplySpool {
+    pub fn spool(&self, session: SessionId, reply: &Message, given: &Given) -> ReplySpool {
         let name = format!("{session}-{}", SessionId::random().short());
-        ReplySpool::new((!self.is_unused).then(|| self.folder("replies").join(name)), reply)
+        ReplySpool::new((!self.is_unused).then(|| self.folder("replies").join(name)), reply, given)
     }
 
     /// The replies whose process died before it had stored them.
@@ -79,31 +91,67 @@ impl UserFiles {
         replies
     }
 
-    /// Removes the lines and files that repeat what is being erased.
+    /// A line from each typed line, unsent message and unfinished reply that holds the phrase.
+    pub fn excerpts(&self, phrase: &Phrase) -> io::Result<Vec<String>> {
+        let mut texts = Vec::new();
+        if self.is_unused {
+            return Ok(texts);
+        }
+        for path in self.histories() {
+            texts.extend(read_lossily(&path)?.unwrap_or_default().lines().map(unescape));
+        }
+        for path in files::paths_in(&self.folder("unsent"))? {
+            texts.extend(read_lossily(&path)?);
+        }
+        for path in files::paths_in(&self.folder("replies"))? {
+            texts.extend(read_lossily(&path)?.map(|spool| text_of_spool(&spool).to_owned()));
+        }
+        Ok(texts.iter().filter_map(|text| phrase.excerpt(text)).collect())
+    }
+
+    /// Removes the lines that repeat what is being erased. Unsent input and an unfinished reply are
+    /// stored nowhere else, so a likeness does not remove those.
     pub fn erase(&self, typed: &Typed) -> io::Result<()> {
         let matcher = Matcher::new(typed);
-        self.erase_where(&typed.sessions, &|text| matcher.matches(text))
+        self.erase_where(&typed.sessions, &|kind, text| match kind {
+            Kind::Line => matcher.matches(text),
+            Kind::Unsent => matcher.is_erased(text),
+            Kind::Reply => matcher.holds_phrase(text_of_spool(text)),
+        })
     }
 
     /// Removes all of the user's words. `sessions` are all of theirs.
     pub fn erase_all(&self, sessions: &[SessionId]) -> io::Result<()> {
-        self.erase_where(sessions, &|_| true)
+        self.erase_where(sessions, &|_, _| true)
     }
 
-    fn erase_where(&self, deleted: &[SessionId], must_go: &dyn Fn(&str) -> bool) -> io::Result<()> {
+    /// The default user's second file is from a run that named that user.
+    fn histories(&self) -> BTreeSet<PathBuf> {
+        [self.history(), self.hashed("history")].into()
+    }
+
+    fn erase_where(
+        &self,
+        deleted: &[SessionId],
+        must_go: &dyn Fn(Kind, &str) -> bool,
+    ) -> io::Result<()> {
         if self.is_unused {
             return Ok(());
         }
-        // The default user's second file is from a run that named that user.
-        for path in [self.history(), self.hashed("history")] {
-            erase_from_history(&path, must_go).map_err(|cause| naming(&path, &cause))?;
+        for path in self.histories() {
+            erase_from_history(&path, &|line| must_go(Kind::Line, line))
+                .map_err(|cause| naming(&path, &cause))?;
         }
 
+        remove_abandoned_uploads(&self.home)?;
+
         let is_of_deleted = |path: &Path| session_of(path).is_some_and(|id| deleted.contains(&id));
-        for folder in [self.folder("unsent"), self.folder("replies")] {
+        for (kind, name) in [(Kind::Unsent, "unsent"), (Kind::Reply, "replies")] {
+            let folder = self.folder(name);
             files::remove_abandoned(&folder)?;
             remove_files(&folder, &|path| {
-                Ok(is_of_deleted(path) || read_lossily(path)?.is_some_and(|text| must_go(&text)))
+                Ok(is_of_deleted(path)
+                    || read_lossily(path)?.is_some_and(|text| must_go(kind, &text)))
             })?;
         }
         // Release 0.1.0 kept every user's unsent input in the default user's folder.

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 
 /// A shorter message, such as "continue", is part of much that has nothing to do with it.
 const SHORTEST_CONTAINED_BYTES: usize = 20;
-const SHORTEST_CONTAINED_BYTES_WITH_DIGIT: usize = 7;
 /// Of more texts than this, each is looked for only as a whole line.
 const MOST_CONTAINED_TEXTS: usize = 1_000;
 /// A shorter word in a search does not give a message away.
@@ -20,19 +19,29 @@ pub(super) struct Matcher<'a> {
 impl<'a> Matcher<'a> {
     pub fn new(typed: &'a Typed) -> Self {
         let whole: HashSet<&str> = typed.texts.iter().map(String::as_str).collect();
-        let mut parts = Vec::from_iter(typed.phrase.as_deref());
+        let mut parts = Vec::new();
         if whole.len() <= MOST_CONTAINED_TEXTS {
-            parts.extend(whole.iter().filter(|text| is_telling(text)));
+            parts.extend(whole.iter().filter(|text| text.len() >= SHORTEST_CONTAINED_BYTES));
         }
-        parts.retain(|part| !part.is_empty());
         Self { whole, parts, typed }
     }
 
+    pub fn holds_phrase(&self, text: &str) -> bool {
+        self.typed.phrase.as_ref().is_some_and(|phrase| phrase.is_in(text))
+    }
+
+    /// Whether it holds the erased text, or is all of an erased message.
+    pub fn is_erased(&self, text: &str) -> bool {
+        self.holds_phrase(text) || self.whole.contains(text.trim().to_lowercase().as_str())
+    }
+
+    /// For a line of the input history, which is only a copy of what was sent.
     pub fn matches(&self, text: &str) -> bool {
         let text = text.trim().to_lowercase();
-        if self.whole.contains(text.as_str()) || self.parts.iter().any(|part| text.contains(part)) {
+        if self.is_erased(&text) || self.parts.iter().any(|part| text.contains(part)) {
             return true;
         }
+
         let Some(after_slash) = text.strip_prefix('/') else { return false };
         let (command, rest) = after_slash.split_once(' ').unwrap_or_default();
 
@@ -47,21 +56,14 @@ impl<'a> Matcher<'a> {
     }
 }
 
-fn is_telling(text: &str) -> bool {
-    let has_digit = text.bytes().any(|byte| byte.is_ascii_digit());
-    text.len() >= SHORTEST_CONTAINED_BYTES
-        || (has_digit && text.len() >= SHORTEST_CONTAINED_BYTES_WITH_DIGIT)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_line_goes_if_it_repeats_or_searches_for_what_is_erased() {
-        let mut typed = Typed::default();
-        typed.texts =
-            ["ok", "continue", "my password is swordfish", "/etc"].map(String::from).into();
+        let texts = ["ok", "continue", "my password is swordfish", "/etc"].map(String::from).into();
+        let typed = Typed { texts, ..Typed::default() };
         let matcher = Matcher::new(&typed);
 
         for line in

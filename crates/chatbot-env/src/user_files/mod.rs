@@ -1,11 +1,13 @@
 //! The files in the home that hold one user's words outside the store: the input history, input
-//! that could not be stored, and replies that are still arriving.
+//! that could not be stored, replies that are still arriving, and uploads.
 
 mod folders;
 mod matching;
 mod spool;
+mod uploads;
 
 pub use {
     folders::UserFiles,
     spool::{AbandonedReply, ReplySpool},
+    uploads::{UploadFolder, remove_abandoned_uploads},
 };

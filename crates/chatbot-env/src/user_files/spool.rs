@@ -1,15 +1,18 @@
 //! A reply on disk while it arrives, so that a killed process loses next to none of it.
 //!
 //! The file is a line with the message as JSON, and then its text. Its writer holds its lock, so one
-//! that can be locked has been abandoned.
+//! that can be locked has been abandoned. An erasure of some of its text removes it.
 
 use crate::files;
-use session_core::{Message, SessionId, limits::MESSAGE_BYTES, text};
+use session_core::{Message, SessionId, erasure::Given, limits::MESSAGE_BYTES, text};
 use std::{
     fs::{self, File},
     io::{self, Read, Write},
     path::PathBuf,
 };
+
+/// The field of the first line that says what the model was given.
+const GIVEN: &str = "given";
 
 /// Holds the text of one reply until it is stored. If it is only dropped, its file is abandoned.
 #[derive(Debug)]
@@ -23,8 +26,15 @@ pub struct ReplySpool {
 }
 
 impl ReplySpool {
-    pub(super) fn new(path: Option<PathBuf>, reply: &Message) -> Self {
-        Self { path, file: None, heading: reply.to_json() + "\n", unwritten: String::new() }
+    pub(super) fn new(path: Option<PathBuf>, reply: &Message, given: &Given) -> Self {
+        let mut heading = reply.clone();
+        heading.extra.insert(GIVEN.to_owned(), serde_json::json!(given));
+        Self { path, file: None, heading: heading.to_json() + "\n", unwritten: String::new() }
+    }
+
+    /// Whether an erasure has found its text here, so that the reply must not be stored.
+    pub fn was_erased(&self) -> bool {
+        self.file.is_some() && self.path.as_ref().is_some_and(|path| !path.exists())
     }
 
     /// Adds text, which [`Self::flush`] writes.
@@ -61,6 +71,10 @@ impl ReplySpool {
     }
 }
 
+pub(super) fn text_of_spool(file: &str) -> &str {
+    file.split_once('\n').map_or("", |(_, text)| text)
+}
+
 /// What came of a reply before its process died.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -69,6 +83,8 @@ pub struct AbandonedReply {
     pub session: SessionId,
     /// Marked as incomplete.
     pub message: Message,
+    /// What its model was given, some of which may have been erased since.
+    pub given: Given,
     path: PathBuf,
 }
 
@@ -81,16 +97,17 @@ impl AbandonedReply {
         let (heading, content) = whole.split_once('\n')?;
 
         let mut message: Message = serde_json::from_str(heading).ok()?;
+        let given = serde_json::from_value(message.extra.remove(GIVEN).unwrap_or_default());
         message.content = content.to_owned();
         message.incomplete = true;
         while message.validate().is_err() && !message.content.is_empty() {
             let kept = text::head(&message.content, message.content.len() * 9 / 10).len();
             message.content.truncate(kept);
         }
-        Some(Self { session, message, path })
+        Some(Self { session, message, given: given.unwrap_or_default(), path })
     }
 
-    /// Call it once the message is stored.
+    /// Call it once the message is stored, or refused for good.
     pub fn remove(self) {
         let _ = fs::remove_file(&self.path);
     }
@@ -107,7 +124,8 @@ mod tests {
         let home = Home::default();
         let files = UserFiles::new(&home.path(""), &UserId::default());
         let session = SessionId::random();
-        let mut spool = files.spool(session, &Message::bare(Role::Assistant, ""));
+        let mut spool =
+            files.spool(session, &Message::bare(Role::Assistant, ""), &Default::default());
         for piece in ["one\n", "two"] {
             spool.push(piece);
             spool.flush().unwrap();

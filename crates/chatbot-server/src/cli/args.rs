@@ -42,6 +42,9 @@ pub(super) enum Command {
     Import {
         /// A file, a zip or a folder
         path: PathBuf,
+        /// Also bring back what you have erased or deleted
+        #[arg(long)]
+        restore: bool,
     },
     /// Write one session, or all, to stdout
     Export(transfer::ExportOptions),

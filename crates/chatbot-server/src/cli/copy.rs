@@ -23,5 +23,17 @@ pub(super) fn run(
         "Copied and verified {} sessions with {} messages, and {} tokens. The source is unchanged.",
         copied.sessions, copied.messages, copied.tokens
     ))?;
+    if copied.left_out > 0 {
+        print_line(format_args!(
+            "Left out {} messages that were erased in the target.",
+            copied.left_out
+        ))?;
+    }
+    if copied.erased_sessions > 0 {
+        print_line(format_args!(
+            "Deleted {} sessions there that were deleted in the source.",
+            copied.erased_sessions
+        ))?;
+    }
     Ok(())
 }

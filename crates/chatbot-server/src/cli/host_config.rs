@@ -1,12 +1,15 @@
 //! `host-config`: what to paste into another MCP host.
 
 use super::output::print_line;
+use crate::{error::Error, mcp::ToolSet};
 use anyhow::Result;
 use serde_json::{Value, json};
 use session_core::UserId;
 use session_store::Location;
 use std::path::Path;
 
+const TOKEN_NOTE: &str = "The token is left out. Give the host CHATBOT_TOKEN in its environment, \
+    or put the token where the block names that.";
 const PASSWORD_NOTE: &str = "The database's password is left out. \
     Put it in ~/.pgpass, or in the block's \"env\" as PGPASSWORD.";
 const OTHER_HOSTS: &str =
@@ -18,9 +21,19 @@ pub(super) struct Options {
     /// The host whose format to use
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     host: Host,
+    /// Which tools its model is offered [default: no-erasing, or memory for a coding agent]
+    #[arg(long, value_enum, ignore_case = true)]
+    tools: Option<ToolSet>,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+/// Where the user's sessions are.
+pub(super) enum Place<'a> {
+    Store(&'a Location),
+    /// A URL or a command, as `CHATBOT_SERVER` gives it.
+    Server(String),
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Host {
     #[default]
     Claude,
@@ -31,46 +44,101 @@ enum Host {
     Gemini,
 }
 
-/// How a host starts our programs.
+/// How a host reaches the sessions.
+enum Server {
+    Program { command: String, arguments: Vec<String> },
+    Url(String),
+}
+
 struct Commands {
-    program: String,
-    arguments: Vec<String>,
+    server: Server,
     /// A line for a shell.
     hook: String,
 }
 
 impl Commands {
-    fn new(launcher: &[&str], location: &Location, user: Option<&UserId>) -> Result<Self> {
+    fn new(
+        launcher: &[&str],
+        place: &Place,
+        user: Option<&UserId>,
+        tools: ToolSet,
+    ) -> Result<Self> {
         let program = std::env::current_exe()?;
-        let mut flags = vec!["--store".to_owned(), location.to_string()];
-        if let Some(user) = user {
-            flags.extend(["--user".to_owned(), user.to_string()]);
-        }
-
         let mut hook = vec![client_beside(&program), "hook".to_owned(), "prompt".to_owned()];
-        hook.extend(flags.clone());
-        let arguments = launcher.iter().map(|word| (*word).to_owned()).chain(flags).collect();
-        Ok(Self {
-            program: program.display().to_string(),
-            arguments,
-            hook: shell_words::join(hook),
-        })
+        let mut words = match place {
+            Place::Store(location) => {
+                let flags = ["--store".to_owned(), location.to_string()];
+                hook.extend(flags.clone());
+                let launcher = launcher.iter().map(|word| (*word).to_owned());
+                [program.display().to_string()].into_iter().chain(launcher).chain(flags).collect()
+            }
+            Place::Server(server) => {
+                hook.extend(["--server".to_owned(), server.clone()]);
+                if server.starts_with("http://") || server.starts_with("https://") {
+                    let joint = if server.contains('?') { '&' } else { '?' };
+                    let url = format!("{server}{joint}tools={}", tools.name());
+                    return Ok(Self { server: Server::Url(url), hook: shell_words::join(hook) });
+                }
+                words_of(server)?
+            }
+        };
+
+        if let Some(user) = user {
+            let flags = ["--user".to_owned(), user.to_string()];
+            hook.extend(flags.clone());
+            words.extend(flags);
+        }
+        if tools != ToolSet::All {
+            words.extend(["--tools".to_owned(), tools.name()]);
+        }
+        let server = Server::Program { command: words.remove(0), arguments: words };
+        Ok(Self { server, hook: shell_words::join(hook) })
     }
 
-    fn full_server(&self) -> Value {
-        json!({"command": self.program, "args": self.arguments})
+    /// The host's entry for the server. Each names a variable in its own way.
+    fn entry(&self, host: Host) -> Value {
+        let url = match &self.server {
+            Server::Program { command, arguments } if host == Host::Vscode => {
+                return json!({"type": "stdio", "command": command, "args": arguments});
+            }
+            Server::Program { command, arguments } => {
+                return json!({"command": command, "args": arguments});
+            }
+            Server::Url(url) => url,
+        };
+        let bearer = |token: &str| json!({"Authorization": format!("Bearer {token}")});
+        match host {
+            // Its file names only programs.
+            Host::Claude => json!({
+                "command": "npx",
+                "args": ["-y", "mcp-remote", url, "--header", "Authorization:${AUTHORIZATION}"],
+                "env": {"AUTHORIZATION": "Bearer CHATBOT_TOKEN"},
+            }),
+            Host::Cursor => json!({"url": url, "headers": bearer("${env:CHATBOT_TOKEN}")}),
+            Host::Vscode => {
+                json!({"type": "http", "url": url, "headers": bearer("${env:CHATBOT_TOKEN}")})
+            }
+            Host::ClaudeCode => {
+                json!({"type": "http", "url": url, "headers": bearer("${CHATBOT_TOKEN}")})
+            }
+            Host::Gemini => json!({"httpUrl": url, "headers": bearer("${CHATBOT_TOKEN}")}),
+            Host::Codex => json!({"url": url, "bearer_token_env_var": "CHATBOT_TOKEN"}),
+        }
     }
 
-    /// An agent keeps its own transcripts, so its model needs only the memory.
-    fn memory_server(&self) -> Value {
-        let arguments = self.arguments.iter().map(String::as_str).chain(["--tools", "memory"]);
-        json!({"command": self.program, "args": Vec::from_iter(arguments)})
-    }
-
-    fn agent_settings(&self, event: &str) -> Value {
+    fn agent_settings(&self, host: Host, event: &str) -> Value {
         let hooks = json!([{"hooks": [{"type": "command", "command": self.hook}]}]);
-        json!({"mcpServers": {"chatbot": self.memory_server()}, "hooks": {event: hooks}})
+        json!({"mcpServers": {"chatbot": self.entry(host)}, "hooks": {event: hooks}})
     }
+}
+
+/// There is at least one. A program's path may have spaces in it.
+fn words_of(command_line: &str) -> Result<Vec<String>, Error> {
+    if Path::new(command_line).is_file() {
+        return Ok(vec![command_line.to_owned()]);
+    }
+    let words = shell_words::split(command_line).ok().filter(|words| !words.is_empty());
+    words.ok_or_else(|| Error::Invalid("CHATBOT_SERVER must be a URL or a command".into()))
 }
 
 /// If it is not there, the host looks for it on the `PATH`.
@@ -81,17 +149,20 @@ fn client_beside(program: &Path) -> String {
 }
 
 impl Host {
+    /// An agent keeps its own transcripts, so its model needs only the memory.
+    fn usual_tools(self) -> ToolSet {
+        match self {
+            Self::Claude | Self::Cursor | Self::Vscode => ToolSet::NoErasing,
+            Self::ClaudeCode | Self::Codex | Self::Gemini => ToolSet::Memory,
+        }
+    }
+
     fn block(self, commands: &Commands) -> String {
         let block = match self {
-            Self::Claude | Self::Cursor => {
-                json!({"mcpServers": {"chatbot": commands.full_server()}})
-            }
-            Self::Vscode => {
-                let server = json!({"type": "stdio", "command": commands.program, "args": commands.arguments});
-                json!({"servers": {"chatbot": server}})
-            }
-            Self::ClaudeCode => commands.agent_settings("UserPromptSubmit"),
-            Self::Gemini => commands.agent_settings("BeforeAgent"),
+            Self::Claude | Self::Cursor => json!({"mcpServers": {"chatbot": commands.entry(self)}}),
+            Self::Vscode => json!({"servers": {"chatbot": commands.entry(self)}}),
+            Self::ClaudeCode => commands.agent_settings(self, "UserPromptSubmit"),
+            Self::Gemini => commands.agent_settings(self, "BeforeAgent"),
             Self::Codex => return codex_block(commands),
         };
         format!("{block:#}")
@@ -103,7 +174,7 @@ impl Host {
             Self::Cursor => format!("Paste this into ~/.cursor/mcp.json. {OTHER_HOSTS}"),
             Self::Vscode => format!("Paste this into .vscode/mcp.json. {OTHER_HOSTS}"),
             Self::ClaudeCode => {
-                let server = commands.memory_server().to_string();
+                let server = commands.entry(self).to_string();
                 format!(
                     "Paste \"hooks\" into ~/.claude/settings.json. To add the server, run:\n  \
                      claude mcp add-json --scope user chatbot {}\n{SYNC_NOTE}",
@@ -121,13 +192,13 @@ impl Host {
 
 /// TOML reads strings, and lists of them, as JSON writes them.
 fn codex_block(commands: &Commands) -> String {
-    let server = commands.memory_server();
+    let mut block = "[mcp_servers.chatbot]\n".to_owned();
+    for (name, value) in commands.entry(Host::Codex).as_object().into_iter().flatten() {
+        block += &format!("{name} = {value}\n");
+    }
     format!(
-        "[mcp_servers.chatbot]\ncommand = {}\nargs = {}\n\n\
-         [[hooks.UserPromptSubmit]]\n[[hooks.UserPromptSubmit.hooks]]\n\
+        "{block}\n[[hooks.UserPromptSubmit]]\n[[hooks.UserPromptSubmit.hooks]]\n\
          type = \"command\"\ncommand = {}",
-        server["command"],
-        server["args"],
         json!(commands.hook)
     )
 }
@@ -135,15 +206,19 @@ fn codex_block(commands: &Commands) -> String {
 pub(super) fn print(
     options: &Options,
     launcher: &[&str],
-    location: &Location,
+    place: &Place,
     user: Option<&UserId>,
 ) -> Result<()> {
-    let commands = Commands::new(launcher, location, user)?;
+    let tools = options.tools.unwrap_or(options.host.usual_tools());
+    let commands = Commands::new(launcher, place, user, tools)?;
     print_line(options.host.block(&commands))?;
 
     eprintln!("{}", options.host.directions(&commands));
-    if location.has_password() {
+    if matches!(place, Place::Store(location) if location.has_password()) {
         eprintln!("{PASSWORD_NOTE}");
+    }
+    if matches!(commands.server, Server::Url(_)) {
+        eprintln!("{TOKEN_NOTE}");
     }
     Ok(())
 }

@@ -2,12 +2,14 @@
 
 use super::{
     args::{Cli, Command},
-    audit, copy, host_config, maintain, prune, serve, tokens, transfer,
+    audit, copy,
+    host_config::{self, Place},
+    maintain, prune, serve, tokens, transfer,
 };
 use crate::{embedder, error::Error, mcp::ToolSet};
 use anyhow::Result;
 use chatbot_env::{Settings, SettingsError};
-use session_core::{InvalidId, UserId, text::printable};
+use session_core::{InvalidId, UserId, conversation::Erased, text::printable};
 use session_store::{Location, SessionStore};
 use std::{
     ffi::OsString,
@@ -77,7 +79,10 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     let setup = Setup::new(&cli, settings)?;
 
     if let Some(Command::HostConfig(options)) = &cli.command {
-        host_config::print(options, launcher, &setup.location, setup.user.as_ref())?;
+        // A flag beats the environment, as in the client.
+        let server = setup.settings.get("CHATBOT_SERVER").filter(|_| cli.store.is_none());
+        let place = server.map_or(Place::Store(&setup.location), Place::Server);
+        host_config::print(options, launcher, &place, setup.user.as_ref())?;
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -131,8 +136,16 @@ fn run_command(command: Command, store: &SessionStore, setup: Setup) -> Result<E
             }
             maintain::reindex(store, only)?;
         }
-        Command::Import { path } => transfer::import(&sessions, &path)?,
+        Command::Import { path, restore } => {
+            sessions.reconcile();
+            transfer::import(
+                &sessions,
+                &path,
+                if restore { Erased::Restore } else { Erased::Skip },
+            )?;
+        }
         Command::Export(options) => {
+            sessions.reconcile();
             sessions.recover_replies();
             transfer::export(&sessions, &options)?;
         }

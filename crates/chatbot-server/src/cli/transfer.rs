@@ -8,13 +8,14 @@ use session_core::{
     Message, SessionId,
     arguments::FileSession,
     conversation::{Conversation, Erased, Imported},
+    erasure::{Erasure, ErasureList, ErasureRecord},
     filing::{FiledSession, Filing, SessionFilter},
     limits::MIB,
     wire::Page,
 };
 use session_store::{NewSession, Sessions};
-use session_transfer::{Archive, ArchiveError, Format, Header};
-use std::path::Path;
+use session_transfer::{Archive, ArchiveError, Format, Header, Selection};
+use std::{collections::BTreeMap, path::Path};
 
 const EXPORT_PAGE_BYTES: usize = 4 * MIB;
 
@@ -73,6 +74,17 @@ impl Archive for StoreArchive<'_> {
         Ok(Some(self.0.import_all(conversations.to_vec(), erased)?))
     }
 
+    fn erasures(&self, after: Option<SessionId>) -> Result<ErasureList, ArchiveError> {
+        Ok(self.0.list_erasures(after)?)
+    }
+
+    fn add_erasures(
+        &self,
+        records: BTreeMap<SessionId, ErasureRecord>,
+    ) -> Result<Option<Erasure>, ArchiveError> {
+        Ok(Some(self.0.add_erasures(records)?))
+    }
+
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {
         Ok(self.0.peek(id, from, u64::MAX, EXPORT_PAGE_BYTES)?)
     }
@@ -89,9 +101,9 @@ fn session_of(header: &Header) -> NewSession {
     session
 }
 
-pub(super) fn import(sessions: &Sessions, path: &Path) -> Result<()> {
+pub(super) fn import(sessions: &Sessions, path: &Path, erased: Erased) -> Result<()> {
     let bar = progress_bar("Importing");
-    let report = session_transfer::import(path, &StoreArchive(sessions), &|done, total| {
+    let report = session_transfer::import(path, &StoreArchive(sessions), erased, &|done, total| {
         bar.set_length(total);
         bar.set_position(done);
     });
@@ -111,9 +123,9 @@ pub(super) fn export(sessions: &Sessions, options: &ExportOptions) -> Result<()>
     let chosen = match &options.id {
         Some(text) => {
             let id = text.parse().map_err(|_| Error::NotFound(text.clone()))?;
-            vec![sessions.info(id)?]
+            Selection::Only(vec![sessions.info(id)?])
         }
-        None => sessions.all()?,
+        None => Selection::Everything(sessions.all()?),
     };
 
     let stdout = std::io::stdout().lock();

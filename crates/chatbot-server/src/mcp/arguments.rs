@@ -46,7 +46,7 @@ impl Arguments {
     }
 
     pub fn read<T: DeserializeOwned>(self) -> Result<T> {
-        // All else was checked, so only one of an append's messages can be at fault.
+        // All else was checked, so only what a list or an object holds can be at fault.
         T::deserialize(self.0).map_err(|cause| Error::Invalid(format!("{cause}. None was added.")))
     }
 }
@@ -74,6 +74,11 @@ fn conform(param: &Param, value: Value) -> Result<Value> {
         }
         Shape::Flag => {
             if value.is_boolean() {
+                return Ok(value);
+            }
+        }
+        Shape::Object(_) => {
+            if value.is_object() {
                 return Ok(value);
             }
         }

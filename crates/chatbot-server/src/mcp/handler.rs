@@ -61,6 +61,11 @@ impl Handler {
         Self { sessions: None, ordered_calls: OrderedCalls::OffThread, tool_set }
     }
 
+    fn tool_set_of(&self, context: &RequestContext<RoleServer>) -> ToolSet {
+        let request = context.extensions.get::<http::request::Parts>();
+        self.tool_set.narrowed_by(request.and_then(|request| request.uri.query()))
+    }
+
     fn sessions_of(&self, context: &RequestContext<RoleServer>) -> Option<Sessions> {
         if let Some(sessions) = &self.sessions {
             return Some(sessions.clone());
@@ -89,6 +94,10 @@ impl Handler {
             is_heavy = bytes > 0 && claim.follows_heavy_reply();
         }
 
+        let work = |sessions: &Sessions| {
+            sessions.reconcile();
+            work(sessions)
+        };
         let place = PlaceInLine::take(context);
         if place.is_some() && self.ordered_calls == OrderedCalls::OnThisThread {
             return on_this_thread(|| work(&sessions));
@@ -170,7 +179,8 @@ impl ServerHandler for Handler {
     ) -> Result<ListToolsResult, ErrorData> {
         let role = role_of(&context);
         let mut allowed = Vec::new();
-        for (tool, entry) in self.tool_set.tools().iter().zip(self.tool_set.entries()) {
+        let tool_set = self.tool_set_of(&context);
+        for (tool, entry) in tool_set.tools().zip(tool_set.entries()) {
             if role >= tool.effect.least_role() {
                 allowed.push(entry.clone());
             }
@@ -183,7 +193,8 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = self.tool_set.tools().iter().find(|tool| tool.name == request.name) else {
+        let Some(tool) = self.tool_set_of(&context).tools().find(|tool| tool.name == request.name)
+        else {
             let cause = format!("there is no tool {:?}; tools/list names them", request.name);
             return Err(ErrorData::invalid_params(cause, None));
         };
@@ -280,6 +291,7 @@ fn code_of(failure: &Failure) -> ErrorCode {
     match failure {
         Failure::Store(Error::NotFound(_)) => ErrorCode::NotFound,
         Failure::Store(Error::Invalid(_)) | Failure::Role { .. } => ErrorCode::Invalid,
+        Failure::Store(Error::ErasedMeanwhile) => ErrorCode::Erased,
         Failure::Store(Error::Damaged { .. }) => ErrorCode::Damaged,
         Failure::Store(Error::Unavailable(_)) | Failure::NoRoom => ErrorCode::Unavailable,
         Failure::Store(_) | Failure::Panicked => ErrorCode::Other,

@@ -18,6 +18,8 @@ pub(super) enum Shape {
     Flag,
     Messages,
     Conversations,
+    /// An object with this schema.
+    Object(fn() -> Value),
 }
 
 #[derive(Clone, Copy)]
@@ -89,6 +91,7 @@ impl Param {
             }
             Shape::Choice(choices) => json!({"type": "string", "enum": choices}),
             Shape::Number { minimum } => json!({"type": "integer", "minimum": minimum}),
+            Shape::Object(schema) => schema(),
             Shape::Flag => json!({"type": "boolean"}),
             Shape::Messages => json!({"type": "array", "items": schemas::message()}),
             Shape::Conversations => json!({"type": "array", "items": schemas::conversation()}),
@@ -105,6 +108,7 @@ impl Shape {
             Self::Text | Self::Session | Self::NewSession => "text that is not empty".to_owned(),
             Self::Choice(choices) => choices.join(" or "),
             Self::Number { minimum } => format!("a whole number, {minimum} or more"),
+            Self::Object(_) => "an object".to_owned(),
             Self::Flag => "true or false".to_owned(),
             Self::Messages => "an array of messages".to_owned(),
             Self::Conversations => "an array of sessions".to_owned(),

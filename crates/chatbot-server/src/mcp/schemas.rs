@@ -192,11 +192,26 @@ fn source() -> Value {
     object([("sessionId", string()), ("index", integer())])
 }
 
+pub(super) fn given() -> Value {
+    object([
+        ("messages?", list(string())),
+        ("withCalls?", list(string())),
+        ("quotations?", list(source())),
+        ("memories?", list(string())),
+    ])
+}
+
+/// Its keys are the records' names.
+pub(super) fn erasure_records() -> Value {
+    json!({"type": "object", "properties": {}, "additionalProperties": true})
+}
+
 fn erasure() -> Value {
     object([
         ("messages", integer()),
         ("memories", integer()),
         ("sessions", integer()),
+        ("newer?", integer()),
         ("copies?", list(source())),
         ("unfinished?", list(string())),
         ("outOfReach?", list(string())),

@@ -1,12 +1,13 @@
 //! Which tools a host is offered, and what its model is told of them.
 
 use super::{
-    tool::Tool,
+    tool::{Effect, Tool},
     tools::{
         TOOLS,
         for_models::{MEMORY_TOOLS, READ_ONLY_TOOLS},
     },
 };
+use clap::ValueEnum;
 use std::sync::OnceLock;
 
 const FOR_ALL: &str = "Keeps chat transcripts, and memories of the user. \
@@ -21,11 +22,13 @@ const FOR_READING: &str = "This is the user's memory across all of their assista
 const FOR_REMEMBERING: &str = " Call remember when the user asks you to, or states a lasting fact \
     or preference, and tell them that you did.";
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub(crate) enum ToolSet {
     /// Every tool, for a program that keeps its chats here
     #[default]
     All,
+    /// All but those that erase
+    NoErasing,
     /// Recalling, remembering, searching and reading, for another agent's model
     Memory,
     /// Recalling, searching, listing and reading
@@ -33,23 +36,41 @@ pub(crate) enum ToolSet {
 }
 
 impl ToolSet {
-    pub(super) fn tools(self) -> &'static [Tool] {
-        match self {
-            Self::All => TOOLS,
+    pub(super) fn tools(self) -> impl Iterator<Item = &'static Tool> {
+        let tools = match self {
+            Self::All | Self::NoErasing => TOOLS,
             Self::Memory => MEMORY_TOOLS,
             Self::ReadOnly => READ_ONLY_TOOLS,
+        };
+        let erases = |tool: &Tool| matches!(tool.effect, Effect::Previews | Effect::Destroys);
+        tools.iter().filter(move |tool| self != Self::NoErasing || !erases(tool))
+    }
+
+    /// As `--tools` names it.
+    pub(crate) fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+
+    /// A host that reaches all tools at a URL may ask for fewer, with `?tools=NAME`. A name that we
+    /// do not know gets the fewest.
+    pub(super) fn narrowed_by(self, query: Option<&str>) -> Self {
+        let asked =
+            query.unwrap_or_default().split('&').find_map(|pair| pair.strip_prefix("tools="));
+        match asked {
+            Some(name) if self == Self::All => Self::from_str(name, true).unwrap_or(Self::ReadOnly),
+            _ => self,
         }
     }
 
     /// The entry in `tools/list` of each of its tools.
     pub(super) fn entries(self) -> &'static [rmcp::model::Tool] {
-        static ENTRIES: [OnceLock<Vec<rmcp::model::Tool>>; 3] = [const { OnceLock::new() }; 3];
-        ENTRIES[self as usize].get_or_init(|| self.tools().iter().map(Tool::describe).collect())
+        static ENTRIES: [OnceLock<Vec<rmcp::model::Tool>>; 4] = [const { OnceLock::new() }; 4];
+        ENTRIES[self as usize].get_or_init(|| self.tools().map(Tool::describe).collect())
     }
 
     pub(super) fn instructions(self) -> String {
         match self {
-            Self::All => FOR_ALL.to_owned(),
+            Self::All | Self::NoErasing => FOR_ALL.to_owned(),
             Self::Memory => format!("{FOR_READING}{FOR_REMEMBERING}"),
             Self::ReadOnly => FOR_READING.to_owned(),
         }
@@ -57,6 +78,6 @@ impl ToolSet {
 
     /// A resource is a whole transcript, which is more than a model's context holds.
     pub(super) fn has_resources(self) -> bool {
-        self == Self::All
+        matches!(self, Self::All | Self::NoErasing)
     }
 }

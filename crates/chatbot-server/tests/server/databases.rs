@@ -54,7 +54,8 @@ fn copy_moves_everything_through_every_store_and_can_be_run_again() {
     }
 
     sites[1].serve().append(&id, &[said("diverged")]);
-    copy(first, &sites[1]).fails(1, "other messages under this id");
+    copy(first, &sites[1]).ok();
+    assert_eq!(sites[1].serve().messages(&id).len(), 1_203);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::{
     site::Site,
-    support::{Calls, PING, assert_contains, assert_lacks, items_of, said},
+    support::{Calls, PING, assert_contains, items_of, said},
 };
 use serde_json::json;
 use session_core::limits::MIB;
@@ -156,12 +156,7 @@ fn no_auth_warns_of_local_pages_and_can_refuse_them() {
         page.send("POST /mcp", PING).unwrap().status()
     };
 
-    let open = start(&[]);
-    assert_eq!(status_for(&open, "http://localhost:3000"), 200);
-    assert_contains(&site.log(), "--refuse-local-pages");
-
-    let closed = start(&["--refuse-local-pages", "--allow-origin", "http://localhost:4000"]);
-    assert_eq!(status_for(&closed, "http://localhost:3000"), 403);
-    assert_eq!(status_for(&closed, "http://localhost:4000"), 200);
-    assert_lacks(&site.log(), "--refuse-local-pages");
+    let server = start(&["--allow-origin", "http://localhost:4000"]);
+    assert_eq!(status_for(&server, "http://localhost:3000"), 403);
+    assert_eq!(status_for(&server, "http://localhost:4000"), 200);
 }

@@ -5,7 +5,7 @@ use crate::{
     support::{Calls, UNKNOWN, assert_lacks, items_of, said, text_of},
 };
 use serde_json::{Value, json};
-use testkit::{Mcp, Rpc};
+use testkit::{Mcp, Rpc, Run, http::Client};
 
 #[test]
 fn every_protocol_revision_works() {
@@ -40,7 +40,14 @@ fn schemas_are_flat_and_every_tool_has_hints() {
         assert_lacks(&tools.to_string(), forbidden);
     }
 
-    let destroyers = ["forget_message", "forget_text", "delete_session", "forget_memory"];
+    let destroyers = [
+        "forget_message",
+        "forget_text",
+        "delete_session",
+        "forget_title",
+        "add_erasures",
+        "forget_memory",
+    ];
     assert_eq!(names_with_hint(&tools, "destructiveHint"), destroyers);
     let readers = [
         "get_transcript",
@@ -50,6 +57,7 @@ fn schemas_are_flat_and_every_tool_has_hints() {
         "browse_sessions",
         "search_messages",
         "preview_erasure",
+        "list_erasures",
         "list_memories",
         "recall",
         "recall_details",
@@ -120,4 +128,46 @@ fn the_printed_block_reaches_the_same_store_from_anywhere() {
 
     let for_vscode = site.run(&["host-config", "--host", "vscode"]).ok().json();
     assert_eq!(for_vscode["servers"]["chatbot"]["type"], "stdio");
+}
+
+#[test]
+fn a_hosts_model_gets_no_erasing_tool_unless_that_is_asked_for() {
+    let site = Site::default();
+    for (flags, can_erase) in [(&[][..], false), (&["--tools", "all"], true)] {
+        let printed = site.run(&[&["host-config", "--host", "cursor"], flags].concat()).ok().json();
+        let arguments = items_of(&printed["mcpServers"]["chatbot"]["args"]);
+        let mut server =
+            Rpc::start(&mut site.command(&Vec::from_iter(arguments.iter().map(text_of))));
+        server.session([said("It can still keep a chat")]);
+        let tools = server.request("tools/list", json!({})).unwrap().to_string();
+        assert_eq!(tools.contains(r#""destructiveHint":true"#), can_erase);
+    }
+}
+
+#[test]
+fn with_a_shared_server_the_block_names_that_and_no_token() {
+    let site = Site::default();
+    let token = site.token(&["ada"]);
+    let server = site.serve_http(&[]);
+    let block_for = |host| {
+        let mut command = site.command(&["host-config", "--host", host]);
+        Run::of(command.env("CHATBOT_SERVER", server.url()).env("CHATBOT_TOKEN", &token), "").ok()
+    };
+    for host in ["claude", "cursor", "vscode", "claude-code", "codex", "gemini"] {
+        let block = block_for(host).out;
+        assert!(block.contains(&server.url()) && !block.contains("--store"), "{block}");
+        assert_lacks(&block, token.trim());
+    }
+
+    let block = block_for("cursor").json();
+    let (_, path) = text_of(&block["mcpServers"]["chatbot"]["url"]).rsplit_once('/').unwrap();
+    let list = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}).to_string();
+    let tools = Client::new(server.port, token.trim())
+        .send(&format!("POST /{path}"), &list)
+        .unwrap()
+        .text();
+    assert!(
+        tools.contains("search_messages") && !tools.contains(r#""destructiveHint":true"#),
+        "{tools}"
+    );
 }

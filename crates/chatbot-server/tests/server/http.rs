@@ -89,7 +89,8 @@ fn foreign_hosts_and_origins_are_refused_unless_allowed() {
         ("Origin: null\r\n", 403),
         ("Origin: http://localhost.evil.example\r\n", 403),
         ("Host: evil.example\r\n", 403),
-        ("Origin: http://localhost:3000\r\n", 200),
+        ("Origin: http://localhost:3000\r\n", 403),
+        ("Host: localhost:3000\r\nOrigin: http://localhost:3000\r\n", 200),
         ("Host: Chat.example:443\r\nOrigin: https://app.example\r\n", 200),
     ];
     for (headers, expected) in cases {

@@ -35,7 +35,8 @@ fn a_session_is_a_private_json_array() {
     server.add(&id, "hi").unwrap();
     assert_eq!(contents(&site.home.stored(&id)), ["hi"]);
 
-    let catalog = site.home.path("sessions/.chatbot/cache/catalog.db");
+    let catalog =
+        site.home.files().into_iter().find(|path| path.extension() == Some("db".as_ref())).unwrap();
     for path in [file, site.home.path("sessions"), catalog] {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{path:?}");
     }

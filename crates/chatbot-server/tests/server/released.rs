@@ -19,6 +19,7 @@ fn fixtures_of(format: u32) -> PathBuf {
 /// Git keeps no modification times, which are when a folder's sessions were last used.
 fn without_last_use(export: &str) -> Vec<Value> {
     let mut sessions: Vec<Value> = serde_json::from_str(export).unwrap();
+    sessions.retain(|element| element["sessionId"].is_string());
     for session in &mut sessions {
         session["updatedAt"] = Value::Null;
         // A folder dates this one by its file too.

@@ -9,11 +9,12 @@ use crate::{
 };
 use axum::{
     Extension,
-    body::{Body, to_bytes},
+    body::Body,
     http::{HeaderMap, HeaderValue, StatusCode},
     response::Response,
 };
-use chatbot_engine::{Chat, ChatOptions, Exchange, Recall};
+use chatbot_engine::{Access, Chat, ChatOptions, Exchange, Recall};
+use chatbot_http::{BodyError, read_body};
 use session_core::{SessionId, limits::MIB, value_limit};
 
 const BODY_BYTES: usize = 32 * MIB;
@@ -45,14 +46,16 @@ async fn start(
     headers: HeaderMap,
     body: Body,
 ) -> Result<(Completion, Option<SessionId>)> {
+    visitor.require(Access::Write)?;
+    // A body that is only half sent must not take a turn's place.
+    let body =
+        read_body(body, BODY_BYTES, &visitor.account.body_bytes).await.map_err(failure_of)?;
     let mut claim = visitor.claim(Audience::Program)?;
-    let body = to_bytes(body, BODY_BYTES)
-        .await
-        .map_err(|_| Failure::too_large("the request", BODY_BYTES))?;
-    value_limit::check(&body)
+    value_limit::check(&body.bytes)
         .map_err(|cause| Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause.to_string()))?;
-    let mut request = CompletionRequest::read(&body)?;
+    let mut request = CompletionRequest::read(&body.bytes)?;
     drop(body);
+
     let mut exchange = std::mem::take(&mut request.exchange);
     exchange.session = named_session(&headers)?;
     exchange.user = named_user(&exchange, &headers);
@@ -82,6 +85,15 @@ async fn start(
     }
     let turn = running::start(&visitor, claim, chat, Job::Answer);
     Ok((Completion::new(visitor.site, turn, &request, model.label()), session))
+}
+
+fn failure_of(error: BodyError) -> Failure {
+    match error {
+        BodyError::TooLarge => Failure::too_large("the request", BODY_BYTES),
+        BodyError::TooSlow => Failure::new(StatusCode::REQUEST_TIMEOUT, error.to_string()),
+        BodyError::CutOff => Failure::invalid(error.to_string()),
+        BodyError::NoRoom => Failure::too_many(error.to_string()),
+    }
 }
 
 fn named_session(headers: &HeaderMap) -> Result<Option<SessionId>> {

@@ -32,6 +32,7 @@ pub(super) enum Action {
 pub(super) struct Details {
     /// The call that is decided on.
     call: String,
+    question: Option<u64>,
     /// The last message that a fork keeps.
     index: Option<u64>,
     model: String,
@@ -45,7 +46,7 @@ pub(super) async fn act(
     visitor.require(Access::Write)?;
     let decide = |decision| {
         if let Some(turn) = visitor.account.turns.running(id) {
-            turn.decide(&details.call, decision);
+            turn.decide(&details.call, details.question, decision);
         }
     };
     match action {

@@ -8,11 +8,12 @@ use std::sync::LazyLock;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
-const ASSETS: [(&str, &str, &str); 10] = [
+const ASSETS: [(&str, &str, &str); 11] = [
     ("app.css", STYLE, include_str!("../../assets/app.css")),
     ("chat.css", STYLE, include_str!("../../assets/chat.css")),
     ("icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
     ("app.js", SCRIPT, include_str!("../../assets/app.js")),
+    ("clicks.js", SCRIPT, include_str!("../../assets/clicks.js")),
     ("composer.js", SCRIPT, include_str!("../../assets/composer.js")),
     ("drafts.js", SCRIPT, include_str!("../../assets/drafts.js")),
     ("importing.js", SCRIPT, include_str!("../../assets/importing.js")),

@@ -15,7 +15,7 @@ use axum::{
     Json,
     extract::{Path, Query},
 };
-use chatbot_engine::{Access, Chat, Excerpt};
+use chatbot_engine::{Access, Chat, Excerpt, Outcome};
 use serde::Deserialize;
 use session_core::{Attachment, Role, SessionId, Source};
 
@@ -129,6 +129,15 @@ async fn stored_chat(visitor: &Visitor, id: SessionId, target: Option<u64>) -> R
     }
     page.items = tokio::task::spawn_blocking(move || thread::items(excerpt, target)).await?;
     if let Some(turn) = visitor.account.turns.last_turn(id, count) {
+        // Nothing tells which words another program has erased, and the reasoning may hold them.
+        let erasure_count = visitor.transcripts().erasure_count().await.ok();
+        turn.progress.send_if_modified(|progress| {
+            if progress.erasure_count != erasure_count {
+                progress.blocks.clear();
+                progress.outcome = Outcome::default();
+            }
+            false
+        });
         page.add_unstored(visitor, &turn);
     }
     Ok(page)

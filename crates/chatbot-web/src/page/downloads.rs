@@ -13,7 +13,7 @@ use axum::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Deserialize;
 use session_core::{Attachment, Message, SessionId, Source};
-use session_transfer::Format;
+use session_transfer::{Format, Selection};
 use std::io::Seek;
 use tokio_util::io::ReaderStream;
 
@@ -50,8 +50,10 @@ pub(super) async fn export(visitor: Visitor, Query(export): Query<Export>) -> Re
     let format: Format = export.format.parse().map_err(Failure::invalid)?;
     let transcripts = visitor.transcripts();
     let (sessions, name) = match export.session {
-        Some(id) => (vec![transcripts.session(id).await?], format!("chat-{}", id.short())),
-        None => (transcripts.everything().await?, "chats".to_owned()),
+        Some(id) => {
+            (Selection::Only(vec![transcripts.session(id).await?]), format!("chat-{}", id.short()))
+        }
+        None => (Selection::Everything(transcripts.everything().await?), "chats".to_owned()),
     };
 
     // Written whole before it is sent, so that a failure is a message and not half a file.

@@ -1,7 +1,7 @@
 //! Erasing, in two steps: what would go, and then what went. The text is only ever in a request's
 //! body, so that no browser's history or proxy's log keeps it.
 
-use super::frame::{Page, framed, render, sentence};
+use super::frame::{Page, framed, render, sentence, title_or_default};
 use crate::{
     failure::{Failure, Result},
     running,
@@ -12,8 +12,8 @@ use axum::Form;
 use chatbot_engine::Access;
 use serde::Deserialize;
 use session_core::{
-    SessionId, Source,
-    erasure::{Erasure, Preview, Target},
+    Role, SessionId, Source,
+    erasure::{Erasure, Found, FoundKind, Preview, Shown, Target},
 };
 
 #[derive(Template, Default)]
@@ -30,6 +30,9 @@ pub(super) struct Request {
     memory: Option<String>,
     session: Option<SessionId>,
     index: Option<u64>,
+    /// The session whose title is meant.
+    title: Option<SessionId>,
+    shown: Option<Shown>,
     confirmed: Option<String>,
 }
 
@@ -41,46 +44,68 @@ pub(super) async fn ask(visitor: Visitor) -> Result<Page> {
 pub(super) async fn erase(visitor: Visitor, Form(request): Form<Request>) -> Result<Page> {
     visitor.require(Access::Erase)?;
     let target = request.target()?;
-    let mut page = ErasePage::default();
-    if request.confirmed.is_some() {
+    let preview = visitor.transcripts().preview_erasure(&target, request.shown.clone()).await?;
+    let mut erasure = None;
+    // With nothing to lose there is nothing to ask, and what is only in memory goes too.
+    if request.confirmed.is_some() || preview.found.is_empty() {
+        let erased = visitor.transcripts().erase(&target, &preview).await;
+        // Not before: what had come of the reply would be stored, and stay as new.
         if let Some(id) = request.session {
             running::stop(&visitor, id).await;
         }
-        let erasure = visitor.transcripts().erase(&target).await;
         visitor.account.turns.drop_idle();
-        page.erasure = Some(erasure?);
-    } else {
-        page.preview = Some(visitor.transcripts().preview_erasure(&target).await?);
+        erasure = Some(erased?);
     }
-    page.request = request;
+    let page = ErasePage { request, preview: Some(preview), erasure };
     framed(&visitor, "Forget", None, render(&page)?).await
 }
 
 impl Request {
     fn target(&self) -> Result<Target> {
-        Ok(match (&self.text, &self.memory, self.session, self.index) {
-            (Some(text), None, None, None) => Target::Text(text.clone()),
-            (None, Some(id), None, None) => Target::Memory(id.clone()),
-            (None, None, Some(id), None) => Target::Session(id),
-            (None, None, Some(id), Some(index)) => Target::Message(Source::new(id, index)),
+        Ok(match (&self.text, &self.memory, self.session, self.index, self.title) {
+            (Some(text), None, None, None, None) => Target::Text(text.clone()),
+            (None, Some(id), None, None, None) => Target::Memory(id.clone()),
+            (None, None, Some(id), None, None) => Target::Session(id),
+            (None, None, Some(id), Some(index), None) => Target::Message(Source::new(id, index)),
+            (None, None, None, None, Some(id)) => Target::Title(id),
             _ => return Err(Failure::invalid("name one text, memory, chat or message to erase")),
         })
     }
 }
 
-/// Such as "2 messages, 1 memory".
-fn amounts(erasure: &Erasure) -> String {
-    let mut parts = Vec::new();
-    for (count, one, many) in [
-        (erasure.sessions, "chat", "chats"),
-        (erasure.messages, "message", "messages"),
-        (erasure.memories, "memory", "memories"),
-    ] {
-        if count > 0 {
-            parts.push(format!("{count} {}", if count == 1 { one } else { many }));
+/// The form's fields that name a target.
+fn fields_of(target: &Target) -> Vec<(&'static str, String)> {
+    match target {
+        Target::Text(text) => vec![("text", text.clone())],
+        Target::Memory(id) => vec![("memory", id.clone())],
+        Target::Session(id) => vec![("session", id.to_string())],
+        Target::Title(id) => vec![("title", id.to_string())],
+        Target::Message(at) => {
+            vec![("session", at.session_id.to_string()), ("index", at.index.to_string())]
         }
     }
-    parts.join(", ")
+}
+
+/// What it is and where, without the ids that a terminal needs.
+fn label_of(found: &Found) -> String {
+    let title = format!("“{}”", title_or_default(&found.title));
+    match &found.kind {
+        FoundKind::Chat(1) => format!("The chat {title}, with 1 message"),
+        FoundKind::Chat(count) => format!("The chat {title}, with {count} messages"),
+        FoundKind::Delegate => format!("An agent's work on {title}"),
+        FoundKind::Memory(_) => "A memory".to_owned(),
+        FoundKind::Title => "A chat's title".to_owned(),
+        FoundKind::Tag => format!("A tag of {title}"),
+        FoundKind::Folder => format!("The folder of {title}"),
+        FoundKind::Message(Role::User) => format!("A message in {title}"),
+        FoundKind::Message(Role::Assistant) => format!("A reply in {title}"),
+        FoundKind::Message(Role::System) => format!("A note or a summary in {title}"),
+        FoundKind::Message(Role::Tool) => format!("A tool's result in {title}"),
+        FoundKind::Calls => format!("A reply's calls and reasoning in {title}"),
+        FoundKind::Input => {
+            "The terminal's input history, or text that is not stored yet".to_owned()
+        }
+    }
 }
 
 /// Where those words can be read.

@@ -48,6 +48,7 @@ struct BlockView<'a> {
 struct QuestionView<'a> {
     session: SessionId,
     request: &'a ApprovalRequest,
+    number: u64,
     is_operator: bool,
 }
 
@@ -92,7 +93,13 @@ impl Follower {
             update.status.clone_from(&progress.status);
             if let Some(request) = &progress.question {
                 let Self { session, is_operator, .. } = *self;
-                update.question = render(&QuestionView { session, request, is_operator })?.0;
+                update.question = render(&QuestionView {
+                    session,
+                    request,
+                    number: progress.questions_asked,
+                    is_operator,
+                })?
+                .0;
             }
             self.cursor.rest(&progress)
         };

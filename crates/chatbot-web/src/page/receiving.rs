@@ -12,18 +12,16 @@ use axum::{
     http::StatusCode,
 };
 use chatbot_engine::Access;
+use chatbot_env::user_files::UploadFolder;
 use chatbot_files::FILE_BYTES;
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use session_core::text;
-use std::{path::PathBuf, time::Duration};
-use tempfile::TempDir;
+use std::path::PathBuf;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 const IMPORT_BYTES: u64 = 8 << 30;
 const NAME_CHARS: usize = 120;
-/// A sender that falls silent must not keep its place for ever.
-const SILENCE: Duration = Duration::from_secs(60);
 const BROKE_OFF: &str = "the upload broke off; choose the file again";
 
 #[derive(Deserialize)]
@@ -85,10 +83,8 @@ pub(super) async fn import(
 }
 
 /// Dropping the folder removes the file.
-async fn save(visitor: &Visitor, name: &str, body: Body) -> Result<(TempDir, PathBuf)> {
-    let parent = visitor.site.import_folder();
-    chatbot_env::files::create_dir(&parent)?;
-    let folder = tempfile::tempdir_in(parent)?;
+async fn save(visitor: &Visitor, name: &str, body: Body) -> Result<(UploadFolder, PathBuf)> {
+    let folder = UploadFolder::new(visitor.site.engine.home())?;
     let path = folder.path().join(plain_name(name));
     receive(body, IMPORT_BYTES, &mut tokio::fs::File::create(&path).await?).await?;
     Ok((folder, path))
@@ -101,10 +97,7 @@ async fn receive(body: Body, limit: u64, output: &mut (impl AsyncWrite + Unpin))
     }
     let mut chunks = body.into_data_stream();
     let mut received = 0;
-    while let Some(chunk) = tokio::time::timeout(SILENCE, chunks.next())
-        .await
-        .map_err(|_| Failure::invalid(BROKE_OFF))?
-    {
+    while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|_| Failure::invalid(BROKE_OFF))?;
         received += chunk.len() as u64;
         if received > limit {

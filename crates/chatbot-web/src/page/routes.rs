@@ -15,7 +15,7 @@ use axum::{
 };
 use session_core::limits::MESSAGE_BYTES;
 use std::sync::Arc;
-use tower_http::compression::CompressionLayer;
+use tower_http::{compression::CompressionLayer, timeout::RequestBodyTimeoutLayer};
 
 /// A form may spell each byte of a message with three.
 const FORM_BYTES: usize = 3 * MESSAGE_BYTES;
@@ -49,6 +49,8 @@ pub(crate) fn router(site: &Arc<Site>) -> Router {
         .route("/setup", get(setup::show).post(setup::save))
         .fallback(async || Failure::not_found("there is no page at this address"))
         .layer(DefaultBodyLimit::max(FORM_BYTES))
+        // An upload may take longer than other bodies, so it is its pauses that are limited.
+        .layer(RequestBodyTimeoutLayer::new(chatbot_http::BODY_TIME))
         .layer(middleware::from_fn_with_state(site.clone(), answer))
         .layer(CompressionLayer::new())
         .with_state(site.clone())

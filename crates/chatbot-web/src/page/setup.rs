@@ -7,7 +7,7 @@ use axum::{
     Form,
     response::{IntoResponse, Redirect, Response},
 };
-use chatbot_engine::{Access, FoundModel, ModelChoice, Recall};
+use chatbot_engine::{Access, Engine, FoundModel, ModelChoice, Recall};
 use chatbot_models::built_in_label;
 use serde::Deserialize;
 
@@ -16,6 +16,7 @@ use serde::Deserialize;
 struct SetupPage {
     model: Option<String>,
     found: Vec<FoundModel>,
+    issuers: Vec<&'static str>,
     built_in: Option<String>,
     warnings: Vec<String>,
     remembers: bool,
@@ -31,6 +32,7 @@ struct SetupPage {
 pub(super) struct Choices {
     url: String,
     key: String,
+    issuer: String,
     model: String,
     remember: Option<bool>,
     /// It was answered on an empty chat.
@@ -73,6 +75,7 @@ async fn show_with(visitor: &Visitor, warnings: Vec<String>) -> Result<Page> {
     let page = SetupPage {
         model: model.map(|model| model.label().to_owned()),
         found: if looks_for_models { site.engine.find_models().await } else { Vec::new() },
+        issuers: Engine::key_issuers(),
         built_in: site.options.has_built_in_model.then(|| built_in_label(None)),
         warnings,
         remembers: site.recall() == Recall::All,
@@ -85,12 +88,14 @@ async fn show_with(visitor: &Visitor, warnings: Vec<String>) -> Result<Page> {
 }
 
 impl Choices {
-    /// A key is tried at the address, and a model with the key, so the order matters.
+    /// A model is tried with the key, so the order matters.
     fn of_model(&self) -> Vec<ModelChoice> {
         let given = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
-        let url = given(&self.url).map(ModelChoice::Url);
-        let key = given(&self.key).map(ModelChoice::Key);
-        let model = given(&self.model).map(ModelChoice::Model);
-        [url, key, model].into_iter().flatten().collect()
+        let provider = match (given(&self.url), given(&self.key)) {
+            (Some(url), key) => Some(ModelChoice::Server { url, key }),
+            (None, Some(key)) => Some(ModelChoice::Key { key, issuer: given(&self.issuer) }),
+            (None, None) => None,
+        };
+        provider.into_iter().chain(given(&self.model).map(ModelChoice::Model)).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! The tools that save, list and erase memories, and that recall.
 
 use super::tool::ToolArguments;
+use crate::erasure::Shown;
 use crate::id::SessionId;
 use serde::{Deserialize, Serialize};
 
@@ -48,12 +49,15 @@ impl ToolArguments for ListMemories {
 pub struct ForgetMemory {
     /// The memory.
     pub id: String,
+    /// From a [`Preview`](crate::erasure::Preview). With it, what was written since then stays.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shown: Option<Shown>,
 }
 
 impl ForgetMemory {
     /// The arguments, all of which are required.
     pub fn new(id: impl Into<String>) -> Self {
-        Self { id: id.into() }
+        Self { id: id.into(), shown: None }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The tools that add, read, find and erase messages.
 
 use super::tool::ToolArguments;
+use crate::erasure::{Given, Shown};
 use crate::{filing::SessionFilter, id::SessionId, message::Message};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -18,12 +19,15 @@ pub struct AppendMessages<'a> {
     /// For imports: store the messages exactly as given, and date the last use at this time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub used_at: Option<String>,
+    /// For a reply: it is refused if any of this has been erased.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub given: Option<Cow<'a, Given>>,
 }
 
 impl<'a> AppendMessages<'a> {
     /// The arguments, with no option set. A slice of messages is borrowed, not copied.
     pub fn new(session_id: SessionId, messages: impl Into<Cow<'a, [Message]>>) -> Self {
-        Self { session_id, messages: messages.into(), used_at: None }
+        Self { session_id, messages: messages.into(), used_at: None, given: None }
     }
 }
 
@@ -167,12 +171,15 @@ pub struct ForgetMessage {
     pub session_id: SessionId,
     /// The message's index.
     pub index: u64,
+    /// From a [`Preview`](crate::erasure::Preview). With it, what was written since then stays.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shown: Option<Shown>,
 }
 
 impl ForgetMessage {
     /// The arguments, all of which are required.
     pub fn new(session_id: SessionId, index: u64) -> Self {
-        Self { session_id, index }
+        Self { session_id, index, shown: None }
     }
 }
 

@@ -25,7 +25,7 @@ mod tool;
 pub use classic::{
     AddMessage, AddSystemNote, EndSession, GetTranscript, ListSessions, StartSession,
 };
-pub use erasure::{ForgetText, PreviewErasure};
+pub use erasure::{AddErasures, ForgetText, ForgetTitle, ListErasures, PreviewErasure};
 pub use memory::{
     EmbedMessages, ForgetMemory, IndexMessages, ListMemories, Recall, RecallDetails, Remember,
 };

@@ -3,6 +3,7 @@
 use super::tool::ToolArguments;
 use crate::{
     conversation::{Conversation, Erased},
+    erasure::Shown,
     filing::{Filing, SessionFilter},
     id::SessionId,
 };
@@ -291,12 +292,15 @@ pub struct DeleteSession {
     /// Refuse if the session has any message.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub only_if_empty: bool,
+    /// From a [`Preview`](crate::erasure::Preview). With it, what was written since then stays.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shown: Option<Shown>,
 }
 
 impl DeleteSession {
     /// The arguments, with no option set.
     pub fn new(session_id: SessionId) -> Self {
-        Self { session_id, only_if_empty: false }
+        Self { session_id, only_if_empty: false, shown: None }
     }
 }
 

@@ -10,7 +10,6 @@ const RECALLED: &str = "recalled";
 /// One thing that was recalled. As JSON it is a short list, since a reply may have dozens.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
-#[non_exhaustive]
 pub enum RecallRecord {
     /// A memory's id.
     Memory(String, Reason),
@@ -22,7 +21,7 @@ pub enum RecallRecord {
 impl Message {
     /// Whether this field of [`extra`](Self::extra) only names other messages, and holds no words.
     pub fn is_reference_field(name: &str) -> bool {
-        name == RECALLED || name == crate::restoring::RESTORES
+        [RECALLED, crate::restoring::RESTORES, crate::memory::SOURCE_ID].contains(&name)
     }
 
     /// What was recalled for this reply.

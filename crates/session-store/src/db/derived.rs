@@ -16,8 +16,15 @@ pub(crate) struct Schema {
     pub sql: &'static str,
 }
 
+/// Says where a database lies. That may be known only once its folder is made.
+pub(crate) type Locate = Box<dyn Fn() -> PathBuf + Send + Sync>;
+
+pub(crate) fn at_path(path: PathBuf) -> Locate {
+    Box::new(move || path.clone())
+}
+
 pub(crate) struct DerivedDatabase {
-    path: PathBuf,
+    locate: Locate,
     page_size: u32,
     schema: Schema,
     connection: Mutex<Option<Opened>>,
@@ -49,19 +56,22 @@ impl FileState {
 
 impl DerivedDatabase {
     /// Nothing is opened until it is needed.
-    pub fn new(path: PathBuf, page_size: u32, schema: Schema) -> Self {
-        Self { path, page_size, schema, connection: Mutex::default() }
+    pub fn new(locate: Locate, page_size: u32, schema: Schema) -> Self {
+        Self { locate, page_size, schema, connection: Mutex::default() }
+    }
+
+    fn path(&self) -> PathBuf {
+        (self.locate)()
     }
 
     /// Whether it can hold anything yet.
     pub fn exists(&self) -> bool {
-        self.path.exists() || self.connection.lock().is_ok_and(|open| open.is_some())
+        self.path().exists() || self.connection.lock().is_ok_and(|open| open.is_some())
     }
 
     /// Runs `work`, and runs it again on an empty database if this one fails.
     pub fn with<T>(&self, mut work: impl FnMut(&Connection) -> Result<T>) -> Result<T> {
         let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let path = self.path.display();
 
         let mut failure = match self.attempt(&mut slot, &mut work) {
             Ok(outcome) => return outcome,
@@ -69,7 +79,7 @@ impl DerivedDatabase {
         };
 
         if is_damage(&failure) {
-            tracing::warn!("rebuilding {path}, which is damaged");
+            tracing::warn!("rebuilding {}, which is damaged", self.path().display());
             self.remove_files();
             failure = match self.attempt(&mut slot, &mut work) {
                 Ok(outcome) => return outcome,
@@ -77,7 +87,7 @@ impl DerivedDatabase {
             };
         }
 
-        tracing::warn!("keeping {path} in memory: {failure}");
+        tracing::warn!("keeping {} in memory: {failure}", self.path().display());
         let connection = Connection::open_in_memory()?;
         connection.execute_batch(self.schema.sql)?;
         work(&slot.insert(Opened { connection, files: None }).connection)
@@ -85,7 +95,7 @@ impl DerivedDatabase {
 
     /// Leaves nothing on disk of the rows that were deleted, or says what still holds them.
     pub fn scrub(&self) -> Result<Option<String>> {
-        if !self.path.exists() {
+        if !self.path().exists() {
             // A log can outlive its database.
             self.remove_files();
             return Ok(None);
@@ -95,13 +105,13 @@ impl DerivedDatabase {
         let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
         let is_in_memory = slot.as_ref().is_some_and(|opened| opened.files.is_none());
         if !is_in_memory {
-            return Ok((!is_emptied).then(|| sqlite::log_in_use(&self.path)));
+            return Ok((!is_emptied).then(|| sqlite::log_in_use(&self.path())));
         }
 
         // The file that memory stands in for still holds them.
         self.remove_files();
-        if self.path.exists() {
-            let path = self.path.display();
+        if self.path().exists() {
+            let path = self.path().display().to_string();
             return Ok(Some(format!(
                 "{path} cannot be written or removed; it is a cache, so delete it"
             )));
@@ -142,7 +152,7 @@ impl DerivedDatabase {
         *before = now;
 
         if is_cut && !is_replaced {
-            tracing::warn!("rebuilding {}, which was cut short", self.path.display());
+            tracing::warn!("rebuilding {}, which was cut short", self.path().display());
             self.remove_files();
         }
         if is_cut || is_replaced {
@@ -151,17 +161,18 @@ impl DerivedDatabase {
     }
 
     fn files(&self) -> [FileState; 2] {
-        [FileState::of(&self.path), FileState::of(&self.with_suffix("-shm"))]
+        [FileState::of(&self.path()), FileState::of(&self.with_suffix("-shm"))]
     }
 
     fn with_suffix(&self, suffix: &str) -> PathBuf {
-        let mut name = self.path.clone().into_os_string();
+        let mut name = self.path().into_os_string();
         name.push(suffix);
         name.into()
     }
 
     fn open(&self) -> Result<Connection> {
-        let connection = sqlite::connect(&self.path, self.page_size)?;
+        sqlite::make_folder_for(&self.path())?;
+        let connection = sqlite::connect(&self.path(), self.page_size)?;
         // A short log that is left in place spares each short-lived process two syncs.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 200")?;

@@ -21,13 +21,10 @@ pub(crate) fn new_in_memory() -> PathBuf {
 
 /// Opens a private database in WAL mode, making it if need be. Deleted rows are overwritten.
 pub(crate) fn connect(path: &Path, page_size: u32) -> Result<Connection> {
-    let is_in_memory = path.starts_with("file:") && path.to_string_lossy().ends_with(IN_MEMORY);
+    let is_in_memory = is_in_memory(path);
+    make_folder_for(path)?;
     // Closing a file drops the whole process's locks on it, so never open one that is there.
-    if !is_in_memory
-        && !path.exists()
-        && let Some(folder) = path.parent()
-    {
-        files::create_dir(folder).at(folder)?;
+    if !is_in_memory && !path.exists() {
         let _ = files::options().create_new(true).open(path);
     }
 
@@ -40,6 +37,17 @@ pub(crate) fn connect(path: &Path, page_size: u32) -> Result<Connection> {
     connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
     set_pragmas(&connection, page_size)?;
     Ok(connection)
+}
+
+fn is_in_memory(path: &Path) -> bool {
+    path.starts_with("file:") && path.to_string_lossy().ends_with(IN_MEMORY)
+}
+
+pub(crate) fn make_folder_for(path: &Path) -> Result<()> {
+    match path.parent().filter(|_| !is_in_memory(path) && !path.exists()) {
+        Some(folder) => files::create_dir(folder).at(folder),
+        None => Ok(()),
+    }
 }
 
 fn set_pragmas(connection: &Connection, page_size: u32) -> Result<()> {

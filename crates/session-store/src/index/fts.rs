@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     db::{
-        derived::{DerivedDatabase, Schema},
+        derived::{DerivedDatabase, Locate, Schema, at_path},
         per_user::PerUser,
         sqlite,
     },
@@ -19,7 +19,6 @@ use session_core::{SessionId, UserId};
 use std::{
     collections::{HashMap, HashSet},
     ops::RangeInclusive,
-    path::PathBuf,
     sync::Arc,
 };
 
@@ -102,20 +101,22 @@ const VECTORS_IN_SCOPE: &str = "
     WHERE key BETWEEN ? AND ? AND time BETWEEN ? AND ?";
 
 pub(crate) struct FtsIndexes {
-    path_of: Box<dyn Fn(&UserId) -> PathBuf + Send + Sync>,
+    path_of: Box<dyn Fn(&UserId) -> Locate + Send + Sync>,
     open: PerUser<FtsIndex>,
 }
 
 impl FtsIndexes {
     /// `path_of` says where each user's file lies.
-    pub fn new(path_of: impl Fn(&UserId) -> PathBuf + Send + Sync + 'static) -> Self {
+    pub fn new(path_of: impl Fn(&UserId) -> Locate + Send + Sync + 'static) -> Self {
         Self { path_of: Box::new(path_of), open: PerUser::default() }
     }
 }
 
 /// An empty one that ends when it is dropped.
 pub(crate) fn in_memory() -> Arc<dyn Index> {
-    Arc::new(FtsIndex { file: DerivedDatabase::new(sqlite::new_in_memory(), PAGE_SIZE, SCHEMA) })
+    Arc::new(FtsIndex {
+        file: DerivedDatabase::new(at_path(sqlite::new_in_memory()), PAGE_SIZE, SCHEMA),
+    })
 }
 
 impl Indexes for FtsIndexes {

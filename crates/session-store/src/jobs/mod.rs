@@ -2,6 +2,7 @@
 
 mod check;
 mod copy;
+mod copy_sessions;
 mod prune;
 
 pub use {
@@ -11,5 +12,6 @@ pub use {
 };
 pub(crate) use {
     check::check,
-    copy::{copy_audit, copy_sessions, copy_settings, copy_tokens},
+    copy::{copy_audit, copy_settings, copy_tokens},
+    copy_sessions::copy_sessions,
 };

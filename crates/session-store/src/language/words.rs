@@ -268,7 +268,7 @@ fn is_letter(c: char) -> bool {
 }
 
 /// Whether it is of a script in which spaces do not separate words.
-fn is_unspaced(c: char) -> bool {
+pub(crate) fn is_unspaced(c: char) -> bool {
     matches!(
         c,
         '\u{0e00}'..='\u{0eff}' // Thai and Lao

@@ -45,7 +45,9 @@ impl Sessions {
         if !explain_lost_draft(published, draft)? {
             self.discard(draft);
         }
-        Ok(self.head(session.id)?.info.count)
+        // The draft had no id that the record could name.
+        self.enforce(self.find_due([session.id])?)?;
+        Ok(unless_gone(self.head(session.id))?.map_or(0, |head| head.info.count))
     }
 
     /// Copies the first `count` messages, or all, into a new session, and returns its id.

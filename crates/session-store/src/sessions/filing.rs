@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use session_core::{
     SessionId,
     arguments::FileSession,
+    erasure::Phrase,
     filing::{FiledSession, Filing, SessionFilter, tag_named},
     limits::{MESSAGE_BYTES, PATH_BYTES, TITLE_CHARS},
     text,
@@ -65,7 +66,9 @@ impl Sessions {
         let old = self.head(change.session_id)?.filing;
         let mut new = old.clone();
         apply(change, &mut new)?;
-        if new != old {
+        if new.tags != old.tags {
+            self.relabel(change.session_id, Label::Filing(new.clone()))?;
+        } else if new != old {
             self.store().label(&self.user, change.session_id, Label::Filing(new.clone()))?;
         }
         Ok(new)
@@ -76,16 +79,13 @@ impl Sessions {
         Ok(self.browse_filed(usize::MAX, None, Listing::WithDelegated, filter)?.sessions)
     }
 
-    /// `phrase` is in lower case.
-    pub(super) fn remove_tags_holding(&self, phrase: &str) -> Result<()> {
-        for session in self.filed(&SessionFilter::default())? {
-            for tag in session.filing.tags.into_iter().filter(|tag| tag.contains(phrase)) {
-                let mut change = FileSession::new(session.info.session_id);
-                change.untag = Some(tag);
-                unless_gone(self.file(&change))?;
-            }
-        }
-        Ok(())
+    pub(super) fn remove_labels_holding(&self, id: SessionId, phrase: &Phrase) -> Result<()> {
+        let account = self.shared.accounts.of(&self.user);
+        let _one_at_a_time = account.filing.lock();
+        let Some(Head { mut filing, .. }) = unless_gone(self.head(id))? else { return Ok(()) };
+        filing.tags.retain(|tag| !phrase.is_in(tag));
+        filing.project.take_if(|path| phrase.is_in(path));
+        self.relabel(id, Label::Filing(filing))
     }
 
     /// "Title (fork)", then "Title (fork 2)" and so on, whichever branch is forked.

@@ -9,7 +9,7 @@ use crate::{
     quota::{Accounts, Amount},
     search::SemanticSearch,
     store::Store,
-    token::Token,
+    token::{Token, TokenRole},
 };
 use chatbot_env::user_files::UserFiles;
 use session_core::UserId;
@@ -17,6 +17,9 @@ use std::{
     path::PathBuf,
     sync::{Arc, Once, atomic::AtomicBool},
 };
+
+/// Its action in the audit record, whose detail begins with the token's name and a space.
+pub(crate) const REVOKE_TOKEN: &str = "revoke token";
 
 /// What there is one of for each open store.
 pub(crate) struct Shared {
@@ -27,6 +30,8 @@ pub(crate) struct Shared {
     pub home: Option<PathBuf>,
     /// Who acts where no token does.
     pub operator: String,
+    /// If not, nothing is merged or erased unasked.
+    pub may_mend: bool,
     pub has_unfinished_erasure: AtomicBool,
     /// Starts the thread that finishes those.
     pub finisher: Once,
@@ -47,7 +52,7 @@ impl Shared {
         let token = self.backend.store.tokens()?.into_iter().find(|token| token.name == *name);
         let was_revoked = self.backend.store.revoke_token(name)?;
         if was_revoked && let Some(token) = token {
-            self.record("revoke token", &token)?;
+            self.record(REVOKE_TOKEN, &token)?;
         }
         Ok(was_revoked)
     }
@@ -69,17 +74,26 @@ pub struct Sessions {
     pub(super) shared: Arc<Shared>,
     pub(super) user: UserId,
     pub(super) author: Option<String>,
+    pub(super) role: TokenRole,
 }
 
 impl Sessions {
     pub(crate) fn new(shared: Arc<Shared>, user: UserId) -> Self {
-        Self { shared, user, author: None }
+        Self { shared, user, author: None, role: TokenRole::Owner }
     }
 
     /// Records `author`, such as the name of the caller's token, on each message that is added.
     #[must_use]
     pub fn with_author(mut self, author: String) -> Self {
         self.author = Some(author);
+        self
+    }
+
+    /// With less than an owner's role, the author can neither take back what others wrote nor restore
+    /// what was erased.
+    #[must_use]
+    pub fn with_role(mut self, role: TokenRole) -> Self {
+        self.role = role;
         self
     }
 

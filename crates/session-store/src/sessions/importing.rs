@@ -1,23 +1,28 @@
 //! Adding many conversations at once.
 
-use super::{handle::Sessions, tombstones::Tombstones, write::checked_labels};
+use super::{handle::Sessions, write::checked_labels};
 use crate::{
     error::{Error, Result, unless_gone},
     quota::Amount,
     store::{NewSession, WholeSession},
+    token::TokenRole,
 };
 use session_core::{
-    SessionId,
+    Entry, Message, SessionId,
+    agents::Program,
     arguments::FileSession,
     conversation::{Conversation, Erased, Imported},
+    erasure::{Change, ErasureRecord},
     limits::BATCH_MESSAGES,
 };
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+const NOT_AN_OWNER: &str = "only an owner's token can restore what was erased. None was added.";
 
 impl Sessions {
     /// Makes the sessions that are not there, each whole or not at all, and adds to the others the
     /// messages whose ids are new. A repeat is safe. It is much quicker than one call for each,
-    /// because they share their syncs.
+    /// because they share their syncs. `erased` says whether what the user has erased comes back.
     pub fn import_all(
         &self,
         mut conversations: Vec<Conversation>,
@@ -29,14 +34,23 @@ impl Sessions {
             )));
         }
         let mut outcomes = vec![Imported::default(); conversations.len()];
-        if erased == Erased::Skip {
-            let tombstones = Tombstones::load(self.store(), &self.user)?;
-            for (conversation, outcome) in conversations.iter_mut().zip(&mut outcomes) {
-                outcome.erased = tombstones.apply(conversation);
+        if erased == Erased::Restore && self.role < TokenRole::Owner {
+            return Err(Error::Invalid(NOT_AN_OWNER.into()));
+        }
+        let erasures = self.whole_erasures()?;
+        let mut restoring = ErasureRecord::default();
+        for (conversation, outcome) in conversations.iter_mut().zip(&mut outcomes) {
+            match erased {
+                Erased::Skip => outcome.erased = erasures.filter(conversation, 0),
+                Erased::Restore => erasures.restore(conversation, 0, &mut restoring),
             }
         }
         let all: Vec<WholeSession> =
             conversations.into_iter().map(|one| self.checked(one)).collect::<Result<_>>()?;
+
+        if !restoring.restored.is_empty() {
+            self.save_erasures(&restoring.into_parts())?;
+        }
 
         let mut new = Vec::new();
         let mut new_places = Vec::new();
@@ -45,7 +59,9 @@ impl Sessions {
         let mut room = Ok(());
         for (place, whole) in all.into_iter().enumerate() {
             let id = whole.session.id;
-            let is_left_empty = erased == Erased::Skip && whole.messages.is_empty();
+            let is_kept_out = erased == Erased::Skip && erasures.is_deleted(id);
+            let is_left_empty =
+                whole.messages.is_empty() && (is_kept_out || is_log(&whole.session));
             if is_left_empty
                 || new_ids.contains(&id)
                 || !matches!(self.head(id), Err(Error::NotFound(_)))
@@ -108,9 +124,13 @@ impl Sessions {
 
     /// Returns how many messages that is, or `None` if there is no telling.
     fn add_what_is_new(&self, whole: WholeSession, erased: Erased) -> Result<Option<u64>> {
-        let WholeSession { session, messages } = whole;
+        let WholeSession { session, mut messages } = whole;
         let Some(head) = unless_gone(self.head(session.id))? else {
             return Ok(Some(0));
+        };
+        let restored = match erased {
+            Erased::Restore => self.fill_markers(session.id, &mut messages)?,
+            Erased::Skip => 0,
         };
         if head.info.count > 0 && messages.iter().any(|message| message.id.is_none()) {
             return Ok(None);
@@ -123,16 +143,50 @@ impl Sessions {
             count = self.store_messages(session.id, batch, last_use)?.count;
         }
 
-        if erased == Erased::Restore {
-            for change in FileSession::all_of(session.id, &session.filing) {
+        for change in FileSession::all_of(session.id, &session.filing) {
+            // A log's later lines may name another folder.
+            if !is_log(&session) || change.tag.is_some() {
                 self.file(&change)?;
             }
-        } else if let Some(title) = session.title
-            && !head.is_titled
+        }
+        // An agent names its session some turns after it began.
+        if !head.is_titled
+            && (is_log(&session) || restored > 0)
+            && let Some(title) = session.title
         {
-            // An agent names its session some turns after it began.
             self.rename(session.id, title)?;
         }
-        Ok(Some(count.saturating_sub(head.info.count)))
+        Ok(Some(count.saturating_sub(head.info.count) + restored))
     }
+
+    /// Puts back those of `messages` that were erased from the session, and returns how many. A part
+    /// of a conversation that has no ids gives each message's key as its id, and those are taken out.
+    fn fill_markers(&self, id: SessionId, messages: &mut Vec<Message>) -> Result<u64> {
+        let mut offered = HashMap::new();
+        for (index, message) in messages.iter().enumerate().filter(|(_, one)| !one.forgotten) {
+            offered.insert(message.id.clone().unwrap_or_else(|| format!("#{index}")), message);
+        }
+
+        let mut filled = Vec::new();
+        self.walk(id, u64::MAX, |entries| {
+            for entry in entries {
+                let Some(&whole) = offered.get(entry.key().as_ref()) else { continue };
+                let mut message = whole.clone();
+                message.id.clone_from(&entry.message.id);
+                if message != entry.message && Change::between(&message, &entry.message).is_some() {
+                    filled.push(Entry { index: entry.index, message });
+                }
+            }
+            Ok(())
+        })?;
+        if !filled.is_empty() {
+            self.store().overwrite(&self.user, id, &filled)?;
+        }
+        messages.retain(|message| message.id.as_deref().and_then(Entry::index_in).is_none());
+        Ok(filled.len() as u64)
+    }
+}
+
+fn is_log(session: &NewSession) -> bool {
+    session.filing.source.as_deref().and_then(Program::with_source).is_some()
 }

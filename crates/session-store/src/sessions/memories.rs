@@ -5,11 +5,10 @@ use crate::{
     error::{Error, Result, unless_gone},
     recall::StoredMemory,
     store::NewSession,
+    token::TokenRole,
 };
 use jiff::Timestamp;
-use session_core::{
-    Entry, Message, Role, SessionId, Source, limits::MEMORY_CHARS, memory::Memory, text, view,
-};
+use session_core::{Entry, Message, SessionId, Source, limits::MEMORY_CHARS, memory::Memory, text};
 use std::collections::HashSet;
 
 /// Every turn reads them all.
@@ -40,44 +39,64 @@ impl NewMemory {
 impl Sessions {
     /// The memories in force, oldest first.
     pub fn memories(&self) -> Result<Vec<Memory>> {
-        Ok(self.stored_memories()?.into_iter().map(|stored| stored.memory).collect())
+        let entries = self.entries_in_force()?.into_iter();
+        Ok(entries.map(|entry| memory_of(&entry, self.sources_of(&entry.message))).collect())
+    }
+
+    /// Where the messages that it was made from are now.
+    pub(super) fn sources_of(&self, message: &Message) -> Vec<Source> {
+        let mut sources = message.derived_from.clone();
+        if let ([source], Some(id)) = (sources.as_mut_slice(), message.source_id())
+            && let Ok(Some(index)) = self.store().position(&self.user, source.session_id, id)
+        {
+            source.index = index;
+        }
+        sources
     }
 
     /// Saves a memory, and returns its id. If one in force says the same, that one's id is returned,
-    /// so a repeat is safe.
+    /// so a repeat is safe. But one that is given directly takes the place of one from a chat, so that
+    /// it does not go with that chat.
     pub fn remember(&self, new: NewMemory) -> Result<String> {
         let text = as_memory_text(&new.text)?;
-        let in_force = self.memories()?;
+        let in_force =
+            Vec::from_iter(self.stored_memories()?.into_iter().map(|stored| stored.memory));
         let same = in_force.iter().find(|memory| memory.text.to_lowercase() == text.to_lowercase());
-
         let replaces = new.replaces.as_deref().map(without_brackets);
         let replaced = in_force.iter().find(|memory| Some(memory.id.as_str()) == replaces);
+
+        let mut message =
+            Message::retraction(Vec::from_iter(replaced.map(|memory| memory.id.clone())));
+        let source_time = match new.source {
+            Some(source) => self.set_source(&mut message, source)?,
+            None => None,
+        };
         if let Some(same) = same {
-            if let Some(replaced) = replaced.filter(|replaced| replaced.id != same.id) {
-                self.append(
-                    SessionId::MEMORIES,
-                    vec![Message::retraction(vec![replaced.id.clone()])],
-                )?;
+            message.retracts.retain(|id| *id != same.id);
+            let may_replace = self.role == TokenRole::Owner
+                || !self.is_anothers(SessionId::MEMORIES, &same.id)?;
+            if same.sources.is_empty() || !message.derived_from.is_empty() || !may_replace {
+                if !message.retracts.is_empty() {
+                    self.append(SessionId::MEMORIES, vec![message])?;
+                }
+                return Ok(same.id.clone());
             }
-            return Ok(same.id.clone());
+            message.retracts.push(same.id.clone());
         }
-        if let (Some(id), None) = (replaces, replaced) {
+
+        if let (Some(id), None, None) = (replaces, replaced, same) {
             return Err(no_such_memory(id));
         }
-        if in_force.len() >= MOST_MEMORIES && replaced.is_none() {
+        if in_force.len() >= MOST_MEMORIES && message.retracts.is_empty() {
             return Err(Error::Invalid(format!(
                 "there are {MOST_MEMORIES} memories, which is the limit; drop or replace some."
             )));
         }
 
         let id = SessionId::random().short();
-        let mut message = Message::bare(Role::System, text);
         message.id = Some(id.clone());
-        message.retracts.extend(replaces.map(str::to_owned));
-        if let Some(source) = new.source {
-            message.created_at = self.time_of_source(&source)?.map(|time| format!("{time:.3}"));
-            message.derived_from.push(source);
-        }
+        message.content = text;
+        message.created_at = source_time.map(|time| format!("{time:.3}"));
 
         let title = Some(TITLE.to_owned());
         self.import(NewSession { id: SessionId::MEMORIES, title, ..NewSession::new() })?;
@@ -106,21 +125,25 @@ impl Sessions {
     }
 
     pub(super) fn stored_memories(&self) -> Result<Vec<StoredMemory>> {
-        let entries = self.memory_entries()?;
-        let superseded = view::retracted(&entries);
+        let stored = |entry: Entry| {
+            let memory = memory_of(&entry, entry.message.derived_from.clone());
+            StoredMemory { index: entry.index, memory }
+        };
+        Ok(self.entries_in_force()?.into_iter().map(stored).collect())
+    }
 
-        let mut memories = Vec::new();
-        for entry in entries {
-            let id = entry.key().into_owned();
-            if entry.message.is_note() && !superseded.contains(&id) {
-                let Message { content, created_at, derived_from, .. } = entry.message;
-                let text = text::one_line(&content, MEMORY_CHARS);
-                let mut memory = Memory::new(id, text, created_at.unwrap_or_default());
-                memory.sources = derived_from;
-                memories.push(StoredMemory { index: entry.index, memory });
+    fn entries_in_force(&self) -> Result<Vec<Entry>> {
+        let mut entries = self.memory_entries()?;
+        let mut superseded = HashSet::new();
+        for entry in entries.iter().rev() {
+            // What an erased memory replaced is in force again, unless a later one replaces both.
+            if !entry.message.forgotten || superseded.contains(entry.key().as_ref()) {
+                superseded.extend(entry.message.retracts.iter().cloned());
             }
         }
-        Ok(memories)
+        entries
+            .retain(|entry| entry.message.is_note() && !superseded.contains(entry.key().as_ref()));
+        Ok(entries)
     }
 
     /// Each with no more than a memory has, since any host can append to their session.
@@ -130,6 +153,10 @@ impl Sessions {
             for Entry { index, message: stored } in entries {
                 let start = text::head(&stored.content, 4 * MEMORY_CHARS + 4);
                 let mut message = Message::bare(stored.role, start);
+                if let Some(id) = stored.source_id() {
+                    message.set_source_id(id);
+                }
+                message.forgotten = stored.forgotten;
                 message.id = stored.id;
                 message.created_at = stored.created_at;
                 message.summary = stored.summary;
@@ -142,12 +169,27 @@ impl Sessions {
         Ok(all)
     }
 
-    fn time_of_source(&self, source: &Source) -> Result<Option<Timestamp>> {
-        match self.store().entry(&self.user, source.session_id, source.index)? {
-            Some(entry) if !entry.message.forgotten => Ok(entry.message.time()),
-            _ => Err(Error::Invalid(format!("that session has no message {}.", source.index))),
+    /// Returns when the source was said.
+    fn set_source(&self, message: &mut Message, source: Source) -> Result<Option<Timestamp>> {
+        let entry = self.store().entry(&self.user, source.session_id, source.index)?;
+        let Some(Entry { message: said, .. }) = entry.filter(|entry| !entry.message.forgotten)
+        else {
+            return Err(Error::Invalid(format!("that session has no message {}.", source.index)));
+        };
+        message.derived_from.push(source);
+        if let Some(id) = &said.id {
+            message.set_source_id(id);
         }
+        Ok(said.time())
     }
+}
+
+fn memory_of(entry: &Entry, sources: Vec<Source>) -> Memory {
+    let text = text::one_line(&entry.message.content, MEMORY_CHARS);
+    let created_at = entry.message.created_at.clone().unwrap_or_default();
+    let mut memory = Memory::new(entry.key().into_owned(), text, created_at);
+    memory.sources = sources;
+    memory
 }
 
 fn as_memory_text(given: &str) -> Result<String> {

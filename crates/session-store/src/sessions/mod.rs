@@ -11,15 +11,21 @@ mod filing;
 mod handle;
 mod importing;
 mod memories;
+mod merge;
 mod read;
+mod reconcile;
+mod record;
+mod relabelling;
+mod retracting;
 mod search;
-mod tombstones;
 mod write;
 
 pub(crate) use {
     bookmarks::Bookmarks,
-    erase::{Change, finish_at_start, unfinished_erasures},
-    handle::Shared,
-    tombstones::Tombstones,
+    erase::{Due, ERASE_USER, finish_at_start, unfinished_erasures},
+    handle::{REVOKE_TOKEN, Shared},
+    merge::Merge,
+    reconcile::LastLook,
+    relabelling::Relabellings,
 };
 pub use {bookmarks::Listing, handle::Sessions, memories::NewMemory};

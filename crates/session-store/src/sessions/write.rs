@@ -8,7 +8,7 @@ use crate::{
 };
 use jiff::Timestamp;
 use session_core::{
-    Message, SessionId,
+    Entry, Message, SessionId,
     limits::{BATCH_MESSAGES, TITLE_CHARS},
     text,
     wire::AppendReceipt,
@@ -41,13 +41,13 @@ impl Sessions {
         let Some(title) = as_label("title", Some(title))? else {
             return Err(Error::Invalid("\"title\" must not be blank.".into()));
         };
-        self.store().label(&self.user, id, Label::Title(Some(title)))
+        self.relabel(id, Label::Title(Some(title)))
     }
 
     /// Records which agent carries a session on, if any.
     pub fn set_agent(&self, id: SessionId, agent: Option<String>) -> Result<()> {
         let agent = as_label("agent", agent)?;
-        self.store().label(&self.user, id, Label::Agent(agent))
+        self.relabel(id, Label::Agent(agent))
     }
 
     /// Adds messages that were just said, all or none, giving each an id and a time if it has none.
@@ -71,10 +71,21 @@ impl Sessions {
         Ok(receipt)
     }
 
-    /// As [`append`](Self::append), for an import: the messages get no id and no time, and the
-    /// session counts as last used `at`. Call [`embed`](Self::embed) when the import is done.
+    /// As [`append`](Self::append), for an import: the messages get no id and no time, those that
+    /// were erased stay out, and the session counts as last used `at`, unless it has been used since.
+    /// Call [`embed`](Self::embed) when the import is done.
     pub fn restore(&self, id: SessionId, messages: Vec<Message>, at: Timestamp) -> Result<u64> {
-        Ok(self.add(id, messages, at)?.count)
+        if id.is_draft() {
+            return Ok(self.add(id, messages, at)?.count);
+        }
+        let info = self.head(id)?.info;
+        // An older date would have the next prune take what others have said.
+        let at = if info.count > 0 { at.max(info.updated_at) } else { at };
+
+        let erasures = self.erasures()?;
+        let entries = (info.count..).zip(messages).map(|(index, message)| Entry { index, message });
+        let admitted = entries.filter_map(|entry| erasures.admit(id, entry)).collect();
+        Ok(self.add(id, admitted, at)?.count)
     }
 
     fn add(
@@ -119,6 +130,7 @@ impl Sessions {
         messages: &[Message],
         at: Timestamp,
     ) -> Result<AppendReceipt> {
+        self.admit_retractions(id, messages)?;
         if self.shared.accounts.limits_bytes() {
             self.charge(Amount { bytes: self.bytes_to_charge(messages), sessions: 0 })?;
         }
@@ -128,10 +140,15 @@ impl Sessions {
     }
 
     /// Stores the replies that killed processes left in the [home](crate::Options::home), marked as
-    /// incomplete. One that cannot be stored now stays there.
+    /// incomplete. One that cannot be stored now stays there, and one that may repeat something that
+    /// was erased since is dropped.
     pub fn recover_replies(&self) {
         for reply in self.files().iter().flat_map(|files| files.abandoned_replies()) {
-            if self.append(reply.session, vec![reply.message.clone()]).is_ok() {
+            let checked = self.check_given(reply.session, &reply.given);
+            let stored =
+                checked.and_then(|()| self.append(reply.session, vec![reply.message.clone()]));
+            let is_deleted = || self.erasures().is_ok_and(|all| all.is_deleted(reply.session));
+            if matches!(stored, Ok(_) | Err(Error::ErasedMeanwhile)) || is_deleted() {
                 reply.remove();
             }
         }

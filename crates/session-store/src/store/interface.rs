@@ -1,6 +1,7 @@
 //! What every store does.
 
 use super::{
+    json::SyncedFolder,
     records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray, WholeSession},
     span::Span,
     stored_message::StoredMessage,
@@ -98,6 +99,11 @@ pub(crate) trait Store: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// The user's folder, if the store is one that a file-sync tool can share.
+    fn synced_folder(&self, _user: &UserId) -> Option<SyncedFolder> {
+        None
+    }
+
     /// What keeps erased text whatever we do.
     fn out_of_reach(&self) -> Option<&'static str> {
         None
@@ -138,6 +144,11 @@ pub(crate) trait Store: Send + Sync {
 
     /// The name and value of each record in a book, in any order.
     fn records(&self, book: Book) -> Result<Vec<(String, String)>>;
+
+    fn record_names(&self, book: Book) -> Result<Vec<String>>;
+
+    /// Those of [`records`](Self::records) that have these names.
+    fn records_named(&self, book: Book, names: &[String]) -> Result<Vec<(String, String)>>;
 
     /// Adds or replaces a record, whose name must be fit for a file.
     fn put_record(&self, book: Book, name: &str, value: &str) -> Result<()>;

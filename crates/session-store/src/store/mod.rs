@@ -12,7 +12,7 @@ mod stored_message;
 pub use records::{Finding, NewSession};
 pub(crate) use {
     interface::{EMBEDDINGS, SETTINGS, Store},
-    json::{JsonStore, cache_folder as json_cache_folder},
+    json::{ConflictCopy, JsonStore, Stamp, SyncedFolder, cache_folder as json_cache_folder},
     postgres::Postgres,
     records::{Book, Head, Label, ListedSession, Stray, WholeSession},
     span::{Kind, Span},

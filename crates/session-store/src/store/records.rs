@@ -83,6 +83,7 @@ impl Head {
 }
 
 /// A new value for one of a session's labels. `None` removes it.
+#[derive(PartialEq)]
 pub(crate) enum Label {
     Title(Option<String>),
     Agent(Option<String>),
@@ -95,8 +96,10 @@ pub(crate) enum Book {
     /// Those that were begun and are not finished.
     Erasures,
     Audit,
-    /// What one user has erased of agents' logs. The id is a hash of their name.
+    /// What one user has erased. The id is a hash of their name.
     Tombstones(SessionId),
+    /// When each label of one user's sessions was last changed.
+    Relabelled(SessionId),
 }
 
 impl Book {
@@ -104,11 +107,16 @@ impl Book {
         Self::Tombstones(SessionId::derived_from(user.as_str()))
     }
 
+    pub fn relabelled_of(user: &UserId) -> Self {
+        Self::Relabelled(SessionId::derived_from(user.as_str()))
+    }
+
     pub fn name(self) -> String {
         match self {
             Self::Erasures => "erasures".to_owned(),
             Self::Audit => "audit".to_owned(),
             Self::Tombstones(user) => format!("tombstones-{user}"),
+            Self::Relabelled(user) => format!("relabelled-{user}"),
         }
     }
 }
@@ -117,7 +125,7 @@ impl Book {
 pub(crate) enum Stray {
     /// What a crash left of a write of ours.
     Leftover(PathBuf),
-    /// Someone else's, such as a sync tool's conflict copy.
+    /// Someone else's, such as a backup.
     Foreign(PathBuf),
 }
 

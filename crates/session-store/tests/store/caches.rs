@@ -14,7 +14,7 @@ fn thirty_messages(fixture: &StoreFixture) -> (SessionId, Vec<String>) {
 }
 
 fn change_catalog(fixture: &StoreFixture, sql: &str) {
-    let catalog = Connection::open(fixture.path(CACHE).join("catalog.db")).unwrap();
+    let catalog = Connection::open(fixture.cache("catalog")).unwrap();
     assert!(catalog.execute(sql, []).unwrap() > 0);
 }
 

@@ -51,6 +51,15 @@ impl StoreFixture {
         self.folder.path().join(name)
     }
 
+    /// A JSON folder's `catalog` or `search`.
+    pub fn cache(&self, name: &str) -> PathBuf {
+        let is_it = |path: &PathBuf| {
+            let file = path.file_name().unwrap().to_string_lossy();
+            file.starts_with(name) && file.ends_with(".db")
+        };
+        files_under(&self.path(".chatbot/cache")).into_iter().find(is_it).unwrap()
+    }
+
     pub fn sessions_of(&self, name: &str) -> Sessions {
         self.store.sessions(user_named(name))
     }

@@ -2,10 +2,12 @@
 
 use crate::fixture::*;
 use serde_json::json;
-use session_core::{Message, Role, SessionId, Source, erasure::Target};
+use session_core::{
+    Message, Role, SessionId, Source,
+    erasure::{FoundKind, Target},
+};
 use session_store::NewMemory;
 
-/// It has no digit, so only its place in the transcript gives a copy away.
 const WORD: &str = "swordfish";
 
 fn arguments_at(fixture: &StoreFixture, id: SessionId, index: usize) -> String {
@@ -100,45 +102,122 @@ fn earlier_versions_go_but_not_what_was_only_undone() {
     });
 }
 
-#[test]
-fn what_names_no_source_is_found_by_its_text() {
-    on_each_store(|fixture| {
-        let id = fixture.start([user(&format!("My pin is {SECRET}, or {WORD} at the bank"))]);
-        fixture.append(id, [user("Look it up"), call("web", json!({"query": WORD}))]);
-        let other = fixture.start_as(
-            titled(&format!("About {SECRET}")),
-            [
-                user("What was my pin?"),
-                lookup(&format!("…is {SECRET}")),
-                call("add_system_note", json!({"note": format!("Pin: {SECRET}")})),
-                note(&format!("Pin: {SECRET}")),
-                with_id("kept"),
-                summary("They asked for their pin.", "kept"),
-            ],
-        );
-        remember(fixture, &format!("Their pin is {SECRET}"), Some((other, 0)));
-        remember(fixture, "They forget pins", Some((other, 0)));
+fn repeats_of(fixture: &StoreFixture, target: &Target) -> Vec<Target> {
+    let repeats = fixture.sessions.preview_erasure(target, None).unwrap().repeats;
+    repeats.iter().map(|repeat| repeat.target()).collect()
+}
 
-        fixture.sessions.forget(id, 0).unwrap();
-        fixture.assert_secret_is_gone();
-        assert_eq!(arguments_at(fixture, id, 2), "{}");
-        assert_eq!(fixture.contents(other), ["What was my pin?", "(erased)", "", "", "kept", ""]);
-        assert_eq!(memory_texts(fixture), ["They forget pins"]);
+fn at(id: SessionId, index: u64) -> Target {
+    Target::Message(Source::new(id, index))
+}
+
+#[test]
+fn what_names_no_source_stays_and_is_named_with_the_way_to_erase_it() {
+    on_each_store(|fixture| {
+        let id = fixture.start([user(&format!("The bank's word for my account is {WORD}"))]);
+        fixture.append(id, [user("Look it up"), call("web", json!({"query": WORD}))]);
+        let other = fixture.start_as(titled(&format!("About {WORD}")), [user("Hello"), note(WORD)]);
+        let memory = remember(fixture, &format!("Logs in with {WORD}"), Some((other, 0)));
+        remember(fixture, "Forgets things", Some((other, 0)));
+
+        let repeats = repeats_of(fixture, &at(id, 0));
+        let expected = [at(id, 2), at(other, 1), Target::Memory(memory), Target::Title(other)];
+        assert!(
+            expected.iter().all(|one| repeats.contains(one)) && repeats.len() == 4,
+            "{repeats:?}"
+        );
+        let erasure = fixture.sessions.forget(id, 0).unwrap();
+        assert_eq!((erasure.messages, erasure.memories, erasure.copies.len()), (1, 0, 3));
+
+        for repeat in repeats {
+            fixture.sessions.erase(&repeat).unwrap();
+        }
+        assert_eq!(fixture.files_holding(WORD).len(), 0);
+        assert_eq!(memory_texts(fixture), ["Forgets things"]);
     });
 }
 
 #[test]
-fn a_word_that_the_user_also_typed_elsewhere_gives_nothing_away() {
+fn a_throwaway_chat_takes_neither_a_memory_nor_a_title_that_shares_a_dose() {
     on_each_store(|fixture| {
-        let id = fixture.start([user("How do I install python3?")]);
-        let other =
-            fixture.start([user("I use Python3"), call("run", json!({"line": "python3 -V"}))]);
-        remember(fixture, "Uses python3", Some((other, 0)));
-        let before = fixture.entries(other);
+        let throwaway =
+            fixture.start([user("Is 10mg more than a hundredth of one gram, or less?")]);
+        let other = fixture.start_as(titled("Warfarin 10mg"), [user("I take ten milligrams")]);
+        let memory = remember(fixture, "Takes warfarin 10mg", Some((other, 0)));
+
+        let repeats = repeats_of(fixture, &Target::Session(throwaway));
+        assert_eq!(repeats, [Target::Memory(memory), Target::Title(other)]);
+        fixture.sessions.delete(throwaway).unwrap();
+        assert_eq!(memory_texts(fixture), ["Takes warfarin 10mg"]);
+        assert_eq!(fixture.title(other), "Warfarin 10mg");
+    });
+}
+
+#[test]
+fn a_reply_that_was_given_the_words_is_named_if_it_repeats_one() {
+    on_each_store(|fixture| {
+        let fact = "At long last we have settled on Biscuit as the name for our new terrier puppy";
+        let id = fixture.start([
+            user(fact),
+            assistant("Lovely."),
+            user("私の犬はポチタロウです、よろしく"),
+        ]);
+        let given = |index: u64, text: &str| {
+            let recalled = json!([[id, index, 0, 10, "words"]]);
+            message(json!({"role": "assistant", "content": text, "recalled": recalled}))
+        };
+        let replies = [
+            given(0, "Take Biscuit along."),
+            given(0, "Go by train."),
+            given(2, "ポチタロウと散歩"),
+        ];
+        let other = fixture.start([[user("Any plans for Sunday?")].as_slice(), &replies].concat());
+
+        let repeats = repeats_of(fixture, &Target::Session(id));
+        assert_eq!(repeats, [at(other, 3), at(other, 1)]);
+    });
+}
+
+#[test]
+fn a_memory_that_was_given_directly_outlasts_the_chat_that_said_or_replaced_it() {
+    on_each_store(|fixture| {
+        let id = fixture.start([user("I am vegan, and I have moved")]);
+        remember(fixture, "Is vegan", Some((id, 0)));
+        let direct = remember(fixture, "Is vegan", None);
+        assert_eq!(remember(fixture, "Is vegan", None), direct);
+
+        let mut moved = NewMemory::new("Lives in Bergen");
+        moved.replaces = Some(remember(fixture, "Lives in Oslo", None));
+        moved.source = Some(Source::new(id, 0));
+        fixture.sessions.remember(moved).unwrap();
+        assert_eq!(memory_texts(fixture), ["Is vegan", "Lives in Bergen"]);
 
         fixture.sessions.delete(id).unwrap();
-        assert_eq!(fixture.entries(other), before);
-        assert_eq!(memory_texts(fixture), ["Uses python3"]);
+        assert_eq!(memory_texts(fixture), ["Is vegan", "Lives in Oslo"]);
+    });
+}
+
+#[test]
+fn what_is_written_after_the_preview_stays() {
+    on_each_store(|fixture| {
+        let id = fixture.start([user(&format!("One {WORD}"))]);
+        let text = Target::Text(WORD.into());
+        let shown = fixture.sessions.preview_erasure(&text, None).unwrap().shown;
+        fixture.append(id, [user(&format!("Two {WORD}"))]);
+        let other = fixture.start_as(titled(WORD), [user(WORD)]);
+
+        let erasure = fixture.sessions.erase_shown(&text, Some(&shown)).unwrap();
+        assert_eq!((erasure.messages, erasure.newer), (1, 2));
+        assert_eq!(fixture.contents(id), ["", &format!("Two {WORD}")]);
+        assert_eq!(fixture.title(other), WORD);
+
+        let chat = Target::Session(other);
+        let shown = fixture.sessions.preview_erasure(&chat, None).unwrap().shown;
+        fixture.append(other, [user("Unseen")]);
+        let erasure = fixture.sessions.erase_shown(&chat, Some(&shown)).unwrap();
+        assert_eq!((erasure.sessions, erasure.newer), (0, 1));
+        assert_eq!(fixture.contents(other), ["", "Unseen"]);
+        assert_eq!(fixture.title(other), "Unseen");
     });
 }
 
@@ -154,7 +233,8 @@ fn a_fork_and_a_memory_given_directly_stay_and_are_named() {
             let message = Target::Message(Source::new(id, 0));
             let target = if is_whole_session { Target::Session(id) } else { message };
             let copies = fixture.sessions.erase(&target).unwrap().copies;
-            assert_eq!(copies, [Source::new(fork, 0), Source::new(SessionId::MEMORIES, 0)]);
+            assert_eq!(copies[0], Source::new(fork, 0));
+            assert!(copies.contains(&Source::new(SessionId::MEMORIES, 0)));
             assert_eq!(fixture.entries(fork), before);
             assert_eq!(memory_texts(fixture), [SECRET]);
         });
@@ -209,19 +289,20 @@ fn a_text_is_found_in_any_field_any_session_and_any_letter_case() {
         of_ada.append(hers, vec![user(phrase)]).unwrap();
 
         let target = Target::Text(phrase.to_owned());
-        let preview = fixture.sessions.preview_erasure(&target).unwrap();
-        assert_eq!(preview.found.len(), 8);
-        assert_eq!(preview.found[0].excerpt, "at STRAßE \"9\" today");
-        assert_eq!(preview.found[0].role, Role::User);
+        let preview = fixture.sessions.preview_erasure(&target, None).unwrap();
+        assert_eq!(preview.found.len(), 9);
+        assert_eq!(preview.found[0].kind, FoundKind::Title);
+        assert_eq!(preview.found[2].excerpt, "at STRAßE \"9\" today");
+        assert_eq!(preview.found[2].kind, FoundKind::Message(Role::User));
         assert_eq!(fixture.title(titled), phrase);
 
         let erasure = fixture.sessions.erase(&target).unwrap();
         assert_eq!((erasure.messages, erasure.memories), (7, 1));
         assert_eq!(erasure.copies, []);
-        assert_eq!(fixture.sessions.preview_erasure(&target).unwrap().found.len(), 0);
+        assert_eq!(fixture.sessions.preview_erasure(&target, None).unwrap().found.len(), 0);
         assert_eq!(fixture.contents(ids[1]), ["stays", "Looking."]);
         assert_eq!(fixture.title(titled), "stays");
-        assert_eq!(of_ada.preview_erasure(&target).unwrap().found.len(), 1);
+        assert_eq!(of_ada.preview_erasure(&target, None).unwrap().found.len(), 1);
     });
 }
 
@@ -272,32 +353,5 @@ fn common_words_of_a_deleted_chat_take_nothing_from_another() {
         assert_eq!(fixture.entries(other), before);
         assert_eq!(fixture.contents(delegate), [task]);
         assert_eq!(memory_texts(fixture).len(), 1);
-    });
-}
-
-#[test]
-fn another_chats_delegate_loses_the_secret_and_keeps_the_rest() {
-    on_each_store(|fixture| {
-        let id = fixture.start([user(SECRET)]);
-        let other = fixture.start([user("Log in"), call("ask", json!({"task": SECRET}))]);
-        let delegate = fixture.start_as(child_of(other), [user(SECRET), assistant("A report")]);
-
-        fixture.sessions.delete(id).unwrap();
-        fixture.assert_secret_is_gone();
-        assert_eq!(fixture.contents(delegate), ["", "A report"]);
-    });
-}
-
-#[test]
-fn a_fork_loses_what_it_never_copied_and_a_repeating_reply_is_named() {
-    on_each_store(|fixture| {
-        let id = fixture.start([user("hello"), assistant("Hello."), user(SECRET)]);
-        let fork = fixture.sessions.fork(id, Some(2)).unwrap();
-        fixture.append(fork, [call("login", json!({"word": SECRET})), assistant(SECRET)]);
-        fixture.sessions.forget(id, 0).unwrap();
-
-        let copies = fixture.sessions.delete(id).unwrap().copies;
-        assert_eq!(arguments_at(fixture, fork, 2), "{}");
-        assert_eq!(copies, [Source::new(fork, 1), Source::new(fork, 3)]);
     });
 }

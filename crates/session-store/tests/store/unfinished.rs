@@ -88,12 +88,12 @@ fn one_that_a_crash_cut_off_is_reported_and_then_finished() {
 fn what_is_not_ours_to_change_is_named_and_our_own_leftovers_go() {
     let fixture = StoreFixture::json();
     let id = fixture.start([user(SECRET)]);
-    let conflict = fixture.path(format!("{id}.sync-conflict-20260101.json"));
-    fs::copy(fixture.path(format!("{id}.json")), &conflict).unwrap();
+    let backup = fixture.path(format!("{id}.json.bak"));
+    fs::copy(fixture.path(format!("{id}.json")), &backup).unwrap();
     fs::write(fixture.path("notes.txt"), "unrelated").unwrap();
 
     let [named] = fixture.sessions.delete(id).unwrap().out_of_reach.try_into().unwrap();
-    assert!(named.contains("sync-conflict"), "{named}");
+    assert!(named.contains(".json.bak"), "{named}");
 
     let other = fixture.start([user("whole")]);
     let torn = fixture.path(format!(".chatbot/torn/{other}"));
@@ -106,6 +106,6 @@ fn what_is_not_ours_to_change_is_named_and_our_own_leftovers_go() {
     let erasure = fixture.sessions.erase(&Target::Text(SECRET.into())).unwrap();
     assert!(erasure.out_of_reach[0].contains(&format!("{damaged}.json is damaged")));
     assert_eq!(erasure.out_of_reach[1], named);
-    assert_eq!(fixture.files_holding(SECRET), [conflict]);
+    assert_eq!(fixture.files_holding(SECRET), [backup]);
     assert!(torn.join("2").exists());
 }

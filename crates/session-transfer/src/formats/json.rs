@@ -99,6 +99,8 @@ impl ElementReader<'_, '_> {
                 return self.read_plain(&fields, &messages);
             }
             ours::read(&fields, &messages, self.source, self.loader)?;
+        } else if fields.has("chatbotExport") && fields.has("erasure") {
+            ours::read_erasure(&fields, self.source, self.loader)?;
         } else if fields.has("role") {
             self.plain.read_message(serde_json::from_slice(element)?, self.loader)?;
         } else if nesting == Nesting::TopLevel {

@@ -45,6 +45,18 @@ pub(super) fn read(
     Ok(loader.load(header, filing, messages)?)
 }
 
+pub(super) fn read_erasure(
+    fields: &Fields,
+    source: SourceFile,
+    loader: &mut Loader,
+) -> Result<(), ElementError> {
+    check_version(fields).map_err(|cause| Error::input(source.path, cause))?;
+    let name = serde_json::from_value(fields.value(&["erasure"]))?;
+    let record = serde_json::from_value(fields.value(&["record"]))?;
+    loader.offered_erasures.insert(name, record);
+    Ok(())
+}
+
 fn check_version(fields: &Fields) -> Result<(), &'static str> {
     let version = fields.value(&["chatbotExport"]).as_f64().ok_or(NO_VERSION)?;
     if version > FORMAT_VERSION as f64 {

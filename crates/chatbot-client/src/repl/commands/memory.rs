@@ -1,7 +1,7 @@
 //! `/remember` and `/memory`.
 
 use super::{action::Action, forget};
-use crate::{repl::state::Repl, screen::remembered};
+use crate::{erasing::Consent, repl::state::Repl, screen::remembered};
 use anyhow::{Result, bail, ensure};
 use chatbot_engine::Recall;
 use session_core::{arguments::Remember, erasure::Target};
@@ -20,7 +20,7 @@ pub async fn remember(repl: &mut Repl, text: &str) -> Result<Action> {
 
 pub async fn memory(repl: &mut Repl, words: &str) -> Result<Action> {
     match words.split_once(' ') {
-        None if words.is_empty() => list(repl).await?,
+        None if ["", "list"].contains(&words) => list(repl).await?,
         Some(("drop" | "rm" | "remove" | "delete", id)) => drop_memory(repl, id.trim()).await?,
         Some(("add", text)) => return remember(repl, text.trim()).await,
         _ => bail!("use /memory, or /memory drop ID"),
@@ -36,7 +36,5 @@ async fn list(repl: &Repl) -> Result<()> {
 }
 
 async fn drop_memory(repl: &mut Repl, id: &str) -> Result<()> {
-    let memories = repl.chat.transcripts().memories().await?;
-    let erasure = forget::erase(repl, &Target::Memory(id.to_owned())).await?;
-    repl.screen.show_dropped(memories.iter().find(|memory| memory.id == id), &erasure)
+    forget::erase(repl, &Target::Memory(id.to_owned()), Consent::Implied).await
 }

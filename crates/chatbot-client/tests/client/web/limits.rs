@@ -3,6 +3,7 @@
 use super::served::{COMPLETIONS, FORM, KEY, SERVE, Served, history};
 use crate::fixture::{ClientFixture, assert_contains, assert_lacks};
 use serde_json::{Value, json};
+use std::{io::Write, net::TcpStream};
 use testkit::{
     Mcp,
     provider::{Script, words},
@@ -150,4 +151,33 @@ fn what_a_page_shows_at_once() {
     assert_contains(&page, "number 4940.");
     assert_lacks(&page, "number 4939.");
     assert_eq!(served.get("/search?q=otter").text().matches("<mark>").count(), 50);
+}
+
+#[test]
+fn idle_connections_and_half_sent_bodies_keep_nobody_out() {
+    let client = ClientFixture::new();
+    let program = client.command(&SERVE);
+    let mut command = client.home.command("sh");
+    command
+        .args(["-c", r#"ulimit -S -n 256 && exec "$0" "$@""#])
+        .arg(program.get_program())
+        .args(SERVE);
+    command.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let served = Served::start(command.env("CHATBOT_SERVE_KEY", KEY));
+
+    let connect = || TcpStream::connect(("127.0.0.1", served.daemon.port)).unwrap();
+    let _idle = Vec::from_iter(std::iter::repeat_with(connect).take(100));
+    let head = format!(
+        "{COMPLETIONS} HTTP/1.1\r\nHost: 127.0.0.1:{}\r\nAuthorization: Bearer {KEY}\r\n",
+        served.daemon.port
+    );
+    let mut half_sent = Vec::from_iter(std::iter::repeat_with(connect).take(300));
+    for stream in &mut half_sent {
+        write!(stream, "{head}Content-Length: 100\r\n\r\n{{").unwrap();
+    }
+
+    assert_eq!(served.get("/health").status(), 200);
+    served.filed_in(&history(&["Hello"]));
+    let padding = format!("X-Padding: {}\r\n", "a".repeat(200_000));
+    assert_eq!(served.send_as(KEY, &padding, "GET /health", "").status(), 431);
 }

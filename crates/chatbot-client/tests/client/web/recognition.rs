@@ -99,6 +99,19 @@ fn a_greeting_joins_only_the_one_chat_of_the_same_user_and_system_prompt() {
 }
 
 #[test]
+fn a_retry_or_an_edit_after_a_greeting_does_not_join_anothers_greeting() {
+    let client = ClientFixture::new();
+    let served = Served::new(&client, &[]);
+    served.filed_in(&history(&["Hi"]));
+    served.filed_in(&history(&["Hi", "ok", "My PIN is 7431"]));
+    let anothers = served.filed_in(&history(&["Hi"]));
+
+    for again in ["My PIN is 7431", "My PIN is 7432"] {
+        assert_ne!(served.filed_in(&history(&["Hi", "ok", again])), anothers);
+    }
+}
+
+#[test]
 fn what_was_added_to_a_chat_elsewhere_is_not_sent() {
     let client = ClientFixture::playing([Script::call("search_messages", json!({"query": "x"}))]);
     let served = Served::new(&client, &[]);

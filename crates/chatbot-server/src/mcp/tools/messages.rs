@@ -51,7 +51,13 @@ pub(super) const APPEND_MESSAGES: Tool = Tool {
             "usedAt",
             Shape::Text,
             "For imports: store the messages exactly as given, \
-             and date the session's last use at this time.",
+             and date the session's last use at this time, unless it was used later.",
+        ),
+        optional(
+            "given",
+            Shape::Object(schemas::given),
+            "For a reply: the ids of what its model was given. \
+             If any of that was erased meanwhile, nothing is added.",
         ),
     ],
     effect: Effect::Adds,
@@ -60,6 +66,9 @@ pub(super) const APPEND_MESSAGES: Tool = Tool {
 };
 
 fn append_messages(sessions: &Sessions, call: AppendMessages) -> Result<Output> {
+    if let Some(given) = &call.given {
+        sessions.check_given(call.session_id, given)?;
+    }
     let messages = call.messages.into_owned();
     if let Some(used_at) = time("usedAt", call.used_at.as_deref(), Time::MIN)? {
         let count = sessions.restore(call.session_id, messages, used_at)?;

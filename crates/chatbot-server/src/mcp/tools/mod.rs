@@ -34,7 +34,10 @@ pub(super) const TOOLS: &[Tool] = &[
     erasing::FORGET_MESSAGE,
     erasing::FORGET_TEXT,
     erasing::DELETE_SESSION,
+    erasing::FORGET_TITLE,
     erasing::PREVIEW_ERASURE,
+    erasing::LIST_ERASURES,
+    erasing::ADD_ERASURES,
     memory::REMEMBER,
     memory::LIST_MEMORIES,
     erasing::FORGET_MEMORY,
@@ -80,7 +83,9 @@ mod tests {
 
     fn sample_of(param: &Param) -> (String, Value) {
         let value = match param.shape {
+            Shape::Text if param.name == "shown" => json!("none"),
             Shape::Text => json!("text"),
+            Shape::Object(_) => json!({}),
             Shape::Session | Shape::NewSession => json!(SessionId::random()),
             Shape::Choice(choices) => json!(choices[0]),
             Shape::Number { minimum } => json!(minimum),
@@ -136,7 +141,10 @@ mod tests {
             assert_matches_schema::<ForgetMessage>(),
             assert_matches_schema::<ForgetText>(),
             assert_matches_schema::<DeleteSession>(),
+            assert_matches_schema::<ForgetTitle>(),
             assert_matches_schema::<PreviewErasure>(),
+            assert_matches_schema::<ListErasures>(),
+            assert_matches_schema::<AddErasures>(),
             assert_matches_schema::<Remember>(),
             assert_matches_schema::<ListMemories>(),
             assert_matches_schema::<ForgetMemory>(),

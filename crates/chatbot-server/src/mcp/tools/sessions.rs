@@ -187,8 +187,8 @@ pub(super) const IMPORT_SESSIONS: Tool = Tool {
         required("sessions", Shape::Conversations, "The conversations, each with its messages."),
         optional(
             "erased",
-            Shape::Choice(&["restore", "skip"]),
-            "With skip, what the user has erased of agents' logs stays out. Default: restore.",
+            Shape::Choice(&["skip", "restore"]),
+            "With restore, what the user has erased comes back. Default: skip.",
         ),
     ],
     effect: Effect::Adds,

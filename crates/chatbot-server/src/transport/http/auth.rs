@@ -40,7 +40,11 @@ where
 
         let secret = bearer_secret(&request.headers).ok_or(Refusal::NoValidToken)?;
         let token = tokens.find(TokenHash::of(secret)).await?;
-        let sessions = tokens.store.sessions(token.user).with_author(token.name.to_string());
+        let sessions = tokens
+            .store
+            .sessions(token.user)
+            .with_author(token.name.to_string())
+            .with_role(token.role);
         Ok(Self(sessions, token.role))
     }
 }

@@ -11,25 +11,24 @@ use crate::{
 };
 use axum::{
     Extension,
-    body::{Body, Bytes},
+    body::Bytes,
     extract::{FromRef, Request, State},
     middleware::{self, Next},
     response::{IntoResponse, Response},
     routing::{MethodRouter, any},
 };
-use http::{StatusCode, header};
-use http_body_util::{BodyExt, Full, LengthLimitError};
+use chatbot_http::{BodyError, HeldBody, read_body};
+use http::header;
+use http_body_util::{BodyExt, Full};
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
 use session_core::{limits::MIB, value_limit};
-use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
-use tokio::{sync::SemaphorePermit, task::block_in_place, time::timeout};
-use tower_http::limit::RequestBodyLimitLayer;
+use std::{future::poll_fn, pin::pin, sync::Arc};
+use tokio::task::block_in_place;
 
 const BODY_BYTES: usize = 16 * MIB;
 const SMALL_BODY_BYTES: usize = 32 * 1024;
-const BODY_TIME: Duration = Duration::from_secs(60);
 
 type McpService = StreamableHttpService<Handler, NeverSessionManager>;
 
@@ -53,8 +52,7 @@ pub(super) fn route(
 ) -> MethodRouter {
     let admission =
         Admission { authentication: Arc::new(authentication), quotas: Arc::new(quotas) };
-    let layers =
-        (middleware::from_fn_with_state(admission, admit), RequestBodyLimitLayer::new(BODY_BYTES));
+    let layers = middleware::from_fn_with_state(admission, admit);
     any(answer).with_state(Arc::new(mcp_service(tool_set))).layer(layers)
 }
 
@@ -83,17 +81,7 @@ async fn admit(
     request.extensions_mut().insert(role);
     request.extensions_mut().insert(quota.clone());
 
-    let response = next.run(request).await;
-    if is_from_body_limit(&response) {
-        return Err(Refusal::BodyTooLarge);
-    }
-    Ok(response)
-}
-
-/// tower-http refuses a `Content-Length` over the limit in words that do not name the limit.
-fn is_from_body_limit(response: &Response) -> bool {
-    response.status() == StatusCode::PAYLOAD_TOO_LARGE
-        && response.extensions().get::<Refusal>().is_none()
+    Ok(next.run(request).await)
 }
 
 async fn answer(
@@ -102,9 +90,8 @@ async fn answer(
     request: Request,
 ) -> Result<Response, Refusal> {
     let (mut head, body) = request.into_parts();
-    let reading = timeout(BODY_TIME, read_body(body, &quota));
-    let HeldBody { json, permit: _body_bytes } =
-        reading.await.map_err(|_| Refusal::BodyTooSlow)??;
+    let HeldBody { bytes: json, room: _room } =
+        read_body(body, BODY_BYTES, &quota.body_bytes).await?;
     value_limit::check(&json)?;
 
     // Workers also bound how many large bodies are held in parsed form.
@@ -151,30 +138,13 @@ async fn holding_room(response: Response, claim: RoomClaim) -> Response {
     Response::from_parts(head, Bytes::from_owner(HeldReply { json, _claim: claim }).into())
 }
 
-/// A body, and the share of its user's quota that it takes up.
-struct HeldBody<'a> {
-    json: Vec<u8>,
-    permit: SemaphorePermit<'a>,
-}
-
-/// Counts bytes as they arrive, which axum's `Bytes` extractor cannot. So a client that only
-/// promises many takes nothing.
-async fn read_body(mut body: Body, quota: &Quota) -> Result<HeldBody<'_>, Refusal> {
-    let mut held = HeldBody { json: Vec::new(), permit: quota.hold_body_bytes(0)? };
-    while let Some(frame) = body.frame().await {
-        let frame = frame.map_err(refusal_of_body)?;
-        if let Some(data) = frame.data_ref() {
-            held.permit.merge(quota.hold_body_bytes(data.len())?);
-            held.json.extend_from_slice(data);
+impl From<BodyError> for Refusal {
+    fn from(error: BodyError) -> Self {
+        match error {
+            BodyError::TooLarge => Self::BodyTooLarge,
+            BodyError::TooSlow => Self::BodyTooSlow,
+            BodyError::CutOff => Self::BodyCutOff,
+            BodyError::NoRoom => Self::OverQuota,
         }
-    }
-    Ok(held)
-}
-
-fn refusal_of_body(error: axum::Error) -> Refusal {
-    if error.into_inner().is::<LengthLimitError>() {
-        Refusal::BodyTooLarge
-    } else {
-        Refusal::BodyCutOff
     }
 }

@@ -11,12 +11,9 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use chatbot_http::LocalAddress;
 use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use std::{net::IpAddr, sync::Arc};
-
-/// The address that a request's connection came in on.
-#[derive(Clone, Copy)]
-pub(super) struct LocalAddress(pub IpAddr);
 
 /// The hosts and origins that are allowed beside this machine's own.
 pub(super) struct Gate {
@@ -56,7 +53,8 @@ impl Gate {
         let hosts = options.allow_host.iter().map(|host| host_of(host));
         let origins = options.allow_origin.iter();
         let origins = origins.map(|origin| origin.trim_end_matches('/').to_lowercase());
-        let allows_local_pages = !options.refuse_local_pages;
+        // With no token to ask for, any page on any port could read and delete everything.
+        let allows_local_pages = !options.refuse_local_pages && !options.no_auth;
         Self { hosts: hosts.collect(), origins: origins.collect(), allows_local_pages }
     }
 
@@ -70,7 +68,7 @@ impl Gate {
             }
         }
         for origin in headers.get_all(header::ORIGIN) {
-            if !self.allows_origin(origin) {
+            if !self.allows_origin(origin, &headers[header::HOST]) {
                 return Err(Refusal::ForeignOrigin);
             }
         }
@@ -82,13 +80,14 @@ impl Gate {
         is_loopback(&host) || host.parse() == Ok(own.to_canonical()) || self.hosts.contains(&host)
     }
 
-    fn allows_origin(&self, header: &HeaderValue) -> bool {
+    fn allows_origin(&self, header: &HeaderValue, host: &HeaderValue) -> bool {
         let origin = header.to_str().unwrap_or_default().to_lowercase();
         if self.origins.contains(&origin) {
             return true;
         }
         let Some((_scheme, authority)) = origin.split_once("://") else { return false };
-        self.allows_local_pages && is_loopback(&host_of(authority))
+        // We serve no page, so only a program names our own port.
+        (self.allows_local_pages || host == authority) && is_loopback(&host_of(authority))
     }
 }
 

@@ -1,10 +1,9 @@
 //! MCP on streamable HTTP, for many users and any number of replicas.
 //!
-//! `listener` accepts connections, and `connection` speaks HTTP on one. `router` shows the steps
-//! that a request then passes, any of which may end it with a `Refusal`.
+//! `listener` starts and stops it. `router` shows the steps that a request passes, any of which may
+//! end it with a `Refusal`.
 
 mod auth;
-mod connection;
 mod endpoint;
 mod gate;
 mod listener;

@@ -19,11 +19,11 @@ pub(crate) struct Options {
     /// A web page's origin that may call this server, such as https://app.example.com
     #[arg(long, value_name = "ORIGIN", requires = "http", value_delimiter = ',')]
     pub allow_origin: Vec<String>,
-    /// Refuse web pages on localhost too, unless --allow-origin names them
+    /// Refuse web pages on localhost even with a token, unless --allow-origin names them
     #[arg(long, requires = "http")]
     pub refuse_local_pages: bool,
     /// Past this many connections, answer 503
-    #[arg(long, value_name = "N", default_value_t = 4_096)]
+    #[arg(long, value_name = "N", default_value_t = chatbot_http::MOST_CONNECTIONS)]
     pub max_connections: usize,
     /// Past this rate for one user, with bursts of twice as many, answer 429
     #[arg(long, value_name = "N", default_value_t = 10_000)]

@@ -5,7 +5,8 @@
 
 use super::refusal::Refusal;
 use crate::mcp::ReplyRoom;
-use session_core::{UserId, limits::MIB};
+use chatbot_http::OPEN_BODY_BYTES;
+use session_core::UserId;
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, PoisonError},
@@ -14,7 +15,6 @@ use std::{
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 const OPEN_REQUESTS: usize = 2_000;
-const OPEN_BODY_BYTES: usize = 128 * MIB;
 /// Of the threads that do store work, one user gets at most this many.
 const WORKERS: usize = 64;
 /// How many seconds of unused allowance may be spent at once.
@@ -41,7 +41,7 @@ impl Quotas {
 pub(super) struct Quota {
     allowance: Mutex<Allowance>,
     requests: Semaphore,
-    body_bytes: Semaphore,
+    pub body_bytes: Semaphore,
     workers: Arc<Semaphore>,
     pub reply_room: ReplyRoom,
 }
@@ -62,10 +62,6 @@ impl Quota {
         let mut allowance = self.allowance.lock().unwrap_or_else(PoisonError::into_inner);
         allowance.spend_one(Instant::now())?;
         Ok(permit)
-    }
-
-    pub fn hold_body_bytes(&self, bytes: usize) -> Result<SemaphorePermit<'_>, Refusal> {
-        self.body_bytes.try_acquire_many(bytes as u32).map_err(|_| Refusal::OverQuota)
     }
 
     pub async fn wait_for_a_worker(&self) -> OwnedSemaphorePermit {
@@ -122,11 +118,11 @@ mod tests {
         let ada: UserId = "ada".parse().unwrap();
         let quota = quotas.of(&ada);
 
-        let everything = quota.hold_body_bytes(OPEN_BODY_BYTES).unwrap();
-        assert!(quotas.of(&ada).hold_body_bytes(1).is_err());
-        assert!(quotas.of(&UserId::default()).hold_body_bytes(1).is_ok());
+        let everything = quota.body_bytes.try_acquire_many(OPEN_BODY_BYTES as u32).unwrap();
+        assert!(quotas.of(&ada).body_bytes.try_acquire().is_err());
+        assert!(quotas.of(&UserId::default()).body_bytes.try_acquire().is_ok());
 
         drop(everything);
-        assert!(quotas.of(&ada).hold_body_bytes(1).is_ok());
+        assert!(quotas.of(&ada).body_bytes.try_acquire().is_ok());
     }
 }

@@ -24,8 +24,15 @@ pub fn a_role_lists_and_runs_only_its_own_tools(site: &Site) {
     let of_reader = tool_names(&mut reader);
     let mut only_owners = all.clone();
     only_owners.retain(|tool| !of_writer.contains(tool));
-    let erasing =
-        ["forget_message", "forget_text", "delete_session", "preview_erasure", "forget_memory"];
+    let erasing = [
+        "forget_message",
+        "forget_text",
+        "delete_session",
+        "forget_title",
+        "preview_erasure",
+        "add_erasures",
+        "forget_memory",
+    ];
     assert_eq!(only_owners, erasing);
     let reading = [
         "get_transcript",
@@ -34,6 +41,7 @@ pub fn a_role_lists_and_runs_only_its_own_tools(site: &Site) {
         "read_context",
         "browse_sessions",
         "search_messages",
+        "list_erasures",
         "list_memories",
         "recall",
         "recall_details",

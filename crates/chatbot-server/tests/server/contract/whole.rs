@@ -66,7 +66,7 @@ pub fn an_import_and_a_copy_that_are_killed_leave_no_part_of_a_session(site: &Si
         running.wait().unwrap();
 
         assert_eq!(counts(site).len(), 0);
-        site.output(&["prune", "--erase-user", "default", "--yes"]);
+        site.serve().call("forget_text", json!({"text": "word word"}));
         assert!(!has_draft(site));
     }
     source.output(&copy);
@@ -123,12 +123,13 @@ pub fn many_sessions_are_imported_at_once_and_what_was_erased_can_stay_out(site:
     );
 
     server.call("delete_session", json!({"sessionId": id_of(7)}));
-    let again = json!({"sessions": [conversation(7, 2)], "erased": "skip"});
+    let again = json!({"sessions": [conversation(7, 2)]});
     assert_eq!(
         server.call("import_sessions", again)["imported"],
         json!([{"added": 0, "erased": 2}])
     );
     assert!(!site.holds("word7"));
-    let restored = server.call("import_sessions", json!({"sessions": [conversation(7, 2)]}));
+    let restored = server
+        .call("import_sessions", json!({"sessions": [conversation(7, 2)], "erased": "restore"}));
     assert_eq!(restored["imported"][0]["added"], 2);
 }

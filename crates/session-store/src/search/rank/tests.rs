@@ -32,7 +32,8 @@ impl IndexFixture {
         let folder = TempDir::new().unwrap();
         let path = folder.path().join("search.db");
         Self {
-            index: FtsIndexes::new(move |_| path.clone()).of(&UserId::default()),
+            index: FtsIndexes::new(move |_| crate::db::derived::at_path(path.clone()))
+                .of(&UserId::default()),
             sessions: 0,
             similar: Vec::new(),
             _folder: folder,

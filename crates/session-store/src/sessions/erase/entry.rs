@@ -1,9 +1,6 @@
 //! The calls that erase, and the steps that they share.
 
-use super::{
-    plan::{Change, Plan},
-    survey::Survey,
-};
+use super::{repeats::Words, survey::Survey};
 use crate::{
     audit::AuditRecord,
     error::{At, Error, Result},
@@ -14,48 +11,62 @@ use chatbot_env::files;
 use jiff::Timestamp;
 use session_core::{
     SessionId, Source,
-    erasure::{Erasure, Preview, Target, Typed},
+    erasure::{Change, Erasure, ErasureRecord, Preview, Shown, Target, Typed},
     limits::{MIB, QUERY_BYTES},
     wire::SessionInfo,
 };
-use std::{collections::BTreeSet, fs, io, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, io,
+    path::Path,
+};
 
+/// Its action in the audit record.
+pub(crate) const ERASE_USER: &str = "erase user";
 /// Fewer would match nearly every message.
 const SHORTEST_TEXT_BYTES: usize = 3;
 const STRAY_BYTES: usize = 256 * MIB;
-const UNKNOWN_TARGET: &str = "this release cannot erase that.";
 const NOT_EMPTY: &str = "the session is not empty, so it was kept.";
 
 impl Sessions {
-    /// Erases `target` for good, with all that was derived from it: earlier versions, the model's
+    /// Erases `target` for good, with all that records it as a source: earlier versions, its turn's
     /// calls with their results, notes and delegates, lookups in any session, memories, summaries,
-    /// titles, the index, and the user's files in the [home](crate::Options::home). An erased
-    /// message leaves an empty marker, so that no index shifts. A fork keeps its own copy, unless
-    /// the target is a text.
+    /// the index, and the user's files in the [home](crate::Options::home). An erased message
+    /// leaves an empty marker, so that no index shifts. What only repeats its words stays, and is
+    /// named among the [`copies`](Erasure::copies).
     ///
     /// If the process dies meanwhile, the store's next opening finishes it. The text is gone only if
     /// the result has nothing [`unfinished`](Erasure::unfinished).
     pub fn erase(&self, target: &Target) -> Result<Erasure> {
+        self.erase_shown(target, None)
+    }
+
+    /// As [`erase`](Self::erase). Given a preview's [`Shown`], it spares all that was written since,
+    /// and does not look for the repeats again.
+    pub fn erase_shown(&self, target: &Target, shown: Option<&Shown>) -> Result<Erasure> {
         let (action, subject) = match target {
             Target::Message(Source { session_id, index, .. }) => {
                 ("forget message", format!("#{index} of {session_id}"))
             }
             Target::Session(id) => ("delete session", id.to_string()),
             Target::Memory(id) => ("drop memory", session_core::text::one_line(id, 128)),
+            Target::Title(id) => ("forget title", id.to_string()),
             Target::Text(_) => ("forget text", "a text".to_owned()),
-            _ => return Err(Error::Invalid(UNKNOWN_TARGET.into())),
         };
-        Ok(self.execute(self.survey(target)?, action, &subject)?.0)
+        let mut survey = self.survey(target, shown)?;
+        if shown.is_none() {
+            survey.find_repeats()?;
+        }
+
+        let (mut erasure, kept) = self.execute(survey, action, &subject)?;
+        erasure.newer = erasure.newer.max(kept.len() as u64);
+        erasure.sessions -= kept.len() as u64;
+        Ok(erasure)
     }
 
-    /// What [`erase`](Self::erase) would take. Nothing is changed.
-    pub fn preview_erasure(&self, target: &Target) -> Result<Preview> {
-        let survey = self.survey(target)?;
-        let mut preview = Preview::default();
-        preview.erasure = survey.counted();
-        preview.typed = survey.typed();
-        preview.found = survey.found;
-        Ok(preview)
+    /// What [`erase_shown`](Self::erase_shown) would take. Nothing is changed.
+    pub fn preview_erasure(&self, target: &Target, shown: Option<&Shown>) -> Result<Preview> {
+        self.survey(target, shown)?.into_preview()
     }
 
     /// [Erases](Self::erase) the message at `index`.
@@ -91,8 +102,8 @@ impl Sessions {
         }
 
         let mut survey = Survey::new(self)?;
-        survey.mark_session(id, 0)?;
-        if self.head(id)?.info.count > 0 {
+        survey.mark_session(id)?;
+        if survey.infos.get(&id).is_some_and(|info| info.count > 0) {
             return Err(Error::Invalid(NOT_EMPTY.into()));
         }
         survey.find_derived()?;
@@ -120,9 +131,7 @@ impl Sessions {
                 in_use.push(id);
                 continue;
             }
-            // A damaged session cannot be counted.
-            let at_most = if session.damage.is_some() { u64::MAX } else { session.count };
-            survey.mark_session(id, at_most)?;
+            survey.mark_session(id)?;
         }
         survey.find_derived()?;
 
@@ -151,44 +160,26 @@ impl Sessions {
         let mut survey = Survey::new(self)?;
         survey.plan.is_whole_user = true;
         survey.deleted = survey.infos.keys().copied().collect();
-        Ok(self.execute(survey, "erase user", "everything")?.0)
+        Ok(self.execute(survey, ERASE_USER, "everything")?.0)
     }
 
-    /// Makes the changes that another store has made, as `copy` finds them. That store has followed
-    /// them already.
-    pub(crate) fn erase_copied(
-        &self,
-        id: SessionId,
-        erased: &[u64],
-        stripped: &[u64],
-    ) -> Result<()> {
-        let mut plan = Plan::default();
-        for (indexes, change) in [(erased, Change::Erase), (stripped, Change::Strip)] {
-            for index in indexes {
-                plan.mark(id, *index, change);
-            }
-        }
-        if plan.changes.is_empty() {
-            return Ok(());
-        }
-        let detail =
-            format!("{} messages of {id}, as in the source", erased.len() + stripped.len());
-        self.carry_out(plan, self.audit_record("copy", detail))?;
-        Ok(())
-    }
-
-    fn survey(&self, target: &Target) -> Result<Survey<'_>> {
+    fn survey<'a>(&'a self, target: &Target, shown: Option<&'a Shown>) -> Result<Survey<'a>> {
+        self.reconcile_now()?;
         let mut survey = Survey::new(self)?;
+        survey.shown = shown;
+        // All that holds a text goes, so nothing is left to repeat it.
+        survey.words = (!matches!(target, Target::Text(_))).then(Words::default);
+
         match target {
             Target::Message(source) => {
                 self.check_has_message(source)?;
                 survey.plan.mark(source.session_id, source.index, Change::Erase);
             }
-            Target::Session(id) if survey.infos.contains_key(id) => {
-                survey.names_replies = true;
-                survey.mark_session(*id, u64::MAX)?;
+            Target::Session(id) | Target::Title(id) if !survey.infos.contains_key(id) => {
+                return Err(Error::missing(*id));
             }
-            Target::Session(id) => return Err(Error::missing(*id)),
+            Target::Session(id) => survey.mark_session(*id)?,
+            Target::Title(id) => survey.mark_title(*id)?,
             Target::Memory(id) => {
                 for index in self.memory_with_superseded(id)? {
                     survey.plan.mark(SessionId::MEMORIES, index, Change::Erase);
@@ -198,10 +189,10 @@ impl Sessions {
                 check_length(text)?;
                 survey.mark_text(text)?;
             }
-            _ => return Err(Error::Invalid(UNKNOWN_TARGET.into())),
         }
         survey.follow_marked()?;
         survey.find_derived()?;
+        survey.keep_to_shown();
         Ok(survey)
     }
 
@@ -220,7 +211,7 @@ impl Sessions {
     ///
     /// What can be found only by its text goes first. The journal holds no text, so after a crash
     /// either that is gone, or the store is untouched and the call can be repeated.
-    fn execute(
+    pub(super) fn execute(
         &self,
         mut survey: Survey,
         action: &str,
@@ -233,7 +224,7 @@ impl Sessions {
         erasure.out_of_reach.extend(self.handle_strays(&survey, &typed)?);
         erasure.out_of_reach.extend(self.store().out_of_reach().map(str::to_owned));
         erasure.out_of_reach.extend(survey.logs_out_of_reach());
-        survey.leave_tombstones()?;
+        let record = survey.record()?;
         let erase_files = || match self.files() {
             Some(files) if is_whole_user => files.erase_all(&typed.sessions),
             Some(files) => files.erase(&typed),
@@ -241,13 +232,18 @@ impl Sessions {
         };
         let files_erased = erase_files();
         if let Some(phrase) = &typed.phrase {
-            self.remove_tags_holding(phrase)?;
+            for id in &survey.unfiled {
+                self.remove_labels_holding(*id, phrase)?;
+            }
         }
 
         let Erasure { messages, memories, sessions, .. } = erasure;
         let detail =
             format!("{subject}: {sessions} sessions, {messages} messages, {memories} memories");
-        let outcome = self.carry_out(survey.plan, self.audit_record(action, detail))?;
+        // Even an erasure that names nothing is counted, so that others let go of what they hold in memory.
+        let is_news = !survey.is_enforcing || record != ErasureRecord::default();
+        let records = if is_news { record.into_parts() } else { BTreeMap::new() };
+        let outcome = self.carry_out(survey.plan, records, self.audit_record(action, detail))?;
         erasure.unfinished = outcome.unfinished;
 
         // On a full disk there may be room now.
@@ -257,7 +253,7 @@ impl Sessions {
         Ok((erasure, outcome.kept))
     }
 
-    fn audit_record(&self, action: &str, detail: String) -> AuditRecord {
+    pub(crate) fn audit_record(&self, action: &str, detail: String) -> AuditRecord {
         let actor = match &self.author {
             Some(name) => format!("token {name}"),
             None => self.shared.operator.clone(),
@@ -319,7 +315,7 @@ fn holds_phrase(path: &Path, typed: &Typed) -> bool {
     else {
         return false;
     };
-    let text = String::from_utf8_lossy(&bytes).to_lowercase();
-    let quoted = serde_json::json!(phrase).to_string();
-    text.contains(phrase) || text.contains(&quoted[1..quoted.len() - 1])
+    let text = String::from_utf8_lossy(&bytes);
+    phrase.is_in(&text)
+        || phrase.is_in(&text.replace("\\n", "\n").replace("\\\"", "\"").replace("\\\\", "\\"))
 }

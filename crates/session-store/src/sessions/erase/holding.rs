@@ -2,18 +2,15 @@
 //! digits occur in those by chance.
 
 use serde_json::{Map, Value};
-use session_core::{Message, text};
+use session_core::{Message, erasure::Phrase, text};
 
-const BYTES_BEFORE_MATCH: usize = 40;
-const EXCERPT_CHARS: usize = 120;
-
-/// All but [`hidden_texts`], in lower case.
+/// All but [`hidden_texts`].
 pub(super) fn open_texts(message: &Message) -> Vec<String> {
-    let mut texts = vec![message.full_text().to_lowercase()];
-    texts.extend(message.name.as_deref().map(str::to_lowercase));
+    let mut texts = vec![message.full_text().into_owned()];
+    texts.extend(message.name.clone());
     for citation in &message.citations {
-        texts.push(citation.url.to_lowercase());
-        texts.extend(citation.title.as_deref().map(str::to_lowercase));
+        texts.push(citation.url.clone());
+        texts.extend(citation.title.clone());
     }
     for (name, value) in &message.extra {
         if !Message::is_reference_field(name) {
@@ -27,7 +24,7 @@ pub(super) fn open_texts(message: &Message) -> Vec<String> {
 pub(super) fn hidden_texts(message: &Message) -> Vec<String> {
     let mut texts = argument_values(message);
     for call in &message.tool_calls {
-        texts.push(call.arguments.to_lowercase());
+        texts.push(call.arguments.clone());
         add_fields(&call.extra, &mut texts);
     }
     if let Some(fields) = &message.provider_fields {
@@ -37,7 +34,7 @@ pub(super) fn hidden_texts(message: &Message) -> Vec<String> {
     texts
 }
 
-/// The strings among its calls' arguments, in lower case and free of JSON's escapes.
+/// The strings among its calls' arguments, free of JSON's escapes.
 pub(super) fn argument_values(message: &Message) -> Vec<String> {
     let mut texts = Vec::new();
     for call in &message.tool_calls {
@@ -61,7 +58,7 @@ fn add_fields(fields: &Map<String, Value>, texts: &mut Vec<String>) {
 
 fn add_value(value: &Value, texts: &mut Vec<String>) {
     match value {
-        Value::String(text) => texts.push(text.trim().to_lowercase()),
+        Value::String(text) => texts.push(text.trim().to_owned()),
         Value::Number(number) => texts.push(number.to_string()),
         Value::Object(fields) => add_fields(fields, texts),
         Value::Array(items) => {
@@ -73,14 +70,7 @@ fn add_value(value: &Value, texts: &mut Vec<String>) {
     }
 }
 
-/// One line from around `phrase`, if one of the texts holds it. It is in the message's own letter
-/// case where that can be had.
-pub(super) fn excerpt(message: &Message, texts: &[String], phrase: &str) -> Option<String> {
-    let (holder, at) = texts.iter().find_map(|text| Some((text, text.find(phrase)?)))?;
-    let original = message.full_text();
-    let shown = if original.to_lowercase() == *holder { &*original } else { holder };
-
-    let start = shown.floor_char_boundary(at.saturating_sub(BYTES_BEFORE_MATCH));
-    let dots = if start > 0 { "…" } else { "" };
-    Some(format!("{dots}{}", text::one_line(&shown[start..], EXCERPT_CHARS)))
+/// One line from around `phrase`, if one of the texts holds it.
+pub(super) fn excerpt(texts: &[String], phrase: &Phrase) -> Option<String> {
+    texts.iter().find_map(|text| phrase.excerpt(text))
 }

@@ -1,20 +1,18 @@
 //! Carrying a plan out so that it survives a crash: it is recorded first, and struck out only when
 //! no file of ours holds the text.
 
-use super::plan::{Change, Deletion, Plan};
+use super::plan::{Deletion, Plan};
 use crate::{
     audit::{self, AuditRecord},
     error::{Error, Result, unless_gone},
-    sessions::{
-        handle::{Sessions, Shared},
-        tombstones::Tombstones,
-    },
+    sessions::handle::{Sessions, Shared},
     store::{Book, Label, Store},
 };
 use serde::{Deserialize, Serialize};
-use session_core::SessionId;
+use session_core::{Entry, SessionId, erasure::ErasureRecord};
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
+    iter,
     sync::{Arc, Weak, atomic::Ordering},
     thread,
     time::{Duration, Instant},
@@ -31,6 +29,9 @@ struct JournalEntry {
     /// `None` once only scrubbing is left. A session may be imported again under a deleted id, so a
     /// plan must not stay in force.
     plan: Option<Plan>,
+    /// What the plan adds to the user's record.
+    #[serde(default)]
+    erasures: BTreeMap<SessionId, ErasureRecord>,
 }
 
 /// How carrying a plan out went.
@@ -43,9 +44,14 @@ pub(super) struct Outcome {
 }
 
 impl Sessions {
-    pub(super) fn carry_out(&self, plan: Plan, record: AuditRecord) -> Result<Outcome> {
+    pub(super) fn carry_out(
+        &self,
+        plan: Plan,
+        erasures: BTreeMap<SessionId, ErasureRecord>,
+        record: AuditRecord,
+    ) -> Result<Outcome> {
         let name = record.new_name();
-        let entry = JournalEntry { record, plan: Some(plan) };
+        let entry = JournalEntry { record, plan: Some(plan), erasures };
         let is_recorded = match self.store().put_record(Book::Erasures, &name, &to_json(&entry)) {
             Ok(()) => true,
             // Deleting is how one makes room on a full disk.
@@ -65,7 +71,12 @@ impl Sessions {
         let mut outcome = Outcome::default();
         let plan = entry.plan.take();
         if let Some(plan) = &plan {
+            // The record comes first, so that nothing returns meanwhile. On a full disk, only the
+            // deletions make room for it.
+            let erasures = std::mem::take(&mut entry.erasures);
+            let saved = self.save_erasures(&erasures);
             outcome.kept = self.apply(plan)?;
+            saved.or_else(|_| self.save_erasures(&erasures))?;
             self.shared.accounts.forget_usage(&self.user);
             if let Err(error) = audit::put(self.store(), name, &entry.record) {
                 tracing::warn!("an erasure is missing from the audit record: {error}");
@@ -97,12 +108,15 @@ impl Sessions {
             self.remove_whole(*id)?;
         }
 
-        for (id, changes) in &plan.changes {
-            unless_gone(self.apply_changes(*id, changes))?;
-            self.index().remove(&[*id])?;
+        let changed = BTreeSet::from_iter(plan.keys.keys().chain(plan.changes.keys()).copied());
+        for id in &changed {
+            unless_gone(self.apply_changes(*id, plan))?;
         }
-        for id in &plan.titles {
-            unless_gone(self.store().label(&self.user, *id, Label::Title(None)))?;
+        self.index().remove(&Vec::from_iter(changed))?;
+        // Of a chat that has grown, only the new messages stay.
+        let emptied = kept.iter().filter(|id| plan.keys.contains_key(id));
+        for id in plan.titles.iter().chain(emptied) {
+            unless_gone(self.relabel(*id, Label::Title(None)))?;
         }
         self.remove_gone_from_index()?;
         Ok(kept)
@@ -119,7 +133,6 @@ impl Sessions {
         for draft in self.store().drafts(&self.user)? {
             self.remove_whole(draft.id)?;
         }
-        Tombstones::remove_all(self.store(), &self.user)?;
         self.index().clear()
     }
 
@@ -127,12 +140,14 @@ impl Sessions {
     fn apply_deletions(&self, deletions: &[Deletion]) -> Result<Vec<SessionId>> {
         let chats: Vec<_> =
             deletions.iter().map(|deletion| (deletion.id, deletion.at_most)).collect();
-        let kept = self.store().delete_all(&self.user, &chats)?;
+        let mut kept = self.store().delete_all(&self.user, &chats)?;
 
-        let deleted = deletions.iter().filter(|deletion| !kept.contains(&deletion.id));
-        let descendants = deleted.flat_map(|deletion| &deletion.descendants);
-        self.store()
-            .delete_all(&self.user, &Vec::from_iter(descendants.map(|id| (*id, u64::MAX))))?;
+        let mut descendants = Vec::new();
+        for deletion in deletions.iter().filter(|deletion| !kept.contains(&deletion.id)) {
+            let bounds = deletion.descendants_at_most.iter().copied().chain(iter::repeat(u64::MAX));
+            descendants.extend(deletion.descendants.iter().copied().zip(bounds));
+        }
+        kept.extend(self.store().delete_all(&self.user, &descendants)?);
         Ok(kept)
     }
 
@@ -141,13 +156,15 @@ impl Sessions {
         Ok(())
     }
 
-    fn apply_changes(&self, id: SessionId, changes: &BTreeMap<u64, Change>) -> Result<()> {
-        let end = changes.keys().next_back().map_or(0, |last| last + 1);
+    fn apply_changes(&self, id: SessionId, plan: &Plan) -> Result<()> {
         let mut changed = Vec::new();
-        self.walk(id, end, |entries| {
+        self.walk(id, u64::MAX, |entries| {
             for entry in entries {
-                let new = changes.get(&entry.index).map(|change| change.apply(&entry));
-                changed.extend(new.filter(|new| *new != entry));
+                let by_key = plan.keys.get(&id).and_then(|keys| keys.get(entry.key().as_ref()));
+                let change = by_key.copied().or(plan.change_at(id, entry.index));
+                let new = change.map(|change| change.apply(&entry.message));
+                let new = new.filter(|new| *new != entry.message);
+                changed.extend(new.map(|message| Entry { index: entry.index, message }));
             }
             Ok(())
         })?;
@@ -158,7 +175,7 @@ impl Sessions {
     }
 
     /// This also takes the sessions whose files were removed or edited by hand.
-    fn remove_gone_from_index(&self) -> Result<()> {
+    pub(crate) fn remove_gone_from_index(&self) -> Result<()> {
         let index = self.index();
         if !index.exists() {
             return Ok(());
@@ -179,7 +196,8 @@ impl Sessions {
         index.remove(&stale)
     }
 
-    fn scrub(&self) -> Result<Vec<String>> {
+    pub(crate) fn scrub(&self) -> Result<Vec<String>> {
+        self.remove_other_machines_caches()?;
         let left = [self.store().scrub(&self.user)?, self.index().scrub()?];
         Ok(left.into_iter().flatten().collect())
     }

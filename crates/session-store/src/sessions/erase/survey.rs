@@ -1,27 +1,25 @@
 //! What an erasure has found so far, and the marking of what was asked for.
 
 use super::{
-    holding::{excerpt, hidden_texts, open_texts},
-    needles::Needles,
-    plan::{Change, Deletion, Plan},
+    holding::{hidden_texts, open_texts},
+    plan::{Deletion, Plan},
+    repeats::Words,
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, unless_gone},
     sessions::handle::Sessions,
 };
 use jiff::{SignedDuration, Timestamp};
 use session_core::{
-    Entry, Message, Role, SessionId, Source,
-    agents::Program,
-    erasure::{Erasure, Found, Typed},
-    filing::FiledSession,
+    Entry, Message, Role, SessionId,
+    erasure::{Change, Erasure, Phrase, Shown, Typed},
+    filing::{FiledSession, Filing},
     limits::MIB,
     text, view,
     wire::SessionInfo,
 };
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
-const MOST_FOUND_SHOWN: usize = 100;
 /// The input history keeps no longer line.
 const TYPED_TEXT_BYTES: usize = 16 * 1024;
 const ALL_TYPED_BYTES: usize = 4 * MIB;
@@ -33,29 +31,33 @@ const DRAFT_PAUSE: SignedDuration = SignedDuration::from_mins(1);
 pub(super) struct Survey<'a> {
     pub sessions: &'a Sessions,
     pub infos: BTreeMap<SessionId, SessionInfo>,
-    /// The sessions that came from an agent's log.
-    pub programs: HashMap<SessionId, Program>,
+    pub filings: HashMap<SessionId, Filing>,
     pub plan: Plan,
-    /// Old chats go for their age, and not for a secret. So memories stay, and so does all that only
-    /// repeats their words.
+    /// Old chats go for their age, and not for a secret. So the memories that came from them stay.
     pub is_pruning: bool,
-    /// Whether the replies that repeat a needle are reported as copies.
-    pub names_replies: bool,
+    /// It carries out what another store has recorded.
+    pub is_enforcing: bool,
+    /// The sessions that were deleted there, and in which more was said here.
+    pub spared: HashSet<SessionId>,
+    /// What the user has said yes to, if they were asked.
+    pub shown: Option<&'a Shown>,
     /// All of the plan's deletions, with their descendants.
     pub deleted: HashSet<SessionId>,
     /// For each session that loses something that was said, the index of the first such message.
     pub first_erased: HashMap<SessionId, u64>,
-    /// When the earliest of it was said. A session that was last used before cannot repeat it.
+    /// When the earliest of it was said. A session that was last used before cannot quote it.
     pub since: Timestamp,
-    pub needles: Needles,
-    /// The erased messages of each session that stays, in lower case.
-    pub erased_texts: HashMap<SessionId, Vec<String>>,
-    pub found: Vec<Found>,
+    /// The memories that were asked for.
+    pub memories: Vec<Entry>,
+    /// The sessions with a tag or a folder that holds the phrase.
+    pub unfiled: BTreeSet<SessionId>,
+    pub phrase: Option<Phrase>,
+    /// Present if the repeats are to be named.
+    pub words: Option<Words>,
     pub report: Erasure,
     children: HashMap<SessionId, Vec<SessionId>>,
     /// What a fork's copies of the erased messages are known by.
     identities: HashSet<SessionId>,
-    phrase: Option<String>,
     /// The newest that fit [`ALL_TYPED_BYTES`].
     typed: VecDeque<String>,
     typed_bytes: usize,
@@ -65,93 +67,129 @@ impl<'a> Survey<'a> {
     pub fn new(sessions: &'a Sessions) -> Result<Self> {
         let mut infos = BTreeMap::new();
         let mut children: HashMap<_, Vec<_>> = HashMap::new();
-        let mut programs = HashMap::new();
+        let mut filings = HashMap::new();
         for FiledSession { info, filing, .. } in sessions.all_filed()? {
-            if let Some(program) = filing.source.as_deref().and_then(Program::with_source) {
-                programs.insert(info.session_id, program);
-            }
             if let Some(parent) = info.parent {
                 children.entry(parent).or_default().push(info.session_id);
             }
+            filings.insert(info.session_id, filing);
             infos.insert(info.session_id, info);
         }
+
         Ok(Self {
             sessions,
             infos,
-            programs,
+            filings,
             plan: Plan::default(),
             is_pruning: false,
-            names_replies: false,
+            is_enforcing: false,
+            spared: HashSet::new(),
+            shown: None,
             deleted: HashSet::new(),
             first_erased: HashMap::new(),
             since: Timestamp::MAX,
-            needles: Needles::default(),
-            erased_texts: HashMap::new(),
-            found: Vec::new(),
+            memories: Vec::new(),
+            unfiled: BTreeSet::new(),
+            phrase: None,
+            words: None,
             report: Erasure::default(),
             children,
             identities: HashSet::new(),
-            phrase: None,
             typed: VecDeque::new(),
             typed_bytes: 0,
         })
     }
 
-    /// Marks every message and title that holds `text`.
-    pub fn mark_text(&mut self, text: &str) -> Result<()> {
-        let phrase = text.trim().to_lowercase();
-        let mut oldest_first: Vec<SessionInfo> = self.infos.values().cloned().collect();
-        oldest_first.sort_by_key(|info| info.updated_at);
+    /// How many of a session's messages may go.
+    pub fn shown_length(&self, id: SessionId) -> u64 {
+        self.shown.map_or(u64::MAX, |shown| shown.length_of(id))
+    }
 
-        for SessionInfo { session_id: id, title, .. } in oldest_first {
+    pub fn is_shown(&self, id: SessionId) -> bool {
+        self.shown.is_none_or(|shown| shown.0.contains_key(&id))
+    }
+
+    /// Marks every message and label that holds `text`.
+    pub fn mark_text(&mut self, text: &str) -> Result<()> {
+        let phrase = Phrase::new(text);
+        for (id, info) in self.infos.clone() {
             let sessions = self.sessions;
             let damage =
                 sessions.walk_if_readable(id, |entry| self.mark_holder(id, entry, &phrase))?;
             if let Some(damage) = damage {
                 self.report.out_of_reach.push(format!("a session was not searched: {damage}"));
-            } else if id != SessionId::MEMORIES && title.to_lowercase().contains(&phrase) {
-                self.plan.titles.insert(id);
+                continue;
+            }
+
+            if id != SessionId::MEMORIES && phrase.is_in(&info.title) {
+                self.mark_title(id)?;
+            }
+            let filing = &self.filings[&id];
+            let mut labels = filing.tags.iter().chain(&filing.project);
+            if self.is_shown(id) && labels.any(|label| phrase.is_in(label)) {
+                self.unfiled.insert(id);
             }
         }
         self.phrase = Some(phrase);
         Ok(())
     }
 
-    fn mark_holder(&mut self, id: SessionId, entry: &Entry, phrase: &str) {
-        let message = &entry.message;
-        if message.forgotten {
-            return;
-        }
-        let (change, line) = if let Some(line) = excerpt(message, &open_texts(message), phrase) {
-            (Change::Erase, line)
-        } else if let Some(line) = excerpt(message, &hidden_texts(message), phrase) {
-            (Change::Strip, line)
+    fn mark_holder(&mut self, id: SessionId, entry: &Entry, phrase: &Phrase) {
+        let Some(change) = change_for_phrase(&entry.message, phrase) else { return };
+        if entry.index < self.shown_length(id) {
+            self.plan.mark(id, entry.index, change);
         } else {
-            return;
-        };
-
-        self.plan.mark(id, entry.index, change);
-        if self.found.len() < MOST_FOUND_SHOWN {
-            self.found.push(Found::new(Source::new(id, entry.index), message.role, line));
+            self.report.newer += 1;
         }
     }
 
+    /// A title that nobody gave follows the first message by itself.
+    pub fn mark_title(&mut self, id: SessionId) -> Result<()> {
+        if self.is_shown(id) && self.sessions.is_titled(id)? {
+            self.plan.titles.insert(id);
+        }
+        Ok(())
+    }
+
     /// Marks a session with those that it delegated.
-    pub fn mark_session(&mut self, id: SessionId, at_most: u64) -> Result<()> {
-        if self.deleted.contains(&id) {
+    pub fn mark_session(&mut self, id: SessionId) -> Result<()> {
+        let may_go = |id: &SessionId| self.is_shown(*id) && !self.spared.contains(id);
+        if self.deleted.contains(&id) || !self.infos.contains_key(&id) || !may_go(&id) {
             return Ok(());
         }
-        let descendants = self.descendants(id);
+        let descendants = Vec::from_iter(self.descendants(id).into_iter().filter(may_go));
+
+        let mut lengths = Vec::new();
         for &member in [id].iter().chain(&descendants) {
             self.deleted.insert(member);
-            let Some(info) = self.infos.get(&member).cloned() else { continue };
+            let info = self.infos[&member].clone();
+            let shown = info.count.min(self.shown_length(member));
+            self.report.newer += info.count - shown;
+            // A damaged session cannot be counted.
+            lengths.push(if info.damage.is_some() { u64::MAX } else { shown });
+
             self.since = self.since.min(info.created_at);
             if info.parent.is_none() {
                 self.gather_from_deleted(&info)?;
             }
         }
-        self.plan.deletions.push(Deletion { id, at_most, descendants });
+        let at_most = lengths.remove(0);
+        self.plan.deletions.push(Deletion {
+            id,
+            at_most,
+            descendants,
+            descendants_at_most: lengths,
+        });
         Ok(())
+    }
+
+    /// Spares what was made from the marked messages after the preview.
+    pub fn keep_to_shown(&mut self) {
+        let Some(shown) = self.shown else { return };
+        for (id, changes) in &mut self.plan.changes {
+            self.report.newer += changes.split_off(&shown.length_of(*id)).len() as u64;
+        }
+        self.plan.changes.retain(|_, changes| !changes.is_empty());
     }
 
     pub fn children(&self, id: SessionId) -> Vec<SessionId> {
@@ -170,6 +208,17 @@ impl<'a> Survey<'a> {
             }
         }
         descendants
+    }
+
+    /// Whether the message goes, by itself or with its session.
+    pub fn erases(&self, id: SessionId, index: u64) -> bool {
+        self.deleted.contains(&id) || self.plan.erases(id, index)
+    }
+
+    /// The sessions that lose anything.
+    pub fn touched(&self) -> BTreeSet<SessionId> {
+        let labelled = self.plan.titles.iter().chain(&self.unfiled);
+        self.plan.changes.keys().chain(&self.deleted).chain(labelled).copied().collect()
     }
 
     fn gather_from_deleted(&mut self, info: &SessionInfo) -> Result<()> {
@@ -199,59 +248,47 @@ impl<'a> Survey<'a> {
         }
         self.identities.extend(identity_of(entry));
         self.gather_words(id, message);
+        if id == SessionId::MEMORIES {
+            self.memories.push(entry.clone());
+        }
 
-        let start = text::head(&message.full_text(), TYPED_TEXT_BYTES).to_lowercase();
-        self.erased_texts.entry(id).or_default().push(start);
-
-        // An import or a fork may have been given a title that repeats it.
+        // An import or a fork is given the title that its first message made.
         let title = self.infos.get(&id).map_or("", |info| &info.title);
         if view::title_from(message).is_some_and(|start| title.starts_with(&start)) {
-            self.plan.titles.insert(id);
+            // A session that cannot be read has not got this far.
+            let _ = self.mark_title(id);
         }
     }
 
     fn gather_words(&mut self, id: SessionId, message: &Message) {
-        let said_at = self.time_of(id, message);
-        self.since = self.since.min(said_at);
+        self.since = self.since.min(self.time_of(id, message));
         if is_typed(message) {
             self.add_typed(&message.content);
         }
-        if self.is_pruning {
-            return;
-        }
-
-        let content = message.content.to_lowercase();
-        if is_typed(message) {
-            self.needles.add_typed(&content, said_at);
-        } else {
-            self.needles.add_untyped(&content, said_at);
-        }
-        for text in message.attachments.iter().filter_map(|file| file.text.as_ref()) {
-            self.needles.add_untyped(&text.to_lowercase(), said_at);
+        if let Some(words) = &mut self.words {
+            words.add_erased(&message.full_text());
         }
     }
 
-    /// Marks the drafts that repeat what is being erased, and those that were cut off. The others
-    /// are forks and imports at work.
+    /// Marks the drafts that copy what is being erased, and those that were cut off. The others are
+    /// forks and imports at work.
     pub fn mark_drafts(&mut self) -> Result<()> {
         let sessions = self.sessions;
+        let typed: HashSet<&String> = self.typed.iter().collect();
         for draft in sessions.store().drafts(sessions.user())? {
             let mut must_go = Timestamp::now().duration_since(draft.updated_at) > DRAFT_PAUSE;
             let damage = sessions.walk_if_readable(draft.id, |entry| {
-                must_go = must_go || self.is_copy(draft.id, entry) || self.repeats(&entry.message);
+                let holds = |phrase| change_for_phrase(&entry.message, phrase).is_some();
+                must_go = must_go
+                    || typed.contains(&entry.message.content.trim().to_lowercase())
+                    || self.is_copy(draft.id, entry)
+                    || self.phrase.as_ref().is_some_and(holds);
             })?;
             if must_go || damage.is_some() {
                 self.plan.drafts.push(draft.id);
             }
         }
         Ok(())
-    }
-
-    fn repeats(&self, message: &Message) -> bool {
-        [open_texts(message), hidden_texts(message)].concat().iter().any(|text| {
-            self.phrase.as_ref().is_some_and(|phrase| text.contains(phrase))
-                || !self.needles.found_in(text, Timestamp::MAX).is_empty()
-        })
     }
 
     fn time_of(&self, id: SessionId, message: &Message) -> Timestamp {
@@ -281,13 +318,14 @@ impl<'a> Survey<'a> {
     }
 
     pub fn typed(&self) -> Typed {
-        let mut typed = Typed::default();
-        typed.phrase.clone_from(&self.phrase);
-        typed.texts = self.typed.iter().cloned().collect();
+        let mut texts = Vec::from_iter(self.typed.iter().cloned());
         let titled = self.plan.titles.iter().filter_map(|id| self.infos.get(id));
-        typed.texts.extend(titled.map(|info| info.title.to_lowercase()));
-        typed.sessions = self.deleted.iter().copied().collect();
-        typed
+        texts.extend(titled.map(|info| info.title.to_lowercase()));
+        Typed {
+            phrase: self.phrase.clone(),
+            texts,
+            sessions: self.deleted.iter().copied().collect(),
+        }
     }
 
     /// The report, with the plan's counts.
@@ -305,7 +343,22 @@ impl<'a> Survey<'a> {
     }
 }
 
+fn change_for_phrase(message: &Message, phrase: &Phrase) -> Option<Change> {
+    let holds = |texts: Vec<String>| texts.iter().any(|text| phrase.is_in(text));
+    if message.forgotten {
+        None
+    } else if holds(open_texts(message)) {
+        Some(Change::Erase)
+    } else {
+        holds(hidden_texts(message)).then_some(Change::Strip)
+    }
+}
+
 impl Sessions {
+    pub(super) fn is_titled(&self, id: SessionId) -> Result<bool> {
+        Ok(unless_gone(self.head(id))?.is_some_and(|head| head.is_titled))
+    }
+
     /// Hands over each message. A session that is gone has none, and one that is damaged gives its
     /// error, since it must not keep anything else from being erased.
     pub(super) fn walk_if_readable(

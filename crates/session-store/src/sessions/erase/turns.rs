@@ -2,9 +2,9 @@
 //! result, a note and a delegate's session from their call. The transcript's order records all that,
 //! in old stores as in new ones.
 
-use super::{holding::argument_values, plan::Change, survey::Survey};
+use super::{holding::argument_values, survey::Survey};
 use crate::error::{Result, unless_gone};
-use session_core::{Entry, Role, SessionId, view};
+use session_core::{Entry, Role, SessionId, erasure::Change, view};
 use std::collections::{HashMap, HashSet};
 
 /// What is known at one point of a walk through a session.
@@ -36,8 +36,7 @@ impl Trail {
                 self.calls.contains(message.tool_call_id.as_ref()?).then_some(Change::Erase)
             }
             Role::System if message.is_note() && !self.calls.is_empty() => {
-                let note = message.content.trim().to_lowercase();
-                self.arguments.contains(&note).then_some(Change::Erase)
+                self.arguments.contains(message.content.trim()).then_some(Change::Erase)
             }
             _ => None,
         }
@@ -87,7 +86,7 @@ impl Survey<'_> {
 
     pub fn mark_sessions(&mut self, ids: &[SessionId]) -> Result<()> {
         for id in ids {
-            self.mark_session(*id, u64::MAX)?;
+            self.mark_session(*id)?;
         }
         Ok(())
     }
@@ -162,7 +161,7 @@ impl Survey<'_> {
         for child in self.children(id) {
             // After a crash, no result names the session.
             let task = sessions.store().entry(sessions.user(), child, 0).ok().flatten();
-            let task = task.map(|task| task.message.content.trim().to_lowercase());
+            let task = task.map(|task| task.message.content.trim().to_owned());
             if trail.delegates.contains(&child)
                 || task.is_some_and(|task| trail.arguments.contains(&task))
             {

@@ -3,6 +3,7 @@
 use super::{
     folder::{Folder, entries, session_in},
     scan::Scan,
+    synced::conflict_copy_named,
 };
 use crate::{
     error::{Error, Result},
@@ -16,6 +17,8 @@ const TORN: &str = "ends in a torn write. \
     Open the session: every whole message is kept, and the rest is moved aside.";
 const IGNORED: &str =
     "is ignored, because it is not a file named <UUID>.json. If it is a chat, `import` it.";
+const UNMERGED: &str = "is a conflict copy that is not merged. Any other command merges it, unless \
+    it is cut short, its session's own file is missing, or the two differ in a message with one id.";
 const HALF_WRITTEN: &str =
     "is a half-written copy of a transcript. The next erasure removes it, and so may you.";
 const MOVED_ASIDE: &str =
@@ -58,6 +61,9 @@ fn read_whole(folder: &Folder, id: SessionId) -> Result<Scan> {
 fn check_other_file(path: &Path) -> Option<Finding> {
     if files::is_draft(path) {
         return Some(Finding::note(format!("{} {HALF_WRITTEN}", path.display())));
+    }
+    if conflict_copy_named(path.file_name()?.to_str()?).is_some() {
+        return Some(Finding::damage(format!("{} {UNMERGED}", path.display())));
     }
     let is_json = path.extension()?.eq_ignore_ascii_case("json");
     is_json.then(|| Finding::note(format!("{} {IGNORED}", path.display())))

@@ -43,7 +43,7 @@ impl LockedFile {
         Err(Error::missing(id))
     }
 
-    fn lock(path: &Path) -> io::Result<Self> {
+    pub fn lock(path: &Path) -> io::Result<Self> {
         loop {
             if !path.metadata()?.is_file() {
                 return Err(ErrorKind::NotFound.into());
@@ -245,6 +245,15 @@ pub(super) fn modified(stat: &Metadata) -> Timestamp {
 
 pub(super) fn set_modified(file: &File, time: Timestamp) -> io::Result<()> {
     file.set_modified(time.try_into().map_err(io::Error::other)?)
+}
+
+/// What tells a file or a folder from every copy of it.
+pub(super) fn identity(stat: &Metadata) -> String {
+    #[cfg(unix)]
+    let inode = std::os::unix::fs::MetadataExt::ino(stat);
+    #[cfg(not(unix))]
+    let inode = 0;
+    format!("{inode} {:?}", born(stat))
 }
 
 /// A number that changes when the file is written or replaced. Catalogs and indexes store it.

@@ -1,6 +1,7 @@
 //! One user's folder: where each of its files lies, and which of them are sessions.
 
 use super::{
+    caches::CacheFolder,
     catalog,
     file::{self, LockedFile},
     labels::Labels,
@@ -17,7 +18,10 @@ use std::{
     fs::{self, DirEntry},
     io,
     path::{Path, PathBuf},
-    sync::atomic::{AtomicI64, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
 };
 
 /// Holds all that is not a transcript.
@@ -29,6 +33,7 @@ const CATALOG_PAGE_SIZE: u32 = 1024;
 
 pub(super) struct Folder {
     pub path: PathBuf,
+    pub caches: Arc<CacheFolder>,
     pub catalog: DerivedDatabase,
     /// The folder's version when the catalog was last held against it.
     purged_at: AtomicI64,
@@ -36,9 +41,11 @@ pub(super) struct Folder {
 
 impl Folder {
     pub fn new(root: &Path, user: &UserId) -> Self {
-        let catalog_path = cache_folder(root, user).join("catalog.db");
-        let catalog = DerivedDatabase::new(catalog_path, CATALOG_PAGE_SIZE, catalog::SCHEMA);
-        Self { path: user_folder(root, user), catalog, purged_at: AtomicI64::new(0) }
+        let caches = Arc::new(cache_folder(root, user));
+        let holding = caches.clone();
+        let path = Box::new(move || holding.database("catalog"));
+        let catalog = DerivedDatabase::new(path, CATALOG_PAGE_SIZE, catalog::SCHEMA);
+        Self { path: user_folder(root, user), caches, catalog, purged_at: AtomicI64::new(0) }
     }
 
     /// Where we put a transcript. One that was copied in may have its name in upper case.
@@ -127,8 +134,8 @@ fn user_folder(root: &Path, user: &UserId) -> PathBuf {
 }
 
 /// Where those of a user's files lie that can be rebuilt, and so may be deleted.
-pub(crate) fn cache_folder(root: &Path, user: &UserId) -> PathBuf {
-    user_folder(root, user).join(HIDDEN).join("cache")
+pub(crate) fn cache_folder(root: &Path, user: &UserId) -> CacheFolder {
+    CacheFolder::new(root, user_folder(root, user).join(HIDDEN).join("cache"))
 }
 
 /// A folder that is not there has none.
@@ -156,7 +163,7 @@ pub(super) fn session_in(entry: &DirEntry) -> Option<ListedSession> {
 }
 
 /// Only the spellings that [`LockedFile::open`] tries name a session.
-fn session_named(file_name: &str) -> Option<SessionId> {
+pub(super) fn session_named(file_name: &str) -> Option<SessionId> {
     let (stem, extension) = file_name.split_once('.')?;
     let has_mixed_case = stem.contains(char::is_uppercase) && stem.contains(char::is_lowercase);
     if has_mixed_case || !file::EXTENSIONS.contains(&extension) {

@@ -7,7 +7,7 @@ use crate::{
 use chatbot_env::files;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use session_core::{SessionId, filing::Filing, limits::MIB};
+use session_core::{SessionId, erasure::ErasureRecord, filing::Filing, limits::MIB};
 use std::{io, path::Path};
 
 const LABELS_BYTES: usize = 64 * MIB;
@@ -33,6 +33,29 @@ impl Labels {
     pub fn of(session: &NewSession) -> Self {
         let NewSession { title, agent, parent, filing, created_at, .. } = session.clone();
         Self { title, agent, parent, created_at, children: Vec::new(), filing }
+    }
+
+    /// Adds what another machine's version has. Where a label was erased, one of the two may be from
+    /// before that, so only what both have stays.
+    pub fn merge(&mut self, other: Self, id: SessionId, erased: &ErasureRecord) {
+        self.title = if erased.titles.contains_key(&id) {
+            self.title.take().filter(|title| other.title.as_ref() == Some(title))
+        } else {
+            self.title.take().or(other.title)
+        };
+        let filing = &mut self.filing;
+        if erased.unfiled.contains(&id) {
+            filing.tags.retain(|tag| other.filing.tags.contains(tag));
+            filing.project.take_if(|path| other.filing.project.as_ref() != Some(path));
+        } else {
+            filing.tags.extend(other.filing.tags);
+        }
+
+        self.agent = self.agent.take().or(other.agent);
+        self.created_at = self.created_at.or(other.created_at);
+        self.children.extend(other.children);
+        self.children.sort();
+        self.children.dedup();
     }
 
     pub fn load(path: &Path) -> Result<Self> {

@@ -1,6 +1,7 @@
 //! A folder of `<id>.json` files, each one JSON array. `docs/formats.md` describes the layout.
 
 mod bulk;
+mod caches;
 mod catalog;
 mod check;
 mod file;
@@ -9,7 +10,12 @@ mod labels;
 mod leftovers;
 mod scan;
 mod store;
+mod synced;
 mod tokens;
 mod transcript;
 
-pub(crate) use {folder::cache_folder, store::JsonStore};
+pub(crate) use {
+    folder::cache_folder,
+    store::JsonStore,
+    synced::{ConflictCopy, Stamp, SyncedFolder},
+};

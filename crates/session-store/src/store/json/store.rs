@@ -7,7 +7,9 @@ use super::{
     file,
     folder::{Folder, HIDDEN, USERS, entries, session_in, sessions_in},
     labels::Labels,
-    leftovers, tokens,
+    leftovers,
+    synced::SyncedFolder,
+    tokens,
     transcript::Transcript,
 };
 use crate::{
@@ -244,6 +246,11 @@ impl Store for JsonStore {
         leftovers::strays(&self.folder(user))
     }
 
+    fn synced_folder(&self, user: &UserId) -> Option<SyncedFolder> {
+        let records = self.hidden(&Book::tombstones_of(user).name());
+        Some(SyncedFolder { folder: self.folder(user), records })
+    }
+
     fn check(&self, user: &UserId) -> Result<Vec<Finding>> {
         check(&self.folder(user))
     }
@@ -293,17 +300,24 @@ impl Store for JsonStore {
     }
 
     fn records(&self, book: Book) -> Result<Vec<(String, String)>> {
+        let mut names = self.record_names(book)?;
+        names.retain(|name| !name.starts_with('.'));
+        self.records_named(book, &names)
+    }
+
+    fn records_named(&self, book: Book, names: &[String]) -> Result<Vec<(String, String)>> {
         let mut records = Vec::new();
-        for entry in entries(&self.hidden(&book.name()))? {
-            let path = entry.path();
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if !name.starts_with('.')
-                && let Some(value) = files::read_text(&path, RECORD_BYTES).at(&path)?
-            {
-                records.push((name, value));
-            }
+        for name in names {
+            let path = self.hidden(&book.name()).join(name);
+            let value = files::read_text(&path, RECORD_BYTES).at(&path)?;
+            records.extend(value.map(|value| (name.clone(), value)));
         }
         Ok(records)
+    }
+
+    fn record_names(&self, book: Book) -> Result<Vec<String>> {
+        let files = entries(&self.hidden(&book.name()))?;
+        Ok(files.iter().map(|file| file.file_name().to_string_lossy().into_owned()).collect())
     }
 
     fn put_record(&self, book: Book, name: &str, value: &str) -> Result<()> {

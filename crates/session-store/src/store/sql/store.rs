@@ -26,6 +26,8 @@ use session_core::{
     wire::{AppendReceipt, Page, SessionInfo},
 };
 
+use std::collections::HashSet;
+
 const CHECKED_PAGE_BYTES: usize = 4 * MIB;
 /// SQLite has one writer, so no transaction may be long.
 const OVERWRITTEN_AT_ONCE: usize = 32;
@@ -74,6 +76,8 @@ const DRAFTS: &str = "
     WHERE owner = $1 AND id BETWEEN '64726166' AND '64726167'";
 
 const RECORDS: &str = "SELECT name, value FROM chatbot_ledger WHERE book = $1";
+const RECORD_NAMES: &str = "SELECT name FROM chatbot_ledger WHERE book = $1";
+const ONE_RECORD: &str = "SELECT value FROM chatbot_ledger WHERE book = $1 AND name = $2";
 const PUT_RECORD: &str = "
     INSERT INTO chatbot_ledger VALUES ($1, $2, $3)
     ON CONFLICT (book, name) DO UPDATE SET value = excluded.value";
@@ -403,6 +407,26 @@ impl<D: Database> Store for SqlStore<D> {
     fn records(&self, book: Book) -> Result<Vec<(String, String)>> {
         let rows = self.database.query(RECORDS, &[book.name().as_str().into()])?;
         Ok(rows.iter().filter_map(|row| row.parsed(0).zip(row.parsed(1))).collect())
+    }
+
+    fn record_names(&self, book: Book) -> Result<Vec<String>> {
+        let rows = self.database.query(RECORD_NAMES, &[book.name().as_str().into()])?;
+        Ok(rows.iter().filter_map(|row| row.parsed(0)).collect())
+    }
+
+    fn records_named(&self, book: Book, names: &[String]) -> Result<Vec<(String, String)>> {
+        let [name] = names else {
+            let wanted: HashSet<&String> = names.iter().collect();
+            return Ok(self
+                .records(book)?
+                .into_iter()
+                .filter(|(name, _)| wanted.contains(name))
+                .collect());
+        };
+        let rows = self
+            .database
+            .query(ONE_RECORD, &[book.name().as_str().into(), name.as_str().into()])?;
+        Ok(rows.iter().filter_map(|row| Some((name.clone(), row.parsed(0)?))).collect())
     }
 
     fn put_record(&self, book: Book, name: &str, value: &str) -> Result<()> {

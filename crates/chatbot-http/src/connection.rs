@@ -3,12 +3,12 @@
 //! This drives hyper itself because `axum::serve` has no settings. We need a limit on the size and
 //! the time of a request's head, and a close that lets the client read our refusal.
 
-use super::gate::LocalAddress;
 use axum::Router;
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use std::{
     io,
+    net::IpAddr,
     pin::pin,
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
@@ -36,6 +36,10 @@ const TOO_MANY_CONNECTIONS: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\n\
     Content-Length: 21\r\n\
     \r\n\
     too many connections\n";
+
+/// The address that a request's connection came in on. It is among the request's extensions.
+#[derive(Clone, Copy)]
+pub struct LocalAddress(pub IpAddr);
 
 /// Answers requests until the client leaves or, after `stop`, the running one is answered.
 pub(super) async fn serve(mut stream: TcpStream, router: Router, stop: CancellationToken) {

@@ -1,0 +1,77 @@
+//! What the page says of an erasure, and what it lets go of.
+
+use super::{
+    served::{KEY, Served},
+    tab::at_both_sizes,
+};
+use crate::fixture::{ClientFixture, assert_contains, assert_lacks};
+use serde_json::json;
+use testkit::{
+    Mcp,
+    provider::{Script, event},
+};
+
+#[test]
+fn a_deletion_names_what_goes_spares_what_is_new_and_offers_a_reply_that_repeats_it() {
+    at_both_sizes(|tab| {
+        let client = ClientFixture::playing([
+            Script::call("remember", json!({"text": "Has a terrier"})),
+            Script::text("Noted."),
+            Script::text("Your terrier is Biscuit."),
+        ]);
+        client.run(&["--recall", "all", "My terrier is called Biscuit"]).ok();
+        let id = client.run(&["sessions", "--json"]).ok().json()[0]["sessionId"]
+            .as_str()
+            .unwrap()
+            .to_owned();
+        client.run(&["--recall", "all", "What is my terrier called?"]).ok();
+        let served = Served::new(&client, &[]);
+        tab.log_in(&served);
+
+        tab.open(&served.url(&format!("/s/{id}/details")));
+        tab.press("Delete");
+        for part in [
+            "“My terrier is called Biscuit”, with 4 messages",
+            "Has a terrier",
+            "Your terrier is Biscuit.",
+        ] {
+            tab.expect("main", part);
+        }
+        tab.check_screen("erase-preview");
+        client.run(&[&format!("--resume={id}"), "Written meanwhile"]).ok();
+
+        tab.press("Erase for good");
+        tab.expect("main", "the memory “Has a terrier”");
+        tab.expect("main", "2 messages were written after the preview, and stay");
+        tab.check_screen("erase-result");
+        tab.run("document.querySelector('[data-repeat] button').click()");
+        tab.expect("[data-repeat]", "What will go");
+        tab.check_screen("erase-repeat");
+        tab.click("Erase for good");
+        tab.expect("[data-repeat]", "It is erased");
+        assert_eq!(tab.count("[data-repeat] button"), 1, "the other is still offered");
+        assert_eq!(client.home.files_holding("Biscuit").len(), 0);
+        assert_eq!(client.home.stored(&id)[4]["content"], "Written meanwhile");
+    });
+}
+
+#[test]
+fn forgetting_in_the_terminal_reaches_the_pages_reasoning_a_folder_and_a_killed_upload() {
+    let thinking = vec![
+        event(json!({"reasoning_content": "Perhaps hunter2"})),
+        event(json!({"content": "Hm."})),
+    ];
+    let client = ClientFixture::playing([Script::finished(thinking)]);
+    let served = Served::new(&client, &[]);
+    served.post_as(KEY, "/send", "text=Guess");
+    let id = client.only_session();
+    let page = || served.get(&format!("/s/{id}")).text();
+    testkit::wait_until("the reasoning is shown", || page().contains("Perhaps hunter2"));
+    client.server().call("file_session", json!({"sessionId": id, "project": "/work/hunter2"}));
+    client.home.write("state/imports-chatbot-1/a/export.json", "hunter2");
+
+    assert_contains(&client.run_lines(&["-y"], "/forget hunter2\n").ok().err, "/work/hunter2");
+    assert_lacks(&page(), "hunter2");
+    assert_eq!(client.home.files_holding("hunter2").len(), 0);
+    assert_contains(&served.post_as(KEY, "/erase", "text=hunter2").text(), "Nothing holds that");
+}
