@@ -55,7 +55,8 @@ impl Eraser<'_> {
 
     async fn offer(&mut self, screen: &Screen, repeats: &[Found], consent: Consent) -> Result<()> {
         screen.show_repeats(repeats);
-        let question = if repeats.len() == 1 { "Erase that too?" } else { "Erase these too?" };
+        let question =
+            if repeats.len() == 1 { "Erase that too?" } else { "Erase any of these too?" };
         if consent == Consent::Given || screen.confirm(question).await != Confirmation::Yes {
             screen.show_how_to_erase(repeats);
             return Ok(());
@@ -65,7 +66,8 @@ impl Eraser<'_> {
             let target = repeat.target();
             // One of the others may have taken it along.
             let Ok(preview) = self.preview(&target).await else { continue };
-            if preview.found.len() > 1 {
+            // One may be the secret again, and the next a memory that only shares a dose with it.
+            if repeats.len() > 1 || preview.found.len() > 1 {
                 screen.show_preview(&preview);
                 if screen.confirm(&self::question(&target, &preview)).await != Confirmation::Yes {
                     continue;

@@ -104,7 +104,7 @@ pub enum Error {
 pub struct SqliteError(pub(crate) rusqlite::Error);
 
 impl SqliteError {
-    fn advice(&self) -> &'static str {
+    pub(crate) fn advice(&self) -> &'static str {
         use rusqlite::ErrorCode::{DiskFull, SystemIoFailure};
         match self.0.sqlite_error_code() {
             Some(DiskFull | SystemIoFailure) => MAKING_ROOM,

@@ -123,3 +123,18 @@ fn a_reply_that_is_arriving_is_not_stored_if_it_holds_the_text_or_was_given_it()
         assert_eq!(client.home.files_holding("hunter2").len(), 0, "{question}");
     }
 }
+
+#[test]
+fn a_killed_reply_goes_when_its_chat_was_deleted_from_elsewhere() {
+    let client = ClientFixture::playing([Script::pausing("Use hunter2 ", "today")]);
+    let mut turn =
+        client.command(&["A password"]).stdin(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
+    wait_until("the reply is on disk", || !client.home.files_holding("hunter2").is_empty());
+    turn.kill().unwrap();
+    turn.wait().unwrap();
+
+    let store = client.home.path("sessions").display().to_string();
+    ClientFixture::new().run(&["delete", &client.only_session(), "--store", &store]).ok();
+    client.run(&["sessions"]).ok();
+    assert_eq!(client.home.files_holding("hunter2").len(), 0);
+}

@@ -38,7 +38,12 @@ fn a_reply_that_repeats_an_erased_message_is_offered_and_yes_alone_does_not_take
     terminal.enter("/forget 2");
     terminal.expect("Erase this for good?");
     terminal.press("y\r");
-    terminal.expect("Erase these too?");
+    terminal.expect("Erase any of these too?");
+    for questions in 2..=3 {
+        terminal.press("y\r");
+        let asked = || terminal.screen().matches("Erase this for good?").count();
+        testkit::wait_until("the next is asked about", || asked() == questions);
+    }
     terminal.press("y\r");
     terminal.enter("quit");
     assert_eq!(terminal.finish(), 0);

@@ -12,7 +12,7 @@ use session_core::{
 };
 use std::{cmp::Reverse, collections::HashMap, sync::Arc};
 
-const FIRST_PAGE_SESSIONS: usize = 16;
+const FIRST_PAGE_SESSIONS: usize = 64;
 /// An append is dated a moment before others can see it.
 const OVERLAP: SignedDuration = SignedDuration::from_secs(1);
 
@@ -58,7 +58,7 @@ impl Transcripts {
             if chats.len() < limit || oldest < time {
                 return Ok(chats);
             }
-            limit = limit.saturating_mul(4);
+            limit = limit.saturating_mul(16);
         }
     }
 

@@ -97,6 +97,18 @@ impl Transcripts {
         self.erase(&target, &self.preview_erasure(&target, None).await?).await
     }
 
+    pub(super) async fn was_deleted(&self, id: SessionId) -> Result<bool> {
+        let mut after = None;
+        loop {
+            let page: ErasureList = self.ask(ListErasures { after, count_only: false }).await?;
+            let names_it = page.erasures.values().any(|record| record.sessions.contains_key(&id));
+            after = page.next;
+            if names_it || after.is_none() {
+                return Ok(names_it);
+            }
+        }
+    }
+
     /// A number that grows with each of the user's erasures, from whichever program. Whoever holds
     /// their words in memory lets go of them when it does.
     pub async fn erasure_count(&self) -> Result<u64> {

@@ -92,7 +92,13 @@ impl Transcripts {
         for reply in self.files.as_ref().map(UserFiles::abandoned_replies).unwrap_or_default() {
             let messages = std::slice::from_ref(&reply.message);
             let stored = self.append(reply.session, messages, Some(&reply.given)).await;
-            if stored.err().is_none_or(|error| error.kind() == ErrorKind::Erased) {
+            let is_settled = match stored.map_err(|error| error.kind()) {
+                Ok(_) | Err(ErrorKind::Erased) => true,
+                // Otherwise its session is in another store.
+                Err(ErrorKind::NotFound) => self.was_deleted(reply.session).await.unwrap_or(false),
+                Err(_) => false,
+            };
+            if is_settled {
                 reply.remove();
             }
         }

@@ -94,10 +94,6 @@ impl Handler {
             is_heavy = bytes > 0 && claim.follows_heavy_reply();
         }
 
-        let work = |sessions: &Sessions| {
-            sessions.reconcile();
-            work(sessions)
-        };
         let place = PlaceInLine::take(context);
         if place.is_some() && self.ordered_calls == OrderedCalls::OnThisThread {
             return on_this_thread(|| work(&sessions));

@@ -19,6 +19,7 @@ pub(super) fn template() -> ResourceTemplate {
 }
 
 pub(super) fn list(sessions: &Sessions, cursor: Option<&str>) -> Result<ListResourcesResult> {
+    sessions.reconcile();
     let page = sessions.browse(PAGE_SESSIONS, cursor, Listing::TopLevel)?;
     let resources = page.sessions.into_iter().map(describe).collect();
 
@@ -41,6 +42,7 @@ pub(super) fn session_in(uri: &str) -> &str {
 }
 
 pub(super) fn read(sessions: &Sessions, uri: String) -> Result<ReadResourceResult> {
+    sessions.reconcile();
     let text = tool::transcript_json(sessions, arguments::session_id(session_in(&uri))?)?;
     let contents = ResourceContents::text(text, uri).with_mime_type(MEDIA_TYPE);
     Ok(ReadResourceResult::new(vec![contents]))

@@ -8,9 +8,16 @@ use crate::error::{Error, Result};
 use rmcp::model::{JsonObject, ToolAnnotations};
 use serde::Serialize;
 use serde_json::Value;
-use session_core::{SessionId, limits::MIB};
+use session_core::{
+    SessionId,
+    arguments::{AppendMessages, FileSession, StartSession, ToolArguments},
+    limits::MIB,
+};
 use session_store::{Sessions, TokenRole};
 use std::sync::Arc;
+
+/// A new chat needs only these, and so does not wait for a look through a large folder.
+const READS_NOTHING: [&str; 3] = [StartSession::TOOL, AppendMessages::TOOL, FileSession::TOOL];
 
 pub(super) struct Tool {
     pub name: &'static str,
@@ -69,6 +76,9 @@ pub(super) enum Output {
 impl Tool {
     pub fn call(&self, sessions: &Sessions, given: JsonObject) -> Result<Output> {
         let arguments = Arguments::check(self.params, given)?;
+        if !READS_NOTHING.contains(&self.name) {
+            sessions.reconcile();
+        }
         (self.run)(sessions, arguments)
     }
 

@@ -211,3 +211,13 @@ fn sixteen_writers_survive_a_dead_replica_and_a_database_restart() {
     let messages = Client::new(survivor.port, &team.token).messages(&team.session);
     assert_writers_kept_their_order(&messages, WRITERS, APPENDS_EACH);
 }
+
+#[test]
+fn sqlite_with_no_room_says_how_to_make_some() {
+    let site = Site::sqlite();
+    site.serve().session([said("words")]);
+    let mut command = site.home.command("sh");
+    let pruning = r#"ulimit -f 1; exec "$0" prune --erase-user default --yes --store "$1""#;
+    command.args(["-c", pruning]).arg(testkit::binary("chatbot-server")).args(&site.store);
+    assert_contains(&Run::of(&mut command, "").err, "To make room");
+}

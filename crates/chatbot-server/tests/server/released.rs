@@ -72,7 +72,7 @@ fn the_stores_of_format_1_open_whole() {
 
 #[test]
 fn the_exports_of_every_format_import_whole() {
-    for format in [1, 2] {
+    for format in [1, 2, 3] {
         let export = fixtures_of(format).join("default.json");
         let site = Site::default();
         site.run(&["import", export.to_str().unwrap()]).ok();
@@ -100,5 +100,16 @@ fn the_stores_of_format_2_open_with_their_memories_roles_audit_and_tombstones() 
         let token = fs::read_to_string(fixtures.join("reader-token")).unwrap();
         let mut reader = Client::new(http.port, token.trim());
         assert_contains(&reader.error("start_session", json!({})), "role is reader");
+    }
+}
+
+#[test]
+fn the_stores_of_format_3_open_with_their_record_of_erasures() {
+    let fixtures = fixtures_of(3);
+    for site in sites_of(3) {
+        assert_opens_whole(&site, &fixtures);
+        let report = site.output(&["import", fixtures.join("before.json").to_str().unwrap()]);
+        assert_contains(&report, "Skipped 3: messages that you erased here");
+        assert!(!site.output(&["export"]).contains("hunter2"));
     }
 }

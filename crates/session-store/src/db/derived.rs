@@ -5,6 +5,7 @@ use super::sqlite;
 use crate::error::{Error, Result};
 use rusqlite::{Connection, ErrorCode, config::DbConfig, ffi::SQLITE_IOERR_SHORT_READ};
 use std::{
+    fmt::Display,
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
 };
@@ -87,7 +88,10 @@ impl DerivedDatabase {
             };
         }
 
-        tracing::warn!("keeping {} in memory: {failure}", self.path().display());
+        // The advice that comes with SQLite's error is about a store.
+        let cause: &dyn Display =
+            if let Error::Sqlite(cause) = &failure { cause } else { &failure };
+        tracing::warn!("keeping {} in memory: {cause}", self.path().display());
         let connection = Connection::open_in_memory()?;
         connection.execute_batch(self.schema.sql)?;
         work(&slot.insert(Opened { connection, files: None }).connection)

@@ -23,7 +23,7 @@ pub(crate) struct LastLook {
 
 impl Sessions {
     /// Merges the conflict copies that a file-sync tool has left, and erases again what it has
-    /// brought back. Call it before each piece of work; it costs next to nothing unless the folder
+    /// brought back. Call it before reading; it costs next to nothing unless the folder
     /// has changed, and nothing on a database. What it cannot do is logged, and `check` reports it.
     pub fn reconcile(&self) {
         let account = self.shared.accounts.of(&self.user);

@@ -37,7 +37,10 @@ impl Sqlite {
             Ok(writer) => FairMutex::new(writer),
             Err(Error::Sqlite(cause)) => {
                 let path = path.display();
-                return Err(Error::Invalid(format!("cannot open {path} as a store: {cause}")));
+                let advice = cause.advice();
+                return Err(Error::Invalid(format!(
+                    "cannot open {path} as a store: {cause}. {advice}"
+                )));
             }
             Err(error) => return Err(error),
         };

@@ -17,7 +17,7 @@ const TORN: &str = "ends in a torn write. \
     Open the session: every whole message is kept, and the rest is moved aside.";
 const IGNORED: &str =
     "is ignored, because it is not a file named <UUID>.json. If it is a chat, `import` it.";
-const UNMERGED: &str = "is a conflict copy that is not merged. Any other command merges it, unless \
+const UNMERGED: &str = "is a conflict copy that is not merged. `sessions` merges it, unless \
     it is cut short, its session's own file is missing, or the two differ in a message with one id.";
 const HALF_WRITTEN: &str =
     "is a half-written copy of a transcript. The next erasure removes it, and so may you.";
