@@ -99,7 +99,7 @@ fn arguments_for(schema: &Value, session: &str, ids: Ids) -> Value {
             let one = json!({"id": session, "createdAt": time, "updatedAt": time, "messages": [said("x")]});
             arguments.insert(name.clone(), json!([one]));
         } else if name == "erasures" {
-            let record = json!({"titles": [session]});
+            let record = json!({"titles": {session: "2100-01-01T00:00:00Z"}});
             arguments.insert(name.clone(), json!({"22222222-2222-4222-8222-222222222222": record}));
         } else if is_id && (is_required || ids == Ids::AlsoOptional) {
             arguments.insert(name.clone(), json!(session));
