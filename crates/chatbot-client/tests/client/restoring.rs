@@ -3,7 +3,7 @@
 use crate::fixture::{ClientFixture, assert_contains, assert_lacks};
 use serde_json::json;
 use std::process::Stdio;
-use testkit::{Home, provider::Script, wait_until};
+use testkit::{Daemon, Home, provider::Script, wait_until};
 
 fn export_to(home: &Home, name: &str, client: &ClientFixture) -> String {
     home.write(name, client.run(&["export"]).ok().out).display().to_string()
@@ -84,15 +84,14 @@ fn a_reply_that_is_arriving_is_not_stored_if_it_holds_the_text_or_was_given_it()
         json!({"tool_calls": [{"index": 0, "id": "1", "function": call}]}),
     ));
 
-    for (question, reply, is_killed) in [
-        ("Make a password up", Script::pausing("Use hunter2 ", "today"), false),
-        ("Is hunter2 strong?", Script::pausing("No, ", "hunter2 is not"), false),
-        ("Note hunter2", Script::finished(late_call), false),
-        ("Is hunter2 strong?", Script::pausing("No, hunter2 ", "is not"), true),
+    for (question, reply) in [
+        ("Make a password up", Script::pausing("Use hunter2 ", "today")),
+        ("Is hunter2 strong?", Script::pausing("No, ", "hunter2 is not")),
+        ("Note hunter2", Script::finished(late_call)),
     ] {
         let client = ClientFixture::playing([reply]);
         let mut command = client.command(&[question]);
-        let mut turn = command
+        let turn = command
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::piped())
@@ -108,33 +107,36 @@ fn a_reply_that_is_arriving_is_not_stored_if_it_holds_the_text_or_was_given_it()
             client.provider.count() == 1 && (question.starts_with("Note") || is_spooled())
         });
 
-        if is_killed {
-            turn.kill().unwrap();
-            // Another machine's erasure cannot reach the file that holds the reply.
-            let store = client.home.path("sessions").display().to_string();
-            ClientFixture::new().run_lines(&["-y", "--store", &store], "/forget hunter2\n").ok();
-        } else {
-            client.run_lines(&["-y"], "/forget hunter2\n").ok();
-        }
+        client.run_lines(&["-y"], "/forget hunter2\n").ok();
         client.provider.resume();
         let said = String::from_utf8(turn.wait_with_output().unwrap().stderr).unwrap();
-        assert!(is_killed || said.contains("was erased while it was arriving"), "{said}");
+        assert!(said.contains("was erased while it was arriving"), "{said}");
         client.run(&["sessions"]).ok();
         assert_eq!(client.home.files_holding("hunter2").len(), 0, "{question}");
     }
 }
 
 #[test]
-fn a_killed_reply_goes_when_its_chat_was_deleted_from_elsewhere() {
-    let client = ClientFixture::playing([Script::pausing("Use hunter2 ", "today")]);
-    let mut turn =
-        client.command(&["A password"]).stdin(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
-    wait_until("the reply is on disk", || !client.home.files_holding("hunter2").is_empty());
-    turn.kill().unwrap();
-    turn.wait().unwrap();
+fn a_killed_reply_goes_when_what_it_answers_was_erased_from_another_machine() {
+    for is_whole_chat in [false, true] {
+        // A server of the client's own would store the reply as soon as the client is gone.
+        let elsewhere = ClientFixture::new();
+        let server = Daemon::http(&mut elsewhere.bare_command(&["--as-server", "--no-auth"]));
+        let client = ClientFixture::playing([Script::pausing("No, hunter2 ", "is not")]);
+        let mut command = client.command(&["--server", &server.url(), "Is hunter2 strong?"]);
+        let mut turn = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
+        wait_until("the reply is on disk", || !client.home.files_holding("hunter2").is_empty());
+        turn.kill().unwrap();
+        turn.wait().unwrap();
 
-    let store = client.home.path("sessions").display().to_string();
-    ClientFixture::new().run(&["delete", &client.only_session(), "--store", &store]).ok();
-    client.run(&["sessions"]).ok();
-    assert_eq!(client.home.files_holding("hunter2").len(), 0);
+        if is_whole_chat {
+            elsewhere.run(&["delete", &elsewhere.only_session()]).ok();
+        } else {
+            elsewhere.run_lines(&["-y"], "/forget hunter2\n").ok();
+        }
+        client.run(&["--server", &server.url(), "sessions"]).ok();
+        for machine in [client, elsewhere] {
+            assert_eq!(machine.home.files_holding("hunter2").len(), 0);
+        }
+    }
 }
