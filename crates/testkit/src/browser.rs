@@ -193,6 +193,10 @@ impl Browser {
     fn control(&self, name: &str) -> Result<String, String> {
         let found = self.try_run(FIND_CONTROL, json!([name]))?;
         let id = found[ELEMENT].as_str().ok_or(format!("no control is named {name:?}"))?;
+        // WebDriver clicks a disabled button, and reports success.
+        if self.try_run("return arguments[0].disabled", json!([found]))? == true {
+            return Err(format!("the control named {name:?} is disabled"));
+        }
         self.try_run("arguments[0].scrollIntoView({block: 'center'})", json!([found]))?;
         Ok(format!("/element/{id}"))
     }
