@@ -24,4 +24,4 @@ mod settings;
 pub mod user_files;
 
 pub use logging::init_logging;
-pub use settings::{OPENAI_URL, Settings, SettingsError, expand_tilde};
+pub use settings::{OPENAI_URL, Settings, SettingsError, command_words, expand_tilde};

@@ -252,6 +252,14 @@ pub fn expand_tilde(path: &str) -> PathBuf {
     path.into()
 }
 
+/// The program and the arguments that a setting names. A program's path may have spaces in it.
+pub fn command_words(command_line: &str) -> Result<Vec<String>, shell_words::ParseError> {
+    if Path::new(command_line).is_file() {
+        return Ok(vec![command_line.to_owned()]);
+    }
+    shell_words::split(command_line)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,6 @@
 //! Where a session stands among the others: its tags, its original, and where it was held.
 
-use crate::{id::SessionId, wire::SessionInfo};
+use crate::{agents::Program, id::SessionId, wire::SessionInfo};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -27,6 +27,13 @@ pub struct Filing {
     /// Present if the API began it: salted hashes of its caller's `user` and system prompt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub api: Option<String>,
+}
+
+impl Filing {
+    /// The coding agent whose log the session is, if it is one.
+    pub fn program(&self) -> Option<Program> {
+        Program::with_source(self.source.as_deref()?)
+    }
 }
 
 /// Which sessions to list or search. The default admits all.

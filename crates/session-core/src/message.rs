@@ -350,6 +350,14 @@ impl Message {
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("strings, numbers and string-keyed maps serialise")
     }
+
+    /// Its [`Entry::key`], if it has the place `index`.
+    pub fn key_at(&self, index: u64) -> Cow<'_, str> {
+        match &self.id {
+            Some(id) => id.into(),
+            None => Entry::key_for(index).into(),
+        }
+    }
 }
 
 fn is_valid_id(id: &str) -> bool {
@@ -369,10 +377,12 @@ pub struct Entry {
 impl Entry {
     /// How other messages name this one: its id or, where it has none, `#index`.
     pub fn key(&self) -> Cow<'_, str> {
-        match &self.message.id {
-            Some(id) => id.into(),
-            None => format!("#{}", self.index).into(),
-        }
+        self.message.key_at(self.index)
+    }
+
+    /// The key of a message that has this place and no id.
+    pub fn key_for(index: u64) -> String {
+        format!("#{index}")
     }
 
     /// The index in a key of the form `#index`.

@@ -5,7 +5,7 @@ use crate::{
     error::Error,
 };
 use session_core::{
-    Message, SessionId,
+    Entry, Message, SessionId,
     conversation::{Conversation, Erased},
     filing::Filing,
 };
@@ -65,7 +65,7 @@ impl SingleSession {
         }
         let mut part = part.clone();
         for (index, message) in (first_index..).zip(&mut part.messages) {
-            message.id.get_or_insert_with(|| format!("#{index}"));
+            message.id.get_or_insert_with(|| Entry::key_for(index));
         }
         archive.add_all(&[part], Erased::Restore).map_err(Error::Archive)?;
         Ok(())

@@ -6,7 +6,7 @@ use anyhow::Result;
 use chatbot_engine::{Config, ServerCommand, Transcripts};
 use chatbot_env::{Settings, net};
 use session_core::UserId;
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 /// With this first argument the executable is the transcript server, so that installing the
 /// client alone is enough and the two can never differ in version.
@@ -98,13 +98,8 @@ impl App {
 }
 
 fn parse_server_command(command_line: String) -> Result<ServerCommand, Misuse> {
-    // A program's path may have spaces in it.
-    let words = if Path::new(&command_line).is_file() {
-        vec![command_line]
-    } else {
-        let split = shell_words::split(&command_line);
-        split.map_err(|error| Misuse::new(format!("--server: {error}")))?
-    };
+    let words = chatbot_env::command_words(&command_line)
+        .map_err(|error| Misuse::new(format!("--server: {error}")))?;
     let Some((program, arguments)) = words.split_first() else {
         return Err(Misuse::new("--server needs a URL or a command"));
     };

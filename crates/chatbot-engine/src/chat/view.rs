@@ -185,7 +185,7 @@ impl SessionView {
             let stored: Vec<Message> = self.unsent.drain(..length).collect();
             self.stored_count = receipt.count;
             if self.is_resent {
-                self.add_to_resent(stored, receipt);
+                self.add_to_resent(stored, receipt.count);
             } else {
                 self.is_current = self.add_own(stored, receipt);
             }
@@ -261,17 +261,14 @@ impl SessionView {
         true
     }
 
-    fn add_to_resent(&mut self, stored: Vec<Message>, receipt: AppendReceipt) {
-        let first_index = receipt.count.saturating_sub(stored.len() as u64);
+    fn add_to_resent(&mut self, stored: Vec<Message>, count: u64) {
+        let first_index = count.saturating_sub(stored.len() as u64);
         for (index, message) in (first_index..).zip(stored) {
             if !self.holds(&message) {
                 self.add(Entry { index, message });
             }
         }
-        self.context.session.count = receipt.count;
-        if self.context.revision == NOT_YET_READ {
-            self.context.revision = receipt.revision.unwrap_or_default();
-        }
+        self.context.session.count = count;
     }
 
     fn holds(&self, message: &Message) -> bool {

@@ -91,12 +91,6 @@ impl Transcripts {
         Ok(erasure)
     }
 
-    /// [Erases](Self::erase) a session, with those that it delegated, and asks nobody.
-    pub async fn delete(&self, id: SessionId) -> Result<Erasure> {
-        let target = Target::Session(id);
-        self.erase(&target, &self.preview_erasure(&target, None).await?).await
-    }
-
     pub(super) async fn was_deleted(&self, id: SessionId) -> Result<bool> {
         let mut after = None;
         loop {

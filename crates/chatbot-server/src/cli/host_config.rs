@@ -132,12 +132,9 @@ impl Commands {
     }
 }
 
-/// There is at least one. A program's path may have spaces in it.
+/// There is at least one.
 fn words_of(command_line: &str) -> Result<Vec<String>, Error> {
-    if Path::new(command_line).is_file() {
-        return Ok(vec![command_line.to_owned()]);
-    }
-    let words = shell_words::split(command_line).ok().filter(|words| !words.is_empty());
+    let words = chatbot_env::command_words(command_line).ok().filter(|words| !words.is_empty());
     words.ok_or_else(|| Error::Invalid("CHATBOT_SERVER must be a URL or a command".into()))
 }
 

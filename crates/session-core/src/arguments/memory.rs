@@ -1,8 +1,7 @@
 //! The tools that save, list and erase memories, and that recall.
 
 use super::tool::ToolArguments;
-use crate::erasure::Shown;
-use crate::id::SessionId;
+use crate::{erasure::Shown, id::SessionId};
 use serde::{Deserialize, Serialize};
 
 /// Saves a memory. The answer is a [`MemoryRef`](crate::memory::MemoryRef).

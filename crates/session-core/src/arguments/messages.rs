@@ -1,8 +1,12 @@
 //! The tools that add, read, find and erase messages.
 
 use super::tool::ToolArguments;
-use crate::erasure::{Given, Shown};
-use crate::{filing::SessionFilter, id::SessionId, message::Message};
+use crate::{
+    erasure::{Given, Shown},
+    filing::SessionFilter,
+    id::SessionId,
+    message::Message,
+};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 

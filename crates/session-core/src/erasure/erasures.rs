@@ -2,7 +2,7 @@
 
 use super::{change::Change, record::ErasureRecord};
 use crate::{
-    agents::{COPYING_TIME, Program},
+    agents::COPYING_TIME,
     conversation::Conversation,
     id::SessionId,
     message::{Entry, Message},
@@ -55,7 +55,7 @@ impl Erasures {
             for (index, message) in
                 (first_index..).zip(&part.messages).filter(|(_, one)| !one.forgotten)
             {
-                let key = message.id.clone().unwrap_or_else(|| format!("#{index}"));
+                let key = message.key_at(index).into_owned();
                 keys.extend(changes.contains_key(&key).then_some(key));
             }
         }
@@ -92,7 +92,7 @@ impl Erasures {
                 Some(id) => changes.get(id) == Some(&Change::Erase),
                 None => {
                     self.is_deleted(source.session_id)
-                        || changes.get(&format!("#{}", source.index)) == Some(&Change::Erase)
+                        || changes.get(&Entry::key_for(source.index)) == Some(&Change::Erase)
                 }
             }
         })
@@ -123,7 +123,7 @@ impl Erasures {
     /// `first_index` is the place of its first message in the whole.
     pub fn filter(&self, conversation: &mut Conversation, first_index: u64) -> u64 {
         let id = conversation.id;
-        let is_log = conversation.filing.source.as_deref().and_then(Program::with_source).is_some();
+        let is_log = conversation.filing.program().is_some();
         let log_cutoff = self.log_cutoff(conversation);
         let is_unchanged = self.last_use_of(id).is_some_and(|last| conversation.updated_at <= last);
 

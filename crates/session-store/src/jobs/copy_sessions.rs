@@ -144,8 +144,10 @@ impl<'a> UserCopy<'a> {
     /// Two chats that begin differently have their id in common by mistake. Memories are many chats'.
     fn check_is_same_session(&self, here: &Head, there: &Head) -> Result<()> {
         let id = here.info.session_id;
-        let is_recorded = self.erasures.is_deleted(id) || self.from.erasures()?.is_deleted(id);
-        if id == SessionId::MEMORIES || is_recorded || here.info.count.min(there.info.count) == 0 {
+        if id == SessionId::MEMORIES
+            || self.erasures.is_deleted(id)
+            || here.info.count.min(there.info.count) == 0
+        {
             return Ok(());
         }
         let first_of = |sessions: &Sessions| sessions.store().entry(sessions.user(), id, 0);
@@ -153,7 +155,10 @@ impl<'a> UserCopy<'a> {
             let is_erased = own.message.forgotten || other.message.forgotten;
             own.key() == other.key() && (is_erased || own.message.content == other.message.content)
         });
-        if is_same { Ok(()) } else { Err(Error::Invalid(MESSAGES_DIFFER.into())) }
+        if is_same || self.from.erasures()?.is_deleted(id) {
+            return Ok(());
+        }
+        Err(Error::Invalid(MESSAGES_DIFFER.into()))
     }
 
     /// The later change of a label holds.
@@ -235,13 +240,10 @@ impl<'a> UserCopy<'a> {
     }
 
     fn copy_erasures(self, copied: &mut CopyReport) -> Result<()> {
-        let mut page = self.from.list_erasures(None)?;
-        let mut records = page.erasures;
-        while page.next.is_some() {
-            page = self.from.list_erasures(page.next)?;
-            records.append(&mut page.erasures);
-        }
-        let erased = self.to.add_erasures(records)?;
+        let erasures = self.from.whole_erasures()?;
+        let records = erasures.records().iter();
+        let records = records.map(|(name, record)| (*name, self.from.for_another_store(record)));
+        let erased = self.to.add_erasures(records.collect())?;
         copied.erased_sessions += erased.sessions;
         copied.faults.extend(erased.unfinished);
         copied.faults.extend(self.to.enforce(self.due)?.unfinished);

@@ -9,7 +9,6 @@ use crate::{
 };
 use session_core::{
     Entry, Message, SessionId,
-    agents::Program,
     arguments::FileSession,
     conversation::{Conversation, Erased, Imported},
     erasure::{Change, ErasureRecord},
@@ -163,14 +162,14 @@ impl Sessions {
     /// of a conversation that has no ids gives each message's key as its id, and those are taken out.
     fn fill_markers(&self, id: SessionId, messages: &mut Vec<Message>) -> Result<u64> {
         let mut offered = HashMap::new();
-        for (index, message) in messages.iter().enumerate().filter(|(_, one)| !one.forgotten) {
-            offered.insert(message.id.clone().unwrap_or_else(|| format!("#{index}")), message);
+        for (index, message) in (0..).zip(messages.iter()).filter(|(_, one)| !one.forgotten) {
+            offered.insert(message.key_at(index), message);
         }
 
         let mut filled = Vec::new();
         self.walk(id, u64::MAX, |entries| {
             for entry in entries {
-                let Some(&whole) = offered.get(entry.key().as_ref()) else { continue };
+                let Some(&whole) = offered.get(&*entry.key()) else { continue };
                 let mut message = whole.clone();
                 message.id.clone_from(&entry.message.id);
                 if message != entry.message && Change::between(&message, &entry.message).is_some() {
@@ -188,5 +187,5 @@ impl Sessions {
 }
 
 fn is_log(session: &NewSession) -> bool {
-    session.filing.source.as_deref().and_then(Program::with_source).is_some()
+    session.filing.program().is_some()
 }

@@ -78,13 +78,18 @@ impl Sessions {
                 list.next = list.erasures.keys().next_back().copied();
                 break;
             }
-            let mut record = record.clone();
-            // A title that was given since then must not be erased there.
-            record.titles.retain(|id, _| !self.head(*id).is_ok_and(|head| head.is_titled));
+            let record = self.for_another_store(record);
             bytes += serde_json::json!(record).to_string().len();
             list.erasures.insert(*name, record);
         }
         Ok(list)
+    }
+
+    /// A title that was given since the erasure must not be erased there.
+    pub(crate) fn for_another_store(&self, record: &ErasureRecord) -> ErasureRecord {
+        let mut record = record.clone();
+        record.titles.retain(|id, _| !self.head(*id).is_ok_and(|head| head.is_titled));
+        record
     }
 
     pub(crate) fn save_erasures(&self, records: &BTreeMap<SessionId, ErasureRecord>) -> Result<()> {

@@ -153,7 +153,7 @@ impl Known {
         if self.sessions.is_none() {
             let mut sessions = HashMap::new();
             for session in loader.archive.sessions().map_err(Error::Archive)? {
-                if session.filing.source.as_deref().and_then(Program::with_source).is_some() {
+                if session.filing.program().is_some() {
                     let id = session.info.session_id;
                     self.unindexed.insert(id, session.info.created_at..=session.info.updated_at);
                     sessions.insert(id, session.filing);

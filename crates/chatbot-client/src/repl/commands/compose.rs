@@ -63,9 +63,7 @@ pub async fn editor(repl: &mut Repl, start: &str) -> Result<Action> {
 
 async fn run_editor(path: &Path) -> Result<()> {
     let named = editor_name();
-    // A program's path may have spaces in it.
-    let is_path = Path::new(&named).is_file();
-    let words = if is_path { vec![named.clone()] } else { shell_words::split(&named)? };
+    let words = chatbot_env::command_words(&named)?;
     let (program, arguments) = words.split_first().context("$EDITOR names no program")?;
 
     let ended = Command::new(program).args(arguments).arg(path).kill_on_drop(true).status().await;

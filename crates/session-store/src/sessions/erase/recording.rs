@@ -99,6 +99,6 @@ impl Survey<'_> {
     }
 
     fn program_of(&self, id: SessionId) -> Option<Program> {
-        Program::with_source(self.filings.get(&id)?.source.as_deref()?)
+        self.filings.get(&id)?.program()
     }
 }

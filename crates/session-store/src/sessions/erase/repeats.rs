@@ -149,9 +149,12 @@ impl Survey<'_> {
         let mut read = BTreeSet::from_iter(self.sessions_that_may_quote());
         read.extend(latest.iter().take(LATEST_SESSIONS).map(|info| info.session_id));
 
+        let memories = self.memories.iter();
+        let origins =
+            Vec::from_iter(memories.flat_map(|one| self.sessions.sources_of(&one.message)));
         let mut candidates = Vec::new();
         for id in read.into_iter().filter(|id| !self.deleted.contains(id)) {
-            self.add_messages(id, &mut words, &mut candidates)?;
+            self.add_messages(id, &origins, &mut words, &mut candidates)?;
         }
         for (&id, info) in &self.infos {
             let stays = !self.deleted.contains(&id) && !self.plan.titles.contains(&id);
@@ -199,12 +202,10 @@ impl Survey<'_> {
     fn add_messages(
         &self,
         id: SessionId,
+        origins: &[Source],
         words: &mut Words,
         all: &mut Vec<Candidate>,
     ) -> Result<()> {
-        let memories = self.memories.iter();
-        let origins =
-            Vec::from_iter(memories.flat_map(|one| self.sessions.sources_of(&one.message)));
         self.sessions.walk_if_readable(id, |entry| {
             let message = &entry.message;
             if message.forgotten || self.plan.erases(id, entry.index) {
@@ -212,22 +213,25 @@ impl Survey<'_> {
             }
             let source = Source::new(id, entry.index);
             let mut found = words.find(id, &message.full_text());
-            let mut reason = self.reason_for(id, entry);
+            let mut is_hidden = false;
             if self.plan.change_at(id, entry.index).is_none() {
                 for text in hidden_texts(message) {
                     let hidden = words.find(id, &text);
-                    if !hidden.is_empty() {
-                        reason = reason.min(Reason::Derivable);
-                    }
+                    is_hidden |= !hidden.is_empty();
                     found.extend(hidden);
                 }
             }
 
-            if origins.contains(&source) || (!found.is_empty() && self.is_copy(id, entry)) {
-                reason = Reason::Certain;
-            } else if found.is_empty() {
+            let is_origin = origins.contains(&source);
+            if found.is_empty() && !is_origin {
                 return;
-            } else if message.role == Role::User {
+            }
+            let reason = if is_origin || self.is_copy(id, entry) {
+                Reason::Certain
+            } else {
+                self.reason_for(id, entry, is_hidden)
+            };
+            if reason != Reason::Certain && message.role == Role::User {
                 for number in &found {
                     words.uses[*number].is_typed = true;
                 }
@@ -237,7 +241,8 @@ impl Survey<'_> {
         Ok(())
     }
 
-    fn reason_for(&self, id: SessionId, entry: &Entry) -> Reason {
+    /// `is_hidden` says that some of the words are in its calls or the like.
+    fn reason_for(&self, id: SessionId, entry: &Entry, is_hidden: bool) -> Reason {
         let message = &entry.message;
         let first_changed = self.plan.changes.get(&id).and_then(|changes| changes.keys().next());
         let was_in_view = first_changed.is_some_and(|first| *first < entry.index);
@@ -250,7 +255,7 @@ impl Survey<'_> {
             && (was_in_view || message.recalled().iter().any(is_erased))
         {
             Reason::Given
-        } else if message.role == Role::System || self.infos[&id].parent.is_some() {
+        } else if is_hidden || message.role == Role::System || self.infos[&id].parent.is_some() {
             Reason::Derivable
         } else {
             Reason::Other
