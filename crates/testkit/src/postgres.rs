@@ -40,6 +40,27 @@ impl Postgres {
         Some(server)
     }
 
+    /// As [`start`](Self::start), for a test that needs at least that major version.
+    pub fn start_at_least(major_version: u32) -> Option<Self> {
+        let server = Self::start()?;
+        let found: u32 = server.home.read("data/PG_VERSION").trim().parse().unwrap();
+        if found < major_version {
+            skip(&format!("it needs PostgreSQL {major_version} or later, and found {found}"));
+            return None;
+        }
+        Some(server)
+    }
+
+    /// Runs a script that makes certificates in its home. `None` where OpenSSL is not installed.
+    pub fn make_certificates(&self, script: &str) -> Option<()> {
+        if self.home.command("openssl").arg("version").output().is_err() {
+            skip("openssl is not on PATH");
+            return None;
+        }
+        Run::of(self.home.command("sh").args(["-ec", script]), "").ok();
+        Some(())
+    }
+
     /// One of PostgreSQL's programs, set up for this server.
     pub fn command(&self, program: &str) -> Command {
         let mut command = self.home.command(self.programs.join(program));

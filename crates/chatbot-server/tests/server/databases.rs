@@ -131,7 +131,7 @@ fn libpqs_variables_and_tls_modes_work() {
     check(&site, "postgres://127.0.0.1/postgres?sslmode=require").fails(1, "TLS");
 
     let database = site.database();
-    Run::of(database.home.command("sh").args(["-ec", MAKE_CERTIFICATES]), "").ok();
+    let Some(()) = database.make_certificates(MAKE_CERTIFICATES) else { return };
     database.crash();
     database.up("-l");
 

@@ -5,7 +5,10 @@ use crate::{
     support::{Calls, said},
 };
 use std::fs;
-use testkit::{Mcp, Run, postgres::PASSWORD};
+use testkit::{
+    Mcp, Run,
+    postgres::{PASSWORD, Postgres},
+};
 
 #[test]
 fn nothing_is_left_on_a_poolers_connections() {
@@ -137,10 +140,11 @@ fn outcome_of(site: &Site, run: Run) -> &'static str {
 
 #[test]
 fn each_url_does_what_it_does_in_psql() {
-    let Some(site) = Site::postgres() else { return };
+    // An older `psql` takes `sslrootcert=system` for the name of a file.
+    let Some(site) = Postgres::start_at_least(16).map(Site::on) else { return };
     let database = site.database();
     let home = &database.home;
-    Run::of(home.command("sh").args(["-ec", MAKE_CERTIFICATES]), "").ok();
+    let Some(()) = database.make_certificates(MAKE_CERTIFICATES) else { return };
 
     let mut running = "";
     let mut differences = Vec::new();

@@ -56,7 +56,9 @@ fn sites_of(format: u32) -> Vec<Site> {
         sites.push(site);
     }
     if let Some(site) = Site::postgres() {
-        let dump = fs::read(fixtures.join("postgres.sql")).unwrap();
+        let dump = fs::read_to_string(fixtures.join("postgres.sql")).unwrap();
+        // Only PostgreSQL 17 and later know this setting, which `pg_dump` writes for its own session.
+        let dump = dump.replace("SET transaction_timeout = 0;\n", "");
         Run::of(site.database().command("psql").args(["-Xq", "-v", "ON_ERROR_STOP=1"]), dump).ok();
         sites.push(site);
     }

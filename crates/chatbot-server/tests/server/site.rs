@@ -26,8 +26,11 @@ impl Site {
 
     /// `None`, and the test is reported as skipped, where PostgreSQL is not installed.
     pub fn postgres() -> Option<Self> {
-        let postgres = Postgres::start()?;
-        Some(Self { store: Some(postgres.url()), postgres: Some(postgres), ..Self::default() })
+        Postgres::start().map(Self::on)
+    }
+
+    pub fn on(postgres: Postgres) -> Self {
+        Self { store: Some(postgres.url()), postgres: Some(postgres), ..Self::default() }
     }
 
     /// The same, behind PgBouncer.
