@@ -98,6 +98,8 @@ impl Eraser<'_> {
 fn question(target: &Target, preview: &Preview) -> String {
     match target {
         Target::Session(_) => format!("Delete {} for good?", preview.summary()),
-        _ => "Erase this for good?".to_owned(),
+        Target::Message(_) | Target::Memory(_) | Target::Title(_) | Target::Text(_) => {
+            "Erase this for good?".to_owned()
+        }
     }
 }

@@ -10,7 +10,7 @@ pub(crate) fn attach_resource(uri: &str, content: &Content) -> Result<Attachment
         Content::Binary { data, .. } => BASE64_STANDARD.decode(data).map_err(|cause| {
             Error::new(ErrorKind::File, format!("cannot attach {uri}: {cause}"))
         })?,
-        text => text.to_string().into_bytes(),
+        Content::Text(_) | Content::Other(_) => content.to_string().into_bytes(),
     };
     let attachment = chatbot_files::attach_unparsed(uri, &bytes);
     attachment.map_err(|error| Error::new(ErrorKind::File, error.to_string()))

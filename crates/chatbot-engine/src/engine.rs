@@ -5,8 +5,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
 };
 use chatbot_env::{Settings, SettingsError};
-use chatbot_models::{Model, ModelOptions};
-use chatbot_providers::Providers;
+use chatbot_models::{Model, ModelOptions, providers::Providers};
 use mcp_manager::{Answer, SessionManager};
 use std::{
     collections::HashMap,

@@ -23,9 +23,8 @@ pub struct Error {
 /// What kind of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum ErrorKind {
-    /// No model is set up. [`Engine::save_setting`](crate::Engine::save_setting) can mend that.
+    /// No model is set up. [`Engine::save_setting`](crate::Engine::save_setting) can repair that.
     NoModel,
     /// A setting, an agent or a provider is wrong or unknown.
     Configuration,
@@ -76,7 +75,7 @@ impl Error {
             ErrorCode::Erased => ErrorKind::Erased,
             ErrorCode::Damaged => ErrorKind::Damaged,
             ErrorCode::Unavailable => ErrorKind::Unavailable,
-            _ => ErrorKind::Storage,
+            ErrorCode::Other => ErrorKind::Storage,
         };
         Self::new(kind, message)
     }
@@ -89,13 +88,15 @@ impl Error {
 
 impl From<chatbot_models::Error> for Error {
     fn from(error: chatbot_models::Error) -> Self {
-        use chatbot_models::Error::{NoBuiltInModel, OutOfCalls, OutOfTime, Provider, WrongKey};
+        use chatbot_models::Error::{
+            Failed, NoBuiltInModel, OutOfCalls, OutOfTime, Overflow, Provider, WrongKey,
+        };
         let kind = match &error {
-            Provider(chatbot_providers::Error::Unconfigured(_)) => ErrorKind::NoModel,
+            Provider(chatbot_models::providers::Error::Unconfigured(_)) => ErrorKind::NoModel,
             Provider(_) | NoBuiltInModel | WrongKey(_) => ErrorKind::Configuration,
             OutOfCalls => return Self::new(ErrorKind::Limit, OUT_OF_CALLS),
             OutOfTime => return Self::new(ErrorKind::Limit, OUT_OF_TIME),
-            _ => ErrorKind::Model,
+            Overflow(_) | Failed(_) => ErrorKind::Model,
         };
         Self::new(kind, error.to_string())
     }

@@ -10,23 +10,19 @@ use std::path::PathBuf;
 /// Its texts come from models, tools and files, so a front end must show them as text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
-#[non_exhaustive]
 pub enum Event {
     /// The turn's input is stored.
-    #[non_exhaustive]
     Began {
         /// The session's length then. All that the turn adds comes after that.
         count: u64,
     },
     /// Nothing will show for a while. The next event other than a notice, a warning or a call's
     /// progress ends the wait.
-    #[non_exhaustive]
     Waiting {
         /// What is waited for.
         reason: String,
     },
     /// A long step, such as a download, has come further.
-    #[non_exhaustive]
     Progress {
         /// What is being done.
         doing: String,
@@ -34,40 +30,33 @@ pub enum Event {
         percent: Option<u64>,
     },
     /// The next piece of a reply.
-    #[non_exhaustive]
     Text {
         /// Markdown, cut anywhere.
         text: String,
     },
     /// The next piece of the model's reasoning.
-    #[non_exhaustive]
     Reasoning {
         /// Plain text, cut anywhere.
         text: String,
     },
     /// The model has stopped writing, for now. After tool calls it writes again.
-    #[non_exhaustive]
     ReplyEnded {},
     /// The reply that has just ended draws on these pages.
-    #[non_exhaustive]
     Cited {
         /// In the provider's order, to which numbers in the text refer.
         citations: Vec<Citation>,
     },
     /// Something that the engine did by itself.
-    #[non_exhaustive]
     Notice {
         /// A whole sentence.
         text: String,
     },
     /// Something went wrong, and the engine goes on.
-    #[non_exhaustive]
     Warning {
         /// The cause, and the way out if there is one.
         text: String,
     },
     /// A tool call began. Several may run at once.
-    #[non_exhaustive]
     CallStarted {
         /// Unique among the calls that are running.
         call_id: String,
@@ -75,7 +64,6 @@ pub enum Event {
         tool: String,
     },
     /// A tool's server says how far a call has come.
-    #[non_exhaustive]
     CallProgress {
         /// As in [`Event::CallStarted`].
         call_id: String,
@@ -87,7 +75,6 @@ pub enum Event {
         message: Option<String>,
     },
     /// A tool call ended, or was not run.
-    #[non_exhaustive]
     CallEnded {
         /// As in [`Event::CallStarted`].
         call_id: String,
@@ -99,13 +86,11 @@ pub enum Event {
         result: String,
     },
     /// Others have written in the session since this chat's last turn. The model sees that too.
-    #[non_exhaustive]
     Added {
         /// What they said, and were answered.
         messages: Vec<Entry>,
     },
     /// The model has saved a memory.
-    #[non_exhaustive]
     Remembered {
         /// The memory's id.
         id: String,
@@ -113,7 +98,6 @@ pub enum Event {
         text: String,
     },
     /// The last event of every turn. All that could be stored has been.
-    #[non_exhaustive]
     Finished {
         /// What the turn also returns.
         outcome: Outcome,
@@ -139,9 +123,14 @@ impl Event {
         match event {
             ModelEvent::Text(text) => Some(Self::Text { text }),
             ModelEvent::Reasoning(text) => Some(Self::Reasoning { text }),
-            ModelEvent::Progress { doing, percent, .. } => Some(Self::Progress { doing, percent }),
+            ModelEvent::Progress { doing, percent } => Some(Self::Progress { doing, percent }),
             ModelEvent::Warning(text) => Some(Self::Warning { text }),
-            _ => None,
+            ModelEvent::ToolCall(_)
+            | ModelEvent::ProviderFields(_)
+            | ModelEvent::Usage(_)
+            | ModelEvent::UsageDetails(_)
+            | ModelEvent::Citation(_)
+            | ModelEvent::Stopped(_) => None,
         }
     }
 }
@@ -169,7 +158,6 @@ pub struct Outcome {
 /// How a turn ended.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Ending {
     /// The model gave its answer.
     #[default]
@@ -185,7 +173,6 @@ pub enum Ending {
 /// What became of messages that the store did not take.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Unstored {
     /// The chat holds them, and sends them again with the next turn or retry.
     Queued,

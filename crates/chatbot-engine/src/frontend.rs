@@ -35,7 +35,6 @@ impl<Show: Fn(Event) + Send + Sync> Frontend for Show {
 /// A tool call that waits for the user's leave.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct ApprovalRequest {
     /// The id that the call's events will have.
     pub call_id: String,
@@ -50,7 +49,6 @@ pub struct ApprovalRequest {
 /// Why a call needs approval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum ApprovalReason {
     /// The tool is an MCP server's. Only for this reason does [`Decision::AllowAlways`] last.
     ServerTool,
@@ -67,7 +65,6 @@ pub enum ApprovalReason {
 /// The answer to an [`ApprovalRequest`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Decision {
     /// Run this call.
     Allow,

@@ -18,7 +18,6 @@ use std::{
 /// What some calls to models took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
 pub struct Spending {
     /// The tokens that were sent.
     pub prompt_tokens: u64,
@@ -182,7 +181,6 @@ pub(crate) fn charge(message: &mut Message, usage: Option<Usage>, details: &Usag
 
 /// What stored replies and summaries took.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct SpendingByModel {
     /// All together.
     #[serde(flatten)]
@@ -249,9 +247,11 @@ mod tests {
     #[test]
     fn each_kind_of_token_has_its_own_price() {
         let price = r#"{"input": 2, "cachedInput": 0.2, "cacheWrite": 2.5, "output": 10}"#;
-        let mut details = UsageDetails::default();
-        details.cached_tokens = 600_000;
-        details.cache_write_tokens = 200_000;
+        let details = UsageDetails {
+            cached_tokens: 600_000,
+            cache_write_tokens: 200_000,
+            ..UsageDetails::default()
+        };
         let usage = Usage { prompt_tokens: 1_000_000, completion_tokens: 100_000 };
         assert_eq!(cost_of(usage, &details, serde_json::from_str(price).unwrap()), 2.02);
     }

@@ -3,12 +3,13 @@
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-const OUR_CRATES: [&str; 6] = [
+const OUR_CRATES: [&str; 7] = [
     "chatbot_client",
     "chatbot_engine",
     "chatbot_models",
     "chatbot_server",
     "mcp_manager",
+    "session_recall",
     "session_store",
 ];
 

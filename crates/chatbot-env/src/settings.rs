@@ -20,7 +20,6 @@ pub const OPENAI_URL: &str = "https://api.openai.com/v1";
 
 /// Why the settings cannot be read or saved.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum SettingsError {
     /// The system names no folder for the user's data, and `CHATBOT_HOME` is unset.
     #[error("there is no folder for this user's data; set CHATBOT_HOME")]

@@ -3,7 +3,6 @@
 /// A file or a folder that cannot be attached.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot attach {name}: {cause}")]
-#[non_exhaustive]
 pub struct Error {
     /// Its path, as it was given.
     pub name: String,

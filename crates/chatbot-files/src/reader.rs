@@ -24,7 +24,6 @@ pub struct Reader {
 
 /// What a file or a folder gives.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Attached {
     /// One for each file.
     pub attachments: Vec<Attachment>,

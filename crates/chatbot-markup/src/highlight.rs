@@ -8,7 +8,6 @@ const LONGEST_LINE_BYTES: usize = 400;
 
 /// What a piece of code is, as far as colours tell it apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum CodeKind {
     /// None of the others.
     Plain,

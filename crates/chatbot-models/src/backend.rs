@@ -4,9 +4,9 @@ use crate::{
     demands::{Demands, Feature},
     event::EventSink,
     failure::Failure,
+    providers::ModelFacts,
     request::Request,
 };
-use chatbot_providers::ModelFacts;
 use serde::Serialize;
 use std::{future::ready, pin::Pin};
 
@@ -15,7 +15,6 @@ pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// One of a provider's models.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct ListedModel {
     /// A backend gives the provider's own name for it, and a [`Model`](crate::Model) the label.
     pub name: String,

@@ -1,12 +1,11 @@
 //! What a program asks for outright. Where a model cannot give it, that is an error, and it is never
 //! left out as it is for a person who reads the warning.
 
-use crate::{lesson::Lesson, quirk::Quirk};
+use crate::{learned_limits::LearnedLimit, quirk::Quirk};
 use serde_json::{Map, Value};
 
 /// What must reach the model as it was given.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Demands {
     /// Further fields of the request as Chat Completions has them, such as `top_p` or `tool_choice`.
     /// Each other format writes those that it has in its own way.
@@ -17,7 +16,6 @@ pub struct Demands {
 
 /// A part of a request that not every model takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Feature {
     /// [`Sampling::temperature`](crate::Sampling::temperature)
     Temperature,
@@ -65,11 +63,11 @@ impl Demands {
         unmet.map(|(name, _)| name.clone())
     }
 
-    pub(crate) fn are_broken_by(&self, lesson: &Lesson) -> bool {
-        self.features.iter().any(|feature| match lesson {
-            Lesson::Quirk(quirk) => *quirk == feature.lack(),
-            Lesson::Tool { .. } => *feature == Feature::Tools,
-            Lesson::Image { .. } => *feature == Feature::Images,
+    pub(crate) fn are_broken_by(&self, limit: &LearnedLimit) -> bool {
+        self.features.iter().any(|feature| match limit {
+            LearnedLimit::Quirk(quirk) => *quirk == feature.lack(),
+            LearnedLimit::Tool { .. } => *feature == Feature::Tools,
+            LearnedLimit::Image { .. } => *feature == Feature::Images,
             _ => false,
         })
     }

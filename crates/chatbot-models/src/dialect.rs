@@ -1,12 +1,12 @@
-//! Who a request is for: one model's format, facts and lessons, as they stand for one attempt.
+//! Who a request is for: one model's format, facts and learned_limits, as they stand for one attempt.
 
 use crate::{
     dialogue::Abilities,
-    lesson::{Lesson, Lessons},
+    learned_limits::{LearnedLimit, LearnedLimits},
     prompt::{Prompt, PromptMessage},
+    providers::{Api, ModelFacts},
     quirk::Quirk,
 };
-use chatbot_providers::{Api, ModelFacts};
 use session_core::ProviderFields;
 
 #[derive(Clone, Debug)]
@@ -22,12 +22,12 @@ pub(crate) struct Dialect {
     pub true_window: Option<usize>,
     /// Those that are known without an error.
     pub quirks: Vec<Quirk>,
-    pub lessons: Lessons,
+    pub learned_limits: LearnedLimits,
 }
 
 impl Dialect {
     pub fn has(&self, quirk: Quirk) -> bool {
-        self.quirks.contains(&quirk) || self.lessons.contains(&Lesson::Quirk(quirk))
+        self.quirks.contains(&quirk) || self.learned_limits.contains(&LearnedLimit::Quirk(quirk))
     }
 
     /// A model that is offered no tool is told of earlier calls in words, so that it makes none.
@@ -65,7 +65,7 @@ impl Dialect {
             facts: ModelFacts::default(),
             true_window: None,
             quirks: quirks.to_vec(),
-            lessons: Lessons::default(),
+            learned_limits: LearnedLimits::default(),
         }
     }
 }

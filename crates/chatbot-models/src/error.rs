@@ -2,11 +2,10 @@
 
 /// Why a model could not be opened or did not answer.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The model's provider is not set up, or is set up wrongly.
     #[error(transparent)]
-    Provider(#[from] chatbot_providers::Error),
+    Provider(#[from] crate::providers::Error),
     /// The built-in model was asked for, and the `local` feature is off.
     #[error("this build has no built-in model; build it without --no-default-features")]
     NoBuiltInModel,
@@ -14,7 +13,7 @@ pub enum Error {
     /// what the provider said, so a request that is built anew may fit.
     #[error("{0}")]
     Overflow(String),
-    /// The request's [`Allowance`](crate::Allowance) has no call left.
+    /// The request's [`CallBudget`](crate::CallBudget) has no call left.
     #[error("no call to a model is left")]
     OutOfCalls,
     /// Its time is up.

@@ -7,7 +7,6 @@ pub type EventSink<'a> = dyn FnMut(ModelEvent) + Send + 'a;
 
 /// One thing that happened during a reply.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum ModelEvent {
     /// The next piece of the reply's text.
     Text(String),
@@ -26,7 +25,6 @@ pub enum ModelEvent {
     /// Why the model stopped writing.
     Stopped(StopReason),
     /// A long step before the reply, such as a download.
-    #[non_exhaustive]
     Progress {
         /// What is being done.
         doing: String,
@@ -39,7 +37,6 @@ pub enum ModelEvent {
 
 /// Why a model stopped writing.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum StopReason {
     /// It had said all that it meant to.
     Complete,

@@ -1,6 +1,6 @@
 //! Labels, by which users name models: `MODEL`, `PROVIDER:MODEL`, `builtin` or `builtin:MODEL`.
 
-use chatbot_providers::{Configured, Providers};
+use crate::providers::{Configured, Providers};
 
 const OPENAI_MODEL: &str = "gpt-6-luna";
 /// Scripts and gateways have come to rely on this name.

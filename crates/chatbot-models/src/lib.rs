@@ -46,9 +46,9 @@
 #![warn(missing_docs)]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
-mod allowance;
-mod awake;
+mod active_time;
 mod backend;
+mod call_budget;
 mod catalogue;
 mod demands;
 mod dialect;
@@ -60,30 +60,31 @@ mod failure;
 mod formats;
 mod http;
 mod label;
+mod learned_limits;
 mod lenient;
-mod lesson;
 mod model;
 mod options;
 mod prompt;
+pub mod providers;
 mod quirk;
 mod reply;
 mod request;
 mod retrying;
 
-pub use allowance::{Allowance, Pause};
 pub use backend::{Backend, BoxFuture, ListedModel};
+pub use call_budget::{CallBudget, Pause};
 pub use catalogue::{Window, WindowSource};
-pub use chatbot_providers::{Api, ModelFacts, Price, Provider};
 pub use demands::{Demands, Feature};
 pub use embedding::Embedder;
 pub use error::Error;
 pub use event::{EventSink, ModelEvent, StopReason};
 pub use failure::Failure;
 pub use label::{built_in_label, built_in_name, default_model};
-pub use lesson::Learnt;
+pub use learned_limits::LimitReport;
 pub use model::Model;
 pub use options::ModelOptions;
 pub use prompt::{Prompt, PromptMessage, ToolSpec};
+pub use providers::{Api, ModelFacts, Price, Provider};
 pub use reply::{Reply, ReplyEnding};
 pub use request::{Request, Retries, Sampling};
 pub use session_core::Role;

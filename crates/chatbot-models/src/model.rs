@@ -8,10 +8,10 @@ use crate::{
     event::EventSink,
     failure::Failure,
     formats, label,
-    lesson::Learnt,
+    learned_limits::LimitReport,
     options::ModelOptions,
+    providers::{Configured, ModelFacts, Provider, Providers},
 };
-use chatbot_providers::{Configured, ModelFacts, Provider, Providers};
 use std::{fmt, sync::Arc};
 
 /// Each token costs the built-in model 0.4 MB, and reading them is its slow part.
@@ -173,8 +173,8 @@ impl Model {
     }
 
     /// What errors have taught about it, and has not expired.
-    pub fn learnt(&self) -> Vec<Learnt> {
-        self.entry.lessons().described()
+    pub fn learned_limits(&self) -> Vec<LimitReport> {
+        self.entry.learned_limits().described()
     }
 
     /// Asks the provider for the window and the other facts, unless that can tell nothing new. It

@@ -4,7 +4,6 @@ use std::{path::PathBuf, time::Duration};
 
 /// Settings that hold for all of a model's requests. Start from the default.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct ModelOptions {
     /// The window in tokens. It beats what a provider's configuration says.
     pub context_tokens: Option<usize>,

@@ -6,7 +6,6 @@ use session_core::{Attachment, ProviderFields, Role, ToolCall};
 
 /// One system text, the messages, and the tools on offer.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Prompt {
     /// The instructions that precede the conversation.
     pub system: String,
@@ -25,7 +24,6 @@ impl Prompt {
 
 /// The parts of a message that may reach a model.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct PromptMessage {
     /// Who said it.
     pub role: Role,
@@ -50,7 +48,6 @@ impl PromptMessage {
 
 /// A tool as the model sees it.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct ToolSpec {
     /// What the model calls it by.
     pub name: String,

@@ -8,7 +8,6 @@ use session_core::{Citation, ProviderFields, ToolCall, Usage, UsageDetails};
 
 /// All that came of a request, however it ended.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Reply {
     /// The text, or as much of it as came.
     pub text: String,
@@ -30,7 +29,6 @@ pub struct Reply {
 
 /// How a request ended.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub enum ReplyEnding {
     /// The provider sent all that it meant to.
     #[default]

@@ -1,13 +1,12 @@
 //! One request for a reply.
 
-use crate::{allowance::Allowance, demands::Demands, prompt::Prompt};
+use crate::{call_budget::CallBudget, demands::Demands, prompt::Prompt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::num::NonZeroU32;
 
 /// A prompt, and how to answer it.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Request<'a> {
     /// What the model is shown.
     pub prompt: &'a Prompt,
@@ -21,7 +20,7 @@ pub struct Request<'a> {
     /// A JSON schema for the reply. Not every provider keeps to it, so check the reply.
     pub schema: Option<&'a Value>,
     /// What each attempt is taken from.
-    pub allowance: Option<&'a Allowance>,
+    pub call_budget: Option<&'a CallBudget>,
     /// What a program insists on. Check it first with [`Model::unmet`](crate::Model::unmet).
     pub demands: Option<&'a Demands>,
 }
@@ -35,7 +34,7 @@ impl<'a> Request<'a> {
             estimated_tokens: 0,
             retries: Retries::WhileBusy,
             schema: None,
-            allowance: None,
+            call_budget: None,
             demands: None,
         }
     }
@@ -43,7 +42,6 @@ impl<'a> Request<'a> {
 
 /// What to do when a provider is busy or its connection drops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Retries {
     /// Wait and try again, a few times.
     WhileBusy,
@@ -54,7 +52,6 @@ pub enum Retries {
 /// How a reply is drawn. Each setting is sent only when it is set, because many models refuse them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
 pub struct Sampling {
     /// How random replies are, usually from 0 to 2.
     pub temperature: Option<f64>,

@@ -1,7 +1,7 @@
 //! One reply, in as many attempts as it takes and may have. It is the same for all formats.
 
 use crate::{
-    allowance::Allowance,
+    call_budget::CallBudget,
     error::Error,
     event::{EventSink, ModelEvent},
     failure::{Failure, FailureKind},
@@ -48,7 +48,7 @@ impl Model {
         let ending = tokio::select! {
             biased;
             () = cancel.cancelled() => ReplyEnding::Cancelled,
-            () = run_out(request.allowance) => ReplyEnding::Failed(Error::OutOfTime),
+            () = run_out(request.call_budget) => ReplyEnding::Failed(Error::OutOfTime),
             outcome = self.attempt_until_done(request, &mut reply, emit) => match outcome {
                 Ok(()) => return reply,
                 Err(error) => ReplyEnding::Failed(error),
@@ -66,7 +66,7 @@ impl Model {
         let mut setbacks = Setbacks::default();
         let mut without_tools = None;
         loop {
-            if request.allowance.is_some_and(|allowance| !allowance.take_call()) {
+            if request.call_budget.is_some_and(|call_budget| !call_budget.take_call()) {
                 return Err(Error::OutOfCalls);
             }
             *reply = Reply::default();
@@ -113,15 +113,15 @@ impl Model {
                 self.entry.record_rate(limit, requested, request.estimated_tokens);
                 Err(Error::Overflow(self.explain(failure)))
             }
-            FailureKind::Refused(lesson)
-                if request.demands.is_some_and(|demands| demands.are_broken_by(&lesson)) =>
+            FailureKind::Refused(limit)
+                if request.demands.is_some_and(|demands| demands.are_broken_by(&limit)) =>
             {
                 Err(Error::Failed(self.explain(failure)))
             }
-            FailureKind::Refused(lesson) if setbacks.refusals < MOST_REFUSALS => {
+            FailureKind::Refused(limit) if setbacks.refusals < MOST_REFUSALS => {
                 setbacks.refusals += 1;
-                warn(format!("{label} {lesson}; going on {}.", lesson.remedy()));
-                self.entry.learn(lesson);
+                warn(format!("{label} {limit}; going on {}.", limit.remedy()));
+                self.entry.learn(limit);
                 Ok(NextAttempt::Now)
             }
             FailureKind::BadCall if setbacks.bad_calls == 0 => {
@@ -159,9 +159,9 @@ fn wait_before(retry: u32, failure: &Failure) -> Duration {
     }
 }
 
-async fn run_out(allowance: Option<&Allowance>) {
-    match allowance {
-        Some(allowance) => allowance.run_out().await,
+async fn run_out(call_budget: Option<&CallBudget>) {
+    match call_budget {
+        Some(call_budget) => call_budget.run_out().await,
         None => std::future::pending().await,
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::error::{Error, Result};
 use chatbot_env::{Settings, config_text};
-use chatbot_providers::{Configured, Providers};
-use session_store::{Embedder, EmbedderSource, Progress};
+use chatbot_models::providers::{Configured, Providers};
+use session_recall::{Embedder, EmbedderSource};
+use session_store::Progress;
 
 const LOCAL: &str = "local";
 const FOREIGN_ENDPOINT: &str = "it would get every message, and only this folder's .env names its \

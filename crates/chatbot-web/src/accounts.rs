@@ -27,7 +27,6 @@ const STRANGERS_AT_ONCE: usize = 4;
 const WRONG_KEY_DELAY: Duration = Duration::from_millis(250);
 
 /// Whom the server is for.
-#[non_exhaustive]
 pub enum Users {
     /// The operator alone, who may also change the settings.
     One {

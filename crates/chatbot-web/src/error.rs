@@ -4,7 +4,6 @@ use std::{io, net::SocketAddr, path::PathBuf};
 
 /// Why the server cannot start.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The address is taken, or is not this machine's.
     #[error("cannot listen on {0}: {1}; choose another address with --listen")]

@@ -75,7 +75,9 @@ impl From<chatbot_engine::Error> for Failure {
             ErrorKind::Busy | ErrorKind::Cancelled | ErrorKind::Erased => StatusCode::CONFLICT,
             ErrorKind::NoModel | ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
             ErrorKind::Model | ErrorKind::ToolServer | ErrorKind::Limit => StatusCode::BAD_GATEWAY,
-            _ => StatusCode::INTERNAL_SERVER_ERROR,
+            ErrorKind::Damaged | ErrorKind::Storage | ErrorKind::File | ErrorKind::Schema => {
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
         };
         let is_private =
             matches!(kind, ErrorKind::NoModel | ErrorKind::Configuration | ErrorKind::File);

@@ -19,7 +19,6 @@ const MODEL_LIST_PATIENCE: Duration = Duration::from_secs(5);
 const LABEL_BYTES: usize = 256;
 
 /// How a [`Server`](crate::Server) behaves.
-#[non_exhaustive]
 pub struct Options {
     /// What each chat starts with.
     pub chat: ChatOptions,

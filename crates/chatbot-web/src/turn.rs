@@ -171,7 +171,9 @@ impl Progress {
                 }
                 self.outcome = outcome;
             }
-            _ => {}
+            Event::Cited { .. }
+            | Event::CallProgress { message: None, .. }
+            | Event::Added { .. } => {}
         }
     }
 

@@ -21,7 +21,6 @@ type Writer<'a> = &'a mut dyn FnMut(&str) -> bool;
 
 /// How a reply's tokens are chosen. Start from the default, and set what you need.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Sampling {
     /// At 0 each token is the likeliest. Higher values vary more.
     pub temperature: f32,
@@ -37,7 +36,6 @@ impl Default for Sampling {
 
 /// What went into a reply, and what came out.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Completion {
     /// The tokens of the messages, in the model's chat template.
     pub prompt: Vec<u32>,

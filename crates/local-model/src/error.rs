@@ -15,7 +15,6 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a model cannot be had, or cannot answer.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// There is no model or file of this name, as far as we may see.
     #[error(

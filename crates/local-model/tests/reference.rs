@@ -36,9 +36,7 @@ fn available<T>(loaded: Result<T, Error>) -> Option<T> {
 }
 
 fn ask(model: &mut ChatModel, question: &str, max_tokens: usize) -> Result<Completion, Error> {
-    let mut greedy = Sampling::default();
-    greedy.temperature = 0.0;
-    greedy.max_tokens = max_tokens;
+    let greedy = Sampling { temperature: 0.0, max_tokens };
 
     model.reply(&[("user".into(), question.into())], &greedy, &mut |_| true)
 }

@@ -33,14 +33,17 @@ pub(crate) struct Catalogue {
     /// Names each `priority_tools` entry that matched nothing.
     pub warning: Option<String>,
     pub instructions: Option<String>,
+    pub capabilities: Value,
 }
 
 impl Catalogue {
     pub async fn load(link: &Link, config: &ServerConfig) -> Result<Self, ErrorKind> {
         let mut listed = listing::read_all(link, listing::TOOLS, config.timeout).await?;
         listed.retain(|tool| !config.excluded_tools.iter().any(|name| tool["name"] == **name));
-        let instructions = link.peer.peer_info().and_then(|info| info.instructions.clone());
-        Ok(Self { instructions, ..Self::choose(listed, &config.priority_tools) })
+        let info = link.peer.peer_info();
+        let instructions = info.as_ref().and_then(|info| info.instructions.clone());
+        let capabilities = json!(info.as_ref().map(|info| &info.capabilities));
+        Ok(Self { instructions, capabilities, ..Self::choose(listed, &config.priority_tools) })
     }
 
     /// Keeps the `wanted` tools, or all if none is named.
@@ -67,7 +70,7 @@ impl Catalogue {
             tools.len(),
             unmatched.join(", ")
         );
-        Self { tools, warning: Some(warning), instructions: None }
+        Self { tools, warning: Some(warning), ..Self::default() }
     }
 }
 

@@ -5,7 +5,6 @@ use std::fmt;
 
 /// One block of a result, a resource or a prompt.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Content {
     /// Text, also that of an embedded resource.
     Text(String),

@@ -9,7 +9,6 @@ pub type Questioner = Arc<dyn Fn(Question) -> BoxFuture<'static, Answer> + Send 
 
 /// What a server wants to know from the user.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Question {
     /// The name of the server that asks.
     pub server: String,

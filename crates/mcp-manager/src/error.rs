@@ -12,16 +12,13 @@ pub struct Error {
     /// The server's name.
     pub server: String,
     /// What went wrong.
-    pub trouble: Trouble,
+    pub trouble: ErrorKind,
 }
-
-/// The usual name for what [`Trouble`] is. The two are one type.
-pub type ErrorKind = Trouble;
 
 /// What went wrong. No text here holds a configured header or environment value.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum Trouble {
+pub enum ErrorKind {
     /// The manager has no such server.
     #[error("no enabled server has that name; there are: {}", list_names(.known))]
     UnknownServer {

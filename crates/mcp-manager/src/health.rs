@@ -9,7 +9,6 @@ const NO_TOOLS: &str = "0 tools loaded, because it lists none; check its own set
 
 /// The outcome of asking one server for its tools.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Health {
     /// It answered, and has something to offer.
     pub healthy: bool,

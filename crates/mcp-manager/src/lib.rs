@@ -66,7 +66,7 @@ pub use config::{
 };
 pub use content::Content;
 pub use elicit::{Answer, Question, Questioner};
-pub use error::{Error, ErrorKind, Trouble};
+pub use error::{Error, ErrorKind};
 pub use global::{cleanup_mcp_sessions, get_session_manager, initialize_mcp_sessions};
 pub use health::Health;
 pub use manager::SessionManager;

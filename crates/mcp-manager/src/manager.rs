@@ -114,6 +114,11 @@ impl SessionManager {
         self.server(server).ok()?.catalogue()?.instructions.clone()
     }
 
+    /// The capabilities that the server declared when its tools were last loaded.
+    pub fn capabilities(&self, server: &str) -> Option<Value> {
+        Some(self.server(server).ok()?.catalogue()?.capabilities.clone())
+    }
+
     /// One loaded tool. It waits for a server that is still connecting for the first time.
     pub async fn tool(&self, server: &str, name: &str) -> Result<Tool, Error> {
         let server = self.server(server)?;

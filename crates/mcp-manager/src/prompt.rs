@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 
 /// A template for messages that a server offers.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Prompt {
     /// What to give [`SessionManager::get_prompt`](crate::SessionManager::get_prompt).
     pub name: String,

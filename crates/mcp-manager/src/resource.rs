@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 /// A document that a server offers.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Resource {
     /// What to give [`SessionManager::read_resource`](crate::SessionManager::read_resource).
     pub uri: String,

@@ -73,7 +73,6 @@ impl fmt::Debug for Tool {
 
 /// What a tool gave back.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct ToolResult {
     /// The blocks, in order.
     pub content: Vec<Content>,

@@ -13,7 +13,6 @@ pub const COPYING_TIME: SignedDuration = SignedDuration::from_millis(100);
 
 /// A program whose logs `sync` reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Program {
     /// Anthropic's Claude Code.
     ClaudeCode,

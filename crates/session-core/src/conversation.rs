@@ -2,12 +2,12 @@
 
 use crate::{filing::Filing, id::SessionId, message::Message};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A session with its messages, or with those that it has gained.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Conversation {
     /// The same whenever the same conversation is imported.
     pub id: SessionId,
@@ -21,8 +21,10 @@ pub struct Conversation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<SessionId>,
     /// When it began.
+    #[schemars(with = "String")]
     pub created_at: Timestamp,
     /// When it last changed.
+    #[schemars(with = "String")]
     pub updated_at: Timestamp,
     /// Its tags and origin.
     #[serde(flatten)]
@@ -48,7 +50,7 @@ impl Conversation {
 }
 
 /// What an import does with what the user has erased.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Erased {
     /// It stays out.
@@ -59,9 +61,8 @@ pub enum Erased {
 }
 
 /// What came of one [`Conversation`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Imported {
     /// How many messages were new. `None` if it was left alone, because the session is there and
     /// a message has no id by which to tell whether it is new.

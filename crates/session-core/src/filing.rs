@@ -1,13 +1,13 @@
 //! Where a session stands among the others: its tags, its original, and where it was held.
 
 use crate::{agents::Program, id::SessionId, wire::SessionInfo};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 /// A session's tags and origin.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
 pub struct Filing {
     /// In the form that [`tag_named`] gives.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -39,7 +39,6 @@ impl Filing {
 /// Which sessions to list or search. The default admits all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct SessionFilter {
     /// Only those with this tag.
     pub tag: Option<String>,
@@ -53,11 +52,6 @@ impl SessionFilter {
     /// A filter by tag alone.
     pub fn tagged(tag: Option<&str>) -> Self {
         Self { tag: tag.map(str::to_owned), ..Self::default() }
-    }
-
-    /// A filter from all of its fields.
-    pub fn new(tag: Option<String>, source: Option<String>, project: Option<String>) -> Self {
-        Self { tag, source, project }
     }
 
     /// Whether a session that is filed so passes.
@@ -87,9 +81,8 @@ fn is_within(project: &str, wanted: &str) -> bool {
 }
 
 /// A session as `browse_sessions` lists it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct FiledSession {
     /// Its title, dates and length.
     #[serde(flatten)]
@@ -109,11 +102,10 @@ impl FiledSession {
     }
 }
 
-/// A [`SessionList`](crate::wire::SessionList) with all that `browse_sessions` gives.
-#[derive(Debug, Default, Serialize, Deserialize)]
+/// From `browse_sessions`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct FiledList {
+pub struct SessionList {
     /// Last used first.
     pub sessions: Vec<FiledSession>,
     /// The `cursor` of the next page, if there is one.

@@ -1,8 +1,14 @@
 //! Names of sessions and users. Both are checked when made, so a store may build paths from them.
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
-use std::{fmt, str::FromStr};
+use std::{borrow::Cow, fmt, str::FromStr};
 use uuid::Uuid;
+
+/// In a schema, the `format` of the id of a session that should exist.
+pub const SESSION_FORMAT: &str = "session";
+/// The `format` of the id of one that need not.
+pub const ANY_SESSION_FORMAT: &str = "uuid";
 
 const USER_NAME_BYTES: usize = 64;
 /// The first half of every draft's id.
@@ -10,7 +16,6 @@ const DRAFT_HALF: u64 = 0x6472_6166_7400_4000;
 
 /// Text that cannot name a session or a user.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum InvalidId {
     /// It is not a hyphenated UUID.
     #[error("a session id is a UUID, such as 1b9d6bcd-bbfd-4b2d-9b5d-ab8dfbbd4bed")]
@@ -86,6 +91,21 @@ impl fmt::Display for SessionId {
         self.0.hyphenated().fmt(f)
     }
 }
+
+impl JsonSchema for SessionId {
+    fn schema_name() -> Cow<'static, str> {
+        "SessionId".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "format": SESSION_FORMAT})
+    }
+}
+
+/// The schema of an argument that may name a session which does not exist.
+#[derive(JsonSchema)]
+#[schemars(with = "String", extend("format" = ANY_SESSION_FORMAT))]
+pub(crate) struct AnySessionId;
 
 /// Whose sessions. Where nobody is named, the user is `default`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

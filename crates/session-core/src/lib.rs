@@ -2,7 +2,7 @@
 //! arguments and results of the tools. No I/O and no async.
 //!
 //! A transcript is a list of [`Message`]s that only grows. [`view`] derives from it what people
-//! see. [`arguments`] and [`wire`] are what the server's tools take and give.
+//! see. [`tools`] has a type for each of the server's tools, and [`wire`] the results that they share.
 //!
 //! ```
 //! use session_core::{Entry, Message, Role, view};
@@ -17,7 +17,6 @@
 #![warn(missing_docs)]
 
 pub mod agents;
-pub mod arguments;
 pub mod conversation;
 pub mod erasure;
 mod error_code;
@@ -28,16 +27,19 @@ pub mod limits;
 pub mod located;
 pub mod memory;
 mod message;
+mod message_schema;
 pub mod recall;
 mod reply;
 mod restoring;
 pub mod rpc;
 pub mod text;
+pub mod tools;
 pub mod value_limit;
 pub mod view;
 pub mod wire;
+pub mod words;
 
-pub use id::{InvalidId, SessionId, UserId};
+pub use id::{ANY_SESSION_FORMAT, InvalidId, SESSION_FORMAT, SessionId, UserId};
 pub use message::{
     Attachment, Entry, InvalidMessage, Message, ProviderFields, Role, Source, Summary, ToolCall,
 };

@@ -5,6 +5,7 @@
 
 use crate::message::{Message, Source};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) const SOURCE_ID: &str = "sourceId";
@@ -23,9 +24,8 @@ impl Message {
 }
 
 /// One fact or wish that is in force.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Memory {
     /// Short, and unique among its user's memories.
     pub id: String,
@@ -48,20 +48,4 @@ impl Memory {
     pub fn millisecond(&self) -> i64 {
         self.created_at.parse().map_or(0, Timestamp::as_millisecond)
     }
-}
-
-/// From `list_memories`.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct MemoryList {
-    /// Oldest first.
-    pub memories: Vec<Memory>,
-}
-
-/// From `remember` and `forget_memory`.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct MemoryRef {
-    /// The memory that was saved or erased.
-    pub id: String,
 }

@@ -6,6 +6,7 @@ use crate::{
     reply::{Citation, Usage, UsageDetails},
 };
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::borrow::Cow;
@@ -15,7 +16,7 @@ const STRICT_FIELDS: [&str; 6] =
     ["id", "createdAt", "author", "toolCalls", "toolCallId", "retracts"];
 
 /// Who a message is from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     /// The person.
@@ -55,7 +56,7 @@ impl<'de> Deserialize<'de> for Role {
 }
 
 /// A model's request to run a tool.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolCall {
     /// What the result names as its [`Message::tool_call_id`].
     pub id: String,
@@ -66,6 +67,7 @@ pub struct ToolCall {
     pub arguments: String,
     /// Fields that we do not know, kept as they came.
     #[serde(flatten)]
+    #[schemars(skip)]
     pub extra: Map<String, Value>,
 }
 
@@ -127,9 +129,8 @@ pub struct Summary {
 }
 
 /// A message that something else was made from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Source {
     /// The session that holds it.
     pub session_id: SessionId,
@@ -146,7 +147,6 @@ impl Source {
 
 /// Why a value is not a message that may be stored.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum InvalidMessage {
     /// The role is missing or unknown.
     #[error("\"role\" must be user, assistant, system or tool")]
@@ -171,7 +171,6 @@ pub enum InvalidMessage {
 /// other than we expect, are kept in `extra`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Message {
     /// Who it is from.
     pub role: Role,

@@ -22,7 +22,6 @@ impl std::ops::AddAssign for Usage {
 /// What a [`Usage`] has no field for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct UsageDetails {
     /// How many of the prompt's tokens were read from the provider's cache.
     #[serde(skip_serializing_if = "is_zero")]
@@ -48,7 +47,6 @@ fn is_zero(count: &u64) -> bool {
 /// A page that a reply draws on, as its provider names it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Citation {
     /// Its address.
     pub url: String,

@@ -35,15 +35,15 @@ pub fn parse_json<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
         Ok(value) => return Ok(value),
         Err(error) => error,
     };
-    match mend_surrogates(json) {
-        Some(mended) => serde_json::from_slice(&mended),
+    match repair_surrogates(json) {
+        Some(repaired) => serde_json::from_slice(&repaired),
         None => Err(error),
     }
 }
 
 /// The JSON with each lone surrogate replaced, if it has any.
-pub fn mend_surrogates(json: &[u8]) -> Option<Vec<u8>> {
-    let mut mended: Option<Vec<u8>> = None;
+pub fn repair_surrogates(json: &[u8]) -> Option<Vec<u8>> {
+    let mut repaired: Option<Vec<u8>> = None;
     let mut at = 0;
     while let Some(&byte) = json.get(at) {
         if byte != b'\\' {
@@ -55,7 +55,7 @@ pub fn mend_surrogates(json: &[u8]) -> Option<Vec<u8>> {
         if is_high && escapes_one_of(&json[at + ESCAPE_BYTES..], LOW_SURROGATES) {
             at += 2 * ESCAPE_BYTES;
         } else if is_high || escapes_one_of(&json[at..], LOW_SURROGATES) {
-            let copy = mended.get_or_insert_with(|| json.to_vec());
+            let copy = repaired.get_or_insert_with(|| json.to_vec());
             copy[at..at + ESCAPE_BYTES].copy_from_slice(br"\ufffd");
             at += ESCAPE_BYTES;
         } else {
@@ -63,7 +63,7 @@ pub fn mend_surrogates(json: &[u8]) -> Option<Vec<u8>> {
             at += 2;
         }
     }
-    mended
+    repaired
 }
 
 /// Whether `json` begins with the escape of one of these UTF-16 units.

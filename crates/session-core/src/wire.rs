@@ -5,15 +5,16 @@ use crate::{
     message::{Entry, Role},
 };
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use crate::error_code::{ERASED_MEANWHILE, ErrorCode, UNAVAILABLE, not_found};
+pub use crate::error_code::{ERASED_MEANWHILE, ErrorCode, not_found};
 
 /// The name of a store that is only in its server's memory.
 pub const UNSAVED_STORE: &str = "sqlite::unsaved:";
 
 /// What is known of a session apart from its messages.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionInfo {
     /// Its id.
@@ -21,8 +22,10 @@ pub struct SessionInfo {
     /// The given title or else the start of the first user message.
     pub title: String,
     /// When it began.
+    #[schemars(with = "String")]
     pub created_at: Timestamp,
     /// When it was last used.
+    #[schemars(with = "String")]
     pub updated_at: Timestamp,
     /// How many messages it has.
     #[serde(default)]
@@ -38,23 +41,14 @@ pub struct SessionInfo {
     pub damage: Option<String>,
 }
 
-/// From `append_messages`.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Appended {
-    /// The session's new length.
-    pub count: u64,
-}
-
-/// What a caller of `append_messages` needs to update its own copy of the session without reading
-/// it back. It is in the result's `_meta`, under [`Self::META_KEY`]. Release 0.1.0 sends none.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
+/// From `append_messages`: what a caller needs to update its own copy of the session without reading
+/// it back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AppendReceipt {
     /// The session's new length.
     pub count: u64,
     /// As in [`Page::revision`], at the moment of the append.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub revision: Option<String>,
+    pub revision: String,
     /// The name with which the server signed the messages, as by
     /// [`Message::sign`](crate::Message::sign).
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,17 +56,14 @@ pub struct AppendReceipt {
 }
 
 impl AppendReceipt {
-    /// The receipt's key in a result's `_meta`.
-    pub const META_KEY: &'static str = "chatbot/receipt";
-
     /// The receipt for messages that were not signed.
     pub fn new(count: u64, revision: String) -> Self {
-        Self { count, revision: Some(revision), author: None }
+        Self { count, revision, author: None }
     }
 }
 
 /// From `read_messages`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Page<M = Entry> {
     /// Oldest first. There may be fewer than were asked for.
     pub messages: Vec<M>,
@@ -83,7 +74,7 @@ pub struct Page<M = Entry> {
 }
 
 /// From `read_context`: what a model needs of a session, however long it is.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Context<M = Entry> {
     /// The session itself.
     pub session: SessionInfo,
@@ -103,19 +94,8 @@ pub struct Context<M = Entry> {
     pub summarised: u64,
 }
 
-/// From `browse_sessions`.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct SessionList {
-    /// Last used first.
-    pub sessions: Vec<SessionInfo>,
-    /// The `cursor` of the next page, if there is one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next_cursor: Option<String>,
-}
-
 /// From the tools that make, change or remove a session.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionRef {
     /// The session that was made, changed or removed.
@@ -123,7 +103,7 @@ pub struct SessionRef {
 }
 
 /// One message that a search found.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Hit {
     /// The session that holds the message.
@@ -156,18 +136,8 @@ pub struct Hit {
 }
 
 /// From `search_messages`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Hits {
     /// Best first.
     pub hits: Vec<Hit>,
-}
-
-/// From `embed_messages`: how far search by meaning has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct EmbeddingState {
-    /// Whether the store searches by meaning at all.
-    pub enabled: bool,
-    /// How much work is left, in a unit that suits a progress bar. At 0, all is embedded.
-    pub remaining: u64,
 }

@@ -10,7 +10,6 @@ use session_core::{SessionId, UserId};
 
 /// One thing that was done. It names places and counts, and never holds erased text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct AuditRecord {
     /// When it was begun.
     pub at: Timestamp,

@@ -17,7 +17,6 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Its text is meant for whoever asked, and holds no password.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The user has no session with this id.
     #[error("{}", wire::not_found(.0))]
@@ -32,7 +31,6 @@ pub enum Error {
         "{} is damaged: {cause}. It was left untouched; mend it there or restore it from a backup.",
         path.display()
     )]
-    #[non_exhaustive]
     Damaged {
         /// The file or, in a database, which message of which session.
         path: PathBuf,
@@ -45,7 +43,6 @@ pub enum Error {
         "the store has format {found}, and this release reads up to {known}. \
          It was left untouched; upgrade chatbot-server."
     )]
-    #[non_exhaustive]
     NewerFormat {
         /// The store's format.
         found: i64,
@@ -59,7 +56,6 @@ pub enum Error {
          check the free space and the permissions there.",
         path.display()
     )]
-    #[non_exhaustive]
     File {
         /// The file or folder.
         path: PathBuf,
@@ -73,8 +69,7 @@ pub enum Error {
 
     /// The database is out of reach for now, and the call is worth repeating.
     #[error(
-        "{unavailable}: {0}. Check that it is running; we connect again by ourselves.",
-        unavailable = wire::UNAVAILABLE
+        "the database is unavailable: {0}. Check that it is running; we connect again by ourselves."
     )]
     Unavailable(String),
 
@@ -114,12 +109,13 @@ impl SqliteError {
 }
 
 impl Error {
-    pub(crate) fn missing(id: SessionId) -> Self {
+    /// There is no such session.
+    pub fn missing(id: SessionId) -> Self {
         Self::NotFound(id.to_string())
     }
 
     /// Whether other sessions may well be readable.
-    pub(crate) fn concerns_one_file(&self) -> bool {
+    pub fn concerns_one_file(&self) -> bool {
         matches!(self, Self::Damaged { .. } | Self::File { .. })
     }
 }
@@ -144,7 +140,7 @@ impl<T> At<T> for io::Result<T> {
 }
 
 /// Turns an unknown session into `None`, for walks during which another process may delete one.
-pub(crate) fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
+pub fn unless_gone<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Ok(value) => Ok(Some(value)),
         Err(Error::NotFound(_)) => Ok(None),

@@ -118,7 +118,7 @@ fn open_folder(root: &Path) -> Result<Backend> {
         let caches = json_cache_folder(&root, user);
         Box::new(move || caches.database("search"))
     });
-    Ok(Backend::new(store, indexes))
+    Ok(Backend::of_folder(store, indexes))
 }
 
 /// The indexes lie beside the database, in `PATH.index/`.
@@ -127,17 +127,17 @@ fn open_sqlite(path: &Path) -> Result<Backend> {
     let folder = path.with_added_extension("index");
     let indexes =
         FtsIndexes::new(move |user| at_path(folder.join(per_user::file_name(user) + ".db")));
-    Ok(Backend::new(store, indexes))
+    Ok(Backend::of_database(store, indexes))
 }
 
 fn open_in_memory() -> Result<Backend> {
     let store = SqlStore::new(Sqlite::open(&sqlite::new_in_memory())?);
-    Ok(Backend::new(store, FtsIndexes::new(|_| at_path(sqlite::new_in_memory()))))
+    Ok(Backend::of_database(store, FtsIndexes::new(|_| at_path(sqlite::new_in_memory()))))
 }
 
 /// The index is in the database too, so that all replicas share it.
 fn open_postgres(options: &ConnectionOptions) -> Result<Backend> {
     let pool = Arc::new(Pool::open(options)?);
     let store = SqlStore::new(Postgres::new(pool.clone()));
-    Ok(Backend::new(store, PostgresIndexes::new(pool)))
+    Ok(Backend::of_database(store, PostgresIndexes::new(pool)))
 }

@@ -2,7 +2,6 @@
 
 /// How far a long step is, as told to a caller who may want to draw a bar.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Progress<'a> {
     /// The step, in words for a person, such as "Indexing".
     pub doing: &'a str,

@@ -2,7 +2,6 @@
 
 use crate::{
     error::{Error, Result},
-    sessions::LastLook,
     store::Store,
 };
 use parking_lot::Mutex;
@@ -22,7 +21,6 @@ const WAY_OUT: &str = "Nothing was added. Delete some sessions, or ask the opera
 /// The most that one user may store. Past it, reading and erasing still work. The default is no
 /// limit.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct Quota {
     /// Of messages as JSON. The search index is not counted.
     pub bytes: Option<u64>,
@@ -45,11 +43,16 @@ pub(crate) struct Account {
     pub forking: Mutex<()>,
     /// Held while a session's tags are read and written back.
     pub filing: Mutex<()>,
-    pub indexing: Mutex<()>,
     /// As it was last read.
     pub erasures: Mutex<Arc<Erasures>>,
     /// Held while the user's folder is reconciled.
     pub last_look: Mutex<Option<LastLook>>,
+}
+
+/// When a user's folder was last reconciled.
+pub(crate) struct LastLook {
+    pub version: i64,
+    pub next_at: Instant,
 }
 
 pub(crate) struct Accounts {

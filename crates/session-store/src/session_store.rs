@@ -2,15 +2,13 @@
 
 use crate::{
     audit::{self, AuditRecord},
-    embedder::EmbedderSource,
     error::Result,
     jobs::{self, CheckReport, CopyReport, PrunePlan},
     location::Location,
     progress::Progress,
     quota::{Accounts, Quota},
-    search::{IndexReport, SemanticSearch},
     sessions::{Bookmarks, Sessions, Shared, finish_at_start},
-    store::{Finding, Store},
+    store::{EMBEDDINGS, Finding, Store},
     token::{self, Token, TokenHash, TokenRole},
 };
 use jiff::Timestamp;
@@ -20,15 +18,9 @@ use std::{
     sync::{Arc, Once, atomic::AtomicBool},
 };
 
-/// How a store is opened. Start from the default, and set the fields that you need.
+/// How a store is opened.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Options {
-    /// Opens the store's embedding model, if it has one. Without this, search goes by words alone.
-    pub embedders: Option<Arc<dyn EmbedderSource>>,
-    /// Whether a thread embeds new messages soon after they are added, which suits a server.
-    /// Otherwise each search embeds a few, and [`SessionStore::rebuild_index`] all.
-    pub embeds_in_background: bool,
     /// The most that each user may store.
     pub quota: Quota,
     /// The chatbot's home, if it has one on this machine. Erasing then reaches the input history
@@ -59,20 +51,13 @@ impl SessionStore {
 
     /// As [`open`](Self::open), with options.
     pub fn open_with(location: &Location, options: Options) -> Result<Self> {
-        let backend = Arc::new(location.open()?);
-        let mut semantic = SemanticSearch::new(backend.clone(), options.embedders);
-        if options.embeds_in_background {
-            semantic = semantic.with_background_thread();
-        }
-
         let shared = Arc::new(Shared {
-            backend,
-            semantic: Arc::new(semantic),
+            backend: location.open()?,
             bookmarks: Bookmarks::default(),
             accounts: Accounts::new(options.quota),
             home: options.home,
             operator: options.operator.unwrap_or_else(|| "operator".to_owned()),
-            may_mend: !options.leaves_erasures,
+            may_repair: !options.leaves_erasures,
             has_unfinished_erasure: AtomicBool::new(false),
             finisher: Once::new(),
         });
@@ -133,27 +118,19 @@ impl SessionStore {
         Ok(report)
     }
 
-    /// Has the store search by meaning from now on, with the model that has this label, or by words
-    /// alone if it is `off`. The choice is kept only once the model has been seen to work.
-    ///
-    /// `downloads` hears of the model being fetched.
-    pub fn choose_embeddings(&self, label: &str, downloads: &dyn Fn(Progress)) -> Result<()> {
-        self.shared.semantic.choose(label, downloads)
+    /// The label of the model with which the store is searched by meaning, as it was last set.
+    pub fn embedding_model(&self) -> Result<Option<String>> {
+        self.store().setting(EMBEDDINGS)
     }
 
-    /// Builds the search index anew, with its embeddings if they are on.
-    pub fn rebuild_index(
-        &self,
-        only: Option<&UserId>,
-        report: &dyn Fn(Progress),
-    ) -> Result<IndexReport> {
-        let mut total = IndexReport::default();
-        for sessions in self.sessions_of(only)? {
-            let rebuilt = sessions.rebuild_index(report)?;
-            total.sessions += rebuilt.sessions;
-            total.messages += rebuilt.messages;
-        }
-        Ok(total)
+    /// Sets that, for every process that opens the store.
+    pub fn set_embedding_model(&self, label: &str) -> Result<()> {
+        self.store().set_setting(EMBEDDINGS, label)
+    }
+
+    /// Makes room for vectors, before any index is asked about them.
+    pub fn enable_vectors(&self) -> Result<()> {
+        self.shared.backend.indexes.enable_vectors()
     }
 
     /// Copies sessions, tokens, settings, the record of erasures and the audit record to `target`,
@@ -202,7 +179,8 @@ impl SessionStore {
         }
     }
 
-    fn sessions_of(&self, only: Option<&UserId>) -> Result<Vec<Sessions>> {
+    /// The sessions of one user, or those of each, [reconciled](Sessions::reconcile).
+    pub fn sessions_of(&self, only: Option<&UserId>) -> Result<Vec<Sessions>> {
         let users = self.users(only)?;
         let all = Vec::from_iter(users.into_iter().map(|user| self.sessions(user)));
         all.iter().for_each(Sessions::reconcile);

@@ -7,7 +7,6 @@ use uuid::Uuid;
 
 /// What a store knows of a bearer token.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Token {
     /// Unique in the store.
     pub name: UserId,
@@ -22,7 +21,6 @@ pub struct Token {
 
 /// What the holder of a token may do. Each role may do all that those before it may.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum TokenRole {
     /// Read and search.
     Reader,

@@ -10,7 +10,6 @@ pub type ArchiveError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why an import or an export failed. What was imported or written until then stays.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The input cannot be read, or holds no chats.
     #[error("cannot import {}: {cause}", path.display())]

@@ -23,7 +23,6 @@ use std::{
 
 /// What an export looks like. It parses from `json`, `markdown`, `md` or `html`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Format {
     /// Everything that is stored, which [`import()`](crate::import()) reads back.
     Json,

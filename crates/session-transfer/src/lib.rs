@@ -8,53 +8,15 @@
 //! [`export()`] writes JSON that imports back equal, or Markdown. All work on any [`Archive`].
 //!
 //! ```
-//! use session_core::{Message, SessionId, conversation::Erased, wire::Page};
-//! use session_core::erasure::{Erasure, ErasureList, ErasureRecord};
-//! use session_transfer::{Archive, ArchiveError, Header, import};
-//! use std::{cell::RefCell, collections::BTreeMap};
+//! use session_core::conversation::Erased;
+//! use session_transfer::{Archive, Error, import};
 //!
-//! /// Holds one conversation.
-//! #[derive(Default)]
-//! struct Transcript(RefCell<Vec<Message>>);
-//!
-//! impl Archive for Transcript {
-//!     fn begin(&self, _: &Header) -> Result<u64, ArchiveError> {
-//!         Ok(self.0.borrow().len() as u64)
-//!     }
-//!
-//!     fn add(&self, _: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {
-//!         self.0.borrow_mut().extend(messages);
-//!         Ok(self.0.borrow().len() as u64)
-//!     }
-//!
-//!     fn erasures(&self, _: Option<SessionId>) -> Result<ErasureList, ArchiveError> {
-//!         Ok(ErasureList::default())
-//!     }
-//!
-//!     fn add_erasures(
-//!         &self,
-//!         _: BTreeMap<SessionId, ErasureRecord>,
-//!     ) -> Result<Option<Erasure>, ArchiveError> {
-//!         Ok(None)
-//!     }
-//!
-//!     fn page(&self, _: SessionId, _: u64) -> Result<Page, ArchiveError> {
-//!         Err("only an export reads".into())
-//!     }
+//! fn import_from_chatgpt(archive: &dyn Archive) -> Result<(), Error> {
+//!     let on_progress = |done, total| eprintln!("{done} of {total} bytes");
+//!     let report = import("chatgpt.zip".as_ref(), archive, Erased::Skip, &on_progress)?;
+//!     println!("{} messages are new, and {} were there", report.added, report.already_there);
+//!     Ok(())
 //! }
-//!
-//! let folder = tempfile::tempdir()?;
-//! let path = folder.path().join("chat.jsonl");
-//! std::fs::write(&path, r#"{"role": "user", "content": "Hello"}"#)?;
-//! let transcript = Transcript::default();
-//!
-//! let report = import(&path, &transcript, Erased::Skip, &|_done, _total| {})?;
-//! assert_eq!(report.added, 1);
-//! assert_eq!(transcript.0.borrow()[0].content, "Hello");
-//!
-//! let repeat = import(&path, &transcript, Erased::Skip, &|_done, _total| {})?;
-//! assert_eq!(repeat.already_there, 1);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 #![warn(missing_docs)]
@@ -78,7 +40,7 @@ mod strict_archive;
 mod sync;
 mod unpack;
 
-pub use archive::{Archive, Header};
+pub use archive::Archive;
 pub use error::{ArchiveError, Error};
 pub use export::{Format, Selection, export};
 pub use import::import;

@@ -1,7 +1,7 @@
 //! Feeds conversations to an archive: small ones many at a time, and a large one by itself.
 
 use crate::{
-    archive::{Archive, Header, all_erasures},
+    archive::{Archive, all_erasures},
     error::Error,
     report::{EMPTY_CONVERSATIONS, ERASED_HERE, ERASURES, Report, UNSTORABLE},
     single::SingleSession,
@@ -10,7 +10,6 @@ use session_core::{
     Message, SessionId,
     conversation::{Conversation, Erased, Imported},
     erasure::{ErasureRecord, Erasures},
-    filing::Filing,
     limits::{BATCH_MESSAGES, MIB, TITLE_CHARS},
     text,
 };
@@ -85,13 +84,9 @@ impl<'a> Loader<'a> {
     }
 
     /// Loads a conversation that was read whole, even one with no messages.
-    pub fn load(
-        &mut self,
-        header: Header,
-        filing: Filing,
-        messages: Vec<Message>,
-    ) -> Result<(), Error> {
-        self.begin(header, filing)?;
+    pub fn load(&mut self, mut conversation: Conversation) -> Result<(), Error> {
+        let messages = mem::take(&mut conversation.messages);
+        self.begin(conversation)?;
         for message in messages {
             self.push(message)?;
         }
@@ -99,31 +94,19 @@ impl<'a> Loader<'a> {
     }
 
     /// Loads a conversation of the program `source`, unless it is empty.
-    pub fn load_from(
-        &mut self,
-        source: &str,
-        header: Header,
-        messages: Vec<Message>,
-    ) -> Result<(), Error> {
-        if messages.is_empty() {
+    pub fn load_from(&mut self, source: &str, mut conversation: Conversation) -> Result<(), Error> {
+        if conversation.messages.is_empty() {
             self.report.skip(EMPTY_CONVERSATIONS, 1);
             return Ok(());
         }
-        let mut filing = Filing::default();
-        filing.source = Some(source.to_owned());
-        self.load(header, filing, messages)
+        conversation.filing.source = Some(source.to_owned());
+        self.load(conversation)
     }
 
-    /// Finishes the open conversation, and opens another.
-    pub fn begin(&mut self, header: Header, filing: Filing) -> Result<(), Error> {
+    /// Finishes the open conversation, and opens another, which has no messages yet.
+    pub fn begin(&mut self, mut conversation: Conversation) -> Result<(), Error> {
         self.finish()?;
-
-        let mut conversation = Conversation::new(header.id, header.created_at);
-        conversation.title = header.title.map(|title| text::one_line(&title, TITLE_CHARS));
-        conversation.agent = header.agent;
-        conversation.parent = header.parent;
-        conversation.updated_at = header.updated_at;
-        conversation.filing = filing;
+        conversation.title = conversation.title.map(|title| text::one_line(&title, TITLE_CHARS));
         self.open = Some(OpenConversation::of(conversation));
         Ok(())
     }
@@ -228,9 +211,9 @@ impl<'a> Loader<'a> {
             return Ok(());
         }
         let outcomes = self.archive.add_all(&queue, self.erased).map_err(Error::Archive)?;
-        let mut outcomes = outcomes.unwrap_or_default().into_iter();
+        let mut outcomes = outcomes.into_iter();
         for conversation in queue {
-            let Imported { added, erased, damage, .. } = outcomes.next().unwrap_or_default();
+            let Imported { added, erased, damage } = outcomes.next().unwrap_or_default();
             let id = conversation.id;
             if let Some(damage) = damage {
                 if self.damaged.insert(id) {

@@ -33,7 +33,6 @@ pub(crate) const UNSTORABLE: SkipReason =
 /// What an import did. It displays as a few lines for the user.
 #[derive(Debug, Default, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Report {
     /// Conversations that were recognised.
     pub conversations: u64,

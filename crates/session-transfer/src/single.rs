@@ -1,7 +1,7 @@
 //! Stores one conversation by itself, in batches, adding only what is new.
 
 use crate::{
-    archive::{Archive, Header, walk},
+    archive::{Archive, walk},
     error::Error,
 };
 use session_core::{
@@ -11,8 +11,8 @@ use session_core::{
 };
 
 pub(crate) struct SingleSession {
-    header: Header,
-    filing: Filing,
+    /// The conversation, without its messages.
+    head: Conversation,
     /// Where a new conversation is gathered, so that it appears whole or not at all.
     draft: Option<SessionId>,
     length_before: u64,
@@ -24,18 +24,17 @@ pub(crate) struct SingleSession {
 impl SingleSession {
     /// It adds no message yet.
     pub fn begin(archive: &dyn Archive, conversation: &Conversation) -> Result<Self, Error> {
-        let mut header = Header::of(conversation);
-        let draft = archive.start_draft(&header).map_err(Error::Archive)?;
+        let mut head = conversation.clone();
+        head.messages = Vec::new();
+        let draft = archive.start_draft(head.id).map_err(Error::Archive)?;
         let mut length = 0;
         if draft.is_none() {
-            length = archive.begin(&header).map_err(Error::Archive)?;
+            length = archive.create(&head, None).map_err(Error::Archive)?;
             // It may have been carried on here, and must not then look old enough to prune.
-            if let Some(last_used) = archive.last_used(header.id).map_err(Error::Archive)? {
-                header.updated_at = header.updated_at.max(last_used);
-            }
+            let last_used = archive.last_used(head.id).map_err(Error::Archive)?;
+            head.updated_at = head.updated_at.max(last_used);
         }
-        let filing = conversation.filing.clone();
-        Ok(Self { header, filing, draft, length_before: length, length, unnamed_left: None })
+        Ok(Self { head, draft, length_before: length, length, unnamed_left: None })
     }
 
     pub fn add(&mut self, archive: &dyn Archive, offered: Vec<Message>) -> Result<(), Error> {
@@ -46,8 +45,9 @@ impl SingleSession {
             }
         }
         if !batch.is_empty() {
-            let target = Header { id: self.draft.unwrap_or(self.header.id), ..self.header.clone() };
-            self.length = archive.add(&target, batch).map_err(Error::Archive)?;
+            let target = self.draft.unwrap_or(self.head.id);
+            self.length =
+                archive.add(target, batch, self.head.updated_at).map_err(Error::Archive)?;
         }
         Ok(())
     }
@@ -73,11 +73,11 @@ impl SingleSession {
 
     /// Returns how many messages were new.
     pub fn finish(mut self, archive: &dyn Archive) -> Result<u64, Error> {
-        if let Some(draft) = self.draft {
-            self.length = archive.publish(&self.header, draft).map_err(Error::Archive)?;
+        if self.draft.is_some() {
+            self.length = archive.create(&self.head, self.draft).map_err(Error::Archive)?;
         }
-        if self.filing != Filing::default() {
-            archive.file(self.header.id, &self.filing).map_err(Error::Archive)?;
+        if self.head.filing != Filing::default() {
+            archive.file(self.head.id, &self.head.filing).map_err(Error::Archive)?;
         }
         Ok(self.length.saturating_sub(self.length_before))
     }
@@ -93,11 +93,11 @@ impl SingleSession {
     }
 
     fn count_unnamed(&self, archive: &dyn Archive) -> Result<u64, Error> {
-        if self.length_before == 0 || !archive.holds_live_chats() {
-            return Ok(self.length_before);
+        if self.length_before == 0 {
+            return Ok(0);
         }
         let mut count = 0;
-        walk(archive, self.header.id, |message| count += u64::from(message.id.is_none()))?;
+        walk(archive, self.head.id, |message| count += u64::from(message.id.is_none()))?;
         Ok(count)
     }
 }

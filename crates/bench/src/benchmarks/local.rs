@@ -116,9 +116,7 @@ struct LoadedModel {
 impl LoadedModel {
     /// Each message is a role and a text.
     fn reply(&mut self, messages: &[(String, String)], max_tokens: usize) -> Reply {
-        let mut sampling = Sampling::default();
-        sampling.temperature = 0.0;
-        sampling.max_tokens = max_tokens;
+        let sampling = Sampling { temperature: 0.0, max_tokens };
 
         let mut text = String::new();
         let mut first_token_at = None;

@@ -235,7 +235,7 @@ pub struct FilterArgs {
 
 impl From<FilterArgs> for SessionFilter {
     fn from(args: FilterArgs) -> Self {
-        Self::new(args.tag, args.source, args.project)
+        Self { tag: args.tag, source: args.source, project: args.project }
     }
 }
 

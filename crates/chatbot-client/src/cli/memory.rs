@@ -9,7 +9,7 @@ use anyhow::Result;
 use chatbot_engine::{Config, Recall, Transcripts};
 use chatbot_env::Settings;
 use serde_json::json;
-use session_core::{arguments::Remember, erasure::Target};
+use session_core::{erasure::Target, tools::Remember};
 
 const NOT_IN_VIEW: &str = "A chat sees memories under --recall all. \
                            `chatbot-client config set recall all` makes that the rule.";
@@ -38,8 +38,7 @@ async fn execute(
         }
         None | Some(MemoryCommand::List) => app.screen.list_memories(transcripts).await?,
         Some(MemoryCommand::Add { text, replaces }) => {
-            let mut memory = Remember::new(text.join(" "));
-            memory.replaces = replaces;
+            let memory = Remember { replaces, ..Remember::new(text.join(" ")) };
             add(app, transcripts, memory).await?;
             let config = Config::load(app.common.config.as_deref(), &settings);
             if config.is_ok_and(|config| config.recall() != Some(Recall::All)) {

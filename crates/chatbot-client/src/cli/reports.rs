@@ -56,7 +56,7 @@ pub(super) fn config(app: &App, settings: Settings, choices: &ChoiceArgs) -> Res
     }
     let mut report = Map::new();
     let mut sources = Map::new();
-    for SettingInForce { name, value, source, .. } in in_force {
+    for SettingInForce { name, value, source } in in_force {
         report.insert(name.to_owned(), value);
         sources.insert(name.to_owned(), source.into());
     }

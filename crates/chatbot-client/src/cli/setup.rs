@@ -21,7 +21,7 @@ pub(super) async fn run(screen: &Screen, engine: &Engine) -> Result<bool> {
     if HAS_BUILT_IN_MODEL {
         screen.tell(BUILT_IN_CHOICE);
     }
-    for (number, FoundModel { label, reason, .. }) in (FIRST_FOUND_NUMBER..).zip(&found) {
+    for (number, FoundModel { label, reason }) in (FIRST_FOUND_NUMBER..).zip(&found) {
         screen.tell(&format!("  {number}. {label}, since {reason}."));
     }
 
@@ -35,7 +35,7 @@ pub(super) async fn run(screen: &Screen, engine: &Engine) -> Result<bool> {
         }
 
         match saved {
-            Ok(SavedChoice { name, path, warning, model, .. }) => {
+            Ok(SavedChoice { name, path, warning, model }) => {
                 if let Some(warning) = warning {
                     screen.warn(&warning);
                 }

@@ -9,8 +9,8 @@ use anyhow::Result;
 use chatbot_engine::{SessionKinds, Transcripts};
 use chatbot_env::Settings;
 use session_core::{
-    SessionId, arguments::SearchMessages, conversation::Erased, erasure::Target,
-    filing::SessionFilter, view,
+    SessionId, conversation::Erased, erasure::Target, filing::SessionFilter, tools::SearchMessages,
+    view,
 };
 use session_transfer::{Format, Selection};
 use std::path::PathBuf;
@@ -40,11 +40,14 @@ impl Subcommands<'_> {
                 self.show(&id, from, detail).await?;
             }
             StoredCommand::Search { query, limit, since, until, filter } => {
-                let mut search = SearchMessages::new(query.join(" "));
-                search.limit = Some(limit.into());
-                search.since = since;
-                search.until = until;
-                self.search(search.within(filter.into())).await?;
+                let search = SearchMessages {
+                    query: query.join(" "),
+                    limit: Some(limit.into()),
+                    since,
+                    until,
+                    ..SearchMessages::within(filter.into())
+                };
+                self.search(search).await?;
             }
             StoredCommand::Export { id, format } => self.export(id.as_deref(), format).await?,
             StoredCommand::Import { path, restore } => {

@@ -85,7 +85,7 @@ impl Sync<'_> {
 
     async fn agrees_to(&self, found: &[FoundLogs]) -> bool {
         let screen = &self.app.screen;
-        for FoundLogs { program, folder, files, bytes, .. } in
+        for FoundLogs { program, folder, files, bytes } in
             found.iter().filter(|logs| logs.files > 0)
         {
             let noun = if *files == 1 { "log" } else { "logs" };

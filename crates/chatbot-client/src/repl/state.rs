@@ -95,7 +95,7 @@ impl Repl {
                 }
                 Step::Failed
             }
-            _ => Step::Done,
+            Ending::Answered => Step::Done,
         };
         if self.options.prints_json {
             self.screen.print_json(&report);

@@ -54,7 +54,7 @@ impl Screen {
             ApprovalReason::MemoryAfterOutsideText => {
                 self.tell("Outside text is in this chat, and all later chats see a memory.");
             }
-            _ => {}
+            ApprovalReason::ServerTool | ApprovalReason::ForeignEndpoint => {}
         }
 
         let offers_always = request.reason == ApprovalReason::ServerTool;

@@ -72,7 +72,7 @@ impl Screen {
 
     pub fn show_how_to_erase(&self, repeats: &[Found]) {
         let command = match repeats.first().map(Found::target) {
-            Some(Target::Message(Source { session_id, index, .. })) => {
+            Some(Target::Message(Source { session_id, index })) => {
                 format!("/resume {} and /forget {index}", session_id.short())
             }
             Some(Target::Memory(id)) => format!("/memory drop {id}"),

@@ -4,8 +4,8 @@ use super::{listing, memories::remembered, output::Screen};
 use chatbot_engine::{ApprovalRequest, BoxFuture, Decision, Ending, Event, Frontend, Outcome};
 use mcp_manager::{Answer, Question};
 use session_core::{
-    arguments::{EndSession, ToolArguments},
     text,
+    tools::{EndSession, Tool},
 };
 
 /// A failure is worth more than the one line that a result gets.
@@ -45,14 +45,17 @@ impl Frontend for Screen {
                 let result = text::head(&result, 2_000);
                 if failed {
                     self.notice(&text::one_line(&format!("✗ {tool}: {result}"), FAILURE_CHARS));
-                } else if tool != EndSession::TOOL {
+                } else if tool != EndSession::NAME {
                     self.notice(&text::one_line(&format!("✓ {tool}: {result}"), line_width()));
                 }
             }
             Event::Remembered { id, text, .. } => self.tell(&remembered(&id, &text)),
             Event::Added { messages, .. } => self.show_added(&messages),
             Event::Finished { outcome, .. } => self.show_ending(&outcome),
-            _ => {}
+            Event::Began { .. }
+            | Event::Text { .. }
+            | Event::Reasoning { .. }
+            | Event::Cited { .. } => {}
         }
     }
 
@@ -75,7 +78,7 @@ impl Screen {
             Ending::Cancelled => self.notice("Interrupted."),
             Ending::Failed(error) => self.error(error),
             Ending::SessionEnded if outcome.reply.is_empty() => self.notice("Goodbye."),
-            _ => {}
+            Ending::Answered | Ending::SessionEnded => {}
         }
     }
 }

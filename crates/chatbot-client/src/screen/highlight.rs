@@ -31,6 +31,6 @@ fn style_of(kind: CodeKind) -> Style {
         CodeKind::Name => Style::BLUE,
         CodeKind::BuiltIn => Style::CYAN,
         CodeKind::Deleted => Style::RED,
-        _ => Style::PLAIN,
+        CodeKind::Plain => Style::PLAIN,
     }
 }

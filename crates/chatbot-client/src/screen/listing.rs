@@ -51,7 +51,7 @@ fn messages_in_words(count: u64) -> String {
 /// Numbered, since a reply may refer to them as [1], [2] and so on.
 pub(super) fn source_lines(citations: &[Citation]) -> Vec<String> {
     let mut lines = Vec::new();
-    for (number, Citation { url, title, .. }) in (1..).zip(citations) {
+    for (number, Citation { url, title }) in (1..).zip(citations) {
         let source = format!("{} {url}", title.as_deref().unwrap_or_default());
         lines.push(format!("[{number}] {}", text::one_line(&source, 2_400)));
     }
@@ -72,7 +72,7 @@ impl Screen {
     }
 
     pub fn print_branch(&self, label: &str, branch: &Branch) {
-        let FiledSession { info, filing, last_author, .. } = &branch.session;
+        let FiledSession { info, filing, last_author } = &branch.session;
         let mut line = "  ".repeat(branch.depth.clamp(1, DEEPEST_INDENT));
         let mut details = String::new();
         if branch.depth > 0 {

@@ -13,14 +13,14 @@ impl Screen {
         if models.is_empty() {
             self.notice("The provider lists no models.");
         }
-        for ListedModel { name, facts, .. } in models {
+        for ListedModel { name, facts } in models {
             let name = text::one_line(name, NAME_CHARS);
             self.print(&[(&name, Style::PLAIN), (&facts_in_words(facts), Style::DIM)]);
         }
     }
 
     pub fn list_settings(&self, settings: &[SettingInForce]) {
-        for SettingInForce { name, value, source, .. } in settings {
+        for SettingInForce { name, value, source } in settings {
             let setting = format!("{name:<16} {}", value_in_words(value));
             self.print(&[(&setting, Style::PLAIN), (&format!("  ({source})"), Style::DIM)]);
         }

@@ -333,7 +333,7 @@ fn a_deleted_codex_session_does_not_come_back_through_its_descendants() {
 }
 
 #[test]
-fn a_damaged_session_is_named_holds_up_no_other_and_catches_up_when_mended() {
+fn a_damaged_session_is_named_holds_up_no_other_and_catches_up_when_repaired() {
     let client = ClientFixture::new();
     client.log(&claude_log(FIRST), &[claude("user", 1, "one")]);
     client.sync();

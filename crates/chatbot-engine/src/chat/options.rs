@@ -29,7 +29,6 @@ pub struct ChatOptions {
 
 /// Which tool calls the user is asked about.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum ApprovalPolicy {
     /// Those with an [`ApprovalReason`](crate::ApprovalReason), unless `autoApprove` covers them.
     #[default]
@@ -40,7 +39,6 @@ pub enum ApprovalPolicy {
 
 /// What a program gives with each request, beside its messages. None of it is stored.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Program {
     /// Its system prompt. It follows an agent's own, and takes the place of the default one.
     pub instructions: Option<String>,

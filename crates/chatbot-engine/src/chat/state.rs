@@ -18,7 +18,7 @@ use crate::{
 use chatbot_env::user_files::UserFiles;
 use chatbot_models::{Model, Provider, Sampling, default_model};
 use session_core::{
-    Message, Role, SessionId, arguments::StartSession, erasure::Given, recall::Recollection,
+    Message, Role, SessionId, erasure::Given, recall::Recollection, tools::StartSession,
     wire::SessionInfo,
 };
 use std::sync::Arc;
@@ -179,8 +179,10 @@ impl Chat {
 
     /// Goes on in a new session, with what the user wrote that is not stored yet.
     pub(crate) async fn replace_deleted_session(&mut self) -> Result<()> {
-        let mut start = StartSession::new();
-        start.agent = self.agent.as_ref().map(|agent| agent.name.clone());
+        let start = StartSession {
+            agent: self.agent.as_ref().map(|agent| agent.name.clone()),
+            ..StartSession::default()
+        };
         let new_view = SessionView::start(self.transcripts(), start).await?;
 
         let mut old_view = std::mem::replace(&mut self.view, new_view);
@@ -258,9 +260,11 @@ impl ChatSetup {
         model: Arc<Model>,
         parent: Option<SessionId>,
     ) -> Result<Chat> {
-        let mut start = StartSession::new();
-        start.agent = agent.as_ref().map(|agent| agent.name.clone());
-        start.parent = parent;
+        let start = StartSession {
+            agent: agent.as_ref().map(|agent| agent.name.clone()),
+            parent,
+            ..StartSession::default()
+        };
 
         let view = SessionView::start(&self.transcripts, start).await?;
         let mut chat = self.into_chat(view, agent, model).await?;
@@ -282,7 +286,9 @@ impl ChatSetup {
         self.files = UserFiles::none();
         let mut view = match from {
             Some(id) => SessionView::open(&self.transcripts, id).await?,
-            None => SessionView::empty(&self.transcripts, SessionId::random(), StartSession::new()),
+            None => {
+                SessionView::empty(&self.transcripts, SessionId::random(), StartSession::default())
+            }
         };
         view.is_stored = false;
         let (agent, model) = self.first_agent_and_model()?;

@@ -9,10 +9,10 @@ use chatbot_env::user_files::ReplySpool;
 use jiff::Timestamp;
 use session_core::{
     Entry, Message, Role, SessionId,
-    arguments::StartSession,
     erasure::Given,
     limits::MESSAGE_BYTES,
     recall::Recollection,
+    tools::StartSession,
     wire::{AppendReceipt, Context, SessionInfo},
 };
 use std::{
@@ -239,19 +239,17 @@ impl SessionView {
 
     /// Adds what we have just stored, if the receipt shows that nothing else has changed.
     fn add_own(&mut self, stored: Vec<Message>, receipt: AppendReceipt) -> bool {
-        let Some(revision) = receipt.revision else {
-            return false;
-        };
         let first_index = self.context.session.count;
         let is_all_that_is_new = first_index + stored.len() as u64 == receipt.count;
-        let is_same_revision = [NOT_YET_READ, &revision].contains(&self.context.revision.as_str());
+        let is_same_revision =
+            [NOT_YET_READ, &receipt.revision].contains(&self.context.revision.as_str());
         // After a lost answer we may have read them already, and the count would mislead.
         let is_known = stored.iter().any(|message| self.holds(message));
         if !is_all_that_is_new || !is_same_revision || is_known || !stored.iter().all(only_adds) {
             return false;
         }
 
-        self.context.revision = revision;
+        self.context.revision = receipt.revision;
         for (index, mut message) in (first_index..).zip(stored) {
             if let Some(author) = &receipt.author {
                 message.sign(author);

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 /// What recall draws on, and what the model's search may reach. A wider scope compares as greater.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Recall {
     /// Nothing is quoted, and the model cannot search.
     Off,
@@ -20,7 +19,6 @@ pub enum Recall {
 /// One entry under `agents` in `config.json`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
 pub struct Agent {
     /// Its key in the file.
     #[serde(skip)]

@@ -33,7 +33,6 @@ pub(crate) struct Defaults {
 
 /// What `config.json` holds. The default is that of an empty file.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Config {
     /// The MCP servers that offer tools. An [`Engine`](crate::Engine) connects to the enabled ones.
     pub servers: Vec<ServerConfig>,
@@ -46,7 +45,7 @@ pub struct Config {
     /// Where it was read from, or would have been.
     pub(crate) path: Option<PathBuf>,
     pub(crate) defaults: Defaults,
-    pub(crate) providers: chatbot_providers::Configured,
+    pub(crate) providers: chatbot_models::providers::Configured,
 }
 
 impl Config {

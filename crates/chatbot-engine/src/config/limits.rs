@@ -13,7 +13,6 @@ const USUAL_COMPACT_AT: u32 = 100_000;
 /// Bounds on a turn and on its requests. Start from the default, which leaves each as it usually is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
 pub struct Limits {
     /// Calls to models in one turn, with its retries, summaries and delegates.
     pub max_calls: Option<NonZeroU32>,

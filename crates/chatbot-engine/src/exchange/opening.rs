@@ -27,7 +27,6 @@ const BUSY: &str = "a reply is still being written in this session; wait for it,
 
 /// What a program sends.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Exchange {
     /// The conversation as the program has it, with no system messages. It ends with a user's
     /// message or a tool's result. Results must have no `name`.

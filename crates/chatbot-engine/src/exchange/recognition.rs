@@ -10,7 +10,7 @@ use crate::{
     error::{ErrorKind, Result},
     transcripts::{ApiChat, Transcripts},
 };
-use session_core::{Message, Role, SessionId, arguments::SearchMessages, text, view};
+use session_core::{Message, Role, SessionId, text, tools::SearchMessages, view};
 use std::{collections::HashSet, sync::Arc};
 
 /// Of the chats that have the history's title and its length.

@@ -13,7 +13,7 @@ use crate::{
 };
 use chatbot_env::files;
 use chatbot_models::{CancellationToken, Model, ReplyEnding, Request, Sampling};
-use session_core::{arguments::Remember, limits::MIB};
+use session_core::{limits::MIB, tools::Remember};
 use std::{
     collections::{HashSet, VecDeque},
     path::{Path, PathBuf},
@@ -40,7 +40,6 @@ pub struct Learner {
 
 /// How much a [`Learner`] has yet to send.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Workload {
     /// How many chats the messages are from.
     pub chats: usize,
@@ -107,15 +106,17 @@ impl Learner {
                 Ok(Some(proposals::read(&reply.text, &batch.messages, &known)))
             }
             ReplyEnding::Failed(error) => Err(error.into()),
-            _ => Err(Error::cancelled()),
+            ReplyEnding::Cancelled => Err(Error::cancelled()),
         }
     }
 
     /// Saves a proposal as a memory, and returns its id.
     pub async fn accept(&self, proposal: &Proposal) -> Result<String> {
-        let mut memory = Remember::new(&proposal.text);
-        memory.session_id = Some(proposal.source.session_id);
-        memory.index = Some(proposal.source.index);
+        let mut memory = Remember {
+            session_id: Some(proposal.source.session_id),
+            index: Some(proposal.source.index),
+            ..Remember::new(&proposal.text)
+        };
         if let Some(old) = &proposal.replaces {
             // Another proposal of the same request may have superseded it already.
             let in_force = self.transcripts.memories().await?;

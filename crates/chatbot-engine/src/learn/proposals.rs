@@ -20,7 +20,6 @@ const WORD_START_CHARS: usize = 5;
 
 /// A memory that a model proposes.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Proposal {
     /// The fact, in the model's words.
     pub text: String,

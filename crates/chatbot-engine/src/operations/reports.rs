@@ -13,7 +13,6 @@ use session_core::recall::{Reason, Recollection};
 
 /// What the model would be sent now. All counts of tokens but the window are estimates.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct ContextReport {
     /// The system message, the tools and the recent messages.
     pub prompt: Prompt,
@@ -37,7 +36,6 @@ pub struct ContextReport {
 
 /// What a session has taken.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct UsageReport {
     /// For the latest reply.
     pub last_reply: Spending,

@@ -10,7 +10,6 @@ use session_core::{Entry, Message, Role};
 
 /// One reply to the latest user message.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Alternative {
     /// What it says.
     pub text: String,

@@ -15,7 +15,6 @@ use std::{collections::BTreeMap, sync::Arc};
 
 /// A resource, and the server that has it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct ServerResource {
     /// The server's name.
     pub server: String,
@@ -25,7 +24,6 @@ pub struct ServerResource {
 
 /// A prompt, and the server that has it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct ServerPrompt {
     /// The server's name.
     pub server: String,

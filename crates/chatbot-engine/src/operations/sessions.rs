@@ -14,7 +14,6 @@ const MESSAGES_READ_PER_TURN: u64 = 50;
 
 /// What became of a chat that was left.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Departure {
     /// The session was new and stayed empty, so it is gone and cannot be resumed.
     pub is_removed: bool,

@@ -4,8 +4,7 @@ use crate::{
     engine::Engine,
     error::{Error, ErrorKind, Result},
 };
-use chatbot_models::{Model, Provider, default_model};
-use chatbot_providers::KnownProvider;
+use chatbot_models::{Model, Provider, default_model, providers::KnownProvider};
 use futures::future::join_all;
 use std::{path::PathBuf, time::Duration};
 
@@ -23,7 +22,6 @@ const FIXED_ENDPOINT: &str = "--base-url or OPENAI_BASE_URL in the environment n
 
 /// A model that could be used now.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct FoundModel {
     /// Such as `ollama:qwen3`.
     pub label: String,
@@ -33,7 +31,6 @@ pub struct FoundModel {
 
 /// What a user gives to set a model up.
 #[derive(Clone)]
-#[non_exhaustive]
 pub enum ModelChoice {
     /// A hosted provider's key.
     Key {
@@ -55,7 +52,6 @@ pub enum ModelChoice {
 
 /// Where a [`ModelChoice`] went.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct SavedChoice {
     /// The variable's name.
     pub name: &'static str,

@@ -18,7 +18,6 @@ const CATALOGUE: &str = "our catalogue";
 
 /// One setting. It holds no secret.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct SettingInForce {
     /// Its key in `config.json`, where it has one.
     pub name: &'static str,
@@ -130,7 +129,11 @@ impl Engine {
             SettingInForce::new("images", facts.images, CATALOGUE),
             SettingInForce::new("tools", facts.tools, CATALOGUE),
             SettingInForce::new("price", facts.price, CATALOGUE),
-            SettingInForce::new("learnt", model.learnt(), "earlier runs, in state/models.json"),
+            SettingInForce::new(
+                "learnt",
+                model.learned_limits(),
+                "earlier runs, in state/models.json",
+            ),
         ]);
         let configured = json!(model.configured_facts());
         for setting in &mut settings {

@@ -4,12 +4,11 @@ use super::connection::{TOKEN_REFUSED, Transcripts};
 use crate::error::{ErrorKind, Result};
 use session_core::{
     SessionId,
-    arguments::{AppendMessages, DeleteSession, ToolArguments},
+    tools::{AppendMessages, DeleteSession},
 };
 
 /// What a connection may do with its user's sessions. More compares as greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Access {
     /// The server refuses the token.
     None,
@@ -29,9 +28,9 @@ impl Transcripts {
             Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
             _ => {}
         }
-        if self.offers(DeleteSession::TOOL).await {
+        if self.offers::<DeleteSession>().await {
             Ok(Access::Erase)
-        } else if self.offers(AppendMessages::TOOL).await {
+        } else if self.offers::<AppendMessages>().await {
             Ok(Access::Write)
         } else {
             Ok(Access::Read)

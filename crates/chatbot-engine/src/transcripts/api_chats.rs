@@ -6,8 +6,8 @@ use crate::error::Result;
 use jiff::{SignedDuration, Timestamp};
 use session_core::{
     SessionId,
-    arguments::FileSession,
     filing::{FiledSession, SessionFilter},
+    tools::FileSession,
     wire::SessionInfo,
 };
 use std::{cmp::Reverse, collections::HashMap, sync::Arc};
@@ -67,8 +67,7 @@ impl Transcripts {
     }
 
     pub(crate) async fn file_as_api_chat(&self, id: SessionId, fingerprint: String) -> Result<()> {
-        let mut change = FileSession::new(id);
-        change.api = Some(fingerprint);
+        let change = FileSession { api: Some(fingerprint), ..FileSession::new(id) };
         self.call(change).await?;
         Ok(())
     }

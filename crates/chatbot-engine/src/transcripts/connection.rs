@@ -4,18 +4,13 @@ use super::{api_chats::ApiChats, stall::Responsiveness};
 use crate::error::{Error, ErrorKind, Result};
 use chatbot_env::user_files::UserFiles;
 use mcp_manager::{
-    CallOptions, Content, ServerConfig, SessionManager, ToolResult, Transport, Trouble,
+    CallOptions, Content, ErrorKind as Failure, ServerConfig, SessionManager, ToolResult, Transport,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use session_core::{
     UserId,
-    arguments::{
-        AddErasures, AppendMessages, BrowseSessions, DeleteSession, EmbedMessages, EndSession,
-        ForgetMemory, ForgetMessage, ForgetText, ForgetTitle, ForkSession, ImportSession,
-        IndexMessages, ListErasures, ListMemories, PreviewErasure, ReadContext, ReadMessages,
-        RecallDetails, Remember, SearchMessages, ToolArguments,
-    },
+    tools::{EmbedMessages, IndexMessages, TOOLS_CAPABILITY, TOOLS_VERSION, Tool},
     wire::{ErrorCode, UNSAVED_STORE},
 };
 use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
@@ -27,44 +22,14 @@ const RESTART_TIME: Duration = Duration::from_secs(10);
 const ANSWER_TIME: Duration = Duration::from_secs(120);
 /// A first search indexes the whole store, and a fork copies a whole session.
 const SLOW_ANSWER_TIME: Duration = Duration::from_secs(3_600);
-const SLOW_TOOLS: [&str; 12] = [
-    AddErasures::TOOL,
-    ForgetTitle::TOOL,
-    IndexMessages::TOOL,
-    ForgetText::TOOL,
-    ForgetMemory::TOOL,
-    PreviewErasure::TOOL,
-    SearchMessages::TOOL,
-    RecallDetails::TOOL,
-    EmbedMessages::TOOL,
-    ForkSession::TOOL,
-    ForgetMessage::TOOL,
-    DeleteSession::TOOL,
-];
-/// Only these may be sent again when their answer is lost. Appends carry ids.
-const REPEATABLE_TOOLS: [&str; 15] = [
-    AddErasures::TOOL,
-    ListErasures::TOOL,
-    IndexMessages::TOOL,
-    PreviewErasure::TOOL,
-    AppendMessages::TOOL,
-    ImportSession::TOOL,
-    ReadMessages::TOOL,
-    ReadContext::TOOL,
-    BrowseSessions::TOOL,
-    SearchMessages::TOOL,
-    EndSession::TOOL,
-    Remember::TOOL,
-    ListMemories::TOOL,
-    RecallDetails::TOOL,
-    EmbedMessages::TOOL,
-];
 /// What a server gets to end in, if it is still at work on a call that was given up.
 const ABANDONING_TIME: Duration = Duration::from_millis(300);
 const REPEATS: u32 = 4;
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 pub(super) const TOKEN_REFUSED: &str = "the transcript server refused our token; \
     set CHATBOT_TOKEN to one from `chatbot-server token add`";
+const SERVER_TOO_OLD: &str = "the transcript server is older than this program, or is not a \
+    chatbot-server; upgrade the server first";
 
 /// How to start a transcript server as a child process. It gets our whole environment.
 #[derive(Clone)]
@@ -112,6 +77,13 @@ pub struct Transcripts {
     has_token: bool,
     pub(crate) files: Option<UserFiles>,
     pub(super) api_chats: Arc<tokio::sync::Mutex<ApiChats>>,
+}
+
+struct Call {
+    tool: &'static str,
+    arguments: Value,
+    answer_time: Duration,
+    most_repeats: u32,
 }
 
 struct CallFailure {
@@ -201,89 +173,93 @@ impl Transcripts {
         }
     }
 
-    /// An older server lacks some tools, and so does a token of a lesser role.
-    pub(super) async fn offers(&self, tool: &str) -> bool {
-        let found = self.responsiveness.wait_for(self.manager.tool(SERVER_NAME, tool)).await;
-        !matches!(found, Some(Err(error)) if matches!(error.trouble, Trouble::UnknownTool { .. }))
-    }
-
-    pub(super) async fn call_if_offered<Arguments: ToolArguments>(
-        &self,
-        arguments: Arguments,
-    ) -> Result<Option<ToolResult>> {
-        if !self.offers(Arguments::TOOL).await {
-            return Ok(None);
-        }
-        self.call(arguments).await.map(Some)
+    /// A token of a lesser role is not offered every tool.
+    pub(super) async fn offers<T: Tool>(&self) -> bool {
+        let found = self.responsiveness.wait_for(self.manager.tool(SERVER_NAME, T::NAME)).await;
+        !matches!(found, Some(Err(error)) if matches!(error.trouble, Failure::UnknownTool { .. }))
     }
 
     /// Calls a tool whose answer is JSON.
-    pub(super) async fn ask<Arguments: ToolArguments, Answer: DeserializeOwned>(
+    pub(super) async fn ask<T: Tool<Answer: DeserializeOwned>>(
         &self,
-        arguments: Arguments,
-    ) -> Result<Answer> {
-        let result = self.call(arguments).await?;
-        read_answer(Arguments::TOOL, &result)
+        call: T,
+    ) -> Result<T::Answer> {
+        let result = self.call(call).await?;
+        let [Content::Text(json)] = result.content.as_slice() else {
+            return Err(unknown_form(T::NAME, "it is not one text"));
+        };
+        serde_json::from_str(json).map_err(|cause| unknown_form(T::NAME, cause))
     }
 
-    pub(super) async fn call<Arguments: ToolArguments>(
-        &self,
-        arguments: Arguments,
-    ) -> Result<ToolResult> {
-        let calling = Box::pin(self.call_until_answered(Arguments::TOOL, json!(arguments)));
+    pub(super) async fn call<T: Tool>(&self, call: T) -> Result<ToolResult> {
+        let call = Call {
+            tool: T::NAME,
+            arguments: json!(call),
+            answer_time: if T::IS_SLOW { SLOW_ANSWER_TIME } else { ANSWER_TIME },
+            most_repeats: if T::IS_IDEMPOTENT { REPEATS } else { 0 },
+        };
+        let calling = Box::pin(self.call_until_answered(call));
         // Its caller shows its progress.
-        if [EmbedMessages::TOOL, IndexMessages::TOOL].contains(&Arguments::TOOL) {
+        if [EmbedMessages::NAME, IndexMessages::NAME].contains(&T::NAME) {
             return calling.await;
         }
         self.responsiveness.wait_for(calling).await.ok_or_else(Error::cancelled)?
     }
 
-    async fn call_until_answered(&self, tool: &str, arguments: Value) -> Result<ToolResult> {
-        let most_repeats = if REPEATABLE_TOOLS.contains(&tool) { REPEATS } else { 0 };
+    async fn call_until_answered(&self, call: Call) -> Result<ToolResult> {
         let mut repeats = 0;
         loop {
-            let failure = match self.call_once(tool, arguments.clone()).await {
+            let failure = match self.call_once(&call).await {
                 Ok(result) => return Ok(result),
                 Err(failure) => failure,
             };
-            if !failure.may_pass || repeats == most_repeats {
+            if !failure.may_pass || repeats == call.most_repeats {
                 return Err(failure.error);
             }
-            tracing::debug!("repeating {tool}: {}", failure.error);
+            tracing::debug!("repeating {}: {}", call.tool, failure.error);
             tokio::time::sleep(FIRST_BACKOFF * 3_u32.pow(repeats)).await;
             repeats += 1;
         }
     }
 
-    async fn call_once(&self, tool: &str, arguments: Value) -> Result<ToolResult, CallFailure> {
-        let answer_time = if SLOW_TOOLS.contains(&tool) { SLOW_ANSWER_TIME } else { ANSWER_TIME };
-        let mut options = CallOptions::default();
-        options.timeout = Some(answer_time);
+    async fn call_once(&self, call: &Call) -> Result<ToolResult, CallFailure> {
+        let handle = self.manager.tool(SERVER_NAME, call.tool).await;
+        if self.is_server_too_old() {
+            let error = Error::new(ErrorKind::Unavailable, SERVER_TOO_OLD);
+            return Err(CallFailure { error, may_pass: false });
+        }
 
-        let handle = self.manager.tool(SERVER_NAME, tool).await?;
-        let result = handle.call_with(arguments, &options).await?;
+        let mut options = CallOptions::default();
+        options.timeout = Some(call.answer_time);
+        let result = handle?.call_with(call.arguments.clone(), &options).await?;
         if !result.is_error {
             return Ok(result);
         }
 
-        let text = result.text();
-        let code = ErrorCode::of(result.meta.as_ref(), &text);
-        let error = Error::from_server(code, text.trim_start_matches("Error: "));
+        let code = ErrorCode::of(result.meta.as_ref());
+        let error = Error::from_server(code, result.text().trim_start_matches("Error: "));
         Err(CallFailure { error, may_pass: code == ErrorCode::Unavailable })
+    }
+
+    /// A server that is our own executable is never asked, and so has no capabilities here.
+    fn is_server_too_old(&self) -> bool {
+        self.manager.capabilities(SERVER_NAME).is_some_and(|declared| {
+            declared["experimental"][TOOLS_CAPABILITY]["version"].as_u64() < Some(TOOLS_VERSION)
+        })
     }
 }
 
 impl From<mcp_manager::Error> for CallFailure {
     fn from(error: mcp_manager::Error) -> Self {
         let message = match &error.trouble {
-            Trouble::LoginRequired => TOKEN_REFUSED.to_owned(),
-            Trouble::UnknownTool { name, .. } => format!(
-                "the transcript server has no tool {name} for us. Either our token's role does not \
-                 allow it, or --server needs a chatbot-server of this release or later"
+            Failure::LoginRequired => TOKEN_REFUSED.to_owned(),
+            Failure::UnknownTool { name, .. } => format!(
+                "the transcript server has no tool {name} for us, because our token's role or its \
+                 --tools does not allow it"
             ),
             cause => format!("the transcript server failed: {cause}"),
         };
-        let may_pass = matches!(error.trouble, Trouble::Lost(_));
+        let may_pass = matches!(error.trouble, Failure::Lost(_));
         Self { error: Error::new(ErrorKind::Unavailable, message), may_pass }
     }
 }
@@ -294,16 +270,6 @@ fn server_config(transport: Transport) -> ServerConfig {
     server.timeout = RESTART_TIME;
     server.connect_timeout = CONNECT_TIME;
     server
-}
-
-pub(super) fn read_answer<Answer: DeserializeOwned>(
-    tool: &str,
-    result: &ToolResult,
-) -> Result<Answer> {
-    let [Content::Text(json)] = result.content.as_slice() else {
-        return Err(unknown_form(tool, "it is not one text"));
-    };
-    serde_json::from_str(json).map_err(|cause| unknown_form(tool, cause))
 }
 
 pub(super) fn unknown_form(tool: &str, cause: impl std::fmt::Display) -> Error {

@@ -2,31 +2,23 @@
 
 use super::connection::Transcripts;
 use crate::error::{Error, ErrorKind, Result};
-use serde::Deserialize;
 use session_core::{
     SessionId, Source,
-    arguments::{
+    erasure::{Erasure, Found, FoundKind, Preview, Shown, Target},
+    tools::{
         DeleteSession, ForgetMemory, ForgetMessage, ForgetText, ForgetTitle, ListErasures,
         PreviewErasure,
     },
-    erasure::{Erasure, ErasureList, Found, FoundKind, Preview, Shown, Target},
 };
 
 const MOST_LINES_NAMED: usize = 20;
-
-/// The answer of a tool that erases.
-#[derive(Deserialize)]
-pub(super) struct Answer {
-    pub erasure: Erasure,
-}
 
 impl Transcripts {
     /// What an erasure would take, and what repeats it. Nothing is changed. With the `shown` of an
     /// earlier preview, it leaves out what was written since.
     pub async fn preview_erasure(&self, target: &Target, shown: Option<Shown>) -> Result<Preview> {
-        let mut request = PreviewErasure::new(target.clone());
-        request.shown = shown;
-        let mut preview: Preview = self.ask(request).await?;
+        let request = PreviewErasure { shown, ..PreviewErasure::new(target.clone()) };
+        let mut preview = self.ask(request).await?;
 
         if let (Some(files), Some(phrase)) = (&self.files, &preview.typed.phrase) {
             let mut lines = files.excerpts(phrase).map_err(|cause| {
@@ -58,28 +50,16 @@ impl Transcripts {
         let files_erased = erase_files();
 
         let shown = Some(preview.shown.clone());
-        let Answer { mut erasure } = match target.clone() {
-            Target::Message(at) => {
-                let mut forget = ForgetMessage::new(at.session_id, at.index);
-                forget.shown = shown;
-                self.ask(forget).await?
+        let mut erasure = match target.clone() {
+            Target::Message(Source { session_id, index }) => {
+                self.ask(ForgetMessage { session_id, index, shown }).await?.erasure
             }
-            Target::Session(id) => {
-                let mut delete = DeleteSession::new(id);
-                delete.shown = shown;
-                self.ask(delete).await?
+            Target::Session(session_id) => {
+                self.ask(DeleteSession { session_id, only_if_empty: false, shown }).await?.erasure
             }
-            Target::Memory(id) => {
-                let mut forget = ForgetMemory::new(id);
-                forget.shown = shown;
-                self.ask(forget).await?
-            }
-            Target::Text(text) => {
-                let mut forget = ForgetText::new(text);
-                forget.shown = shown;
-                self.ask(forget).await?
-            }
-            Target::Title(session_id) => self.ask(ForgetTitle { session_id }).await?,
+            Target::Memory(id) => self.ask(ForgetMemory { id, shown }).await?.erasure,
+            Target::Text(text) => self.ask(ForgetText { text, shown }).await?.erasure,
+            Target::Title(session_id) => self.ask(ForgetTitle { session_id }).await?.erasure,
         };
         erasure.copies.clone_from(&preview.erasure.copies);
 
@@ -94,7 +74,7 @@ impl Transcripts {
     pub(super) async fn was_deleted(&self, id: SessionId) -> Result<bool> {
         let mut after = None;
         loop {
-            let page: ErasureList = self.ask(ListErasures { after, count_only: false }).await?;
+            let page = self.ask(ListErasures { after, count_only: false }).await?;
             let names_it = page.erasures.values().any(|record| record.sessions.contains_key(&id));
             after = page.next;
             if names_it || after.is_none() {
@@ -106,7 +86,6 @@ impl Transcripts {
     /// A number that grows with each of the user's erasures, from whichever program. Whoever holds
     /// their words in memory lets go of them when it does.
     pub async fn erasure_count(&self) -> Result<u64> {
-        let list: ErasureList = self.ask(ListErasures { after: None, count_only: true }).await?;
-        Ok(list.count)
+        Ok(self.ask(ListErasures { after: None, count_only: true }).await?.count)
     }
 }

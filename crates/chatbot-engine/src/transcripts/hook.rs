@@ -7,9 +7,9 @@ use serde_json::json;
 use session_core::{
     SessionId,
     agents::{HOOK_CLOSING, HOOK_OPENING, Program},
-    arguments::RecallDetails,
     recall::{Reason, Recollection},
     text,
+    tools::RecallDetails,
 };
 
 /// It is added to every prompt, and stays in the host's context. Claude Code takes 10,000 characters.
@@ -21,7 +21,6 @@ const GEMINI_EVENT: &str = "BeforeAgent";
 
 /// What Claude Code, Codex and Gemini CLI give their hook for a prompt.
 #[derive(Debug, Deserialize)]
-#[non_exhaustive]
 pub struct HookInput {
     /// What the user has typed.
     pub prompt: String,
@@ -38,10 +37,12 @@ impl Transcripts {
     /// other sessions, in the host's format. `None` if there are none.
     pub async fn hook_output(&self, input: &HookInput) -> Result<Option<String>> {
         let is_gemini = input.hook_event_name.as_deref() == Some(GEMINI_EVENT);
-        let mut request = RecallDetails::default();
-        request.query = Some(both_ends(&input.prompt));
-        request.max_bytes = Some(RECALLED_BYTES);
-        request.now = Some(time::now_with_zone());
+        let mut request = RecallDetails {
+            query: Some(both_ends(&input.prompt)),
+            max_bytes: Some(RECALLED_BYTES),
+            now: Some(time::now_with_zone()),
+            ..RecallDetails::default()
+        };
         request.project.clone_from(&input.cwd);
         if let Some(own_id) = &input.session_id {
             request.session_id = self.archived_as(own_id).await;

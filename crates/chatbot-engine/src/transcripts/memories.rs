@@ -4,23 +4,21 @@ use super::connection::Transcripts;
 use crate::error::{ErrorKind, Result};
 use session_core::{
     Message, SessionId, Source,
-    arguments::{EmbedMessages, ListMemories, RecallDetails, Remember},
-    memory::{Memory, MemoryList, MemoryRef},
+    memory::Memory,
     recall::Recollection,
-    wire::{EmbeddingState, SessionInfo},
+    tools::{EmbedMessages, EmbeddingState, ListMemories, RecallDetails, Remember},
+    wire::SessionInfo,
 };
 
 impl Transcripts {
     /// The memories in force, oldest first.
     pub async fn memories(&self) -> Result<Vec<Memory>> {
-        let list: MemoryList = self.ask(ListMemories::default()).await?;
-        Ok(list.memories)
+        Ok(self.ask(ListMemories {}).await?.memories)
     }
 
     /// Saves a memory, and returns its id.
     pub async fn remember(&self, memory: Remember) -> Result<String> {
-        let saved: MemoryRef = self.ask(memory).await?;
-        Ok(saved.id)
+        Ok(self.ask(memory).await?.id)
     }
 
     /// The message that a memory came from, unless its session has been pruned since.
@@ -37,8 +35,7 @@ impl Transcripts {
     pub async fn embed(&self, on_progress: impl Fn(u64, u64)) -> Result<bool> {
         let mut total = 0;
         loop {
-            let EmbeddingState { enabled, remaining, .. } =
-                self.ask(EmbedMessages::default()).await?;
+            let EmbeddingState { enabled, remaining } = self.ask(EmbedMessages {}).await?;
             if remaining == 0 {
                 return Ok(enabled);
             }

@@ -1,18 +1,17 @@
 //! Adding, reading and searching messages.
 
-use super::connection::{Transcripts, read_answer, unknown_form};
+use super::connection::Transcripts;
 use crate::{
     error::{ErrorKind, Result},
     time,
 };
 use chatbot_env::user_files::UserFiles;
-use serde::Deserialize;
 use session_core::{
     Entry, Message, SessionId,
-    arguments::{AppendMessages, ReadContext, ReadMessages, SearchMessages, ToolArguments},
     erasure::Given,
     limits::MESSAGE_BYTES,
-    wire::{AppendReceipt, Context, Hit, Hits, Page},
+    tools::{AppendMessages, ReadContext, ReadMessages, SearchMessages},
+    wire::{AppendReceipt, Context, Hit, Page},
 };
 use std::borrow::Cow;
 
@@ -35,8 +34,7 @@ impl Transcripts {
     /// `search` names another.
     pub async fn search(&self, mut search: SearchMessages) -> Result<Vec<Hit>> {
         search.now.get_or_insert_with(time::now_with_zone);
-        let found: Hits = self.ask(search).await?;
-        Ok(found.hits)
+        Ok(self.ask(search).await?.hits)
     }
 
     /// What a model wrote comes with what it was `given`, and is refused if any of that was erased.
@@ -46,16 +44,9 @@ impl Transcripts {
         messages: &[Message],
         given: Option<&Given>,
     ) -> Result<AppendReceipt> {
-        let mut append = AppendMessages::new(id, messages);
-        append.given = given.map(Cow::Borrowed);
-        let result = self.call(append).await?;
-        let Some(receipt) = result.meta.as_ref().and_then(|meta| meta.get(AppendReceipt::META_KEY))
-        else {
-            // An older server gives the count alone.
-            return read_answer(AppendMessages::TOOL, &result);
-        };
-        AppendReceipt::deserialize(receipt)
-            .map_err(|cause| unknown_form(AppendMessages::TOOL, cause))
+        let given = given.map(Cow::Borrowed);
+        self.ask(AppendMessages { session_id: id, messages: messages.into(), used_at: None, given })
+            .await
     }
 
     pub(crate) async fn read_page(
@@ -64,11 +55,8 @@ impl Transcripts {
         from: u64,
         limit: Option<u64>,
     ) -> Result<Page> {
-        let mut read = ReadMessages::new(id);
-        read.from = Some(from);
-        read.limit = limit;
-        read.max_bytes = Some(MESSAGE_BYTES as u64);
-        self.ask(read).await
+        let max_bytes = Some(MESSAGE_BYTES as u64);
+        self.ask(ReadMessages { session_id: id, from: Some(from), limit, max_bytes }).await
     }
 
     /// The notes, the summary and about `max_bytes` of the newest messages before `before`.
@@ -78,11 +66,8 @@ impl Transcripts {
         max_bytes: usize,
         before: Option<u64>,
     ) -> Result<Context> {
-        let mut read = ReadContext::new(id);
-        read.max_bytes = Some(max_bytes as u64);
-        read.before = before;
-        read.text_only = true;
-        self.ask(read).await
+        let max_bytes = Some(max_bytes as u64);
+        self.ask(ReadContext { session_id: id, max_bytes, before, text_only: true }).await
     }
 
     /// Stores the replies that killed processes left in the [home](Self::with_home), marked as

@@ -18,7 +18,6 @@ const SHOWN_TEXT_BYTES: usize = 100_000;
 
 /// A stretch of a session.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Excerpt {
     /// The session itself.
     pub session: SessionInfo,
@@ -36,7 +35,6 @@ pub struct Excerpt {
 
 /// One thing that was recalled for a reply, as it is stored now.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Recalled {
     /// Its words, or `None` if they have been erased or replaced since.
     pub text: Option<String>,

@@ -1,16 +1,18 @@
 //! Making, listing and removing sessions.
 
-use super::connection::{Transcripts, unknown_form};
-use super::tree::{Branch, as_tree};
+use super::{
+    connection::{Transcripts, unknown_form},
+    tree::{Branch, as_tree},
+};
 use crate::error::Result;
 use session_core::{
     SessionId,
-    arguments::{
+    filing::{FiledSession, Filing, SessionFilter, tag_named},
+    tools::{
         BrowseSessions, DeleteSession, EndSession, FileSession, ForkSession, RenameSession,
-        SetSessionAgent, StartSession, ToolArguments,
+        SetSessionAgent, StartSession, Tool,
     },
-    filing::{FiledList, FiledSession, Filing, SessionFilter, tag_named},
-    wire::{SessionInfo, SessionRef},
+    wire::SessionInfo,
 };
 
 const SESSIONS_PER_PAGE: usize = 1_000;
@@ -19,7 +21,6 @@ const FIRST_LOOK_SESSIONS: usize = 4;
 
 /// Which sessions a listing shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum SessionKinds {
     /// The user's own chats.
     Chats,
@@ -48,14 +49,13 @@ impl Transcripts {
         let mut sessions = Vec::new();
         let mut cursor = None;
         while sessions.len() < limit {
-            let mut browse = BrowseSessions::new();
-            browse.limit = Some((limit - sessions.len()).min(SESSIONS_PER_PAGE) as u64);
-            browse.cursor = cursor;
-            browse.delegated = kinds == SessionKinds::All;
-
-            let mut page: FiledList = self.ask(browse.within(filter.clone())).await?;
-            // An older server passes over the filter.
-            page.sessions.retain(|one| filter.admits(&one.filing));
+            let browse = BrowseSessions {
+                limit: Some((limit - sessions.len()).min(SESSIONS_PER_PAGE) as u64),
+                cursor,
+                delegated: kinds == SessionKinds::All,
+                ..BrowseSessions::within(filter.clone())
+            };
+            let page = self.ask(browse).await?;
             sessions.extend(page.sessions);
             cursor = page.next_cursor;
             if cursor.is_none() {
@@ -68,10 +68,7 @@ impl Transcripts {
     /// All that a whole export holds: every session, and that of the memories.
     pub async fn everything(&self) -> Result<Vec<SessionInfo>> {
         let mut sessions = self.sessions(SessionKinds::All, usize::MAX).await?;
-        // An older server lists it as any other.
-        if sessions.iter().all(|session| session.session_id != SessionId::MEMORIES) {
-            sessions.extend(self.session_of_memories().await?);
-        }
+        sessions.extend(self.session_of_memories().await?);
         Ok(sessions)
     }
 
@@ -113,11 +110,8 @@ impl Transcripts {
         if !self.has_token() {
             return Ok(None);
         }
-        let mut browse = BrowseSessions::new();
-        browse.last_own = true;
-        let page: FiledList = self.ask(browse).await?;
-        // An older server lists all.
-        Ok(page.sessions.iter().find(|one| one.info.count > 0).map(|one| one.info.session_id))
+        let page = self.ask(BrowseSessions { last_own: true, ..BrowseSessions::default() }).await?;
+        Ok(page.sessions.first().map(|own| own.info.session_id))
     }
 
     /// Adds a tag, removes one, or does neither. Returns the session's tags and origin.
@@ -127,9 +121,11 @@ impl Transcripts {
         tag: Option<&str>,
         untag: Option<&str>,
     ) -> Result<Filing> {
-        let mut change = FileSession::new(id);
-        change.tag = tag.map(str::to_owned);
-        change.untag = untag.map(str::to_owned);
+        let change = FileSession {
+            tag: tag.map(str::to_owned),
+            untag: untag.map(str::to_owned),
+            ..FileSession::new(id)
+        };
         self.ask(change).await
     }
 
@@ -150,39 +146,32 @@ impl Transcripts {
 
     /// Gives a session a title.
     pub async fn rename(&self, id: SessionId, title: &str) -> Result<()> {
-        self.call(RenameSession::new(id, title)).await?;
+        self.call(RenameSession { session_id: id, title: title.to_owned() }).await?;
         Ok(())
     }
 
     /// Fails if the session has a message.
     pub(crate) async fn delete_if_empty(&self, id: SessionId) -> Result<()> {
-        let mut delete = DeleteSession::new(id);
-        delete.only_if_empty = true;
-        self.call(delete).await?;
+        self.call(DeleteSession { session_id: id, only_if_empty: true, shown: None }).await?;
         Ok(())
     }
 
     pub(crate) async fn start_session(&self, start: StartSession) -> Result<SessionId> {
         let id = self.call(start).await?.text();
-        id.parse().map_err(|cause| unknown_form(StartSession::TOOL, cause))
+        id.parse().map_err(|cause| unknown_form(StartSession::NAME, cause))
     }
 
     /// Returns the server's own words for it.
     pub(crate) async fn end_session(&self, id: SessionId) -> Result<String> {
-        Ok(self.call(EndSession::new(id)).await?.text())
+        Ok(self.call(EndSession { session_id: id }).await?.text())
     }
 
     pub(crate) async fn set_agent(&self, id: SessionId, agent: Option<String>) -> Result<()> {
-        let mut set = SetSessionAgent::new(id);
-        set.agent = agent;
-        self.call(set).await?;
+        self.call(SetSessionAgent { session_id: id, agent }).await?;
         Ok(())
     }
 
     pub(crate) async fn fork(&self, id: SessionId, count: Option<u64>) -> Result<SessionId> {
-        let mut fork = ForkSession::new(id);
-        fork.count = count;
-        let copy: SessionRef = self.ask(fork).await?;
-        Ok(copy.session_id)
+        Ok(self.ask(ForkSession { session_id: id, count }).await?.session_id)
     }
 }

@@ -1,24 +1,20 @@
 //! Import and export, through the server's tools.
 
-use super::{
-    connection::{Transcripts, read_answer},
-    erasing::Answer,
-    sessions::SessionKinds,
-};
+use super::{connection::Transcripts, sessions::SessionKinds};
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use session_core::{
     Message, SessionId,
-    arguments::{
-        AddErasures, AppendMessages, FileSession, ImportSession, ImportSessions, IndexMessages,
-        ListErasures, StartDraft, ToolArguments,
-    },
     conversation::{Conversation, Erased, Imported},
     erasure::{Erasure, ErasureList, ErasureRecord},
     filing::{FiledSession, Filing, SessionFilter},
-    wire::{Appended, Page},
+    tools::{
+        AddErasures, AppendMessages, FileSession, ImportSession, ImportSessions, IndexMessages,
+        ListErasures, StartDraft, Tool,
+    },
+    wire::Page,
 };
-use session_transfer::{Archive, ArchiveError, Error, Format, Header, Report, Selection, Syncer};
+use session_transfer::{Archive, ArchiveError, Error, Format, Report, Selection, Syncer};
 use std::{collections::BTreeMap, io::Write, path::PathBuf};
 use tokio::runtime::Handle;
 
@@ -56,15 +52,14 @@ impl Transcripts {
     /// how many sessions of how many are done. Call it after an import.
     pub async fn index(&self, on_progress: impl Fn(u64, u64)) -> crate::error::Result<()> {
         let mut total = 0;
-        while let Some(result) = self.call_if_offered(IndexMessages::default()).await? {
-            let Unindexed { remaining } = read_answer(IndexMessages::TOOL, &result)?;
+        loop {
+            let remaining = self.ask(IndexMessages {}).await?.remaining;
             if remaining == 0 {
-                break;
+                return Ok(());
             }
             total = total.max(remaining);
             on_progress(total - remaining, total);
         }
-        Ok(())
     }
 
     /// Writes the selected sessions to `output`, oldest first.
@@ -82,15 +77,27 @@ impl Transcripts {
 
     /// Copies one of `source`'s sessions here, under the same id.
     pub async fn copy_from(&self, source: &Self, id: SessionId) -> crate::error::Result<()> {
-        let mut import = ImportSession::new(id);
-        import.agent = source.session(id).await?.agent;
-        self.call(import).await?;
+        self.call(ImportSession {
+            agent: source.session(id).await?.agent,
+            ..ImportSession::new(id)
+        })
+        .await?;
         for entry in source.read_from(id, 0).await? {
-            let mut append = AppendMessages::new(id, vec![entry.message]);
-            append.used_at = Some(Timestamp::now().to_string());
-            self.call(append).await?;
+            self.append_imported(id, vec![entry.message], Timestamp::now()).await?;
         }
         Ok(())
+    }
+
+    async fn append_imported(
+        &self,
+        id: SessionId,
+        messages: Vec<Message>,
+        used_at: Timestamp,
+    ) -> crate::error::Result<u64> {
+        let used_at = Some(used_at.to_string());
+        let append =
+            AppendMessages { session_id: id, messages: messages.into(), used_at, given: None };
+        Ok(self.ask(append).await?.count)
     }
 
     async fn with_archive<T: Send + 'static>(
@@ -111,73 +118,46 @@ struct BlockingArchive {
     runtime: Handle,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct StartedDraft {
-    draft_id: Option<SessionId>,
-}
-
-#[derive(Deserialize)]
-struct ImportedAll {
-    imported: Vec<Imported>,
-}
-
-#[derive(Deserialize)]
-struct Unindexed {
-    remaining: u64,
-}
-
 impl BlockingArchive {
-    fn import(&self, header: &Header, draft: Option<SessionId>) -> Result<u64, ArchiveError> {
-        let mut import = ImportSession::new(header.id);
-        import.title.clone_from(&header.title);
-        import.agent.clone_from(&header.agent);
-        import.parent = header.parent;
-        import.created_at = Some(header.created_at.to_string());
-        import.updated_at = Some(header.updated_at.to_string());
-        import.draft_id = draft;
-
-        let session: Appended = self.runtime.block_on(self.transcripts.ask(import))?;
-        Ok(session.count)
+    fn ask<T: Tool<Answer: DeserializeOwned>>(&self, call: T) -> Result<T::Answer, ArchiveError> {
+        Ok(self.runtime.block_on(self.transcripts.ask(call))?)
     }
 }
 
 impl Archive for BlockingArchive {
-    fn begin(&self, header: &Header) -> Result<u64, ArchiveError> {
-        self.import(header, None)
-    }
-
-    fn start_draft(&self, header: &Header) -> Result<Option<SessionId>, ArchiveError> {
-        let starting = self.transcripts.call_if_offered(StartDraft::new(header.id));
-        let Some(result) = self.runtime.block_on(starting)? else {
-            return Ok(None);
+    fn create(&self, head: &Conversation, draft: Option<SessionId>) -> Result<u64, ArchiveError> {
+        let import = ImportSession {
+            id: head.id,
+            title: head.title.clone(),
+            agent: head.agent.clone(),
+            parent: head.parent,
+            created_at: Some(head.created_at.to_string()),
+            updated_at: Some(head.updated_at.to_string()),
+            draft_id: draft,
         };
-        Ok(read_answer::<StartedDraft>(StartDraft::TOOL, &result)?.draft_id)
+        Ok(self.ask(import)?.count)
     }
 
-    fn publish(&self, header: &Header, draft: SessionId) -> Result<u64, ArchiveError> {
-        self.import(header, Some(draft))
+    fn start_draft(&self, id: SessionId) -> Result<Option<SessionId>, ArchiveError> {
+        Ok(self.ask(StartDraft { id })?.draft_id)
     }
 
-    fn holds_live_chats(&self) -> bool {
-        true
+    fn last_used(&self, id: SessionId) -> Result<Timestamp, ArchiveError> {
+        Ok(self.runtime.block_on(self.transcripts.session(id))?.updated_at)
     }
 
-    fn last_used(&self, id: SessionId) -> Result<Option<Timestamp>, ArchiveError> {
-        Ok(Some(self.runtime.block_on(self.transcripts.session(id))?.updated_at))
-    }
-
-    fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {
-        let mut append = AppendMessages::new(header.id, messages);
-        append.used_at = Some(header.updated_at.to_string());
-
-        let session: Appended = self.runtime.block_on(self.transcripts.ask(append))?;
-        Ok(session.count)
+    fn add(
+        &self,
+        id: SessionId,
+        messages: Vec<Message>,
+        used_at: Timestamp,
+    ) -> Result<u64, ArchiveError> {
+        Ok(self.runtime.block_on(self.transcripts.append_imported(id, messages, used_at))?)
     }
 
     fn file(&self, id: SessionId, filing: &Filing) -> Result<(), ArchiveError> {
         for change in FileSession::all_of(id, filing) {
-            self.runtime.block_on(self.transcripts.call_if_offered(change))?;
+            self.ask(change)?;
         }
         Ok(())
     }
@@ -191,29 +171,22 @@ impl Archive for BlockingArchive {
         &self,
         conversations: &[Conversation],
         erased: Erased,
-    ) -> Result<Option<Vec<Imported>>, ArchiveError> {
-        let adding = self.transcripts.call_if_offered(ImportSessions::new(conversations, erased));
-        let Some(result) = self.runtime.block_on(adding)? else {
-            return Ok(None);
-        };
-        Ok(Some(read_answer::<ImportedAll>(ImportSessions::TOOL, &result)?.imported))
+    ) -> Result<Vec<Imported>, ArchiveError> {
+        Ok(self.ask(ImportSessions { sessions: conversations.into(), erased })?.imported)
     }
 
     fn erasures(&self, after: Option<SessionId>) -> Result<ErasureList, ArchiveError> {
-        Ok(self
-            .runtime
-            .block_on(self.transcripts.ask(ListErasures { after, count_only: false }))?)
+        self.ask(ListErasures { after, count_only: false })
     }
 
     fn add_erasures(
         &self,
         erasures: BTreeMap<SessionId, ErasureRecord>,
     ) -> Result<Option<Erasure>, ArchiveError> {
-        let adding = self.transcripts.call_if_offered(AddErasures { erasures });
-        let Some(result) = self.runtime.block_on(adding)? else {
+        if !self.runtime.block_on(self.transcripts.offers::<AddErasures>()) {
             return Ok(None);
-        };
-        Ok(Some(read_answer::<Answer>(AddErasures::TOOL, &result)?.erasure))
+        }
+        Ok(Some(self.ask(AddErasures { erasures })?.erasure))
     }
 
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 
 /// A session in a tree of forks.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Branch {
     /// The session.
     pub session: FiledSession,

@@ -42,7 +42,7 @@ pub(super) async fn run_all(
     let caller = Caller::of(chat, controls, run_turn);
     // Nothing starts until every question is answered, so no output interrupts one.
     let mut running = FuturesUnordered::new();
-    let waiting_for_user = controls.account.allowance.pause();
+    let waiting_for_user = controls.account.call_budget.pause();
     for call in calls {
         let admitted = approval::admit(chat, tools, call, controls).await;
         running.push(run_and_show(&caller, call, admitted));

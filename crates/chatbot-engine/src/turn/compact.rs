@@ -58,7 +58,7 @@ async fn ask_for_summary(
     request.estimated_tokens = tokens::of_texts(prompt);
     // The turn can go on without a summary, so it does not wait for one.
     request.retries = Retries::Never;
-    request.allowance = Some(&account.allowance);
+    request.call_budget = Some(&account.call_budget);
 
     let mut show_warnings = |event| {
         if let ModelEvent::Warning(text) = event {
@@ -78,6 +78,6 @@ async fn ask_for_summary(
             Err(Error::new(ErrorKind::Model, "the model wrote no summary"))
         }
         ReplyEnding::Finished => Ok(reply),
-        _ => Err(Error::cancelled()),
+        ReplyEnding::Cancelled => Err(Error::cancelled()),
     }
 }

@@ -1,7 +1,7 @@
 //! How a turn reaches its user, how the user stops it, and what it may spend.
 
 use crate::{chat::Chat, event::Event, frontend::Frontend, spending::Spending};
-use chatbot_models::{Allowance, CancellationToken};
+use chatbot_models::{CallBudget, CancellationToken};
 use mcp_manager::Questioner;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -16,7 +16,7 @@ pub struct TurnControls {
 
 /// What a turn may still spend, and what it has.
 pub struct Account {
-    pub allowance: Allowance,
+    pub call_budget: CallBudget,
     spent: Mutex<Spending>,
 }
 
@@ -24,7 +24,7 @@ impl Account {
     pub fn for_turn_of(chat: &Chat) -> Self {
         let limits = chat.limits();
         let time = limits.time(chat.engine().model_options().stall_timeout);
-        Self { allowance: Allowance::new(limits.calls(), time), spent: Mutex::default() }
+        Self { call_budget: CallBudget::new(limits.calls(), time), spent: Mutex::default() }
     }
 
     pub fn add(&self, spending: Spending) {
@@ -54,7 +54,7 @@ fn questioner_at(frontend: Arc<dyn Frontend>, account: Arc<Account>) -> Question
         let frontend = frontend.clone();
         let account = account.clone();
         Box::pin(async move {
-            let _waiting_for_user = account.allowance.pause();
+            let _waiting_for_user = account.call_budget.pause();
             frontend.answer(question).await
         })
     })

@@ -15,9 +15,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use session_core::{
     Entry, Role, SessionId,
-    arguments::SearchMessages,
     recall::{Quotation, quote_all},
-    text, view,
+    text,
+    tools::SearchMessages,
+    view,
     wire::Hit,
 };
 

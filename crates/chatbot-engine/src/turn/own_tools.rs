@@ -8,7 +8,7 @@ use super::{
 use crate::{error::ErrorKind, event::Event, tools::own::OwnTool};
 use jiff::Timestamp;
 use serde_json::Value;
-use session_core::{Message, Role, arguments::Remember};
+use session_core::{Message, Role, tools::Remember};
 
 pub(super) async fn run(
     caller: &Caller<'_>,
@@ -41,10 +41,12 @@ async fn add_note(caller: &Caller<'_>, note: &str) -> Result<CallResult, CallErr
 /// The source is ours to set: the message that the turn answers.
 async fn remember(caller: &Caller<'_>, arguments: &Value) -> Result<CallResult, CallError> {
     let text = text_argument(arguments, "text")?;
-    let mut memory = Remember::new(text);
-    memory.replaces = optional_text(arguments, "replaces");
-    memory.index = caller.question;
-    memory.session_id = caller.question.map(|_| caller.session);
+    let mut memory = Remember {
+        replaces: optional_text(arguments, "replaces"),
+        index: caller.question,
+        session_id: caller.question.map(|_| caller.session),
+        ..Remember::new(text)
+    };
 
     let transcripts = &caller.setup.transcripts;
     let mut remark = "";

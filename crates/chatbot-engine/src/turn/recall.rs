@@ -11,10 +11,10 @@ use crate::{
 };
 use session_core::{
     Message, Role,
-    arguments::RecallDetails,
     limits::{QUERY_BYTES, RECALL_BYTES},
     recall::Recollection,
     text,
+    tools::RecallDetails,
 };
 
 /// Of a message that is mostly a pasted document, this much at each end is taken for the question.
@@ -39,12 +39,14 @@ pub(super) async fn for_turn(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) 
         return Recollection::default();
     }
 
-    let mut request = RecallDetails::default();
-    request.cut_message = cut_message.filter(|_| chat.view.is_stored);
-    request.query = question.map(|question| match cut_message {
-        Some(_) => question_in(&question.message),
-        None => text::head(own_words(&question.message.content).trim(), QUERY_BYTES).to_owned(),
-    });
+    let request = RecallDetails {
+        cut_message: cut_message.filter(|_| chat.view.is_stored),
+        query: question.map(|question| match cut_message {
+            Some(_) => question_in(&question.message),
+            None => text::head(own_words(&question.message.content).trim(), QUERY_BYTES).to_owned(),
+        }),
+        ..RecallDetails::default()
+    };
     ask(chat, plan, request, frontend).await
 }
 

@@ -23,7 +23,7 @@ pub(super) async fn ask_model(
     request.estimated_tokens = fitted.tokens;
     request.retries = retries;
     request.schema = chat.schema().map(ReplySchema::json);
-    request.allowance = Some(&account.allowance);
+    request.call_budget = Some(&account.call_budget);
     request.demands = chat.program.as_ref().map(|program| &program.demands);
 
     show(chat, Event::waiting(chat.model.label()), controls);
@@ -35,7 +35,7 @@ pub(super) async fn ask_model(
             show(chat, event, controls);
         }
     };
-    let downloading = chat.model.needs_download().then(|| account.allowance.pause());
+    let downloading = chat.model.needs_download().then(|| account.call_budget.pause());
     let mut reply =
         arriving.saving(chat.model.complete(&request, &mut on_event, &controls.cancel)).await;
     drop(downloading);

@@ -141,7 +141,7 @@ impl Turn<'_> {
                 self.recover_from(error, request_budget)?;
                 return Ok(None);
             }
-            _ => return Ok(Some(Ending::Cancelled)),
+            ReplyEnding::Cancelled => return Ok(Some(Ending::Cancelled)),
         }
         if reply.tool_calls.is_empty() {
             self.check_answered(&reply)?;

@@ -77,7 +77,6 @@ pub(super) fn text_of_spool(file: &str) -> &str {
 
 /// What came of a reply before its process died.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct AbandonedReply {
     /// The session that it belongs to, which may be in another store.
     pub session: SessionId,

@@ -7,11 +7,11 @@ use super::{
     window::{Window, WindowSource},
 };
 use crate::{
-    lesson::{Lesson, Lessons},
+    learned_limits::{LearnedLimit, LearnedLimits},
     options::ModelOptions,
+    providers::{Api, ModelFacts, Provider},
     quirk::Quirk,
 };
-use chatbot_providers::{Api, ModelFacts, Provider};
 use jiff::Timestamp;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -48,8 +48,8 @@ impl CatalogueEntry {
 
         let mut learned = file.as_ref().map(ModelStateFile::read).unwrap_or_default();
         if let Some(now_chosen) = configured.context_tokens {
-            learned.lessons.retain(|lesson| match lesson {
-                Lesson::Window { chosen, .. } => *chosen == Some(now_chosen),
+            learned.learned_limits.retain(|limit| match limit {
+                LearnedLimit::Window { chosen, .. } => *chosen == Some(now_chosen),
                 _ => true,
             });
         }
@@ -57,10 +57,10 @@ impl CatalogueEntry {
     }
 
     /// Those in force now.
-    pub fn lessons(&self) -> Lessons {
+    pub fn learned_limits(&self) -> LearnedLimits {
         let mut learned = locked(&self.learned);
-        learned.lessons.expire(Timestamp::now());
-        learned.lessons.clone()
+        learned.learned_limits.expire(Timestamp::now());
+        learned.learned_limits.clone()
     }
 
     pub fn facts(&self) -> ModelFacts {
@@ -68,13 +68,13 @@ impl CatalogueEntry {
         let mut facts = self.configured.clone().or(&reported).or(&self.assumed.facts);
         facts.context_tokens = Some(self.window().tokens);
 
-        let lessons = self.lessons();
-        for lesson in lessons.iter() {
-            if let Lesson::OutputTokens(tokens) = lesson {
+        let learned_limits = self.learned_limits();
+        for limit in learned_limits.iter() {
+            if let LearnedLimit::OutputTokens(tokens) = limit {
                 facts.output_tokens = Some(*tokens);
             }
         }
-        let has = |quirk| lessons.contains(&Lesson::Quirk(quirk));
+        let has = |quirk| learned_limits.contains(&LearnedLimit::Quirk(quirk));
         if self.configured.api.is_none() && has(Quirk::NeedsResponses) && !has(Quirk::NoResponses) {
             facts.api = Some(Api::Responses);
         }
@@ -82,12 +82,14 @@ impl CatalogueEntry {
     }
 
     pub fn window(&self) -> Window {
-        let lessons = self.lessons();
-        let mut window = self.window_before_errors(&lessons);
-        for lesson in lessons.iter() {
-            let limit = match *lesson {
-                Lesson::Window { tokens, .. } => Window { tokens, source: WindowSource::Overflow },
-                Lesson::Rate(tokens) => Window { tokens, source: WindowSource::RateLimit },
+        let learned_limits = self.learned_limits();
+        let mut window = self.window_before_errors(&learned_limits);
+        for limit in learned_limits.iter() {
+            let limit = match *limit {
+                LearnedLimit::Window { tokens, .. } => {
+                    Window { tokens, source: WindowSource::Overflow }
+                }
+                LearnedLimit::Rate(tokens) => Window { tokens, source: WindowSource::RateLimit },
                 _ => continue,
             };
             if limit.tokens < window.tokens {
@@ -98,14 +100,14 @@ impl CatalogueEntry {
         window
     }
 
-    fn window_before_errors(&self, lessons: &Lessons) -> Window {
+    fn window_before_errors(&self, learned_limits: &LearnedLimits) -> Window {
         if let Some(tokens) = self.configured.context_tokens
             && self.served_below_chosen().is_none()
         {
             return Window { tokens, source: WindowSource::Chosen };
         }
-        let last_loaded = lessons.iter().find_map(|lesson| match lesson {
-            Lesson::LoadedWindow(tokens) => Some(*tokens),
+        let last_loaded = learned_limits.iter().find_map(|limit| match limit {
+            LearnedLimit::LoadedWindow(tokens) => Some(*tokens),
             _ => None,
         });
         match self.reported_window().or(last_loaded) {
@@ -145,14 +147,14 @@ impl CatalogueEntry {
         };
 
         self.change(|learned| {
-            learned.lessons.retain(|lesson| match lesson {
-                Lesson::Window { reported: Some(earlier), .. } => *earlier == window,
+            learned.learned_limits.retain(|limit| match limit {
+                LearnedLimit::Window { reported: Some(earlier), .. } => *earlier == window,
                 _ => true,
             });
         });
         // The next run may find the model unloaded, and must not fold a chat that fits.
-        let loaded = Lesson::LoadedWindow(window);
-        if loads_on_demand && !self.lessons().contains(&loaded) {
+        let loaded = LearnedLimit::LoadedWindow(window);
+        if loads_on_demand && !self.learned_limits().contains(&loaded) {
             self.learn(loaded);
         }
     }
@@ -196,21 +198,23 @@ impl CatalogueEntry {
     pub fn record_rate(&self, limit: usize, requested: usize, estimated_tokens: usize) {
         let sent = estimated_tokens as f64 * self.token_ratio();
         let by_our_count = (sent * limit as f64 / requested as f64) as usize;
-        self.learn(Lesson::Rate(limit.min(by_our_count).max(limit / 4)));
+        self.learn(LearnedLimit::Rate(limit.min(by_our_count).max(limit / 4)));
     }
 
-    pub fn learn(&self, lesson: Lesson) {
-        self.change(|learned| learned.lessons.add(lesson, Timestamp::now()));
+    pub fn learn(&self, limit: LearnedLimit) {
+        self.change(|learned| learned.learned_limits.add(limit, Timestamp::now()));
     }
 
     fn learn_window(&self, tokens: usize) {
         let chosen = self.configured.context_tokens;
-        self.learn(Lesson::Window { tokens, reported: self.reported_window(), chosen });
+        self.learn(LearnedLimit::Window { tokens, reported: self.reported_window(), chosen });
     }
 
     fn change(&self, change: impl FnOnce(&mut Learned)) {
-        let to_store =
-            |learned: &Learned| Learned { lessons: learned.lessons.stored(), ..*learned };
+        let to_store = |learned: &Learned| Learned {
+            learned_limits: learned.learned_limits.stored(),
+            ..*learned
+        };
         let mut learned = locked(&self.learned);
         let before = to_store(&learned);
         change(&mut learned);

@@ -3,8 +3,10 @@
 //! The figures are those of December 2026, from the providers' SDKs and the table in `litellm`.
 
 use super::window::{Window, WindowSource};
-use crate::label::CUSTOM_URL_MODEL;
-use chatbot_providers::{Api, ModelFacts, Price, Provider};
+use crate::{
+    label::CUSTOM_URL_MODEL,
+    providers::{Api, ModelFacts, Price, Provider},
+};
 
 /// An overflow lowers it.
 const HOSTED_WINDOW: usize = 1_000_000;
@@ -145,11 +147,8 @@ fn price_at(provider: &Provider, name: &str) -> Option<Price> {
     let (_, dollars) = PRICES.iter().find(|(known, _)| *known == without_date(name))?;
     let [input, cached_input, cache_write, output] = *dollars;
 
-    let mut price = Price::default();
-    price.input = input;
-    price.cached_input = Some(cached_input);
-    price.cache_write = Some(cache_write);
-    price.output = output;
+    let price =
+        Price { input, cached_input: Some(cached_input), cache_write: Some(cache_write), output };
     Some(price)
 }
 

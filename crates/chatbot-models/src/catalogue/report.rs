@@ -1,7 +1,9 @@
 //! What a provider says of a model, in any of the shapes that providers give it.
 
-use crate::lenient::items;
-use chatbot_providers::{ModelFacts, Price};
+use crate::{
+    lenient::items,
+    providers::{ModelFacts, Price},
+};
 use serde_json::Value;
 
 const SMALLEST_SIZE: usize = 128;
@@ -77,11 +79,12 @@ fn price_in(pricing: &Value) -> Option<Price> {
         let dollars: f64 = pricing[name].as_str()?.parse().ok()?;
         (0.0..1.0).contains(&dollars).then_some((dollars * 1e12).round() / 1e6)
     };
-    let mut price = Price::default();
-    price.input = for_a_million("prompt")?;
-    price.output = for_a_million("completion")?;
-    price.cached_input = for_a_million("input_cache_read");
-    price.cache_write = for_a_million("input_cache_write");
+    let price = Price {
+        input: for_a_million("prompt")?,
+        output: for_a_million("completion")?,
+        cached_input: for_a_million("input_cache_read"),
+        cache_write: for_a_million("input_cache_write"),
+    };
     Some(price)
 }
 

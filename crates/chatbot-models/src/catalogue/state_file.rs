@@ -1,17 +1,17 @@
 //! What earlier runs learned about each model.
 
-use crate::lesson::Lessons;
+use crate::learned_limits::LearnedLimits;
 use chatbot_env::files;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, path::PathBuf};
 
 const FILE_BYTES: usize = 1 << 20;
 
-/// The first release kept a `limit` here, which never expired. It is not read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(super) struct Learned {
-    pub lessons: Lessons,
+    #[serde(rename = "lessons")]
+    pub learned_limits: LearnedLimits,
     /// Real tokens for each estimated one.
     pub ratio: Option<f64>,
 }

@@ -5,7 +5,6 @@ use std::fmt;
 
 /// How much a model can take in one request, with its reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Window {
     /// In the model's own tokens.
     pub tokens: usize,
@@ -16,7 +15,6 @@ pub struct Window {
 /// Where the size of a window comes from. It displays as a phrase for the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum WindowSource {
     /// A flag or the configuration set it.
     Chosen,

@@ -1,8 +1,7 @@
 //! One type for embedding models, wherever they run.
 
 use super::remote::RemoteModel;
-use crate::error::Error;
-use chatbot_providers::Provider;
+use crate::{error::Error, providers::Provider};
 use session_core::text;
 
 const CAUSE_CHARS: usize = 300;

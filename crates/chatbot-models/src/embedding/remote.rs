@@ -1,9 +1,8 @@
 //! A provider's `/embeddings`.
 
-use crate::http::retry_after;
+use crate::{http::retry_after, providers::Provider};
 use async_openai::config::Config;
 use chatbot_env::net;
-use chatbot_providers::Provider;
 use reqwest::{Client, Response, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! A failure, and the cause in a provider's error.
 
 use super::limits;
-use crate::lesson::Lesson;
+use crate::learned_limits::LearnedLimit;
 use serde_json::Value;
 use session_core::text;
 use std::{fmt, time::Duration};
@@ -24,11 +24,11 @@ pub struct Failure {
     /// The connection failed in a way that may pass.
     pub(crate) is_transient: bool,
     /// What the error teaches about the request that caused it.
-    pub(crate) lesson: Option<Box<Lesson>>,
+    pub(crate) limit: Option<Box<LearnedLimit>>,
 }
 
 impl Failure {
-    /// A failure that trying again will not mend.
+    /// A failure that trying again will not repair.
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), ..Self::default() }
     }

@@ -1,7 +1,7 @@
 //! What a failure means for the next attempt.
 
 use super::{cause::Failure, limits};
-use crate::lesson::Lesson;
+use crate::learned_limits::LearnedLimit;
 
 const OVERFLOW_WORDS: &[&str] = &[
     "context_length_exceeded",
@@ -46,7 +46,7 @@ pub(crate) enum FailureKind {
         requested: usize,
     },
     /// The request may pass once this is heeded.
-    Refused(Lesson),
+    Refused(LearnedLimit),
     /// The model wrote a call that its provider could not read.
     BadCall,
     /// The same request may pass later.
@@ -56,8 +56,8 @@ pub(crate) enum FailureKind {
 
 impl Failure {
     pub(crate) fn kind(&self) -> FailureKind {
-        if let Some(lesson) = &self.lesson {
-            return FailureKind::Refused((**lesson).clone());
+        if let Some(limit) = &self.limit {
+            return FailureKind::Refused((**limit).clone());
         }
         if self.exceeded_window.is_some() {
             return FailureKind::Overflow { limit: self.exceeded_window };

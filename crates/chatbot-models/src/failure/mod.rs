@@ -2,12 +2,12 @@
 
 mod advice;
 mod cause;
-mod culprit;
 mod kind;
 mod limits;
 mod refusal;
+mod rejected_field;
 
 pub use cause::Failure;
-pub(crate) use culprit::Sent;
 pub(crate) use kind::FailureKind;
-pub(crate) use refusal::lesson_in;
+pub(crate) use refusal::limit_in;
+pub(crate) use rejected_field::Sent;

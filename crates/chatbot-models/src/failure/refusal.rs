@@ -1,12 +1,12 @@
 //! Tells from a server's error which part of a request it refused. The least part that explains the
 //! error is given up, so one bad image or tool does not take the others with it.
 
-use super::{cause::Failure, culprit::Sent, kind::FailureKind, limits};
+use super::{cause::Failure, kind::FailureKind, limits, rejected_field::Sent};
 use crate::{
-    lesson::{self, Lesson},
+    learned_limits::{self, LearnedLimit},
+    providers::Api,
     quirk::Quirk,
 };
-use chatbot_providers::Api;
 
 const UNSUPPORTED_WORDS: &[&str] = &[
     "support",
@@ -54,19 +54,19 @@ const REASONING_FIELDS: &[&str] =
     &["reasoning_content", "reasoning_details", "extra_content", "provider_specific_fields"];
 
 /// What the error teaches that was not known when the request was built.
-pub(crate) fn lesson_in(failure: &Failure, sent: &Sent<'_>) -> Option<Lesson> {
+pub(crate) fn limit_in(failure: &Failure, sent: &Sent<'_>) -> Option<LearnedLimit> {
     let may_be_refusal =
         matches!(failure.status, None | Some(400 | 404 | 405 | 415 | 422 | 500 | 501));
-    let lesson = match failure.kind() {
+    let limit = match failure.kind() {
         FailureKind::Overflow { .. } => about_size(failure, sent),
         FailureKind::Busy | FailureKind::Final if may_be_refusal => about_part(failure, sent),
         _ => None,
     };
-    lesson.filter(|lesson| !sent.dialect.lessons.contains(lesson))
+    limit.filter(|limit| !sent.dialect.learned_limits.contains(limit))
 }
 
 /// Images take far more bytes than text, so they go first unless the error is about tokens.
-fn about_size(failure: &Failure, sent: &Sent<'_>) -> Option<Lesson> {
+fn about_size(failure: &Failure, sent: &Sent<'_>) -> Option<LearnedLimit> {
     let is_about_bytes = failure.mentions(&["payload", "bytes"]);
     if !is_about_bytes && failure.mentions(&["token", "context", "n_ctx"]) {
         return None;
@@ -78,7 +78,7 @@ fn about_size(failure: &Failure, sent: &Sent<'_>) -> Option<Lesson> {
 
 /// Half as many, and the newest image last of all. Images that are the smaller part of a request say
 /// nothing about the limit.
-fn fewer_image_bytes(sent: &Sent<'_>) -> Option<Lesson> {
+fn fewer_image_bytes(sent: &Sent<'_>) -> Option<LearnedLimit> {
     let images = sent.images();
     let sizes: Vec<usize> =
         images.iter().filter_map(|image| Some(image.data.as_ref()?.len())).collect();
@@ -88,21 +88,21 @@ fn fewer_image_bytes(sent: &Sent<'_>) -> Option<Lesson> {
         return None;
     }
     let bytes = if older.is_empty() { newest - 1 } else { newest.max(total / 2) };
-    Some(Lesson::ImageBytes(bytes))
+    Some(LearnedLimit::ImageBytes(bytes))
 }
 
-fn oldest_image(sent: &Sent<'_>) -> Option<Lesson> {
-    sent.images().first().map(|image| lesson::about_image(image))
+fn oldest_image(sent: &Sent<'_>) -> Option<LearnedLimit> {
+    sent.images().first().map(|image| learned_limits::about_image(image))
 }
 
-fn about_part(failure: &Failure, sent: &Sent<'_>) -> Option<Lesson> {
+fn about_part(failure: &Failure, sent: &Sent<'_>) -> Option<LearnedLimit> {
     if failure.mentions(&["too many images", "images per", "image(s)", "images can be provided"]) {
         return oldest_image(sent);
     }
     if let Some(schema) = sent.schema
         && failure.mentions(REPLY_SCHEMA_WORDS)
     {
-        return Some(lesson::about_schema(schema));
+        return Some(learned_limits::about_schema(schema));
     }
     about_one_image(failure, sent)
         .or_else(|| about_one_tool(failure, sent))
@@ -110,14 +110,14 @@ fn about_part(failure: &Failure, sent: &Sent<'_>) -> Option<Lesson> {
         .or_else(|| about_quirk(failure, sent))
 }
 
-fn about_one_image(failure: &Failure, sent: &Sent<'_>) -> Option<Lesson> {
+fn about_one_image(failure: &Failure, sent: &Sent<'_>) -> Option<LearnedLimit> {
     if !failure.mentions(&["image"]) || !failure.mentions(BAD_IMAGE_WORDS) {
         return None;
     }
-    sent.refused_image(failure).map(lesson::about_image)
+    sent.refused_image(failure).map(learned_limits::about_image)
 }
 
-fn about_one_tool(failure: &Failure, sent: &Sent<'_>) -> Option<Lesson> {
+fn about_one_tool(failure: &Failure, sent: &Sent<'_>) -> Option<LearnedLimit> {
     if !failure.mentions(TOOL_SCHEMA_WORDS) && !failure.mentions(&["tools[", "tools."]) {
         return None;
     }
@@ -125,19 +125,21 @@ fn about_one_tool(failure: &Failure, sent: &Sent<'_>) -> Option<Lesson> {
         return None;
     }
     let tool = sent.refused_tool(failure)?;
-    Some(lesson::about_tool(&tool.name, &tool.parameters))
+    Some(learned_limits::about_tool(&tool.name, &tool.parameters))
 }
 
-fn about_output_limit(failure: &Failure) -> Option<Lesson> {
+fn about_output_limit(failure: &Failure) -> Option<LearnedLimit> {
     if !failure.mentions(&["max_tokens", "max_output_tokens", "max_completion_tokens"]) {
         return None;
     }
-    limits::output_limit_in(&failure.detail).map(Lesson::OutputTokens)
+    limits::output_limit_in(&failure.detail).map(LearnedLimit::OutputTokens)
 }
 
-fn about_quirk(failure: &Failure, sent: &Sent<'_>) -> Option<Lesson> {
+fn about_quirk(failure: &Failure, sent: &Sent<'_>) -> Option<LearnedLimit> {
     let mut unknown = Quirk::ALL.into_iter().filter(|quirk| !sent.dialect.has(*quirk));
-    unknown.find(|&quirk| was_sent(quirk, sent) && is_named(quirk, failure)).map(Lesson::Quirk)
+    unknown
+        .find(|&quirk| was_sent(quirk, sent) && is_named(quirk, failure))
+        .map(LearnedLimit::Quirk)
 }
 
 /// Whether the request held the part that the quirk is about.

@@ -1,8 +1,7 @@
 //! Mutated streams in the Responses and Messages formats must read alike whole and in pieces.
 
 use super::format_of;
-use crate::{dialect::Dialect, event::ModelEvent, http::BodyReader};
-use chatbot_providers::Api;
+use crate::{dialect::Dialect, event::ModelEvent, http::BodyReader, providers::Api};
 
 const RESPONSES: &str = r#"
 data: {"type":"response.output_item.added","output_index":0,"item":{"type":"reasoning","id":"r"}}

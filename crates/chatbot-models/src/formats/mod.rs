@@ -16,17 +16,20 @@ mod wire_format;
 
 use self::wire_format::WireFormat;
 use crate::{
-    backend::Backend, catalogue::CatalogueEntry, error::Error, http::Endpoint,
+    backend::Backend,
+    catalogue::CatalogueEntry,
+    error::Error,
+    http::Endpoint,
     options::ModelOptions,
+    providers::{Api, Provider},
 };
-use chatbot_providers::{Api, Provider};
 use std::sync::Arc;
 
 fn format_of(api: Api) -> &'static dyn WireFormat {
     match api {
         Api::Responses => &responses::Responses,
         Api::Anthropic => &messages::Messages,
-        _ => &chat_completions::ChatCompletions,
+        Api::Chat => &chat_completions::ChatCompletions,
     }
 }
 

@@ -7,14 +7,14 @@ use crate::{
     demands::Demands,
     dialect::Dialect,
     event::{EventSink, ModelEvent},
-    failure::{Failure, Sent, lesson_in},
+    failure::{Failure, Sent, limit_in},
     http::{Delivery, Endpoint},
-    lesson::{self, Lesson},
+    learned_limits::{self, LearnedLimit},
     options::ModelOptions,
+    providers::Api,
     quirk::Quirk,
     request::Request,
 };
-use chatbot_providers::Api;
 use reqwest::header::HeaderMap;
 use serde_json::{Value, value::RawValue};
 use std::sync::Arc;
@@ -75,7 +75,7 @@ impl Remote {
             is_api_configured: self.entry.configured.api.is_some(),
             facts,
             quirks,
-            lessons: self.entry.lessons(),
+            learned_limits: self.entry.learned_limits(),
         }
     }
 
@@ -91,9 +91,9 @@ impl Remote {
         let dialect = self.dialect();
         let prompt = trimming::acceptable(request.prompt, &dialect, emit);
         let mut request = Request { prompt: &prompt, ..*request };
-        request.schema = request
-            .schema
-            .filter(|schema| !dialect.lessons.contains(&lesson::about_schema(schema)));
+        request.schema = request.schema.filter(|schema| {
+            !dialect.learned_limits.contains(&learned_limits::about_schema(schema))
+        });
 
         let Err(mut failure) = self.send(&request, &dialect, emit).await else {
             // The model is loaded now, so its window can be told.
@@ -102,7 +102,7 @@ impl Remote {
             }
             return Ok(());
         };
-        failure.lesson = self.lesson_in(&failure, &request, &dialect).map(Box::new);
+        failure.limit = self.limit_in(&failure, &request, &dialect).map(Box::new);
         Err(failure)
     }
 
@@ -129,15 +129,15 @@ impl Remote {
     }
 
     /// The body is built anew, so that a request that passes need not keep a copy.
-    fn lesson_in(
+    fn limit_in(
         &self,
         failure: &Failure,
         request: &Request<'_>,
         dialect: &Dialect,
-    ) -> Option<Lesson> {
+    ) -> Option<LearnedLimit> {
         let body = (self.format_of)(dialect.api).body(request, dialect).ok()?;
         let body = serde_json::from_str(&body).ok()?;
-        lesson_in(
+        limit_in(
             failure,
             &Sent { body: &body, prompt: request.prompt, schema: request.schema, dialect },
         )

@@ -3,7 +3,7 @@
 use crate::{
     dialect::Dialect,
     event::{EventSink, ModelEvent},
-    lesson::{self, Lesson},
+    learned_limits::{self, LearnedLimit},
     prompt::{Prompt, ToolSpec},
     quirk::Quirk,
 };
@@ -42,17 +42,18 @@ pub(super) fn acceptable<'a>(
 }
 
 fn is_taken(tool: &ToolSpec, dialect: &Dialect) -> bool {
-    let is_named =
-        |lesson: &Lesson| matches!(lesson, Lesson::Tool { name, .. } if *name == tool.name);
-    let is_refused = dialect.lessons.iter().any(is_named)
-        && dialect.lessons.contains(&lesson::about_tool(&tool.name, &tool.parameters));
+    let is_named = |limit: &LearnedLimit| matches!(limit, LearnedLimit::Tool { name, .. } if *name == tool.name);
+    let is_refused = dialect.learned_limits.iter().any(is_named)
+        && dialect
+            .learned_limits
+            .contains(&learned_limits::about_tool(&tool.name, &tool.parameters));
     !is_refused && !dialect.has(Quirk::NoTools)
 }
 
 /// The newest that fit stay. The model is told of the others, so that it does not make them up.
 fn leave_out_images(prompt: &mut Cow<'_, Prompt>, dialect: &Dialect) {
-    let learnt = dialect.lessons.iter().find_map(|lesson| match lesson {
-        Lesson::ImageBytes(bytes) => Some(*bytes),
+    let learnt = dialect.learned_limits.iter().find_map(|limit| match limit {
+        LearnedLimit::ImageBytes(bytes) => Some(*bytes),
         _ => None,
     });
     let mut room = learnt.unwrap_or(USUAL_IMAGE_BYTES);
@@ -73,9 +74,8 @@ fn leave_out_images(prompt: &mut Cow<'_, Prompt>, dialect: &Dialect) {
 }
 
 fn is_refused(image: &Attachment, dialect: &Dialect) -> bool {
-    let is_named =
-        |lesson: &Lesson| matches!(lesson, Lesson::Image { name, .. } if *name == image.name);
+    let is_named = |limit: &LearnedLimit| matches!(limit, LearnedLimit::Image { name, .. } if *name == image.name);
     dialect.has(Quirk::NoImages)
-        || (dialect.lessons.iter().any(is_named)
-            && dialect.lessons.contains(&lesson::about_image(image)))
+        || (dialect.learned_limits.iter().any(is_named)
+            && dialect.learned_limits.contains(&learned_limits::about_image(image)))
 }

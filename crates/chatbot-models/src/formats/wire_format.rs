@@ -1,9 +1,10 @@
 //! What a wire format must provide, and what the requests of several have in common.
 
-use crate::{dialect::Dialect, http::ChunkReader, quirk::Quirk, request::Request};
+use crate::{
+    dialect::Dialect, http::ChunkReader, providers::Provider, quirk::Quirk, request::Request,
+};
 use async_openai::config::Config;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use chatbot_providers::Provider;
 use reqwest::header::HeaderMap;
 use serde_json::{Map, Value};
 use session_core::{Attachment, ToolCall};

@@ -4,9 +4,8 @@ use super::{
     reader::{BodyReader, ChunkReader, Phase},
     response::{network_failure, read_up_to, stalled, successful},
 };
-use crate::{awake, event::EventSink, failure::Failure};
+use crate::{active_time, event::EventSink, failure::Failure, providers::Provider};
 use async_openai::{Client, config::Config, error::OpenAIError, middleware::HttpRequestFactory};
-use chatbot_providers::Provider;
 use reqwest::{
     RequestBuilder, Response,
     header::{CONTENT_TYPE, HeaderMap},
@@ -68,7 +67,7 @@ impl Endpoint {
         while !reader.has_ended {
             let phase = reader.chunks.phase();
             let reply_bytes = reader.chunks.reply_bytes();
-            match awake::within(&mut time_left, response.chunk()).await {
+            match active_time::within(&mut time_left, response.chunk()).await {
                 Some(Ok(Some(bytes))) => reader.push(&bytes, emit)?,
                 None if phase != Phase::Stopped => {
                     return Err(stalled(self.time_limit(phase, delivery)));
@@ -123,7 +122,7 @@ impl Endpoint {
 
 async fn send_within(request: RequestBuilder, time_limit: Duration) -> Result<Response, Failure> {
     let mut time_left = time_limit;
-    match awake::within(&mut time_left, request.send()).await {
+    match active_time::within(&mut time_left, request.send()).await {
         Some(sent) => successful(sent).await,
         None => Err(stalled(time_limit)),
     }
@@ -149,7 +148,7 @@ async fn body_within(
     time_limit: Duration,
 ) -> Result<String, Failure> {
     let mut time_left = time_limit;
-    let Some(answer) = awake::within(&mut time_left, answer).await else {
+    let Some(answer) = active_time::within(&mut time_left, answer).await else {
         return Err(stalled(time_limit));
     };
     match answer {

@@ -142,7 +142,7 @@ fn is_padding(byte: u8) -> bool {
 }
 
 fn plain_frames(body: Vec<u8>) -> Vec<Frame> {
-    let body = text::mend_surrogates(&body).unwrap_or(body);
+    let body = text::repair_surrogates(&body).unwrap_or(body);
     let mut values = serde_json::Deserializer::from_slice(&body).into_iter();
     let mut frames = Vec::new();
     while let Some(Ok(value)) = values.next() {

@@ -1,7 +1,6 @@
 //! A provider's list of models, in any of the shapes that providers give it.
 
-use crate::{backend::ListedModel, catalogue::facts_in, lenient::text};
-use chatbot_providers::ModelFacts;
+use crate::{backend::ListedModel, catalogue::facts_in, lenient::text, providers::ModelFacts};
 use serde_json::Value;
 use std::collections::BTreeMap;
 

@@ -18,7 +18,7 @@ pub(super) fn run(store: &SessionStore, only: Option<&UserId>, options: &Options
         print_line(text::printable_json(serde_json::to_string(&records)?))?;
         return Ok(());
     }
-    for AuditRecord { at, actor, user, action, detail, .. } in records {
+    for AuditRecord { at, actor, user, action, detail } in records {
         print_line(format_args!("{at:.0}\t{actor}\tuser {user}\t{action}\t{detail}"))?;
     }
     Ok(())

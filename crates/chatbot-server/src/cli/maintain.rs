@@ -4,6 +4,7 @@ use super::output::{print_line, progress_bar, show_progress};
 use crate::embedder;
 use anyhow::Result;
 use session_core::UserId;
+use session_recall::Searcher;
 use session_store::SessionStore;
 use std::process::ExitCode;
 
@@ -19,9 +20,9 @@ pub(super) fn check(store: &SessionStore, only: Option<&UserId>) -> Result<ExitC
     Ok(if damaged == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub(super) fn choose_embeddings(store: &SessionStore, model: &str) -> Result<()> {
+pub(super) fn choose_embeddings(searcher: &Searcher, model: &str) -> Result<()> {
     let bar = progress_bar("");
-    store.choose_embeddings(&embedder::lasting_label(model), &|progress| {
+    searcher.choose_embeddings(&embedder::lasting_label(model), &|progress| {
         // With no terminal to draw on, a download is at least named.
         if bar.message() != progress.doing && bar.is_hidden() {
             eprintln!("{}", progress.doing);
@@ -31,9 +32,9 @@ pub(super) fn choose_embeddings(store: &SessionStore, model: &str) -> Result<()>
     Ok(())
 }
 
-pub(super) fn reindex(store: &SessionStore, only: Option<&UserId>) -> Result<()> {
+pub(super) fn reindex(searcher: &Searcher, only: Option<&UserId>) -> Result<()> {
     let bar = progress_bar("Indexing");
-    let indexed = store.rebuild_index(only, &|progress| show_progress(&bar, progress))?;
+    let indexed = searcher.rebuild_index(only, &|progress| show_progress(&bar, progress))?;
     drop(bar);
 
     print_line(format_args!(

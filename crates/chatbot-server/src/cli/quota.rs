@@ -27,10 +27,7 @@ pub(super) struct Options {
 
 impl Options {
     pub fn quota(&self) -> Quota {
-        let mut quota = Quota::default();
-        quota.bytes = self.max_user_bytes;
-        quota.sessions = self.max_user_sessions;
-        quota
+        Quota { bytes: self.max_user_bytes, sessions: self.max_user_sessions }
     }
 }
 

@@ -10,6 +10,7 @@ use crate::{embedder, error::Error, mcp::ToolSet};
 use anyhow::Result;
 use chatbot_env::{Settings, SettingsError};
 use session_core::{InvalidId, UserId, conversation::Erased, text::printable};
+use session_recall::Searcher;
 use session_store::{Location, SessionStore};
 use std::{
     ffi::OsString,
@@ -90,24 +91,30 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     #[cfg(unix)]
     let _signal = survive_file_size_limit(&runtime)?;
 
-    let mut options = session_store::Options::default();
-    options.embedders = Some(Arc::new(embedder::Models));
-    options.embeds_in_background = cli.command.is_none();
-    options.quota = cli.quota.quota();
-    options.home = Some(setup.settings.home().to_owned());
-    options.operator = audit::operator();
-    options.leaves_erasures =
-        matches!(cli.command, Some(Command::Check)) || cli.http.tools == ToolSet::ReadOnly;
+    let options = session_store::Options {
+        quota: cli.quota.quota(),
+        home: Some(setup.settings.home().to_owned()),
+        operator: audit::operator(),
+        leaves_erasures: matches!(cli.command, Some(Command::Check))
+            || cli.http.tools == ToolSet::ReadOnly,
+    };
     let store = SessionStore::open_with(&setup.location, options)?;
+    let options = session_recall::Options {
+        embedders: Some(Arc::new(embedder::Models)),
+        embeds_in_background: cli.command.is_none(),
+    };
+    let searcher = Searcher::new(store.clone(), options);
 
     if let Some(command) = cli.command {
-        return run_command(command, &store, setup);
+        return run_command(command, &store, &searcher, setup);
     }
 
     let sessions = store.sessions(setup.user.unwrap_or_default());
     match &cli.http.http {
-        Some(address) => crate::transport::http::serve(address, &cli.http, store, sessions)?,
-        None => serve::on_stdio(runtime, sessions, &setup.location, cli.http.tools)?,
+        Some(address) => {
+            crate::transport::http::serve(address, &cli.http, store, searcher, sessions)?
+        }
+        None => serve::on_stdio(runtime, sessions, searcher, &setup.location, cli.http.tools)?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -123,7 +130,12 @@ fn survive_file_size_limit(
     signal(SignalKind::from_raw(nix::sys::signal::SIGXFSZ as i32))
 }
 
-fn run_command(command: Command, store: &SessionStore, setup: Setup) -> Result<ExitCode> {
+fn run_command(
+    command: Command,
+    store: &SessionStore,
+    searcher: &Searcher,
+    setup: Setup,
+) -> Result<ExitCode> {
     let sessions = store.sessions(setup.user.clone().unwrap_or_default());
     // Upkeep covers everyone unless a user is named.
     let only = setup.user.as_ref();
@@ -132,14 +144,15 @@ fn run_command(command: Command, store: &SessionStore, setup: Setup) -> Result<E
         Command::Check => return maintain::check(store, only),
         Command::Index { embeddings } => {
             if let Some(model) = embeddings {
-                maintain::choose_embeddings(store, &model)?;
+                maintain::choose_embeddings(searcher, &model)?;
             }
-            maintain::reindex(store, only)?;
+            maintain::reindex(searcher, only)?;
         }
         Command::Import { path, restore } => {
             sessions.reconcile();
             transfer::import(
                 &sessions,
+                searcher,
                 &path,
                 if restore { Erased::Restore } else { Erased::Skip },
             )?;

@@ -5,12 +5,14 @@ use crate::{
     transport::stdio,
 };
 use anyhow::Result;
+use session_recall::Searcher;
 use session_store::{Location, Sessions};
 use tokio::runtime::Runtime;
 
 pub(super) fn on_stdio(
     runtime: Runtime,
     sessions: Sessions,
+    searcher: Searcher,
     location: &Location,
     tool_set: ToolSet,
 ) -> Result<()> {
@@ -29,7 +31,7 @@ pub(super) fn on_stdio(
     } else {
         OrderedCalls::OnThisThread
     };
-    let handler = Handler::for_one_user(sessions.clone(), ordered_calls, tool_set);
+    let handler = Handler::for_one_user(sessions.clone(), searcher, ordered_calls, tool_set);
     if let Err(error) = runtime.block_on(stdio::serve(handler)) {
         // After a failed handshake, a thread may still be reading stdin.
         runtime.shutdown_background();

@@ -6,15 +6,16 @@ use anyhow::Result;
 use jiff::Timestamp;
 use session_core::{
     Message, SessionId,
-    arguments::FileSession,
     conversation::{Conversation, Erased, Imported},
     erasure::{Erasure, ErasureList, ErasureRecord},
     filing::{FiledSession, Filing, SessionFilter},
     limits::MIB,
+    tools::FileSession,
     wire::Page,
 };
+use session_recall::Searcher;
 use session_store::{NewSession, Sessions};
-use session_transfer::{Archive, ArchiveError, Format, Header, Selection};
+use session_transfer::{Archive, ArchiveError, Format, Selection};
 use std::{collections::BTreeMap, path::Path};
 
 const EXPORT_PAGE_BYTES: usize = 4 * MIB;
@@ -31,28 +32,37 @@ pub(super) struct ExportOptions {
 struct StoreArchive<'a>(&'a Sessions);
 
 impl Archive for StoreArchive<'_> {
-    fn begin(&self, header: &Header) -> Result<u64, ArchiveError> {
-        Ok(self.0.import(session_of(header))?)
+    fn create(&self, head: &Conversation, draft: Option<SessionId>) -> Result<u64, ArchiveError> {
+        let session = NewSession {
+            id: head.id,
+            title: head.title.clone(),
+            agent: head.agent.clone(),
+            parent: head.parent,
+            created_at: Some(head.created_at),
+            updated_at: Some(head.updated_at),
+            ..NewSession::new()
+        };
+        Ok(match draft {
+            Some(draft) => self.0.publish(draft, session)?,
+            None => self.0.import(session)?,
+        })
     }
 
-    fn start_draft(&self, header: &Header) -> Result<Option<SessionId>, ArchiveError> {
-        Ok(self.0.start_draft(header.id)?)
+    fn start_draft(&self, id: SessionId) -> Result<Option<SessionId>, ArchiveError> {
+        Ok(self.0.start_draft(id)?)
     }
 
-    fn publish(&self, header: &Header, draft: SessionId) -> Result<u64, ArchiveError> {
-        Ok(self.0.publish(draft, session_of(header))?)
+    fn last_used(&self, id: SessionId) -> Result<Timestamp, ArchiveError> {
+        Ok(self.0.info(id)?.updated_at)
     }
 
-    fn holds_live_chats(&self) -> bool {
-        true
-    }
-
-    fn last_used(&self, id: SessionId) -> Result<Option<Timestamp>, ArchiveError> {
-        Ok(Some(self.0.info(id)?.updated_at))
-    }
-
-    fn add(&self, header: &Header, messages: Vec<Message>) -> Result<u64, ArchiveError> {
-        Ok(self.0.restore(header.id, messages, header.updated_at)?)
+    fn add(
+        &self,
+        id: SessionId,
+        messages: Vec<Message>,
+        used_at: Timestamp,
+    ) -> Result<u64, ArchiveError> {
+        Ok(self.0.restore(id, messages, used_at)?.count)
     }
 
     fn file(&self, id: SessionId, filing: &Filing) -> Result<(), ArchiveError> {
@@ -70,8 +80,8 @@ impl Archive for StoreArchive<'_> {
         &self,
         conversations: &[Conversation],
         erased: Erased,
-    ) -> Result<Option<Vec<Imported>>, ArchiveError> {
-        Ok(Some(self.0.import_all(conversations.to_vec(), erased)?))
+    ) -> Result<Vec<Imported>, ArchiveError> {
+        Ok(self.0.import_all(conversations.to_vec(), erased)?)
     }
 
     fn erasures(&self, after: Option<SessionId>) -> Result<ErasureList, ArchiveError> {
@@ -90,18 +100,12 @@ impl Archive for StoreArchive<'_> {
     }
 }
 
-fn session_of(header: &Header) -> NewSession {
-    let mut session = NewSession::new();
-    session.id = header.id;
-    session.title.clone_from(&header.title);
-    session.agent.clone_from(&header.agent);
-    session.parent = header.parent;
-    session.created_at = Some(header.created_at);
-    session.updated_at = Some(header.updated_at);
-    session
-}
-
-pub(super) fn import(sessions: &Sessions, path: &Path, erased: Erased) -> Result<()> {
+pub(super) fn import(
+    sessions: &Sessions,
+    searcher: &Searcher,
+    path: &Path,
+    erased: Erased,
+) -> Result<()> {
     let bar = progress_bar("Importing");
     let report = session_transfer::import(path, &StoreArchive(sessions), erased, &|done, total| {
         bar.set_length(total);
@@ -112,8 +116,8 @@ pub(super) fn import(sessions: &Sessions, path: &Path, erased: Erased) -> Result
 
     // So that the first search does not have to.
     let bar = progress_bar("Indexing");
-    sessions.update_index(&|progress| show_progress(&bar, progress))?;
-    if let Err(error) = sessions.embed(&|progress| show_progress(&bar, progress)) {
+    searcher.update_index(sessions, &|progress| show_progress(&bar, progress))?;
+    if let Err(error) = searcher.embed(sessions, &|progress| show_progress(&bar, progress)) {
         tracing::warn!("all is imported, but not yet found by meaning: {error}");
     }
     Ok(())

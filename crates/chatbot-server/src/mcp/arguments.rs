@@ -3,7 +3,7 @@
 //! serde reads the struct. Before that, each value is held against its parameter, because hosts
 //! and models send neighbouring types, and because serde's errors do not name the field at fault.
 
-use super::params::{Param, Shape};
+use super::schema::Parameter;
 use crate::error::{Error, Result};
 use jiff::{
     Timestamp, ZonedDateTime,
@@ -13,90 +13,81 @@ use jiff::{
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use session_core::{SessionId, text, value_limit};
+use session_core::{ANY_SESSION_FORMAT, SESSION_FORMAT, SessionId, text, value_limit};
 
 /// How much of a wrong id an error repeats.
 const SHOWN_ID_CHARS: usize = 200;
 
-/// Arguments that fit their parameters. Unknown ones are left out.
-pub(super) struct Arguments(Map<String, Value>);
-
-impl Arguments {
-    pub fn check(params: &[Param], mut given: Map<String, Value>) -> Result<Self> {
-        let mut checked = Map::new();
-        for param in params {
-            let value = given.remove(param.name).unwrap_or(Value::Null);
-            // Models fill an option that they do not want with "".
-            let is_absent = value.is_null() || (!param.is_required && value == "");
-            if !is_absent {
-                checked.insert(param.name.to_owned(), conform(param, value)?);
-            } else if param.is_required {
-                let Param { name, description, .. } = param;
-                return Err(Error::Invalid(format!("\"{name}\" is missing. {description}")));
-            }
+/// The arguments in their parameters' own types. Unknown ones are left out.
+pub(super) fn check(
+    parameters: &[Parameter],
+    mut given: Map<String, Value>,
+) -> Result<Map<String, Value>> {
+    let mut checked = Map::new();
+    for parameter in parameters {
+        let Parameter { name, description, is_required, .. } = parameter;
+        let value = given.remove(name).unwrap_or(Value::Null);
+        // Models fill an option that they do not want with "".
+        let is_absent = value.is_null() || (!is_required && value == "");
+        if !is_absent {
+            checked.insert(name.clone(), conform(parameter, value)?);
+        } else if *is_required {
+            return Err(Error::Invalid(format!("\"{name}\" is missing. {description}")));
         }
-
-        // A malformed call is reported before an unknown session.
-        for param in params {
-            if let Some(Value::String(text)) = checked.get(param.name) {
-                check_id(param, text)?;
-            }
-        }
-        Ok(Self(checked))
     }
 
-    pub fn read<T: DeserializeOwned>(self) -> Result<T> {
-        // All else was checked, so only what a list or an object holds can be at fault.
-        T::deserialize(self.0).map_err(|cause| Error::Invalid(format!("{cause}. None was added.")))
+    // A malformed call is reported before an unknown session.
+    for parameter in parameters {
+        if let Some(Value::String(text)) = checked.get(&parameter.name) {
+            check_id(parameter, text)?;
+        }
     }
+    Ok(checked)
 }
 
-/// The value in its parameter's own type.
-fn conform(param: &Param, value: Value) -> Result<Value> {
-    let value = unquote(param.shape, value)?;
-    match param.shape {
-        Shape::Text | Shape::Session | Shape::NewSession => {
-            if value.as_str().is_some_and(|text| !text.is_empty()) {
-                return Ok(value);
-            }
-        }
-        Shape::Choice(choices) => {
-            if value.as_str().is_some_and(|text| choices.contains(&text)) {
-                return Ok(value);
-            }
-        }
-        Shape::Number { minimum } => {
-            if let Some(number) = whole_number(&value)
-                && number >= minimum
-            {
-                return Ok(number.into());
-            }
-        }
-        Shape::Flag => {
-            if value.is_boolean() {
-                return Ok(value);
-            }
-        }
-        Shape::Object(_) => {
-            if value.is_object() {
-                return Ok(value);
-            }
-        }
-        Shape::Messages | Shape::Conversations => {
-            if value.is_array() {
-                return Ok(value);
-            }
-        }
+pub(super) fn read<T: DeserializeOwned>(checked: Map<String, Value>) -> Result<T> {
+    // All else was checked, so only what a list or an object holds can be at fault.
+    T::deserialize(checked).map_err(|cause| Error::Invalid(format!("{cause}. None was added.")))
+}
+
+fn conform(parameter: &Parameter, value: Value) -> Result<Value> {
+    let name = &parameter.name;
+    let schema = parameter.schema.as_value();
+    let refusal = |expected: &str| Error::Invalid(format!("\"{name}\" must be {expected}."));
+
+    if let Some(choices) = schema["enum"].as_array() {
+        let names: Vec<&str> = choices.iter().filter_map(Value::as_str).collect();
+        return if choices.contains(&value) {
+            Ok(value)
+        } else {
+            Err(refusal(&names.join(" or ")))
+        };
     }
-    Err(Error::Invalid(format!("\"{}\" must be {}.", param.name, param.shape.in_words())))
+    match schema["type"].as_str().unwrap_or_default() {
+        "integer" => {
+            let minimum = schema["minimum"].as_u64().unwrap_or(0);
+            match whole_number(&unquote(value)?) {
+                Some(number) if number >= minimum => Ok(number.into()),
+                _ => Err(refusal(&format!("a whole number, {minimum} or more"))),
+            }
+        }
+        "boolean" => match unquote(value)? {
+            flag @ Value::Bool(_) => Ok(flag),
+            _ => Err(refusal("true or false")),
+        },
+        "array" => match unquote(value)? {
+            list @ Value::Array(_) => Ok(list),
+            _ => Err(refusal(&format!("an array of {name}"))),
+        },
+        "object" if value.is_object() => Ok(value),
+        "object" => Err(refusal("an object")),
+        _ if value.is_string() && value != "" => Ok(value),
+        _ => Err(refusal("text that is not empty")),
+    }
 }
 
 /// Hosts and models often send a number, a flag or a list as a string.
-fn unquote(shape: Shape, value: Value) -> Result<Value> {
-    if !matches!(shape, Shape::Number { .. } | Shape::Flag | Shape::Messages | Shape::Conversations)
-    {
-        return Ok(value);
-    }
+fn unquote(value: Value) -> Result<Value> {
     let Value::String(json) = value else { return Ok(value) };
 
     value_limit::check(json.as_bytes()).map_err(|cause| Error::Invalid(format!("{cause}.")))?;
@@ -112,17 +103,14 @@ fn whole_number(value: &Value) -> Option<u64> {
     Some(number as u64)
 }
 
-fn check_id(param: &Param, text: &str) -> Result<()> {
-    match param.shape {
-        Shape::Session => {
-            session_id(text)?;
-        }
-        Shape::NewSession => {
-            if let Err(cause) = text.parse::<SessionId>() {
-                return Err(Error::Invalid(format!("\"{}\": {cause}.", param.name)));
-            }
-        }
-        _ => {}
+fn check_id(parameter: &Parameter, text: &str) -> Result<()> {
+    let format = &parameter.schema.as_value()["format"];
+    if format == SESSION_FORMAT {
+        session_id(text)?;
+    } else if format == ANY_SESSION_FORMAT
+        && let Err(cause) = text.parse::<SessionId>()
+    {
+        return Err(Error::Invalid(format!("\"{}\": {cause}.", parameter.name)));
     }
     Ok(())
 }
@@ -193,17 +181,13 @@ pub(super) fn size(asked: Option<u64>, default: usize, max: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::mcp::params::optional;
+    use crate::mcp::schema::Parameters;
     use serde_json::json;
-    use session_core::arguments::BrowseSessions;
+    use session_core::tools::BrowseSessions;
 
     fn read(given: Value) -> Result<BrowseSessions> {
-        let params = [
-            optional("limit", Shape::Number { minimum: 1 }, ""),
-            optional("cursor", Shape::Text, ""),
-            optional("delegated", Shape::Flag, ""),
-        ];
-        Arguments::check(&params, given.as_object().unwrap().clone())?.read()
+        let parameters = Parameters::of::<BrowseSessions>();
+        super::read(check(&parameters.all, given.as_object().unwrap().clone())?)
     }
 
     #[test]
@@ -216,7 +200,7 @@ mod tests {
     #[test]
     fn null_blank_and_unknown_arguments_count_as_absent() {
         let given = json!({"limit": null, "cursor": "", "delegated": "", "colour": 1});
-        assert_eq!(read(given).unwrap(), BrowseSessions::new());
+        assert_eq!(read(given).unwrap(), BrowseSessions::default());
     }
 
     #[test]

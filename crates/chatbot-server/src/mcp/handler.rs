@@ -4,7 +4,7 @@ use super::{
     order::PlaceInLine,
     reply_room::RoomClaim,
     resources,
-    tool::{Effect, Output},
+    tool::{Caller, Output, ServedTool},
     tool_set::ToolSet,
 };
 use crate::{
@@ -15,19 +15,20 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-        Implementation, JsonObject, ListResourceTemplatesResult, ListResourcesResult,
-        ListToolsResult, MetaObject, PaginatedRequestParams, ReadResourceRequestParams,
-        ReadResourceResponse, ServerCapabilities, ServerConfig,
+        Implementation, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult,
+        MetaObject, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+        ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 use session_core::{
     SessionId,
-    arguments::{GetTranscript, ToolArguments},
     limits::MIB,
+    tools::{Effect, GetTranscript, TOOLS_CAPABILITY, TOOLS_VERSION, Tool},
     wire::ErrorCode,
 };
+use session_recall::Searcher;
 use session_store::{Sessions, TokenRole};
 
 /// Where the calls that hold their [`PlaceInLine`] are run.
@@ -43,6 +44,7 @@ pub(crate) enum OrderedCalls {
 pub(crate) struct Handler {
     /// `None` if each HTTP request brings its own.
     sessions: Option<Sessions>,
+    searcher: Searcher,
     ordered_calls: OrderedCalls,
     tool_set: ToolSet,
 }
@@ -50,15 +52,16 @@ pub(crate) struct Handler {
 impl Handler {
     pub fn for_one_user(
         sessions: Sessions,
+        searcher: Searcher,
         ordered_calls: OrderedCalls,
         tool_set: ToolSet,
     ) -> Self {
-        Self { sessions: Some(sessions), ordered_calls, tool_set }
+        Self { sessions: Some(sessions), searcher, ordered_calls, tool_set }
     }
 
     /// Serves the [`Sessions`] in each HTTP request's extensions.
-    pub fn per_request(tool_set: ToolSet) -> Self {
-        Self { sessions: None, ordered_calls: OrderedCalls::OffThread, tool_set }
+    pub fn per_request(searcher: Searcher, tool_set: ToolSet) -> Self {
+        Self { sessions: None, searcher, ordered_calls: OrderedCalls::OffThread, tool_set }
     }
 
     fn tool_set_of(&self, context: &RequestContext<RoleServer>) -> ToolSet {
@@ -159,13 +162,15 @@ impl ServerHandler for Handler {
         if !self.tool_set.has_resources() {
             capabilities.resources = None;
         }
+        let version = rmcp::object!({"version": TOOLS_VERSION});
+        capabilities.experimental = Some([(TOOLS_CAPABILITY.to_owned(), version)].into());
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("chatbot-server", env!("CARGO_PKG_VERSION")))
             .with_instructions(self.tool_set.instructions())
     }
 
     fn get_tool(&self, name: &str) -> Option<model::Tool> {
-        self.tool_set.entries().iter().find(|tool| tool.name == name).cloned()
+        self.tool_set.find(name).map(ServedTool::entry)
     }
 
     async fn list_tools(
@@ -174,14 +179,9 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let role = role_of(&context);
-        let mut allowed = Vec::new();
-        let tool_set = self.tool_set_of(&context);
-        for (tool, entry) in tool_set.tools().zip(tool_set.entries()) {
-            if role >= tool.effect.least_role() {
-                allowed.push(entry.clone());
-            }
-        }
-        Ok(ListToolsResult::with_all_items(allowed))
+        let tools = self.tool_set_of(&context).tools().iter();
+        let allowed = tools.filter(|tool| role >= tool.least_role());
+        Ok(ListToolsResult::with_all_items(allowed.map(ServedTool::entry).collect()))
     }
 
     async fn call_tool(
@@ -189,15 +189,14 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = self.tool_set_of(&context).tools().find(|tool| tool.name == request.name)
-        else {
+        let Some(tool) = self.tool_set_of(&context).find(&request.name) else {
             let cause = format!("there is no tool {:?}; tools/list names them", request.name);
             return Err(ErrorData::invalid_params(cause, None));
         };
         tracing::debug!("{}", tool.name);
         let role = role_of(&context);
-        if role < tool.effect.least_role() {
-            let needed = tool.effect.least_role().name();
+        if role < tool.least_role() {
+            let needed = tool.least_role().name();
             return Ok(
                 tool_error(&Failure::Role { tool: tool.name, has: role.name(), needed }).into()
             );
@@ -208,13 +207,15 @@ impl ServerHandler for Handler {
 
         let given = request.arguments.unwrap_or_default();
         let size = match tool.name {
-            GetTranscript::TOOL => {
+            GetTranscript::NAME => {
                 ReplySize::of_transcript(given.get("sessionId").and_then(Value::as_str))
             }
-            _ => ReplySize::AtMost(tool.effect.room_bytes()),
+            _ => ReplySize::AtMost(tool.room_bytes()),
         };
-        let calling =
-            self.run(&context, size, move |sessions| tool.call(sessions, given).map(result_of));
+        let searcher = self.searcher.clone();
+        let calling = self.run(&context, size, move |sessions| {
+            tool.call(&Caller { sessions: sessions.clone(), searcher }, given).map(result_of)
+        });
         let result = calling.await.unwrap_or_else(|failure| tool_error(&failure));
         let texts = result.content.iter().filter_map(|block| block.as_text());
         note_size(&context, texts.map(|block| block.text.len()).sum());
@@ -266,20 +267,13 @@ fn result_of(output: Output) -> CallToolResult {
     match output {
         Output::Text(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
         Output::Structured(value) => CallToolResult::structured(value),
-        Output::WithMeta { result, key, meta } => {
-            with_meta(CallToolResult::structured(result), key, meta)
-        }
     }
 }
 
 /// The text is for people and models, and the code beside it for programs.
 fn tool_error(failure: &Failure) -> CallToolResult {
-    let result = CallToolResult::error(vec![ContentBlock::text(format!("Error: {failure}"))]);
-    with_meta(result, ErrorCode::META_KEY, json!(code_of(failure)))
-}
-
-fn with_meta(mut result: CallToolResult, key: &str, value: Value) -> CallToolResult {
-    result.meta = Some(MetaObject(JsonObject::from_iter([(key.to_owned(), value)])));
+    let mut result = CallToolResult::error(vec![ContentBlock::text(format!("Error: {failure}"))]);
+    result.meta = Some(MetaObject(rmcp::object!({ErrorCode::META_KEY: code_of(failure)})));
     result
 }
 

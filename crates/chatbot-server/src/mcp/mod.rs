@@ -3,10 +3,9 @@
 mod arguments;
 mod handler;
 mod order;
-mod params;
 mod reply_room;
 mod resources;
-mod schemas;
+mod schema;
 mod tool;
 mod tool_set;
 mod tools;

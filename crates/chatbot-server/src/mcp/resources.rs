@@ -5,7 +5,7 @@ use crate::error::Result;
 use rmcp::model::{
     ListResourcesResult, ReadResourceResult, Resource, ResourceContents, ResourceTemplate,
 };
-use session_core::wire::SessionInfo;
+use session_core::{filing::SessionFilter, wire::SessionInfo};
 use session_store::{Listing, Sessions};
 
 const URI_PREFIX: &str = "chatbot://sessions/";
@@ -20,8 +20,9 @@ pub(super) fn template() -> ResourceTemplate {
 
 pub(super) fn list(sessions: &Sessions, cursor: Option<&str>) -> Result<ListResourcesResult> {
     sessions.reconcile();
-    let page = sessions.browse(PAGE_SESSIONS, cursor, Listing::TopLevel)?;
-    let resources = page.sessions.into_iter().map(describe).collect();
+    let page =
+        sessions.browse(PAGE_SESSIONS, cursor, Listing::TopLevel, &SessionFilter::default())?;
+    let resources = page.sessions.into_iter().map(|session| describe(session.info)).collect();
 
     let mut result = ListResourcesResult::with_all_items(resources);
     result.next_cursor = page.next_cursor;

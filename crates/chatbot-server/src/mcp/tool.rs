@@ -1,63 +1,28 @@
-//! What a tool is made of, and how hosts are told of it.
+//! A tool's type, joined to the function that runs it.
 
 use super::{
-    arguments::Arguments,
-    params::{self, Param},
+    arguments,
+    schema::{Parameters, output_schema},
 };
 use crate::error::{Error, Result};
 use rmcp::model::{JsonObject, ToolAnnotations};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use session_core::{
     SessionId,
-    arguments::{AppendMessages, FileSession, StartSession, ToolArguments},
     limits::MIB,
+    tools::{Effect, Tool},
 };
+use session_recall::Searcher;
 use session_store::{Sessions, TokenRole};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, OnceLock};
 
-/// A new chat needs only these, and so does not wait for a look through a large folder.
-const READS_NOTHING: [&str; 3] = [StartSession::TOOL, AppendMessages::TOOL, FileSession::TOOL];
-
-pub(super) struct Tool {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub params: &'static [Param],
-    pub effect: Effect,
-    /// The classic tools have none: they answer with one exact text.
-    pub output_schema: Option<fn() -> Value>,
-    pub run: fn(&Sessions, Arguments) -> Result<Output>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Effect {
-    Reads,
-    /// Reads, and may take long enough that later calls should not wait for it.
-    Searches,
-    Adds,
-    /// Reads, as the first step of destroying.
-    Previews,
-    Destroys,
-}
-
-impl Effect {
-    pub fn least_role(self) -> TokenRole {
-        match self {
-            Self::Reads | Self::Searches => TokenRole::Reader,
-            Self::Adds => TokenRole::Writer,
-            Self::Previews | Self::Destroys => TokenRole::Owner,
-        }
-    }
-
-    /// How much of its user's room a call takes while it runs. A page is sent twice, as text and
-    /// as `structuredContent`, and an erasure reads by pages.
-    pub fn room_bytes(self) -> usize {
-        match self {
-            Self::Adds => 0,
-            Self::Searches => 8 * MIB,
-            Self::Reads | Self::Previews | Self::Destroys => 16 * MIB,
-        }
-    }
+/// What a call may reach.
+#[derive(Clone)]
+pub(super) struct Caller {
+    pub sessions: Sessions,
+    pub searcher: Searcher,
 }
 
 /// What a tool answers.
@@ -65,42 +30,105 @@ pub(super) enum Output {
     Text(String),
     /// Sent as `structuredContent`, and again as text.
     Structured(Value),
-    /// The same, with something in `_meta` that is for programs and not for models.
-    WithMeta {
-        result: Value,
-        key: &'static str,
-        meta: Value,
-    },
 }
 
-impl Tool {
-    pub fn call(&self, sessions: &Sessions, given: JsonObject) -> Result<Output> {
-        let arguments = Arguments::check(self.params, given)?;
-        if !READS_NOTHING.contains(&self.name) {
-            sessions.reconcile();
+type Run = dyn Fn(&Caller, JsonObject) -> Result<Output> + Send + Sync;
+
+pub(super) struct ServedTool {
+    pub name: &'static str,
+    pub effect: Effect,
+    /// A server that lives for one turn derives only those of the tools that are called.
+    parameters: LazyLock<Parameters>,
+    output_schema: Option<fn() -> JsonObject>,
+    entry: OnceLock<rmcp::model::Tool>,
+    run: Box<Run>,
+}
+
+impl ServedTool {
+    /// A tool with no output schema, which chooses the form of its answer.
+    pub fn new<T: Tool>(
+        run: impl Fn(&Caller, T) -> Result<Output> + Send + Sync + 'static,
+    ) -> Self {
+        let read_and_run = move |caller: &Caller, checked: JsonObject| {
+            let call = arguments::read(checked)?;
+            if T::NEEDS_RECONCILING {
+                caller.sessions.reconcile();
+            }
+            run(caller, call)
+        };
+        Self {
+            name: T::NAME,
+            effect: T::EFFECT,
+            parameters: LazyLock::new(Parameters::of::<T>),
+            output_schema: None,
+            entry: OnceLock::new(),
+            run: Box::new(read_and_run),
         }
-        (self.run)(sessions, arguments)
+    }
+
+    /// One that answers with an exact text.
+    pub fn text<T: Tool<Answer = String> + 'static>(run: fn(&Caller, T) -> Result<String>) -> Self {
+        Self::new(move |caller, call| run(caller, call).map(Output::Text))
+    }
+
+    /// One that answers with JSON as text alone, because it may be large and is not for models.
+    pub fn json_text<T: Tool<Answer: Serialize> + 'static>(
+        run: fn(&Caller, T) -> Result<T::Answer>,
+    ) -> Self {
+        Self::new(move |caller, call| Output::json_text(run(caller, call)?))
+    }
+
+    /// One that answers with `structuredContent`, and has a schema for it.
+    pub fn structured<T: Tool<Answer: Serialize + JsonSchema> + 'static>(
+        run: fn(&Caller, T) -> Result<T::Answer>,
+    ) -> Self {
+        Self::new(move |caller, call| Output::structured(run(caller, call)?))
+            .with_output_schema::<T::Answer>()
+    }
+
+    pub fn with_output_schema<Answer: JsonSchema>(self) -> Self {
+        Self { output_schema: Some(output_schema::<Answer>), ..self }
+    }
+
+    pub fn call(&self, caller: &Caller, given: JsonObject) -> Result<Output> {
+        (self.run)(caller, arguments::check(&self.parameters.all, given)?)
     }
 
     /// Its entry in `tools/list`.
-    pub fn describe(&self) -> rmcp::model::Tool {
+    pub fn entry(&self) -> rmcp::model::Tool {
+        self.entry.get_or_init(|| self.describe()).clone()
+    }
+
+    fn describe(&self) -> rmcp::model::Tool {
         let hints = ToolAnnotations::new()
-            .read_only(matches!(self.effect, Effect::Reads | Effect::Searches | Effect::Previews))
+            .read_only(self.effect.is_read_only())
             .destructive(self.effect == Effect::Destroys)
             .open_world(false);
 
-        let input_schema = into_object(params::input_schema(self.params));
-        let mut entry = rmcp::model::Tool::new(self.name, self.description, input_schema);
-        entry.output_schema = self.output_schema.map(|schema| into_object(schema()));
+        let description = self.parameters.description.clone();
+        let mut entry =
+            rmcp::model::Tool::new(self.name, description, self.parameters.input_schema());
+        entry.output_schema = self.output_schema.map(|schema| Arc::new(schema()));
         entry.annotations = Some(hints);
         entry
     }
-}
 
-fn into_object(schema: Value) -> Arc<JsonObject> {
-    match schema {
-        Value::Object(fields) => Arc::new(fields),
-        _ => Arc::default(),
+    pub fn least_role(&self) -> TokenRole {
+        match self.effect {
+            Effect::Reads | Effect::Searches => TokenRole::Reader,
+            Effect::Adds => TokenRole::Writer,
+            Effect::Previews | Effect::Destroys => TokenRole::Owner,
+        }
+    }
+
+    /// How much of its user's room a call takes while it runs. A page is sent twice, as text and
+    /// as `structuredContent`, and an erasure reads by pages.
+    pub fn room_bytes(&self) -> usize {
+        match self.effect {
+            Effect::Adds => 0,
+            Effect::Searches => 8 * MIB,
+            Effect::Reads | Effect::Previews | Effect::Destroys => 16 * MIB,
+        }
     }
 }
 
@@ -110,12 +138,8 @@ impl Output {
     }
 
     pub fn json_text(result: impl Serialize) -> Result<Self> {
-        to_json(result).map(Self::Text)
+        serde_json::to_string(&result).map(Self::Text).map_err(unwritable)
     }
-}
-
-fn to_json(result: impl Serialize) -> Result<String> {
-    serde_json::to_string(&result).map_err(unwritable)
 }
 
 /// A session's plain view as a JSON array. It is written as it is read, so it is held only once.

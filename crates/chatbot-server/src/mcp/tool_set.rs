@@ -1,13 +1,11 @@
 //! Which tools a host is offered, and what its model is told of them.
 
 use super::{
-    tool::{Effect, Tool},
-    tools::{
-        TOOLS,
-        for_models::{MEMORY_TOOLS, READ_ONLY_TOOLS},
-    },
+    tool::ServedTool,
+    tools::{self, for_models},
 };
 use clap::ValueEnum;
+use session_core::tools::Effect;
 use std::sync::OnceLock;
 
 const FOR_ALL: &str = "Keeps chat transcripts, and memories of the user. \
@@ -36,14 +34,18 @@ pub(crate) enum ToolSet {
 }
 
 impl ToolSet {
-    pub(super) fn tools(self) -> impl Iterator<Item = &'static Tool> {
-        let tools = match self {
-            Self::All | Self::NoErasing => TOOLS,
-            Self::Memory => MEMORY_TOOLS,
-            Self::ReadOnly => READ_ONLY_TOOLS,
-        };
-        let erases = |tool: &Tool| matches!(tool.effect, Effect::Previews | Effect::Destroys);
-        tools.iter().filter(move |tool| self != Self::NoErasing || !erases(tool))
+    pub(super) fn tools(self) -> &'static [ServedTool] {
+        static TOOLS: [OnceLock<Vec<ServedTool>>; 4] = [const { OnceLock::new() }; 4];
+        TOOLS[self as usize].get_or_init(|| match self {
+            Self::All => tools::all(),
+            Self::NoErasing => tools::all().into_iter().filter(|tool| !erases(tool)).collect(),
+            Self::Memory => for_models::memory_tools(),
+            Self::ReadOnly => for_models::read_only_tools(),
+        })
+    }
+
+    pub(super) fn find(self, name: &str) -> Option<&'static ServedTool> {
+        self.tools().iter().find(|tool| tool.name == name)
     }
 
     /// As `--tools` names it.
@@ -62,12 +64,6 @@ impl ToolSet {
         }
     }
 
-    /// The entry in `tools/list` of each of its tools.
-    pub(super) fn entries(self) -> &'static [rmcp::model::Tool] {
-        static ENTRIES: [OnceLock<Vec<rmcp::model::Tool>>; 4] = [const { OnceLock::new() }; 4];
-        ENTRIES[self as usize].get_or_init(|| self.tools().map(Tool::describe).collect())
-    }
-
     pub(super) fn instructions(self) -> String {
         match self {
             Self::All | Self::NoErasing => FOR_ALL.to_owned(),
@@ -80,4 +76,8 @@ impl ToolSet {
     pub(super) fn has_resources(self) -> bool {
         matches!(self, Self::All | Self::NoErasing)
     }
+}
+
+fn erases(tool: &ServedTool) -> bool {
+    matches!(tool.effect, Effect::Previews | Effect::Destroys)
 }

@@ -1,5 +1,5 @@
 //! The ways in which a host reaches the server.
 
 pub(crate) mod http;
-mod mend;
+mod repair;
 pub(crate) mod stdio;

@@ -64,7 +64,7 @@ pub(super) async fn export(visitor: Visitor, Query(export): Query<Export>) -> Re
     let extension = match format {
         Format::Markdown => "md",
         Format::Html => "html",
-        _ => "json",
+        Format::Json => "json",
     };
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream".to_owned()),

@@ -24,7 +24,11 @@ pub(super) struct Filter {
 impl Filter {
     pub fn for_sessions(&self) -> SessionFilter {
         let given = |field: &str| Some(field.trim().to_owned()).filter(|field| !field.is_empty());
-        SessionFilter::new(given(&self.tag), given(&self.source), given(&self.project))
+        SessionFilter {
+            tag: given(&self.tag),
+            source: given(&self.source),
+            project: given(&self.project),
+        }
     }
 
     pub fn is_set(&self) -> bool {

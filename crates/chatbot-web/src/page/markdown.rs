@@ -112,7 +112,7 @@ fn class_of(kind: CodeKind) -> Option<&'static str> {
         CodeKind::Constant | CodeKind::BuiltIn => Some("constant"),
         CodeKind::Keyword | CodeKind::Deleted => Some("keyword"),
         CodeKind::Name => Some("name"),
-        _ => None,
+        CodeKind::Plain => None,
     }
 }
 

@@ -6,7 +6,7 @@ use askama::Template;
 use axum::{Form, extract::Path, response::Redirect};
 use chatbot_engine::{Access, Recall, Recalled};
 use serde::Deserialize;
-use session_core::{SessionId, Source, arguments::Remember, memory::Memory};
+use session_core::{SessionId, Source, memory::Memory, tools::Remember};
 
 #[derive(Template)]
 #[template(path = "memories.html")]
@@ -43,8 +43,7 @@ pub(super) async fn list(visitor: Visitor) -> Result<Page> {
 
 pub(super) async fn remember(visitor: Visitor, Form(new): Form<NewMemory>) -> Result<Redirect> {
     visitor.require(Access::Write)?;
-    let mut memory = Remember::new(new.text);
-    memory.replaces = new.replaces;
+    let memory = Remember { replaces: new.replaces, ..Remember::new(new.text) };
     visitor.transcripts().remember(memory).await?;
     Ok(Redirect::to("/memories"))
 }

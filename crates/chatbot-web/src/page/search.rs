@@ -8,7 +8,7 @@ use crate::{failure::Result, visitor::Visitor};
 use askama::Template;
 use axum::extract::Query;
 use serde::Deserialize;
-use session_core::{arguments::SearchMessages, wire::Hit};
+use session_core::{tools::SearchMessages, wire::Hit};
 
 const HITS: u64 = 50;
 
@@ -33,8 +33,11 @@ pub(super) async fn search(
 ) -> Result<Page> {
     let mut page = SearchPage { query: search.q.trim().to_owned(), filter, hits: Vec::new() };
     if !page.query.is_empty() {
-        let mut search = SearchMessages::new(&page.query).within(page.filter.for_sessions());
-        search.limit = Some(HITS);
+        let search = SearchMessages {
+            query: page.query.clone(),
+            limit: Some(HITS),
+            ..SearchMessages::within(page.filter.for_sessions())
+        };
         page.hits = visitor.transcripts().search(search).await?;
     }
     framed(&visitor, "Search", None, render(&page)?).await

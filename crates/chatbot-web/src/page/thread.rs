@@ -89,7 +89,7 @@ pub(super) fn items(excerpt: Excerpt, target: Option<u64>) -> Vec<Item> {
             Role::User => Kind::Question,
             Role::Assistant => Kind::Reply,
             Role::System if message.summary.is_none() => Kind::Note,
-            _ => Kind::Folded,
+            Role::System | Role::Tool => Kind::Folded,
         };
         items.push(Item {
             index,

@@ -124,7 +124,6 @@ fn without_secrets_of(url: &str, text: &str) -> String {
 
 /// The way to a server.
 #[derive(Clone)]
-#[non_exhaustive]
 pub enum Transport {
     /// A child process.
     Stdio {

@@ -219,7 +219,7 @@ impl Post {
     }
 }
 
-/// Mends events, and ends a request's stream with an error if its reply can no longer come.
+/// Repairs events, and ends a request's stream with an error if its reply can no longer come.
 struct WatchedEvents {
     events: Events,
     /// The request whose reply is lost if the stream ends now.
@@ -247,9 +247,9 @@ impl WatchedEvents {
         }
 
         if let Some(data) = &event.data
-            && let Some(mended) = text::mend_surrogates(data.as_bytes())
+            && let Some(repaired) = text::repair_surrogates(data.as_bytes())
         {
-            event.data = String::from_utf8(mended).ok();
+            event.data = String::from_utf8(repaired).ok();
         }
         Some(Ok(event))
     }

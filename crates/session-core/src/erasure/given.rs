@@ -5,11 +5,12 @@ use crate::{
     message::{Entry, Source},
     recall::Recollection,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The ids of all that a request held. If any of it is erased before the reply is stored, the reply
 /// may repeat it, and is refused.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Given {
     /// The [`Entry::key`]s of the session's own messages.

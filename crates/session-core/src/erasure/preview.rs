@@ -9,6 +9,7 @@ use crate::{
     message::{Role, Source},
     text,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
@@ -74,7 +75,7 @@ pub enum FoundKind {
 impl Found {
     /// What and where it is, such as `#4 of 1b9d6bcd “Trip”, user`.
     pub fn place(&self) -> String {
-        let Source { session_id, index, .. } = self.source;
+        let Source { session_id, index } = self.source;
         let session = format!("{} {}", session_id.short(), quoted(&self.title));
         match &self.kind {
             FoundKind::Chat(count) => {
@@ -179,7 +180,7 @@ fn listed(parts: &[String]) -> String {
 
 /// The sessions that a preview touched, each with its length then. As text it is `ID:LENGTH,…`, or
 /// `none`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(into = "String", try_from = "String")]
 pub struct Shown(pub BTreeMap<SessionId, u64>);
 

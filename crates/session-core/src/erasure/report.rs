@@ -1,6 +1,7 @@
 //! What can be erased, and what comes of it.
 
 use crate::{id::SessionId, message::Source};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// What a user asks to have erased. Whatever was derived from it goes too.
@@ -19,9 +20,8 @@ pub enum Target {
 }
 
 /// What an erasure did. It holds none of the erased text.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
 pub struct Erasure {
     /// How many messages were emptied, or lost the arguments of their calls.
     pub messages: u64,

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 /// From `recall_details`: all that is recalled for one turn.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Recollection {
     /// The most needed first.
     pub memories: Vec<RecalledMemory>,
@@ -21,7 +20,6 @@ pub struct Recollection {
 
 /// A memory that the model is to see.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct RecalledMemory {
     /// The memory.
     #[serde(flatten)]
@@ -45,7 +43,6 @@ impl RecalledMemory {
 /// The exact words of a message, or of a part of one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Quotation {
     /// The session that holds the message.
     pub session_id: SessionId,
@@ -106,7 +103,6 @@ impl Quotation {
 /// Why something was recalled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub enum Reason {
     /// It is about the user, and in view whatever they ask.
     Standing,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// What is indexed of one passage.
 #[derive(Clone, Debug)]
-pub(crate) struct Document {
+pub struct Document {
     /// Separated by spaces.
     pub terms: String,
     /// The terms of the speaker's name.
@@ -21,14 +21,14 @@ pub(crate) struct Document {
 
 /// The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Form {
+pub enum Form {
     Statement = 0,
     Question = 1,
 }
 
 /// Whose words they are. The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Voice {
+pub enum Voice {
     /// The user's, or those of a speaker with a name.
     Person = 0,
     Assistant = 1,

@@ -113,7 +113,7 @@ impl FtsIndexes {
 }
 
 /// An empty one that ends when it is dropped.
-pub(crate) fn in_memory() -> Arc<dyn Index> {
+pub fn in_memory() -> Arc<dyn Index> {
     Arc::new(FtsIndex {
         file: DerivedDatabase::new(at_path(sqlite::new_in_memory()), PAGE_SIZE, SCHEMA),
     })

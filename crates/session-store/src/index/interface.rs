@@ -20,7 +20,7 @@ pub(crate) trait Indexes: Send + Sync {
 }
 
 /// One user's index. All of it is derived from the transcripts.
-pub(crate) trait Index: Send + Sync {
+pub trait Index: Send + Sync {
     /// Whether it can hold anything yet. Asking it more would make its file.
     fn exists(&self) -> bool {
         true
@@ -88,7 +88,7 @@ pub(crate) trait Index: Send + Sync {
 
 /// What a passage must hold: all of some terms and, if any are named, one of some others.
 #[derive(Default)]
-pub(crate) struct Terms<'a> {
+pub struct Terms<'a> {
     pub all: Vec<&'a str>,
     pub any: Vec<&'a str>,
 }
@@ -102,7 +102,7 @@ impl<'a> Terms<'a> {
 /// People's words are embedded first, and are the first to be looked at closely. The numbers are
 /// stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Tier {
+pub enum Tier {
     People = 0,
     Others = 1,
 }
@@ -115,14 +115,14 @@ impl Tier {
 
 /// A passage that an index has found.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Posting {
+pub struct Posting {
     pub key: Key,
     pub tier: Tier,
 }
 
 /// How far a session is indexed.
 #[derive(Clone, Debug)]
-pub(crate) struct IndexedSession {
+pub struct IndexedSession {
     /// What stands for the session in a [`Key`].
     pub number: i64,
     pub id: SessionId,
@@ -136,7 +136,7 @@ pub(crate) struct IndexedSession {
 }
 
 /// The messages `from..to` of a session.
-pub(crate) struct Batch {
+pub struct Batch {
     pub id: SessionId,
     pub revision: String,
     /// The store's version if this batch reaches the end, or else 0.
@@ -161,7 +161,7 @@ impl Batch {
 
 /// The part of an index that is asked about.
 #[derive(Clone)]
-pub(crate) struct Scope {
+pub struct Scope {
     pub keys: RangeInclusive<i64>,
     /// Unix time in milliseconds.
     pub times: Option<RangeInclusive<i64>>,
@@ -175,7 +175,7 @@ impl Scope {
 
 /// A passage that is close in meaning to a query.
 #[derive(Clone, Copy)]
-pub(crate) struct Similar {
+pub struct Similar {
     pub key: Key,
     pub cosine: f64,
 }

@@ -6,14 +6,14 @@ const PART_BITS: u32 = 10;
 const MESSAGE_BITS: u32 = 23;
 
 /// The most passages that one message is cut into.
-pub(crate) const MOST_PARTS: usize = 1 << PART_BITS;
+pub const MOST_PARTS: usize = 1 << PART_BITS;
 /// A session's messages from this index on are not searched.
-pub(crate) const MOST_MESSAGES: u64 = (1 << MESSAGE_BITS) - 1;
+pub const MOST_MESSAGES: u64 = (1 << MESSAGE_BITS) - 1;
 
 /// A passage in an index: its session's number, its message's index and its own place there, in
 /// that order. So a session and a message are each one range of keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Key(pub i64);
+pub struct Key(pub i64);
 
 impl Key {
     pub const ALL: RangeInclusive<i64> = 0..=i64::MAX >> 1;

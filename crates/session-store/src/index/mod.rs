@@ -7,10 +7,10 @@ mod key;
 mod postgres;
 mod quantised;
 
-pub(crate) use {
+pub use {
     document::{Document, Form, Voice},
-    fts::{FtsIndexes, in_memory},
-    interface::{Batch, Index, IndexedSession, Indexes, Posting, Scope, Similar, Terms, Tier},
+    fts::in_memory,
+    interface::{Batch, Index, IndexedSession, Posting, Scope, Similar, Terms, Tier},
     key::{Key, MOST_MESSAGES, MOST_PARTS},
-    postgres::PostgresIndexes,
 };
+pub(crate) use {fts::FtsIndexes, interface::Indexes, postgres::PostgresIndexes};

@@ -10,7 +10,6 @@ use session_core::UserId;
 
 /// What [`SessionStore::check`](crate::SessionStore::check) found.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct CheckReport {
     /// How many sessions were read.
     pub sessions: usize,

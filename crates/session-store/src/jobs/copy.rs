@@ -12,7 +12,6 @@ use std::collections::HashSet;
 
 /// What [`SessionStore::copy_to`](crate::SessionStore::copy_to) did.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct CopyReport {
     /// How many of the source's sessions the target now has.
     pub sessions: usize,

@@ -18,7 +18,7 @@ use session_core::{
 use std::sync::Arc;
 
 const MESSAGES_DIFFER: &str = "the target holds other messages under this id, \
-    or the source repeats a message id; mend one of them, and copy again.";
+    or the source repeats a message id; repair one of them, and copy again.";
 
 /// One user's sessions on their way.
 struct UserCopy<'a> {

@@ -14,7 +14,6 @@ const BOOKMARK_LIFE: Duration = Duration::from_secs(30);
 
 /// Which sessions a listing holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Listing {
     /// Those that no other session delegated.
     TopLevel,

@@ -11,8 +11,8 @@ use crate::{
 use jiff::Timestamp;
 use session_core::{
     SessionId,
-    filing::{FiledList, FiledSession, Filing, SessionFilter},
-    wire::{SessionInfo, SessionList},
+    filing::{FiledSession, Filing, SessionFilter, SessionList},
+    wire::SessionInfo,
 };
 use std::{cmp::Reverse, collections::VecDeque, fmt};
 
@@ -67,26 +67,14 @@ impl Sessions {
 
     /// A page of up to `limit` sessions, last used first. `cursor` is the `next_cursor` of the page
     /// before. A session that cannot be read is listed too, with its `damage`.
+    /// It lists only the sessions that `filter` admits.
     pub fn browse(
         &self,
         limit: usize,
         cursor: Option<&str>,
         listing: Listing,
-    ) -> Result<SessionList> {
-        let page = self.browse_filed(limit, cursor, listing, &SessionFilter::default())?;
-        let sessions = page.sessions.into_iter().map(|session| session.info).collect();
-        Ok(SessionList { sessions, next_cursor: page.next_cursor })
-    }
-
-    /// As [`browse`](Self::browse), with each session's tags and origin. It lists only the
-    /// sessions that `filter` admits.
-    pub fn browse_filed(
-        &self,
-        limit: usize,
-        cursor: Option<&str>,
-        listing: Listing,
         filter: &SessionFilter,
-    ) -> Result<FiledList> {
+    ) -> Result<SessionList> {
         // A cursor names the last session of its page, so a page cannot be empty.
         let limit = limit.max(1);
         let mut rest = match cursor {
@@ -94,7 +82,7 @@ impl Sessions {
             None => self.last_used_first()?.into(),
         };
 
-        let mut page = FiledList::default();
+        let mut page = SessionList::default();
         let mut last_shown: Option<Recency> = None;
         let mut heads = VecDeque::new();
         while let Some(listed) = rest.front().copied() {

@@ -8,11 +8,11 @@ use crate::{
 use jiff::Timestamp;
 use session_core::{
     SessionId,
-    arguments::FileSession,
     erasure::Phrase,
     filing::{FiledSession, Filing, SessionFilter, tag_named},
     limits::{MESSAGE_BYTES, PATH_BYTES, TITLE_CHARS},
     text,
+    tools::FileSession,
 };
 use std::collections::HashSet;
 
@@ -76,7 +76,7 @@ impl Sessions {
 
     /// Every session that `filter` admits, last used first.
     pub fn filed(&self, filter: &SessionFilter) -> Result<Vec<FiledSession>> {
-        Ok(self.browse_filed(usize::MAX, None, Listing::WithDelegated, filter)?.sessions)
+        Ok(self.browse(usize::MAX, None, Listing::WithDelegated, filter)?.sessions)
     }
 
     pub(super) fn remove_labels_holding(&self, id: SessionId, phrase: &Phrase) -> Result<()> {
@@ -123,7 +123,7 @@ impl Sessions {
     pub fn last_own_chat(&self) -> Result<Option<FiledSession>> {
         let mut latest: Option<(Timestamp, FiledSession)> = None;
         for session in self
-            .browse_filed(SESSIONS_LOOKED_AT, None, Listing::TopLevel, &SessionFilter::default())?
+            .browse(SESSIONS_LOOKED_AT, None, Listing::TopLevel, &SessionFilter::default())?
             .sessions
         {
             let time_to_beat = latest.as_ref().map_or(Timestamp::MIN, |(time, _)| *time);

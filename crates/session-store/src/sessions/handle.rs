@@ -4,10 +4,10 @@ use super::bookmarks::Bookmarks;
 use crate::{
     audit::{self, AuditRecord},
     backend::Backend,
+    corpus::Corpus,
     error::Result,
     index::Index,
     quota::{Accounts, Amount},
-    search::SemanticSearch,
     store::Store,
     token::{Token, TokenRole},
 };
@@ -23,15 +23,14 @@ pub(crate) const REVOKE_TOKEN: &str = "revoke token";
 
 /// What there is one of for each open store.
 pub(crate) struct Shared {
-    pub backend: Arc<Backend>,
-    pub semantic: Arc<SemanticSearch>,
+    pub backend: Backend,
     pub bookmarks: Bookmarks,
     pub accounts: Accounts,
     pub home: Option<PathBuf>,
     /// Who acts where no token does.
     pub operator: String,
     /// If not, nothing is merged or erased unasked.
-    pub may_mend: bool,
+    pub may_repair: bool,
     pub has_unfinished_erasure: AtomicBool,
     /// Starts the thread that finishes those.
     pub finisher: Once,
@@ -105,6 +104,11 @@ impl Sessions {
     /// Opens now what the first call would have to. It only saves time.
     pub fn warm_up(&self) {
         self.store().warm_up(&self.user);
+    }
+
+    /// What search may read of them.
+    pub fn corpus(&self) -> Corpus<'_> {
+        Corpus { store: self.store(), index: self.index(), user: &self.user }
     }
 
     pub(super) fn files(&self) -> Option<UserFiles> {

@@ -9,10 +9,10 @@ use crate::{
 };
 use session_core::{
     Entry, Message, SessionId,
-    arguments::FileSession,
     conversation::{Conversation, Erased, Imported},
     erasure::{Change, ErasureRecord},
     limits::BATCH_MESSAGES,
+    tools::FileSession,
 };
 use std::collections::{HashMap, HashSet};
 

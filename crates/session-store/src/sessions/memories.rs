@@ -3,7 +3,6 @@
 use super::handle::Sessions;
 use crate::{
     error::{Error, Result, unless_gone},
-    recall::StoredMemory,
     store::NewSession,
     token::TokenRole,
 };
@@ -19,7 +18,6 @@ const SHOWN_ID_CHARS: usize = 40;
 /// A memory that is yet to be saved. Start from [`new`](Self::new), and set the fields that you
 /// need.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct NewMemory {
     /// A short standing fact or wish.
     pub text: String,
@@ -34,6 +32,14 @@ impl NewMemory {
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), replaces: None, source: None }
     }
+}
+
+/// A memory in force.
+pub struct StoredMemory {
+    /// Its place in the session of memories, by which the index knows it.
+    pub index: u64,
+    /// The memory.
+    pub memory: Memory,
 }
 
 impl Sessions {
@@ -124,7 +130,8 @@ impl Sessions {
         Ok(indexes)
     }
 
-    pub(super) fn stored_memories(&self) -> Result<Vec<StoredMemory>> {
+    /// The memories in force, each with its place in their session.
+    pub fn stored_memories(&self) -> Result<Vec<StoredMemory>> {
         let stored = |entry: Entry| {
             let memory = memory_of(&entry, entry.message.derived_from.clone());
             StoredMemory { index: entry.index, memory }

@@ -17,7 +17,6 @@ mod reconcile;
 mod record;
 mod relabelling;
 mod retracting;
-mod search;
 mod write;
 
 pub(crate) use {
@@ -25,7 +24,10 @@ pub(crate) use {
     erase::{Due, ERASE_USER, finish_at_start, unfinished_erasures},
     handle::{REVOKE_TOKEN, Shared},
     merge::Merge,
-    reconcile::LastLook,
     relabelling::Relabellings,
 };
-pub use {bookmarks::Listing, handle::Sessions, memories::NewMemory};
+pub use {
+    bookmarks::Listing,
+    handle::Sessions,
+    memories::{NewMemory, StoredMemory},
+};

@@ -29,13 +29,13 @@ impl Sessions {
     /// Up to `limit` messages from the index `from` on. The page ends before it would pass
     /// `max_bytes`, but never before its first message.
     ///
-    /// A file that a crash left with a torn end is mended.
+    /// A file that a crash left with a torn end is repaired.
     pub fn read(&self, id: SessionId, from: u64, limit: u64, max_bytes: usize) -> Result<Page> {
-        let span = Span { may_mend: true, ..Span::starting(from, limit, max_bytes) };
+        let span = Span { may_repair: true, ..Span::starting(from, limit, max_bytes) };
         self.read_span(id, &span)
     }
 
-    /// As [`read`](Self::read), but it mends nothing. This suits a pass over many sessions, such as
+    /// As [`read`](Self::read), but it repairs nothing. This suits a pass over many sessions, such as
     /// an export, because a file that is still being copied in looks torn too.
     pub fn peek(&self, id: SessionId, from: u64, limit: u64, max_bytes: usize) -> Result<Page> {
         self.read_span(id, &Span::starting(from, limit, max_bytes))

@@ -4,6 +4,7 @@
 use super::{handle::Sessions, merge::Merge};
 use crate::{
     error::{Result, unless_gone},
+    quota::LastLook,
     store::{ConflictCopy, NewSession, Stamp, SyncedFolder},
 };
 use session_core::{
@@ -14,12 +15,6 @@ use std::{collections::HashSet, time::Instant};
 
 /// A folder that keeps changing is left alone for this many times as long as the last look took.
 const PAUSE_FACTOR: u32 = 20;
-
-/// When a folder was last looked at.
-pub(crate) struct LastLook {
-    version: i64,
-    next_at: Instant,
-}
 
 impl Sessions {
     /// Merges the conflict copies that a file-sync tool has left, and erases again what it has
@@ -35,7 +30,8 @@ impl Sessions {
     }
 
     pub(crate) fn reconcile_now(&self) -> Result<()> {
-        let Some(folder) = self.store().synced_folder(&self.user).filter(|_| self.shared.may_mend)
+        let Some(folder) =
+            self.shared.backend.synced_folder(&self.user).filter(|_| self.shared.may_repair)
         else {
             return Ok(());
         };
@@ -140,7 +136,7 @@ impl Sessions {
 
     /// Those that have not seen every erasure may hold its text.
     pub(super) fn remove_other_machines_caches(&self) -> Result<()> {
-        match self.store().synced_folder(&self.user) {
+        match self.shared.backend.synced_folder(&self.user) {
             Some(folder) => folder.remove_other_caches(&Stamp::new(&*self.erasures()?, [])),
             None => Ok(()),
         }

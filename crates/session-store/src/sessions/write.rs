@@ -51,32 +51,24 @@ impl Sessions {
     }
 
     /// Adds messages that were just said, all or none, giving each an id and a time if it has none.
-    /// One whose id is already there is skipped, so a repeat is safe. Returns the session's length.
-    pub fn append(&self, id: SessionId, messages: Vec<Message>) -> Result<u64> {
-        Ok(self.append_with_receipt(id, messages)?.count)
-    }
-
-    /// As [`append`](Self::append). The receipt tells a caller that holds a copy of the session
-    /// whether anyone else has changed it.
-    pub fn append_with_receipt(
-        &self,
-        id: SessionId,
-        messages: Vec<Message>,
-    ) -> Result<AppendReceipt> {
+    /// One whose id is already there is skipped, so a repeat is safe. The receipt tells a caller that
+    /// holds a copy of the session whether anyone else has changed it.
+    pub fn append(&self, id: SessionId, messages: Vec<Message>) -> Result<AppendReceipt> {
         let now = Timestamp::now();
         let stamped = messages.into_iter().map(|message| self.stamp(message, now)).collect();
-        let mut receipt = self.add(id, stamped, now)?;
-        self.shared.semantic.enqueue(&self.user, Some(id));
-        receipt.author.clone_from(&self.author);
-        Ok(receipt)
+        self.add(id, stamped, now)
     }
 
     /// As [`append`](Self::append), for an import: the messages get no id and no time, those that
     /// were erased stay out, and the session counts as last used `at`, unless it has been used since.
-    /// Call [`embed`](Self::embed) when the import is done.
-    pub fn restore(&self, id: SessionId, messages: Vec<Message>, at: Timestamp) -> Result<u64> {
+    pub fn restore(
+        &self,
+        id: SessionId,
+        messages: Vec<Message>,
+        at: Timestamp,
+    ) -> Result<AppendReceipt> {
         if id.is_draft() {
-            return Ok(self.add(id, messages, at)?.count);
+            return self.add(id, messages, at);
         }
         let info = self.head(id)?.info;
         // An older date would have the next prune take what others have said.
@@ -85,7 +77,7 @@ impl Sessions {
         let erasures = self.erasures()?;
         let entries = (info.count..).zip(messages).map(|(index, message)| Entry { index, message });
         let admitted = entries.filter_map(|entry| erasures.admit(id, entry)).collect();
-        Ok(self.add(id, admitted, at)?.count)
+        self.add(id, admitted, at)
     }
 
     fn add(
@@ -100,7 +92,8 @@ impl Sessions {
             )));
         }
         self.sign_and_check(&mut messages)?;
-        self.store_messages(id, &messages, at)
+        let receipt = self.store_messages(id, &messages, at)?;
+        Ok(AppendReceipt { author: self.author.clone(), ..receipt })
     }
 
     pub(super) fn sign_and_check(&self, messages: &mut [Message]) -> Result<()> {

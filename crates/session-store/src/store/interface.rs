@@ -1,7 +1,6 @@
 //! What every store does.
 
 use super::{
-    json::SyncedFolder,
     records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray, WholeSession},
     span::Span,
     stored_message::StoredMessage,
@@ -97,11 +96,6 @@ pub(crate) trait Store: Send + Sync {
     /// The files among a user's that may hold messages, but are not read as a session.
     fn strays(&self, _user: &UserId) -> Result<Vec<Stray>> {
         Ok(Vec::new())
-    }
-
-    /// The user's folder, if the store is one that a file-sync tool can share.
-    fn synced_folder(&self, _user: &UserId) -> Option<SyncedFolder> {
-        None
     }
 
     /// What keeps erased text whatever we do.

@@ -3,20 +3,24 @@
 mod interface;
 mod json;
 mod postgres;
+#[allow(missing_docs, reason = "only session-recall sees these, and their names say enough")]
 mod records;
+#[allow(missing_docs, reason = "only session-recall sees these, and their names say enough")]
 mod span;
 mod sql;
 mod sqlite;
 mod stored_message;
 
-pub use records::{Finding, NewSession};
 pub(crate) use {
     interface::{EMBEDDINGS, SETTINGS, Store},
     json::{ConflictCopy, JsonStore, Stamp, SyncedFolder, cache_folder as json_cache_folder},
     postgres::Postgres,
-    records::{Book, Head, Label, ListedSession, Stray, WholeSession},
-    span::{Kind, Span},
+    records::{Book, Label, Stray, WholeSession},
     sql::SqlStore,
     sqlite::Sqlite,
     stored_message::StoredMessage,
+};
+pub use {
+    records::{Finding, Head, ListedSession, NewSession},
+    span::{Kind, Span},
 };

@@ -7,7 +7,6 @@ use std::path::PathBuf;
 /// A session that is yet to be made. Start from [`new`](Self::new), and set the fields that you
 /// need.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct NewSession {
     /// Unique among its user's sessions.
     pub id: SessionId,
@@ -58,14 +57,14 @@ pub(crate) struct WholeSession {
 
 /// What can be known of a session without reading it.
 #[derive(Clone, Copy)]
-pub(crate) struct ListedSession {
+pub struct ListedSession {
     pub id: SessionId,
     pub updated_at: Timestamp,
     /// Changes whenever the transcript does.
     pub version: i64,
 }
 
-pub(crate) struct Head {
+pub struct Head {
     pub info: SessionInfo,
     pub filing: Filing,
     /// Whether someone gave the title, which otherwise follows the first message.
@@ -131,7 +130,6 @@ pub(crate) enum Stray {
 
 /// Something that a check found.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Finding {
     /// Whether something is wrong. If not, this is only a note.
     pub is_damage: bool,

@@ -8,7 +8,7 @@ const END_OF_INDEXES: u64 = i64::MAX as u64;
 
 /// The kinds of message that can be found without reading the rest. The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub enum Kind {
     Ordinary = 0,
     Note = 1,
     Summary = 2,
@@ -16,7 +16,7 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub fn of(message: &Message) -> Self {
+    pub(crate) fn of(message: &Message) -> Self {
         if !message.retracts.is_empty() {
             Self::Retraction
         } else if message.summary.is_some() {
@@ -31,14 +31,14 @@ impl Kind {
 
 /// Which messages to read. They come back oldest first, whichever end was filled first.
 #[derive(Clone, Debug)]
-pub(crate) struct Span {
+pub struct Span {
     pub range: Range<u64>,
     pub kind: Option<Kind>,
     /// Reading stops before it would pass this, but one message is always read.
     pub max_bytes: usize,
     pub newest_first: bool,
-    /// Someone asked for this very session, so a store may mend what a crash left in it.
-    pub may_mend: bool,
+    /// Someone asked for this very session, so a store may repair what a crash left in it.
+    pub may_repair: bool,
 }
 
 impl Span {
@@ -47,7 +47,7 @@ impl Span {
         kind: None,
         max_bytes: usize::MAX,
         newest_first: false,
-        may_mend: false,
+        may_repair: false,
     };
 
     pub fn starting(from: u64, limit: u64, max_bytes: usize) -> Self {
@@ -61,13 +61,13 @@ impl Span {
     }
 
     /// All messages of one kind before the index `end`.
-    pub fn of_kind(kind: Kind, end: u64) -> Self {
+    pub(crate) fn of_kind(kind: Kind, end: u64) -> Self {
         Self { range: 0..end.min(END_OF_INDEXES), kind: Some(kind), ..Self::ALL }
     }
 
     /// The end of a query on a table with `idx` and `kind` columns. It holds only numbers, and
     /// takes the range as `$2` and `$3`.
-    pub fn sql(&self) -> String {
+    pub(crate) fn sql(&self) -> String {
         let of_kind = match self.kind {
             // `kind > 0` lets the planner use the partial index that leaves out ordinary messages.
             Some(kind) => format!("AND kind > 0 AND kind = {}", kind as u8),
@@ -78,7 +78,7 @@ impl Span {
     }
 
     /// Takes rows, given in the order of [`Self::sql`], while they fit.
-    pub fn fill<T, E>(
+    pub(crate) fn fill<T, E>(
         &self,
         rows: impl Iterator<Item = Result<T, E>>,
         size_of: impl Fn(&T) -> usize,

@@ -54,8 +54,8 @@ pub(crate) fn read(source: SourceFile, input: impl Read, loader: &mut Loader) ->
     let opening = first.map_or("", |message| &message.content);
     let id = SessionId::derived_from(&format!("aichat:{name}:{opening}"));
     let details = Details { title: Some(name.into_owned()), ..Details::default() };
-    let header = details.into_header(id, &messages, source.modified);
-    loader.load_from("aichat", header, messages)
+    let conversation = details.into_conversation(id, messages, source.modified);
+    loader.load_from("aichat", conversation)
 }
 
 fn parse(yaml: &str) -> Result<Value, String> {

@@ -66,8 +66,8 @@ pub(super) fn read(
         updated_at: fields.time(&["update_time"]),
     };
     let id = session_id(fields, keys.first().copied());
-    let header = details.into_header(id, &messages, source.modified);
-    Ok(loader.load_from("chatgpt", header, messages)?)
+    let conversation = details.into_conversation(id, messages, source.modified);
+    Ok(loader.load_from("chatgpt", conversation)?)
 }
 
 /// The node that the user last saw, or else the newest.

@@ -44,8 +44,8 @@ pub(super) fn read(
         created_at: fields.time(&["created_at"]),
         updated_at: fields.time(&["updated_at"]),
     };
-    let header = details.into_header(session_id(fields), &messages, source.modified);
-    Ok(loader.load_from("claude", header, messages)?)
+    let conversation = details.into_conversation(session_id(fields), messages, source.modified);
+    Ok(loader.load_from("claude", conversation)?)
 }
 
 fn session_id(fields: &Fields) -> SessionId {

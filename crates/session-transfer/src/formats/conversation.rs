@@ -1,8 +1,8 @@
 //! What it takes to make a session of a conversation, in any format.
 
-use crate::{archive::Header, error::Error};
+use crate::error::Error;
 use jiff::Timestamp;
-use session_core::{Message, Role, SessionId, text};
+use session_core::{Message, Role, SessionId, conversation::Conversation, text};
 use std::{collections::HashSet, path::Path};
 
 /// Where a conversation comes from.
@@ -41,14 +41,24 @@ pub(super) struct Details {
 
 impl Details {
     /// Dates that the conversation lacks come from its messages, and then from `fallback`.
-    pub fn into_header(self, id: SessionId, messages: &[Message], fallback: Timestamp) -> Header {
-        let created_at = self.created_at.or_else(|| times(messages).min());
+    pub fn into_conversation(
+        self,
+        id: SessionId,
+        messages: Vec<Message>,
+        fallback: Timestamp,
+    ) -> Conversation {
+        let created_at = self.created_at.or_else(|| times(&messages).min());
         let created_at = created_at.or(self.updated_at).unwrap_or(fallback);
 
-        let updated_at = self.updated_at.or_else(|| times(messages).max());
+        let updated_at = self.updated_at.or_else(|| times(&messages).max());
         let updated_at = updated_at.unwrap_or(created_at);
 
-        Header { id, title: self.title, agent: None, parent: None, created_at, updated_at }
+        Conversation {
+            title: self.title,
+            updated_at,
+            messages,
+            ..Conversation::new(id, created_at)
+        }
     }
 }
 

@@ -44,7 +44,7 @@ pub(crate) fn read(
             reader.loader.finish()?;
         }
 
-        let element = text::mend_surrogates(&element).unwrap_or(element);
+        let element = text::repair_surrogates(&element).unwrap_or(element);
         match reader.read(&element, Nesting::TopLevel) {
             Ok(Outcome::Recognised) => tally.recognised += 1,
             Ok(Outcome::Unknown) => tally.count_unknown(&element),

@@ -52,8 +52,8 @@ pub(crate) fn read(path: &Path, loader: &mut Loader) -> Result<(), Error> {
 
         let details = Details { title: outline.titles.get(id).cloned(), ..Details::default() };
         let session_id = SessionId::derived_from(&format!("llm:{id}"));
-        let header = details.into_header(session_id, &messages, Timestamp::now());
-        loader.load_from("llm", header, messages)?;
+        let conversation = details.into_conversation(session_id, messages, Timestamp::now());
+        loader.load_from("llm", conversation)?;
     }
     Ok(())
 }

@@ -63,8 +63,8 @@ pub(super) fn read(
         format!("{}{}", fields.value(&["created_at"]), first.unwrap_or_default())
     });
     let id = SessionId::derived_from(&format!("open-webui:{identity}"));
-    let header = details.into_header(id, &messages, source.modified);
-    loader.load_from("open-webui", header, messages)
+    let conversation = details.into_conversation(id, messages, source.modified);
+    loader.load_from("open-webui", conversation)
 }
 
 /// Each message with its id. An old export has only a list.

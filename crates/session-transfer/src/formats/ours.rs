@@ -30,19 +30,18 @@ pub(super) fn read(
         created_at: fields.time(&["createdAt"]),
         updated_at: fields.time(&["updatedAt"]),
     };
-    let mut header = details.into_header(id, &messages, Timestamp::now());
-    header.agent = fields.text(&["agent"]);
-    header.parent = serde_json::from_value(fields.value(&["parent"]))?;
-
-    let mut filing = Filing::default();
-    filing.tags = serde_json::from_value(fields.value(&["tags"])).unwrap_or_default();
-    filing.forked_from = serde_json::from_value(fields.value(&["forkedFrom"]))?;
-    filing.forked_at = fields.value(&["forkedAt"]).as_u64();
-    filing.source = fields.text(&["source"]);
-    filing.project = fields.text(&["project"]);
-    filing.api = fields.text(&["api"]);
-
-    Ok(loader.load(header, filing, messages)?)
+    let mut conversation = details.into_conversation(id, messages, Timestamp::now());
+    conversation.agent = fields.text(&["agent"]);
+    conversation.parent = serde_json::from_value(fields.value(&["parent"]))?;
+    conversation.filing = Filing {
+        tags: serde_json::from_value(fields.value(&["tags"])).unwrap_or_default(),
+        forked_from: serde_json::from_value(fields.value(&["forkedFrom"]))?,
+        forked_at: fields.value(&["forkedAt"]).as_u64(),
+        source: fields.text(&["source"]),
+        project: fields.text(&["project"]),
+        api: fields.text(&["api"]),
+    };
+    Ok(loader.load(conversation)?)
 }
 
 pub(super) fn read_erasure(

@@ -12,7 +12,7 @@ use crate::{
 };
 use jiff::Timestamp;
 use serde_json::{Map, Value, value::RawValue};
-use session_core::{Message, Role, SessionId, ToolCall, filing::Filing};
+use session_core::{Message, Role, SessionId, ToolCall};
 
 const TIME_KEYS: [&str; 3] = ["createdAt", "created_at", "timestamp"];
 
@@ -39,8 +39,9 @@ impl<'a> PlainFile<'a> {
             let id = self.id_for_run(&message);
             let modified = self.source.modified;
             let details = Details { updated_at: Some(modified), ..Details::default() };
-            let header = details.into_header(id, std::slice::from_ref(&message), modified);
-            loader.begin(header, Filing::default())?;
+            let mut conversation = details.into_conversation(id, vec![message.clone()], modified);
+            conversation.messages.clear();
+            loader.begin(conversation)?;
         }
         loader.push(message)
     }
@@ -74,8 +75,7 @@ impl<'a> PlainFile<'a> {
             created_at: fields.time(&["createdAt", "created_at"]),
             updated_at: fields.time(&["updatedAt", "updated_at"]),
         };
-        let header = details.into_header(id, &messages, self.source.modified);
-        loader.load(header, Filing::default(), messages)?;
+        loader.load(details.into_conversation(id, messages, self.source.modified))?;
         Ok(true)
     }
 

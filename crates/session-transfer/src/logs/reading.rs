@@ -145,7 +145,7 @@ impl<'a, 'archive> Reading<'a, 'archive> {
         let format: Box<dyn Format> = match program {
             Program::Codex => Box::new(Codex::new(source.path)),
             Program::Gemini => Box::new(Gemini::new(source.path)),
-            _ => Box::new(ClaudeCode::new(source.path)),
+            Program::ClaudeCode => Box::new(ClaudeCode::new(source.path)),
         };
         let recorder = Recorder::new(program, start, source.modified, loader, known);
         Self {

@@ -17,7 +17,6 @@ pub struct AgentFolders(Vec<(Program, PathBuf)>);
 
 /// How many logs of one program there are to read.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct FoundLogs {
     /// Whose they are.
     pub program: Program,
@@ -79,7 +78,7 @@ impl AgentFolders {
                         search.folder(&project.path().join("chats"), MOST_FOLDER_DEPTH);
                     }
                 }
-                _ => search.folder(&root.join("projects"), MOST_FOLDER_DEPTH),
+                Program::ClaudeCode => search.folder(&root.join("projects"), MOST_FOLDER_DEPTH),
             }
         }
         problems

@@ -99,7 +99,7 @@ impl Syncer {
             let on_read = |bytes: u64| progress(done_bytes + bytes.min(log.size), total_bytes);
             let earlier = self.state.logs.get(&log.key()).and_then(|state| state.resume);
             let outcome = read_log(log, earlier, &mut loader, &mut known, &on_read);
-            // One that could not be opened is tried again, since mending that does not change it.
+            // One that could not be opened is tried again, since repairing that does not change it.
             if outcome.is_ok() || File::open(&log.path).is_ok() {
                 let resume = outcome.as_ref().ok().copied().flatten();
                 read.push((

@@ -26,7 +26,7 @@ fn describe(recall: Recall) -> &'static str {
     match recall {
         Recall::Off => "Recall is off: nothing is quoted, and the model cannot search.",
         Recall::Session => "Recall draws on this session.",
-        _ => "Recall draws on all of your sessions.",
+        Recall::All => "Recall draws on all of your sessions.",
     }
 }
 
@@ -34,9 +34,9 @@ pub async fn context(repl: &mut Repl, _: &str) -> Result<Action> {
     let screen = &*repl.screen;
     let report = repl.chat.context(screen).await?;
 
-    let Window { tokens, source, .. } = report.window;
+    let Window { tokens, source } = report.window;
     screen.say(&format!("Window: {tokens} tokens ({source}). The figures below are estimates."));
-    for learnt in repl.chat.model().learnt() {
+    for learnt in repl.chat.model().learned_limits() {
         let until = time::local(learnt.until).strftime("%Y-%m-%d %H:%M");
         screen.say(&format!("Learnt from an error, until {until}: the model {}.", learnt.text));
     }
@@ -97,7 +97,7 @@ pub async fn usage(repl: &mut Repl, _: &str) -> Result<Action> {
 
     let report = repl.chat.context(&*repl.screen).await?;
     let used = report.corrected_tokens;
-    let Window { tokens, source, .. } = report.window;
+    let Window { tokens, source } = report.window;
     let percent = 100.0 * used as f64 / tokens as f64;
     let line = format!("Context: about {used} of {tokens} tokens ({source}), {percent:.0}% full");
     repl.screen.say(&line);

@@ -4,7 +4,7 @@ use super::{action::Action, forget};
 use crate::{erasing::Consent, repl::state::Repl, screen::remembered};
 use anyhow::{Result, bail, ensure};
 use chatbot_engine::Recall;
-use session_core::{arguments::Remember, erasure::Target};
+use session_core::{erasure::Target, tools::Remember};
 
 const NOT_IN_VIEW: &str = "This chat does not see memories. /recall all changes that.";
 

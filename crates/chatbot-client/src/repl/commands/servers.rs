@@ -50,7 +50,7 @@ pub async fn resources(repl: &mut Repl, words: &str) -> Result<Action> {
         return Ok(Action::Nothing);
     }
     for listed in resources {
-        let ServerResource { server, resource, .. } = listed;
+        let ServerResource { server, resource } = listed;
         let description = resource.description.or(resource.name).unwrap_or_default();
         repl.screen.list_item(&format!("{server} {}", resource.uri), &description);
     }
@@ -63,7 +63,7 @@ pub async fn prompts(repl: &mut Repl, _: &str) -> Result<Action> {
     if prompts.is_empty() {
         repl.screen.notice("No server offers prompts.");
     }
-    for ServerPrompt { server, prompt, .. } in prompts {
+    for ServerPrompt { server, prompt } in prompts {
         let mut usage = format!("/{server}:{}", prompt.name);
         for (name, is_required) in &prompt.arguments {
             usage += &if *is_required { format!(" {name}=…") } else { format!(" [{name}=…]") };

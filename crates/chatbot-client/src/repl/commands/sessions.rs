@@ -7,8 +7,8 @@ use crate::{
 };
 use anyhow::{Result, ensure};
 use chatbot_engine::SessionKinds;
-use session_core::arguments::SearchMessages;
 use session_core::filing::SessionFilter;
+use session_core::tools::SearchMessages;
 
 const SESSIONS_LISTED: usize = 20;
 const TURNS_SHOWN: u64 = 20;

@@ -7,8 +7,9 @@ mod request;
 mod think_tag;
 
 use super::wire_format::WireFormat;
-use crate::{dialect::Dialect, http::ChunkReader, quirk::Quirk, request::Request};
-use chatbot_providers::Provider;
+use crate::{
+    dialect::Dialect, http::ChunkReader, providers::Provider, quirk::Quirk, request::Request,
+};
 use serde_json::Value;
 
 pub(super) struct ChatCompletions;

@@ -223,8 +223,8 @@ fn wire_call(call: &ToolCall, id: String, returned: Option<&ProviderFields>) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::providers::Api;
     use crate::{formats::trimming, prompt::Prompt, request::Sampling};
-    use chatbot_providers::Api;
     use session_core::Attachment;
     use std::num::NonZeroU32;
 

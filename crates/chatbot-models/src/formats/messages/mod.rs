@@ -6,9 +6,10 @@ mod request;
 mod thinking;
 
 use super::wire_format::WireFormat;
-use crate::{dialect::Dialect, http::ChunkReader, quirk::Quirk, request::Request};
+use crate::{
+    dialect::Dialect, http::ChunkReader, providers::Provider, quirk::Quirk, request::Request,
+};
 use async_openai::config::Config;
-use chatbot_providers::Provider;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use serde_json::Value;
 

@@ -219,9 +219,11 @@ impl ReplyReader {
         }
 
         let prompt_tokens = input.saturating_add(*cache_read).saturating_add(*cache_creation);
-        let mut details = UsageDetails::default();
-        details.cached_tokens = *cache_read;
-        details.cache_write_tokens = *cache_creation;
+        let details = UsageDetails {
+            cached_tokens: *cache_read,
+            cache_write_tokens: *cache_creation,
+            ..UsageDetails::default()
+        };
         emit_usage(Usage { prompt_tokens, completion_tokens: *output }, details, emit);
     }
 }

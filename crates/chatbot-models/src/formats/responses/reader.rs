@@ -278,10 +278,12 @@ fn read_usage(json: &Value, emit: &mut EventSink<'_>) {
         prompt_tokens: count(&json["input_tokens"]),
         completion_tokens: count(&json["output_tokens"]),
     };
-    let mut details = UsageDetails::default();
-    details.cached_tokens = count(&json["input_tokens_details"]["cached_tokens"]);
-    details.cache_write_tokens = count(&json["input_tokens_details"]["cache_write_tokens"]);
-    details.cost = json["cost"].as_f64().filter(|dollars| *dollars >= 0.0);
+    let details = UsageDetails {
+        cached_tokens: count(&json["input_tokens_details"]["cached_tokens"]),
+        cache_write_tokens: count(&json["input_tokens_details"]["cache_write_tokens"]),
+        cost: json["cost"].as_f64().filter(|dollars| *dollars >= 0.0),
+        ..UsageDetails::default()
+    };
     emit_usage(usage, details, emit);
 }
 

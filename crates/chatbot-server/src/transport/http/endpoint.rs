@@ -6,8 +6,8 @@ use super::{
     refusal::Refusal,
 };
 use crate::{
-    mcp::{Handler, RoomClaim, ToolSet},
-    transport::mend::mend_request,
+    mcp::{Handler, RoomClaim},
+    transport::repair::repair_request,
 };
 use axum::{
     Extension,
@@ -48,23 +48,23 @@ impl FromRef<Admission> for Arc<Authentication> {
 pub(super) fn route(
     authentication: Authentication,
     quotas: Quotas,
-    tool_set: ToolSet,
+    handler: Handler,
 ) -> MethodRouter {
     let admission =
         Admission { authentication: Arc::new(authentication), quotas: Arc::new(quotas) };
     let layers = middleware::from_fn_with_state(admission, admit);
-    any(answer).with_state(Arc::new(mcp_service(tool_set))).layer(layers)
+    any(answer).with_state(Arc::new(mcp_service(handler))).layer(layers)
 }
 
-fn mcp_service(tool_set: ToolSet) -> McpService {
+fn mcp_service(handler: Handler) -> McpService {
     // With no MCP sessions, any request may go to any replica. The gate checks Host and Origin.
-    // Mending may lengthen a body that was within our limit.
+    // Repairing may lengthen a body that was within our limit.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .disable_allowed_hosts()
         .with_max_request_body_bytes(2 * BODY_BYTES);
-    StreamableHttpService::new(move || Ok(Handler::per_request(tool_set)), Arc::default(), config)
+    StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config)
 }
 
 /// Passes on a known caller's request, with their sessions and quota in its extensions. It runs
@@ -103,8 +103,8 @@ async fn answer(
     head.extensions.insert(claim.clone());
     head.headers.remove(header::CONTENT_LENGTH);
 
-    let mended = Full::new(Bytes::from(mend_request(json)));
-    let mut handling = pin!(mcp.handle(Request::from_parts(head, mended)));
+    let repaired = Full::new(Bytes::from(repair_request(json)));
+    let mut handling = pin!(mcp.handle(Request::from_parts(head, repaired)));
     let response = poll_fn(|context| {
         // rmcp writes a reply out as JSON right here, and others must not wait for a large one.
         if claim.is_large() {

@@ -5,6 +5,7 @@ use crate::error::Error;
 use anyhow::{Context, Result};
 use chatbot_http::Listener;
 use http::StatusCode;
+use session_recall::Searcher;
 use session_store::{SessionStore, Sessions};
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 use tokio::time::timeout;
@@ -23,6 +24,7 @@ pub(crate) fn serve(
     address: &str,
     options: &Options,
     store: SessionStore,
+    searcher: Searcher,
     own_sessions: Sessions,
 ) -> Result<()> {
     crate::sharing::return_large_blocks_when_freed();
@@ -35,20 +37,21 @@ pub(crate) fn serve(
         .max_blocking_threads(STORE_THREADS)
         .enable_all()
         .build()?;
-    runtime.block_on(accept_until_stopped(address, options, store, own_sessions))
+    runtime.block_on(accept_until_stopped(address, options, store, searcher, own_sessions))
 }
 
 async fn accept_until_stopped(
     address: SocketAddr,
     options: &Options,
     store: SessionStore,
+    searcher: Searcher,
     own_sessions: Sessions,
 ) -> Result<()> {
     let listener = Listener::bind(address, options.max_connections)
         .with_context(|| format!("cannot listen on {address}; choose another address"))?;
     let connections = listener.connections();
     let metrics = Arc::new(Metrics::new(connections.clone()));
-    let router = router::build(options, store, own_sessions, metrics.clone());
+    let router = router::build(options, store, searcher, own_sessions, metrics.clone());
     let stop = stop_on_signal()?;
     tracing::info!("listening on http://{}/mcp", listener.address()?);
 

@@ -9,8 +9,9 @@ use super::{
     quota::Quotas,
     refusal::Refusal,
 };
-use crate::error::off_thread;
+use crate::{error::off_thread, mcp::Handler};
 use axum::{Router, extract::State, middleware, routing::any};
+use session_recall::Searcher;
 use session_store::{SessionStore, Sessions};
 use std::{sync::Arc, time::Duration};
 use tokio::{sync::Mutex, time::timeout};
@@ -21,6 +22,7 @@ const HEALTH_TIME: Duration = Duration::from_secs(2);
 pub(super) fn build(
     options: &Options,
     store: SessionStore,
+    searcher: Searcher,
     own_sessions: Sessions,
     metrics: Arc<Metrics>,
 ) -> Router {
@@ -32,7 +34,7 @@ pub(super) fn build(
     let mcp = endpoint::route(
         authentication,
         Quotas::new(options.max_requests_per_second),
-        options.tools,
+        Handler::per_request(searcher, options.tools),
     );
 
     // Another method on these paths is 404, as on any unknown path, and not axum's 405.

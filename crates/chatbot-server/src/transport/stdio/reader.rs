@@ -1,7 +1,7 @@
 //! From the lines of stdin to messages. A line that is no message is answered here.
 
 use super::outbox::Outbox;
-use crate::transport::mend::mend_request;
+use crate::transport::repair::repair_request;
 use rmcp::model::{
     CallToolRequest, ClientJsonRpcMessage, ErrorCode, InitializedNotification, JsonRpcMessage,
     JsonRpcRequest,
@@ -87,7 +87,7 @@ fn parse_or_refuse(line: Vec<u8>, outbox: &Outbox) -> Option<ClientJsonRpcMessag
         return None;
     }
 
-    let line = mend_request(line);
+    let line = repair_request(line);
     let line = line.strip_prefix(text::BOM).unwrap_or(&line).trim_ascii();
     if line.is_empty() {
         return None;

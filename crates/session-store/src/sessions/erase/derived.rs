@@ -1,7 +1,7 @@
 //! What records a marked message as its source, in later turns and in other sessions: a memory, a
 //! summary, a lookup. Nothing here goes by a likeness of text.
 
-use super::{holding::argument_values, survey::Survey};
+use super::{message_texts::argument_values, survey::Survey};
 use crate::error::{Result, unless_gone};
 use session_core::{Entry, Message, SessionId, erasure::Change, text, view};
 use std::collections::HashSet;

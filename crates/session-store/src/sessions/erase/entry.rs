@@ -45,7 +45,7 @@ impl Sessions {
     /// and does not look for the repeats again.
     pub fn erase_shown(&self, target: &Target, shown: Option<&Shown>) -> Result<Erasure> {
         let (action, subject) = match target {
-            Target::Message(Source { session_id, index, .. }) => {
+            Target::Message(Source { session_id, index }) => {
                 ("forget message", format!("#{index} of {session_id}"))
             }
             Target::Session(id) => ("delete session", id.to_string()),
@@ -96,8 +96,7 @@ impl Sessions {
         let has_text = head.is_titled || !self.store().children(&self.user, id)?.is_empty();
         if !has_text && self.store().delete(&self.user, id, 0)? {
             self.shared.accounts.forget_usage(&self.user);
-            let mut erasure = Erasure::default();
-            erasure.sessions = 1;
+            let erasure = Erasure { sessions: 1, ..Erasure::default() };
             return Ok(erasure);
         }
 
@@ -197,7 +196,7 @@ impl Sessions {
     }
 
     fn check_has_message(&self, source: &Source) -> Result<()> {
-        let Source { session_id, index, .. } = *source;
+        let Source { session_id, index } = *source;
         let count = self.head(session_id)?.info.count;
         if index >= count {
             return Err(Error::Invalid(format!(

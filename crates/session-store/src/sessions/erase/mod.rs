@@ -8,8 +8,8 @@
 mod derived;
 mod enforce;
 mod entry;
-mod holding;
 mod journal;
+mod message_texts;
 mod plan;
 mod preview;
 mod recording;

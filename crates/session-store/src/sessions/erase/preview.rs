@@ -1,7 +1,7 @@
 //! Naming what a survey has marked, by its title or its words.
 
 use super::{
-    holding::{excerpt, hidden_texts, open_texts},
+    message_texts::{excerpt, hidden_texts, open_texts},
     survey::Survey,
 };
 use crate::error::{Result, unless_gone};

@@ -1,15 +1,13 @@
 //! What repeats the words of the marked messages, where nothing records them as its source. That is
 //! a guess, so it is only named.
 
-use super::{holding::hidden_texts, survey::Survey};
-use crate::{
-    error::Result,
-    language::{english::is_stop_word, words::is_unspaced},
-};
+use super::{message_texts::hidden_texts, survey::Survey};
+use crate::error::Result;
 use session_core::{
     Entry, Role, SessionId, Source,
     erasure::{Change, Found, FoundKind, Phrase},
     recall::RecallRecord,
+    words::{is_stop_word, is_unspaced},
 };
 use std::{
     cmp::Reverse,
@@ -174,7 +172,7 @@ impl Survey<'_> {
         candidates.sort_by_key(|candidate| (candidate.reason, Reverse(candidate.words.len())));
         let mut repeats = Vec::new();
         for candidate in candidates {
-            let Source { session_id, index, .. } = candidate.source;
+            let Source { session_id, index } = candidate.source;
             if repeats.len() == MOST_NAMED {
                 break;
             } else if !candidate.is_title {

@@ -1,7 +1,7 @@
 //! What an erasure has found so far, and the marking of what was asked for.
 
 use super::{
-    holding::{hidden_texts, open_texts},
+    message_texts::{hidden_texts, open_texts},
     plan::{Deletion, Plan},
     repeats::Words,
 };

@@ -2,7 +2,7 @@
 //! result, a note and a delegate's session from their call. The transcript's order records all that,
 //! in old stores as in new ones.
 
-use super::{holding::argument_values, survey::Survey};
+use super::{message_texts::argument_values, survey::Survey};
 use crate::error::{Result, unless_gone};
 use session_core::{Entry, Role, SessionId, erasure::Change, view};
 use std::collections::{HashMap, HashSet};

@@ -1,4 +1,4 @@
-//! Looking for damage in one user's folder, without mending any.
+//! Looking for damage in one user's folder, without repairing any.
 
 use super::{
     folder::{Folder, entries, session_in},

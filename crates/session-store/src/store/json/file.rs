@@ -147,7 +147,7 @@ impl LockedFile {
 
         let old = self.read(offset..self.stat.len())?;
         if let Err(error) = self.write_from(offset, bytes, at) {
-            // If this fails too, the next reader finds a torn write and mends it.
+            // If this fails too, the next reader finds a torn write and repairs it.
             let _ = self.write_from(offset, &old, modified(&self.stat));
             return Err(error).at(&self.path);
         }

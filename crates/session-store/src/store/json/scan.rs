@@ -344,7 +344,7 @@ mod tests {
     }
 
     #[test]
-    fn fuzz_whatever_is_mended_reads_back_whole() {
+    fn fuzz_whatever_is_repaired_reads_back_whole() {
         let seed = "[\n{\"role\":\"user\",\"content\":\"é\",\"x\":[-1.5e3]},\n\
             {\"role\":\"tool\",\"content\":\"]\",\"id\":\"a\"}\n]";
         assert_eq!(scanned(seed).messages.len(), 2);

@@ -46,6 +46,11 @@ pub(crate) struct JsonStore {
 }
 
 impl JsonStore {
+    pub fn synced_folder(&self, user: &UserId) -> SyncedFolder {
+        let records = self.hidden(&Book::tombstones_of(user).name());
+        SyncedFolder { folder: self.folder(user), records }
+    }
+
     pub fn open(root: &Path) -> Result<Self> {
         if root.is_file() {
             let root = root.display();
@@ -244,11 +249,6 @@ impl Store for JsonStore {
 
     fn strays(&self, user: &UserId) -> Result<Vec<Stray>> {
         leftovers::strays(&self.folder(user))
-    }
-
-    fn synced_folder(&self, user: &UserId) -> Option<SyncedFolder> {
-        let records = self.hidden(&Book::tombstones_of(user).name());
-        Some(SyncedFolder { folder: self.folder(user), records })
     }
 
     fn check(&self, user: &UserId) -> Result<Vec<Finding>> {

@@ -37,7 +37,7 @@ pub(super) struct Transcript<'a> {
 /// What to do about a file that stops before its closing bracket.
 #[derive(Clone, Copy, PartialEq)]
 enum TornEnd {
-    Mend,
+    Repair,
     /// A file that is still being copied in looks torn too, so listing and searching leave it
     /// alone.
     Leave,
@@ -83,9 +83,9 @@ impl<'a> Transcript<'a> {
     /// Writes over the closing bracket only, so the cost does not depend on the length.
     pub fn append(&mut self, messages: &[Message], at: Timestamp) -> Result<AppendReceipt> {
         let (mut record, unseen) = self.folder.catalog.with(|db| {
-            let mut record = self.current_record(db, TornEnd::Mend)?;
+            let mut record = self.current_record(db, TornEnd::Repair)?;
             if !self.file.has_only_its_ending_after(record.end, record.count)? {
-                record = self.scan(db, TornEnd::Mend)?;
+                record = self.scan(db, TornEnd::Repair)?;
             }
             let unseen = unseen_messages(db, &record, messages)?;
             Ok((record, unseen))
@@ -118,7 +118,7 @@ impl<'a> Transcript<'a> {
 
     pub fn read(&mut self, span: &Span) -> Result<Page<StoredMessage>> {
         let torn_end =
-            if span.may_mend && self.file.is_writable { TornEnd::Mend } else { TornEnd::Leave };
+            if span.may_repair && self.file.is_writable { TornEnd::Repair } else { TornEnd::Leave };
         if let Some(page) = self.read_as_catalogued(span, torn_end)? {
             return Ok(page);
         }
@@ -162,7 +162,7 @@ impl<'a> Transcript<'a> {
 
     /// Writes a new file with `entries` in place of the old messages, and swaps it in.
     pub fn overwrite(&mut self, entries: &[Entry]) -> Result<()> {
-        self.folder.catalog.with(|db| self.current_record(db, TornEnd::Mend))?;
+        self.folder.catalog.with(|db| self.current_record(db, TornEnd::Repair))?;
         let replacements = self.replacements_for(entries)?;
         self.remove_torn_writes()?;
         // It holds the start of the first message.
@@ -228,8 +228,8 @@ impl<'a> Transcript<'a> {
     fn current_record(&mut self, db: &Connection, torn_end: TornEnd) -> Result<FileRecord> {
         if let Some(record) = FileRecord::find(db, self.id)? {
             let is_current = record.version == file::version(&self.file.stat);
-            let needs_mending = record.is_torn && torn_end == TornEnd::Mend;
-            if is_current && !needs_mending {
+            let needs_repairing = record.is_torn && torn_end == TornEnd::Repair;
+            if is_current && !needs_repairing {
                 return Ok(record);
             }
         }
@@ -244,7 +244,7 @@ impl<'a> Transcript<'a> {
 
         if is_torn {
             match torn_end {
-                TornEnd::Mend => self.mend(end as u64)?,
+                TornEnd::Repair => self.repair(end as u64)?,
                 TornEnd::Leave => record.is_torn = true,
             }
         }
@@ -261,7 +261,7 @@ impl<'a> Transcript<'a> {
     }
 
     /// Closes the array at `end`, after its last whole message, keeping a copy of what followed.
-    fn mend(&mut self, end: u64) -> Result<()> {
+    fn repair(&mut self, end: u64) -> Result<()> {
         let name = self.file.path.display();
         let tail = self.file.read(end..self.file.stat.len())?;
         if tail.contains(&b'{') {

@@ -1,0 +1,89 @@
+//! What can be said of a model, whether by the user, by its provider or by our own table.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// The format in which a model is asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    /// OpenAI's Chat Completions, which most servers speak.
+    Chat,
+    /// OpenAI's Responses.
+    Responses,
+    /// Anthropic's Messages.
+    Anthropic,
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Chat => "chat",
+            Self::Responses => "responses",
+            Self::Anthropic => "anthropic",
+        })
+    }
+}
+
+/// US dollars for a million tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Price {
+    /// Of a prompt.
+    pub input: f64,
+    /// Of a reply, with its reasoning.
+    pub output: f64,
+    /// Of a prompt that is read from the cache, if that is not `input`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cached_input: Option<f64>,
+    /// Of a prompt that is written to the cache, if that is not `input`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_write: Option<f64>,
+}
+
+/// What is known of a model. It is also an entry under a provider's `models` in `config.json`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ModelFacts {
+    /// Its window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_tokens: Option<usize>,
+    /// Its longest reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_tokens: Option<usize>,
+    /// The format in which it is asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub api: Option<Api>,
+    /// Whether it takes images.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub images: Option<bool>,
+    /// Whether it takes tools.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<bool>,
+    /// In Anthropic's format: whether it decides how long to think, or must be given a budget.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub adaptive_thinking: Option<bool>,
+    /// What it costs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price: Option<Price>,
+    /// The day on which its provider withdraws it, as `YYYY-MM-DD`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shutdown_date: Option<String>,
+}
+
+impl ModelFacts {
+    /// These facts, with those of `fallback` where they have none.
+    #[must_use]
+    pub fn or(self, fallback: &Self) -> Self {
+        Self {
+            context_tokens: self.context_tokens.or(fallback.context_tokens),
+            output_tokens: self.output_tokens.or(fallback.output_tokens),
+            api: self.api.or(fallback.api),
+            images: self.images.or(fallback.images),
+            tools: self.tools.or(fallback.tools),
+            adaptive_thinking: self.adaptive_thinking.or(fallback.adaptive_thinking),
+            price: self.price.or(fallback.price),
+            shutdown_date: self.shutdown_date.or_else(|| fallback.shutdown_date.clone()),
+        }
+    }
+}

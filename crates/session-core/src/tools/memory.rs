@@ -1,0 +1,149 @@
+//! The tools that save and list memories, that recall, and that prepare the index.
+
+use super::tool::{Effect, Tool};
+use crate::{id::SessionId, memory::Memory, recall::Recollection};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Save a short, lasting fact about the user, or a wish of theirs, so that all later chats know it.
+/// Returns the memory's id.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Remember {
+    /// One sentence that makes sense alone.
+    pub text: String,
+    /// The id of a memory that this one makes outdated.
+    pub replaces: Option<String>,
+    /// With index, the stored message that it came from.
+    pub session_id: Option<SessionId>,
+    /// That message's index.
+    pub index: Option<u64>,
+}
+
+impl Remember {
+    /// A memory that replaces none, and has no source.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+}
+
+impl Tool for Remember {
+    const NAME: &'static str = "remember";
+    const EFFECT: Effect = Effect::Adds;
+    const IS_IDEMPOTENT: bool = true;
+    type Answer = MemoryRef;
+}
+
+/// From [`Remember`].
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MemoryRef {
+    /// The memory that was saved.
+    pub id: String,
+}
+
+/// List the user's memories, oldest first, with the messages that they came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ListMemories {}
+
+impl Tool for ListMemories {
+    const NAME: &'static str = "list_memories";
+    const EFFECT: Effect = Effect::Reads;
+    type Answer = MemoryList;
+}
+
+/// From [`ListMemories`].
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MemoryList {
+    /// Oldest first.
+    pub memories: Vec<Memory>,
+}
+
+/// Get what is known of the user that bears on their message: their memories, and dated quotations
+/// from all of their chats. The text is ready to go before a prompt, and is empty if nothing is
+/// known.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Recall {
+    /// The user's message, in their words.
+    pub query: String,
+    /// The most bytes of text to recall. Default 8,800, at most 1 MiB.
+    #[schemars(range(min = 1))]
+    pub max_bytes: Option<u64>,
+    /// The user's time and zone, in which dates are meant, such as 2026-03-01T09:30:00+01:00.
+    pub now: Option<String>,
+}
+
+impl Tool for Recall {
+    const NAME: &'static str = "recall";
+    const EFFECT: Effect = Effect::Searches;
+    type Answer = String;
+}
+
+/// For programs that keep their chats here: what recall gives, as JSON, with the source of each
+/// item and the reason for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RecallDetails {
+    /// The user's message. Without one, only what always counts.
+    pub query: Option<String>,
+    /// The most bytes of text to recall. Default 8,800, at most 1 MiB.
+    #[schemars(range(min = 1))]
+    pub max_bytes: Option<u64>,
+    /// The user's time and zone, in which dates are meant, such as 2026-03-01T09:30:00+01:00.
+    pub now: Option<String>,
+    /// The session that asks. Its last turns explain a follow-up, and its forks are left out.
+    pub session_id: Option<SessionId>,
+    /// The model sees that session's messages from this index on. Default 0.
+    pub in_view_from: Option<u64>,
+    /// The index of a message that the model sees only cut short, to quote from first.
+    pub cut_message: Option<u64>,
+    /// Recall from that session alone, and no memory.
+    #[serde(default)]
+    pub only_session: bool,
+    /// The folder in which the user works. Its chats are preferred.
+    pub project: Option<String>,
+}
+
+impl Tool for RecallDetails {
+    const NAME: &'static str = "recall_details";
+    const EFFECT: Effect = Effect::Searches;
+    type Answer = Recollection;
+}
+
+/// After an import: index new messages for about a second, so that the next search need not. Call
+/// it again until remaining is 0.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct IndexMessages {}
+
+impl Tool for IndexMessages {
+    const NAME: &'static str = "index_messages";
+    const EFFECT: Effect = Effect::Searches;
+    type Answer = IndexingState;
+}
+
+/// From [`IndexMessages`].
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct IndexingState {
+    /// How many sessions are left.
+    pub remaining: u64,
+}
+
+/// After an import: embed new messages for about a second, if the store searches by meaning. Call
+/// it again until remaining is 0.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EmbedMessages {}
+
+impl Tool for EmbedMessages {
+    const NAME: &'static str = "embed_messages";
+    const EFFECT: Effect = Effect::Searches;
+    type Answer = EmbeddingState;
+}
+
+/// From [`EmbedMessages`].
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct EmbeddingState {
+    /// Whether the store searches by meaning at all.
+    pub enabled: bool,
+    /// How much work is left, in a unit that suits a progress bar. At 0, all is embedded.
+    pub remaining: u64,
+}

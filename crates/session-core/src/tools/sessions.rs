@@ -1,0 +1,159 @@
+//! The tools that list, label and copy sessions.
+
+use super::tool::{Effect, Tool};
+use crate::{
+    filing::{Filing, SessionFilter, SessionList},
+    id::{AnySessionId, SessionId},
+    wire::SessionRef,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// List sessions with their titles, dates and lengths, last used first. Pass nextCursor as cursor
+/// for the next page.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BrowseSessions {
+    /// The most sessions to return. Default 50, at most 1,000.
+    #[schemars(range(min = 1))]
+    pub limit: Option<u64>,
+    /// The nextCursor of the page before.
+    pub cursor: Option<String>,
+    /// Also list the sessions in which delegated agents worked.
+    #[serde(default)]
+    pub delegated: bool,
+    /// Only the sessions with this tag.
+    pub tag: Option<String>,
+    /// Only chats from this program, such as claude-code, codex or gemini.
+    pub source: Option<String>,
+    /// Only chats held in this folder, by its path or its name.
+    pub project: Option<String>,
+    /// Only the chat in which this token last wrote, if any.
+    #[serde(default)]
+    pub last_own: bool,
+}
+
+impl Tool for BrowseSessions {
+    const NAME: &'static str = "browse_sessions";
+    const EFFECT: Effect = Effect::Reads;
+    type Answer = SessionList;
+}
+
+impl BrowseSessions {
+    /// A listing of the sessions that `filter` admits.
+    pub fn within(filter: SessionFilter) -> Self {
+        let SessionFilter { tag, source, project } = filter;
+        Self { tag, source, project, ..Self::default() }
+    }
+}
+
+/// Give a session a new title.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RenameSession {
+    /// The session's id, from start_session or browse_sessions.
+    pub session_id: SessionId,
+    /// The new title.
+    pub title: String,
+}
+
+impl Tool for RenameSession {
+    const NAME: &'static str = "rename_session";
+    const EFFECT: Effect = Effect::Adds;
+    type Answer = SessionRef;
+}
+
+/// Add a tag to a session, or remove one. Returns its tags.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FileSession {
+    /// The session's id, from start_session or browse_sessions.
+    pub session_id: SessionId,
+    /// A tag to add.
+    pub tag: Option<String>,
+    /// A tag to remove.
+    pub untag: Option<String>,
+    /// For an import: the session that it was forked from.
+    #[schemars(with = "Option<AnySessionId>")]
+    pub forked_from: Option<SessionId>,
+    /// How many of that one's messages it began with.
+    pub forked_at: Option<u64>,
+    /// For an import: the program that it came from.
+    pub source: Option<String>,
+    /// For an import: the folder in which that program worked.
+    pub project: Option<String>,
+    /// For our API: salted hashes that tell its caller from others.
+    pub api: Option<String>,
+}
+
+impl Tool for FileSession {
+    const NAME: &'static str = "file_session";
+    const EFFECT: Effect = Effect::Adds;
+    const NEEDS_RECONCILING: bool = false;
+    type Answer = Filing;
+}
+
+impl FileSession {
+    /// The arguments, with no change set.
+    pub fn new(session_id: SessionId) -> Self {
+        Self {
+            session_id,
+            tag: None,
+            untag: None,
+            forked_from: None,
+            forked_at: None,
+            source: None,
+            project: None,
+            api: None,
+        }
+    }
+
+    /// The calls that give a session all of `filing`.
+    pub fn all_of(session_id: SessionId, filing: &Filing) -> Vec<Self> {
+        let origin = Self {
+            forked_from: filing.forked_from,
+            forked_at: filing.forked_at,
+            source: filing.source.clone(),
+            project: filing.project.clone(),
+            api: filing.api.clone(),
+            ..Self::new(session_id)
+        };
+        let tags =
+            filing.tags.iter().map(|tag| Self { tag: Some(tag.clone()), ..Self::new(session_id) });
+        tags.chain([origin]).filter(|change| *change != Self::new(session_id)).collect()
+    }
+}
+
+/// Record which agent carries a session on. Leave agent out for none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SetSessionAgent {
+    /// The session's id, from start_session or browse_sessions.
+    pub session_id: SessionId,
+    /// The name of the agent that holds the conversation.
+    pub agent: Option<String>,
+}
+
+impl Tool for SetSessionAgent {
+    const NAME: &'static str = "set_session_agent";
+    const EFFECT: Effect = Effect::Adds;
+    type Answer = SessionRef;
+}
+
+/// Copy a session, or its start, into a new one that can go another way. The original does not
+/// change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ForkSession {
+    /// The session's id, from start_session or browse_sessions.
+    pub session_id: SessionId,
+    /// How many messages to copy. Default: all.
+    pub count: Option<u64>,
+}
+
+impl Tool for ForkSession {
+    const NAME: &'static str = "fork_session";
+    const EFFECT: Effect = Effect::Adds;
+    const IS_SLOW: bool = true;
+    type Answer = SessionRef;
+}

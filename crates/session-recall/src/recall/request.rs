@@ -1,0 +1,47 @@
+//! What recall is asked.
+
+use jiff::ZonedDateTime;
+use session_core::{SessionId, limits::RECALL_BYTES};
+
+/// What to recall for. Start from [`new`](Self::new), and set the fields that you need.
+#[derive(Clone, Debug)]
+pub struct RecallRequest {
+    /// The user's message. If it is empty, only what is in view in every turn is recalled.
+    pub query: String,
+    /// The most bytes that the result may take as prose.
+    pub max_bytes: usize,
+    /// The user's time, from which "yesterday" is counted, and in whose zone dates are given.
+    pub now: ZonedDateTime,
+    /// The session that asks. Its last turns explain a follow-up, and its forks are not quoted.
+    pub session: Option<SessionId>,
+    /// The model sees that session's messages from this index on, so those are not quoted.
+    pub in_view_from: u64,
+    /// The index of a message of that session which the model sees only cut short. Its passages
+    /// come first.
+    pub cut_message: Option<u64>,
+    /// Recall from that session alone, and no memory.
+    pub only_session: bool,
+    /// The folder in which the user is working. Sessions of the same project are preferred.
+    pub project: Option<String>,
+}
+
+impl RecallRequest {
+    /// A request on all of the user's sessions, at this machine's time.
+    pub fn new(query: impl Into<String>) -> Self {
+        Self::at(query, ZonedDateTime::now())
+    }
+
+    /// As [`new`](Self::new), at the user's time.
+    pub fn at(query: impl Into<String>, now: ZonedDateTime) -> Self {
+        Self {
+            query: query.into(),
+            max_bytes: RECALL_BYTES,
+            now,
+            session: None,
+            in_view_from: 0,
+            cut_message: None,
+            only_session: false,
+            project: None,
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! How alike the words of two passages are.
+
+use crate::{language::words::LOOSE_MARK, search::marks};
+use session_core::words::is_stop_word;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+/// The set of a passage's words, as hashes in order.
+#[derive(Clone, PartialEq)]
+pub(super) struct Wording(Vec<u64>);
+
+impl Wording {
+    /// `terms` are a document's.
+    pub fn of(terms: &str) -> Self {
+        Self::from_words(words_in(terms))
+    }
+
+    pub fn without_stop_words(terms: &str) -> Self {
+        Self::from_words(words_in(terms).filter(|word| !is_stop_word(word)))
+    }
+
+    pub fn from_words<'a>(words: impl Iterator<Item = &'a str>) -> Self {
+        let mut hashes: Vec<u64> = words.map(hash).collect();
+        hashes.sort_unstable();
+        hashes.dedup();
+        Self(hashes)
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn shared_with(&self, other: &Self) -> usize {
+        self.0.iter().filter(|word| other.0.binary_search(word).is_ok()).count()
+    }
+
+    /// Whether at least `share` of the words of both are in each.
+    pub fn overlaps_by(&self, other: &Self, share: f64) -> bool {
+        let fewer = self.count().min(other.count()) as f64;
+        let more = self.count().max(other.count()) as f64;
+        if fewer < share * more {
+            return false;
+        }
+        let shared = self.shared_with(other) as f64;
+        shared >= share * (fewer + more - shared)
+    }
+}
+
+fn words_in(terms: &str) -> impl Iterator<Item = &str> {
+    terms.split_ascii_whitespace().filter(|term| !term.starts_with([LOOSE_MARK, marks::SIGN]))
+}
+
+fn hash(word: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    word.hash(&mut hasher);
+    hasher.finish()
+}

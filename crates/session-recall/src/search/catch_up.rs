@@ -1,0 +1,191 @@
+//! Brings an index level with the transcripts. Searches do this, so appends never have to.
+
+use super::{
+    batches::{index_in_bulk, read_batch},
+    covered::Covered,
+};
+use session_core::SessionId;
+use session_store::{
+    Corpus, Error, ListedSession, Progress, Result, index::IndexedSession, unless_gone,
+};
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+const FEWEST_IN_BULK: usize = 4;
+/// Each step looks at every session twice. Steps of a fixed length would make the whole grow with the
+/// square of their number, so a step works this many times as long as one look takes.
+const LOOKS_IN_A_STEP: u32 = 8;
+const LONGEST_STEP: Duration = Duration::from_secs(30);
+
+/// What a search index covers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct IndexReport {
+    /// How many sessions.
+    pub sessions: usize,
+    /// How many messages those hold.
+    pub messages: u64,
+}
+
+/// Indexes all that is new, in the expectation that it is much.
+pub(crate) fn update_index(corpus: &Corpus, report: &dyn Fn(Progress)) -> Result<IndexReport> {
+    let covered = catch_up(corpus, None, report)?;
+    corpus.index.tidy()?;
+
+    let mut total = IndexReport::default();
+    for session in covered.all().iter().filter(|session| session.id != SessionId::MEMORIES) {
+        total.sessions += 1;
+        total.messages += session.count;
+    }
+    Ok(total)
+}
+
+/// Indexes what is new in one session or in all, and returns the sessions that are indexed.
+pub(crate) fn catch_up(
+    corpus: &Corpus,
+    only: Option<SessionId>,
+    report: &dyn Fn(Progress),
+) -> Result<Covered> {
+    if let Some(id) = only {
+        return Ok(Covered::new(vec![catch_up_on(corpus, id)?]));
+    }
+    Backlog::find(corpus)?.index_all(corpus, report)
+}
+
+/// Indexes only these sessions, which are oldest first, into an empty index.
+pub(crate) fn index_only(corpus: &Corpus, sessions: &[ListedSession]) -> Result<Covered> {
+    index_in_bulk(corpus, sessions, &mut |_| true)?;
+    Ok(Covered::new(corpus.index.sessions(None)?))
+}
+
+/// Indexes for about that long, or longer in a very large store, and returns how many sessions are left.
+pub(crate) fn catch_up_for(corpus: &Corpus, duration: Duration) -> Result<u64> {
+    let started = Instant::now();
+    let mut backlog = Backlog::find(corpus)?;
+    let duration = duration.max(LONGEST_STEP.min(started.elapsed() * LOOKS_IN_A_STEP));
+    if backlog.index_unknown(corpus, &mut |_| started.elapsed() < duration)? {
+        return Ok(backlog.unknown.len() as u64);
+    }
+    catch_up(corpus, None, &|_| {})?;
+    Ok(0)
+}
+
+/// How far the index is behind the store.
+#[derive(Default)]
+pub(crate) struct Backlog {
+    /// All that the store has.
+    pub listed: Vec<ListedSession>,
+    level: Vec<IndexedSession>,
+    /// The sessions of which it has an earlier state.
+    changed: Vec<ListedSession>,
+    /// Those of which it has nothing, oldest first, so that higher keys are newer messages.
+    unknown: Vec<ListedSession>,
+}
+
+impl Backlog {
+    /// It also takes the sessions that are gone out of the index.
+    pub fn find(corpus: &Corpus) -> Result<Self> {
+        // The index is read first, so that a session made meanwhile is not taken for a deleted one.
+        let known = corpus.index.sessions(None)?;
+        let mut known: HashMap<_, _> =
+            known.into_iter().map(|session| (session.id, session)).collect();
+
+        let mut backlog = Self { listed: corpus.list()?, ..Self::default() };
+        for &listed in &backlog.listed {
+            match known.remove(&listed.id) {
+                Some(indexed) if indexed.version == listed.version => backlog.level.push(indexed),
+                Some(_) => backlog.changed.push(listed),
+                None => backlog.unknown.push(listed),
+            }
+        }
+        if !known.is_empty() {
+            remove(corpus, &Vec::from_iter(known.into_keys()))?;
+        }
+        backlog.unknown.sort_unstable_by_key(|listed| listed.updated_at);
+        Ok(backlog)
+    }
+
+    /// How many sessions the index knows nothing of.
+    pub fn unknown_count(&self) -> usize {
+        self.unknown.len()
+    }
+
+    pub fn index_all(mut self, corpus: &Corpus, report: &dyn Fn(Progress)) -> Result<Covered> {
+        let total = self.unknown.len() as u64;
+        self.index_unknown(corpus, &mut |done| {
+            report(Progress::new("Indexing", done as u64, total));
+            true
+        })?;
+        self.changed.append(&mut self.unknown);
+        self.index_changed(corpus)?;
+        Ok(Covered::new(self.level))
+    }
+
+    /// Indexes many at a time, for as long as `go_on`, told how many are done, agrees. Says whether
+    /// it was stopped. A few are left to be indexed one by one.
+    fn index_unknown(
+        &mut self,
+        corpus: &Corpus,
+        go_on: &mut dyn FnMut(usize) -> bool,
+    ) -> Result<bool> {
+        if self.unknown.len() < FEWEST_IN_BULK {
+            return Ok(false);
+        }
+        let was_stopped = index_in_bulk(corpus, &self.unknown, go_on)?;
+        // Others may have appended, erased and deleted meanwhile.
+        *self = Self::find(corpus)?;
+        Ok(was_stopped)
+    }
+
+    fn index_changed(&mut self, corpus: &Corpus) -> Result<()> {
+        for listed in self.changed.drain(..) {
+            match catch_up_on(corpus, listed.id) {
+                Ok(indexed) => self.level.push(indexed),
+                Err(Error::NotFound(_)) => {}
+                Err(error) if error.concerns_one_file() => {
+                    tracing::warn!("search skips a session: {error}");
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
+    // The session's length at the first look. To aim for more could mean to chase a writer for
+    // ever.
+    let mut goal = None;
+
+    // Each round looks again, because other processes index, append, forget and delete meanwhile.
+    loop {
+        let indexed = corpus.index.sessions(Some(id))?.pop();
+        let Some(head) = unless_gone(corpus.head(id))? else {
+            remove(corpus, &[id])?;
+            return Err(Error::missing(id));
+        };
+
+        let mut from = 0;
+        if let Some(indexed) = indexed {
+            let has_reached_goal = goal.is_some_and(|goal| indexed.count >= goal);
+            if indexed.revision != head.revision {
+                remove(corpus, &[id])?;
+            } else if indexed.version == head.version || has_reached_goal {
+                return Ok(indexed);
+            } else {
+                from = indexed.count;
+            }
+        }
+
+        goal.get_or_insert(head.info.count);
+        corpus.index.extend(&[read_batch(corpus, &head, from)?])?;
+    }
+}
+
+/// For a session that was edited or removed by hand, perhaps to be rid of some text.
+fn remove(corpus: &Corpus, ids: &[SessionId]) -> Result<()> {
+    corpus.index.remove(ids)?;
+    corpus.index.scrub()?;
+    Ok(())
+}
