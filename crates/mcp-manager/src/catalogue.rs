@@ -33,7 +33,7 @@ pub(crate) struct Catalogue {
     /// Names each `priority_tools` entry that matched nothing.
     pub warning: Option<String>,
     pub instructions: Option<String>,
-    pub capabilities: Value,
+    pub capabilities: Option<Value>,
 }
 
 impl Catalogue {
@@ -42,7 +42,7 @@ impl Catalogue {
         listed.retain(|tool| !config.excluded_tools.iter().any(|name| tool["name"] == **name));
         let info = link.peer.peer_info();
         let instructions = info.as_ref().and_then(|info| info.instructions.clone());
-        let capabilities = json!(info.as_ref().map(|info| &info.capabilities));
+        let capabilities = info.map(|info| json!(info.capabilities));
         Ok(Self { instructions, capabilities, ..Self::choose(listed, &config.priority_tools) })
     }
 

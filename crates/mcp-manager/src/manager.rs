@@ -114,9 +114,10 @@ impl SessionManager {
         self.server(server).ok()?.catalogue()?.instructions.clone()
     }
 
-    /// The capabilities that the server declared when its tools were last loaded.
+    /// The capabilities that the server declared when its tools were last loaded. `None` if
+    /// they never were.
     pub fn capabilities(&self, server: &str) -> Option<Value> {
-        Some(self.server(server).ok()?.catalogue()?.capabilities.clone())
+        self.server(server).ok()?.catalogue()?.capabilities.clone()
     }
 
     /// One loaded tool. It waits for a server that is still connecting for the first time.

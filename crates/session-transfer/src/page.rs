@@ -55,7 +55,9 @@ pub(crate) fn article(message: &Message) -> String {
     }
     let mut body = match message.role {
         Role::Assistant => to_html(&message.content),
-        _ => format!("<p class=\"typed\">{}</p>\n", escape_html(&message.content)),
+        Role::User | Role::System | Role::Tool => {
+            format!("<p class=\"typed\">{}</p>\n", escape_html(&message.content))
+        }
     };
     body.extend(message.attachments.iter().map(attachment));
 

@@ -27,6 +27,7 @@ mod refusals;
 mod remembering;
 mod replies;
 mod reports;
+mod requests;
 mod restoring;
 mod safeguards;
 mod setup;
