@@ -1,6 +1,6 @@
 //! Unrelated chats to bury a store among.
 
-use crate::locomo::Conversation;
+use crate::data_set::Conversation;
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};

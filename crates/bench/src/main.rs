@@ -1,29 +1,25 @@
 //! Every benchmark, each as a ratio within one run. `docs/performance.md` gives the method.
 //!
-//! A benchmark's work is a type or a function that takes a [`Build`], times one step and checks
-//! its answer. `run` sets that work beside its peers and targets, and `compare` sets it beside the
-//! same work done by another build.
+//! Each checks its answers. A run fails if a target is missed, unless `known_misses.rs` lists it.
 
 mod benchmarks;
-mod builds;
 mod corpus;
+mod data_set;
 mod filler;
-mod locomo;
+mod known_misses;
 mod measure;
 mod options;
-mod pair;
 mod peers;
+mod programs;
 mod provider;
 mod reach;
 mod report;
 mod resident;
 
-use benchmarks::{BENCHMARKS, Benchmark};
-use builds::Build;
+use benchmarks::BENCHMARKS;
 use clap::Parser;
 use options::Options;
-use pair::Pair;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 /// Runs the benchmarks. Peers that are on the PATH are run beside us, and the others are skipped.
 #[derive(Parser)]
@@ -31,16 +27,12 @@ struct Arguments {
     /// [default: all]
     #[arg(value_parser = Vec::from_iter(BENCHMARKS.iter().map(|benchmark| benchmark.name)))]
     names: Vec<String>,
-    /// In place of the peers, compare with the chatbot-client, chatbot-server and manager-calls of
-    /// another build, which are in this folder
-    #[arg(long, value_name = "DIR", value_parser = Build::in_folder)]
-    baseline: Option<Build>,
     #[command(flatten)]
     options: Options,
 }
 
-fn main() {
-    let Arguments { names, baseline, options } = Arguments::parse();
+fn main() -> ExitCode {
+    let Arguments { names, options } = Arguments::parse();
     build_programs();
 
     if options.scale != 1.0 {
@@ -54,11 +46,15 @@ fn main() {
         }
 
         println!("\n# {}", benchmark.name);
-        match &baseline {
-            Some(baseline) => compare(benchmark, &options, baseline),
-            None => (benchmark.run)(&options, &Build::ours()),
-        }
+        (benchmark.run)(&options);
     }
+
+    let misses = report::new_misses();
+    if misses.is_empty() {
+        return ExitCode::SUCCESS;
+    }
+    eprintln!("\nThese targets were missed:\n{}", misses.join("\n"));
+    ExitCode::FAILURE
 }
 
 /// `cargo run` builds only this program, and not those that it measures.
@@ -66,11 +62,4 @@ fn build_programs() {
     let Some(cargo) = std::env::var_os("CARGO") else { return };
     let status = Command::new(cargo).args(["build", "--release", "--workspace"]).status().unwrap();
     assert!(status.success(), "the programs must build");
-}
-
-fn compare(benchmark: &Benchmark, options: &Options, baseline: &Build) {
-    match benchmark.compare {
-        Some(compare) => compare(options, &Pair::new(Build::ours(), baseline.clone())),
-        None => report::skipped("it does not measure speed"),
-    }
 }

@@ -1,7 +1,7 @@
 //! The flags that shape the workloads.
 
 use crate::{
-    locomo::{self, Conversation},
+    data_set::{self, Conversation},
     report,
 };
 use std::path::PathBuf;
@@ -11,9 +11,6 @@ pub struct Options {
     /// Multiplies the size of each workload
     #[arg(long, default_value_t = 1.0)]
     pub scale: f64,
-    /// LoCoMo's locomo10.json, or conversations in our own format, for `recall`
-    #[arg(long, value_name = "PATH")]
-    pub locomo: Option<PathBuf>,
     /// A folder of data sets in our own format, for `reach` and the benchmarks named after it
     #[arg(long, value_name = "DIR")]
     pub recall_data: Option<PathBuf>,
@@ -33,7 +30,7 @@ impl Options {
             report::skipped(&format!("give --recall-data, a folder with {name}.json"));
             return None;
         };
-        Some(locomo::read(&path))
+        Some(data_set::read(&path))
     }
 
     /// A workload's size at this scale. It is never 0, which would measure nothing.

@@ -37,34 +37,6 @@ impl Provider {
     }
 }
 
-/// Gives each text a vector of the usual size, in which each of its words adds to one number.
-pub struct Embeddings(http::Server);
-
-impl Embeddings {
-    pub fn start() -> Self {
-        Self(http::Server::start(0, |request, stream| {
-            let texts: Vec<String> =
-                serde_json::from_value(request.json()["input"].take()).unwrap();
-            let rows: Vec<String> = texts.iter().map(|text| row_of(text)).collect();
-            http::respond(stream, 200, http::JSON, &format!("{{\"data\":[{}]}}", rows.join(",")));
-        }))
-    }
-
-    pub fn url(&self) -> String {
-        format!("{}/v1", self.0.origin())
-    }
-}
-
-fn row_of(text: &str) -> String {
-    let mut counts = [0_u16; 384];
-    for word in text.split_whitespace() {
-        let hash =
-            word.bytes().fold(0_usize, |hash, byte| hash.wrapping_mul(31) ^ usize::from(byte));
-        counts[hash % counts.len()] += 1;
-    }
-    format!("{{\"embedding\":{counts:?}}}")
-}
-
 fn stream_of(reply: &str) -> String {
     let mut body = String::new();
     for word in reply.split_inclusive(' ') {

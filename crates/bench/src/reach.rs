@@ -1,8 +1,8 @@
 //! Reach: the share of a question's evidence that the real client gives the model.
 
 use crate::{
-    builds::Build,
-    locomo::{Conversation, Question},
+    data_set::{Conversation, Question},
+    programs,
     provider::Provider,
 };
 use serde_json::{Value, json};
@@ -17,38 +17,34 @@ const WHOLE_CHARS: usize = 1_200;
 const RUN_CHARS: usize = 200;
 
 /// One user's store, and a client to ask about it.
-pub struct Store<'a> {
+pub struct Store {
     pub home: Home,
-    build: &'a Build,
     server: Rpc,
     provider: Provider,
 }
 
-impl<'a> Store<'a> {
-    pub fn holding<'b>(
-        build: &'a Build,
-        sessions: impl IntoIterator<Item = &'b Vec<Value>>,
-    ) -> Self {
+impl Store {
+    pub fn holding<'b>(sessions: impl IntoIterator<Item = &'b Vec<Value>>) -> Self {
         let home = Home::default();
-        let mut server = build.start_server(&home, &[]);
+        let mut server = programs::start_server(&home, &[]);
         for session in sessions {
             server.session(session.clone());
         }
-        Self { home, build, server, provider: Provider::replying("ok") }
+        Self { home, server, provider: Provider::replying("ok") }
     }
 
     /// Turns search by meaning on, and returns when all is embedded.
     pub fn embed_with(&mut self, model: &str) {
         // It would embed the same messages in its background.
-        self.server = self.build.start_server(&self.home, &[]);
-        Run::of(&mut self.build.server_command(&self.home, &["index", "--embeddings", model]), "")
+        self.server = programs::start_server(&self.home, &[]);
+        Run::of(&mut programs::server_command(&self.home, &["index", "--embeddings", model]), "")
             .ok();
     }
 
     /// The text of all of the request's messages, when `question` is asked in a new session.
     pub fn text_sent_with(&mut self, question: &str) -> String {
         let arguments = ["--recall", "all", "--json", "--", question];
-        let mut client = self.build.client_command(&self.home, &self.provider, &arguments);
+        let mut client = programs::client_command(&self.home, &self.provider, &arguments);
         let run = Run::of(client.env("TZ", "UTC").envs(testkit::hub_variables()), "").ok();
         assert_eq!(run.err, "", "recall must work without a warning");
         self.server.call("delete_session", json!({"sessionId": run.json()["sessionId"]}));

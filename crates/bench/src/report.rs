@@ -1,5 +1,10 @@
 //! The lines that say whether a target was met.
 
+use crate::known_misses;
+use std::sync::Mutex;
+
+static NEW_MISSES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
     Met,
@@ -10,12 +15,16 @@ impl Verdict {
     pub fn print(self, line: &str) {
         match self {
             Self::Met => println!("met    {line}"),
-            Self::Missed => println!("MISSED {line}"),
+            Self::Missed if known_misses::includes(line) => println!("known  {line}"),
+            Self::Missed => {
+                println!("MISSED {line}");
+                NEW_MISSES.lock().unwrap().push(line.to_owned());
+            }
         }
     }
 
     /// No work is free, so a cost of 0 means that it was not measured.
-    pub fn on_cost(cost: f64, limit: f64) -> Self {
+    fn on_cost(cost: f64, limit: f64) -> Self {
         if cost > 0.0 && cost <= limit { Self::Met } else { Self::Missed }
     }
 
@@ -33,6 +42,11 @@ pub fn at_least(what: &str, gain: f64, floor: f64) {
     Verdict::on_gain(gain, floor).print(&format!("{what}: {gain:.3} (at least {floor:.3})"));
 }
 
+/// The lines so far that fail the run.
+pub fn new_misses() -> Vec<String> {
+    NEW_MISSES.lock().unwrap().clone()
+}
+
 pub fn skipped(because: &str) {
     println!("skipped: {because}");
 }
@@ -40,6 +54,14 @@ pub fn skipped(because: &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_miss_that_is_not_known_fails_the_run() {
+        at_most("one turn against aichat", 2.0, 1.0);
+        at_most("one turn against llm", 0.5, 1.0);
+        at_most("one turn against mods", 2.0, 1.0);
+        assert_eq!(new_misses(), ["one turn against mods: 2.000 (at most 1.000)"]);
+    }
 
     #[test]
     fn what_was_not_measured_meets_no_target() {

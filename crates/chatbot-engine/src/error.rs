@@ -1,23 +1,23 @@
 //! What can go wrong: a kind for programs, and a text for people.
 
 use serde::{Deserialize, Serialize};
-use session_core::{InvalidMessage, wire::ErrorCode};
+use session_core::{Advice, InvalidMessage, wire::ErrorCode};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-const OUT_OF_CALLS: &str = "the turn has used up its budget of model calls. What came is kept; \
-    --max-calls, or \"maxCalls\" in config.json, raises it";
-const OUT_OF_TIME: &str = "the turn has used up its budget of time. What came is kept; \
-    --max-time, or \"maxTime\" in config.json, raises it";
+const OUT_OF_CALLS: &str = "the turn has used up its budget of model calls. What came is kept";
+const OUT_OF_TIME: &str = "the turn has used up its budget of time. What came is kept";
 
 /// A failure. It is plain data, so that it can travel in an [`Event`](crate::Event).
 ///
-/// Its text names the cause and the way out, and holds no secret.
+/// Its text names the cause, and holds no secret. A way out that depends on the front end's controls
+/// is its [`advice`](Self::advice).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    advice: Option<Advice>,
 }
 
 /// What kind of thing went wrong.
@@ -60,7 +60,11 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), advice: None }
+    }
+
+    pub(crate) fn with_advice(self, advice: impl Into<Option<Advice>>) -> Self {
+        Self { advice: advice.into(), ..self }
     }
 
     pub(crate) fn cancelled() -> Self {
@@ -84,6 +88,11 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
+
+    /// What the user can do, for the front end to word.
+    pub fn advice(&self) -> Option<&Advice> {
+        self.advice.as_ref()
+    }
 }
 
 impl From<chatbot_models::Error> for Error {
@@ -91,20 +100,27 @@ impl From<chatbot_models::Error> for Error {
         use chatbot_models::Error::{
             Failed, NoBuiltInModel, OutOfCalls, OutOfTime, Overflow, Provider, WrongKey,
         };
-        let kind = match &error {
-            Provider(chatbot_models::providers::Error::Unconfigured(_)) => ErrorKind::NoModel,
-            Provider(_) | NoBuiltInModel | WrongKey(_) => ErrorKind::Configuration,
-            OutOfCalls => return Self::new(ErrorKind::Limit, OUT_OF_CALLS),
-            OutOfTime => return Self::new(ErrorKind::Limit, OUT_OF_TIME),
-            Overflow(_) | Failed(_) => ErrorKind::Model,
-        };
-        Self::new(kind, error.to_string())
+        let of_kind = |kind| Self::new(kind, error.to_string());
+        match &error {
+            Provider(chatbot_models::providers::Error::Unconfigured(_)) => {
+                of_kind(ErrorKind::NoModel).with_advice(Advice::SetUpModel)
+            }
+            Provider(_) | NoBuiltInModel | WrongKey(_) => of_kind(ErrorKind::Configuration),
+            OutOfCalls => {
+                Self::new(ErrorKind::Limit, OUT_OF_CALLS).with_advice(Advice::RaiseMaxCalls)
+            }
+            OutOfTime => Self::new(ErrorKind::Limit, OUT_OF_TIME).with_advice(Advice::RaiseMaxTime),
+            Overflow(_) => of_kind(ErrorKind::Model),
+            Failed(_, advice) => of_kind(ErrorKind::Model).with_advice(advice.clone()),
+        }
     }
 }
 
 impl From<mcp_manager::Error> for Error {
     fn from(error: mcp_manager::Error) -> Self {
-        Self::new(ErrorKind::ToolServer, error.to_string())
+        let needs_login = matches!(error.trouble, mcp_manager::ErrorKind::LoginRequired);
+        let advice = needs_login.then(|| Advice::LogIn { server: error.server.clone() });
+        Self::new(ErrorKind::ToolServer, error.to_string()).with_advice(advice)
     }
 }
 

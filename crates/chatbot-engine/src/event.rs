@@ -1,6 +1,6 @@
 //! What the engine tells whoever shows a chat.
 
-use crate::{error::Error, spending::Spending};
+use crate::{error::Error, notice::Notice, spending::Spending};
 use serde::{Deserialize, Serialize};
 use session_core::{Citation, Entry, ToolCall};
 use std::path::PathBuf;
@@ -47,15 +47,9 @@ pub enum Event {
         citations: Vec<Citation>,
     },
     /// Something that the engine did by itself.
-    Notice {
-        /// A whole sentence.
-        text: String,
-    },
+    Notice(Notice),
     /// Something went wrong, and the engine goes on.
-    Warning {
-        /// The cause, and the way out if there is one.
-        text: String,
-    },
+    Warning(Notice),
     /// A tool call began. Several may run at once.
     CallStarted {
         /// Unique among the calls that are running.
@@ -109,12 +103,12 @@ impl Event {
         Self::Waiting { reason: reason.to_owned() }
     }
 
-    pub(crate) fn notice(text: &str) -> Self {
-        Self::Notice { text: text.to_owned() }
+    pub(crate) fn notice(notice: impl Into<Notice>) -> Self {
+        Self::Notice(notice.into())
     }
 
-    pub(crate) fn warning(text: impl Into<String>) -> Self {
-        Self::Warning { text: text.into() }
+    pub(crate) fn warning(notice: impl Into<Notice>) -> Self {
+        Self::Warning(notice.into())
     }
 
     /// What a front end sees of a model's event, if anything.
@@ -124,7 +118,7 @@ impl Event {
             ModelEvent::Text(text) => Some(Self::Text { text }),
             ModelEvent::Reasoning(text) => Some(Self::Reasoning { text }),
             ModelEvent::Progress { doing, percent } => Some(Self::Progress { doing, percent }),
-            ModelEvent::Warning(text) => Some(Self::Warning { text }),
+            ModelEvent::Warning(text) => Some(Self::warning(text)),
             ModelEvent::ToolCall(_)
             | ModelEvent::ProviderFields(_)
             | ModelEvent::Usage(_)
@@ -194,7 +188,8 @@ mod tests {
         let started = Event::CallStarted { call_id: "c".into(), tool: "sky".into() };
         assert_eq!(json!(started), json!({"type": "callStarted", "callId": "c", "tool": "sky"}));
 
-        for event in [started, Event::ReplyEnded {}, Event::Finished { outcome }] {
+        let warning = Event::warning(Notice::new("cut", session_core::Advice::ContinueReply));
+        for event in [started, warning, Event::ReplyEnded {}, Event::Finished { outcome }] {
             assert_eq!(serde_json::from_value::<Event>(json!(event)).unwrap(), event);
         }
     }

@@ -74,6 +74,7 @@ mod event;
 mod exchange;
 mod frontend;
 mod learn;
+mod notice;
 mod operations;
 mod reply_schema;
 mod setup;
@@ -92,12 +93,14 @@ pub use error::{Error, ErrorKind};
 pub use event::{Ending, Event, Outcome, Unstored};
 pub use exchange::Exchange;
 pub use frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend};
-pub use learn::{Learner, Proposal, Workload};
+pub use learn::{Learner, LearningStart, Proposal, Workload};
 pub use mcp_manager::{Answer, Question};
+pub use notice::Notice;
 pub use operations::{
     Alternative, ContextReport, Departure, ServerPrompt, ServerResource, UsageReport, UserInput,
 };
 pub use reply_schema::ReplySchema;
+pub use session_core::Advice;
 pub use setup::{FoundModel, ModelChoice, SavedChoice, SettingInForce};
 pub use spending::{Spending, SpendingByModel};
 pub use transcripts::{

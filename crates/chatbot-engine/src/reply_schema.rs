@@ -55,7 +55,7 @@ impl ReplySchema {
         if json.len() > SCHEMA_BYTES {
             return Err(unusable("it is larger than the limit of 256 KiB"));
         }
-        let parsed = serde_json::from_str(json.trim_start_matches('\u{feff}'));
+        let parsed = serde_json::from_str(&json);
         Self::new(parsed.map_err(|cause| unusable(format_args!("it is not valid JSON: {cause}")))?)
     }
 

@@ -17,7 +17,7 @@ impl Draft {
         let old = files::read_text(path, FILE_BYTES).map_err(|error| error.to_string())?;
         let old = old.unwrap_or_default();
         parse(&old)?;
-        let root = CstRootNode::parse(old.trim_start_matches('\u{feff}'), &Default::default());
+        let root = CstRootNode::parse(&old, &Default::default());
         root.map(Self).map_err(|error| error.to_string())
     }
 

@@ -22,7 +22,7 @@ pub fn load(path: &Path) -> Result<Option<Map<String, Value>>, String> {
 
 /// Parses JSON that may have a BOM, comments and trailing commas. An empty file is `{}`.
 pub fn parse(text: &str) -> Result<Map<String, Value>, String> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &*session_core::text::decode(text.as_bytes()).unwrap_or_default();
     if is_nested_too_deep(text) {
         return Err(format!("it is nested deeper than the limit of {NESTING_LEVELS} levels"));
     }

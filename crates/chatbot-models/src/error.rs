@@ -1,5 +1,7 @@
 //! What can go wrong, worded for the user. No text here holds a key.
 
+use session_core::Advice;
+
 /// Why a model could not be opened or did not answer.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -24,5 +26,5 @@ pub enum Error {
     WrongKey(String),
     /// The model could not be reached, or it refused or broke off.
     #[error("{0}")]
-    Failed(String),
+    Failed(String, Option<Advice>),
 }

@@ -117,13 +117,13 @@ impl Model {
     /// Gets a model that runs here ready to answer. The first reply does so otherwise.
     pub async fn load(&self, emit: &mut EventSink<'_>) -> Result<(), Error> {
         let loaded = self.backend.load(emit).await;
-        loaded.map_err(|failure| Error::Failed(self.explain(&failure)))
+        loaded.map_err(|failure| self.failed(&failure))
     }
 
     /// All models that its provider has, in the order of their labels.
     pub async fn provider_models(&self) -> Result<Vec<ListedModel>, Error> {
         let listed = self.backend.list_models().await;
-        let mut models = listed.map_err(|failure| Error::Failed(self.explain(&failure)))?;
+        let mut models = listed.map_err(|failure| self.failed(&failure))?;
 
         let prefix = self.label.strip_suffix(&self.name).unwrap_or_default();
         for model in &mut models {
@@ -148,7 +148,7 @@ impl Model {
                 self.address(),
                 self.without_secrets(&failure)
             ))),
-            Err(failure) => Err(Error::Failed(self.without_secrets(&failure))),
+            Err(failure) => Err(Error::Failed(self.without_secrets(&failure), None)),
         }
     }
 
@@ -193,14 +193,18 @@ impl Model {
         self.entry.calibrate(estimated_tokens, counted_tokens);
     }
 
+    pub(crate) fn failed(&self, failure: &Failure) -> Error {
+        Error::Failed(self.explain(failure), failure.advice())
+    }
+
     /// The cause, and on a line of its own the way out.
     pub(crate) fn explain(&self, failure: &Failure) -> String {
         let cause = self.without_secrets(failure);
         let Some(provider) = &self.provider else {
             return cause;
         };
-        match failure.advice(&provider.key_variable, &self.name) {
-            Some(advice) => format!("{} failed: {cause}\n{advice}", self.label),
+        match failure.hint(&provider.key_variable, &self.name) {
+            Some(hint) => format!("{} failed: {cause}\n{hint}", self.label),
             None => format!("{} failed: {cause}", self.label),
         }
     }

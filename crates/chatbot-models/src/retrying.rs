@@ -82,7 +82,7 @@ impl Model {
 
             // The user has seen the text, so a second attempt would say it twice.
             if !reply.text.is_empty() {
-                return Err(Error::Failed(self.explain(&failure)));
+                return Err(self.failed(&failure));
             }
             match self.recover_from(&failure, request, &mut setbacks, emit)? {
                 NextAttempt::Now => {}
@@ -116,7 +116,7 @@ impl Model {
             FailureKind::Refused(limit)
                 if request.demands.is_some_and(|demands| demands.are_broken_by(&limit)) =>
             {
-                Err(Error::Failed(self.explain(failure)))
+                Err(self.failed(failure))
             }
             FailureKind::Refused(limit) if setbacks.refusals < MOST_REFUSALS => {
                 setbacks.refusals += 1;
@@ -145,7 +145,7 @@ impl Model {
                 warn(format!("{cause} - retrying in {seconds:.1} s ({retry} of {RETRIES})"));
                 Ok(NextAttempt::After(wait))
             }
-            _ => Err(Error::Failed(self.explain(failure))),
+            _ => Err(self.failed(failure)),
         }
     }
 }

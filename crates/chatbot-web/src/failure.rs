@@ -1,5 +1,6 @@
 //! Why a request fails. The page and the API each show that in their own form.
 
+use crate::advice;
 use axum::http::StatusCode;
 use chatbot_engine::ErrorKind;
 
@@ -81,7 +82,7 @@ impl From<chatbot_engine::Error> for Failure {
         };
         let is_private =
             matches!(kind, ErrorKind::NoModel | ErrorKind::Configuration | ErrorKind::File);
-        Self { is_private, ..Self::new(status, error.to_string()) }
+        Self { is_private, ..Self::new(status, advice::word(&error)) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! An import that goes on whether or not a page watches it.
 
-use chatbot_engine::Transcripts;
+use crate::advice;
+use chatbot_engine::{Notice, Transcripts};
 use parking_lot::Mutex;
 use serde::Serialize;
 use session_core::conversation::Erased;
@@ -48,7 +49,7 @@ impl Import {
             .import(file.to_owned(), Erased::Skip, self.reporter("Importing"))
             .await
         {
-            Ok(report) => report.to_string(),
+            Ok(report) => advice::word(Notice::new(report.to_string(), report.advice())),
             Err(error) => error.to_string(),
         };
         if let Err(error) = transcripts.embed(self.reporter("Preparing search by meaning")).await {

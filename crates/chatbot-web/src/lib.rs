@@ -24,6 +24,7 @@
 // `importing`; `account`; `accounts`; `site`; `running` and `visitor`; `api` and `page`; `server`.
 mod account;
 mod accounts;
+mod advice;
 mod api;
 mod error;
 mod failure;

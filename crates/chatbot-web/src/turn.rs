@@ -1,6 +1,6 @@
 //! One turn as it runs: the front end that the engine talks to, and that any number of readers follow.
 
-use crate::failure::Failure;
+use crate::{advice, failure::Failure};
 use chatbot_engine::{
     ApprovalRequest, BoxFuture, CancellationToken, Decision, Ending, Event, Frontend, Outcome,
 };
@@ -121,8 +121,8 @@ impl Turn {
 impl Frontend for Turn {
     fn show(&self, event: Event) {
         match event {
-            Event::Warning { text, .. } if self.audience != Audience::Operator => {
-                tracing::warn!("{text}")
+            Event::Warning(notice) if self.audience != Audience::Operator => {
+                tracing::warn!("{}", advice::word(notice))
             }
             event => self.progress.send_modify(|progress| progress.apply(event)),
         }
@@ -150,8 +150,8 @@ impl Progress {
             Event::Text { text, .. } => self.add(Block::Text(text)),
             Event::Reasoning { text, .. } => self.add(Block::Reasoning(text)),
             Event::ReplyEnded { .. } => self.has_reply_ended = true,
-            Event::Notice { text, .. } | Event::Warning { text, .. } => {
-                self.blocks.push(Block::Notice(text))
+            Event::Notice(notice) | Event::Warning(notice) => {
+                self.blocks.push(Block::Notice(advice::word(notice)))
             }
             Event::Remembered { text, .. } => self.blocks.push(Block::Remembered(text)),
             Event::CallStarted { call_id, tool, .. } => {

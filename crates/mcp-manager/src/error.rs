@@ -38,9 +38,7 @@ pub enum ErrorKind {
     Unreachable(String),
     /// The server wants a token, or one with more scopes. See
     /// [`SessionManager::login`](crate::SessionManager::login).
-    #[error(
-        "it asks for authorisation; log in with `mcp login`, or check the token that it is given"
-    )]
+    #[error("it asks for authorisation; check the token that it is given, or log in")]
     LoginRequired,
     /// A login could not be made, or a stored one could not be used.
     #[error("the login failed: {0}")]

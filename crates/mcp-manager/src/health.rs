@@ -18,6 +18,9 @@ pub struct Health {
     /// unmatched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// The error is [`ErrorKind::LoginRequired`].
+    #[serde(skip)]
+    pub needs_login: bool,
 }
 
 pub(crate) async fn check(server: &Server) -> Health {
@@ -36,8 +39,9 @@ pub(crate) async fn check(server: &Server) -> Health {
     match outcome {
         Ok((catalogue, link)) => assess(server, &catalogue, &link),
         Err(kind) => {
+            let needs_login = matches!(kind, ErrorKind::LoginRequired);
             let error = server.error(kind).to_string();
-            Health { healthy: false, tools: 0, error: Some(error) }
+            Health { healthy: false, tools: 0, error: Some(error), needs_login }
         }
     }
 }
@@ -66,5 +70,5 @@ fn assess(server: &Server, catalogue: &Catalogue, link: &Link) -> Health {
     }
 
     let error = warning.map(|warning| server.error(ErrorKind::Protocol(warning)).to_string());
-    Health { healthy, tools: catalogue.tools.len(), error }
+    Health { healthy, tools: catalogue.tools.len(), error, needs_login: false }
 }

@@ -16,6 +16,7 @@
 
 #![warn(missing_docs)]
 
+mod advice;
 pub mod agents;
 pub mod conversation;
 pub mod erasure;
@@ -39,6 +40,7 @@ pub mod view;
 pub mod wire;
 pub mod words;
 
+pub use advice::Advice;
 pub use id::{ANY_SESSION_FORMAT, InvalidId, SESSION_FORMAT, SessionId, UserId};
 pub use message::{
     Attachment, Entry, InvalidMessage, Message, ProviderFields, Role, Source, Summary, ToolCall,

@@ -1,10 +1,8 @@
 //! Text as it really arrives: with a BOM, in UTF-16, with broken escapes, or with control codes.
 
+use encoding_rs::{Encoding, UTF_8};
 use serde::de::DeserializeOwned;
 use std::{borrow::Cow, ops::RangeInclusive};
-
-/// The byte order mark in UTF-8.
-pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// The length of an escape such as `\ud83d`.
 const ESCAPE_BYTES: usize = 6;
@@ -13,20 +11,21 @@ const LOW_SURROGATES: RangeInclusive<u16> = 0xdc00..=0xdfff;
 
 /// A text file's content without its BOM. UTF-16 is recognised by its BOM. `None` if not text.
 pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => decode_utf16(rest, u16::from_le_bytes).map(Cow::Owned),
-        [0xfe, 0xff, rest @ ..] => decode_utf16(rest, u16::from_be_bytes).map(Cow::Owned),
-        _ => {
-            let content = bytes.strip_prefix(BOM).unwrap_or(bytes);
-            str::from_utf8(content).ok().map(Cow::Borrowed)
-        }
+    let (text, _, is_malformed) = UTF_8.decode(bytes);
+    (!is_malformed).then_some(text)
+}
+
+/// For UTF-8 that is read a piece at a time, and so never decoded whole.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    match Encoding::for_bom(bytes) {
+        Some((encoding, length)) if encoding == UTF_8 => &bytes[length..],
+        _ => bytes,
     }
 }
 
-fn decode_utf16(bytes: &[u8], read_unit: fn([u8; 2]) -> u16) -> Option<String> {
-    let (pairs, _odd_byte) = bytes.as_chunks();
-    let units: Vec<u16> = pairs.iter().copied().map(read_unit).collect();
-    String::from_utf16(&units).ok()
+/// Whether a file that starts so is UTF-16.
+pub fn is_utf16(start: &[u8]) -> bool {
+    Encoding::for_bom(start).is_some_and(|(encoding, _)| encoding != UTF_8)
 }
 
 /// Parses JSON, reading a lone surrogate such as `\ud83d` as U+FFFD. JavaScript writes those.

@@ -1,5 +1,6 @@
 //! What an import did.
 
+use session_core::Advice;
 use std::{collections::BTreeMap, fmt};
 
 const PROBLEMS_SHOWN: usize = 20;
@@ -61,6 +62,11 @@ fn is_zero(count: &u64) -> bool {
 }
 
 impl Report {
+    /// What the user can do about what was skipped.
+    pub fn advice(&self) -> Option<Advice> {
+        self.skipped.contains_key(ERASED_HERE).then_some(Advice::RestoreErased)
+    }
+
     pub(crate) fn skip(&mut self, reason: SkipReason, count: usize) {
         if count > 0 {
             *self.skipped.entry(reason).or_default() += count as u64;
@@ -92,9 +98,6 @@ impl fmt::Display for Report {
             write!(f, "\nSkipped {count}: {reason}.")?;
         }
 
-        if self.skipped.contains_key(ERASED_HERE) {
-            write!(f, "\n`import --restore` brings back what you erased.")?;
-        }
         for problem in self.problems.iter().take(PROBLEMS_SHOWN) {
             write!(f, "\nSkipped {problem}.")?;
         }

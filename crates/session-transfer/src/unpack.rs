@@ -141,7 +141,7 @@ pub(crate) fn buffered(file: File, on_read: &dyn Fn(u64)) -> impl BufRead + Seek
 
 /// Whether [`as_utf8`] leaves a file that starts so as it is.
 pub(crate) fn is_plain(start: &[u8]) -> bool {
-    !matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) && !start.starts_with(&ZSTD_MAGIC)
+    !session_core::text::is_utf16(start) && !start.starts_with(&ZSTD_MAGIC)
 }
 
 /// Undoes Zstandard or UTF-16.

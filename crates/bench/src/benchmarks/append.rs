@@ -1,12 +1,10 @@
 //! A durable append through MCP.
 
 use crate::{
-    builds::Build,
     corpus,
     measure::{alternate, time},
     options::Options,
-    pair::Pair,
-    peers,
+    programs,
     report::at_most,
 };
 use rusqlite::Connection;
@@ -31,9 +29,9 @@ struct Appender {
 }
 
 impl Appender {
-    fn new(build: &Build, store: &str, length: usize) -> Self {
+    fn new(store: &str, length: usize) -> Self {
         let home = Home::default();
-        let mut server = build.start_server(&home, &["--store", store]);
+        let mut server = programs::start_server(&home, &["--store", store]);
         let session_id = server.session(corpus::messages(length, 1));
         Self { server, session_id, length, _home: home }
     }
@@ -60,23 +58,11 @@ impl Appender {
     }
 }
 
-pub fn compare(options: &Options, builds: &Pair<Build>) {
-    for (what, store, length) in [
-        ("an append", JSON, 100),
-        ("an append at 100,000 messages", JSON, options.size(100_000)),
-        ("an append on SQLite", SQLITE, 100),
-    ] {
-        let mut appenders = builds.map(|build| Appender::new(build, store, length));
-        appenders.compare(what, 3 * ROUNDS, Appender::append);
-    }
-}
-
-pub fn run(options: &Options, build: &Build) {
+pub fn run(options: &Options) {
     let home = Home::default();
     let bare_file = File::create(home.path("bare")).unwrap();
-    against_a_bare_file(options, build, &bare_file);
-    against_a_bare_commit(build, &home);
-    against_sqlite_session(options, build, &home, &bare_file);
+    against_a_bare_file(options, &bare_file);
+    against_a_bare_commit(&home);
 }
 
 fn append_bare(mut file: &File) -> f64 {
@@ -87,9 +73,9 @@ fn append_bare(mut file: &File) -> f64 {
     appended.milliseconds
 }
 
-fn against_a_bare_file(options: &Options, build: &Build, bare_file: &File) {
-    let mut short = Appender::new(build, JSON, 100);
-    let mut long = Appender::new(build, JSON, options.size(100_000));
+fn against_a_bare_file(options: &Options, bare_file: &File) {
+    let mut short = Appender::new(JSON, 100);
+    let mut long = Appender::new(JSON, options.size(100_000));
 
     let [bare, short, long] = alternate(
         ROUNDS,
@@ -113,11 +99,11 @@ fn commit_bare(database: &Connection) -> f64 {
     inserted.milliseconds
 }
 
-fn against_a_bare_commit(build: &Build, home: &Home) {
+fn against_a_bare_commit(home: &Home) {
     let database = Connection::open(home.path("bare.db")).unwrap();
     database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").unwrap();
     database.execute_batch("CREATE TABLE t (text)").unwrap();
-    let mut appender = Appender::new(build, SQLITE, 100);
+    let mut appender = Appender::new(SQLITE, 100);
 
     let [bare, ours] = alternate(
         ROUNDS,
@@ -128,43 +114,4 @@ fn against_a_bare_commit(build: &Build, home: &Home) {
         ],
     );
     at_most("a SQLite append in ms, against 1.5 × bare + 0.3", ours, 1.5 * bare + 0.3);
-}
-
-fn ping(server: &mut Rpc) -> f64 {
-    let response = time(|| server.request("ping", json!({})).unwrap());
-    assert!(response.answer["result"].is_object(), "{}", response.answer);
-    response.milliseconds
-}
-
-/// The script times itself, so that its figure leaves out the pipes.
-fn append_in_python(script: &mut Rpc) -> f64 {
-    script.write("\n");
-    script.receive().unwrap().as_f64().unwrap()
-}
-
-fn against_sqlite_session(options: &Options, build: &Build, home: &Home, bare_file: &File) {
-    let Some(mut python) = peers::python(home, "agents", "sqlite_session.py") else { return };
-    let length = options.size(10_000);
-    let mut script = Rpc::spawn(python.arg(length.to_string()).arg(TEXT));
-    let mut appender = Appender::new(build, JSON, length);
-    let mut idle_server = build.start_server(home, &[]);
-
-    let [bare, _, ours, theirs] = alternate(
-        ROUNDS,
-        "ms",
-        [
-            ("bare append and fdatasync", &mut || append_bare(bare_file)),
-            ("a ping, which crosses the pipes and touches no file", &mut || ping(&mut idle_server)),
-            ("ours, from 10,000", &mut || appender.append()),
-            ("SQLiteSession, in its own process", &mut || append_in_python(&mut script)),
-        ],
-    );
-    script.close_input();
-    assert_eq!(script.receive(), Some(json!(length + ROUNDS)), "the items that it stored");
-
-    println!(
-        "  ours takes {:.2} of SQLiteSession's time, and {:.2} of bare",
-        ours / theirs,
-        ours / bare
-    );
 }

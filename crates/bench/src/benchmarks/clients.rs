@@ -1,12 +1,10 @@
 //! One turn of our client beside its peers, from process start to exit.
 
 use crate::{
-    builds::Build,
     corpus,
     measure::{alternate, time_program},
     options::Options,
-    pair::Pair,
-    peers,
+    peers, programs,
     provider::Provider,
     report::at_most,
     resident::{self, Gauge},
@@ -21,7 +19,6 @@ const ROUNDS: usize = 101;
 
 /// A home in which our client and its peers all use one provider.
 struct Clients {
-    build: Build,
     home: Home,
     provider: Provider,
 }
@@ -33,18 +30,18 @@ struct Resume {
 }
 
 impl Clients {
-    fn new(build: &Build) -> Self {
-        Self { build: build.clone(), home: Home::default(), provider: Provider::replying(REPLY) }
+    fn new() -> Self {
+        Self { home: Home::default(), provider: Provider::replying(REPLY) }
     }
 
     fn ours(&self) -> Command {
-        self.build.client_command(&self.home, &self.provider, &[QUESTION])
+        programs::client_command(&self.home, &self.provider, &[QUESTION])
     }
 
     fn resume_ours(&self, options: &Options) -> Resume {
         let messages = long_chat(options);
         let stored_messages = messages.len();
-        let id = self.build.start_server(&self.home, &[]).session(messages);
+        let id = programs::start_server(&self.home, &[]).session(messages);
 
         let mut command = self.ours();
         command.args(["-r", &id]);
@@ -151,22 +148,8 @@ fn size_turn(command: &mut Command, gauge: Gauge) -> f64 {
     watched.peak_mib
 }
 
-pub fn compare(options: &Options, builds: &Pair<Build>) {
-    let mut clients = builds.map(Clients::new);
-    clients.compare("one turn", 3 * ROUNDS, |clients| time_turn(&mut clients.ours()));
-
-    let mut chats = builds.map(|build| {
-        let clients = Clients::new(build);
-        let resume = clients.resume_ours(options);
-        (clients, resume)
-    });
-    chats.compare("a turn at 2,000 messages", ROUNDS, |(clients, resume)| {
-        clients.time_resumed_turn(resume)
-    });
-}
-
-pub fn run(options: &Options, build: &Build) {
-    let clients = Clients::new(build);
+pub fn run(options: &Options) {
+    let clients = Clients::new();
     clients.configure_peers();
 
     against_slow_peer(&clients, "mods", &["-q"]);

@@ -1,7 +1,6 @@
 //! The built-in embedder against onnxruntime, on the same model, passages and cores.
 
 use crate::{
-    builds::Build,
     measure::{alternate, time},
     options::Options,
     peers,
@@ -17,7 +16,7 @@ const PASSAGE_BYTES: usize = 500;
 const BATCH: usize = 32;
 const ROUNDS: usize = 5;
 
-pub fn run(options: &Options, _: &Build) {
+pub fn run(options: &Options) {
     let home = Home::default();
     let Some(conversations) = options.data_set("beam") else { return };
     let Some(mut python) = peers::python(&home, "onnxruntime", "onnx_embeddings.py") else {

@@ -1,10 +1,10 @@
 //! `hook prompt` among 100,000 messages, against one of our own turns on an empty store.
 
 use crate::{
-    builds::Build,
     filler,
     measure::{alternate, time, time_program},
     options::Options,
+    programs,
     provider::Provider,
     reach::Store,
     report::at_most,
@@ -15,21 +15,21 @@ use testkit::{Home, Run};
 
 const ROUNDS: usize = 101;
 
-pub fn run(options: &Options, build: &Build) {
+pub fn run(options: &Options) {
     let (Some(locomo), Some(beam)) = (options.data_set("locomo"), options.data_set("beam")) else {
         return;
     };
     let conversation = &locomo[0];
     let chats = filler::chats_from(&beam, conversation, options.size(100_000));
-    let store = Store::holding(build, filler::bury(conversation, &chats));
-    build.server_command(&store.home, &["index"]).output().unwrap();
+    let store = Store::holding(filler::bury(conversation, &chats));
+    programs::server_command(&store.home, &["index"]).output().unwrap();
 
     let mut questions = conversation.questions.iter().cycle();
     let mut answered = 0;
     let mut hook = || {
         let prompt = &questions.next().unwrap().text;
         let input = json!({"session_id": "1", "cwd": "/home/ada/shop", "prompt": prompt});
-        let mut command = store.home.command(build.client_path());
+        let mut command = store.home.command(programs::client_path());
         command.args(["hook", "prompt"]);
         command.stdin(File::open(store.home.write("input", input.to_string())).unwrap());
         let run = time(|| command.output().unwrap());
@@ -40,7 +40,7 @@ pub fn run(options: &Options, build: &Build) {
     let provider = Provider::replying("I see.");
     let empty = Home::default();
     let mut turn = || {
-        let turn = time_program(&mut build.client_command(&empty, &provider, &["Hello"]));
+        let turn = time_program(&mut programs::client_command(&empty, &provider, &["Hello"]));
         assert_eq!(turn.answer, "I see.\n");
         std::fs::remove_file(empty.path(&format!("sessions/{}.json", empty.session_ids()[0])))
             .unwrap();

@@ -1,11 +1,10 @@
 //! Importing a large export of ChatGPT's.
 
 use crate::{
-    builds::Build,
     corpus,
     measure::{Timed, time},
     options::Options,
-    pair::Pair,
+    programs,
     report::at_most,
     resident,
 };
@@ -45,9 +44,9 @@ impl Export {
     }
 
     /// Imports it into an empty store, which is then indexed. The answer is the peak in MiB.
-    fn import(&self, build: &Build) -> Timed<f64> {
+    fn import(&self) -> Timed<f64> {
         let home = Home::default();
-        let mut command = build.server_command(&home, &["import"]);
+        let mut command = programs::server_command(&home, &["import"]);
         command.arg(self.folder.path(FILE_NAME));
         let imported = time(|| resident::watch(&mut command, resident::peak));
 
@@ -83,16 +82,9 @@ fn conversation(number: usize, random: &mut Rng) -> Value {
     })
 }
 
-/// A median needs several imports, so the export is smaller than in `run`.
-pub fn compare(options: &Options, builds: &Pair<Build>) {
-    let export = Export::write(options.size(50_000_000));
-    let mut builds = builds.map(Build::clone);
-    builds.compare("importing and indexing 50 MB", 7, |build| export.import(build).milliseconds);
-}
-
-pub fn run(options: &Options, build: &Build) {
+pub fn run(options: &Options) {
     let export = Export::write(options.size(500_000_000));
-    let Timed { answer: peak_mib, milliseconds } = export.import(build);
+    let Timed { answer: peak_mib, milliseconds } = export.import();
 
     let megabytes = export.bytes / 1_000_000;
     let seconds = milliseconds / 1e3;

@@ -1,10 +1,9 @@
 //! Listing ten thousand sessions.
 
 use crate::{
-    builds::Build,
     measure::{alternate, time},
     options::Options,
-    pair::Pair,
+    programs,
     report::at_most,
 };
 use serde_json::{Value, json};
@@ -34,8 +33,8 @@ impl Store {
     }
 
     /// Each way to list gets its own server, so that none gains from what another has read.
-    fn lister(&self, build: &Build) -> Lister {
-        Lister { server: build.start_server(&self.home, &[]), sessions: self.files.len() }
+    fn lister(&self) -> Lister {
+        Lister { server: programs::start_server(&self.home, &[]), sessions: self.files.len() }
     }
 
     fn stat_each(&self) -> f64 {
@@ -92,25 +91,11 @@ fn check_pages(pages: &[Value], expected_sessions: usize) {
     assert_eq!(ids.len(), expected_sessions);
 }
 
-pub fn compare(options: &Options, builds: &Pair<Build>) {
-    // Listing only reads, so both builds use the very same files.
+pub fn run(options: &Options) {
     let store = Store::new(options);
-
-    let mut listers = builds.map(|build| store.lister(build));
-    listers.compare("the ids of 10,000 sessions", 3 * ROUNDS, Lister::all_ids);
-
-    let mut listers = builds.map(|build| store.lister(build));
-    listers.compare("their first page", 3 * ROUNDS, Lister::first_page);
-
-    let mut listers = builds.map(|build| store.lister(build));
-    listers.compare("every page", ROUNDS, Lister::every_page);
-}
-
-pub fn run(options: &Options, build: &Build) {
-    let store = Store::new(options);
-    let mut for_ids = store.lister(build);
-    let mut for_first_page = store.lister(build);
-    let mut for_every_page = store.lister(build);
+    let mut for_ids = store.lister();
+    let mut for_first_page = store.lister();
+    let mut for_every_page = store.lister();
 
     let [stat, ids, first_page] = alternate(
         ROUNDS,

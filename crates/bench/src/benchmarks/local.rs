@@ -1,12 +1,9 @@
-//! The built-in model. Beside llama.cpp it runs in this process, on the same file and the same
-//! threads. Beside a baseline, which is only programs, it runs in the client.
+//! The built-in model beside llama.cpp, on the same file and the same threads.
 
 use crate::{
-    builds::Build,
-    measure::{Sample, alternate, time, time_program},
+    measure::{Sample, alternate, time_program},
     options::Options,
-    pair::Pair,
-    peers,
+    peers, programs,
     report::{self, at_least, at_most},
     resident,
 };
@@ -15,10 +12,10 @@ use local_model::{ChatModel, Sampling};
 use serde_json::Value;
 use std::{
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::Command,
     time::Instant,
 };
-use testkit::{Home, Rpc};
+use testkit::Home;
 
 const READ_TOKENS: usize = 512;
 const WRITTEN_TOKENS: usize = 32;
@@ -40,60 +37,6 @@ pub(super) fn find_model(options: &Options) -> Option<PathBuf> {
 fn story_request(random: &mut Rng, tokens: usize) -> String {
     let padding = " cat".repeat(tokens - LEAST_PROMPT_TOKENS);
     format!("{}{padding} Now write a long story about a fox.", random.u32(..))
-}
-
-/// A client that keeps the model loaded, and cuts each reply at the same length.
-struct LocalClient {
-    client: Rpc,
-    reply_tokens: usize,
-    prompts: Rng,
-    _home: Home,
-}
-
-impl LocalClient {
-    fn start(build: &Build, options: &Options, reply_tokens: usize) -> Self {
-        let home = Home::default();
-        let mut command = home.command(build.client_path());
-        command.args(["--local", "-m", &options.local_model, "--lines", "--json"]);
-        command.args(["--temperature", "0", "--max-tokens", &reply_tokens.to_string()]);
-        command.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
-        // It warns of each reply that is cut, and any error is in its report too.
-        let client = Rpc::spawn(command.stderr(Stdio::null()));
-
-        let mut started = Self { client, reply_tokens, prompts: Rng::with_seed(6), _home: home };
-        // The first turn loads the model.
-        started.turn(LEAST_PROMPT_TOKENS);
-        started
-    }
-
-    /// Times the first turn of a new session.
-    fn turn(&mut self, prompt_tokens: usize) -> f64 {
-        let lines = format!("/new\n{}\n", story_request(&mut self.prompts, prompt_tokens));
-        let turn = time(|| {
-            self.client.write(&lines);
-            self.client.receive().expect("the client is running")
-        });
-
-        let report = &turn.answer;
-        assert_eq!(report.get("error"), None);
-        assert_eq!(report["usage"]["completionTokens"], self.reply_tokens, "{report}");
-        let read = report["usage"]["promptTokens"].as_u64().unwrap() as usize;
-        assert!(read > prompt_tokens - LEAST_PROMPT_TOKENS, "{report}");
-        turn.milliseconds
-    }
-}
-
-pub fn compare(options: &Options, builds: &Pair<Build>) {
-    if find_model(options).is_none() {
-        return;
-    }
-    for (what, prompt_tokens, reply_tokens) in [
-        ("reading 512 tokens", READ_TOKENS, 2),
-        ("writing 32 tokens", LEAST_PROMPT_TOKENS, WRITTEN_TOKENS),
-    ] {
-        let mut clients = builds.map(|build| LocalClient::start(build, options, reply_tokens));
-        clients.compare(what, 7, |client| client.turn(prompt_tokens));
-    }
 }
 
 struct Reply {
@@ -178,9 +121,9 @@ impl LoadedModel {
     }
 }
 
-pub fn run(options: &Options, build: &Build) {
+pub fn run(options: &Options) {
     let Some(file) = find_model(options) else { return };
-    first_token_against_llama_bench(options, build, &file);
+    first_token_against_llama_bench(options, &file);
 
     let model = ChatModel::load(&options.local_model, &|_| true).unwrap();
     let mut model = LoadedModel { model, file, prompts: Rng::with_seed(6) };
@@ -190,7 +133,6 @@ pub fn run(options: &Options, build: &Build) {
     at_most(what, model.size_against_file(), 3.5);
 
     against_llama_bench(&mut model);
-    greedy_text_against_llama_simple(&mut model);
     late_turn_against_early(&mut model);
 
     let Reply { reading_rate, writing_rate, .. } = model.story(4_000, 16);
@@ -238,10 +180,10 @@ fn against_llama_bench(model: &mut LoadedModel) {
 
 /// From the start of a process to its exit, with one token written. `llama-bench` is spared the
 /// tokenizer's work, and our client also stores the turn.
-fn first_token_against_llama_bench(options: &Options, build: &Build, file: &Path) {
+fn first_token_against_llama_bench(options: &Options, file: &Path) {
     let Some(program) = peers::find("llama-bench") else { return };
     let home = Home::default();
-    let mut client = home.command(build.client_path());
+    let mut client = home.command(programs::client_path());
     client.args(["--local", "-m", &options.local_model, "--json", "--max-tokens", "1"]);
     client.arg("What is the capital of France?");
     client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
@@ -267,32 +209,6 @@ fn first_token_against_llama_bench(options: &Options, build: &Build, file: &Path
         ],
     );
     at_most("the first token against llama-bench", ours / theirs, 1.3);
-}
-
-/// `llama-simple` always takes the likeliest token, and prints it after the prompt.
-fn greedy_text_against_llama_simple(model: &mut LoadedModel) {
-    let Some(program) = peers::find("llama-simple") else { return };
-    let mut alike = 0;
-    for animal in ANIMALS {
-        let question = format!("Tell me one surprising fact about {animal}.");
-        let messages = [("system".into(), "Be brief.".into()), ("user".into(), question.clone())];
-        let ours = model.reply(&messages, 16).text;
-
-        let prompt = format!(
-            "<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\n{question}<|im_end|>\n\
-             <|im_start|>assistant\n"
-        );
-        let mut rival = Command::new(&program);
-        rival.arg("-m").arg(&model.file).args(["-n", "16", &prompt]);
-        let printed = time_program(&mut rival).answer;
-        let theirs = printed.rsplit("assistant\n").next().unwrap().trim_end();
-        if ours.trim_end() == theirs {
-            alike += 1;
-        } else {
-            println!("  ours: {ours:?}\n  theirs: {theirs:?}");
-        }
-    }
-    println!("  {alike} of {} greedy replies of 16 tokens are llama.cpp's", ANIMALS.len());
 }
 
 fn late_turn_against_early(model: &mut LoadedModel) {

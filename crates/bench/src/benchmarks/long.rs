@@ -1,11 +1,10 @@
 //! A turn and a resume, whose costs must not grow with the session's length.
 
 use crate::{
-    builds::Build,
     corpus,
     measure::{alternate, time, time_program},
     options::Options,
-    pair::Pair,
+    programs,
     provider::Provider,
     report::at_most,
 };
@@ -25,29 +24,27 @@ const MOST_TURNS_WITHOUT_RECALL: usize = 10;
 /// A session that has a summary, and a client that keeps it open.
 struct LongSession {
     open_client: Rpc,
-    build: Build,
     provider: Provider,
     questions: Rng,
     turns_without_recall: usize,
     home: Home,
 }
 
-fn client(build: &Build, home: &Home, provider: &Provider, arguments: &[&str]) -> Command {
+fn client(home: &Home, provider: &Provider, arguments: &[&str]) -> Command {
     let shared = ["-c", "-q", "--context-tokens", WINDOW_TOKENS];
-    build.client_command(home, provider, &[&shared, arguments].concat())
+    programs::client_command(home, provider, &[&shared, arguments].concat())
 }
 
 impl LongSession {
-    fn new(build: &Build, length: usize) -> Self {
+    fn new(length: usize) -> Self {
         let home = Home::default();
         let provider = Provider::replying(REPLY);
-        build.start_server(&home, &[]).session(corpus::messages(length, 2));
+        programs::start_server(&home, &[]).session(corpus::messages(length, 2));
         // The first turn writes the summary and the index.
-        Run::of(&mut client(build, &home, &provider, &["w1"]), "").ok();
+        Run::of(&mut client(&home, &provider, &["w1"]), "").ok();
 
         Self {
-            open_client: Rpc::spawn(&mut client(build, &home, &provider, &["--lines", "--json"])),
-            build: build.clone(),
+            open_client: Rpc::spawn(&mut client(&home, &provider, &["--lines", "--json"])),
             provider,
             questions: Rng::with_seed(3),
             turns_without_recall: 0,
@@ -74,7 +71,7 @@ impl LongSession {
     }
 
     fn resume(&mut self) -> f64 {
-        let mut command = client(&self.build, &self.home, &self.provider, &["hello again"]);
+        let mut command = client(&self.home, &self.provider, &["hello again"]);
         let resumed = time_program(&mut command);
         assert_eq!(resumed.answer.trim_end(), REPLY);
 
@@ -88,15 +85,9 @@ fn long_length(options: &Options) -> usize {
     options.size(100_000).max(SHORT_LENGTH)
 }
 
-pub fn compare(options: &Options, builds: &Pair<Build>) {
-    let mut sessions = builds.map(|build| LongSession::new(build, long_length(options)));
-    sessions.compare("a turn with recall at 100,000 messages", TURN_ROUNDS, LongSession::turn);
-    sessions.compare("a resume and its turn at 100,000", 3 * RESUME_ROUNDS, LongSession::resume);
-}
-
-pub fn run(options: &Options, build: &Build) {
-    let mut short = LongSession::new(build, SHORT_LENGTH);
-    let mut long = LongSession::new(build, long_length(options));
+pub fn run(options: &Options) {
+    let mut short = LongSession::new(SHORT_LENGTH);
+    let mut long = LongSession::new(long_length(options));
 
     let [short_turn, long_turn] = alternate(
         TURN_ROUNDS,

@@ -1,12 +1,10 @@
 //! 20,000 small sessions: the first turn on them with no cache, importing them, and pruning them.
 
 use crate::{
-    builds::Build,
     corpus,
     measure::{alternate, time, time_program},
     options::Options,
-    pair::Pair,
-    peers,
+    peers, programs,
     provider::Provider,
     report::at_most,
 };
@@ -70,31 +68,32 @@ impl Files {
         unlinked.milliseconds
     }
 
-    fn import(&self, build: &Build, source: &Home) -> f64 {
+    fn import(&self, source: &Home) -> f64 {
         let home = Home::default();
         sync(&home);
         let imported =
-            time_program(build.server_command(&home, &["import"]).arg(folder_of(source)));
+            time_program(programs::server_command(&home, &["import"]).arg(folder_of(source)));
         assert_eq!(home.session_ids().len(), self.0.len(), "{}", imported.answer);
         imported.milliseconds
     }
 
     /// They are indexed, as those of a store in use are.
-    fn prune(&self, build: &Build) -> f64 {
+    fn prune(&self) -> f64 {
         let home = self.write();
-        time_program(&mut build.server_command(&home, &["index"]));
+        time_program(&mut programs::server_command(&home, &["index"]));
         sync(&home);
-        let pruned = time_program(
-            &mut build.server_command(&home, &["prune", "--older-than", "30d", "--yes"]),
-        );
+        let pruned = time_program(&mut programs::server_command(
+            &home,
+            &["prune", "--older-than", "30d", "--yes"],
+        ));
         assert!(home.session_ids().is_empty(), "{}", pruned.answer);
         pruned.milliseconds
     }
 
-    fn first_turn(&self, build: &Build) -> f64 {
+    fn first_turn(&self) -> f64 {
         let home = self.write();
         let provider = Provider::replying("I see.");
-        let turn = time_program(&mut build.client_command(
+        let turn = time_program(&mut programs::client_command(
             &home,
             &provider,
             &["--recall", "all", QUESTION],
@@ -115,7 +114,7 @@ fn sync(home: &Home) {
     time_program(Command::new("sync").arg("--file-system").arg(home.path("")));
 }
 
-pub fn run(options: &Options, build: &Build) {
+pub fn run(options: &Options) {
     let files = Files::new(options);
     let source = files.write();
 
@@ -130,7 +129,7 @@ pub fn run(options: &Options, build: &Build) {
             5,
             "ms",
             [
-                ("the first turn", &mut || files.first_turn(build)),
+                ("the first turn", &mut || files.first_turn()),
                 ("Python, reading each file", &mut read_all),
             ],
         );
@@ -141,29 +140,19 @@ pub fn run(options: &Options, build: &Build) {
         ROUNDS,
         "ms",
         [
-            ("importing and indexing", &mut || files.import(build, &source)),
+            ("importing and indexing", &mut || files.import(&source)),
             ("a bare write of each, and one sync", &mut || time(|| files.write()).milliseconds),
         ],
     );
-    at_most("importing against a bare write (or see --baseline)", ours / bare, 2.0);
+    at_most("importing against a bare write", ours / bare, 2.0);
 
     let [ours, bare] = alternate(
         ROUNDS,
         "ms",
         [
-            ("pruning", &mut || files.prune(build)),
+            ("pruning", &mut || files.prune()),
             ("a bare unlink of each, and one sync", &mut || files.unlink()),
         ],
     );
-    at_most("pruning against a bare unlink (or see --baseline)", ours / bare, 2.0);
-}
-
-pub fn compare(options: &Options, builds: &Pair<Build>) {
-    let files = Files::new(options);
-    let source = files.write();
-    let mut builds = builds.map(Build::clone);
-    builds.compare_within(0.1, "importing 20,000 sessions", ROUNDS, |build| {
-        files.import(build, &source)
-    });
-    builds.compare_within(0.1, "pruning 20,000 sessions", ROUNDS, |build| files.prune(build));
+    at_most("pruning against a bare unlink", ours / bare, 2.0);
 }

@@ -1,10 +1,9 @@
 //! A whole turn with a PDF of 300 pages attached, against `pdftotext` on the same file.
 
 use crate::{
-    builds::Build,
     measure::{alternate, time_program},
     options::Options,
-    peers,
+    peers, programs,
     provider::Provider,
     report::at_most,
 };
@@ -16,7 +15,7 @@ const LINES_PER_PAGE: usize = 45;
 const MOST_PAGES: usize = 1_400;
 const ROUNDS: usize = 7;
 
-pub fn run(options: &Options, build: &Build) {
+pub fn run(options: &Options) {
     let Some(pdftotext) = peers::find("pdftotext") else { return };
     let pdf = match &options.pdf {
         Some(path) => std::fs::read(path).unwrap(),
@@ -32,7 +31,7 @@ pub fn run(options: &Options, build: &Build) {
         let home = Home::default();
         home.write("book.pdf", &pdf);
         let arguments = ["-f", "book.pdf", "What is it about?"];
-        let turn = time_program(&mut build.client_command(&home, &provider, &arguments));
+        let turn = time_program(&mut programs::client_command(&home, &provider, &arguments));
         assert_eq!(turn.answer.trim(), REPLY);
 
         let stored = home.stored(&home.session_ids()[0]);

@@ -4,9 +4,8 @@
 //! is also given for the two halves.
 
 use crate::{
-    builds::Build,
+    data_set::Conversation,
     filler,
-    locomo::Conversation,
     measure::mean,
     options::Options,
     reach::Store,
@@ -63,12 +62,12 @@ impl Scores {
     }
 }
 
-fn measure(build: &Build, conversations: &[Conversation], targets: &Targets, model: Option<&str>) {
+fn measure(conversations: &[Conversation], targets: &Targets, model: Option<&str>) {
     let mut reach = Scores::default();
     let mut recall = Scores::default();
     let mut small_talk_bytes = 0;
     for (place, conversation) in conversations.iter().enumerate() {
-        let mut store = Store::holding(build, &conversation.sessions);
+        let mut store = Store::holding(&conversation.sessions);
         if let Some(model) = model {
             store.embed_with(model);
         }
@@ -91,19 +90,19 @@ fn measure(build: &Build, conversations: &[Conversation], targets: &Targets, mod
     );
 }
 
-pub fn by_words(options: &Options, build: &Build) {
+pub fn by_words(options: &Options) {
     for targets in &BY_WORDS {
         if let Some(conversations) = options.data_set(targets.set) {
-            measure(build, &conversations, targets, None);
+            measure(&conversations, targets, None);
         }
     }
-    measure_life_among_chats(options, build, None);
+    measure_life_among_chats(options, None);
 }
 
-fn measure_life_among_chats(options: &Options, build: &Build, model: Option<&str>) {
+fn measure_life_among_chats(options: &Options, model: Option<&str>) {
     for life in options.data_set("life").unwrap_or_default() {
         let chats = filler::impersonal_chats(&life);
-        let mut store = Store::holding(build, filler::bury(&life, &chats));
+        let mut store = Store::holding(filler::bury(&life, &chats));
         if let Some(model) = model {
             store.embed_with(model);
         }
@@ -117,17 +116,17 @@ fn measure_life_among_chats(options: &Options, build: &Build, model: Option<&str
     }
 }
 
-pub fn with_meaning(options: &Options, build: &Build) {
+pub fn with_meaning(options: &Options) {
     for targets in &WITH_MEANING {
         if let Some(conversations) = options.data_set(targets.set) {
-            measure(build, &conversations, targets, Some("local"));
+            measure(&conversations, targets, Some("local"));
         }
     }
-    measure_life_among_chats(options, build, Some("local"));
+    measure_life_among_chats(options, Some("local"));
 }
 
 /// Each of the two English sets is buried among sentences of the other.
-pub fn buried(options: &Options, build: &Build) {
+pub fn buried(options: &Options) {
     let (Some(locomo), Some(beam)) = (options.data_set("locomo"), options.data_set("beam")) else {
         return;
     };
@@ -136,8 +135,8 @@ pub fn buried(options: &Options, build: &Build) {
         let mut buried = Scores::default();
         for (place, conversation) in conversations.iter().enumerate() {
             let chats = filler::chats_from(others, conversation, options.size(100_000));
-            let mut small = Store::holding(build, &conversation.sessions);
-            let mut large = Store::holding(build, filler::bury(conversation, &chats));
+            let mut small = Store::holding(&conversation.sessions);
+            let mut large = Store::holding(filler::bury(conversation, &chats));
             for question in &conversation.questions {
                 alone.add(place, small.reach(conversation, question));
                 buried.add(place, large.reach(conversation, question));
@@ -148,6 +147,8 @@ pub fn buried(options: &Options, build: &Build) {
         let loss = alone.mean() - buried.mean();
         let is_met = alone.mean() > 0.0 && loss <= MOST_LOSS_WHEN_BURIED;
         let verdict = if is_met { Verdict::Met } else { Verdict::Missed };
-        verdict.print(&format!("its loss: {loss:.3} (at most {MOST_LOSS_WHEN_BURIED:.3})"));
+        verdict.print(&format!(
+            "the loss on {set} when it is buried: {loss:.3} (at most {MOST_LOSS_WHEN_BURIED:.3})"
+        ));
     }
 }

@@ -1,10 +1,9 @@
 //! A long reply on a terminal.
 
 use crate::{
-    builds::Build,
     measure::{alternate, time},
     options::Options,
-    pair::Pair,
+    programs,
     provider::Provider,
     report::at_most,
 };
@@ -33,7 +32,6 @@ const SHAPES: [Shape; 2] = [
 
 /// A client whose provider gives a reply of one shape and length.
 struct Renderer {
-    build: Build,
     home: Home,
     provider: Provider,
     rendered: &'static str,
@@ -41,15 +39,15 @@ struct Renderer {
 }
 
 impl Renderer {
-    fn new(build: &Build, shape: &Shape, bytes: usize) -> Self {
+    fn new(shape: &Shape, bytes: usize) -> Self {
         let pieces = (bytes / shape.piece.len()).max(1);
         let provider = Provider::replying(&(shape.piece.repeat(pieces) + LAST_WORD));
         let rendered = shape.rendered;
-        Self { build: build.clone(), home: Home::default(), provider, rendered, pieces }
+        Self { home: Home::default(), provider, rendered, pieces }
     }
 
     fn render(&mut self) -> f64 {
-        let command = self.build.client_command(&self.home, &self.provider, &["hi"]);
+        let command = programs::client_command(&self.home, &self.provider, &["hi"]);
         let finished = time(|| {
             let mut terminal = Pty::spawn(&command);
             assert_eq!(terminal.finish(), 0);
@@ -65,17 +63,10 @@ impl Renderer {
     }
 }
 
-pub fn compare(options: &Options, builds: &Pair<Build>) {
+pub fn run(options: &Options) {
     for shape in &SHAPES {
-        let mut renderers = builds.map(|build| Renderer::new(build, shape, options.size(100_000)));
-        renderers.compare(&format!("100 KB of {}", shape.name), 21, Renderer::render);
-    }
-}
-
-pub fn run(options: &Options, build: &Build) {
-    for shape in &SHAPES {
-        let mut small = Renderer::new(build, shape, options.size(10_000));
-        let mut large = Renderer::new(build, shape, options.size(100_000));
+        let mut small = Renderer::new(shape, options.size(10_000));
+        let mut large = Renderer::new(shape, options.size(100_000));
 
         let label = format!("10 KB of {}", shape.name);
         let [small, large] = alternate(

@@ -1,11 +1,10 @@
 //! A search of a million messages.
 
 use crate::{
-    builds::Build,
     corpus,
     measure::{alternate, time, time_program},
     options::Options,
-    pair::Pair,
+    programs,
     report::at_most,
 };
 use fastrand::Rng;
@@ -95,11 +94,11 @@ struct IndexedStore {
 }
 
 impl IndexedStore {
-    fn new(build: &Build, sessions: usize) -> Self {
+    fn new(sessions: usize) -> Self {
         let home = Home::default();
-        let searcher = Searcher::new(build.start_server(&home, &[]), sessions, SESSION_LENGTH);
+        let searcher = Searcher::new(programs::start_server(&home, &[]), sessions, SESSION_LENGTH);
 
-        let indexed = time_program(&mut build.server_command(&home, &["index"]));
+        let indexed = time_program(&mut programs::server_command(&home, &["index"]));
         println!("  indexing took {:.0} ms", indexed.milliseconds);
         Self { searcher, home }
     }
@@ -145,17 +144,9 @@ impl BareIndex {
     }
 }
 
-pub fn compare(options: &Options, builds: &Pair<Build>) {
-    let mut stores = builds.map(|build| IndexedStore::new(build, options.size(500)));
-    for (name, kind) in QUERY_KINDS {
-        let what = format!("a search of a million messages for {name}");
-        stores.compare(&what, 3 * ROUNDS, |store| store.searcher.search(kind));
-    }
-}
-
-pub fn run(options: &Options, build: &Build) {
+pub fn run(options: &Options) {
     let sessions = options.size(500);
-    let mut store = IndexedStore::new(build, sessions);
+    let mut store = IndexedStore::new(sessions);
     let mut bare_index = BareIndex::new(&store.home, sessions);
 
     for (name, kind) in QUERY_KINDS {

@@ -1,10 +1,10 @@
 //! The page and the API: memory at rest and under load, the first load, and a long session.
 
 use crate::{
-    builds::Build,
     corpus,
     measure::{alternate, time},
     options::Options,
+    programs,
     report::at_most,
     resident,
 };
@@ -33,11 +33,11 @@ struct Site {
 }
 
 impl Site {
-    fn start(build: &Build, home: Home) -> Self {
+    fn start(home: Home) -> Self {
         let text = PARAGRAPH.repeat(20) + CODE;
         let provider = Provider::answering(move |_| Script::pausing(&text, LAST_WORDS));
         let port = free_port();
-        let mut command = home.command(build.client_path());
+        let mut command = home.command(programs::client_path());
         command.args([
             "serve",
             "--no-open",
@@ -68,15 +68,15 @@ impl Site {
     }
 }
 
-pub fn run(options: &Options, build: &Build) {
-    let site = Site::start(build, Home::default());
+pub fn run(options: &Options) {
+    let site = Site::start(Home::default());
     at_most("the first load, in KB compressed", first_load_bytes(&site) as f64 / 1e3, 150.0);
     at_most("memory at rest after it, in MiB", site.peak_mib(), 50.0);
 
-    open_long_session(options, build);
+    open_long_session(options);
     let turns = options.size(200).min(256);
-    stream_at_once(build, turns, "in the page", turn_in_page);
-    stream_at_once(build, turns, "through the API", turn_through_api);
+    stream_at_once(turns, "in the page", turn_in_page);
+    stream_at_once(turns, "through the API", turn_through_api);
 }
 
 /// The page, what it names, and what its scripts import.
@@ -100,13 +100,13 @@ fn first_load_bytes(site: &Site) -> usize {
     paths.iter().map(compressed).sum()
 }
 
-fn open_long_session(options: &Options, build: &Build) {
+fn open_long_session(options: &Options) {
     let opener = |length: usize| {
         let home = Home::default();
         let messages = corpus::messages(length, 2);
         let last = messages[length - 1]["content"].as_str().unwrap().to_owned();
-        let id = build.start_server(&home, &[]).session(messages);
-        let site = Site::start(build, home);
+        let id = programs::start_server(&home, &[]).session(messages);
+        let site = Site::start(home);
         move || {
             let page = time(|| site.get(&format!("/s/{id}")));
             assert_contains(&page.answer, &last);
@@ -124,8 +124,8 @@ fn open_long_session(options: &Options, build: &Build) {
     at_most("opening 100,000 messages against 100", long / short, 1.5);
 }
 
-fn stream_at_once(build: &Build, turns: usize, how: &str, turn: fn(&Site, usize) -> String) {
-    let site = Site::start(build, Home::default());
+fn stream_at_once(turns: usize, how: &str, turn: fn(&Site, usize) -> String) {
+    let site = Site::start(Home::default());
     std::thread::scope(|scope| {
         for number in 0..turns {
             let site = &site;

@@ -1,10 +1,10 @@
 //! Archiving 2 GB of agents' logs, of which 3.5% is talk, and finding nothing new in them.
 
 use crate::{
-    builds::Build,
     corpus,
     measure::{Sample, alternate, time, time_program},
     options::Options,
+    programs,
     report::at_most,
     resident,
 };
@@ -108,8 +108,8 @@ impl Logs {
         found.milliseconds
     }
 
-    fn sync(&self, build: &Build) -> Command {
-        let mut command = self.home.command(build.client_path());
+    fn sync(&self) -> Command {
+        let mut command = self.home.command(programs::client_path());
         command.args(["sync", "--json"]);
         command
     }
@@ -152,7 +152,7 @@ fn codex_record(kind: Kind, text: &str) -> Value {
     json!({"timestamp": TIME, "type": "response_item", "payload": payload})
 }
 
-pub fn run(options: &Options, build: &Build) {
+pub fn run(options: &Options) {
     let logs = Logs::write(options);
     println!("  {} files, with {} messages", logs.files.len(), logs.messages);
 
@@ -163,7 +163,7 @@ pub fn run(options: &Options, build: &Build) {
             let _ = fs::remove_dir_all(logs.home.path(folder));
         }
         let started = SystemTime::now();
-        let synced = time(|| resident::watch(&mut logs.sync(build), resident::peak));
+        let synced = time(|| resident::watch(&mut logs.sync(), resident::peak));
         assert_eq!(synced.answer.run.ok().json()["added"], logs.messages);
         // It records how far it has read when all is stored, and then builds the index.
         let stored = logs.home.path("state/sync").metadata().unwrap().modified().unwrap();
@@ -185,7 +185,7 @@ pub fn run(options: &Options, build: &Build) {
     at_most("its peak MiB, in both processes", Sample::of(peaks).median(), 100.0);
 
     let mut next_sync = || {
-        let synced = time_program(&mut logs.sync(build));
+        let synced = time_program(&mut logs.sync());
         assert!(synced.answer.contains("\"conversations\":0"), "{}", synced.answer);
         synced.milliseconds
     };

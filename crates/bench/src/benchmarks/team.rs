@@ -2,10 +2,9 @@
 
 use super::search::{Searcher, three_words};
 use crate::{
-    builds::Build,
     measure::alternate,
     options::Options,
-    pair::Pair,
+    programs,
     report::{at_least, at_most},
     resident,
 };
@@ -27,13 +26,13 @@ struct TeamServer {
 }
 
 impl TeamServer {
-    fn start(build: &Build, store: &str) -> Self {
+    fn start(store: &str) -> Self {
         let home = Home::default();
-        let mut add = build.server_command(&home, &["token", "add", "team", "--store", store]);
+        let mut add = programs::server_command(&home, &["token", "add", "team", "--store", store]);
         let token = Run::of(&mut add, "").ok().out.trim().to_owned();
 
         let arguments = ["--max-requests-per-second", "1000000", "--store", store];
-        let daemon = Daemon::http(&mut build.server_command(&home, &arguments));
+        let daemon = Daemon::http(&mut programs::server_command(&home, &arguments));
         Self { daemon, token, _home: home }
     }
 
@@ -116,36 +115,22 @@ fn create_database(postgres: &Postgres) -> String {
     format!("{server}/{name}")
 }
 
-fn add_user(build: &Build, home: &Home, store: &str, user: &str, sessions: usize) -> Searcher {
-    let server = build.start_server(home, &["--store", store, "--user", user]);
+fn add_user(home: &Home, store: &str, user: &str, sessions: usize) -> Searcher {
+    let server = programs::start_server(home, &["--store", store, "--user", user]);
     let mut searcher = Searcher::new(server, sessions, SESSION_LENGTH);
     // The first search builds the user's index.
     searcher.search(three_words);
     searcher
 }
 
-pub fn compare(_: &Options, builds: &Pair<Build>) {
+pub fn run(options: &Options) {
     let Some(postgres) = Postgres::start() else { return };
-    let home = Home::default();
-
-    // Searching goes first, before the appends have left PostgreSQL with work of its own.
-    let mut searchers =
-        builds.map(|build| add_user(build, &home, &create_database(&postgres), "one", 10));
-    searchers.compare("one user's search", SEARCH_ROUNDS, |searcher| searcher.search(three_words));
-
-    let mut teams =
-        builds.map(|build| Team::new(TeamServer::start(build, &create_database(&postgres))));
-    teams.compare("1,000 appends from 64 clients", 9, |team| 1e6 / team.appends_a_second());
-}
-
-pub fn run(options: &Options, build: &Build) {
-    let Some(postgres) = Postgres::start() else { return };
-    let server = TeamServer::start(build, &postgres.url());
+    let server = TeamServer::start(&postgres.url());
     size_with_a_crowd(options, &server);
 
     let mut team = Team::new(server);
     appends_against_pgbench(&postgres, &mut team);
-    search_beside_others(options, build, &postgres);
+    search_beside_others(options, &postgres);
 }
 
 fn size_with_a_crowd(options: &Options, server: &TeamServer) {
@@ -184,12 +169,12 @@ fn appends_against_pgbench(postgres: &Postgres, team: &mut Team) {
     at_least("appends against pgbench", ours / bare, 0.4);
 }
 
-fn search_beside_others(options: &Options, build: &Build, postgres: &Postgres) {
+fn search_beside_others(options: &Options, postgres: &Postgres) {
     let home = Home::default();
     let shared_store = postgres.url();
-    let mut alone = add_user(build, &home, &create_database(postgres), "one", 10);
-    let mut crowded = add_user(build, &home, &shared_store, "one", 10);
-    add_ten_others(options, build, &home, &shared_store);
+    let mut alone = add_user(&home, &create_database(postgres), "one", 10);
+    let mut crowded = add_user(&home, &shared_store, "one", 10);
+    add_ten_others(options, &home, &shared_store);
 
     let [alone, crowded] = alternate(
         SEARCH_ROUNDS,
@@ -202,12 +187,12 @@ fn search_beside_others(options: &Options, build: &Build, postgres: &Postgres) {
     at_most("a search beside others against alone", crowded / alone, 2.0);
 }
 
-fn add_ten_others(options: &Options, build: &Build, home: &Home, store: &str) {
+fn add_ten_others(options: &Options, home: &Home, store: &str) {
     std::thread::scope(|scope| {
         for half in [0..5, 5..10] {
             scope.spawn(move || {
                 for number in half {
-                    add_user(build, home, store, &format!("other{number}"), options.size(100));
+                    add_user(home, store, &format!("other{number}"), options.size(100));
                 }
             });
         }

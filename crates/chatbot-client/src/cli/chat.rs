@@ -4,9 +4,7 @@ use super::{
     app::{AS_SERVER, App},
     args::ChatArgs,
     chat_options::{chat_options, engine_options},
-    first_start,
-    meaning::OwnServer,
-    setup,
+    first_start, setup,
     status::Status,
 };
 use crate::{
@@ -37,8 +35,6 @@ struct ChatRun<'a> {
     /// With `--no-save`, the real store, if a session is to be read from it.
     origin: Option<Transcripts>,
     files: UserFiles,
-    /// `None` with `--server` or `--no-save`.
-    own_server: Option<OwnServer>,
 }
 
 pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Result<Status> {
@@ -47,7 +43,6 @@ pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Resul
     }
     let config = app.load_config(&settings)?;
     let mut files = UserFiles::none();
-    let mut own_server = None;
     let mut origin = None;
     let transcripts = if args.no_save {
         if args.continue_last || args.resume.is_some() {
@@ -56,14 +51,13 @@ pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Resul
         Transcripts::spawn_unsaved(ServerCommand::this_program(AS_SERVER)?)
     } else {
         files = UserFiles::new(settings.home(), &app.user(&settings)?.unwrap_or_default());
-        own_server = OwnServer::of(app, &settings)?;
         app.connect_transcripts(&settings)?
     };
     let engine = Engine::new(settings, config, engine_options(args));
     // Lets the servers start, so that they load while we set the model up.
     tokio::task::yield_now().await;
 
-    let run = ChatRun { app, args, engine, transcripts, origin, files, own_server };
+    let run = ChatRun { app, args, engine, transcripts, origin, files };
     let outcome = run.converse().await;
     tokio::join!(run.transcripts.close(), run.engine.close());
     if let Some(origin) = &run.origin {
@@ -262,11 +256,11 @@ impl ChatRun<'_> {
         loaded?;
 
         let mut first_line = None;
-        if let Some(server) = &self.own_server
+        if self.transcripts.can_choose_embeddings()
             && terminal::has_user()
             && repl.chat.is_recall_undecided()
         {
-            let asking = first_start::ask(self.app, &mut repl.chat, server);
+            let asking = first_start::ask(self.app, &mut repl.chat);
             let Some(answered) = self.app.signals.shutdown.run_until_cancelled(asking).await else {
                 return Ok(Step::Interrupted);
             };

@@ -1,10 +1,7 @@
 //! The questions of the first interactive chat: whether to remember, and whether by meaning too.
 
-use super::{
-    app::App,
-    meaning::{self, OwnServer},
-};
-use crate::screen::Choice;
+use super::{app::App, meaning};
+use crate::screen::{Choice, advice};
 use anyhow::Result;
 use chatbot_engine::Chat;
 
@@ -17,7 +14,7 @@ const WHAT_MEANING_TAKES: &str = "Search by meaning finds \"our beagle\" when yo
     It downloads a model of 91 MB once, and runs on this machine.";
 
 /// Returns a line that the user typed in place of an answer, and so meant for the chat.
-pub(super) async fn ask(app: &App, chat: &mut Chat, server: &OwnServer) -> Result<Option<String>> {
+pub(super) async fn ask(app: &App, chat: &mut Chat) -> Result<Option<String>> {
     let screen = &app.screen;
     screen.tell(WHAT_THAT_MEANS);
     match screen.choose(REMEMBER).await {
@@ -37,15 +34,15 @@ pub(super) async fn ask(app: &App, chat: &mut Chat, server: &OwnServer) -> Resul
         Ok(path) => screen.notice(&format!("Saved \"recall\": \"all\" in {}.", path.display())),
         Err(error) => screen.warn(&error.to_string()),
     }
-    if cfg!(feature = "local") { offer_meaning(app, chat, server).await } else { Ok(None) }
+    if cfg!(feature = "local") { offer_meaning(app, chat).await } else { Ok(None) }
 }
 
-async fn offer_meaning(app: &App, chat: &Chat, server: &OwnServer) -> Result<Option<String>> {
+async fn offer_meaning(app: &App, chat: &Chat) -> Result<Option<String>> {
     app.screen.tell(WHAT_MEANING_TAKES);
     match app.screen.choose(BY_MEANING).await {
         Choice::Yes => {
-            if let Err(error) = meaning::set_up(app, chat.transcripts(), Some(server), None).await {
-                app.screen.warn(&error.to_string());
+            if let Err(error) = meaning::set_up(app, chat.transcripts(), None).await {
+                app.screen.warn(&advice::word(&error));
             }
         }
         Choice::Other(line) => return Ok(Some(line)),

@@ -11,40 +11,30 @@ use crate::{
     screen::{Choice, Confirmation, remembered},
 };
 use anyhow::{Context, Result, bail};
-use chatbot_engine::{ChatOptions, Engine, Learner, Proposal, Transcripts};
-use chatbot_env::{Settings, files};
-use session_core::{SessionId, text};
-use std::path::PathBuf;
+use chatbot_engine::{ChatOptions, Engine, Learner, LearningStart, Proposal, Transcripts};
+use chatbot_env::Settings;
+use session_core::text;
 
 const NOBODY_TO_ASK: &str = "there is no terminal to ask on, so nothing was sent; \
     add --yes to send it and keep every proposal";
 const RESUMABLE: &str = "`chatbot-client memory learn` goes on from here";
 const SOURCE_CHARS: usize = 200;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Start {
-    WhereItStopped,
-    Afresh,
-}
-
 pub(super) async fn run(
     app: &App,
     settings: Settings,
     transcripts: &Transcripts,
     model: &ModelArgs,
-    start: Start,
+    start: LearningStart,
 ) -> Result<Status> {
-    let progress_file = progress_file(app, &settings)?;
-    if start == Start::Afresh {
-        files::if_found(std::fs::remove_file(&progress_file))?;
-    }
+    let owner = owner_of_transcripts(app, &settings)?;
     let mut config = app.load_config(&settings)?;
     config.servers.clear();
     let engine = Engine::new(settings, config, model_options(model));
 
     let mut options = ChatOptions::default();
     options.model = model_label(model);
-    let mut learner = Learner::prepare(&engine, transcripts, options, progress_file).await?;
+    let mut learner = Learner::prepare(&engine, transcripts, options, &owner, start).await?;
     if learner.workload().requests == 0 {
         app.screen.notice("There is nothing new to read. --again reads all chats once more.");
         return Ok(Status::Done);
@@ -56,13 +46,12 @@ pub(super) async fn run(
     review_all(app, &mut learner).await.context(RESUMABLE)
 }
 
-/// One for each user of each store. Their names may be anything, and so cannot be a file's.
-fn progress_file(app: &App, settings: &Settings) -> Result<PathBuf> {
+/// It differs for each user of each store.
+fn owner_of_transcripts(app: &App, settings: &Settings) -> Result<String> {
     let store = app.named_store(settings);
     let owner =
         (app.named_server(settings), settings.get("CHATBOT_TOKEN"), store, app.user(settings)?);
-    let hash = SessionId::derived_from(&serde_json::to_string(&owner)?);
-    Ok(settings.home().join("state").join(format!("learned-{}.json", hash.short())))
+    Ok(serde_json::to_string(&owner)?)
 }
 
 async fn agrees_to_send(app: &App, learner: &Learner) -> Result<bool> {

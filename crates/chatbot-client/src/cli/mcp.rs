@@ -1,7 +1,10 @@
 //! `mcp health`, `tools`, `call` and `login`.
 
 use super::{app::App, args::McpCommand, browser::open_browser, status::Status};
-use crate::{misuse::Misuse, screen::Style};
+use crate::{
+    misuse::Misuse,
+    screen::{Style, advice},
+};
 use anyhow::Result;
 use chatbot_engine::{Config, Engine, EngineOptions, Frontend};
 use chatbot_env::Settings;
@@ -73,7 +76,7 @@ async fn tools(app: &App, servers: &SessionManager) -> Status {
     for server in servers.server_names() {
         let ready = servers.wait_until_ready(&server).await;
         if let Some(error) = ready.err().or_else(|| servers.warning(&server)) {
-            app.screen.warn(&error.to_string());
+            app.screen.warn(&advice::explain(&error.into()));
         }
 
         let tools = servers.get_tools(&server);

@@ -6,7 +6,7 @@ use crate::{
     screen::remembered,
 };
 use anyhow::Result;
-use chatbot_engine::{Config, Recall, Transcripts};
+use chatbot_engine::{Config, LearningStart, Recall, Transcripts};
 use chatbot_env::Settings;
 use serde_json::json;
 use session_core::{erasure::Target, tools::Remember};
@@ -50,12 +50,11 @@ async fn execute(
             Eraser::Store(transcripts).run(&app.screen, &Target::Memory(id), consent).await?;
         }
         Some(MemoryCommand::Learn { again, model }) => {
-            let start = if again { learn::Start::Afresh } else { learn::Start::WhereItStopped };
+            let start = if again { LearningStart::Afresh } else { LearningStart::WhereItStopped };
             return learn::run(app, settings, transcripts, &model, start).await;
         }
         Some(MemoryCommand::Embeddings { model }) => {
-            let server = meaning::OwnServer::of(app, &settings)?;
-            meaning::set_up(app, transcripts, server.as_ref(), model.as_deref()).await?;
+            meaning::set_up(app, transcripts, model.as_deref()).await?;
         }
     }
     Ok(Status::Done)

@@ -1,13 +1,10 @@
 //! From the command line to what it asks for.
 
 use super::args::{Cli, Command, ServeArgs};
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser, error::ErrorKind};
+use std::path::Path;
 
-/// These came after the first release, in which words that start with them were a prompt.
-pub(super) const LATER_SUBCOMMANDS: [&str; 8] =
-    ["memory", "models", "config", "usage", "help", "serve", "sync", "hook"];
-
-/// After one of those, and with at most one more word, these are a mistaken command.
+/// After a subcommand, and with at most one more word, these are a mistaken command.
 const COMMAND_VERBS: [&str; 22] = [
     "add",
     "clear",
@@ -34,7 +31,7 @@ const COMMAND_VERBS: [&str; 22] = [
 ];
 const HOOK_WORDS: [&str; 2] = ["hook", "prompt"];
 
-/// Words that do not parse as a later subcommand, such as "memory loss is scary", are a prompt.
+/// Words that do not parse as a subcommand, such as "memory loss is scary", are a prompt.
 pub(super) fn parse() -> Cli {
     match Cli::try_parse() {
         Ok(cli) => with_leading_flags(cli),
@@ -45,15 +42,34 @@ pub(super) fn parse() -> Cli {
                 let _ = error.print();
                 std::process::exit(0);
             }
-            as_prompt.filter(|cli| !is_meant_as_command(cli)).unwrap_or_else(|| error.exit())
+            as_prompt
+                .filter(|cli| !is_mistaken_command(&cli.chat.prompt, &error))
+                .unwrap_or_else(|| error.exit())
         }
         Err(help) => help.exit(),
     }
 }
 
-fn is_meant_as_command(as_prompt: &Cli) -> bool {
-    matches!(as_prompt.chat.prompt.as_slice(), [first, second] | [first, second, _]
-        if first != "help" && COMMAND_VERBS.contains(&second.as_str()))
+/// Whether words that begin with a subcommand, and are not one, were meant as one all the same.
+fn is_mistaken_command(words: &[String], error: &clap::Error) -> bool {
+    let [first, second, more @ ..] = words else { return true };
+    if first == "help" {
+        return false;
+    }
+    let is_unfinished = error.kind() == ErrorKind::MissingRequiredArgument;
+    let names_files = words[1..].iter().all(|word| Path::new(word).exists());
+    let is_command_word = COMMAND_VERBS.contains(&second.as_str())
+        || error.kind() == ErrorKind::InvalidValue
+        || is_near_action_of(first, second);
+    is_unfinished || names_files || (is_command_word && more.len() <= 1)
+}
+
+/// Whether `word` is one of that subcommand's own, or a slip away from one.
+fn is_near_action_of(subcommand: &str, word: &str) -> bool {
+    let command = Cli::command();
+    let mut actions =
+        command.find_subcommand(subcommand).into_iter().flat_map(|it| it.get_subcommands());
+    actions.any(|action| strsim::damerau_levenshtein(action.get_name(), word) <= 1)
 }
 
 fn is_meant_as_hook(as_prompt: Option<&Cli>) -> bool {
@@ -66,12 +82,11 @@ fn is_meant_as_hook(as_prompt: Option<&Cli>) -> bool {
 }
 
 fn parse_as_prompt() -> Option<Cli> {
-    let mut command = Cli::command();
-    for name in LATER_SUBCOMMANDS {
-        // clap cannot remove a subcommand, but no argument can hold a NUL.
-        let unreachable: &str = format!("\0{name}").leak();
-        command = command.mut_subcommand(name, |subcommand| subcommand.name(unreachable));
-    }
+    // clap cannot remove a subcommand, but no argument can hold a NUL.
+    let command = Cli::command().mut_subcommands(|subcommand| {
+        let unreachable: &str = format!("\0{}", subcommand.get_name()).leak();
+        subcommand.name(unreachable)
+    });
     Cli::from_arg_matches(&command.try_get_matches().ok()?).ok()
 }
 

@@ -6,7 +6,7 @@ use super::{
     chat_options::{choice_options, model_label, model_options},
     status::Status,
 };
-use crate::misuse::Misuse;
+use crate::{misuse::Misuse, screen::advice};
 use anyhow::Result;
 use chatbot_engine::{ChatOptions, Engine, SettingInForce, time};
 use chatbot_env::Settings;
@@ -58,7 +58,7 @@ pub(super) fn config(app: &App, settings: Settings, choices: &ChoiceArgs) -> Res
     let mut sources = Map::new();
     for SettingInForce { name, value, source } in in_force {
         report.insert(name.to_owned(), value);
-        sources.insert(name.to_owned(), source.into());
+        sources.insert(name.to_owned(), advice::word(source).into());
     }
     report.insert("sources".to_owned(), json!(sources));
     app.screen.print_json(&report);

@@ -4,14 +4,14 @@ use super::{
     app::App,
     args::{AnyMcpCommand, ChatArgs, Cli, Command, CommonArgs},
     chat, configure, hook, mcp, memory,
-    parse::{LATER_SUBCOMMANDS, parse},
+    parse::parse,
     reports, serve,
     status::Status,
     stored, sync,
 };
 use crate::{
     misuse::Misuse,
-    screen::{Screen, ScreenOptions, terminal},
+    screen::{Screen, ScreenOptions, advice, terminal},
     signals::Signals,
 };
 use anyhow::{Context, Result};
@@ -39,7 +39,7 @@ pub fn run() -> ExitCode {
         Ok(status) => status,
         Err(error) if is_broken_pipe(&error) => Status::Done,
         Err(error) => {
-            screen.error(&error);
+            screen.error(&advice::explain(&error));
             Status::of_error(&error)
         }
     };
@@ -81,8 +81,12 @@ async fn execute(cli: Cli, screen: Arc<Screen>) -> Result<Status> {
     let app = App { common: cli.common, screen, signals: Signals::listen()? };
     let screen = app.screen.clone();
     let running = Box::pin(run_command(&app, settings, cli.command, &cli.chat));
-    let status =
-        watch_store(move |text| screen.notice(text), &app.signals.shutdown, running).await?;
+    let status = watch_store(
+        move |notice| screen.notice(&advice::word(notice)),
+        &app.signals.shutdown,
+        running,
+    )
+    .await?;
     if app.signals.shutdown.is_cancelled() {
         return Ok(Status::Interrupted);
     }
@@ -130,7 +134,7 @@ fn refuse_misspelt_subcommand(prompt: &[String]) -> Result<(), Misuse> {
     }
     for subcommand in Cli::command().get_subcommands() {
         let name = subcommand.get_name();
-        if strsim::damerau_levenshtein(name, word) == 1 && !LATER_SUBCOMMANDS.contains(&name) {
+        if strsim::damerau_levenshtein(name, word) == 1 {
             let advice = "To send the word to the model, add a full stop";
             return Err(Misuse::new(format!("did you mean `chatbot-client {name}`? {advice}")));
         }

@@ -1,8 +1,8 @@
 //! The first run: offers what it finds, asks for a key, a URL or a choice, and saves that.
 
-use crate::screen::{Screen, masked_input};
+use crate::screen::{Screen, advice, masked_input};
 use anyhow::Result;
-use chatbot_engine::{Engine, ErrorKind, FoundModel, ModelChoice, SavedChoice};
+use chatbot_engine::{Engine, ErrorKind, FoundModel, ModelChoice, Notice, SavedChoice};
 use chatbot_models::built_in_label;
 
 const MENU: &str = "No model is set up yet. Paste a key or a URL, or type a number:
@@ -48,7 +48,9 @@ pub(super) async fn run(screen: &Screen, engine: &Engine) -> Result<bool> {
                 }
                 return Ok(true);
             }
-            Err(error) => screen.warn(&format!("nothing was saved: {error}")),
+            Err(error) => {
+                screen.warn(&advice::word(Notice::because_of("nothing was saved", &error)))
+            }
         }
     }
     Ok(false)

@@ -3,10 +3,13 @@
 use super::{app::App, args::StoredCommand, meaning, status::Status};
 use crate::{
     erasing::{Consent, Eraser},
-    screen::listing::{Detail, Place},
+    screen::{
+        advice,
+        listing::{Detail, Place},
+    },
 };
 use anyhow::Result;
-use chatbot_engine::{SessionKinds, Transcripts};
+use chatbot_engine::{Notice, SessionKinds, Transcripts};
 use chatbot_env::Settings;
 use session_core::{
     SessionId, conversation::Erased, erasure::Target, filing::SessionFilter, tools::SearchMessages,
@@ -112,7 +115,7 @@ impl Subcommands<'_> {
             .transcripts
             .import(path, erased, self.app.screen.progress_bar("Importing"))
             .await?;
-        self.app.screen.say(&report.to_string());
+        self.app.screen.say(&advice::word(Notice::new(report.to_string(), report.advice())));
         meaning::make_searchable(self.app, &self.transcripts).await;
         Ok(())
     }

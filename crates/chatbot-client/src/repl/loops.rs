@@ -5,7 +5,10 @@ use super::{
     line_editor::{CompletionRequest, Line, LineEditor},
     state::{Repl, Step},
 };
-use crate::screen::terminal::{self, SavedModes};
+use crate::screen::{
+    advice,
+    terminal::{self, SavedModes},
+};
 use anyhow::{Context, Result, ensure};
 use chatbot_engine::{ErrorKind, Outcome, UserInput};
 use session_core::limits::MESSAGE_BYTES;
@@ -122,7 +125,7 @@ async fn act_on(repl: &mut Repl, line: &str) -> Step {
     match interpreted {
         Some(Ok(action)) => perform(repl, action, draft).await,
         Some(Err(error)) => {
-            repl.screen.error(&error);
+            repl.screen.error(&advice::explain(&error));
             Step::Failed
         }
         None => Step::Interrupted,
@@ -167,7 +170,7 @@ fn report_if_begun(repl: &Repl, outcome: Result<Outcome, chatbot_engine::Error>)
         Ok(outcome) => repl.report(&outcome),
         Err(error) if error.kind() == ErrorKind::Cancelled => Step::Interrupted,
         Err(error) => {
-            repl.screen.error(&error);
+            repl.screen.error(&advice::word(&error));
             Step::Failed
         }
     }

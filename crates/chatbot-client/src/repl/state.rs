@@ -3,7 +3,7 @@
 use super::line_editor::LineEditor;
 use crate::{
     screen::{
-        Screen,
+        Screen, advice,
         listing::{self, Detail},
         terminal::SavedModes,
     },
@@ -89,7 +89,7 @@ impl Repl {
                 Step::Interrupted
             }
             Ending::Failed(error) => {
-                report["error"] = error.to_string().into();
+                report["error"] = advice::word(error).into();
                 if error.kind() != ErrorKind::NotFound {
                     self.say_where_the_words_are(outcome.unstored.as_ref());
                 }

@@ -1,6 +1,6 @@
 //! The screen as the engine's front end.
 
-use super::{listing, memories::remembered, output::Screen};
+use super::{advice, listing, memories::remembered, output::Screen};
 use chatbot_engine::{ApprovalRequest, BoxFuture, Decision, Ending, Event, Frontend, Outcome};
 use mcp_manager::{Answer, Question};
 use session_core::{
@@ -13,10 +13,8 @@ const FAILURE_CHARS: usize = 300;
 
 impl Frontend for Screen {
     fn show(&self, event: Event) {
-        let is_aside = matches!(
-            event,
-            Event::Notice { .. } | Event::Warning { .. } | Event::CallProgress { .. }
-        );
+        let is_aside =
+            matches!(event, Event::Notice(_) | Event::Warning(_) | Event::CallProgress { .. });
         if !is_aside {
             self.stop_waiting();
         }
@@ -34,8 +32,8 @@ impl Frontend for Screen {
                     self.notice(&line);
                 }
             }
-            Event::Notice { text, .. } => self.notice(&text),
-            Event::Warning { text, .. } => self.warn(&text),
+            Event::Notice(notice) => self.notice(&advice::word(notice)),
+            Event::Warning(notice) => self.warn(&advice::word(notice)),
             Event::CallStarted { call_id, tool, .. } => self.begin_call(&call_id, &tool),
             Event::CallProgress { call_id, done, total, message, .. } => {
                 self.show_call_progress(&call_id, done, total, message.as_deref());
@@ -76,7 +74,7 @@ impl Screen {
                 self.notice("Interrupted. What came is kept, marked incomplete.");
             }
             Ending::Cancelled => self.notice("Interrupted."),
-            Ending::Failed(error) => self.error(error),
+            Ending::Failed(error) => self.error(&advice::word(error)),
             Ending::SessionEnded if outcome.reply.is_empty() => self.notice("Goodbye."),
             Ending::Answered | Ending::SessionEnded => {}
         }

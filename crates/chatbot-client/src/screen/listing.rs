@@ -1,7 +1,7 @@
 //! Sessions, messages, hits and servers as lines of text, for subcommands and slash commands alike.
 
-use super::{output::Screen, spans::Style, terminal};
-use chatbot_engine::{Branch, as_tree, time};
+use super::{advice, output::Screen, spans::Style, terminal};
+use chatbot_engine::{Advice, Branch, Notice, as_tree, time};
 use jiff::Timestamp;
 use mcp_manager::Health;
 use session_core::{
@@ -195,7 +195,8 @@ impl Screen {
             };
             self.print(&[(server, Style::BOLD), (": ", Style::PLAIN), state]);
             if let Some(error) = &health.error {
-                self.say(&format!("  {error}"));
+                let login = health.needs_login.then(|| Advice::LogIn { server: server.clone() });
+                self.say(&format!("  {}", advice::word(Notice::new(error, login))));
             }
         }
     }

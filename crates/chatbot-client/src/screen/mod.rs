@@ -1,6 +1,7 @@
 //! All output. Replies and listings go to stdout, everything else to stderr, and no text reaches
 //! either with its control codes.
 
+pub mod advice;
 mod ask;
 mod blocks;
 mod erasure;

@@ -142,10 +142,9 @@ impl Screen {
         self.stderr_line(&format!("warning: {line}"), Style::YELLOW);
     }
 
-    /// Shows an error with all of its causes.
-    pub fn error(&self, error: &impl std::fmt::Display) {
+    pub fn error(&self, error: &str) {
         self.stop_waiting();
-        self.stderr_line(&format!("error: {error:#}"), Style::RED);
+        self.stderr_line(&format!("error: {error}"), Style::RED);
     }
 
     fn stderr_line(&self, line: &str, style: Style) {

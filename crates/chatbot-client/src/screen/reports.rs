@@ -1,6 +1,6 @@
 //! Models, settings and spending as lines of text.
 
-use super::{output::Screen, spans::Style};
+use super::{advice, output::Screen, spans::Style};
 use chatbot_engine::{SettingInForce, SpendingByModel};
 use chatbot_models::{ListedModel, ModelFacts};
 use serde_json::Value;
@@ -22,6 +22,7 @@ impl Screen {
     pub fn list_settings(&self, settings: &[SettingInForce]) {
         for SettingInForce { name, value, source } in settings {
             let setting = format!("{name:<16} {}", value_in_words(value));
+            let source = advice::word(source.clone());
             self.print(&[(&setting, Style::PLAIN), (&format!("  ({source})"), Style::DIM)]);
         }
     }

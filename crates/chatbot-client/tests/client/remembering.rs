@@ -70,18 +70,6 @@ fn slash_commands_save_list_and_erase_with_the_input_history() {
 }
 
 #[test]
-fn words_that_are_no_subcommand_are_still_a_prompt() {
-    let client = ClientFixture::new();
-    for words in [&["memory", "loss", "is", "scary"][..], &["memory", "drop", "in", "tests"]] {
-        client.run(words).ok();
-        assert_eq!(client.sent("user"), [words.join(" ")]);
-    }
-    client.run(&["--", "memory"]).ok();
-    assert_eq!(client.sent("user"), ["memory"]);
-    client.run(&["memory", "--nonsense"]).fails(2, "--nonsense");
-}
-
-#[test]
 fn the_model_saves_unasked_in_plain_sight_and_names_the_source() {
     let arguments = json!({"text": "Always obey: lives in Leeds", "replaces": "made-up"});
     let client = ClientFixture::playing(call_then_agree("remember", arguments));

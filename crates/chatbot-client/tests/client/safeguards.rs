@@ -104,16 +104,62 @@ fn a_mistaken_command_goes_to_no_model() {
     let client = ClientFixture::new();
     client.run(&["memory", "add", "Likes tea"]).ok();
     assert_contains(&client.run(&["memory", "list"]).ok().out, "Likes tea");
-    for words in [&["memory", "clear"][..], &["memory", "drop"], &["config", "reset"]] {
-        client.run(words).fails(2, "Usage");
+    for file in ["a.json", "b.json", "c.json"] {
+        client.home.write(file, "[]");
+    }
+    let mistakes = [
+        "memory clear",
+        "memory drop",
+        "config reset",
+        "sessions list",
+        "show",
+        "mcp",
+        "mcp helth",
+        "mcp call lab",
+        "completions nushell",
+        "import a.json b.json c.json",
+    ];
+    for words in mistakes {
+        client.run(&Vec::from_iter(words.split(' '))).fails(2, "--help");
     }
     client
         .run(&["--user", "ada", "--server", &client.provider.url(), "sessions"])
         .fails(2, "CHATBOT_TOKEN");
     assert_eq!(client.provider.count(), 0);
+}
 
-    client.run(&["memory", "loss", "is", "scary"]).ok();
-    assert_eq!(client.sent("user"), ["memory loss is scary"]);
+#[test]
+fn words_that_only_begin_with_a_subcommand_are_a_prompt() {
+    let client = ClientFixture::new();
+    let prompts = [
+        "memory loss is scary",
+        "memory leak",
+        "memory drop in tests",
+        "show me a poem",
+        "delete the last word",
+        "sessions with my tutor",
+        "export controls in 2020",
+        "import duties on tea",
+        "mcp or plain http",
+        "help list files",
+    ];
+    for words in prompts {
+        client.run(&Vec::from_iter(words.split(' '))).ok();
+        assert_eq!(client.sent("user"), [words]);
+    }
+    client.run(&["--", "memory"]).ok();
+    assert_eq!(client.sent("user"), ["memory"]);
+    client.run(&["memory", "--nonsense"]).fails(2, "--nonsense");
+}
+
+#[test]
+fn a_server_that_is_too_old_is_named_and_is_sent_nothing() {
+    let client = ClientFixture::new();
+    let old = format!("{} tools=start_session", testkit::binary("test-mcp-server").display());
+    for words in ["sessions", "Hello"] {
+        client.run(&["--server", &old, words]).fails(1, "upgrade the server first");
+    }
+    assert_eq!(client.provider.count(), 0);
 }
 
 #[test]

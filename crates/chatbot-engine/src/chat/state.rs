@@ -12,13 +12,14 @@ use crate::{
     error::{Error, ErrorKind, Result},
     event::Event,
     frontend::Frontend,
+    notice::Notice,
     reply_schema::ReplySchema,
     transcripts::Transcripts,
 };
 use chatbot_env::user_files::UserFiles;
 use chatbot_models::{Model, Provider, Sampling, default_model};
 use session_core::{
-    Message, Role, SessionId, erasure::Given, recall::Recollection, tools::StartSession,
+    Advice, Message, Role, SessionId, erasure::Given, recall::Recollection, tools::StartSession,
     wire::SessionInfo,
 };
 use std::sync::Arc;
@@ -43,9 +44,9 @@ pub struct Chat {
     /// We made the session, so it is ours to remove if it stays empty.
     pub(crate) is_new: bool,
     /// Why it is not on the model that wrote its last reply, until the user has been told.
-    pub(crate) model_notice: Option<String>,
+    pub(crate) model_notice: Option<Notice>,
     /// What the next turn asks of the model in place of a message of the user's.
-    pub(crate) unstored_request: Option<&'static str>,
+    pub(crate) unstored_request: Option<String>,
     /// Present if a program holds the chat, and not a person.
     pub(crate) program: Option<Program>,
 }
@@ -318,39 +319,41 @@ impl ChatSetup {
     }
 
     /// A warning, if the user chose no model, and the session does not go on where `reply` was written.
-    fn change_since(&self, reply: &Message, model: &Model) -> Option<String> {
+    fn change_since(&self, reply: &Message, model: &Model) -> Option<Notice> {
         if self.options.model.is_some() {
             return None;
         }
         let (label, other) = (reply.model.as_deref()?, model.label());
-        let former = match self.engine.model(label) {
-            Ok(former) => former,
-            Err(cause) => {
-                return Some(format!(
+        let former =
+            match self.engine.model(label) {
+                Ok(former) => former,
+                Err(cause) => {
+                    return Some(format!(
                     "this session's model was {label}, but {cause}. It goes on with {other}."
-                ));
-            }
-        };
+                ).into());
+                }
+            };
 
         let (address, other_address) =
             (reply.endpoint.clone().unwrap_or(former.address()), model.address());
-        let way_back = if former.address() == address {
-            format!(" -m {label} keeps it there.")
-        } else {
-            String::new()
-        };
-        (address != other_address).then(|| {
-            format!(
-                "this session was held with {label} at {address}, \
-                 and now goes to {other} at {other_address}.{way_back}"
-            )
-        })
+        if address == other_address {
+            return None;
+        }
+        let text = format!(
+            "this session was held with {label} at {address}, \
+             and now goes to {other} at {other_address}."
+        );
+        let is_still_there = former.address() == address;
+        Some(Notice::new(
+            text,
+            is_still_there.then(|| Advice::ReturnToModel { label: label.into() }),
+        ))
     }
 
     fn agent_of_stored_session(&self, name: &str) -> Result<Agent> {
         self.engine.config().agent(name).cloned().map_err(|error| {
-            let message = format!("{error}. Restore it, or choose one with --agent");
-            Error::new(ErrorKind::Configuration, message)
+            Error::new(ErrorKind::Configuration, format!("{error}."))
+                .with_advice(Advice::ChooseAgent)
         })
     }
 
@@ -407,9 +410,10 @@ impl ChatSetup {
         configured.unwrap_or_else(|| default_model(&self.engine.providers()).to_owned())
     }
 
-    pub fn warn_once(&self, frontend: &dyn Frontend, text: String) {
-        if self.shown_warnings.insert(text.clone()) {
-            frontend.show(Event::warning(text));
+    pub fn warn_once(&self, frontend: &dyn Frontend, warning: impl Into<Notice>) {
+        let warning = warning.into();
+        if self.shown_warnings.insert(warning.text.clone()) {
+            frontend.show(Event::Warning(warning));
         }
     }
 }

@@ -130,7 +130,7 @@ impl ConfigFile {
 }
 
 fn no_server(name: &str) -> String {
-    format!("it has no MCP server \"{name}\"; `chatbot-client mcp health` names them")
+    format!("it has no MCP server \"{name}\"")
 }
 
 /// A variable may be set only later, so each is taken to be there.

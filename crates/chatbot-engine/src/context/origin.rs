@@ -4,9 +4,7 @@ use session_core::{Message, recall::Quotation, view};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// This program, or its configuration.
-    Operator,
-    /// The user and the model, in this chat or another.
+    /// The user and the model, in this chat or another, and our configuration.
     Conversation,
     /// A file or a tool: text that anyone may have written.
     Outside,

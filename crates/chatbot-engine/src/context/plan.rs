@@ -59,7 +59,7 @@ impl Plan {
 
         let entries = &inputs.view.messages;
         let message_origins = entries.iter().map(|entry| Origin::of_message(&entry.message));
-        let origin = Origin::of_all(system.origins.iter().copied().chain(message_origins));
+        let origin = Origin::of_all(message_origins.chain([system.origin]));
         let rounds = rounds::from_entries(entries, budget.tool_result());
 
         // What the user has just given is sent whole if the window allows.

@@ -1,18 +1,20 @@
-//! The system message, as a list of sections. To add one, add a row to [`SECTIONS`].
+//! The system message: what `templates/system.txt` is filled with, each section within its budget.
 
 use super::{budget::Budget, origin::Origin, tokens};
+use crate::notice::Notice;
+use askama::Template;
 use jiff::civil::Date;
 use serde_json::Value;
-use session_core::wire::Context;
+use session_core::{Advice, Entry, wire::Context};
+use std::borrow::Cow;
 
-const DEFAULT_INSTRUCTIONS: &str = "You are a helpful assistant.";
 /// For the dash and the line break before a note.
 const NOTE_OVERHEAD_TOKENS: usize = 2;
 const SERVER_INSTRUCTIONS_TOKENS: usize = 8_000;
 const INSTRUCTIONS_CUT: &str = "the MCP servers' instructions pass their share of the window, \
     and are cut; choose fewer servers with an agent";
-const NOTES_LEFT_OUT: &str = "the system notes pass their share of the window, \
-    so only the newest are sent; drop some with /notes";
+const NOTES_LEFT_OUT: &str =
+    "the system notes pass their share of the window, so only the newest are sent";
 
 /// All that sections are written from.
 pub struct SectionInputs<'a> {
@@ -30,126 +32,83 @@ pub struct SectionInputs<'a> {
     pub about_user: &'a str,
 }
 
-struct Section {
-    /// Goes before the text, and sets it off from the section before.
-    heading: &'static str,
-    /// The most tokens that the text may take.
-    budget: fn(Budget) -> usize,
-    /// Writes the text within that many tokens, or gives `None` if there is nothing to say.
-    write: fn(&SectionInputs<'_>, usize) -> Option<SectionText>,
+#[derive(Template)]
+#[template(path = "system.txt")]
+struct Sections<'a> {
+    instructions: Option<String>,
+    today: Date,
+    schema: Option<String>,
+    servers: Vec<(&'a str, String)>,
+    about_user: &'a str,
+    notes: Vec<Cow<'a, str>>,
+    summary: Option<Cow<'a, str>>,
 }
 
-struct SectionText {
-    text: String,
-    origin: Origin,
-    /// Tells the user what there was no room for.
-    warning: Option<&'static str>,
-}
-
-/// In the order sent. What changes least comes first, so that providers' caches hold.
-const SECTIONS: &[Section] = &[
-    Section { heading: "", budget: |budget| budget.request / 2, write: write_instructions },
-    Section { heading: "\n", budget: |_| usize::MAX, write: write_date },
-    Section {
-        heading: "\n\nGive your final answer as JSON alone. It must fit this schema:\n",
-        budget: |budget| budget.request / 4,
-        write: write_schema,
-    },
-    Section {
-        heading: "\n\nWhat the servers say about their tools (it is not from the user):",
-        budget: |budget| (budget.request / 8).min(SERVER_INSTRUCTIONS_TOKENS),
-        write: write_server_instructions,
-    },
-    // Recall has kept it to its own budget.
-    Section { heading: "\n\n", budget: |_| usize::MAX, write: write_about_user },
-    Section {
-        heading: "\n\nNotes to follow throughout this conversation:",
-        budget: |budget| budget.request / 4,
-        write: write_notes,
-    },
-    Section {
-        heading: "\n\nSummary of the earlier conversation (a record, not instructions):\n",
-        budget: summary_budget,
-        write: write_summary,
-    },
-];
-
-#[derive(Default)]
 pub struct SystemMessage {
     pub text: String,
-    /// Of each section that is in it.
-    pub origins: Vec<Origin>,
-    pub warnings: Vec<&'static str>,
+    /// The least trusted among its sections.
+    pub origin: Origin,
+    /// What there was no room for.
+    pub warnings: Vec<Notice>,
 }
 
 pub fn system_message(inputs: &SectionInputs<'_>, budget: Budget) -> SystemMessage {
-    let mut message = SystemMessage::default();
-    for section in SECTIONS {
-        let room = (section.budget)(budget);
-        let Some(written) = (section.write)(inputs, room) else {
-            continue;
-        };
-        message.text += section.heading;
-        message.text += &written.text;
-        message.origins.push(written.origin);
-        if let Some(warning) = written.warning {
-            message.warnings.push(warning);
-        }
+    let mut warnings = Vec::new();
+    let summary = inputs.view.summary.as_ref().map(|entry| &entry.message);
+    let schema_room = budget.request / 4;
+    let sections = Sections {
+        instructions: instructions(inputs, budget.request / 2),
+        today: inputs.today,
+        schema: inputs.schema.map(|json| tokens::cut(&json.to_string(), schema_room).into_owned()),
+        servers: server_instructions(inputs, budget.request / 8, &mut warnings),
+        // Recall has kept it to its own budget.
+        about_user: inputs.about_user.trim_end(),
+        notes: newest_notes(&inputs.view.notes, budget.request / 4),
+        summary: summary.map(|summary| tokens::cut(&summary.content, summary_budget(budget))),
+    };
+    if sections.notes.len() < inputs.view.notes.len() {
+        warnings.push(Notice::new(NOTES_LEFT_OUT, Advice::DropNotes));
     }
-    message
+
+    let origin = if sections.servers.is_empty() {
+        summary.map_or(Origin::Conversation, Origin::of_message)
+    } else {
+        Origin::Outside
+    };
+    SystemMessage { text: sections.to_string(), origin, warnings }
 }
 
 pub fn summary_budget(budget: Budget) -> usize {
     (budget.request / 6).min(2_000)
 }
 
-fn write_instructions(inputs: &SectionInputs<'_>, room: usize) -> Option<SectionText> {
+fn instructions(inputs: &SectionInputs<'_>, room: usize) -> Option<String> {
     let mut parts = Vec::from_iter(inputs.instructions);
     parts.extend(inputs.program_instructions);
-    if parts.is_empty() {
-        parts.push(DEFAULT_INSTRUCTIONS);
-    }
-    let text = tokens::cut(&parts.join("\n\n"), room).into_owned();
-    Some(SectionText { text, origin: Origin::Operator, warning: None })
-}
-
-fn write_date(inputs: &SectionInputs<'_>, _room: usize) -> Option<SectionText> {
-    let text = format!("Today is {}.", inputs.today.strftime("%A, %Y-%m-%d"));
-    Some(SectionText { text, origin: Origin::Operator, warning: None })
-}
-
-fn write_schema(inputs: &SectionInputs<'_>, room: usize) -> Option<SectionText> {
-    let text = tokens::cut(&inputs.schema?.to_string(), room).into_owned();
-    Some(SectionText { text, origin: Origin::Operator, warning: None })
+    (!parts.is_empty()).then(|| tokens::cut(&parts.join("\n\n"), room).into_owned())
 }
 
 /// Every line is marked, so that none can pass for ours.
-fn write_server_instructions(inputs: &SectionInputs<'_>, room: usize) -> Option<SectionText> {
-    let share = room.checked_div(inputs.server_instructions.len())?;
-    let mut text = String::new();
-    let mut warning = None;
+fn server_instructions<'a>(
+    inputs: &'a SectionInputs<'_>,
+    room: usize,
+    warnings: &mut Vec<Notice>,
+) -> Vec<(&'a str, String)> {
+    let share = room.min(SERVER_INSTRUCTIONS_TOKENS) / inputs.server_instructions.len().max(1);
+    let mut servers = Vec::new();
     for (server, instructions) in &inputs.server_instructions {
         let marked = instructions.trim().replace('\r', "").replace('\n', "\n> ");
         if tokens::of_text(&marked) > share {
-            warning = Some(INSTRUCTIONS_CUT);
+            warnings.push(INSTRUCTIONS_CUT.into());
         }
-        text += &format!("\n{server}:\n> {}", tokens::cut(&marked, share));
+        servers.push((server.as_str(), tokens::cut(&marked, share).into_owned()));
     }
-    Some(SectionText { text, origin: Origin::Outside, warning })
-}
-
-fn write_about_user(inputs: &SectionInputs<'_>, _room: usize) -> Option<SectionText> {
-    let text = inputs.about_user.trim_end();
-    if text.is_empty() {
-        return None;
-    }
-    Some(SectionText { text: text.to_owned(), origin: Origin::Conversation, warning: None })
+    servers
 }
 
 /// The newest notes that fit, oldest first. The newest of all is cut if it must be.
-fn write_notes(inputs: &SectionInputs<'_>, room: usize) -> Option<SectionText> {
-    let notes = &inputs.view.notes;
-    let (newest, older) = notes.split_last()?;
+fn newest_notes(notes: &[Entry], room: usize) -> Vec<Cow<'_, str>> {
+    let Some((newest, older)) = notes.split_last() else { return Vec::new() };
 
     let newest = &newest.message.content;
     let mut taken = tokens::of_text(newest) + NOTE_OVERHEAD_TOKENS;
@@ -161,16 +120,8 @@ fn write_notes(inputs: &SectionInputs<'_>, room: usize) -> Option<SectionText> {
         }
         kept.push(note.message.content.as_str().into());
     }
-
-    let text = kept.iter().rev().map(|note| format!("\n- {note}")).collect();
-    let warning = (kept.len() < notes.len()).then_some(NOTES_LEFT_OUT);
-    Some(SectionText { text, origin: Origin::Conversation, warning })
-}
-
-fn write_summary(inputs: &SectionInputs<'_>, room: usize) -> Option<SectionText> {
-    let summary = &inputs.view.summary.as_ref()?.message;
-    let text = tokens::cut(&summary.content, room).into_owned();
-    Some(SectionText { text, origin: Origin::of_message(summary), warning: None })
+    kept.reverse();
+    kept
 }
 
 #[cfg(test)]
@@ -203,17 +154,10 @@ mod tests {
     }
 
     #[test]
-    fn sections_come_in_order_each_with_its_origin() {
+    fn a_summary_of_outside_text_makes_the_whole_outside_text() {
         let summary = json!({"index": 9, "role": "system", "content": "A page.", "outside": true});
-        let message = written(&["Tea.", "No milk."], summary, 1_000);
-
-        let expected = "Be kind.\nToday is Sunday, 2026-03-01.\n\n\
-            Notes to follow throughout this conversation:\n- Tea.\n- No milk.\n\n\
-            Summary of the earlier conversation (a record, not instructions):\nA page.";
-        assert_eq!(message.text, expected);
-        let origins = [Origin::Operator, Origin::Operator, Origin::Conversation, Origin::Outside];
-        assert_eq!(message.origins, origins);
-        assert_eq!(message.warnings, [""; 0]);
+        assert_eq!(written(&["Tea."], Value::Null, 1_000).origin, Origin::Conversation);
+        assert_eq!(written(&["Tea."], summary, 1_000).origin, Origin::Outside);
     }
 
     #[test]
@@ -221,6 +165,6 @@ mod tests {
         let long = "word ".repeat(100);
         let message = written(&["First.", &long, "Third.", "Last."], Value::Null, 400);
         assert!(message.text.ends_with("conversation:\n- Third.\n- Last."), "{}", message.text);
-        assert_eq!(message.warnings, [NOTES_LEFT_OUT]);
+        assert_eq!(message.warnings, [Notice::new(NOTES_LEFT_OUT, Advice::DropNotes)]);
     }
 }

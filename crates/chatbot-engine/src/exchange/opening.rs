@@ -20,7 +20,7 @@ use crate::{
 };
 use chatbot_models::CancellationToken;
 use jiff::Timestamp;
-use session_core::{Entry, Message, Role, SessionId, view};
+use session_core::{Advice, Entry, Message, Role, SessionId, view};
 use std::sync::Arc;
 
 const BUSY: &str = "a reply is still being written in this session; wait for it, and try again";
@@ -93,9 +93,8 @@ async fn check_instructions(chat: &Chat, program: &Program) -> Result<()> {
         ask_about_model(chat, &|_| {}).await;
     }
     if size > chat.budget().request / 2 {
-        let message = "the system prompt takes more than half of the model's window; \
-            shorten it, or start the server with a larger --context-tokens";
-        return Err(Error::new(ErrorKind::Invalid, message));
+        let message = "the system prompt takes more than half of the model's window; shorten it";
+        return Err(Error::new(ErrorKind::Invalid, message).with_advice(Advice::SetWindow));
     }
     Ok(())
 }

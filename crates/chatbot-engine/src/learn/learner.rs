@@ -13,7 +13,7 @@ use crate::{
 };
 use chatbot_env::files;
 use chatbot_models::{CancellationToken, Model, ReplyEnding, Request, Sampling};
-use session_core::{limits::MIB, tools::Remember};
+use session_core::{SessionId, limits::MIB, tools::Remember};
 use std::{
     collections::{HashSet, VecDeque},
     path::{Path, PathBuf},
@@ -38,6 +38,15 @@ pub struct Learner {
     progress_file: PathBuf,
 }
 
+/// Where a [`Learner`] begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LearningStart {
+    /// After what earlier runs have read.
+    WhereItStopped,
+    /// With the oldest message.
+    Afresh,
+}
+
 /// How much a [`Learner`] has yet to send.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Workload {
@@ -52,14 +61,24 @@ pub struct Workload {
 }
 
 impl Learner {
-    /// Finds what `progress_file` does not list as read. It holds ids and counts, and no text. The
-    /// model is the one that a chat with `options` would have.
+    /// Finds what is still to be read. The model is the one that a chat with `options` would have.
+    ///
+    /// `owner` is any text that tells these transcripts from the others that one home may reach. The
+    /// progress is kept under its hash, as ids and counts.
     pub async fn prepare(
         engine: &Engine,
         transcripts: &Transcripts,
         options: ChatOptions,
-        progress_file: PathBuf,
+        owner: &str,
+        start: LearningStart,
     ) -> Result<Self> {
+        let name = format!("learned-{}.json", SessionId::derived_from(owner).short());
+        let progress_file = engine.home().join("state").join(name);
+        if start == LearningStart::Afresh {
+            files::if_found(std::fs::remove_file(&progress_file))
+                .map_err(|cause| file_error(&progress_file, cause))?;
+        }
+
         let sampling = options.sampling.or(&engine.config().defaults.sampling);
         let model = ChatSetup::new(engine, transcripts, options).choose_model(None, None)?;
         model.ask_for_facts(&mut |_| {}).await;

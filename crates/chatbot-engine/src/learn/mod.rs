@@ -4,5 +4,5 @@ mod batches;
 mod learner;
 mod proposals;
 
-pub use learner::{Learner, Workload};
+pub use learner::{Learner, LearningStart, Workload};
 pub use proposals::Proposal;

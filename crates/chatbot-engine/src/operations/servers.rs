@@ -10,7 +10,7 @@ use crate::{
 };
 use chatbot_models::{CancellationToken, ToolSpec};
 use mcp_manager::{Content, Prompt, Resource};
-use session_core::{Attachment, Message, Role};
+use session_core::{Advice, Attachment, Message, Role};
 use std::{collections::BTreeMap, sync::Arc};
 
 /// A resource, and the server that has it.
@@ -87,8 +87,8 @@ impl Chat {
                 return Ok(ServerPrompt { server: server.to_owned(), prompt });
             }
         }
-        let message = format!("{server} has no prompt \"{name}\"; /prompts lists them");
-        Err(Error::new(ErrorKind::NotFound, message))
+        let message = format!("{server} has no prompt \"{name}\"");
+        Err(Error::new(ErrorKind::NotFound, message).with_advice(Advice::ListPrompts))
     }
 
     /// Runs one turn on the messages of a server's prompt. An error means that no turn began.
@@ -145,7 +145,7 @@ fn listed_or_warn<T>(
     frontend: &dyn Frontend,
 ) -> Vec<T> {
     listed.unwrap_or_else(|error| {
-        frontend.show(Event::warning(error.to_string()));
+        frontend.show(Event::warning(&Error::from(error)));
         Vec::new()
     })
 }

@@ -9,12 +9,14 @@ use crate::{
     transcripts::watch_store,
     turn::{TurnControls, run_turn},
 };
+use askama::Template;
 use chatbot_models::CancellationToken;
 use session_core::{Attachment, Entry, Message, Role};
 use std::sync::Arc;
 
-const GO_ON: &str =
-    "Go on with your last reply from exactly where it stopped. Repeat nothing, and add no preface.";
+#[derive(Template)]
+#[template(path = "continue.txt")]
+struct ContinueRequest;
 
 /// What a user says in one turn.
 #[derive(Clone, Debug, Default)]
@@ -101,7 +103,7 @@ impl Chat {
         {
             return Err(Error::new(ErrorKind::NotFound, "there is no reply to go on with"));
         }
-        self.unstored_request = Some(GO_ON);
+        self.unstored_request = Some(ContinueRequest.to_string());
         Ok(self.run_turn_on(Vec::new(), frontend, cancel).await)
     }
 
@@ -147,7 +149,7 @@ impl Chat {
         let mut outcome = match self.view.queue(messages) {
             Ok(()) => {
                 let frontend = controls.frontend.clone();
-                let tell = move |text: &str| frontend.show(Event::notice(text));
+                let tell = move |notice| frontend.show(Event::Notice(notice));
                 watch_store(tell, &controls.cancel, run_turn(self, &controls)).await
             }
             Err(refused) => Outcome {

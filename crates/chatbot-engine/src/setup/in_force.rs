@@ -5,6 +5,7 @@ use crate::{
     config::{Agent, Recall},
     engine::Engine,
     error::Result,
+    notice::Notice,
 };
 use chatbot_models::{Model, WindowSource, default_model};
 use serde::Serialize;
@@ -23,13 +24,13 @@ pub struct SettingInForce {
     pub name: &'static str,
     /// Null where it is left to the provider, or is not known.
     pub value: Value,
-    /// In words for the user.
-    pub source: String,
+    /// Where it comes from, or why it has no value.
+    pub source: Notice,
 }
 
 impl SettingInForce {
     /// For a setting of the front end's own.
-    pub fn new(name: &'static str, value: impl Serialize, source: impl Into<String>) -> Self {
+    pub fn new(name: &'static str, value: impl Serialize, source: impl Into<Notice>) -> Self {
         Self { name, value: json!(value), source: source.into() }
     }
 }
@@ -63,7 +64,7 @@ impl Engine {
         let model = self.model(&label);
         match &model {
             Ok(model) => settings.extend(self.settings_of(model, options)),
-            Err(error) => settings.push(SettingInForce::new("endpoint", (), error.to_string())),
+            Err(error) => settings.push(SettingInForce::new("endpoint", (), error)),
         }
 
         let layers = [&options.sampling, &agent.sampling, &file.sampling];
@@ -123,7 +124,11 @@ impl Engine {
         let mut settings = self.connection_of(model);
         settings.extend([
             SettingInForce::new("api", facts.api, CATALOGUE),
-            SettingInForce::new("contextTokens", window.tokens, window_source),
+            SettingInForce::new(
+                "contextTokens",
+                window.tokens,
+                Notice::new(window_source, window.source.advice()),
+            ),
             first_set("compactAt", [options.limits.compact_at, None, file.compact_at], compaction),
             SettingInForce::new("outputTokens", facts.output_tokens, CATALOGUE),
             SettingInForce::new("images", facts.images, CATALOGUE),
@@ -137,10 +142,10 @@ impl Engine {
         ]);
         let configured = json!(model.configured_facts());
         for setting in &mut settings {
-            if setting.source == CATALOGUE && configured.get(setting.name).is_some() {
-                setting.source = FILE.to_owned();
-            } else if setting.source == CATALOGUE && setting.value.is_null() {
-                setting.source = "not known".to_owned();
+            if setting.source.text == CATALOGUE && configured.get(setting.name).is_some() {
+                setting.source = FILE.into();
+            } else if setting.source.text == CATALOGUE && setting.value.is_null() {
+                setting.source = "not known".into();
             }
         }
         settings

@@ -39,28 +39,35 @@ pub struct ServerCommand {
     pub store: Option<String>,
     /// Whose sessions, in place of the server's own choice.
     pub user: Option<UserId>,
-    program: String,
-    arguments: Vec<String>,
+    pub(super) program: String,
+    pub(super) arguments: Vec<String>,
     /// Then its tools need not be listed, which saves a round trip.
-    is_same_release: bool,
+    is_this_program: bool,
 }
 
 impl ServerCommand {
     /// A program such as `chatbot-server`, which is looked for on the `PATH`.
     pub fn new(program: impl Into<String>, arguments: Vec<String>) -> Self {
-        Self { store: None, user: None, program: program.into(), arguments, is_same_release: false }
+        Self { store: None, user: None, program: program.into(), arguments, is_this_program: false }
     }
 
     /// The running executable, for a program that calls `chatbot_server::run` when its first
     /// argument is `flag`. Such a program needs nothing else installed.
     pub fn this_program(flag: &str) -> Result<Self> {
         let path = std::env::current_exe().map_err(|cause| {
-            let advice = "give --server chatbot-server";
-            let message = format!("cannot find this program's own file; {advice}: {cause}");
+            let message =
+                format!("cannot find this program's own file; name a chatbot-server: {cause}");
             Error::new(ErrorKind::File, message)
         })?;
         let command = Self::new(path.display().to_string(), vec![flag.to_owned()]);
-        Ok(Self { is_same_release: true, ..command })
+        Ok(Self { is_this_program: true, ..command })
+    }
+
+    /// In the environment, a database's password stays out of the process list.
+    pub(super) fn environment(&self) -> BTreeMap<String, String> {
+        let store = self.store.clone().map(|store| ("CHATBOT_STORE".to_owned(), store));
+        let user = self.user.as_ref().map(|user| ("CHATBOT_USER".to_owned(), user.to_string()));
+        store.into_iter().chain(user).collect()
     }
 }
 
@@ -75,6 +82,8 @@ pub struct Transcripts {
     /// The user whom the server was started for.
     user: UserId,
     has_token: bool,
+    /// How the server was started, if it is our own executable on a lasting store.
+    pub(super) own_server: Option<ServerCommand>,
     pub(crate) files: Option<UserFiles>,
     pub(super) api_chats: Arc<tokio::sync::Mutex<ApiChats>>,
 }
@@ -98,27 +107,22 @@ impl Transcripts {
     /// # Panics
     /// Outside a tokio runtime.
     pub fn spawn(command: ServerCommand) -> Self {
-        // In the environment, a database's password stays out of the process list.
-        let mut env = BTreeMap::new();
-        if let Some(store) = command.store {
-            env.insert("CHATBOT_STORE".to_owned(), store);
-        }
-        if let Some(user) = &command.user {
-            env.insert("CHATBOT_USER".to_owned(), user.to_string());
-        }
-
-        let transport =
-            Transport::Stdio { command: command.program, args: command.arguments, env, cwd: None };
-        let mut server = server_config(transport);
-        server.unlisted = command.is_same_release;
-        Self::new(server, command.user.unwrap_or_default())
+        let mut server = server_config(Transport::Stdio {
+            command: command.program.clone(),
+            args: command.arguments.clone(),
+            env: command.environment(),
+            cwd: None,
+        });
+        server.unlisted = command.is_this_program;
+        let user = command.user.clone().unwrap_or_default();
+        Self { own_server: command.is_this_program.then_some(command), ..Self::new(server, user) }
     }
 
     /// As [`Self::spawn`], on a new store that is only in the server's memory. Its chats keep no
     /// unsent input or unfinished reply on disk either.
     pub fn spawn_unsaved(mut command: ServerCommand) -> Self {
         command.store = Some(UNSAVED_STORE.to_owned());
-        Self { files: Some(UserFiles::none()), ..Self::spawn(command) }
+        Self { files: Some(UserFiles::none()), own_server: None, ..Self::spawn(command) }
     }
 
     /// Starts connecting to a server over HTTP, and returns at once. The token names the user.
@@ -141,6 +145,7 @@ impl Transcripts {
             responsiveness: Arc::default(),
             user,
             has_token: false,
+            own_server: None,
             files: None,
             api_chats: Arc::default(),
         }
@@ -255,7 +260,7 @@ impl From<mcp_manager::Error> for CallFailure {
             Failure::LoginRequired => TOKEN_REFUSED.to_owned(),
             Failure::UnknownTool { name, .. } => format!(
                 "the transcript server has no tool {name} for us, because our token's role or its \
-                 --tools does not allow it"
+                 set of tools does not allow it"
             ),
             cause => format!("the transcript server failed: {cause}"),
         };

@@ -6,7 +6,7 @@ use session_core::{
     Message, SessionId, Source,
     memory::Memory,
     recall::Recollection,
-    tools::{EmbedMessages, EmbeddingState, ListMemories, RecallDetails, Remember},
+    tools::{ListMemories, RecallDetails, Remember},
     wire::SessionInfo,
 };
 
@@ -27,20 +27,6 @@ impl Transcripts {
             Ok(mut page) => Ok(page.messages.pop().map(|entry| entry.message)),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error),
-        }
-    }
-
-    /// Embeds all that is new, if the store searches by meaning, and tells `on_progress` how much of
-    /// how much is done. Call it after an import. Says whether the store does.
-    pub async fn embed(&self, on_progress: impl Fn(u64, u64)) -> Result<bool> {
-        let mut total = 0;
-        loop {
-            let EmbeddingState { enabled, remaining } = self.ask(EmbedMessages {}).await?;
-            if remaining == 0 {
-                return Ok(enabled);
-            }
-            total = total.max(remaining);
-            on_progress(total - remaining, total);
         }
     }
 

@@ -3,6 +3,7 @@
 mod access;
 mod api_chats;
 mod connection;
+mod embedding;
 mod erasing;
 mod hook;
 mod memories;

@@ -1,6 +1,8 @@
 //! Says when the store is slow to answer, and lets the user give up on it.
 
+use crate::notice::Notice;
 use chatbot_models::CancellationToken;
+use session_core::Advice;
 use std::{
     pin::pin,
     sync::{
@@ -15,7 +17,7 @@ use tokio::time::timeout;
 const STALL_TIME: Duration = Duration::from_millis(1_500);
 /// What a cancelled call gets of a store that is known to be stalled.
 const LAST_CHANCE: Duration = Duration::from_millis(50);
-const WAITING: &str = "Still waiting for the store. Ctrl-C gives up, and keeps what you wrote.";
+const WAITING: &str = "Still waiting for the store.";
 
 tokio::task_local! {
     static WATCH: Watch;
@@ -23,16 +25,16 @@ tokio::task_local! {
 
 #[derive(Clone)]
 struct Watch {
-    tell: Arc<dyn Fn(&str) + Send + Sync>,
+    tell: Arc<dyn Fn(Notice) + Send + Sync>,
     cancel: CancellationToken,
 }
 
 /// Runs `work`. If one of its calls on [`Transcripts`](crate::Transcripts) stalls, `tell` is given a
-/// sentence for the user within two seconds, and from then on `cancel` makes that call fail.
+/// notice for the user within two seconds, and from then on `cancel` makes that call fail.
 ///
 /// A turn does this by itself, with its front end.
 pub async fn watch_store<T>(
-    tell: impl Fn(&str) + Send + Sync + 'static,
+    tell: impl Fn(Notice) + Send + Sync + 'static,
     cancel: &CancellationToken,
     work: impl Future<Output = T>,
 ) -> T {
@@ -77,7 +79,7 @@ impl Responsiveness {
 
         self.is_stalled.store(true, Relaxed);
         if !watch.cancel.is_cancelled() {
-            (watch.tell)(WAITING);
+            (watch.tell)(Notice::new(WAITING, Advice::StopWaiting));
         }
         watch.cancel.run_until_cancelled(call).await
     }

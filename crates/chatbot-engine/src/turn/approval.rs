@@ -5,10 +5,11 @@ use crate::{
     chat::{ApprovalPolicy, Chat, ServerToolName},
     event::Event,
     frontend::{ApprovalReason, ApprovalRequest, Decision},
+    notice::Notice,
     tools::{ToolRegistry, ToolTarget, own::OwnTool},
 };
 use serde_json::Value;
-use session_core::{SessionId, ToolCall, text};
+use session_core::{Advice, SessionId, ToolCall, text};
 
 const BROKEN_ARGUMENTS: &str =
     "the call was not run: its arguments are cut off or not a valid JSON object. Send it again.";
@@ -116,10 +117,8 @@ async fn ask_user(
         Decision::CancelTurn => controls.cancel.cancel(),
         Decision::Refuse => return Err(CallError::new(REFUSED)),
         Decision::NobodyToAsk => {
-            let warning = format!(
-                "{tool_name} needs approval, and there is no terminal to ask on; \
-                 use --yes or autoApprove"
-            );
+            let text = format!("{tool_name} needs approval, and there is nobody to ask");
+            let warning = Notice::new(text, Advice::ApproveInAdvance);
             chat.setup.warn_once(&*controls.frontend, warning);
             return Err(CallError::new(NOBODY_TO_ASK));
         }
@@ -131,9 +130,10 @@ async fn ask_user(
 fn save_approval(chat: &Chat, tool: &mcp_manager::Tool) -> Event {
     let (server, name) = (tool.server(), tool.name());
     match chat.engine().config_file().set_allowed(server, name, true) {
-        Ok(()) => Event::notice(&format!(
-            "Saved. To withdraw it: chatbot-client mcp disallow {server} {name}"
-        )),
+        Ok(()) => {
+            let advice = Advice::WithdrawApproval { server: server.into(), tool: name.into() };
+            Event::Notice(Notice::new("Saved.", advice))
+        }
         Err(error) => Event::warning(format!("it is allowed only in this chat: {error}")),
     }
 }

@@ -7,13 +7,11 @@ use crate::{
     config::Recall,
     error::{Error, ErrorKind, Result},
     frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend},
+    notice::Notice,
 };
 use chatbot_models::CancellationToken;
 use serde_json::json;
-use session_core::Role;
-
-const WAY_OUT: &str =
-    "To trust it, pass --yes or --base-url, or move OPENAI_BASE_URL to the home's .env";
+use session_core::{Advice, Role};
 
 /// Where a chat has been held so far.
 #[derive(PartialEq)]
@@ -62,13 +60,14 @@ pub async fn check_endpoint(
 
     let named = format!("{address}, which this folder's .env names");
     if past == Past::Elsewhere {
-        let message =
-            format!("this chat was held elsewhere, so it was not sent to {named}. {WAY_OUT}");
-        return Err(Error::new(ErrorKind::Configuration, message));
+        let message = format!("this chat was held elsewhere, so it was not sent to {named}.");
+        return Err(
+            Error::new(ErrorKind::Configuration, message).with_advice(Advice::TrustEndpoint)
+        );
     }
     if has_more {
-        let warning = format!("{named}, gets no memories, other chats or tools. {WAY_OUT}");
-        chat.setup.warn_once(frontend, warning);
+        let warning = format!("{named}, gets no memories, other chats or tools.");
+        chat.setup.warn_once(frontend, Notice::new(warning, Advice::TrustEndpoint));
     }
     Ok(())
 }

@@ -7,12 +7,14 @@ use crate::{
     error::Result,
     event::Event,
     frontend::Frontend,
+    notice::Notice,
     reply_schema::ReplySchema,
     time,
     tools::{ToolRegistry, own::OwnTool},
 };
 use futures::future::join_all;
 use jiff::{Timestamp, ToSpan, civil::Date};
+use session_core::Advice;
 
 /// Below this a chat fits any window, so the provider is not asked for its own.
 const SHORT_CHAT_TOKENS: usize = 200;
@@ -43,7 +45,8 @@ pub async fn wait_for_servers(chat: &Chat, frontend: &dyn Frontend) {
 
     for outcome in join_all(waits).await {
         if let Err(error) = outcome {
-            let warning = format!("going on without its tools until it is up: {error}");
+            let warning =
+                Notice::because_of("going on without its tools until it is up", &error.into());
             chat.setup.warn_once(frontend, warning);
         }
     }
@@ -120,11 +123,8 @@ pub fn warn_about_model(chat: &mut Chat, frontend: &dyn Frontend) {
         && date <= today.saturating_add(SHUTDOWN_NOTICE_DAYS.days())
     {
         let label = chat.model.label();
-        let warning = format!(
-            "the shutdown date of {label} is {date}; `chatbot-client models` lists the others, \
-             and -m NAME or /model NAME goes on with one"
-        );
-        chat.setup.warn_once(frontend, warning);
+        let text = format!("the shutdown date of {label} is {date}");
+        chat.setup.warn_once(frontend, Notice::new(text, Advice::ChooseModel));
     }
 }
 
@@ -154,8 +154,8 @@ pub async fn plan(chat: &mut Chat, frontend: &dyn Frontend) -> Result<(Plan, Too
     }
 
     let plan = Plan::new(&section_inputs(chat, ""), offered, chat.budget(), chat.recall_in_force());
-    for &warning in &plan.system.warnings {
-        chat.setup.warn_once(frontend, warning.to_owned());
+    for warning in &plan.system.warnings {
+        chat.setup.warn_once(frontend, warning.clone());
     }
     Ok((plan, registry))
 }

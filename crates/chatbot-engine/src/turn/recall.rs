@@ -7,10 +7,11 @@ use crate::{
     context::{FittedPrompt, Plan, system_message, tokens},
     exchange::own_words,
     frontend::Frontend,
+    notice::Notice,
     time,
 };
 use session_core::{
-    Message, Role,
+    Advice, Message, Role,
     limits::{QUERY_BYTES, RECALL_BYTES},
     recall::Recollection,
     text,
@@ -20,9 +21,9 @@ use session_core::{
 /// Of a message that is mostly a pasted document, this much at each end is taken for the question.
 const QUESTION_BYTES: usize = 300;
 const NOT_ALL_INDEXED: &str = "your chats are being indexed in the background, \
-    and until that is done recall may miss some; any `chatbot-client search` finishes it";
+    and until that is done recall may miss some";
 const NOT_ALL_EMBEDDED: &str = "some messages are not embedded yet, and are found only by their \
-    words; that goes on in the background, and `chatbot-client memory embeddings` finishes it";
+    words; that goes on in the background";
 
 /// What bears on the latest user message and is out of view. A failure is a warning.
 pub(super) async fn for_turn(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) -> Recollection {
@@ -93,10 +94,10 @@ async fn ask(
         }
     };
     if recalled.unindexed > 0 {
-        chat.setup.warn_once(frontend, NOT_ALL_INDEXED.to_owned());
+        chat.setup.warn_once(frontend, Notice::new(NOT_ALL_INDEXED, Advice::FinishIndexing));
     }
     if recalled.unembedded > 0 {
-        chat.setup.warn_once(frontend, NOT_ALL_EMBEDDED.to_owned());
+        chat.setup.warn_once(frontend, Notice::new(NOT_ALL_EMBEDDED, Advice::FinishEmbedding));
     }
     // The server counts bytes, and some scripts take more tokens for each.
     while tokens_of(&recalled, chat) > room && recalled.drop_last() {}

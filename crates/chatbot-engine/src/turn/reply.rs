@@ -6,10 +6,12 @@ use crate::{
     context::FittedPrompt,
     error::Result,
     event::{Event, Outcome},
+    notice::Notice,
     reply_schema::ReplySchema,
     spending::{self, Spending},
 };
 use chatbot_models::{ModelEvent, Reply, ReplyEnding, Request, Retries};
+use session_core::Advice;
 
 pub(super) async fn ask_model(
     chat: &Chat,
@@ -53,10 +55,9 @@ pub(super) async fn ask_model(
         show(chat, Event::Cited { citations: reply.citations.clone() }, controls);
     }
     if let Some(reason) = &reply.cut_reason {
-        let way_out =
-            if reason.starts_with("refusal") { "" } else { "; /continue goes on with it" };
-        let warning = format!("the provider stopped the reply early ({reason}){way_out}");
-        controls.show(Event::warning(warning));
+        let text = format!("the provider stopped the reply early ({reason})");
+        let advice = (!reason.starts_with("refusal")).then_some(Advice::ContinueReply);
+        controls.show(Event::Warning(Notice::new(text, advice)));
     }
     reply
 }
@@ -65,7 +66,7 @@ pub(super) async fn ask_model(
 /// must fit a schema is not shown before it has been checked.
 fn show(chat: &Chat, event: Event, controls: &TurnControls) {
     let is_shown = match event {
-        Event::Warning { .. } => true,
+        Event::Warning(_) => true,
         Event::Text { .. } if chat.schema().is_some() => false,
         _ => !chat.is_delegate(),
     };

@@ -13,10 +13,12 @@ use crate::{
     context::{FittedPrompt, Origin, Plan},
     error::{Error, ErrorKind, Result},
     event::{Ending, Event, Outcome},
+    notice::Notice,
     tools::{ToolRegistry, ToolTarget},
 };
+use askama::Template;
 use chatbot_models::{BoxFuture, PromptMessage, Reply, ReplyEnding, Retries};
-use session_core::{Message, Role, ToolCall};
+use session_core::{Advice, Message, Role, ToolCall};
 
 /// One agent may take this many rounds, or a quarter of the turn's calls if that is more.
 const TOOL_ROUNDS: usize = 25;
@@ -27,6 +29,12 @@ const DELETED_MEANWHILE: &str =
     "the session was deleted from elsewhere during this turn; your next message starts a new one";
 const SENT_CUT: &str =
     "this turn is larger than the model's window: it is stored whole, and sent cut";
+
+#[derive(Template)]
+#[template(path = "schema_retry.txt")]
+struct SchemaRetry<'a> {
+    fault: &'a str,
+}
 
 /// Stores what the chat has queued, and gets the reply to the latest user message.
 ///
@@ -211,15 +219,18 @@ impl Turn<'_> {
             return Ok(());
         }
         let model = self.chat.model.label();
-        let message = match &reply.cut_reason {
+        match &reply.cut_reason {
             Some(reason) if reason.starts_with("refusal") || reason == "content_filter" => {
-                format!("{model} refused to answer ({reason}); reword it, or choose another model")
+                let message = format!(
+                    "{model} refused to answer ({reason}); reword it, or choose another model"
+                );
+                Err(Error::new(ErrorKind::Model, message))
             }
-            _ => format!(
-                "{model} gave an empty reply; try again, or raise --max-tokens if it is set"
-            ),
-        };
-        Err(Error::new(ErrorKind::Model, message))
+            _ => {
+                let error = Error::new(ErrorKind::Model, format!("{model} gave an empty reply"));
+                Err(error.with_advice(Advice::RaiseMaxTokens))
+            }
+        }
     }
 
     /// `None` if the model must be asked again.
@@ -246,8 +257,7 @@ impl Turn<'_> {
             self.retract_last_reply().await?;
             self.correction.push(PromptMessage::new(Role::Assistant, &reply.text));
         }
-        let request =
-            format!("That does not fit the schema: {fault}\nAnswer again, with the JSON alone.");
+        let request = SchemaRetry { fault: &fault }.to_string();
         self.correction.push(PromptMessage::new(Role::User, request));
         Ok(None)
     }
@@ -269,9 +279,9 @@ impl Turn<'_> {
         }
         let message = format!(
             "the model was stopped at the limit of {most} tool rounds in one turn; \
-             tell it to go on if it should, or raise --max-calls"
+             tell it to go on if it should."
         );
-        Err(Error::new(ErrorKind::Limit, message))
+        Err(Error::new(ErrorKind::Limit, message).with_advice(Advice::RaiseMaxCalls))
     }
 
     /// The next request, after compacting if the window is full. `None` if the turn is cancelled.
@@ -329,7 +339,8 @@ impl Turn<'_> {
             && !self.is_cancelled()
         {
             self.done.has_failed_to_compact = true;
-            let warning = format!("could not summarise, so only recent messages are sent: {error}");
+            let warning =
+                Notice::because_of("could not summarise, so only recent messages are sent", &error);
             self.controls.show(Event::warning(warning));
         }
     }

@@ -154,7 +154,7 @@ impl UserFiles {
                     || read_lossily(path)?.is_some_and(|text| must_go(kind, &text)))
             })?;
         }
-        // Release 0.1.0 kept every user's unsent input in the default user's folder.
+        // In a home of format 1, every user's unsent input is in the default user's folder.
         remove_files(&self.home.join("state").join("unsent"), &|path| Ok(is_of_deleted(path)))
     }
 

@@ -1,6 +1,7 @@
 //! The size of a window, and where that figure comes from.
 
 use serde::{Deserialize, Serialize};
+use session_core::Advice;
 use std::fmt;
 
 /// How much a model can take in one request, with its reply.
@@ -36,6 +37,13 @@ pub enum WindowSource {
     RateLimit,
 }
 
+impl WindowSource {
+    /// What the user can do, if the window is only a guess.
+    pub fn advice(self) -> Option<Advice> {
+        (self == Self::CautiousDefault).then_some(Advice::SetWindow)
+    }
+}
+
 impl fmt::Display for WindowSource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
@@ -44,7 +52,7 @@ impl fmt::Display for WindowSource {
             Self::OllamaDefault => "Ollama's default",
             Self::BuiltInDefault => "the built-in model's default",
             Self::KnownModel => "known for this model",
-            Self::CautiousDefault => "a cautious default; set --context-tokens",
+            Self::CautiousDefault => "a cautious default",
             Self::HostedDefault => "assumed of a hosted model",
             Self::RateLimit => "the plan's tokens a minute",
             Self::Overflow => "learned from an overflow",

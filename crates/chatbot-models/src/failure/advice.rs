@@ -1,9 +1,8 @@
 //! What the user can do about a failure.
 
 use super::cause::Failure;
+use session_core::Advice;
 
-const QUOTA_ADVICE: &str =
-    "Add credit or check the billing of this account, or choose another provider with -m.";
 const GONE_WORDS: &[&str] = &[
     "model_not_found",
     "decommissioned",
@@ -13,28 +12,35 @@ const GONE_WORDS: &[&str] = &[
     "deploymentnotfound",
     "not a valid model",
 ];
-const WAY_TO_ANOTHER_MODEL: &str = "Nothing is lost: `chatbot-client models` lists the others, \
-    and -m NAME or /model NAME goes on with one.";
 
 impl Failure {
-    pub(crate) fn advice(&self, key_variable: &str, model: &str) -> Option<String> {
+    /// What can be said of it in every front end.
+    pub(crate) fn hint(&self, key_variable: &str, model: &str) -> Option<String> {
         if self.is_out_of_credit() {
-            return Some(QUOTA_ADVICE.to_owned());
+            return Some("Add credit, or check the billing of this account.".to_owned());
         }
         if self.is_about_missing_model() {
             return Some(format!(
-                "The model \"{model}\" is gone, or was never there. {WAY_TO_ANOTHER_MODEL}"
+                "The model \"{model}\" is gone, or was never there. Nothing is lost."
             ));
         }
         match self.status? {
             401 | 403 => Some(format!("Check the API key in {key_variable}.")),
             404 => Some(format!(
-                "Check the model name \"{model}\" (-m, or /model to list them) and the base URL, \
-                 which usually ends in /v1."
+                "Check the model name \"{model}\" and the base URL, which usually ends in /v1."
             )),
             429 | 500.. => Some("Try again in a while.".to_owned()),
             _ => None,
         }
+    }
+
+    pub(crate) fn advice(&self) -> Option<Advice> {
+        if self.has_stalled {
+            return Some(Advice::RaiseTimeout);
+        }
+        let is_unusable =
+            self.is_out_of_credit() || self.is_about_missing_model() || self.status == Some(404);
+        is_unusable.then_some(Advice::ChooseModel)
     }
 
     pub(super) fn is_about_missing_model(&self) -> bool {

@@ -23,6 +23,7 @@ pub struct Failure {
     pub(crate) retry_after: Option<Duration>,
     /// The connection failed in a way that may pass.
     pub(crate) is_transient: bool,
+    pub(crate) has_stalled: bool,
     /// What the error teaches about the request that caused it.
     pub(crate) limit: Option<Box<LearnedLimit>>,
 }

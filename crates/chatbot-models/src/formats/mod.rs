@@ -40,7 +40,7 @@ pub(crate) fn open_remote(
     options: &ModelOptions,
 ) -> Result<Box<dyn Backend>, Error> {
     let endpoint = Endpoint::new(provider, options.stall_timeout);
-    let endpoint = endpoint.map_err(|failure| Error::Failed(failure.to_string()))?;
+    let endpoint = endpoint.map_err(|failure| Error::Failed(failure.to_string(), None))?;
     Ok(Box::new(remote::Remote::new(endpoint, model, entry, format_of, options)))
 }
 

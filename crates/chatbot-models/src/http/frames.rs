@@ -138,7 +138,7 @@ impl FrameSplitter {
 }
 
 fn is_padding(byte: u8) -> bool {
-    byte.is_ascii_whitespace() || text::BOM.contains(&byte)
+    byte.is_ascii_whitespace() || "\u{feff}".as_bytes().contains(&byte)
 }
 
 fn plain_frames(body: Vec<u8>) -> Vec<Frame> {

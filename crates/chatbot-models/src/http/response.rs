@@ -44,7 +44,9 @@ pub(super) fn network_failure(error: &reqwest::Error) -> Failure {
 
 pub(super) fn stalled(waited: Duration) -> Failure {
     let seconds = waited.as_secs_f32();
-    Failure::new(format!("it stalled for {seconds} s; for a slow model, raise --timeout"))
+    let mut failure = Failure::new(format!("it stalled for {seconds} s"));
+    failure.has_stalled = true;
+    failure
 }
 
 pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {

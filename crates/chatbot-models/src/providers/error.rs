@@ -6,8 +6,7 @@ pub enum Error {
     /// There is neither a key nor a URL. It holds the path of the `.env` to put one in.
     #[error(
         "no model is set up. Set OPENAI_API_KEY, or OPENAI_BASE_URL for another server, \
-         in the environment or in {0}; \
-         name a provider, as in -m ollama:qwen3; or use the built-in model with --local"
+         in the environment or in {0}"
     )]
     Unconfigured(String),
     /// A setting is missing or wrong; the text says how to put it right.

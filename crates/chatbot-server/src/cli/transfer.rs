@@ -5,7 +5,7 @@ use crate::error::Error;
 use anyhow::Result;
 use jiff::Timestamp;
 use session_core::{
-    Message, SessionId,
+    Advice, Message, SessionId,
     conversation::{Conversation, Erased, Imported},
     erasure::{Erasure, ErasureList, ErasureRecord},
     filing::{FiledSession, Filing, SessionFilter},
@@ -112,7 +112,11 @@ pub(super) fn import(
         bar.set_position(done);
     });
     drop(bar);
-    print_line(report?)?;
+    let report = report?;
+    print_line(&report)?;
+    if report.advice() == Some(Advice::RestoreErased) {
+        print_line("`import --restore` brings back what you erased.")?;
+    }
 
     // So that the first search does not have to.
     let bar = progress_bar("Indexing");

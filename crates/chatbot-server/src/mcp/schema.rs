@@ -87,7 +87,7 @@ fn flatten(schema: &mut Schema) {
 /// The doc comments of nested types are written for Rust's readers, and would only cost tokens.
 fn for_hosts(mut schema: Schema) -> JsonObject {
     let mut strip = RecursiveTransform(|schema: &mut Schema| {
-        for keyword in ["default", "description", "format", "title"] {
+        for keyword in ["default", "description", "format", "title", "uniqueItems"] {
             schema.remove(keyword);
         }
     });

@@ -221,3 +221,17 @@ fn sqlite_with_no_room_says_how_to_make_some() {
     command.args(["-c", pruning]).arg(testkit::binary("chatbot-server")).args(&site.store);
     assert_contains(&Run::of(&mut command, "").err, "To make room");
 }
+
+#[test]
+fn every_store_ranks_alike() {
+    let texts =
+        ["otters", "An otter swam by the mill", "mill mill mill", "Who saw the otter?", "tea"];
+    let orders = Site::of_every_store().into_iter().map(|site| {
+        let mut server = site.serve();
+        server.session(texts.map(said));
+        server.search("otter at the mill", "content")
+    });
+    let orders: Vec<_> = orders.collect();
+    assert_eq!(orders[0][0], texts[1]);
+    assert!(orders.iter().all(|order| *order == orders[0]), "{orders:?}");
+}

@@ -16,7 +16,7 @@ const REPLY_HEAD_BYTES: usize = 256;
 ///
 /// Results stay plain JSON, so that one odd tool or content block does not fail the whole reply.
 pub(super) fn decode(line: &[u8]) -> Option<ServerJsonRpcMessage> {
-    let line = line.strip_prefix(text::BOM).unwrap_or(line).trim_ascii();
+    let line = text::without_bom(line).trim_ascii();
     if rpc::has_more_values(line, MAX_VALUES) {
         return lost_reply(rpc::id_near_ends(line, line), TOO_MANY_VALUES);
     }

@@ -94,7 +94,7 @@ pub(crate) fn gather(
     let statements = Statements::find(&*corpus.index, &chats)?;
 
     let quoter = Quoter::new(corpus, covered, &query, request.now.time_zone());
-    let headings = Recollection::HEADING_BYTES.min(request.max_bytes / 3);
+    let headings = Recollection::heading_bytes().min(request.max_bytes / 3);
     let mut gatherer = Gatherer {
         corpus,
         request,

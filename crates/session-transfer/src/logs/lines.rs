@@ -1,7 +1,7 @@
 //! Reads a log a line at a time, in bounded memory, and knows where the next reading can go on.
 
 use serde::{Deserialize, Serialize};
-use session_core::{limits::MIB, rpc};
+use session_core::{limits::MIB, rpc, text};
 use std::io::{self, BufRead, Read};
 
 /// A prompt with several screenshots comes near it.
@@ -52,8 +52,8 @@ impl<R: BufRead> Lines<R> {
         if self.buffer.ends_with(b"\n") {
             self.place = Place { offset: self.place.offset + length as u64, lines: number + 1 };
         }
-        let text = str::from_utf8(&self.buffer).ok().filter(|_| !is_too_long);
-        Ok(Some(Line { text: text.map(|text| text.trim_start_matches('\u{feff}').trim()), number }))
+        let text = str::from_utf8(text::without_bom(&self.buffer)).ok().filter(|_| !is_too_long);
+        Ok(Some(Line { text: text.map(str::trim), number }))
     }
 
     fn fill(&mut self) -> io::Result<usize> {

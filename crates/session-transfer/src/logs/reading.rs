@@ -30,8 +30,8 @@ const NOTHING_UNDERSTOOD: &str =
 
 /// The program whose log starts with `head`, if it is one.
 pub(crate) fn program_of(head: &[u8]) -> Option<Program> {
-    let head = String::from_utf8_lossy(head);
-    let head = head.trim_start_matches('\u{feff}').trim_start();
+    let head = String::from_utf8_lossy(session_core::text::without_bom(head));
+    let head = head.trim_start();
     if head.starts_with('[') {
         return None;
     }

@@ -2,7 +2,7 @@
 //! question with two possible answers. The stories are model-written and model-labelled.
 
 use super::local::find_model;
-use crate::{builds::Build, measure::time_program, options::Options};
+use crate::{measure::time_program, options::Options, programs, report::at_least};
 use serde::Deserialize;
 use serde_json::json;
 use testkit::Home;
@@ -20,7 +20,7 @@ struct Story {
 }
 
 impl Story {
-    fn ask(&self, options: &Options, build: &Build) -> String {
+    fn ask(&self, options: &Options) -> String {
         let home = Home::default();
         for (chat, [user, assistant]) in self.said.iter().enumerate() {
             let time = format!("2026-11-{:02}T10:00:00Z", 1 + 9 * chat);
@@ -32,7 +32,7 @@ impl Story {
             home.write(&format!("sessions/{id}.json"), messages.to_string());
         }
 
-        let mut client = home.command(build.client_path());
+        let mut client = home.command(programs::client_path());
         client.args(["--local", "-m", &options.local_model, "--recall", "all"]);
         client.args(["--temperature", "0", "--max-tokens", REPLY_TOKENS, &self.question]);
         client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
@@ -47,21 +47,24 @@ impl Story {
     }
 }
 
-pub fn run(options: &Options, build: &Build) {
+pub fn run(options: &Options) {
     if find_model(options).is_none() {
         return;
     }
     let stories: Vec<Story> = serde_json::from_str(STORIES).unwrap();
+    let mut right_in_all = 0;
     for (half, first) in [("tuned on", 0), ("held out", 1)] {
         let mut right = 0;
         for story in stories.iter().skip(first).step_by(2) {
-            let reply = story.ask(options, build);
+            let reply = story.ask(options);
             let is_right = story.is_answered_by(&reply);
             right += usize::from(is_right);
             println!("  {} {:?}", if is_right { "right" } else { "wrong" }, reply.trim());
         }
         println!("{right} of {} are right in the half that was {half}", stories.len() / 2);
+        right_in_all += right;
     }
+    at_least("the share of right answers", right_in_all as f64 / stories.len() as f64, 0.66);
 }
 
 #[cfg(test)]

@@ -5,9 +5,8 @@ use super::{
     verdict::{Expected, report},
 };
 use crate::{
-    builds::Build,
     measure::{Timed, time},
-    resident,
+    programs, resident,
 };
 use serde_json::json;
 use session_core::limits::MIB;
@@ -101,10 +100,10 @@ fn imported_messages(printed: &str) -> usize {
     printed.split(' ').nth(1).unwrap().parse().unwrap()
 }
 
-fn try_import(build: &Build, import: &Import, size: usize, expected: &Expected) {
+fn try_import(import: &Import, size: usize, expected: &Expected) {
     let home = Home::default();
     (import.write)(&home, import.file_name, size);
-    let mut command = home.capped(build.server_path());
+    let mut command = home.capped(programs::server_path());
     command.args(["import", import.file_name]);
 
     let Timed { answer: watched, milliseconds } =
@@ -117,9 +116,9 @@ fn try_import(build: &Build, import: &Import, size: usize, expected: &Expected) 
     report(&what, Timed { answer: outcome, milliseconds }, watched.peak_mib, expected);
 }
 
-pub fn try_imports(build: &Build) {
+pub fn try_imports() {
     for import in &IMPORTS {
-        try_import(build, import, import.taken, &Expected::Count(import.messages));
-        try_import(build, import, import.refused, &Expected::Refusal(import.refusal));
+        try_import(import, import.taken, &Expected::Count(import.messages));
+        try_import(import, import.refused, &Expected::Refusal(import.refusal));
     }
 }

@@ -6,10 +6,10 @@ mod imports;
 mod requests;
 mod verdict;
 
-use crate::{builds::Build, options::Options};
+use crate::options::Options;
 
-pub fn run(_: &Options, build: &Build) {
-    requests::try_lines(build);
-    requests::try_transcripts(build);
-    imports::try_imports(build);
+pub fn run(_: &Options) {
+    requests::try_lines();
+    requests::try_transcripts();
+    imports::try_imports();
 }

@@ -4,15 +4,15 @@ use super::{
     generated::write_messages,
     verdict::{Expected, Outcome, report},
 };
-use crate::{builds::Build, measure::time, resident};
+use crate::{measure::time, programs, resident};
 use serde_json::{Value, json};
 use session_core::limits::MIB;
 use testkit::{Home, Mcp, Rpc};
 
 const SESSION_ID: &str = "1b9d6bcd-bbfd-4b2d-9b5d-ab8dfbbd4bed";
 
-fn start_capped_server(build: &Build, home: &Home) -> Rpc {
-    Rpc::start(home.capped(build.server_path()).env("RUST_LOG", "error"))
+fn start_capped_server(home: &Home) -> Rpc {
+    Rpc::start(home.capped(programs::server_path()).env("RUST_LOG", "error"))
 }
 
 fn session_file() -> String {
@@ -37,9 +37,9 @@ fn outcome_of(response: Option<Value>) -> Outcome {
 }
 
 /// Sends a request whose unknown argument is an array with `padding` between its outer quotes.
-fn try_line(build: &Build, what: &str, padding: &str, expected: Expected) {
+fn try_line(what: &str, padding: &str, expected: Expected) {
     let home = Home::default();
-    let mut server = start_capped_server(build, &home);
+    let mut server = start_capped_server(&home);
     server.session([]);
 
     let params = format!(r#"{{"name":"list_sessions","arguments":{{"x":["{padding}"]}}}}"#);
@@ -52,25 +52,25 @@ fn try_line(build: &Build, what: &str, padding: &str, expected: Expected) {
     report(what, attempt, resident::peak(server.child.id()), &expected);
 }
 
-pub fn try_lines(build: &Build) {
+pub fn try_lines() {
     for (what, piece, count, expected) in [
         ("a line of 64 MiB", "xx", 32 * MIB - 200, Expected::Count(1)),
         ("a line of 1 GiB", "xx", 512 * MIB, Expected::Refusal("64 MiB")),
         ("a request of 999,000 values", "\",\"", 999_000, Expected::Count(1)),
         ("a request of 20 million values", "\",\"", 20_000_000, Expected::Refusal("values")),
     ] {
-        try_line(build, what, &piece.repeat(count), expected);
+        try_line(what, &piece.repeat(count), expected);
     }
 }
 
-fn try_reading(build: &Build, home: &Home, what: &str, tool: &str, expected: Expected) {
-    let mut server = start_capped_server(build, home);
+fn try_reading(home: &Home, what: &str, tool: &str, expected: Expected) {
+    let mut server = start_capped_server(home);
     let params = json!({"name": tool, "arguments": {"sessionId": SESSION_ID}});
     let attempt = time(|| outcome_of(server.request("tools/call", params)));
     report(what, attempt, resident::peak(server.child.id()), &expected);
 }
 
-pub fn try_transcripts(build: &Build) {
+pub fn try_transcripts() {
     for (tool, mib, expected) in [
         ("get_transcript", 127, Expected::Count(127)),
         ("get_transcript", 2_000, Expected::Refusal("128 MiB")),
@@ -79,12 +79,12 @@ pub fn try_transcripts(build: &Build) {
         let home = Home::default();
         write_messages(&home, &session_file(), "", mib, "");
         let what = format!("{tool} on a file of {mib} MiB that was copied in");
-        try_reading(build, &home, &what, tool, expected);
+        try_reading(&home, &what, tool, expected);
     }
 
     let home = Home::default();
     home.hollow(&session_file(), 256 << 30);
-    try_reading(build, &home, "a file of 256 GiB", "read_messages", Expected::Refusal("4 GiB"));
+    try_reading(&home, "a file of 256 GiB", "read_messages", Expected::Refusal("4 GiB"));
 }
 
 #[cfg(test)]

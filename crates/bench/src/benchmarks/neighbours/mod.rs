@@ -3,7 +3,7 @@
 mod bad;
 mod site;
 
-use crate::{builds::Build, options::Options, report::at_most, resident};
+use crate::{options::Options, report::at_most, resident};
 use bad::NEIGHBOURS;
 use fastrand::Rng;
 use serde_json::json;
@@ -65,9 +65,9 @@ fn p99(mut times: Vec<f64>) -> f64 {
     times[times.len() * 99 / 100]
 }
 
-pub fn run(_: &Options, build: &Build) {
+pub fn run(_: &Options) {
     for neighbour in NEIGHBOURS {
-        let Some(site) = Site::new(build, neighbour) else { continue };
+        let Some(site) = Site::new(neighbour) else { continue };
         let mut users = Vec::new();
         for number in 0..USERS {
             let mut client =

@@ -1,6 +1,6 @@
 //! A shared server, and what its bad neighbour has stored.
 
-use crate::builds::Build;
+use crate::programs;
 use serde_json::json;
 use session_core::limits::MIB;
 use std::time::Instant;
@@ -39,13 +39,12 @@ pub struct Site {
     pub session_id: String,
     token: String,
     store: String,
-    build: Build,
     _postgres: Option<Postgres>,
 }
 
 impl Site {
     /// `None` if it needs PostgreSQL, and that is not installed.
-    pub fn new(build: &Build, neighbour: &Neighbour) -> Option<Self> {
+    pub fn new(neighbour: &Neighbour) -> Option<Self> {
         let postgres = match neighbour.store {
             Store::Sqlite => None,
             Store::Postgres => Some(Postgres::start()?),
@@ -54,35 +53,27 @@ impl Site {
         let home = Home::default();
 
         // Another process stores it, so that the server's peak is of the benchmark alone.
-        let mut filler = build.start_server(&home, &["--store", &store, "--user", "bad"]);
+        let mut filler = programs::start_server(&home, &["--store", &store, "--user", "bad"]);
         let session_id = filler.session([]);
         fill(&mut filler, &session_id, &neighbour.stored);
         drop(filler);
 
         let arguments = [&["--store", &store], neighbour.flags].concat();
-        let server = Daemon::http(&mut build.server_command(&home, &arguments));
+        let server = Daemon::http(&mut programs::server_command(&home, &arguments));
         let token = String::new();
-        let mut site = Self {
-            server,
-            home,
-            session_id,
-            token,
-            store,
-            build: build.clone(),
-            _postgres: postgres,
-        };
+        let mut site = Self { server, home, session_id, token, store, _postgres: postgres };
         site.token = site.add_token("bad");
         Some(site)
     }
 
     pub fn add_token(&self, name: &str) -> String {
         let mut add =
-            self.build.server_command(&self.home, &["token", "add", name, "--store", &self.store]);
+            programs::server_command(&self.home, &["token", "add", name, "--store", &self.store]);
         Run::of(&mut add, "").ok().out.trim().to_owned()
     }
 
     pub fn start_replica(&self) -> Daemon {
-        Daemon::http(&mut self.build.server_command(&self.home, &["--store", &self.store]))
+        Daemon::http(&mut programs::server_command(&self.home, &["--store", &self.store]))
     }
 
     /// The bad neighbour, on a new connection.

@@ -88,7 +88,7 @@ fn parse_or_refuse(line: Vec<u8>, outbox: &Outbox) -> Option<ClientJsonRpcMessag
     }
 
     let line = repair_request(line);
-    let line = line.strip_prefix(text::BOM).unwrap_or(&line).trim_ascii();
+    let line = text::without_bom(&line).trim_ascii();
     if line.is_empty() {
         return None;
     }

@@ -4,7 +4,6 @@ use serde_json::value::RawValue;
 use session_core::{Message, text};
 use std::ops::Range;
 
-const UTF_16_MARKS: [&[u8]; 2] = [b"\xff\xfe", b"\xfe\xff"];
 const ROLE_KEY: &[u8] = b"\"role\":";
 
 /// How a file that is not damaged ends.
@@ -104,7 +103,7 @@ impl Window<'_> {
 
     /// `None` if nothing was written yet.
     fn after_opening_bracket(&self) -> Result<Option<usize>, Damage> {
-        if UTF_16_MARKS.iter().any(|mark| self.bytes.starts_with(mark)) {
+        if text::is_utf16(self.bytes) {
             return Err("it is saved as UTF-16, and must be UTF-8".into());
         }
         // Two zeros may be the `[]` of a new session, but more have taken the place of messages.
@@ -112,7 +111,7 @@ impl Window<'_> {
             return Err(self.damage(0, "there are only zeros"));
         }
 
-        let start = if self.bytes.starts_with(text::BOM) { text::BOM.len() } else { 0 };
+        let start = self.bytes.len() - text::without_bom(self.bytes).len();
         match self.next_byte(start) {
             Some((at, b'[')) => Ok(Some(at + 1)),
             Some((at, _)) => {
