@@ -75,6 +75,7 @@ mod exchange;
 mod frontend;
 mod learn;
 mod notice;
+mod open_webui;
 mod operations;
 mod reply_schema;
 mod setup;

@@ -21,7 +21,6 @@ impl Draft {
         root.map(Self).map_err(|error| error.to_string())
     }
 
-    /// What it holds now.
     pub fn content(&self) -> Result<Map<String, Value>, String> {
         parse(&self.0.to_string())
     }

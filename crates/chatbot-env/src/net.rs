@@ -10,7 +10,6 @@ use std::{error::Error, net::IpAddr, sync::Arc, time::Duration};
 const CONNECT_TIME: Duration = Duration::from_secs(15);
 const REDIRECTS: usize = 5;
 
-/// Whether the URL names this machine.
 pub fn is_loopback(url: &str) -> bool {
     let Ok(url) = Url::parse(url) else { return false };
     let Some(host) = url.host_str() else { return false };

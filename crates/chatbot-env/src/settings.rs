@@ -18,20 +18,13 @@ const KEY_URL_VARIABLE: &str = "CHATBOT_KEY_URL";
 /// Where the default endpoint is if no setting names one.
 pub const OPENAI_URL: &str = "https://api.openai.com/v1";
 
-/// Why the settings cannot be read or saved.
 #[derive(Debug, thiserror::Error)]
 pub enum SettingsError {
     /// The system names no folder for the user's data, and `CHATBOT_HOME` is unset.
     #[error("there is no folder for this user's data; set CHATBOT_HOME")]
     NoHome,
-    /// A `.env` cannot be read or written.
     #[error("cannot use {}: {cause}", path.display())]
-    File {
-        /// The file.
-        path: PathBuf,
-        /// What went wrong with it.
-        cause: io::Error,
-    },
+    File { path: PathBuf, cause: io::Error },
 }
 
 /// The home folder and the variables in force. It never changes the process's environment.

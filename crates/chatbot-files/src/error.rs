@@ -1,6 +1,5 @@
 //! Why something cannot be attached.
 
-/// A file or a folder that cannot be attached.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot attach {name}: {cause}")]
 pub struct Error {

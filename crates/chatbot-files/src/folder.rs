@@ -1,8 +1,8 @@
 //! All the text in a folder.
 
 use crate::{
+    content::{Attached, read_file},
     kind::Kind,
-    reader::{Attached, Reader, read_file},
     text::TEXT_BYTES,
 };
 use ignore::WalkBuilder;
@@ -15,7 +15,10 @@ const MOST_ENTRIES: usize = 2_000;
 const SKIPPED_NAMED: usize = 30;
 const WAY_OUT: &str = "attach a folder within it, or name more in its .gitignore";
 
-pub(crate) fn attach(reader: &Reader, root: &Path) -> Result<Attached, String> {
+/// Makes the attachment of a file, from its name and its bytes.
+type AttachBytes<'a> = &'a dyn Fn(&str, &[u8]) -> Result<Attached, String>;
+
+pub(crate) fn attach(root: &Path, attach_bytes: AttachBytes) -> Result<Attached, String> {
     let root = root.canonicalize().map_err(|error| error.to_string())?;
     let name_of = |path: &Path| {
         let relative = path.strip_prefix(root.parent().unwrap_or(&root)).unwrap_or(path);
@@ -28,7 +31,7 @@ pub(crate) fn attach(reader: &Reader, root: &Path) -> Result<Attached, String> {
     let mut bytes = 0;
     for path in paths.iter().filter(|path| !is_real_folder(path)) {
         let name = name_of(path);
-        match attach_member(reader, path, &name) {
+        match attach_member(attach_bytes, path, &name) {
             Ok(Attached { attachments, warnings }) => {
                 bytes +=
                     attachments.iter().flat_map(|file| &file.text).map(String::len).sum::<usize>();
@@ -82,7 +85,7 @@ fn is_real_folder(path: &Path) -> bool {
 }
 
 /// A link may lead out of the folder, and a pipe may never end.
-fn attach_member(reader: &Reader, path: &Path, name: &str) -> Result<Attached, String> {
+fn attach_member(attach_bytes: AttachBytes, path: &Path, name: &str) -> Result<Attached, String> {
     if !path.symlink_metadata().is_ok_and(|stat| stat.is_file()) {
         return Err("it is a link or a special file".to_owned());
     }
@@ -90,7 +93,7 @@ fn attach_member(reader: &Reader, path: &Path, name: &str) -> Result<Attached, S
     if Kind::of(name, &bytes) == Kind::Image {
         return Err("it is an image, which is attached only by itself".to_owned());
     }
-    reader.attach_bytes(name, &bytes)
+    attach_bytes(name, &bytes)
 }
 
 /// What is in the walked folders, and was not walked.

@@ -3,7 +3,6 @@
 //! Libraries parse the formats. A damaged file can make one panic, loop or ask for all memory, so a
 //! [`Reader`] has them do it in a helper process, with limits.
 
-#![warn(missing_docs)]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod content;
@@ -18,7 +17,8 @@ mod reader;
 mod sheets;
 mod text;
 
+pub use content::{Attached, FILE_BYTES};
 pub use error::Error;
 pub use helper::run_helper;
-pub use reader::{Attached, FILE_BYTES, Reader, attach_unparsed};
+pub use reader::{Reader, attach_unparsed};
 pub use text::decode_text;

@@ -1,6 +1,6 @@
 //! An image as providers take it: upright, not too large, and with no word of where it was taken.
 
-use crate::reader::image;
+use crate::content::image;
 use image::{
     DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, codecs::jpeg::JpegEncoder,
 };

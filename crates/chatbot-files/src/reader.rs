@@ -1,34 +1,19 @@
 //! From a path to its attachments.
 
 use crate::{
-    content::Content,
+    content::{Attached, Content, image, read_file},
     error::Error,
     folder,
     helper::read_in_helper,
     kind::{Kind, image_type},
     text::{TEXT_BYTES, plain_text},
 };
-use base64::{Engine, prelude::BASE64_STANDARD};
-use chatbot_env::files::read_bounded;
-use session_core::{Attachment, limits::MIB};
-use std::{fs::File, path::Path};
+use session_core::Attachment;
+use std::path::Path;
 
-/// The largest file that is read.
-pub const FILE_BYTES: usize = 100 * MIB;
-
-/// Reads files and folders.
 #[derive(Clone, Debug)]
 pub struct Reader {
     helper_flag: String,
-}
-
-/// What a file or a folder gives.
-#[derive(Debug, Default)]
-pub struct Attached {
-    /// One for each file.
-    pub attachments: Vec<Attachment>,
-    /// What was left out and why, in lines for the user.
-    pub warnings: Vec<String>,
 }
 
 impl Reader {
@@ -40,7 +25,7 @@ impl Reader {
     /// Reads a file, or all in a folder that its `.gitignore` does not name. It may block for a minute.
     pub fn attach(&self, path: &Path) -> Result<Attached, Error> {
         let attached = if path.is_dir() {
-            folder::attach(self, path)
+            folder::attach(path, &|name, bytes| self.attach_bytes(name, bytes))
         } else {
             let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
             read_file(path).and_then(|bytes| self.attach_bytes(&name, &bytes))
@@ -53,7 +38,7 @@ impl Reader {
         self.attach_bytes(name, bytes).map_err(|cause| Error { name: name.to_owned(), cause })
     }
 
-    pub(crate) fn attach_bytes(&self, name: &str, bytes: &[u8]) -> Result<Attached, String> {
+    fn attach_bytes(&self, name: &str, bytes: &[u8]) -> Result<Attached, String> {
         let content = match Kind::of(name, bytes) {
             Kind::Text => Content::from(plain_text(bytes)?),
             kind => read_in_helper(&self.helper_flag, kind, bytes)?,
@@ -63,14 +48,6 @@ impl Reader {
             warnings: Vec::from_iter(content.warning.map(|warning| format!("{name}: {warning}"))),
         })
     }
-}
-
-pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, String> {
-    let file = File::open(path).map_err(|error| error.to_string())?;
-    if file.metadata().is_ok_and(|stat| stat.len() > FILE_BYTES as u64) {
-        return Err(format!("it is larger than the limit of {FILE_BYTES} bytes; split it"));
-    }
-    read_bounded(file, FILE_BYTES).map_err(|error| error.to_string())
 }
 
 /// Text, or an image just as it is, such as a tool gives. No format is parsed, so it needs no helper.
@@ -86,10 +63,4 @@ pub fn attach_unparsed(name: &str, bytes: &[u8]) -> Result<Attachment, Error> {
         Ok(attachment) => Ok(Attachment { name: name.to_owned(), ..attachment }),
         Err(cause) => Err(Error { name: name.to_owned(), cause }),
     }
-}
-
-/// It has no name yet.
-pub(crate) fn image(media_type: &str, bytes: &[u8]) -> Attachment {
-    let data = Some(BASE64_STANDARD.encode(bytes));
-    Attachment { media_type: media_type.to_owned(), data, ..Attachment::default() }
 }

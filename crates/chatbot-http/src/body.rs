@@ -13,16 +13,12 @@ pub const BODY_TIME: Duration = Duration::from_secs(60);
 /// How much one user's bodies may hold at once.
 pub const OPEN_BODY_BYTES: usize = 128 << 20;
 
-/// Why a body was not read.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum BodyError {
-    /// It is larger than its limit.
     #[error("the request is larger than its limit; split it")]
     TooLarge,
-    /// It took longer than [`BODY_TIME`].
     #[error("the request did not arrive within {} seconds; send it again", BODY_TIME.as_secs())]
     TooSlow,
-    /// Its sender went away.
     #[error("the request broke off; send it again")]
     CutOff,
     /// The same user's other bodies take all the room.

@@ -3,8 +3,6 @@
 //! The accept loop is our own because tower limits requests, not connections, and an idle connection
 //! holds a file descriptor too.
 
-#![warn(missing_docs)]
-
 mod body;
 mod connection;
 mod listener;

@@ -14,7 +14,6 @@ pub const MOST_CONNECTIONS: usize = 4_096;
 const BACKLOG: u32 = 4_096;
 const ACCEPT_RETRY_TIME: Duration = Duration::from_millis(100);
 
-/// A bound address.
 pub struct Listener {
     socket: TcpListener,
     most_connections: usize,

@@ -9,7 +9,6 @@ pub struct Fence {
 }
 
 impl Fence {
-    /// The fence that this line opens, if it opens one.
     pub fn opened_by(line: &str) -> Option<Self> {
         let body = line.trim();
         let marks = leading_marks(body)?;
@@ -23,7 +22,6 @@ impl Fence {
         &self.language
     }
 
-    /// Whether the block ends with this line.
     pub fn is_closed_by(&self, line: &str) -> bool {
         let body = line.trim();
         leading_marks(body) == Some(body) && body.starts_with(&self.marks)

@@ -11,13 +11,11 @@ const LONGEST_LINE_BYTES: usize = 400;
 pub enum CodeKind {
     /// None of the others.
     Plain,
-    /// A comment.
     Comment,
     /// A string, or a line that a diff adds.
     String,
     /// A number or another constant.
     Constant,
-    /// A keyword.
     Keyword,
     /// A name that is being defined.
     Name,
@@ -55,7 +53,6 @@ fn parse_scopes() -> Vec<(Scope, CodeKind)> {
     scopes
 }
 
-/// Reads the lines of one code block, in order.
 pub struct Highlighter {
     parser: ParseState,
     scopes: ScopeStack,

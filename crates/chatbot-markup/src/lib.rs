@@ -10,8 +10,6 @@
 //! assert_eq!(html, "<p><strong>So</strong> 2*3*4 is 4 × 6</p>\n");
 //! ```
 
-#![warn(missing_docs)]
-
 mod emphasis;
 mod fence;
 #[cfg(feature = "highlight")]

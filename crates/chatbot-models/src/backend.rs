@@ -13,12 +13,10 @@ use std::{future::ready, pin::Pin};
 /// A future that can be returned from a trait object and moved between threads.
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
-/// One of a provider's models.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct ListedModel {
     /// A backend gives the provider's own name for it, and a [`Model`](crate::Model) the label.
     pub name: String,
-    /// What is known of it.
     #[serde(flatten)]
     pub facts: ModelFacts,
 }

@@ -14,16 +14,11 @@ pub struct Demands {
     pub features: Vec<Feature>,
 }
 
-/// A part of a request that not every model takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feature {
-    /// [`Sampling::temperature`](crate::Sampling::temperature)
     Temperature,
-    /// [`Sampling::reasoning_effort`](crate::Sampling::reasoning_effort)
     ReasoningEffort,
-    /// [`Prompt::tools`](crate::Prompt::tools)
     Tools,
-    /// [`PromptMessage::images`](crate::PromptMessage::images)
     Images,
 }
 

@@ -15,10 +15,8 @@ pub enum Error {
     /// what the provider said, so a request that is built anew may fit.
     #[error("{0}")]
     Overflow(String),
-    /// The request's [`CallBudget`](crate::CallBudget) has no call left.
     #[error("no call to a model is left")]
     OutOfCalls,
-    /// Its time is up.
     #[error("no time is left")]
     OutOfTime,
     /// The provider says that the key is wrong.

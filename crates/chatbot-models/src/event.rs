@@ -2,10 +2,8 @@
 
 use session_core::{Citation, ProviderFields, ToolCall, Usage, UsageDetails};
 
-/// Hears each event as it happens.
 pub type EventSink<'a> = dyn FnMut(ModelEvent) + Send + 'a;
 
-/// One thing that happened during a reply.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ModelEvent {
     /// The next piece of the reply's text.
@@ -22,11 +20,9 @@ pub enum ModelEvent {
     UsageDetails(UsageDetails),
     /// A page that the reply draws on, and that it has not named before.
     Citation(Citation),
-    /// Why the model stopped writing.
     Stopped(StopReason),
     /// A long step before the reply, such as a download.
     Progress {
-        /// What is being done.
         doing: String,
         /// How far it has come, if that is known.
         percent: Option<u64>,
@@ -35,7 +31,6 @@ pub enum ModelEvent {
     Warning(String),
 }
 
-/// Why a model stopped writing.
 #[derive(Clone, Debug, PartialEq)]
 pub enum StopReason {
     /// It had said all that it meant to.

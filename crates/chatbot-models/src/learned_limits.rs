@@ -103,7 +103,6 @@ impl fmt::Display for LearnedLimit {
 pub struct LimitReport {
     /// Completes the sentence "The model …".
     pub text: String,
-    /// When it is forgotten.
     pub until: Timestamp,
 }
 

@@ -43,7 +43,6 @@
 //! ```
 //!
 //! [`Embedder`] turns text into vectors, for search by meaning.
-#![warn(missing_docs)]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 mod active_time;

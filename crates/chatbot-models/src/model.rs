@@ -49,7 +49,6 @@ impl Model {
         Ok(model)
     }
 
-    /// Opens the model that `provider` knows as `name`.
     pub fn at_provider(
         provider: Provider,
         name: &str,
@@ -89,7 +88,6 @@ impl Model {
         Self { label: name.to_owned(), name: name.to_owned(), provider: None, backend, entry }
     }
 
-    /// The name by which it was opened.
     pub fn label(&self) -> &str {
         &self.label
     }
@@ -109,7 +107,6 @@ impl Model {
         self.backend.unmet(demands)
     }
 
-    /// Whether using it would start a download.
     pub fn needs_download(&self) -> bool {
         self.backend.needs_download()
     }

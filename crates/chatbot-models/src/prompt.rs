@@ -11,12 +11,10 @@ pub struct Prompt {
     pub system: String,
     /// Oldest first. A message with calls is followed by one result for each, in the same order.
     pub messages: Vec<PromptMessage>,
-    /// What the model may call.
     pub tools: Vec<ToolSpec>,
 }
 
 impl Prompt {
-    /// A prompt with no messages and no tools yet.
     pub fn new(system: impl Into<String>) -> Self {
         Self { system: system.into(), ..Self::default() }
     }
@@ -25,11 +23,9 @@ impl Prompt {
 /// The parts of a message that may reach a model.
 #[derive(Clone, Debug, Default)]
 pub struct PromptMessage {
-    /// Who said it.
     pub role: Role,
     /// Its text, with any attached text in it.
     pub content: String,
-    /// The calls that an assistant's message made.
     pub tool_calls: Vec<ToolCall>,
     /// The images that go with a user's message or a tool's result.
     pub images: Vec<Attachment>,
@@ -40,7 +36,6 @@ pub struct PromptMessage {
 }
 
 impl PromptMessage {
-    /// A message of text alone.
     pub fn new(role: Role, content: impl Into<String>) -> Self {
         Self { role, content: content.into(), ..Self::default() }
     }
@@ -49,9 +44,7 @@ impl PromptMessage {
 /// A tool as the model sees it.
 #[derive(Clone, Debug, Serialize)]
 pub struct ToolSpec {
-    /// What the model calls it by.
     pub name: String,
-    /// What it does, and when to use it.
     pub description: String,
     /// The JSON schema of its arguments.
     pub parameters: Value,
@@ -61,10 +54,8 @@ pub struct ToolSpec {
 }
 
 impl ToolSpec {
-    /// The longest name that every provider accepts.
     pub const NAME_BYTES: usize = 64;
 
-    /// A tool whose name is made legal, as by [`Self::legal_name`].
     pub fn new(name: &str, description: impl Into<String>, parameters: Value) -> Self {
         Self {
             name: Self::legal_name(name),

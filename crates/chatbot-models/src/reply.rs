@@ -6,7 +6,6 @@ use crate::{
 };
 use session_core::{Citation, ProviderFields, ToolCall, Usage, UsageDetails};
 
-/// All that came of a request, however it ended.
 #[derive(Debug, Default)]
 pub struct Reply {
     /// The text, or as much of it as came.
@@ -15,25 +14,20 @@ pub struct Reply {
     pub tool_calls: Vec<ToolCall>,
     /// What the provider wants back with this reply.
     pub provider_fields: Option<ProviderFields>,
-    /// The tokens that the provider counted.
     pub usage: Option<Usage>,
     /// The cached share of those, and their cost if the provider gave it.
     pub usage_details: UsageDetails,
-    /// The pages that it draws on.
     pub citations: Vec<Citation>,
     /// The provider's reason, if it cut the reply short.
     pub cut_reason: Option<String>,
-    /// How the request ended.
     pub ending: ReplyEnding,
 }
 
-/// How a request ended.
 #[derive(Debug, Default)]
 pub enum ReplyEnding {
     /// The provider sent all that it meant to.
     #[default]
     Finished,
-    /// The caller cancelled it.
     Cancelled,
     /// It failed, and any retries did too.
     Failed(Error),

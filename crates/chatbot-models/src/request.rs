@@ -8,14 +8,11 @@ use std::num::NonZeroU32;
 /// A prompt, and how to answer it.
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
-    /// What the model is shown.
     pub prompt: &'a Prompt,
-    /// How the reply is drawn.
     pub sampling: &'a Sampling,
     /// The caller's estimate of the prompt's size, before any correction by
     /// [`Model::token_ratio`](crate::Model::token_ratio). An overflow teaches more with it.
     pub estimated_tokens: usize,
-    /// Whether a busy provider is waited for.
     pub retries: Retries,
     /// A JSON schema for the reply. Not every provider keeps to it, so check the reply.
     pub schema: Option<&'a Value>,
@@ -53,9 +50,7 @@ pub enum Retries {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Sampling {
-    /// How random replies are, usually from 0 to 2.
     pub temperature: Option<f64>,
-    /// The longest reply, in tokens.
     pub max_tokens: Option<NonZeroU32>,
     /// For reasoning models, such as `low`, `medium` or `high`.
     pub reasoning_effort: Option<String>,

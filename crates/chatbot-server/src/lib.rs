@@ -3,8 +3,6 @@
 //! The library is the whole program, so that `chatbot-client` can start its own executable as the
 //! server. Everything else is reached through MCP or the command line.
 
-#![warn(missing_docs)]
-
 mod cli;
 mod embedder;
 mod error;

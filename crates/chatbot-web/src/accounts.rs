@@ -30,7 +30,6 @@ const WRONG_KEY_DELAY: Duration = Duration::from_millis(250);
 pub enum Users {
     /// The operator alone, who may also change the settings.
     One {
-        /// Their sessions.
         transcripts: Transcripts,
         /// What they log in with, and what their programs send as a bearer token.
         key: String,

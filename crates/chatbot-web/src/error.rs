@@ -2,7 +2,6 @@
 
 use std::{io, net::SocketAddr, path::PathBuf};
 
-/// Why the server cannot start.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The address is taken, or is not this machine's.

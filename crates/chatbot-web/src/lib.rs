@@ -17,7 +17,6 @@
 //! }
 //! ```
 
-#![warn(missing_docs)]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
 // Each of these uses only those before it: `failure` and `secret`; `turn`; `turns`, `uploads` and

@@ -18,13 +18,11 @@ const MODEL_LIST_LIFETIME: Duration = Duration::from_secs(300);
 const MODEL_LIST_PATIENCE: Duration = Duration::from_secs(5);
 const LABEL_BYTES: usize = 256;
 
-/// How a [`Server`](crate::Server) behaves.
 pub struct Options {
     /// What each chat starts with.
     pub chat: ChatOptions,
     /// Further values of `Host` that are ours, such as a proxy's name.
     pub allowed_hosts: Vec<String>,
-    /// Whether the page may offer the built-in model.
     pub has_built_in_model: bool,
     pub(crate) reader: Reader,
 }

@@ -24,7 +24,6 @@ type Writer<'a> = &'a mut dyn FnMut(&str) -> bool;
 pub struct Sampling {
     /// At 0 each token is the likeliest. Higher values vary more.
     pub temperature: f32,
-    /// The reply is cut after this many tokens.
     pub max_tokens: usize,
 }
 
@@ -34,7 +33,6 @@ impl Default for Sampling {
     }
 }
 
-/// What went into a reply, and what came out.
 #[derive(Clone, Debug)]
 pub struct Completion {
     /// The tokens of the messages, in the model's chat template.

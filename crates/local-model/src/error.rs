@@ -13,7 +13,6 @@ pub(crate) const NOT_BYTE_LEVEL_BPE: &str = "its tokenizer is not byte-level BPE
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a model cannot be had, or cannot answer.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// There is no model or file of this name, as far as we may see.
@@ -27,20 +26,9 @@ pub enum Error {
     Offline(String),
     /// A download failed. Trying again resumes it.
     #[error("cannot download {name}: {cause}. Run it again to go on from where it stopped")]
-    Download {
-        /// The repository and the file.
-        name: String,
-        /// What went wrong.
-        cause: String,
-    },
-    /// A local file cannot be read or written.
+    Download { name: String, cause: String },
     #[error("cannot use {}: {cause}", path.display())]
-    File {
-        /// The file or folder.
-        path: PathBuf,
-        /// What went wrong.
-        cause: io::Error,
-    },
+    File { path: PathBuf, cause: io::Error },
     /// The model is of a kind that does not run here, or is damaged.
     #[error("this model is not supported: {0}")]
     Unsupported(String),
@@ -52,19 +40,12 @@ pub enum Error {
     NoRoom {
         /// What there is too little of.
         what: String,
-        /// An estimate of the need, in megabytes.
         needed_mb: u64,
-        /// What is free, in megabytes.
         free_mb: u64,
     },
     /// The prompt leaves no room for a reply.
     #[error("the model's maximum context length is {window} tokens, and the prompt has {prompt}")]
-    Overflow {
-        /// How many tokens the model can see.
-        window: usize,
-        /// How many the prompt has.
-        prompt: usize,
-    },
+    Overflow { window: usize, prompt: usize },
     /// The caller's watcher or writer said not to go on.
     #[error("stopped")]
     Stopped,

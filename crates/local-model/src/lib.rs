@@ -35,8 +35,6 @@
 //! assert!(matches!(without_watcher, Err(Error::Offline(_))));
 //! ```
 
-#![warn(missing_docs)]
-
 mod attention;
 mod bert;
 mod capacity;

@@ -14,7 +14,6 @@ use std::{
     time::SystemTime,
 };
 
-/// The chat model to use when the user names none.
 pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 
 /// The chat model's file, if it can be used without downloading or converting anything.

@@ -16,7 +16,6 @@ pub fn dot<S: Simd>(simd: S, left: &[f32], right: &[f32]) -> f32 {
     simd.reduce_sum_f32s(sums) + rest
 }
 
-/// Adds `addend` to each row of its length.
 pub fn add(rows: &mut [f32], addend: &[f32]) {
     for row in rows.chunks_mut(addend.len()) {
         for (value, addend) in row.iter_mut().zip(addend) {

@@ -2,7 +2,6 @@
 
 use crate::error::{Error, Result};
 
-/// A long step, and how far it has come.
 #[derive(Clone, Copy, Debug)]
 pub struct Progress<'a> {
     /// Says what is being done and, for a download, its size.

@@ -14,16 +14,12 @@ pub const COPYING_TIME: SignedDuration = SignedDuration::from_millis(100);
 /// A program whose logs `sync` reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Program {
-    /// Anthropic's Claude Code.
     ClaudeCode,
-    /// OpenAI's Codex.
     Codex,
-    /// Google's Gemini CLI.
     Gemini,
 }
 
 impl Program {
-    /// Every one.
     pub const ALL: &[Self] = &[Self::ClaudeCode, Self::Codex, Self::Gemini];
 
     /// Its name in [`Filing::source`](crate::filing::Filing::source).
@@ -44,7 +40,6 @@ impl Program {
         }
     }
 
-    /// The one whose [`source`](Self::source) this is.
     pub fn with_source(source: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|program| program.source() == source)
     }

@@ -14,19 +14,15 @@ pub struct Conversation {
     /// Without one, the title follows the first user message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// The agent that it was held with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
     /// The session that delegated it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<SessionId>,
-    /// When it began.
     #[schemars(with = "String")]
     pub created_at: Timestamp,
-    /// When it last changed.
     #[schemars(with = "String")]
     pub updated_at: Timestamp,
-    /// Its tags and origin.
     #[serde(flatten)]
     pub filing: Filing,
     /// Oldest first.
@@ -34,7 +30,6 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    /// One with no labels and no messages yet.
     pub fn new(id: SessionId, created_at: Timestamp) -> Self {
         Self {
             id,

@@ -32,10 +32,8 @@ pub enum ErrorCode {
 }
 
 impl ErrorCode {
-    /// The code's key in a failed result's `_meta`.
     pub const META_KEY: &'static str = "chatbot/errorCode";
 
-    /// The code of a failed result, given its `_meta` object.
     pub fn of(meta: Option<&Value>) -> Self {
         let code = meta.and_then(|meta| Self::deserialize(&meta[Self::META_KEY]).ok());
         code.unwrap_or(Self::Other)

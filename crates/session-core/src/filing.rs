@@ -5,7 +5,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
-/// A session's tags and origin.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Filing {
@@ -49,12 +48,10 @@ pub struct SessionFilter {
 }
 
 impl SessionFilter {
-    /// A filter by tag alone.
     pub fn tagged(tag: Option<&str>) -> Self {
         Self { tag: tag.map(str::to_owned), ..Self::default() }
     }
 
-    /// Whether a session that is filed so passes.
     pub fn admits(&self, filing: &Filing) -> bool {
         if let Some(tag) = &self.tag
             && !filing.tags.contains(&tag_named(tag))
@@ -84,10 +81,8 @@ fn is_within(project: &str, wanted: &str) -> bool {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FiledSession {
-    /// Its title, dates and length.
     #[serde(flatten)]
     pub info: SessionInfo,
-    /// Its tags and origin.
     #[serde(flatten)]
     pub filing: Filing,
     /// On a shared server, the token that wrote its last message.
@@ -96,7 +91,6 @@ pub struct FiledSession {
 }
 
 impl FiledSession {
-    /// One with no last author.
     pub fn new(info: SessionInfo, filing: Filing) -> Self {
         Self { info, filing, last_author: None }
     }
@@ -108,7 +102,6 @@ impl FiledSession {
 pub struct SessionList {
     /// Last used first.
     pub sessions: Vec<FiledSession>,
-    /// The `cursor` of the next page, if there is one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
 }

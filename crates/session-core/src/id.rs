@@ -17,7 +17,6 @@ const DRAFT_HALF: u64 = 0x6472_6166_7400_4000;
 /// Text that cannot name a session or a user.
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidId {
-    /// It is not a hyphenated UUID.
     #[error("a session id is a UUID, such as 1b9d6bcd-bbfd-4b2d-9b5d-ab8dfbbd4bed")]
     Session,
     /// It is empty, too long, or has a control character.
@@ -39,7 +38,6 @@ impl SessionId {
         format!("{:08x}", self.0.as_fields().0)
     }
 
-    /// A new id, unlike any other.
     pub fn random() -> Self {
         Self(Uuid::new_v4())
     }
@@ -50,7 +48,6 @@ impl SessionId {
         Self(Uuid::from_u64_pair(DRAFT_HALF, random_half))
     }
 
-    /// Whether it is a draft's.
     pub fn is_draft(self) -> bool {
         self.0.as_u64_pair().0 == DRAFT_HALF
     }
@@ -113,7 +110,6 @@ pub(crate) struct AnySessionId;
 pub struct UserId(String);
 
 impl UserId {
-    /// The user's name.
     pub fn as_str(&self) -> &str {
         &self.0
     }

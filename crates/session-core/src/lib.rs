@@ -14,8 +14,6 @@
 //! assert_eq!(view::plain(vec![question.clone(), mistake, undo]), [question]);
 //! ```
 
-#![warn(missing_docs)]
-
 mod advice;
 pub mod agents;
 pub mod conversation;

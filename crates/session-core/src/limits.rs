@@ -1,6 +1,5 @@
 //! Limits that both ends of the transcript protocol rely on. `docs/limits.md` lists them.
 
-/// One mebibyte.
 pub const MIB: usize = 1 << 20;
 /// A message as JSON, with its attachments.
 pub const MESSAGE_BYTES: usize = 6 * MIB;
@@ -12,9 +11,7 @@ pub(crate) const MESSAGE_ID_BYTES: usize = 128;
 pub const TITLE_CHARS: usize = 500;
 /// A project's folder, or the name of a source program.
 pub const PATH_BYTES: usize = 4_096;
-/// A search query.
 pub const QUERY_BYTES: usize = 16 * 1024;
-/// A memory's text.
 pub const MEMORY_CHARS: usize = 1_000;
 /// The prose of one recollection, unless the caller says otherwise.
 pub const RECALL_BYTES: usize = 8_800;

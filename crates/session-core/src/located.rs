@@ -3,12 +3,10 @@
 const PAGE: &str = "[Page ";
 const SHEET: &str = "[Sheet ";
 
-/// The line before a page's text.
 pub fn page_heading(number: u32) -> String {
     format!("{PAGE}{number}]")
 }
 
-/// The line before a sheet's rows.
 pub fn sheet_heading(name: &str) -> String {
     format!("{SHEET}{}]", name.replace('\n', " "))
 }

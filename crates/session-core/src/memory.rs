@@ -17,7 +17,6 @@ impl Message {
         self.extra.get(SOURCE_ID)?.as_str()
     }
 
-    /// Records that.
     pub fn set_source_id(&mut self, id: &str) {
         self.extra.insert(SOURCE_ID.to_owned(), id.into());
     }
@@ -39,7 +38,6 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// A memory with no sources.
     pub fn new(id: String, text: String, created_at: String) -> Self {
         Self { id, text, created_at, sources: Vec::new() }
     }

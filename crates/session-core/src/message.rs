@@ -19,19 +19,15 @@ const STRICT_FIELDS: [&str; 6] =
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
-    /// The person.
     #[default]
     User,
-    /// The model.
     Assistant,
     /// A note, a summary or a retraction.
     System,
-    /// The result of a tool call.
     Tool,
 }
 
 impl Role {
-    /// The name under which the role is stored.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::User => "user",
@@ -41,7 +37,6 @@ impl Role {
         }
     }
 
-    /// The role of that name, in any letter case.
     pub fn named(name: &str) -> Option<Self> {
         let roles = [Self::User, Self::Assistant, Self::System, Self::Tool];
         roles.into_iter().find(|role| role.as_str().eq_ignore_ascii_case(name))
@@ -75,11 +70,9 @@ pub struct ToolCall {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Attachment {
-    /// The file's name.
     pub name: String,
     /// Such as `text/plain` or `image/png`.
     pub media_type: String,
-    /// The content of a text file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
     /// The content of an image, in base64.
@@ -95,7 +88,6 @@ impl Attachment {
     pub const IMAGE_TYPES: [&'static str; 4] =
         ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-    /// An attachment of plain text.
     pub fn from_text(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self {
             name: name.into(),
@@ -132,14 +124,12 @@ pub struct Summary {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Source {
-    /// The session that holds it.
     pub session_id: SessionId,
     /// Its place there, counted from 0.
     pub index: u64,
 }
 
 impl Source {
-    /// The message at `index` of that session.
     pub fn new(session_id: SessionId, index: u64) -> Self {
         Self { session_id, index }
     }
@@ -148,10 +138,8 @@ impl Source {
 /// Why a value is not a message that may be stored.
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidMessage {
-    /// The role is missing or unknown.
     #[error("\"role\" must be user, assistant, system or tool")]
     Role,
-    /// The content is missing, or is not text.
     #[error("\"content\" must be a string")]
     Content,
     /// The field of this name holds something other than we expect.
@@ -172,9 +160,7 @@ pub enum InvalidMessage {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Message {
-    /// Who it is from.
     pub role: Role,
-    /// Its text, which may be empty.
     pub content: String,
     /// Unique in its session; an append that repeats one is skipped.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -188,13 +174,10 @@ pub struct Message {
     /// The token that a shared server received it from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author: Option<String>,
-    /// The tools that the model asks to run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
-    /// The call that this is the result of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<String>,
-    /// The files sent with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
     /// The reply was cut off.
@@ -212,13 +195,11 @@ pub struct Message {
     /// The address of the endpoint that wrote it, without any secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
-    /// What writing it took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
     /// The cached share of that, and its cost.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage_details: Option<Box<UsageDetails>>,
-    /// The pages that it draws on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub citations: Vec<Citation>,
     /// What its provider wants back.
@@ -285,7 +266,6 @@ impl Message {
         Self { retracts: keys, ..Self::bare(Role::System, "") }
     }
 
-    /// When it was made, if `created_at` holds a valid time.
     pub fn time(&self) -> Option<Timestamp> {
         self.created_at.as_deref()?.parse().ok()
     }
@@ -345,7 +325,6 @@ impl Message {
         Ok(())
     }
 
-    /// The message as one line of JSON.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("strings, numbers and string-keyed maps serialise")
     }
@@ -366,10 +345,8 @@ fn is_valid_id(id: &str) -> bool {
 /// A message and its place in the session, counted from 0.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Entry {
-    /// The message.
     #[serde(flatten)]
     pub message: Message,
-    /// Its place.
     pub index: u64,
 }
 

@@ -6,9 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Usage {
-    /// Those sent to the model.
     pub prompt_tokens: u64,
-    /// Those that the model wrote.
     pub completion_tokens: u64,
 }
 
@@ -48,15 +46,12 @@ fn is_zero(count: &u64) -> bool {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Citation {
-    /// Its address.
     pub url: String,
-    /// Its title.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
 }
 
 impl Citation {
-    /// A page with no title.
     pub fn new(url: impl Into<String>) -> Self {
         Self { url: url.into(), title: None }
     }

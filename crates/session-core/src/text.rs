@@ -23,7 +23,6 @@ pub fn without_bom(bytes: &[u8]) -> &[u8] {
     }
 }
 
-/// Whether a file that starts so is UTF-16.
 pub fn is_utf16(start: &[u8]) -> bool {
     Encoding::for_bom(start).is_some_and(|(encoding, _)| encoding != UTF_8)
 }

@@ -18,9 +18,7 @@ const TITLE_CHARS: usize = 60;
 /// A message as the classic `get_transcript` gives it.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlainMessage {
-    /// Who it is from.
     pub role: Role,
-    /// Its text.
     pub content: String,
 }
 

@@ -17,17 +17,14 @@ pub const UNSAVED_STORE: &str = "sqlite::unsaved:";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionInfo {
-    /// Its id.
     pub session_id: SessionId,
     /// The given title or else the start of the first user message.
     pub title: String,
-    /// When it began.
     #[schemars(with = "String")]
     pub created_at: Timestamp,
     /// When it was last used.
     #[schemars(with = "String")]
     pub updated_at: Timestamp,
-    /// How many messages it has.
     #[serde(default)]
     pub count: u64,
     /// The agent that carries it on.
@@ -67,7 +64,6 @@ impl AppendReceipt {
 pub struct Page<M = Entry> {
     /// Oldest first. There may be fewer than were asked for.
     pub messages: Vec<M>,
-    /// The session's length.
     pub count: u64,
     /// Changes when stored messages change, as by a forget or an edit of the file.
     pub revision: String,
@@ -76,13 +72,11 @@ pub struct Page<M = Entry> {
 /// From `read_context`: what a model needs of a session, however long it is.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Context<M = Entry> {
-    /// The session itself.
     pub session: SessionInfo,
     /// As [`Page::revision`].
     pub revision: String,
     /// The system notes in force, oldest first.
     pub notes: Vec<Entry>,
-    /// The latest summary.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<Entry>,
     /// The newest messages that the summary does not cover, without system and retracted ones.
@@ -98,7 +92,6 @@ pub struct Context<M = Entry> {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionRef {
-    /// The session that was made, changed or removed.
     pub session_id: SessionId,
 }
 
@@ -106,15 +99,12 @@ pub struct SessionRef {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Hit {
-    /// The session that holds the message.
     pub session_id: SessionId,
     /// The message's place there, counted from 0.
     pub index: u64,
     /// The message's [`Entry::key`].
     pub id: String,
-    /// Who it is from.
     pub role: Role,
-    /// Its text.
     pub content: String,
     /// When it was made, in RFC 3339.
     pub created_at: String,
@@ -125,7 +115,6 @@ pub struct Hit {
     pub coverage: f64,
     /// The best part of the message, with matching words between `«` and `»`.
     pub snippet: String,
-    /// The session's title.
     pub title: String,
     /// The message has attachments, or other text from outside the conversation.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -24,8 +24,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#![warn(missing_docs)]
-
 // The layers, each of which uses only those before it: `language`, `search`, `recall`, `searcher`.
 mod embedder;
 mod language;

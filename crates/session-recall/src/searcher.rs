@@ -14,7 +14,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// How a [`Searcher`] works.
 #[derive(Clone, Default)]
 pub struct Options {
     /// Opens the store's embedding model, if it has one. Without this, search goes by words alone.

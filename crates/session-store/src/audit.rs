@@ -15,7 +15,6 @@ pub struct AuditRecord {
     pub at: Timestamp,
     /// Who did it: `token NAME`, or the store's [operator](crate::Options::operator).
     pub actor: String,
-    /// Whose sessions it concerns.
     pub user: UserId,
     /// Such as `delete session` or `add token`.
     pub action: String,

@@ -14,7 +14,6 @@ pub struct Corpus<'a> {
     pub(crate) store: &'a dyn Store,
     /// It may be behind the messages, or name some that are gone.
     pub index: Arc<dyn Index>,
-    /// Whose they are.
     pub user: &'a UserId,
 }
 
@@ -24,7 +23,6 @@ impl Corpus<'_> {
         self.store.list(self.user)
     }
 
-    /// A session apart from its messages.
     pub fn head(&self, id: SessionId) -> Result<Head> {
         self.store.head(self.user, id)
     }
@@ -34,7 +32,6 @@ impl Corpus<'_> {
         self.store.children(self.user, id)
     }
 
-    /// Some of a session's messages.
     pub fn read(&self, id: SessionId, span: &Span) -> Result<Page> {
         self.store.read(self.user, id, span)
     }
@@ -46,7 +43,6 @@ impl Corpus<'_> {
         Ok(entry.filter(|entry| !entry.message.forgotten))
     }
 
-    /// The index of the message that an [`Entry::key`] names.
     pub fn index_of_key(&self, id: SessionId, key: &str) -> Result<Option<u64>> {
         self.store.index_of_key(self.user, id, key)
     }

@@ -12,13 +12,11 @@ const MAKING_ROOM: &str = "Check the free space: even deleting needs a few megab
 const DRAFT_GONE: &str =
     "the unfinished copy is gone, because something was erased meanwhile; start again.";
 
-/// The result of a call on a store.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Its text is meant for whoever asked, and holds no password.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The user has no session with this id.
     #[error("{}", wire::not_found(.0))]
     NotFound(String),
 
@@ -34,7 +32,6 @@ pub enum Error {
     Damaged {
         /// The file or, in a database, which message of which session.
         path: PathBuf,
-        /// What is wrong with it.
         cause: String,
     },
 
@@ -56,14 +53,8 @@ pub enum Error {
          check the free space and the permissions there.",
         path.display()
     )]
-    File {
-        /// The file or folder.
-        path: PathBuf,
-        /// What the operating system said.
-        cause: io::Error,
-    },
+    File { path: PathBuf, cause: io::Error },
 
-    /// SQLite refused or failed.
     #[error("SQLite failed: {cause}. {advice}", cause = .0, advice = .0.advice())]
     Sqlite(SqliteError),
 
@@ -93,7 +84,6 @@ pub enum Error {
     CopyStopped(#[source] Box<Error>),
 }
 
-/// What SQLite said.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct SqliteError(pub(crate) rusqlite::Error);
@@ -109,7 +99,6 @@ impl SqliteError {
 }
 
 impl Error {
-    /// There is no such session.
     pub fn missing(id: SessionId) -> Self {
         Self::NotFound(id.to_string())
     }

@@ -30,8 +30,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#![warn(missing_docs)]
-
 // The layers, each of which uses only those before it: `db`; `store` and `index`; `backend`,
 // `corpus`, `audit` and `quota`; `location`; `sessions`; `jobs`; `session_store`.
 mod audit;
@@ -39,7 +37,6 @@ mod backend;
 mod corpus;
 mod db;
 mod error;
-#[allow(missing_docs, reason = "only session-recall sees these, and their names say enough")]
 pub mod index;
 mod jobs;
 mod location;

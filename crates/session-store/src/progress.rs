@@ -7,12 +7,10 @@ pub struct Progress<'a> {
     pub doing: &'a str,
     /// How much is done, in the same unit as `total`.
     pub done: u64,
-    /// How much there is to do in this step.
     pub total: u64,
 }
 
 impl<'a> Progress<'a> {
-    /// Says that `done` of `total` is done.
     pub fn new(doing: &'a str, done: u64, total: u64) -> Self {
         Self { doing, done, total }
     }

@@ -18,10 +18,8 @@ use std::{
     sync::{Arc, Once, atomic::AtomicBool},
 };
 
-/// How a store is opened.
 #[derive(Clone, Default)]
 pub struct Options {
-    /// The most that each user may store.
     pub quota: Quota,
     /// The chatbot's home, if it has one on this machine. Erasing then reaches the input history
     /// and the unsent input there.
@@ -49,7 +47,6 @@ impl SessionStore {
         Self::open_with(location, Options::default())
     }
 
-    /// As [`open`](Self::open), with options.
     pub fn open_with(location: &Location, options: Options) -> Result<Self> {
         let shared = Arc::new(Shared {
             backend: location.open()?,
@@ -87,12 +84,10 @@ impl SessionStore {
         Ok(was_added.then_some(secret))
     }
 
-    /// Every token, in any order.
     pub fn tokens(&self) -> Result<Vec<Token>> {
         self.store().tokens()
     }
 
-    /// The token whose secret has this hash.
     pub fn find_token(&self, hash: &TokenHash) -> Result<Option<Token>> {
         self.store().token(hash)
     }

@@ -10,11 +10,8 @@ use uuid::Uuid;
 pub struct Token {
     /// Unique in the store.
     pub name: UserId,
-    /// Whose sessions it reaches.
     pub user: UserId,
-    /// When it was made.
     pub created_at: Timestamp,
-    /// What its holder may do.
     pub role: TokenRole,
     pub(crate) hash: TokenHash,
 }
@@ -43,7 +40,6 @@ impl TokenRole {
         }
     }
 
-    /// The role of that name.
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|role| role.name().eq_ignore_ascii_case(name))
     }
@@ -64,7 +60,6 @@ impl Token {
         Some(Self { name, user, created_at, role, hash: TokenHash(hash.to_owned()) })
     }
 
-    /// The hash of its secret.
     pub fn hash(&self) -> &TokenHash {
         &self.hash
     }
@@ -75,7 +70,6 @@ impl Token {
 pub struct TokenHash(pub(crate) String);
 
 impl TokenHash {
-    /// The hash of a secret that someone has presented.
     pub fn of(secret: &str) -> Self {
         // A secret is long and random, so a fast hash is enough.
         Self(text::hex(&Sha256::digest(secret)))

@@ -5,7 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Whatever went wrong in an [`Archive`](crate::Archive).
 pub type ArchiveError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why an import or an export failed. What was imported or written until then stays.
@@ -14,15 +13,12 @@ pub enum Error {
     /// The input cannot be read, or holds no chats.
     #[error("cannot import {}: {cause}", path.display())]
     Input {
-        /// The file or folder.
         path: PathBuf,
         /// What is wrong with it, and what to try.
         cause: String,
     },
-    /// The archive failed.
     #[error("{0}")]
     Archive(ArchiveError),
-    /// The export's writer failed.
     #[error("cannot write the export")]
     Output(#[from] io::Error),
     /// All was exported but some damaged sessions. The text has a line for each.

@@ -19,8 +19,6 @@
 //! }
 //! ```
 
-#![warn(missing_docs)]
-
 mod archive;
 mod elements;
 mod error;

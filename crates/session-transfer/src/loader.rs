@@ -166,7 +166,6 @@ impl<'a> Loader<'a> {
         single.add(archive, mem::take(&mut conversation.messages))
     }
 
-    /// Ends the open conversation, if there is one.
     pub fn finish(&mut self) -> Result<(), Error> {
         let Some(open) = self.open.take() else { return Ok(()) };
         if open.passed == 0 {
@@ -203,7 +202,6 @@ impl<'a> Loader<'a> {
         self.report.conversations = self.met.len() as u64;
     }
 
-    /// Stores all that is waiting.
     pub fn flush(&mut self) -> Result<(), Error> {
         let queue = mem::take(&mut self.queue);
         self.queue_bytes = 0;

@@ -37,11 +37,8 @@ pub(crate) const UNSTORABLE: SkipReason =
 pub struct Report {
     /// Conversations that were recognised.
     pub conversations: u64,
-    /// Those that gained a message.
     pub changed: u64,
-    /// Messages that were new.
     pub added: u64,
-    /// Messages that the archive already had.
     pub already_there: u64,
     /// Keys and tokens that were masked.
     pub masked: u64,
@@ -62,7 +59,6 @@ fn is_zero(count: &u64) -> bool {
 }
 
 impl Report {
-    /// What the user can do about what was skipped.
     pub fn advice(&self) -> Option<Advice> {
         self.skipped.contains_key(ERASED_HERE).then_some(Advice::RestoreErased)
     }

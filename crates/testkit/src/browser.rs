@@ -43,7 +43,6 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// The key that sends a form, for [`Self::fill`].
     pub const ENTER: &str = "\u{e007}";
 
     /// A window of a laptop's size. `None` means that the test is skipped.
@@ -106,13 +105,11 @@ impl Browser {
         self.try_run(script, json!([])).unwrap()
     }
 
-    /// Loads an address.
     #[track_caller]
     pub fn open(&self, url: &str) {
         self.command("/url", json!({"url": url}));
     }
 
-    /// The address that it shows.
     pub fn url(&self) -> String {
         self.run("return location.href").as_str().unwrap().to_owned()
     }
@@ -184,7 +181,6 @@ impl Browser {
         self.try_command("GET", "/screenshot", &json!({})).unwrap().as_str().unwrap().to_owned()
     }
 
-    /// Takes the errors in its console.
     pub fn take_errors(&self) -> Vec<String> {
         let entries = self.command("/se/log", json!({"type": "browser"}));
         entries.as_array().unwrap().iter().map(|entry| entry["message"].to_string()).collect()

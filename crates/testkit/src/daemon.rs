@@ -8,9 +8,7 @@ use std::{
 
 /// A server on a loopback port, killed when it is dropped.
 pub struct Daemon {
-    /// The server's process.
     pub child: Child,
-    /// The port that it listens on.
     pub port: u16,
 }
 
@@ -32,7 +30,6 @@ impl Daemon {
         Self::start(command, port)
     }
 
-    /// Its MCP endpoint.
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}/mcp", self.port)
     }

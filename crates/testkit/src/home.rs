@@ -21,7 +21,6 @@ impl Default for Home {
 }
 
 impl Home {
-    /// Where `name` is, or would be, in the home.
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -34,7 +33,6 @@ impl Home {
         path
     }
 
-    /// The text of a file in the home.
     #[track_caller]
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
@@ -82,7 +80,6 @@ impl Home {
         ids
     }
 
-    /// Every file under the home.
     pub fn files(&self) -> Vec<PathBuf> {
         let mut found = Vec::new();
         let mut unvisited = entries(self.0.path());
@@ -96,7 +93,6 @@ impl Home {
         found
     }
 
-    /// Those whose bytes hold `text`.
     pub fn files_holding(&self, text: &str) -> Vec<PathBuf> {
         self.files().into_iter().filter(|path| holds(path, text)).collect()
     }

@@ -1,8 +1,6 @@
 //! What the tests and benchmarks share: a scripted provider, misbehaving MCP servers and process
 //! helpers. It panics on anything unexpected, which is how a test fails.
 
-#![warn(missing_docs)]
-
 mod browser;
 mod daemon;
 mod file_sync;
@@ -30,10 +28,8 @@ pub use pty::Pty;
 pub use rpc::{Mcp, Rpc};
 pub use skip::skip;
 
-/// The chat model that tests download.
 pub const SMALL_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
-/// Fails with both texts unless `part` is in `text`.
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");

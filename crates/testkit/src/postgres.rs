@@ -20,7 +20,6 @@ pub struct Postgres {
     programs: PathBuf,
     /// Where its programs run. Its files are in `data`.
     pub home: Home,
-    /// The port that it listens on.
     pub port: u16,
 }
 
@@ -175,7 +174,6 @@ impl Pooler {
         Some(Self { daemon: Daemon::start(command.args(["-q", "pgbouncer.ini"]), port) })
     }
 
-    /// As [`Postgres::url`].
     pub fn url(&self) -> String {
         format!("postgres://chat:{PASSWORD}@127.0.0.1:{}/postgres", self.daemon.port)
     }

@@ -17,9 +17,7 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Run {
     /// The exit status, or -1 if a signal ended it.
     pub code: i32,
-    /// What it wrote to stdout.
     pub out: String,
-    /// What it wrote to stderr.
     pub err: String,
 }
 
@@ -62,7 +60,6 @@ impl Run {
         self
     }
 
-    /// Its stdout, which must be JSON.
     #[track_caller]
     pub fn json(&self) -> Value {
         match serde_json::from_str(&self.out) {

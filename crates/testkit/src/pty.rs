@@ -41,7 +41,6 @@ impl Pty {
         Self { child, keyboard, output, reader, _master: pair.master }
     }
 
-    /// The program's process id.
     pub fn pid(&self) -> u32 {
         self.child.process_id().unwrap()
     }

@@ -81,7 +81,6 @@ pub trait Mcp {
 
 /// A program that writes a JSON value to a line, killed when it is dropped.
 pub struct Rpc {
-    /// The program's process.
     pub child: Child,
     input: Option<ChildStdin>,
     output: BufReader<ChildStdout>,
@@ -153,7 +152,6 @@ impl Rpc {
         Some(serde_json::from_str(&line).expect("stdout carries only protocol"))
     }
 
-    /// Closes the program's stdin.
     pub fn close_input(&mut self) {
         self.input = None;
     }

@@ -189,7 +189,7 @@ const FLAKY_SERVER: &str = r#"
 [ -e died ] && exec "$CLIENT" --as-server
 touch died
 "$CLIENT" --as-server | while IFS= read -r line; do
-    case $line in *'{"count":1}'*) kill -9 0;; esac
+    case $line in *'{"count":1,'*) kill -9 0;; esac
     printf '%s\n' "$line"
 done
 "#;

@@ -1,7 +1,7 @@
 //! What a chat that the API began keeps of its caller, as `SALT.USER.SYSTEM`. The last two are
 //! salted hashes, so neither the user's id nor the system prompt is stored.
 
-use super::opening::Exchange;
+use super::request::Exchange;
 use session_core::SessionId;
 
 pub(super) fn fingerprint_of(exchange: &Exchange) -> String {

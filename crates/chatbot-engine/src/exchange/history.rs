@@ -3,7 +3,7 @@
 //! A program sees less than is stored: none of our own calls, and one reply where the model wrote
 //! several. Both sides are therefore reduced to the steps that the program can see.
 
-use super::wrapper::CONTEXT_FILE;
+use crate::open_webui::CONTEXT_FILE;
 use serde_json::{Value, json};
 use session_core::{Entry, Message, ProviderFields, Role, ToolCall, view};
 use std::ops::Range;

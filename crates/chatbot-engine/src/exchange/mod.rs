@@ -7,7 +7,6 @@ mod fingerprint;
 mod history;
 mod opening;
 mod recognition;
-mod wrapper;
+mod request;
 
-pub use opening::Exchange;
-pub(crate) use wrapper::own_words;
+pub use request::Exchange;

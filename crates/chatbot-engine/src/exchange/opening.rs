@@ -4,7 +4,7 @@ use super::{
     fingerprint::fingerprint_of,
     history::{Fit, Relation, Step, fit_to_named, steps_of_sent, steps_of_stored},
     recognition::{Recognised, recognise},
-    wrapper::unwrapped,
+    request::Exchange,
 };
 use crate::{
     chat::{Chat, ChatOptions, ChatSetup, Program},
@@ -14,6 +14,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     event::Outcome,
     frontend::Frontend,
+    open_webui::unwrapped,
     operations::retraction_of,
     transcripts::Transcripts,
     turn::prepare::ask_about_model,
@@ -24,23 +25,6 @@ use session_core::{Advice, Entry, Message, Role, SessionId, view};
 use std::sync::Arc;
 
 const BUSY: &str = "a reply is still being written in this session; wait for it, and try again";
-
-/// What a program sends.
-#[derive(Clone, Debug, Default)]
-pub struct Exchange {
-    /// The conversation as the program has it, with no system messages. It ends with a user's
-    /// message or a tool's result. Results must have no `name`.
-    pub messages: Vec<Message>,
-    /// The session that it belongs to, all of which the model then sees. Without one, the model sees
-    /// `messages` alone.
-    pub session: Option<SessionId>,
-    /// The program's own name for the person. Two people's histories are never filed together.
-    pub user: Option<String>,
-    /// Nothing is written, and what is stored is still recalled.
-    pub is_unstored: bool,
-    /// Its system prompt, tools and parameters.
-    pub program: Program,
-}
 
 impl Chat {
     /// The chat that `exchange` belongs in, ready for [`Self::answer`]: the session that its history

@@ -4,7 +4,7 @@
 use super::{
     fingerprint::{has_same_system_prompt, has_same_user},
     history::{self, Fit, Relation, Step, answered, is_long, steps_of_stored},
-    opening::Exchange,
+    request::Exchange,
 };
 use crate::{
     error::{ErrorKind, Result},

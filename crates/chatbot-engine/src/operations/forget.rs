@@ -2,7 +2,6 @@
 
 use crate::{chat::Chat, error::Result};
 use session_core::{
-    Source,
     erasure::{Erasure, Preview, Target},
     recall::Recollection,
 };
@@ -16,12 +15,5 @@ impl Chat {
             self.view.unsent.retain(|unsent| !phrase.is_in(&unsent.full_text()));
         }
         self.transcripts().erase(target, preview).await
-    }
-
-    /// [Erases](Self::erase) the message at `index`, and asks nobody.
-    pub async fn forget(&mut self, index: u64) -> Result<Erasure> {
-        let target = Target::Message(Source::new(self.id(), index));
-        let preview = self.transcripts().preview_erasure(&target, None).await?;
-        self.erase(&target, &preview).await
     }
 }

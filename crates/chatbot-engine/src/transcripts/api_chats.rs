@@ -1,32 +1,19 @@
 //! The chats that the API began. A resent history is held against all of them, so their list is
 //! kept, and only what has changed is read again.
 
-use super::{connection::Transcripts, sessions::SessionKinds};
+use super::{api_chat_cache::ApiChat, connection::Transcripts, sessions::SessionKinds};
 use crate::error::Result;
 use jiff::{SignedDuration, Timestamp};
 use session_core::{
     SessionId,
     filing::{FiledSession, SessionFilter},
     tools::FileSession,
-    wire::SessionInfo,
 };
-use std::{cmp::Reverse, collections::HashMap, sync::Arc};
+use std::{cmp::Reverse, sync::Arc};
 
 const FIRST_PAGE_SESSIONS: usize = 64;
 /// An append is dated a moment before others can see it.
 const OVERLAP: SignedDuration = SignedDuration::from_secs(1);
-
-pub(crate) struct ApiChat {
-    pub info: SessionInfo,
-    pub fingerprint: String,
-}
-
-#[derive(Default)]
-pub(super) struct ApiChats {
-    by_id: HashMap<SessionId, Arc<ApiChat>>,
-    /// All that were last used before this are known.
-    known_until: Option<Timestamp>,
-}
 
 impl Transcripts {
     /// Last used first. One that was deleted is listed until it is [forgotten](Self::forget_api_chat).

@@ -1,6 +1,6 @@
 //! The connection to the transcript server, and one call on it.
 
-use super::{api_chats::ApiChats, stall::Responsiveness};
+use super::{api_chat_cache::ApiChatCache, stall::Responsiveness};
 use crate::error::{Error, ErrorKind, Result};
 use chatbot_env::user_files::UserFiles;
 use mcp_manager::{
@@ -85,7 +85,7 @@ pub struct Transcripts {
     /// How the server was started, if it is our own executable on a lasting store.
     pub(super) own_server: Option<ServerCommand>,
     pub(crate) files: Option<UserFiles>,
-    pub(super) api_chats: Arc<tokio::sync::Mutex<ApiChats>>,
+    pub(super) api_chats: Arc<tokio::sync::Mutex<ApiChatCache>>,
 }
 
 struct Call {

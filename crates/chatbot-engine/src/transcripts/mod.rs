@@ -1,6 +1,7 @@
 //! One user's transcripts, reached through the tools of a `chatbot-server` and in no other way.
 
 mod access;
+mod api_chat_cache;
 mod api_chats;
 mod connection;
 mod embedding;
@@ -16,7 +17,7 @@ mod transfer;
 mod tree;
 
 pub use access::Access;
-pub(crate) use api_chats::ApiChat;
+pub(crate) use api_chat_cache::ApiChat;
 pub use connection::{ServerCommand, Transcripts};
 pub use hook::HookInput;
 pub use reading::{Excerpt, Recalled};

@@ -5,9 +5,9 @@ use crate::{
     chat::Chat,
     config::Recall,
     context::{FittedPrompt, Plan, system_message, tokens},
-    exchange::own_words,
     frontend::Frontend,
     notice::Notice,
+    open_webui::own_words,
     time,
 };
 use session_core::{

@@ -2,6 +2,7 @@
 
 use crate::fixture::{EngineFixture, options, say};
 use chatbot_engine::{Chat, ServerCommand, Transcripts};
+use session_core::{Source, erasure::Target};
 use testkit::{Daemon, Run, postgres::Postgres, provider::Provider};
 
 async fn sees_additions_and_erasures(fixture: &EngineFixture, store: &str) {
@@ -15,7 +16,9 @@ async fn sees_additions_and_erasures(fixture: &EngineFixture, store: &str) {
     assert_eq!(fixture.sent("user"), ["hunter2", "from elsewhere", "second"], "{store}");
 
     // The length stays, so only the revision shows this.
-    theirs.forget(0).await.unwrap();
+    let target = Target::Message(Source::new(ours.id(), 0));
+    let preview = transcripts.preview_erasure(&target, None).await.unwrap();
+    theirs.erase(&target, &preview).await.unwrap();
     say(&mut ours, "third").await;
     assert_eq!(fixture.sent("user")[1..], ["from elsewhere", "second", "third"], "{store}");
     assert!(!fixture.provider.last().to_string().contains("hunter2"), "{store}");

@@ -27,7 +27,6 @@ enum Kind {
     Reply,
 }
 
-/// One user's files in one home.
 #[derive(Clone, Debug)]
 pub struct UserFiles {
     home: PathBuf,
@@ -36,7 +35,6 @@ pub struct UserFiles {
 }
 
 impl UserFiles {
-    /// Nothing is read or made yet.
     pub fn new(home: &Path, user: &UserId) -> Self {
         Self { home: home.to_owned(), user: user.clone(), is_unused: false }
     }

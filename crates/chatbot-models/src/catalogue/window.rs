@@ -9,7 +9,6 @@ use std::fmt;
 pub struct Window {
     /// In the model's own tokens.
     pub tokens: usize,
-    /// Why that is believed.
     pub source: WindowSource,
 }
 

@@ -19,7 +19,6 @@ enum Source {
 }
 
 impl Embedder {
-    /// The model that `provider` knows as `model`.
     pub fn at_provider(provider: Provider, model: &str) -> Self {
         Self(Source::Remote(Box::new(RemoteModel { provider, name: model.to_owned() })))
     }

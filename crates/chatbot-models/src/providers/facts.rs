@@ -7,11 +7,8 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Api {
-    /// OpenAI's Chat Completions, which most servers speak.
     Chat,
-    /// OpenAI's Responses.
     Responses,
-    /// Anthropic's Messages.
     Anthropic,
 }
 
@@ -45,25 +42,20 @@ pub struct Price {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct ModelFacts {
-    /// Its window.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_tokens: Option<usize>,
     /// Its longest reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_tokens: Option<usize>,
-    /// The format in which it is asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub api: Option<Api>,
-    /// Whether it takes images.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub images: Option<bool>,
-    /// Whether it takes tools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<bool>,
     /// In Anthropic's format: whether it decides how long to think, or must be given a budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub adaptive_thinking: Option<bool>,
-    /// What it costs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub price: Option<Price>,
     /// The day on which its provider withdraws it, as `YYYY-MM-DD`.

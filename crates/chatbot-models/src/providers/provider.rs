@@ -113,7 +113,6 @@ impl Provider {
         self.is_foreign
     }
 
-    /// Whether its requests carry a key.
     pub fn has_key(&self) -> bool {
         !self.key.expose_secret().is_empty()
     }
@@ -139,7 +138,6 @@ impl Provider {
         self.host_and_port().split(':').next().unwrap_or_default()
     }
 
-    /// The URL of one of its routes, such as `/embeddings`.
     pub fn endpoint(&self, path: &str) -> String {
         let plain = format!("{}{path}", self.base);
         if self.query.is_empty() {

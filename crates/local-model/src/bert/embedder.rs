@@ -13,7 +13,6 @@ use serde_json::Value;
 use std::{num::NonZeroUsize, path::Path, sync::Mutex, thread};
 use tokenizers::{Tokenizer, TruncationParams};
 
-/// The embedding model to use when the user names none.
 pub const DEFAULT_EMBEDDER: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
 /// A text is known by its start. The usual models were trained on no more.

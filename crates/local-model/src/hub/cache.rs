@@ -15,7 +15,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// The file's path, if it is downloaded.
 pub fn cached(repo: &str, file: &str) -> Option<PathBuf> {
     if !is_plain_path(repo) || !is_plain_path(file) {
         return None;

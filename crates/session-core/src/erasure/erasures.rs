@@ -21,7 +21,6 @@ pub struct Erasures {
 }
 
 impl Erasures {
-    /// From the records, by name.
     pub fn new(records: BTreeMap<SessionId, ErasureRecord>) -> Self {
         let mut undone: BTreeMap<SessionId, BTreeMap<_, BTreeSet<_>>> = BTreeMap::new();
         for (id, restored) in records.values().flat_map(|record| &record.restored) {
@@ -36,7 +35,6 @@ impl Erasures {
         Self { records, in_force }
     }
 
-    /// Each record, by its name.
     pub fn records(&self) -> &BTreeMap<SessionId, ErasureRecord> {
         &self.records
     }
@@ -98,7 +96,6 @@ impl Erasures {
         })
     }
 
-    /// Whether the session was deleted.
     pub fn is_deleted(&self, session: SessionId) -> bool {
         self.in_force.sessions.contains_key(&session)
     }

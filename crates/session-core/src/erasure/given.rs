@@ -19,7 +19,6 @@ pub struct Given {
     /// Those of them that had calls' arguments or reasoning.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub with_calls: Vec<String>,
-    /// The messages that were quoted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub quotations: Vec<Source>,
     /// The ids of the memories.

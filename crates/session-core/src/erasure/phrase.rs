@@ -19,7 +19,6 @@ impl Phrase {
         Self(folded(text))
     }
 
-    /// Whether `text` holds it.
     pub fn is_in(&self, text: &str) -> bool {
         self.find(text).is_some()
     }

@@ -20,7 +20,6 @@ const MOST_NAMES: usize = 3;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Preview {
-    /// Its counts.
     pub erasure: Erasure,
     /// What goes: chats, memories and labels first, and then messages.
     pub found: Vec<Found>,
@@ -38,17 +37,14 @@ pub struct Preview {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Found {
-    /// What it is.
     pub kind: FoundKind,
     /// Where it is. For a whole session or one of its labels, the index is 0.
     pub source: Source,
-    /// Its session's title.
     pub title: String,
     /// One line of its words.
     pub excerpt: String,
 }
 
-/// What a [`Found`] is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum FoundKind {
@@ -60,9 +56,7 @@ pub enum FoundKind {
     Memory(String),
     /// A session's given title.
     Title,
-    /// One of its tags.
     Tag,
-    /// The folder in which it was held.
     Folder,
     /// A message from this role.
     Message(Role),
@@ -235,7 +229,6 @@ pub struct Typed {
     pub phrase: Option<Phrase>,
     /// Whole messages, notes, memories and titles, in lower case.
     pub texts: Vec<String>,
-    /// The sessions that are deleted.
     pub sessions: Vec<SessionId>,
 }
 

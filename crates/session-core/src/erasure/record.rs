@@ -37,7 +37,6 @@ pub struct ErasureRecord {
     /// The sessions that take no tag or folder from one.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub unfiled: BTreeSet<SessionId>,
-    /// The sessions that were restored.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub restored: BTreeMap<SessionId, Restored>,
 }

@@ -7,9 +7,7 @@ use serde::{Deserialize, Serialize};
 /// What a user asks to have erased. Whatever was derived from it goes too.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
-    /// One message.
     Message(Source),
-    /// A session.
     Session(SessionId),
     /// The memory with this id, and those that it superseded.
     Memory(String),
@@ -25,9 +23,7 @@ pub enum Target {
 pub struct Erasure {
     /// How many messages were emptied, or lost the arguments of their calls.
     pub messages: u64,
-    /// How many memories went.
     pub memories: u64,
-    /// How many sessions were deleted.
     pub sessions: u64,
     /// How many messages would have gone too, and stay because they came after the preview.
     pub newer: u64,

@@ -59,7 +59,6 @@ impl Recollection {
         self.standing_prose().len() + self.turn_prose(asking).len()
     }
 
-    /// How many bytes of that are reminders.
     pub fn reminder_bytes(&self) -> usize {
         Prose { reminders: self.reminder_lines(), ..Prose::default() }.to_string().len()
     }

@@ -21,12 +21,10 @@ pub struct Recollection {
 /// A memory that the model is to see.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecalledMemory {
-    /// The memory.
     #[serde(flatten)]
     pub memory: Memory,
     /// The day on which it was said, in the user's time zone.
     pub date: String,
-    /// Why it is there.
     pub reason: Reason,
     /// It is in view in every turn, and is said again beside this message, on which it bears.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -44,11 +42,9 @@ impl RecalledMemory {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Quotation {
-    /// The session that holds the message.
     pub session_id: SessionId,
     /// The message's place there, counted from 0.
     pub index: u64,
-    /// Who it is from.
     pub role: Role,
     /// The speaker.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,7 +53,6 @@ pub struct Quotation {
     pub time: i64,
     /// The day on which it was said, in the user's time zone.
     pub date: String,
-    /// The words.
     pub text: String,
     /// For a part of a message, where it starts in [`Message::full_text`](crate::Message::full_text),
     /// in bytes.
@@ -69,7 +64,6 @@ pub struct Quotation {
     /// The words may be those of someone other than the user and the model.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub outside: bool,
-    /// Why it is there.
     pub reason: Reason,
     /// The words of it that matched.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -100,7 +94,6 @@ impl Quotation {
     }
 }
 
-/// Why something was recalled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Reason {

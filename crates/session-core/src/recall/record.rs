@@ -24,13 +24,11 @@ impl Message {
         [RECALLED, crate::restoring::RESTORES, crate::memory::SOURCE_ID].contains(&name)
     }
 
-    /// What was recalled for this reply.
     pub fn recalled(&self) -> Vec<RecallRecord> {
         let records = self.extra.get(RECALLED).and_then(|value| Vec::deserialize(value).ok());
         records.unwrap_or_default()
     }
 
-    /// Records that, if it was anything.
     pub fn record_recall(&mut self, recalled: &Recollection) {
         let mut records = Vec::new();
         for memory in &recalled.memories {

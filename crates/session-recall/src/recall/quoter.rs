@@ -143,7 +143,7 @@ fn read_message(corpus: &Corpus, covered: &Covered, key: Key) -> Result<Option<R
         return Ok(None);
     }
 
-    // Replies are marked when they are written, but not those of imports and older releases.
+    // Replies are marked when they are written, but an imported or older one may lack the mark.
     let is_later_reply = entry.message.role == Role::Assistant && entry.index > 0;
     let before = page.messages.pop();
     let follows_outside_text =

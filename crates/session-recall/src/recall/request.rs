@@ -3,7 +3,7 @@
 use jiff::ZonedDateTime;
 use session_core::{SessionId, limits::RECALL_BYTES};
 
-/// What to recall for. Start from [`new`](Self::new), and set the fields that you need.
+/// What to recall for.
 #[derive(Clone, Debug)]
 pub struct RecallRequest {
     /// The user's message. If it is empty, only what is in view in every turn is recalled.
@@ -26,12 +26,7 @@ pub struct RecallRequest {
 }
 
 impl RecallRequest {
-    /// A request on all of the user's sessions, at this machine's time.
-    pub fn new(query: impl Into<String>) -> Self {
-        Self::at(query, ZonedDateTime::now())
-    }
-
-    /// As [`new`](Self::new), at the user's time.
+    /// A request on all of the user's sessions.
     pub fn at(query: impl Into<String>, now: ZonedDateTime) -> Self {
         Self {
             query: query.into(),

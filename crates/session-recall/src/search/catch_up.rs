@@ -19,12 +19,9 @@ const FEWEST_IN_BULK: usize = 4;
 const LOOKS_IN_A_STEP: u32 = 8;
 const LONGEST_STEP: Duration = Duration::from_secs(30);
 
-/// What a search index covers.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct IndexReport {
-    /// How many sessions.
     pub sessions: usize,
-    /// How many messages those hold.
     pub messages: u64,
 }
 

@@ -34,11 +34,9 @@ const NO_QUERY: &str = "\"query\" is missing. Give some words, or \"since\" or \
 /// Which messages a search may find. The default is all of the user's.
 #[derive(Clone, Debug, Default)]
 pub struct SearchFilter {
-    /// Only those of this session.
     pub session: Option<SessionId>,
     /// Only those of these sessions.
     pub among: Option<Vec<SessionId>>,
-    /// Only those from this time on.
     pub since: Option<Timestamp>,
     /// Only those up to and including this time.
     pub until: Option<Timestamp>,

@@ -69,7 +69,7 @@ fn dropping_a_memory_erases_those_that_it_superseded_and_brings_none_back() {
             fixture.sessions.remember(replacing(&format!("[{old}]"), "Lives in Leeds")).unwrap();
         assert_eq!(texts(&fixture.sessions), ["Rows", "Lives in Leeds"]);
 
-        fixture.recall_for(&RecallRequest::new("where?")).unwrap();
+        fixture.recall_for(&RecallRequest::at("where?", jiff::ZonedDateTime::now())).unwrap();
         assert_ne!(fixture.files_holding(SECRET).len(), 0);
         fixture.sessions.forget_memory(&new).unwrap();
         assert_eq!(texts(&fixture.sessions), ["Rows"]);
@@ -90,7 +90,7 @@ fn a_memory_has_the_date_of_its_source_and_goes_with_it() {
         assert_eq!(first.created_at, "2020-01-02T03:04:05.000Z");
         assert_eq!(first.sources, [Source::new(chat, 0)]);
 
-        fixture.recall_for(&RecallRequest::new("what?")).unwrap();
+        fixture.recall_for(&RecallRequest::at("what?", jiff::ZonedDateTime::now())).unwrap();
         fixture.sessions.forget(chat, 0).unwrap();
         assert_eq!(texts(&fixture.sessions), ["B", "C"]);
         fixture.assert_secret_is_gone();

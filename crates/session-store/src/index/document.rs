@@ -15,7 +15,6 @@ pub struct Document {
     pub voice: Voice,
     /// Where it lies in its message's full text.
     pub bytes: Range<usize>,
-    /// How many passages its message has.
     pub parts: usize,
 }
 

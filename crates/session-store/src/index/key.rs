@@ -52,12 +52,10 @@ impl Key {
         (part < MOST_PARTS).then(|| self.with_part(part))
     }
 
-    /// Every key of its message.
     pub fn all_of_message(self) -> RangeInclusive<i64> {
         self.with_part(0).0..=self.with_part(MOST_PARTS).0
     }
 
-    /// Every key of one session.
     pub fn all_of(session: i64) -> RangeInclusive<i64> {
         Self::new(session, 0).0..=Self::new(session + 1, 0).0 - 1
     }

@@ -8,12 +8,9 @@ use crate::{
 };
 use session_core::UserId;
 
-/// What [`SessionStore::check`](crate::SessionStore::check) found.
 #[derive(Debug)]
 pub struct CheckReport {
-    /// How many sessions were read.
     pub sessions: usize,
-    /// Damage, and whatever else is worth knowing.
     pub findings: Vec<Finding>,
 }
 

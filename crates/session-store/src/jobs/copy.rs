@@ -10,7 +10,6 @@ use crate::{
 use session_core::UserId;
 use std::collections::HashSet;
 
-/// What [`SessionStore::copy_to`](crate::SessionStore::copy_to) did.
 #[derive(Debug, Default)]
 pub struct CopyReport {
     /// How many of the source's sessions the target now has.
@@ -21,7 +20,6 @@ pub struct CopyReport {
     pub left_out: u64,
     /// How many of the target's sessions were deleted, because the source has deleted them.
     pub erased_sessions: u64,
-    /// How many of the source's tokens the target now has.
     pub tokens: usize,
     /// What could not be copied, a line for each. All else was copied and verified.
     pub faults: Vec<String>,

@@ -24,7 +24,6 @@ pub struct PlannedDeletion {
 }
 
 impl PlannedDeletion {
-    /// Whose session it is.
     pub fn user(&self) -> &UserId {
         self.owner.user()
     }
@@ -62,7 +61,6 @@ impl PrunePlan {
         &self.deletions
     }
 
-    /// The tokens that would be revoked.
     pub fn tokens(&self) -> &[Token] {
         &self.tokens
     }

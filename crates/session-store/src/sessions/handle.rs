@@ -96,7 +96,6 @@ impl Sessions {
         self
     }
 
-    /// Whose sessions these are.
     pub fn user(&self) -> &UserId {
         &self.user
     }
@@ -106,7 +105,6 @@ impl Sessions {
         self.store().warm_up(&self.user);
     }
 
-    /// What search may read of them.
     pub fn corpus(&self) -> Corpus<'_> {
         Corpus { store: self.store(), index: self.index(), user: &self.user }
     }

@@ -34,11 +34,9 @@ impl NewMemory {
     }
 }
 
-/// A memory in force.
 pub struct StoredMemory {
     /// Its place in the session of memories, by which the index knows it.
     pub index: u64,
-    /// The memory.
     pub memory: Memory,
 }
 

@@ -21,7 +21,6 @@ const TRANSCRIPT_TOO_LARGE: &str =
     "the transcript is larger than 128 MiB; page through it with read_messages.";
 
 impl Sessions {
-    /// A session's title, dates and length.
     pub fn info(&self, id: SessionId) -> Result<SessionInfo> {
         Ok(self.head(id)?.info)
     }
@@ -41,7 +40,6 @@ impl Sessions {
         self.read_span(id, &Span::starting(from, limit, max_bytes))
     }
 
-    /// About how many bytes a session's messages take as JSON.
     pub fn size(&self, id: SessionId) -> Result<u64> {
         self.store().size(&self.user, id)
     }

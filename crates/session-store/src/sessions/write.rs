@@ -44,7 +44,6 @@ impl Sessions {
         self.relabel(id, Label::Title(Some(title)))
     }
 
-    /// Records which agent carries a session on, if any.
     pub fn set_agent(&self, id: SessionId, agent: Option<String>) -> Result<()> {
         let agent = as_label("agent", agent)?;
         self.relabel(id, Label::Agent(agent))

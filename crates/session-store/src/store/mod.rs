@@ -3,9 +3,7 @@
 mod interface;
 mod json;
 mod postgres;
-#[allow(missing_docs, reason = "only session-recall sees these, and their names say enough")]
 mod records;
-#[allow(missing_docs, reason = "only session-recall sees these, and their names say enough")]
 mod span;
 mod sql;
 mod sqlite;

@@ -4,19 +4,16 @@ use jiff::Timestamp;
 use session_core::{Message, SessionId, UserId, filing::Filing, wire::SessionInfo};
 use std::path::PathBuf;
 
-/// A session that is yet to be made. Start from [`new`](Self::new), and set the fields that you
-/// need.
+/// A session that is yet to be made.
 #[derive(Clone, Debug)]
 pub struct NewSession {
     /// Unique among its user's sessions.
     pub id: SessionId,
     /// Without one, the first user message gives it.
     pub title: Option<String>,
-    /// The name of the agent that holds the conversation.
     pub agent: Option<String>,
     /// The session that delegated this one, and with which it is deleted.
     pub parent: Option<SessionId>,
-    /// Its tags, and where it was forked.
     pub filing: Filing,
     /// When it began, if that was elsewhere and not now.
     pub created_at: Option<Timestamp>,
@@ -128,7 +125,6 @@ pub(crate) enum Stray {
     Foreign(PathBuf),
 }
 
-/// Something that a check found.
 #[derive(Debug)]
 pub struct Finding {
     /// Whether something is wrong. If not, this is only a note.

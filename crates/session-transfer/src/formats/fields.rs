@@ -20,13 +20,11 @@ impl<'a> Fields<'a> {
         self.0.contains_key(name)
     }
 
-    /// The field's JSON text.
     pub fn raw(&self, name: &str) -> Option<&'a str> {
         let raw: &RawValue = self.0.get(name)?;
         Some(raw.get())
     }
 
-    /// The field's items, if it is an array.
     pub fn list(&self, name: &str) -> Option<Vec<&'a RawValue>> {
         serde_json::from_str(self.raw(name)?).ok()
     }

@@ -11,20 +11,15 @@ use std::{
 
 const MOST_FOLDER_DEPTH: usize = 6;
 
-/// The folders in which to look for logs.
 #[derive(Clone, Debug)]
 pub struct AgentFolders(Vec<(Program, PathBuf)>);
 
 /// How many logs of one program there are to read.
 #[derive(Clone, Debug)]
 pub struct FoundLogs {
-    /// Whose they are.
     pub program: Program,
-    /// Its own folder.
     pub folder: PathBuf,
-    /// How many files.
     pub files: u64,
-    /// Their size together.
     pub bytes: u64,
 }
 

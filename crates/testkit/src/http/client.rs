@@ -12,7 +12,6 @@ const ACCEPT: &str = "Accept: application/json, text/event-stream\r\n";
 
 /// A client that keeps its connection, and connects again after losing it.
 pub struct Client {
-    /// The server's loopback port.
     pub port: u16,
     /// Sent with every request; each ends in CRLF.
     pub headers: String,

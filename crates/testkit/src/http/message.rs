@@ -53,22 +53,18 @@ impl Message {
         self.headers.get(name).map_or("", String::as_str)
     }
 
-    /// A request's method.
     pub fn method(&self) -> &str {
         &self.line[0]
     }
 
-    /// A request's target.
     pub fn path(&self) -> &str {
         &self.line[1]
     }
 
-    /// A response's status.
     pub fn status(&self) -> u16 {
         self.line[1].parse().unwrap()
     }
 
-    /// The body as text.
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.body).into_owned()
     }

@@ -15,7 +15,6 @@ type Handler = Arc<dyn Fn(Message, &TcpStream) + Send + Sync>;
 
 /// Serves each connection's one request on a thread, until it is dropped.
 pub struct Server {
-    /// The loopback port that it listens on.
     pub port: u16,
     is_stopped: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
@@ -74,7 +73,6 @@ pub fn respond(mut stream: &TcpStream, status: u16, headers: &str, body: &str) {
     let _ = stream.write_all(response.as_bytes());
 }
 
-/// A port that nothing listens on.
 pub fn free_port() -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.local_addr().unwrap().port()

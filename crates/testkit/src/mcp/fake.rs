@@ -38,12 +38,10 @@ struct State {
 }
 
 impl Fake {
-    /// A server with these flags.
     pub fn new(flags: Vec<String>) -> Self {
         Self { flags, ..Self::default() }
     }
 
-    /// Whether it was given this flag.
     pub fn has(&self, flag: &str) -> bool {
         self.flags.iter().any(|given| given == flag)
     }

@@ -11,7 +11,6 @@ use std::{
 
 /// A [`Fake`] on streamable HTTP at `/mcp/`. It refuses GET, and redirects `/mcp`.
 pub struct HttpServer {
-    /// The listener underneath.
     pub server: Server,
     session: Arc<Mutex<Session>>,
 }
@@ -25,7 +24,6 @@ struct Session {
 }
 
 impl HttpServer {
-    /// Starts it on a free port.
     pub fn start() -> Self {
         Self::start_on(0, |_, _| false)
     }

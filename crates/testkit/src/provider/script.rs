@@ -18,13 +18,11 @@ pub enum Script {
     Status(u16, &'static str, String),
 }
 
-/// The event that carries one delta of a reply.
 pub fn event(delta: Value) -> String {
     let chunk = json!({"choices": [{"index": 0, "delta": delta}]});
     format!("data: {chunk}\n\n")
 }
 
-/// An event for each word of `text`.
 pub fn words(text: &str) -> Vec<String> {
     text.split_inclusive(' ').map(|word| event(json!({"content": word}))).collect()
 }
@@ -48,7 +46,6 @@ impl Script {
         Self::finished([words(first), vec![PAUSE.to_owned()], words(rest)].concat())
     }
 
-    /// A reply that calls one tool.
     pub fn call(name: &str, arguments: Value) -> Self {
         Self::calls(&[(name, arguments)])
     }

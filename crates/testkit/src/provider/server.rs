@@ -110,7 +110,6 @@ impl Provider {
         self.state().resumptions += 1;
     }
 
-    /// Its base URL.
     pub fn url(&self) -> String {
         format!("{}/v1", self.server.origin())
     }
@@ -120,7 +119,6 @@ impl Provider {
         std::mem::take(&mut self.state().requests)
     }
 
-    /// The bodies of the requests so far.
     pub fn bodies(&self) -> Vec<Value> {
         self.state().requests.iter().map(as_chat).collect()
     }
@@ -130,7 +128,6 @@ impl Provider {
         self.state().requests.len()
     }
 
-    /// The body of the latest request.
     #[track_caller]
     pub fn last(&self) -> Value {
         let body = self.state().requests.last().map(as_chat);

@@ -116,3 +116,14 @@ fn our_tools_run_only_where_they_need_no_approval() {
     assert_eq!(client.sent("tool"), ["1"]);
     assert!(!client.offered_tools().contains(&"kit__echo".to_owned()));
 }
+
+#[test]
+fn the_same_failure_gets_each_front_ends_own_advice() {
+    let client = ClientFixture::answering(|_| Script::error(404, "model_not_found"));
+    client.run(&["Hi"]).fails(1, "-m NAME or /model NAME");
+
+    let failure = Served::new(&client, &[]).complete(&history(&["Hi"])).json();
+    let message = failure["error"]["message"].as_str().unwrap();
+    assert_contains(message, "Nothing is lost. You can go on with another model.");
+    assert_lacks(message, "-m NAME");
+}

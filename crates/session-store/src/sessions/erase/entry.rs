@@ -1,6 +1,6 @@
 //! The calls that erase, and the steps that they share.
 
-use super::{repeats::Words, survey::Survey};
+use super::{survey::Survey, word_use::Words};
 use crate::{
     audit::AuditRecord,
     error::{At, Error, Result},

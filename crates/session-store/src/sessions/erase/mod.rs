@@ -16,6 +16,7 @@ mod recording;
 mod repeats;
 mod survey;
 mod turns;
+mod word_use;
 
 pub(crate) use {
     enforce::Due,

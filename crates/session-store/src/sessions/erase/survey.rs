@@ -3,7 +3,7 @@
 use super::{
     message_texts::{hidden_texts, open_texts},
     plan::{Deletion, Plan},
-    repeats::Words,
+    word_use::Words,
 };
 use crate::{
     error::{Error, Result, unless_gone},

@@ -3,7 +3,7 @@
 use session_core::{Attachment, Message, Role};
 
 /// The name of the attachment that holds them, with their template.
-pub(super) const CONTEXT_FILE: &str = "context";
+pub(crate) const CONTEXT_FILE: &str = "context";
 const TEMPLATE_STARTS: [&str; 3] = ["### Task:", "Use the following context", "<context>"];
 const QUERY_TAGS: (&str, &str) = ("<user_query>", "</user_query>");
 
@@ -36,7 +36,7 @@ pub(crate) fn own_words(content: &str) -> &str {
 }
 
 /// The message as it is stored. Its wrapper becomes an attachment, and so counts as outside text.
-pub(super) fn unwrapped(message: &Message) -> Message {
+pub(crate) fn unwrapped(message: &Message) -> Message {
     let mut stored = message.clone();
     if message.role == Role::User
         && let Some((wrapper, words)) = split(&message.content)

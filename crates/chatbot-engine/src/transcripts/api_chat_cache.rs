@@ -1,0 +1,17 @@
+//! What a connection remembers of the chats that the API began.
+
+use jiff::Timestamp;
+use session_core::{SessionId, wire::SessionInfo};
+use std::{collections::HashMap, sync::Arc};
+
+pub(crate) struct ApiChat {
+    pub info: SessionInfo,
+    pub fingerprint: String,
+}
+
+#[derive(Default)]
+pub(super) struct ApiChatCache {
+    pub by_id: HashMap<SessionId, Arc<ApiChat>>,
+    /// All that were last used before this are known.
+    pub known_until: Option<Timestamp>,
+}
