@@ -24,7 +24,7 @@ pub struct Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum ErrorKind {
-    /// No model is set up. [`Engine::save_setting`](crate::Engine::save_setting) can repair that.
+    /// No model is set up. [`Engine::save_setting`](crate::Engine::save_setting) can fix that.
     NoModel,
     /// A setting, an agent or a provider is wrong or unknown.
     Configuration,

@@ -1,4 +1,6 @@
 //! Accepting connections.
+//!
+//! `axum::serve` can limit neither their number nor the size and time of a request's head.
 
 use super::connection;
 use axum::Router;

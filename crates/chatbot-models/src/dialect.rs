@@ -1,4 +1,4 @@
-//! Who a request is for: one model's format, facts and learned_limits, as they stand for one attempt.
+//! Who a request is for: one model's format, facts and learned limits, as they stand for one attempt.
 
 use crate::{
     dialogue::Abilities,

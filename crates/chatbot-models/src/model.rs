@@ -68,8 +68,12 @@ impl Model {
         })
     }
 
-    /// A model with a backend of your own.
-    pub fn with_backend(name: &str, backend: Box<dyn Backend>, options: &ModelOptions) -> Self {
+    #[cfg(test)]
+    pub(crate) fn with_backend(
+        name: &str,
+        backend: Box<dyn Backend>,
+        options: &ModelOptions,
+    ) -> Self {
         Self::on_this_machine(name, backend, assumed_of(None, name), options)
     }
 

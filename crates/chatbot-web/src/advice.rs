@@ -27,6 +27,7 @@ fn clause_for(advice: &Advice) -> Option<String> {
         Advice::RestoreErased => "`chatbot-client import --restore` brings back what you erased",
         Advice::SetUpModel
         | Advice::ListPrompts
+        | Advice::ListServers
         | Advice::WithdrawApproval { .. }
         | Advice::StopWaiting
         | Advice::FinishIndexing

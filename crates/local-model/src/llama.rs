@@ -1,5 +1,8 @@
 //! The Llama architecture. Unlike candle's own, its attention cache can be cut back to any token,
 //! which lets a turn reuse all that it shares with the last.
+//!
+//! That cache is not kept on disk, because reading the prompt's fixed start takes a fraction of a
+//! second, and such a file would be more to erase.
 
 use crate::{
     attention::{self, Head},

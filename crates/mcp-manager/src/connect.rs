@@ -1,4 +1,6 @@
 //! One attempt to connect, in whichever protocol revision the server speaks.
+//!
+//! It opens with `initialize`, because many older servers hang or exit on `server/discover`.
 
 use crate::{
     classify,

@@ -22,6 +22,7 @@ pub enum Advice {
     ContinueReply,
     DropNotes,
     ListPrompts,
+    ListServers,
     LogIn {
         server: String,
     },

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use session_core::{SessionId, UserId, recall::Recollection, tools::EmbeddingState, wire::Hit};
 use session_store::{Progress, Result, SessionStore, Sessions};
 use std::{
-    collections::HashSet,
+    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -28,8 +28,8 @@ pub struct Options {
 pub struct Searcher {
     store: SessionStore,
     semantic: Arc<SemanticSearch>,
-    /// Those whose index a thread is building.
-    indexing: Arc<Mutex<HashSet<UserId>>>,
+    /// Each is held while a thread builds that user's index.
+    indexing: Arc<Mutex<HashMap<UserId, Arc<Mutex<()>>>>>,
 }
 
 impl Searcher {
@@ -67,17 +67,16 @@ impl Searcher {
         Ok(recalled)
     }
 
-    /// Whatever error stops it, the next recall starts it again.
+    /// Whatever stops it, the next recall starts it again.
     fn index_in_background(&self, sessions: Sessions) {
         let own = self.clone();
         let _ = std::thread::Builder::new().spawn(move || {
-            if !own.indexing.lock().insert(sessions.user().clone()) {
-                return;
-            }
-            if let Err(error) = own.update_index(&sessions, &|_| {}) {
+            let indexing = own.indexing.lock().entry(sessions.user().clone()).or_default().clone();
+            if let Some(_only_one) = indexing.try_lock()
+                && let Err(error) = own.update_index(&sessions, &|_| {})
+            {
                 tracing::warn!("cannot index: {error}");
             }
-            own.indexing.lock().remove(sessions.user());
         });
     }
 

@@ -1,5 +1,8 @@
 //! Masks keys and tokens of well-known shapes. The rules are `leakguard`'s, and a few of our own
 //! for what it lacks.
+//!
+//! The crate that bundles gitleaks' larger rule set compiles hundreds of patterns at its start, and by
+//! its own figures takes several times the 100 MiB that a sync may use.
 
 use crate::report::Report;
 use leakguard::{FnDetector, Kind, Match, Redactor};

@@ -2,7 +2,6 @@
 
 use super::args::{Cli, Command, ServeArgs};
 use clap::{CommandFactory, FromArgMatches, Parser, error::ErrorKind};
-use std::path::Path;
 
 /// After a subcommand, and with at most one more word, these are a mistaken command.
 const COMMAND_VERBS: [&str; 22] = [
@@ -56,20 +55,26 @@ fn is_mistaken_command(words: &[String], error: &clap::Error) -> bool {
     if first == "help" {
         return false;
     }
-    let is_unfinished = error.kind() == ErrorKind::MissingRequiredArgument;
-    let names_files = words[1..].iter().all(|word| Path::new(word).exists());
-    let is_command_word = COMMAND_VERBS.contains(&second.as_str())
+    let command = Cli::command();
+    let Some(subcommand) = command.find_subcommand(first) else { return true };
+    let mut actions = subcommand.get_subcommands();
+    let names_action = actions.any(|it| strsim::damerau_levenshtein(it.get_name(), second) <= 1);
+    let is_command_word = names_action
+        || COMMAND_VERBS.contains(&second.as_str())
         || error.kind() == ErrorKind::InvalidValue
-        || is_near_action_of(first, second);
-    is_unfinished || names_files || (is_command_word && more.len() <= 1)
+        || is_argument(second);
+
+    error.kind() == ErrorKind::MissingRequiredArgument
+        || (names_action && subcommand.is_subcommand_required_set())
+        || (names_action && more.iter().any(|word| is_argument(word)))
+        || (is_command_word && more.len() <= 1)
+        || words[1..].iter().all(|word| is_argument(word))
 }
 
-/// Whether `word` is one of that subcommand's own, or a slip away from one.
-fn is_near_action_of(subcommand: &str, word: &str) -> bool {
-    let command = Cli::command();
-    let mut actions =
-        command.find_subcommand(subcommand).into_iter().flat_map(|it| it.get_subcommands());
-    actions.any(|action| strsim::damerau_levenshtein(action.get_name(), word) <= 1)
+/// An id, a number, a path or a URL, and not a word of a sentence.
+fn is_argument(word: &str) -> bool {
+    let word = word.trim_end_matches(['.', ':']);
+    !word.contains(' ') && word.contains(|c: char| c.is_ascii_digit() || "./\\:=".contains(c))
 }
 
 fn is_meant_as_hook(as_prompt: Option<&Cli>) -> bool {

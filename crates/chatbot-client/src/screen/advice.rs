@@ -32,6 +32,7 @@ fn clause_for(advice: &Advice) -> String {
         Advice::ContinueReply => "/continue goes on with it",
         Advice::DropNotes => "drop some with /notes",
         Advice::ListPrompts => "/prompts lists them",
+        Advice::ListServers => "`chatbot-client mcp health` names them",
         Advice::LogIn { server } => &format!("`chatbot-client mcp login {server}` does that"),
         Advice::ApproveInAdvance => "use a terminal, --yes or autoApprove",
         Advice::WithdrawApproval { server, tool } => {

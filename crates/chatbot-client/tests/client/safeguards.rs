@@ -104,9 +104,6 @@ fn a_mistaken_command_goes_to_no_model() {
     let client = ClientFixture::new();
     client.run(&["memory", "add", "Likes tea"]).ok();
     assert_contains(&client.run(&["memory", "list"]).ok().out, "Likes tea");
-    for file in ["a.json", "b.json", "c.json"] {
-        client.home.write(file, "[]");
-    }
     let mistakes = [
         "memory clear",
         "memory drop",
@@ -116,6 +113,11 @@ fn a_mistaken_command_goes_to_no_model() {
         "mcp",
         "mcp helth",
         "mcp call lab",
+        "mcp add files npx -y some-server",
+        "config set providers.x.apiKey sk-1 now",
+        "delete ab12 cd34",
+        "export ab12 markdown",
+        "sessions 10",
         "completions nushell",
         "import a.json b.json c.json",
     ];

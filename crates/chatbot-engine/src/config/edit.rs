@@ -8,6 +8,7 @@ use crate::error::Result;
 use chatbot_env::config_draft::Draft;
 use mcp_manager::server_block;
 use serde_json::{Value, json};
+use session_core::Advice;
 use std::path::{Path, PathBuf};
 
 const APPROVAL_KEYS: [&str; 2] = ["autoApprove", "alwaysAllow"];
@@ -61,8 +62,7 @@ impl ConfigFile {
 
     /// Removes an MCP server.
     pub fn remove_server(&self, name: &str) -> Result<()> {
-        self.change_server(name, |draft, keys, old| {
-            old.ok_or_else(|| no_server(name))?;
+        self.change_known_server(name, |draft, keys, _| {
             draft.remove(keys);
             Ok(())
         })
@@ -70,8 +70,7 @@ impl ConfigFile {
 
     /// Lets a server's tool run without asking from now on, or withdraws that. `*` is all its tools.
     pub fn set_allowed(&self, server: &str, tool: &str, is_allowed: bool) -> Result<()> {
-        self.change_server(server, |draft, keys, entry| {
-            let entry = entry.ok_or_else(|| no_server(server))?;
+        self.change_known_server(server, |draft, keys, entry| {
             let key = APPROVAL_KEYS
                 .into_iter()
                 .find(|key| entry.get(key).is_some())
@@ -113,6 +112,22 @@ impl ConfigFile {
         })
     }
 
+    fn change_known_server(
+        &self,
+        name: &str,
+        edit: impl FnOnce(&Draft, &[&str], &Value) -> Result<(), String>,
+    ) -> Result<()> {
+        let mut advice = None;
+        let changed = self.change_server(name, |draft, keys, entry| {
+            let Some(entry) = entry else {
+                advice = Some(Advice::ListServers);
+                return Err(format!("it has no MCP server \"{name}\""));
+            };
+            edit(draft, keys, entry)
+        });
+        changed.map_err(|error| error.with_advice(advice))
+    }
+
     fn change<T>(&self, edit: impl FnOnce(&Draft) -> Result<T, String>) -> Result<T> {
         let changed = Draft::open(&self.0).and_then(|draft| {
             let known_faults = faults_of(&draft)?;
@@ -127,10 +142,6 @@ impl ConfigFile {
         });
         changed.map_err(|cause| mistake(format!("{} is left as it was: {cause}", self.0.display())))
     }
-}
-
-fn no_server(name: &str) -> String {
-    format!("it has no MCP server \"{name}\"")
 }
 
 /// A variable may be set only later, so each is taken to be there.

@@ -1,5 +1,9 @@
 //! Finds the chat in which a resent history is filed. In doubt there is none, since a duplicate is
 //! harmless and a merge is not.
+//!
+//! It goes by what is stored, and keeps no table of its own. That holds across restarts, and leaves
+//! nothing more to erase. A caller's own chat always shares the start of its history, so if exactly one
+//! does, it is that one.
 
 use super::{
     fingerprint::{has_same_system_prompt, has_same_user},

@@ -1,6 +1,6 @@
 //! How a turn reaches its user, how the user stops it, and what it may spend.
 
-use crate::{chat::Chat, event::Event, frontend::Frontend, spending::Spending};
+use crate::{chat::Chat, error::Error, event::Event, frontend::Frontend, spending::Spending};
 use chatbot_models::{CallBudget, CancellationToken};
 use mcp_manager::Questioner;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -42,6 +42,13 @@ impl TurnControls {
         let questioner = questioner_at(frontend.clone(), account.clone());
         // A child, so that a turn that cancels itself stops nothing else that has the same token.
         Self { frontend, cancel: cancel.child_token(), questioner, account }
+    }
+
+    /// For an error that becomes a call's result. The model can do nothing with its advice.
+    pub fn pass_on_advice(&self, error: &Error) {
+        if error.advice().is_some() {
+            self.show(Event::warning(error));
+        }
     }
 
     pub fn show(&self, event: Event) {

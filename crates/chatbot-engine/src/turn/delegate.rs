@@ -29,6 +29,7 @@ pub(super) async fn run(
             outcome.reply
         ))),
         Ending::Failed(error) => {
+            caller.controls.pass_on_advice(&error);
             CallResult::failure(CallError(format!("the agent failed: {error}")))
         }
     };

@@ -29,7 +29,8 @@ pub(super) async fn run(
     options.on_progress = Some(Arc::new(on_progress));
     options.questioner = Some(controls.questioner.clone());
 
-    let answer = tool.call_with(arguments, &options).await.map_err(Error::from)?;
+    let answer = tool.call_with(arguments, &options).await.map_err(Error::from);
+    let answer = answer.inspect_err(|error| controls.pass_on_advice(error))?;
     let mut text = answer.full_text();
     if answer.is_error && !text.starts_with("Error") {
         text.insert_str(0, "Error: ");

@@ -2,6 +2,11 @@
 //!
 //! The file is a line with the message as JSON, and then its text. Its writer holds its lock, so one
 //! that can be locked has been abandoned. An erasure of some of its text removes it.
+//!
+//! Rewriting the reply in the store would change its session's revision at each step, and make every
+//! reader and the index start again. The price is that a shared server gets a cut reply only at that
+//! client's next start. The file is not synced, so it outlives a killed process but perhaps not a
+//! power cut.
 
 use crate::files;
 use session_core::{Message, SessionId, erasure::Given, limits::MESSAGE_BYTES, text};

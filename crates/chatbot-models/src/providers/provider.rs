@@ -20,7 +20,7 @@ const BAD_URL: &str =
 pub struct Provider {
     /// Empty for the default endpoint.
     pub name: String,
-    /// Where the key is set, for messages that say how to repair it.
+    /// Where the key is set, for messages that say how to fix it.
     pub key_variable: String,
     /// The context window of its models, if the user has configured one.
     pub context_tokens: Option<usize>,

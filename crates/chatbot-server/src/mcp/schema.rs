@@ -71,13 +71,27 @@ fn derive<T: JsonSchema>(mut settings: SchemaSettings) -> Schema {
 
 fn flatten(schema: &mut Schema) {
     // An `Option` is a field that may be left out, and never null.
+    if let Some(Value::Array(mut branches)) = schema.remove("anyOf")
+        && let Value::Object(some) = branches.swap_remove(0)
+    {
+        for (keyword, value) in some {
+            schema.ensure_object().entry(keyword).or_insert(value);
+        }
+    }
+    if let Some(Value::Array(names)) = schema.get_mut("enum") {
+        names.retain(|name| !name.is_null());
+    }
     if let Some(Value::Array(types)) = schema.get("type") {
         schema.insert("type".into(), types[0].clone());
     }
-    // An enum whose variants have doc comments.
-    if let Some(Value::Array(variants)) = schema.remove("oneOf") {
+    // An enum has a branch for each variant with a doc comment, and one for all others.
+    if let Some(Value::Array(branches)) = schema.remove("oneOf") {
+        let names = branches.iter().flat_map(|branch| match branch["enum"].as_array() {
+            Some(names) => names.clone(),
+            None => vec![branch["const"].clone()],
+        });
         schema.insert("type".into(), "string".into());
-        schema.insert("enum".into(), variants.iter().map(|one| one["const"].clone()).collect());
+        schema.insert("enum".into(), names.collect());
     }
     if schema.get("type").is_some_and(|kind| kind == "object") {
         schema.ensure_object().entry("properties").or_insert(json!({}));
@@ -97,4 +111,34 @@ fn for_hosts(mut schema: Schema) -> JsonObject {
 
 fn description_of(schema: &Value) -> String {
     schema["description"].as_str().unwrap_or_default().replace('\n', " ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(JsonSchema)]
+    #[expect(dead_code, reason = "only its schema is read")]
+    enum Size {
+        Small,
+        /// It has a comment.
+        Large,
+    }
+
+    #[derive(JsonSchema)]
+    #[expect(dead_code, reason = "only its schema is read")]
+    struct Order {
+        /// Which one,
+        /// if any.
+        size: Option<Size>,
+        count: Option<u32>,
+    }
+
+    #[test]
+    fn options_and_enums_are_flat_whatever_their_comments() {
+        let size = json!({"type": "string", "enum": ["Small", "Large"], "description": "Which one, if any."});
+        let count = json!({"type": "integer", "minimum": 0, "description": ""});
+        let properties = &Parameters::of::<Order>().input_schema()["properties"];
+        assert_eq!(properties, &json!({"size": size, "count": count}));
+    }
 }

@@ -36,7 +36,7 @@ fn names_with_hint<'a>(tools: &'a Value, hint: &str) -> Vec<&'a str> {
 fn schemas_are_flat_and_every_tool_has_hints() {
     let site = Site::default();
     let tools = site.serve().result("tools/list", json!({}))["tools"].take();
-    for forbidden in ["$ref", "anyOf", "oneOf", "\"null\"", "\"format\""] {
+    for forbidden in ["$ref", "anyOf", "oneOf", "null", "\"format\""] {
         assert_lacks(&tools.to_string(), forbidden);
     }
 

@@ -40,3 +40,14 @@ fn the_conformance_suites_server_scenarios_pass() {
         Run::of(suite.args(["server", "--url", &server.url(), "--scenario", scenario]), "").ok();
     }
 }
+
+#[test]
+fn the_official_typescript_sdk_takes_the_list_of_every_set_of_tools() {
+    for tools in ["no-erasing", "memory", "read-only"] {
+        let site = Site::default();
+        let server = site.serve_http(&["--no-auth", "--tools", tools]);
+        let Some(mut suite) = interop::node(&site.home, "conformance") else { return };
+        Run::of(suite.args(["server", "--url", &server.url(), "--scenario", "tools-list"]), "")
+            .ok();
+    }
+}

@@ -1,4 +1,7 @@
 //! The page. Every address gives a whole document, and the script swaps in the parts that changed.
+//!
+//! So text is escaped in one place. A reply's HTML also passes `ammonia`, and its mathematics is
+//! MathML, which needs no script or font of ours.
 
 mod actions;
 mod assets;

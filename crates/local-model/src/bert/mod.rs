@@ -1,4 +1,6 @@
 //! Sentence embeddings: a BERT encoder, averaged over the tokens, as sentence-transformers does it.
+//!
+//! The layers are ours, so `candle-transformers` need not be built, and each weight matrix is packed once.
 
 mod embedder;
 mod encoder;

@@ -1,5 +1,6 @@
-//! Files from the Hugging Face hub, in its standard cache. `hf-hub` knows the layout; the transfer
-//! is ours, so that it uses the same TLS, proxies and certificates as everything else.
+//! Files from the Hugging Face hub, in its standard cache. `hf-hub` knows the layout, and the transfer
+//! is ours. Its version 0.5 checks no file against its hash and needs a second HTTP client, and 1.0
+//! does not resume a download.
 
 mod cache;
 mod download;

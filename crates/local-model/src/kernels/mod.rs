@@ -3,6 +3,8 @@
 //!
 //! One token is bound by memory, so `single` goes through each row once. Many are bound by
 //! arithmetic, so `batch` unpacks a few rows at a time into a form that all of the tokens share.
+//!
+//! Other kinds of weights, and processors without AVX2, use candle's kernels on a copy.
 
 mod batch;
 mod blocks;

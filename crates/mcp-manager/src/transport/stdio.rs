@@ -1,4 +1,6 @@
 //! Lines of JSON to and from a child.
+//!
+//! rmcp's own transport swaps about 25 requests in 200, and hangs on a broken reply.
 
 use super::{
     decode::{decode, lost_reply},

@@ -2,6 +2,9 @@
 //!
 //! A clause that is in the first person, and neither asks nor orders, tells of its writer. So does
 //! an order about all later answers. Talk of the task in hand ("I need a regex") does not.
+//!
+//! That needs no model and no table: a statement is marked with a term in the index. The word lists of
+//! `topics.rs` only decide which come first.
 
 use super::{
     topics::Topics,

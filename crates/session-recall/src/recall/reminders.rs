@@ -1,5 +1,8 @@
 //! Which of the things that are in view in every turn bear on this message, and so are said again
 //! beside it. Without them, a model would read its own old echo of a fact there, and not the fact.
+//!
+//! The system message cannot do this job: it must stay the same for providers' caches, and a small
+//! model follows what comes last.
 
 use super::{statements::Statements, wording::Wording};
 use crate::{

@@ -1,6 +1,8 @@
 //! Recall from a store that is not indexed yet. Indexing all of it would keep the user waiting, so
 //! its raw text is searched for clues, and only the sessions that have the best are indexed, in
 //! memory and for this one turn.
+//!
+//! The real index is built in order meanwhile, because ranking takes a higher key for a newer message.
 
 use crate::{
     language::topics::TOPICS,

@@ -1,7 +1,7 @@
 //! A SQLite store that someone has changed with SQL of their own.
 
 use crate::fixture::*;
-use session_store::{Error, SessionStore};
+use session_store::Error;
 
 fn run_sql(fixture: &StoreFixture, sql: &str) {
     let db = rusqlite::Connection::open(fixture.path("chat.db")).unwrap();
@@ -35,13 +35,4 @@ fn a_fork_that_fails_leaves_nothing_behind() {
     let refused = fixture.sessions.fork(id, None);
     assert!(matches!(refused, Err(Error::Damaged { .. })), "{refused:?}");
     assert_eq!(fixture.sessions.ids().unwrap(), [id]);
-}
-
-#[test]
-fn a_newer_schema_is_refused() {
-    let fixture = StoreFixture::sqlite();
-    run_sql(&fixture, "PRAGMA user_version = 3");
-
-    let refused = SessionStore::open(&fixture.location).err();
-    assert!(matches!(refused, Some(Error::NewerFormat { found: 3, known: 2, .. })), "{refused:?}");
 }

@@ -46,7 +46,7 @@ pub(crate) trait Store: Send + Sync {
 
     fn head(&self, user: &UserId, id: SessionId) -> Result<Head>;
 
-    /// That of each session, in order.
+    /// The head of each session, in order.
     fn heads(&self, user: &UserId, ids: &[SessionId]) -> Vec<Result<Head>> {
         ids.iter().map(|id| self.head(user, *id)).collect()
     }

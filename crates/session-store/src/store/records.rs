@@ -89,7 +89,7 @@ pub(crate) enum Label {
 /// A kind of record that a store keeps of itself. None holds a message's text.
 #[derive(Clone, Copy)]
 pub(crate) enum Book {
-    /// Those that were begun and are not finished.
+    /// The erasures that were begun and are not finished.
     Erasures,
     Audit,
     /// What one user has erased. The id is a hash of their name.

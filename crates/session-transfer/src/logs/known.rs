@@ -1,4 +1,7 @@
 //! What the archive has of agents' logs, looked up only as far as a log needs it.
+//!
+//! The store, and not a sync's own state, knows what a log has given: a message keeps its log's id, or
+//! is known by its line. So two machines can sync one user.
 
 use super::stored::{Digest, Holder, Holders, Stored};
 use crate::{archive::walk, error::Error, loader::Loader};

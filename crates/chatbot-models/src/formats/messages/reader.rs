@@ -15,6 +15,7 @@ use serde_json::{Map, Value, json};
 use session_core::{ToolCall, Usage, UsageDetails};
 use std::{collections::BTreeMap, mem::take};
 
+/// `pause_turn` counts as a cut reply. It comes only with the provider's own tools, which we never offer.
 const COMPLETE_REASONS: [&str; 3] = ["end_turn", "tool_use", "stop_sequence"];
 const EXPLANATION_CHARS: usize = 300;
 
