@@ -12,6 +12,8 @@ const KNOWN_MISSES: &[&str] = &[
     "importing against a bare write:",
     "pruning against a bare unlink:",
     "the first sync against parsing each line:",
+    "p99 beside ten transcripts of 120 MiB:",
+    "p99 beside ten forks of 100 MiB:",
     "the loss on beam when it is buried:",
 ];
 

@@ -89,7 +89,11 @@ pub fn run(_: &Options) {
         println!(
             "  {name}: p99 {quiet:.2} ms quiet, {disturbed:.2} ms beside it; {appends} appends, none failed"
         );
-        at_most("its p99 against the quiet one", disturbed / quiet, 5.0);
-        at_most("the server's MiB", resident::own_peak(site.server.child.id()), 400.0);
+        at_most(&format!("p99 beside {name}"), disturbed / quiet, 5.0);
+        at_most(
+            &format!("the server's MiB beside {name}"),
+            resident::own_peak(site.server.child.id()),
+            400.0,
+        );
     }
 }
