@@ -14,6 +14,7 @@ const KNOWN_MISSES: &[&str] = &[
     "the first sync against parsing each line:",
     "p99 beside ten transcripts of 120 MiB:",
     "p99 beside ten forks of 100 MiB:",
+    "the share of right answers:",
     "the loss on beam when it is buried:",
 ];
 

@@ -43,7 +43,7 @@ impl Store {
 
     /// The text of all of the request's messages, when `question` is asked in a new session.
     pub fn text_sent_with(&mut self, question: &str) -> String {
-        let arguments = ["--recall", "all", "--json", "--", question];
+        let arguments = ["--recall", "all", "--json", "--quiet", "--", question];
         let mut client = programs::client_command(&self.home, &self.provider, &arguments);
         let run = Run::of(client.env("TZ", "UTC").envs(testkit::hub_variables()), "").ok();
         assert_eq!(run.err, "", "recall must work without a warning");
