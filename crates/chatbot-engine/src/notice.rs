@@ -1,8 +1,10 @@
 //! What the user is told beside a reply.
 
 use crate::error::Error;
+use chatbot_models::WindowSource;
 use serde::{Deserialize, Serialize};
 use session_core::Advice;
+use session_transfer::Report;
 
 /// Something that happened, in words that suit every front end.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +55,18 @@ impl From<&str> for Notice {
 impl From<&Error> for Notice {
     fn from(error: &Error) -> Self {
         Self::new(error.to_string(), error.advice().cloned())
+    }
+}
+
+impl From<&Report> for Notice {
+    fn from(report: &Report) -> Self {
+        Self::new(report.to_string(), report.advice())
+    }
+}
+
+impl From<WindowSource> for Notice {
+    fn from(source: WindowSource) -> Self {
+        Self::new(source.to_string(), source.advice())
     }
 }
 

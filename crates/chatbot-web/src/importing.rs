@@ -1,7 +1,7 @@
 //! An import that goes on whether or not a page watches it.
 
 use crate::advice;
-use chatbot_engine::{Notice, Transcripts};
+use chatbot_engine::Transcripts;
 use parking_lot::Mutex;
 use serde::Serialize;
 use session_core::conversation::Erased;
@@ -49,7 +49,7 @@ impl Import {
             .import(file.to_owned(), Erased::Skip, self.reporter("Importing"))
             .await
         {
-            Ok(report) => advice::word(Notice::new(report.to_string(), report.advice())),
+            Ok(report) => advice::word(&report),
             Err(error) => error.to_string(),
         };
         if let Err(error) = transcripts.embed(self.reporter("Preparing search by meaning")).await {

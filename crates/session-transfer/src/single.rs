@@ -24,8 +24,13 @@ pub(crate) struct SingleSession {
 impl SingleSession {
     /// It adds no message yet.
     pub fn begin(archive: &dyn Archive, conversation: &Conversation) -> Result<Self, Error> {
-        let mut head = conversation.clone();
-        head.messages = Vec::new();
+        let mut head = Conversation {
+            title: conversation.title.clone(),
+            agent: conversation.agent.clone(),
+            filing: conversation.filing.clone(),
+            messages: Vec::new(),
+            ..*conversation
+        };
         let draft = archive.start_draft(head.id).map_err(Error::Archive)?;
         let mut length = 0;
         if draft.is_none() {

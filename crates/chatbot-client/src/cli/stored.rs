@@ -9,7 +9,7 @@ use crate::{
     },
 };
 use anyhow::Result;
-use chatbot_engine::{Notice, SessionKinds, Transcripts};
+use chatbot_engine::{SessionKinds, Transcripts};
 use chatbot_env::Settings;
 use session_core::{
     SessionId, conversation::Erased, erasure::Target, filing::SessionFilter, tools::SearchMessages,
@@ -115,7 +115,7 @@ impl Subcommands<'_> {
             .transcripts
             .import(path, erased, self.app.screen.progress_bar("Importing"))
             .await?;
-        self.app.screen.say(&advice::word(Notice::new(report.to_string(), report.advice())));
+        self.app.screen.say(&advice::word(&report));
         meaning::make_searchable(self.app, &self.transcripts).await;
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::{app::App, args::SyncArgs, meaning, status::Status};
 use crate::screen::{Confirmation, advice};
 use anyhow::{Context, Result};
-use chatbot_engine::{Notice, Transcripts};
+use chatbot_engine::Transcripts;
 use chatbot_env::{Settings, user_files::UserFiles};
 use indicatif::HumanBytes;
 use session_transfer::{AgentFolders, FoundLogs, Report, Syncer};
@@ -122,7 +122,7 @@ impl Sync<'_> {
         if self.app.common.json {
             self.app.screen.print_json(report);
         } else if !self.app.common.quiet || !report.problems.is_empty() {
-            self.app.screen.say(&advice::word(Notice::new(report.to_string(), report.advice())));
+            self.app.screen.say(&advice::word(report));
         }
     }
 

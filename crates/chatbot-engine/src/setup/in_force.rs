@@ -112,11 +112,9 @@ impl Engine {
         let facts = model.facts();
         let window = model.window();
         let window_source = match window.source {
-            WindowSource::Chosen if self.model_options().context_tokens.is_some() => {
-                FLAG.to_owned()
-            }
-            WindowSource::Chosen => FILE.to_owned(),
-            source => source.to_string(),
+            WindowSource::Chosen if self.model_options().context_tokens.is_some() => FLAG.into(),
+            WindowSource::Chosen => FILE.into(),
+            source => Notice::from(source),
         };
         let file = self.config().defaults.limits;
         let compaction = options.limits.or(file).compaction_tokens(window).min(window.tokens);
@@ -124,11 +122,7 @@ impl Engine {
         let mut settings = self.connection_of(model);
         settings.extend([
             SettingInForce::new("api", facts.api, CATALOGUE),
-            SettingInForce::new(
-                "contextTokens",
-                window.tokens,
-                Notice::new(window_source, window.source.advice()),
-            ),
+            SettingInForce::new("contextTokens", window.tokens, window_source),
             first_set("compactAt", [options.limits.compact_at, None, file.compact_at], compaction),
             SettingInForce::new("outputTokens", facts.output_tokens, CATALOGUE),
             SettingInForce::new("images", facts.images, CATALOGUE),

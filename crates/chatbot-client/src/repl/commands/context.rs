@@ -7,7 +7,7 @@ use crate::{
     screen::{Screen, advice},
 };
 use anyhow::{Result, bail};
-use chatbot_engine::{ContextReport, Notice, Recall, time};
+use chatbot_engine::{ContextReport, Recall, time};
 use chatbot_models::Window;
 use clap::ValueEnum;
 use session_core::text;
@@ -39,7 +39,7 @@ pub async fn context(repl: &mut Repl, _: &str) -> Result<Action> {
     let report = repl.chat.context(screen).await?;
 
     let Window { tokens, source } = report.window;
-    let source = advice::word(Notice::new(source.to_string(), source.advice()));
+    let source = advice::word(source);
     screen.say(&format!("Window: {tokens} tokens ({source}). The figures below are estimates."));
     for learnt in repl.chat.model().learned_limits() {
         let until = time::local(learnt.until).strftime("%Y-%m-%d %H:%M");
@@ -103,7 +103,7 @@ pub async fn usage(repl: &mut Repl, _: &str) -> Result<Action> {
     let report = repl.chat.context(&*repl.screen).await?;
     let used = report.corrected_tokens;
     let Window { tokens, source } = report.window;
-    let source = advice::word(Notice::new(source.to_string(), source.advice()));
+    let source = advice::word(source);
     let percent = 100.0 * used as f64 / tokens as f64;
     let line = format!("Context: about {used} of {tokens} tokens ({source}), {percent:.0}% full");
     repl.screen.say(&line);
