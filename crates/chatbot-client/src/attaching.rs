@@ -9,9 +9,12 @@ use std::path::PathBuf;
 /// With this first argument, the executable parses one file.
 pub const AS_READER: &str = "--as-reader";
 
+pub fn reader() -> Reader {
+    Reader::with_this_program(AS_READER)
+}
+
 pub async fn attach(screen: &Screen, path: PathBuf) -> Result<Vec<Attachment>> {
-    let reader = Reader::with_this_program(AS_READER);
-    let attached = tokio::task::spawn_blocking(move || reader.attach(&path)).await??;
+    let attached = tokio::task::spawn_blocking(move || reader().attach(&path)).await??;
     for warning in &attached.warnings {
         screen.warn(warning);
     }

@@ -13,5 +13,5 @@ pub(crate) fn attach_resource(uri: &str, content: &Content) -> Result<Attachment
         Content::Text(_) | Content::Other(_) => content.to_string().into_bytes(),
     };
     let attachment = chatbot_files::attach_unparsed(uri, &bytes);
-    attachment.map_err(|error| Error::new(ErrorKind::File, error.to_string()))
+    Ok(attachment?)
 }

@@ -5,6 +5,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
 };
 use chatbot_env::{Settings, SettingsError};
+use chatbot_files::Reader;
 use chatbot_models::{Model, ModelOptions, providers::Providers};
 use mcp_manager::{Answer, SessionManager};
 use std::{
@@ -29,6 +30,8 @@ pub struct EngineOptions {
     pub own_models: Vec<Arc<Model>>,
     /// What is learnt about models is not kept in the home.
     pub keeps_no_state: bool,
+    /// With this, a project's standing files that were attached by path are read again when they change.
+    pub file_reader: Option<Reader>,
 }
 
 /// The configuration, the models and the MCP connections that any number of chats share.
@@ -46,6 +49,7 @@ struct Shared {
     tool_servers: SessionManager,
     model_options: ModelOptions,
     own_models: Vec<Arc<Model>>,
+    file_reader: Option<Reader>,
     providers: Mutex<Providers>,
     models: Mutex<HashMap<String, Arc<Model>>>,
 }
@@ -80,6 +84,7 @@ impl Engine {
             tool_servers,
             model_options,
             own_models: options.own_models,
+            file_reader: options.file_reader,
             providers: Mutex::new(Providers { settings, base_url_flag: options.base_url }),
             models: Mutex::default(),
         }))
@@ -145,6 +150,10 @@ impl Engine {
 
     pub(crate) fn providers(&self) -> MutexGuard<'_, Providers> {
         lock(&self.0.providers)
+    }
+
+    pub(crate) fn file_reader(&self) -> Option<&Reader> {
+        self.0.file_reader.as_ref()
     }
 
     pub(crate) fn model_options(&self) -> &ModelOptions {

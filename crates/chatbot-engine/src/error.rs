@@ -32,6 +32,8 @@ pub enum ErrorKind {
     UnknownKey,
     /// There is no such session, message, note or prompt for this user.
     NotFound,
+    /// No project has that name.
+    UnknownProject,
     /// What was asked cannot be done as it was asked.
     Invalid,
     /// A stored session cannot be read. It was left untouched.
@@ -75,6 +77,10 @@ impl Error {
     pub(crate) fn from_server(code: ErrorCode, message: &str) -> Self {
         let kind = match code {
             ErrorCode::NotFound => ErrorKind::NotFound,
+            ErrorCode::UnknownProject => {
+                return Self::new(ErrorKind::UnknownProject, message)
+                    .with_advice(Advice::ListProjects);
+            }
             ErrorCode::Invalid => ErrorKind::Invalid,
             ErrorCode::Erased => ErrorKind::Erased,
             ErrorCode::Damaged => ErrorKind::Damaged,
@@ -127,5 +133,11 @@ impl From<mcp_manager::Error> for Error {
 impl From<InvalidMessage> for Error {
     fn from(error: InvalidMessage) -> Self {
         Self::new(ErrorKind::Invalid, error.to_string())
+    }
+}
+
+impl From<chatbot_files::Error> for Error {
+    fn from(error: chatbot_files::Error) -> Self {
+        Self::new(ErrorKind::File, error.to_string())
     }
 }

@@ -60,6 +60,10 @@ pub enum ApprovalReason {
     /// is in [`ApprovalRequest::tool`]. With a yes it gets memories, tools and chats that were held
     /// elsewhere.
     ForeignEndpoint,
+    /// No tool is called. The chat's project names a model, and its words would go to another, or to
+    /// another address. [`ApprovalRequest::tool`] says which, and the arguments are `project` and its
+    /// `model`.
+    OtherModel,
 }
 
 /// The answer to an [`ApprovalRequest`].

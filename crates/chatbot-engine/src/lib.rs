@@ -92,7 +92,7 @@ pub use config::{Agent, Config, ConfigFile, Limits, Recall};
 pub use engine::{Engine, EngineOptions};
 pub use error::{Error, ErrorKind};
 pub use event::{Ending, Event, Outcome, Unstored};
-pub use exchange::Exchange;
+pub use exchange::{Exchange, Projects};
 pub use frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend};
 pub use learn::{Learner, LearningStart, Proposal, Workload};
 pub use mcp_manager::{Answer, Question};
@@ -105,6 +105,6 @@ pub use session_core::Advice;
 pub use setup::{FoundModel, ModelChoice, SavedChoice, SettingInForce};
 pub use spending::{Spending, SpendingByModel};
 pub use transcripts::{
-    Access, Branch, Excerpt, HookInput, Recalled, ServerCommand, SessionKinds, Transcripts,
-    as_tree, watch_store,
+    Access, Branch, Excerpt, HookInput, LastChat, Recalled, ServerCommand, SessionKinds,
+    Transcripts, as_tree, watch_store,
 };

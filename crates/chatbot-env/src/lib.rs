@@ -18,8 +18,10 @@ mod dotenv;
 pub mod files;
 mod logging;
 pub mod net;
+mod repository;
 mod settings;
 pub mod user_files;
 
 pub use logging::init_logging;
+pub use repository::{project_named, project_root};
 pub use settings::{OPENAI_URL, Settings, SettingsError, command_words, expand_tilde};

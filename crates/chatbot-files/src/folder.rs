@@ -9,6 +9,7 @@ use ignore::WalkBuilder;
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 const MOST_ENTRIES: usize = 2_000;
@@ -78,6 +79,12 @@ fn walk(root: &Path, skipped: &mut Vec<String>) -> Result<Vec<PathBuf>, String> 
         }
     }
     Ok(paths)
+}
+
+/// A folder's own time changes when a file in it is added or removed.
+pub(crate) fn last_change(root: &Path) -> Result<Option<SystemTime>, String> {
+    let paths = walk(root, &mut Vec::new())?;
+    Ok(paths.iter().filter_map(|path| path.metadata().and_then(|stat| stat.modified()).ok()).max())
 }
 
 fn is_real_folder(path: &Path) -> bool {

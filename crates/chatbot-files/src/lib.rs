@@ -20,5 +20,5 @@ mod text;
 pub use content::{Attached, FILE_BYTES};
 pub use error::Error;
 pub use helper::run_helper;
-pub use reader::{Reader, attach_unparsed};
+pub use reader::{Reader, attach_unparsed, last_change};
 pub use text::decode_text;

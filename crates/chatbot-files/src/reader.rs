@@ -9,7 +9,7 @@ use crate::{
     text::{TEXT_BYTES, plain_text},
 };
 use session_core::Attachment;
-use std::path::Path;
+use std::{path::Path, time::SystemTime};
 
 #[derive(Clone, Debug)]
 pub struct Reader {
@@ -63,4 +63,13 @@ pub fn attach_unparsed(name: &str, bytes: &[u8]) -> Result<Attachment, Error> {
         Ok(attachment) => Ok(Attachment { name: name.to_owned(), ..attachment }),
         Err(cause) => Err(Error { name: name.to_owned(), cause }),
     }
+}
+
+/// When a file was last changed, or anything that attaching a folder would read.
+pub fn last_change(path: &Path) -> Result<SystemTime, Error> {
+    let own = path.metadata().and_then(|stat| stat.modified()).map_err(|error| error.to_string());
+    let latest = own.and_then(|own| {
+        Ok(if path.is_dir() { folder::last_change(path)?.unwrap_or(own) } else { own })
+    });
+    latest.map_err(|cause| Error { name: path.display().to_string(), cause })
 }

@@ -6,6 +6,7 @@ import { setUpImport } from "./importing.js";
 import { follow } from "./live.js";
 import { show, visit } from "./navigation.js";
 import { find, parse, report, request, say } from "./page.js";
+import { setUpProjectFiles } from "./projects.js";
 
 const COPIED_MILLISECONDS = 1500;
 
@@ -20,6 +21,7 @@ function onShown() {
   const box = find("#composer textarea", HTMLTextAreaElement);
   composer = form && box && new Composer(form, box);
   setUpImport();
+  setUpProjectFiles();
 
   const { text, session } = find("#erased", HTMLElement)?.dataset ?? {};
   if (text) dropDrafts((_, draft) => draft.text.toLowerCase().includes(text.toLowerCase()));

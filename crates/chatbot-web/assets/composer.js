@@ -22,7 +22,9 @@ export class Composer {
     this.#form = form;
     this.#box = box;
     const fields = new FormData(form);
-    this.#place = `${fields.get("session") ?? "new"}:${fields.get("edit") ?? ""}`;
+    // What was begun for one project, or for a private chat, must not turn up in another.
+    const start = ["new", fields.get("project"), fields.get("kind")].join(" ");
+    this.#place = `${fields.get("session") ?? start}:${fields.get("edit") ?? ""}`;
 
     const draft = loadDraft(this.#place);
     if (draft) {

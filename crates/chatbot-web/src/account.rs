@@ -3,6 +3,7 @@
 use crate::{
     failure::{Failure, Result},
     importing::Import,
+    temporary::TemporaryChats,
     turns::Turns,
     uploads::Uploads,
 };
@@ -19,6 +20,7 @@ pub(crate) struct Account {
     /// Tells its drafts in a browser from those of others.
     pub label: String,
     pub turns: Turns,
+    pub temporary_chats: TemporaryChats,
     pub uploads: Uploads,
     pub file_readers: Semaphore,
     pub body_bytes: Semaphore,
@@ -33,6 +35,7 @@ impl Account {
             transcripts,
             label,
             turns: Turns::default(),
+            temporary_chats: TemporaryChats::default(),
             uploads: Uploads::default(),
             file_readers: Semaphore::new(FILES_READ_AT_ONCE),
             body_bytes: Semaphore::new(chatbot_http::OPEN_BODY_BYTES),

@@ -152,6 +152,7 @@ impl Accounts {
         let members = std::mem::take(&mut *self.members.lock());
         for member in members.into_values() {
             member.account.transcripts.close().await;
+            member.account.temporary_chats.close().await;
         }
     }
 

@@ -25,7 +25,9 @@ fn clause_for(advice: &Advice) -> Option<String> {
         Advice::ApproveInAdvance => "\"autoApprove\" in the server's config.json allows it",
         Advice::TrustEndpoint => "to trust it, move OPENAI_BASE_URL to the home's .env",
         Advice::RestoreErased => "`chatbot-client import --restore` brings back what you erased",
-        Advice::SetUpModel
+        Advice::UseProjectsModel { label } => &format!("choose {label}"),
+        Advice::ListProjects
+        | Advice::SetUpModel
         | Advice::ListPrompts
         | Advice::ListServers
         | Advice::WithdrawApproval { .. }

@@ -69,7 +69,7 @@ impl From<chatbot_engine::Error> for Failure {
     fn from(error: chatbot_engine::Error) -> Self {
         let kind = error.kind();
         let status = match kind {
-            ErrorKind::NotFound => StatusCode::NOT_FOUND,
+            ErrorKind::NotFound | ErrorKind::UnknownProject => StatusCode::NOT_FOUND,
             ErrorKind::Invalid | ErrorKind::Configuration | ErrorKind::UnknownKey => {
                 StatusCode::BAD_REQUEST
             }

@@ -4,7 +4,7 @@ use crate::advice;
 use chatbot_engine::Transcripts;
 use parking_lot::Mutex;
 use serde::Serialize;
-use session_core::conversation::Erased;
+use session_transfer::ImportOptions;
 use std::{
     path::{MAIN_SEPARATOR, Path},
     sync::Arc,
@@ -46,7 +46,7 @@ impl Import {
     /// Returns what came of it.
     pub async fn run(&self, transcripts: &Transcripts, file: &Path) -> String {
         let mut text = match transcripts
-            .import(file.to_owned(), Erased::Skip, self.reporter("Importing"))
+            .import(file.to_owned(), ImportOptions::default(), self.reporter("Importing"))
             .await
         {
             Ok(report) => advice::word(&report),

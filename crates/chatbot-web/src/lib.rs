@@ -34,6 +34,7 @@ mod running;
 mod secret;
 mod server;
 mod site;
+mod temporary;
 mod turn;
 mod turns;
 mod uploads;

@@ -6,7 +6,7 @@ use crate::{
     turns::Claim,
     visitor::Visitor,
 };
-use chatbot_engine::{Chat, Unstored, UserInput};
+use chatbot_engine::{Chat, Recall, Unstored, UserInput};
 use session_core::SessionId;
 use std::sync::Arc;
 
@@ -23,11 +23,20 @@ pub(crate) async fn open_chat(visitor: &Visitor, claim: &mut Claim, id: SessionI
     claim.take(id)?;
     let Some(chat) = visitor.account.turns.take_chat(id) else {
         let options = visitor.site.options_for_stored();
-        return Ok(Chat::open(&visitor.site.engine, visitor.transcripts(), id, options).await?);
+        let mut chat = Chat::open(&visitor.site.engine, visitor.transcripts(), id, options).await?;
+        keep_to_itself(visitor, &mut chat);
+        return Ok(chat);
     };
     // It may have been deleted from elsewhere.
     visitor.transcripts().version(id).await?;
     Ok(chat)
+}
+
+/// A private or a temporary chat on the page recalls no other either.
+pub(crate) fn keep_to_itself(visitor: &Visitor, chat: &mut Chat) {
+    if chat.is_private() || visitor.temporary.is_some() {
+        chat.set_recall(chat.recall().min(Recall::Session));
+    }
 }
 
 /// Changes a session in a way that needs no model.

@@ -4,10 +4,13 @@ use crate::{
     accounts::Accounts,
     failure::{Failure, Result},
 };
-use chatbot_engine::{CancellationToken, Chat, ChatOptions, Engine, Recall, Transcripts};
+use chatbot_engine::{
+    CancellationToken, Chat, ChatOptions, Engine, Recall, ServerCommand, Transcripts,
+};
 use chatbot_files::Reader;
 use chatbot_models::{Model, built_in_name};
 use parking_lot::Mutex;
+use session_core::project::Project;
 use std::{
     sync::Arc,
     time::{Duration, Instant},
@@ -25,16 +28,18 @@ pub struct Options {
     pub allowed_hosts: Vec<String>,
     pub has_built_in_model: bool,
     pub(crate) reader: Reader,
+    pub(crate) unsaved_server: ServerCommand,
 }
 
 impl Options {
-    /// The defaults. `reader` parses the files that people attach.
-    pub fn new(reader: Reader) -> Self {
+    /// The defaults. `reader` parses the files that people attach, and `unsaved_server` holds temporary chats.
+    pub fn new(reader: Reader, unsaved_server: ServerCommand) -> Self {
         Self {
             chat: ChatOptions::default(),
             allowed_hosts: Vec::new(),
             has_built_in_model: false,
             reader,
+            unsaved_server,
         }
     }
 }
@@ -63,7 +68,7 @@ impl Site {
         &self,
         transcripts: &Transcripts,
     ) -> Result<Arc<Model>, chatbot_engine::Error> {
-        Chat::first_model(&self.engine, transcripts, self.options.chat.clone())
+        Chat::first_model(&self.engine, transcripts, self.options.chat.clone(), &Project::default())
     }
 
     /// The model that a request names.

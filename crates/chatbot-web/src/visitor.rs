@@ -10,6 +10,7 @@ use crate::{
 };
 use axum::http::{HeaderMap, header};
 use chatbot_engine::{Access, Transcripts};
+use session_core::SessionId;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -17,6 +18,8 @@ pub(crate) struct Visitor {
     pub site: Arc<Site>,
     pub account: Arc<Account>,
     pub access: Access,
+    /// The store of the chat that the request is about, if that is a temporary one.
+    pub temporary: Option<Transcripts>,
 }
 
 impl Visitor {
@@ -41,11 +44,18 @@ impl Visitor {
 
     fn admitted(site: &Arc<Site>, (account, access): (Arc<Account>, Access)) -> Result<Self> {
         account.count_request()?;
-        Ok(Self { site: site.clone(), account, access })
+        Ok(Self { site: site.clone(), account, access, temporary: None })
+    }
+
+    pub async fn about_chat(mut self, id: Option<SessionId>) -> Self {
+        if let Some(id) = id {
+            self.temporary = self.account.temporary_chats.holding(id).await;
+        }
+        self
     }
 
     pub fn transcripts(&self) -> &Transcripts {
-        &self.account.transcripts
+        self.temporary.as_ref().unwrap_or(&self.account.transcripts)
     }
 
     pub fn is_operator(&self) -> bool {

@@ -40,4 +40,9 @@ pub enum Advice {
     FinishEmbedding,
     /// Import again, with what was erased.
     RestoreErased,
+    /// Use the model that the chat's project names, or say yes to another.
+    UseProjectsModel {
+        label: String,
+    },
+    ListProjects,
 }

@@ -25,6 +25,9 @@ pub struct Conversation {
     pub updated_at: Timestamp,
     #[serde(flatten)]
     pub filing: Filing,
+    /// What its project is called, if that has to be made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_name: Option<String>,
     /// Oldest first.
     pub messages: Vec<Message>,
 }
@@ -39,6 +42,7 @@ impl Conversation {
             created_at,
             updated_at: created_at,
             filing: Filing::default(),
+            project_name: None,
             messages: Vec::new(),
         }
     }

@@ -18,6 +18,8 @@ pub fn not_found(id: impl std::fmt::Display) -> String {
 pub enum ErrorCode {
     /// The session does not exist, or is another user's.
     NotFound,
+    /// No project within the caller's reach has that name.
+    UnknownProject,
     /// The request is at fault; the text says how to put it right.
     Invalid,
     /// What is stored cannot be read, and was left untouched.

@@ -1,6 +1,7 @@
-//! Where a session stands among the others: its tags, its original, and where it was held.
+//! Where a session stands among the others: its project, its tags, its original, and where it was held.
 
-use crate::{agents::Program, id::SessionId, wire::SessionInfo};
+use crate::{agents::Program, id::SessionId, project::ProjectId, wire::SessionInfo};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -21,14 +22,61 @@ pub struct Filing {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     /// The folder in which that program worked.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub project: Option<String>,
-    /// Present if the API began it: salted hashes of its caller's `user` and system prompt.
+    #[serde(rename = "project", skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    /// Present if the API began it: a salted hash of its caller's system prompt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub api: Option<String>,
+    /// The session from which all of its branches come. It outlasts the deletion of any of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub family: Option<SessionId>,
+    /// Absent if nobody has put it anywhere.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_id: Option<ProjectId>,
+    /// Whether models are kept from it in other chats. Absent if nobody has said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub private: Option<bool>,
+    /// When either of those was last changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub placed_at: Option<Timestamp>,
 }
 
 impl Filing {
+    pub fn is_private(&self) -> bool {
+        self.private == Some(true)
+    }
+
+    /// `None` for a log whose folder has yet to be traced to its repository.
+    pub fn project(&self) -> Option<ProjectId> {
+        self.project_id.or(self.folder.is_none().then_some(ProjectId::NONE))
+    }
+
+    /// Removes the folder's name. The session stays in that folder's project.
+    pub fn forget_folder(&mut self) {
+        let folder = self.folder.take();
+        self.project_id = self.project_id.or(folder.as_deref().map(ProjectId::of_folder));
+    }
+
+    /// Takes its project, its family and whether it is private from `other`.
+    pub fn take_place_of(&mut self, other: &Self) {
+        (self.project_id, self.private) = (other.project_id, other.private);
+        (self.family, self.placed_at) = (other.family, other.placed_at);
+    }
+
+    /// Takes in where another copy of the session stands. The later change holds, and what only one
+    /// of the two says is kept.
+    pub fn merge_place(&mut self, other: &Self) {
+        let (later, earlier) =
+            if other.placed_at > self.placed_at { (other, &*self) } else { (&*self, other) };
+        (self.project_id, self.private, self.family, self.placed_at) = (
+            later.project_id.or(earlier.project_id),
+            later.private.or(earlier.private),
+            later.family.or(earlier.family),
+            later.placed_at,
+        );
+    }
+
     /// The coding agent whose log the session is, if it is one.
     pub fn program(&self) -> Option<Program> {
         Program::with_source(self.source.as_deref()?)
@@ -43,16 +91,22 @@ pub struct SessionFilter {
     pub tag: Option<String>,
     /// Only those from this program. `chatbot` means those that name none.
     pub source: Option<String>,
-    /// Only those held in this folder or below it. A name that is no whole path may be any part.
+    /// Only those of this project, or held in this folder or below it. A name that is no whole path
+    /// may be any part of the folder.
     pub project: Option<String>,
 }
 
 impl SessionFilter {
+    pub fn of_project(project: ProjectId) -> Self {
+        Self { project: Some(project.to_string()), ..Self::default() }
+    }
+
     pub fn tagged(tag: Option<&str>) -> Self {
         Self { tag: tag.map(str::to_owned), ..Self::default() }
     }
 
-    pub fn admits(&self, filing: &Filing) -> bool {
+    /// `named` is the project that the filter names, if there is one.
+    pub fn admits(&self, filing: &Filing, named: Option<ProjectId>) -> bool {
         if let Some(tag) = &self.tag
             && !filing.tags.contains(&tag_named(tag))
         {
@@ -63,10 +117,11 @@ impl SessionFilter {
         {
             return false;
         }
-        match (&self.project, &filing.project) {
-            (Some(wanted), Some(project)) => is_within(project, wanted),
-            (wanted, _) => wanted.is_none(),
-        }
+        let Some(wanted) = &self.project else { return true };
+        let is_in_folder =
+            |folder: &String| named != Some(ProjectId::NONE) && is_within(folder, wanted);
+        (named.is_some() && filing.project() == named)
+            || filing.folder.as_ref().is_some_and(is_in_folder)
     }
 }
 
@@ -88,11 +143,14 @@ pub struct FiledSession {
     /// On a shared server, the token that wrote its last message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_author: Option<String>,
+    /// The name of its project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_name: Option<String>,
 }
 
 impl FiledSession {
     pub fn new(info: SessionInfo, filing: Filing) -> Self {
-        Self { info, filing, last_author: None }
+        Self { info, filing, last_author: None, project_name: None }
     }
 }
 

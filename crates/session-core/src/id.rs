@@ -13,6 +13,30 @@ pub const ANY_SESSION_FORMAT: &str = "uuid";
 const USER_NAME_BYTES: usize = 64;
 /// The first half of every draft's id.
 const DRAFT_HALF: u64 = 0x6472_6166_7400_4000;
+/// The last four bytes of the ids of a project's parts, which are UUIDs of version 8.
+const PART_ENDINGS: [(SessionKind, &[u8; 4]); 4] = [
+    (SessionKind::Project, b"proj"),
+    (SessionKind::Memories, b"memo"),
+    (SessionKind::File, b"file"),
+    (SessionKind::Picture, b"pict"),
+];
+
+/// The bit before those, which marks an end user's project.
+const FLAG: u128 = 1 << 32;
+
+/// What a session holds. Its id tells, so a store, a copy and an erasure treat all kinds alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SessionKind {
+    Chat,
+    /// The memories of one project, or those in none.
+    Memories,
+    /// A project's name and settings.
+    Project,
+    /// One of a project's standing files that has text.
+    File,
+    /// One that is an image.
+    Picture,
+}
 
 /// Text that cannot name a session or a user.
 #[derive(Debug, thiserror::Error)]
@@ -30,7 +54,7 @@ pub enum InvalidId {
 pub struct SessionId(Uuid);
 
 impl SessionId {
-    /// The session that holds a user's memories. It is in no listing.
+    /// The session that holds the memories that are in no project. It is in no listing.
     pub const MEMORIES: Self = Self(Uuid::from_u128(0x6d656d6f_7269_4573_8000_000000000000));
 
     /// Its first eight digits, by which people and models name it.
@@ -50,6 +74,57 @@ impl SessionId {
 
     pub fn is_draft(self) -> bool {
         self.0.as_u64_pair().0 == DRAFT_HALF
+    }
+
+    pub fn kind(self) -> SessionKind {
+        if self == Self::MEMORIES {
+            return SessionKind::Memories;
+        }
+        let ends_so =
+            |ending: &[u8; 4]| self.0.get_version_num() == 8 && self.0.as_bytes().ends_with(ending);
+        let part = PART_ENDINGS.iter().find(|(_, ending)| ends_so(ending));
+        part.map_or(SessionKind::Chat, |(kind, _)| *kind)
+    }
+
+    pub fn is_chat(self) -> bool {
+        self.kind() == SessionKind::Chat
+    }
+
+    pub fn is_memories(self) -> bool {
+        self.kind() == SessionKind::Memories
+    }
+
+    pub fn is_file(self) -> bool {
+        matches!(self.kind(), SessionKind::File | SessionKind::Picture)
+    }
+
+    /// The id of a project's part of that kind, which begins as this one does.
+    #[must_use]
+    pub fn as_part(self, kind: SessionKind) -> Self {
+        let Some((_, ending)) = PART_ENDINGS.iter().find(|(own, _)| *own == kind) else {
+            return self;
+        };
+        let mut bytes = self.0.into_bytes();
+        bytes[12..].copy_from_slice(*ending);
+        Self(uuid::Builder::from_custom_bytes(bytes).into_uuid())
+    }
+
+    /// The first half of this id, and the second of `other`.
+    pub(crate) fn joined_with(self, other: Self) -> Self {
+        Self(Uuid::from_u64_pair(self.stem(), other.0.as_u64_pair().1))
+    }
+
+    /// Its first half.
+    pub fn stem(self) -> u64 {
+        self.0.as_u64_pair().0
+    }
+
+    pub(crate) fn with_flag(self, is_set: bool) -> Self {
+        Self(Uuid::from_u128(self.0.as_u128() & !FLAG | if is_set { FLAG } else { 0 }))
+    }
+
+    pub(crate) fn has_flag(self) -> bool {
+        self.0.as_u128() & FLAG != 0
     }
 
     /// The same id for the same `origin`, so that a repeated import finds its earlier copy.

@@ -27,6 +27,7 @@ pub mod located;
 pub mod memory;
 mod message;
 mod message_schema;
+pub mod project;
 pub mod recall;
 mod reply;
 mod restoring;
@@ -39,7 +40,7 @@ pub mod wire;
 pub mod words;
 
 pub use advice::Advice;
-pub use id::{ANY_SESSION_FORMAT, InvalidId, SESSION_FORMAT, SessionId, UserId};
+pub use id::{ANY_SESSION_FORMAT, InvalidId, SESSION_FORMAT, SessionId, SessionKind, UserId};
 pub use message::{
     Attachment, Entry, InvalidMessage, Message, ProviderFields, Role, Source, Summary, ToolCall,
 };

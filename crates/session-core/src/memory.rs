@@ -1,20 +1,35 @@
 //! Memories: short standing facts and wishes of one user.
 //!
-//! They are the messages of the reserved session [`MEMORIES`](crate::SessionId::MEMORIES), so
-//! whatever stores, copies or exports sessions carries them too.
+//! They are the messages of a [reserved session](crate::project::ProjectId::memories) for each
+//! project, so whatever stores, copies or exports sessions carries them too.
 
-use crate::message::{Message, Source};
+use crate::{
+    id::SessionId,
+    message::{Message, Source},
+};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) const SOURCE_ID: &str = "sourceId";
+pub(crate) const SAVED_IN: &str = "savedIn";
 
 impl Message {
     /// For a memory, the id of the message that it came from. That outlasts the index in
     /// [`derived_from`](Self::derived_from), which a merge of two machines' files may shift.
     pub fn source_id(&self) -> Option<&str> {
         self.extra.get(SOURCE_ID)?.as_str()
+    }
+
+    /// For a memory, the chat that it came from or was typed in.
+    pub fn origin(&self) -> Option<SessionId> {
+        let typed_in = || self.extra.get(SAVED_IN)?.as_str()?.parse().ok();
+        self.derived_from.first().map(|source| source.session_id).or_else(typed_in)
+    }
+
+    /// It then goes where that chat goes, but is not erased with it.
+    pub fn set_saved_in(&mut self, chat: SessionId) {
+        self.extra.insert(SAVED_IN.to_owned(), chat.to_string().into());
     }
 
     pub fn set_source_id(&mut self, id: &str) {
@@ -35,11 +50,17 @@ pub struct Memory {
     /// The messages that it came from. There are none if someone gave it directly.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<Source>,
+    /// On a shared server, the token whose holder said it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speaker: Option<String>,
+    /// It came from a private chat, so no other chat is given it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub private: bool,
 }
 
 impl Memory {
     pub fn new(id: String, text: String, created_at: String) -> Self {
-        Self { id, text, created_at, sources: Vec::new() }
+        Self { id, text, created_at, sources: Vec::new(), speaker: None, private: false }
     }
 
     /// When it was said, in Unix milliseconds. It is 0 if that is not known.

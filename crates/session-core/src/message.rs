@@ -3,13 +3,14 @@
 use crate::{
     id::SessionId,
     limits::{MESSAGE_BYTES, MESSAGE_ID_BYTES},
+    located::place_in,
     reply::{Citation, Usage, UsageDetails},
 };
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
 /// Fields that we may set ourselves, or that requests are built from, and so must be usable.
 const STRICT_FIELDS: [&str; 6] =
@@ -283,16 +284,21 @@ impl Message {
         text
     }
 
-    /// The attachment that holds the byte at `offset` of [`Self::full_text`], if one does.
-    pub fn attachment_at(&self, offset: usize) -> Option<&Attachment> {
-        let mut rest = offset.checked_sub(self.content.len())?;
-        for attachment in &self.attachments {
-            let text_bytes = attachment.text.as_ref().map_or(0, String::len);
-            let bytes = attachment.name.len() + text_bytes + 2 * "\n".len();
-            if rest < bytes {
-                return Some(attachment);
+    /// The attached file that holds these bytes of [`Self::full_text`], and where they begin in it, such
+    /// as "manual.pdf, page 250".
+    pub fn file_at(&self, bytes: Range<usize>) -> Option<String> {
+        let last = bytes.end.checked_sub(1).filter(|last| *last >= self.content.len())?;
+        let mut end = self.content.len();
+        for Attachment { name, text, .. } in &self.attachments {
+            let text = text.as_deref().unwrap_or_default();
+            let start = end + name.len() + 2 * "\n".len();
+            end = start + text.len();
+            if last < end {
+                let place = place_in(text, bytes.start.saturating_sub(start));
+                return Some(
+                    place.map_or_else(|| name.clone(), |place| format!("{name}, {place}")),
+                );
             }
-            rest -= bytes;
         }
         None
     }

@@ -56,8 +56,10 @@ impl Searcher {
     }
 
     /// What a model should be shown with a message: the user's memories, what they have said about
-    /// themselves, and the passages of their chats that bear on it.
+    /// themselves, and the passages of their chats that bear on it. It keeps to what `sessions` reaches,
+    /// and nothing private is recalled into another chat.
     pub fn recall(&self, sessions: &Sessions, request: &RecallRequest) -> Result<Recollection> {
+        let sessions = &sessions.clone().without_private();
         let memories =
             if request.only_session { Vec::new() } else { sessions.stored_memories()? };
         let recalled = recall::gather(&sessions.corpus(), &self.semantic, &memories, request)?;

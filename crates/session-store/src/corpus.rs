@@ -3,24 +3,58 @@
 use crate::{
     error::{Result, unless_gone},
     index::Index,
+    sessions::Sessions,
     store::{Head, ListedSession, Span, Store},
 };
 use session_core::{Entry, SessionId, UserId, wire::Page};
 use std::sync::Arc;
 
-/// One user's messages, with their index. Nothing is repaired or changed through it.
+/// The messages that a handle reaches, with their user's index. No transcript is changed through it.
 #[derive(Clone)]
 pub struct Corpus<'a> {
-    pub(crate) store: &'a dyn Store,
-    /// It may be behind the messages, or name some that are gone.
+    store: &'a dyn Store,
+    sessions: &'a Sessions,
+    /// It may be behind the messages, or name some that are gone or out of reach.
     pub index: Arc<dyn Index>,
     pub user: &'a UserId,
 }
 
+impl Sessions {
+    pub fn corpus(&self) -> Corpus<'_> {
+        Corpus { store: self.store(), sessions: self, index: self.index(), user: self.user() }
+    }
+}
+
 impl Corpus<'_> {
-    /// Every session, in any order, without reading any transcript.
+    /// Every session within reach, in any order, without reading any transcript.
     pub fn list(&self) -> Result<Vec<ListedSession>> {
-        self.store.list(self.user)
+        self.sessions.members()
+    }
+
+    /// Those of them that are standing files.
+    pub fn files(&self) -> Result<Vec<ListedSession>> {
+        self.sessions.files_in_scope()
+    }
+
+    /// Whether those are all that the user has.
+    pub fn is_whole(&self) -> bool {
+        self.sessions.reaches_all()
+    }
+
+    /// The name of the token that asks.
+    pub fn asker(&self) -> Option<&str> {
+        self.sessions.asker()
+    }
+
+    /// Whether a model at some provider may be sent a session's words unasked: it is not private, and
+    /// its project names no model.
+    pub fn may_send_out(&self, id: SessionId) -> Result<bool> {
+        self.sessions.may_send_out(id)
+    }
+
+    /// The same for what is asked.
+    pub fn may_send_query_out(&self) -> Result<bool> {
+        self.sessions.may_send_query_out()
     }
 
     pub fn head(&self, id: SessionId) -> Result<Head> {

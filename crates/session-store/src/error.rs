@@ -20,6 +20,8 @@ pub enum Error {
     #[error("{}", wire::not_found(.0))]
     NotFound(String),
 
+    #[error("there is no project named \"{0}\"")]
+    UnknownProject(String),
     /// The request is at fault; the text says how to put it right.
     #[error("{0}")]
     Invalid(String),

@@ -3,8 +3,8 @@
 //!
 //! - A [`Location`] says where a store is, and [`SessionStore::open`] opens it.
 //! - [`SessionStore::sessions`] gives one user's [`Sessions`]: start one, append to it, read,
-//!   fork, forget and delete. They also keep the user's memories. No call there reaches another
-//!   user's sessions.
+//!   fork, forget and delete. They also keep the user's projects and memories. No call there reaches
+//!   another user's sessions, and a handle that is [narrowed](Sessions::narrowed) keeps to one project.
 //! - The [`SessionStore`] itself has what concerns all users: bearer [`Token`]s, and an operator's
 //!   jobs, which check, copy and prune.
 //! - Each user has an [`index`], which erasing clears. `session-recall` fills and searches it,
@@ -31,7 +31,7 @@
 //! ```
 
 // The layers, each of which uses only those before it: `db`; `store` and `index`; `backend`,
-// `corpus`, `audit` and `quota`; `location`; `sessions`; `jobs`; `session_store`.
+// `audit` and `quota`; `location`; `sessions`; `corpus` and `jobs`; `session_store`.
 mod audit;
 mod backend;
 mod corpus;
@@ -56,7 +56,7 @@ pub use crate::{
     progress::Progress,
     quota::Quota,
     session_store::{Options, SessionStore},
-    sessions::{Listing, NewMemory, Sessions, StoredMemory},
+    sessions::{Listing, NewMemory, Sessions, StoredMemory, first_message_key},
     store::{Finding, Head, Kind, ListedSession, NewSession, Span},
     token::{Token, TokenHash, TokenRole},
 };

@@ -5,9 +5,9 @@ use crate::{
     store::Store,
 };
 use parking_lot::Mutex;
-use session_core::{SessionId, UserId, erasure::Erasures};
+use session_core::{SessionId, UserId, erasure::Erasures, project::ProjectId};
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -24,7 +24,7 @@ const WAY_OUT: &str = "Nothing was added. Delete some sessions, or ask the opera
 pub struct Quota {
     /// Of messages as JSON. The search index is not counted.
     pub bytes: Option<u64>,
-    /// Those of delegates count too.
+    /// Those of delegates count too, as does each project and each of its files.
     pub sessions: Option<u64>,
 }
 
@@ -47,6 +47,12 @@ pub(crate) struct Account {
     pub erasures: Mutex<Arc<Erasures>>,
     /// Held while the user's folder is reconciled.
     pub last_look: Mutex<Option<LastLook>>,
+    /// No log is waiting for its project.
+    pub has_placed_logs: Mutex<bool>,
+    /// What a search of all projects has found for a name.
+    pub project_ids: Mutex<HashMap<String, ProjectId>>,
+    /// The chats that a caller with no token has made private, and so may go on with.
+    pub made_private: Mutex<HashSet<SessionId>>,
 }
 
 /// When a user's folder was last reconciled.
@@ -118,8 +124,7 @@ impl Accounts {
         }
         if self.quota.sessions.is_some() {
             let sessions = store.list(user)?.into_iter().chain(store.drafts(user)?);
-            used.sessions =
-                sessions.filter(|session| session.id != SessionId::MEMORIES).count() as u64;
+            used.sessions = sessions.filter(|session| !session.id.is_memories()).count() as u64;
         }
         Ok(used)
     }

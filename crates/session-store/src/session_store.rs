@@ -12,7 +12,7 @@ use crate::{
     token::{self, Token, TokenHash, TokenRole},
 };
 use jiff::Timestamp;
-use session_core::UserId;
+use session_core::{UserId, project::ProjectId};
 use std::{
     path::PathBuf,
     sync::{Arc, Once, atomic::AtomicBool},
@@ -74,12 +74,18 @@ impl SessionStore {
         self.store().ping()
     }
 
-    /// Makes a token that reaches `user`'s sessions, and returns its secret, which is kept nowhere.
-    /// Returns `None` if a token already has the name.
-    pub fn add_token(&self, name: UserId, user: UserId, role: TokenRole) -> Result<Option<String>> {
+    /// Makes a token that reaches `user`'s sessions, or one project of them, and returns its secret, which
+    /// is kept nowhere. Returns `None` if a token already has the name.
+    pub fn add_token(
+        &self,
+        name: UserId,
+        user: UserId,
+        role: TokenRole,
+        project: Option<ProjectId>,
+    ) -> Result<Option<String>> {
         let secret = token::new_secret();
         let hash = TokenHash::of(&secret);
-        let token = Token { name, user, role, hash, created_at: Timestamp::now() };
+        let token = Token { name, user, role, project, hash, created_at: Timestamp::now() };
         let was_added = self.shared.add_token(&token)?;
         Ok(was_added.then_some(secret))
     }

@@ -1,7 +1,7 @@
 //! Bearer tokens, of which a store keeps only the hash.
 
 use jiff::Timestamp;
-use session_core::{UserId, text};
+use session_core::{UserId, project::ProjectId, text};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
@@ -13,6 +13,8 @@ pub struct Token {
     pub user: UserId,
     pub created_at: Timestamp,
     pub role: TokenRole,
+    /// The only project that it reaches, if it does not reach all.
+    pub project: Option<ProjectId>,
     pub(crate) hash: TokenHash,
 }
 
@@ -29,7 +31,7 @@ pub enum TokenRole {
 }
 
 impl TokenRole {
-    pub(crate) const ALL: [Self; 3] = [Self::Owner, Self::Writer, Self::Reader];
+    const ALL: [Self; 3] = [Self::Owner, Self::Writer, Self::Reader];
 
     /// `owner`, `writer` or `reader`.
     pub fn name(self) -> &'static str {
@@ -53,11 +55,24 @@ impl Token {
         stored_hash: &str,
         created_at: Timestamp,
     ) -> Option<Self> {
-        let (role, hash) = match stored_hash.split_once(':') {
-            Some((role, hash)) => (TokenRole::named(role)?, hash),
-            None => (TokenRole::Owner, stored_hash),
+        let (rights, hash) = stored_hash.split_once(':').unwrap_or(("owner", stored_hash));
+        let (role, project) = match rights.split_once(' ') {
+            Some((role, project)) => (role, Some(project.parse().ok()?)),
+            None => (rights, None),
         };
-        Some(Self { name, user, created_at, role, hash: TokenHash(hash.to_owned()) })
+        let role = TokenRole::named(role)?;
+        Some(Self { name, user, created_at, role, project, hash: TokenHash(hash.to_owned()) })
+    }
+
+    /// A lesser role and a project are stored as part of the hash. So a release that knows neither
+    /// does not find such a token, where it would otherwise let it do more.
+    pub(crate) fn stored_hash(&self) -> String {
+        let TokenHash(hash) = &self.hash;
+        match (self.role, self.project) {
+            (TokenRole::Owner, None) => hash.clone(),
+            (role, None) => format!("{}:{hash}", role.name()),
+            (role, Some(project)) => format!("{} {project}:{hash}", role.name()),
+        }
     }
 
     pub fn hash(&self) -> &TokenHash {
@@ -73,15 +88,6 @@ impl TokenHash {
     pub fn of(secret: &str) -> Self {
         // A secret is long and random, so a fast hash is enough.
         Self(text::hex(&Sha256::digest(secret)))
-    }
-
-    /// A lesser role is stored as part of the hash. So a release that knows no roles does not find
-    /// such a token, where it would otherwise take it for an owner's.
-    pub(crate) fn stored_with(&self, role: TokenRole) -> String {
-        match role {
-            TokenRole::Owner => self.0.clone(),
-            lesser => format!("{}:{}", lesser.name(), self.0),
-        }
     }
 }
 

@@ -6,14 +6,14 @@ use session_core::{
     Message, SessionId,
     conversation::{Conversation, Erased, Imported},
     erasure::{Erasure, ErasureList, ErasureRecord},
-    filing::{FiledSession, Filing},
+    filing::FiledSession,
     wire::Page,
 };
 use std::collections::BTreeMap;
 
 /// Where sessions are imported to and exported from.
 pub trait Archive {
-    /// Makes a session with the labels and dates of `head` unless it is there, and returns its
+    /// Makes a session with the title, the place and the dates of `head` unless it is there, and returns its
     /// length. It is empty, or has the messages of `draft`.
     fn create(&self, head: &Conversation, draft: Option<SessionId>) -> Result<u64, ArchiveError>;
 
@@ -40,10 +40,7 @@ pub trait Archive {
     /// When a session that is there was last used.
     fn last_used(&self, id: SessionId) -> Result<Timestamp, ArchiveError>;
 
-    /// Adds these tags to a session, and records the fork's origin if one is given.
-    fn file(&self, id: SessionId, filing: &Filing) -> Result<(), ArchiveError>;
-
-    /// Every session, with its tags and origin.
+    /// Every session of any kind, with its tags, its origin and its project.
     fn sessions(&self) -> Result<Vec<FiledSession>, ArchiveError>;
 
     /// The records of what the user has erased whose names come `after` that one.

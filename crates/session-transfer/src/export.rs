@@ -118,13 +118,16 @@ fn write_json(
 ) -> Result<(), Error> {
     let all = archive.sessions().map_err(Error::Archive)?;
     let mut filings: HashMap<_, _> =
-        all.into_iter().map(|session| (session.info.session_id, session.filing)).collect();
+        all.into_iter().map(|session| (session.info.session_id, session)).collect();
     write!(out, "[")?;
     for (index, session) in sessions.iter().enumerate() {
         let separator = if index > 0 { "," } else { "" };
         writeln!(out, "{separator}")?;
-        let filing = filings.remove(&session.session_id).unwrap_or_default();
-        write_json_session(archive, session, filing, out)?;
+        let mut filed = FiledSession::new(session.clone(), Filing::default());
+        if let Some(known) = filings.remove(&session.session_id) {
+            (filed.filing, filed.project_name) = (known.filing, known.project_name);
+        }
+        write_json_session(archive, &filed, out)?;
     }
 
     erasures.retain(|_, record| *record != ErasureRecord::default());
@@ -140,11 +143,15 @@ fn write_json(
 /// The object is written in parts, so that a long session is never held whole.
 fn write_json_session(
     archive: &dyn Archive,
-    session: &SessionInfo,
-    filing: Filing,
+    filed: &FiledSession,
     out: &mut impl Write,
 ) -> Result<(), Error> {
-    let info = json!(FiledSession::new(session.clone(), filing)).to_string();
+    let session = &filed.info;
+    let mut info = json!(filed).to_string();
+    // A script takes whatever has a `sessionId` for a conversation.
+    if !session.session_id.is_chat() && session.session_id != SessionId::MEMORIES {
+        info = info.replacen("\"sessionId\":", "\"partId\":", 1);
+    }
     let info_fields = &info[1..info.len() - 1];
     write!(out, r#"{{"chatbotExport":{FORMAT_VERSION},{info_fields},"messages":["#)?;
 

@@ -7,25 +7,24 @@ use crate::{
     formats::json::UNKNOWN_FORMAT,
     loader::Loader,
     logs::Known,
+    placing::ImportOptions,
     report::{EMPTY_CONVERSATIONS, Report},
     unpack::Unpacker,
 };
-use session_core::conversation::Erased;
 use std::path::Path;
 
 /// Imports everything that `path` holds, telling `progress` how many bytes of how many are done.
-/// A repeat adds only what is new, so after an error it is safe to run it again. `erased` says
-/// whether what the user has erased comes back.
+/// A repeat adds only what is new, so after an error it is safe to run it again.
 pub fn import(
     path: &Path,
     archive: &dyn Archive,
-    erased: Erased,
+    options: ImportOptions,
     progress: &dyn Fn(u64, u64),
 ) -> Result<Report, Error> {
     let files = files::find(path).map_err(unreadable(path))?;
     let total_bytes = files.iter().map(|file| file.size).sum();
 
-    let mut loader = Loader::new(archive, erased);
+    let mut loader = Loader::new(archive, options);
     let mut known = Known::default();
     let mut done_bytes = 0;
     for file in &files {
@@ -47,7 +46,7 @@ pub fn import(
 
 fn is_success(report: &Report, file_count: usize) -> bool {
     let has_problems = !report.problems.is_empty();
-    if report.conversations > 0 {
+    if report.conversations + report.projects > 0 {
         // One bad file among several is only reported.
         return !has_problems || file_count > 1;
     }

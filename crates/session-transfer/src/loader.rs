@@ -3,13 +3,15 @@
 use crate::{
     archive::{Archive, all_erasures},
     error::Error,
+    placing::{ImportOptions, Placer},
     report::{EMPTY_CONVERSATIONS, ERASED_HERE, ERASURES, Report, UNSTORABLE},
     single::SingleSession,
 };
 use session_core::{
-    Message, SessionId,
+    Message, SessionId, SessionKind,
     conversation::{Conversation, Erased, Imported},
     erasure::{ErasureRecord, Erasures},
+    filing::Filing,
     limits::{BATCH_MESSAGES, MIB, TITLE_CHARS},
     text,
 };
@@ -31,6 +33,7 @@ pub(crate) struct Loader<'a> {
     /// The records of erasures that the input holds.
     pub offered_erasures: BTreeMap<SessionId, ErasureRecord>,
     erased: Erased,
+    placer: Placer,
     /// The archive's own, once a conversation that goes by itself needs them.
     erasures: Option<Erasures>,
     open: Option<OpenConversation>,
@@ -62,7 +65,7 @@ impl OpenConversation {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(archive: &'a dyn Archive, erased: Erased) -> Self {
+    pub fn new(archive: &'a dyn Archive, ImportOptions { erased, into }: ImportOptions) -> Self {
         Self {
             archive,
             report: Report::default(),
@@ -70,6 +73,7 @@ impl<'a> Loader<'a> {
             last_met: None,
             offered_erasures: BTreeMap::new(),
             erased,
+            placer: Placer::new(into),
             erasures: None,
             open: None,
             queue: Vec::new(),
@@ -85,6 +89,20 @@ impl<'a> Loader<'a> {
 
     /// Loads a conversation that was read whole, even one with no messages.
     pub fn load(&mut self, mut conversation: Conversation) -> Result<(), Error> {
+        if let Some(project) = self
+            .placer
+            .into
+            .as_ref()
+            .map(|project| project.id)
+            .filter(|_| conversation.id.is_memories())
+        {
+            // The record knows them by the session that they come from.
+            if self.erased == Erased::Skip {
+                let erased = self.own_erasures()?.filter(&mut conversation, 0);
+                self.report.skip(ERASED_HERE, erased as usize);
+            }
+            (conversation.id, conversation.filing) = (project.memories(), Filing::default());
+        }
         let messages = mem::take(&mut conversation.messages);
         self.begin(conversation)?;
         for message in messages {
@@ -107,6 +125,7 @@ impl<'a> Loader<'a> {
     pub fn begin(&mut self, mut conversation: Conversation) -> Result<(), Error> {
         self.finish()?;
         conversation.title = conversation.title.map(|title| text::one_line(&title, TITLE_CHARS));
+        self.placer.place(&mut conversation);
         self.open = Some(OpenConversation::of(conversation));
         Ok(())
     }
@@ -134,15 +153,12 @@ impl<'a> Loader<'a> {
     /// that whole, so what was erased is taken out here.
     fn pass_on(&mut self, open: &mut OpenConversation) -> Result<(), Error> {
         let archive = self.archive;
-        let erasures = match &mut self.erasures {
-            Some(erasures) => erasures,
-            None => self.erasures.insert(Erasures::new(all_erasures(archive)?)),
-        };
+        let erased = self.erased;
+        let erasures = self.own_erasures()?;
         let conversation = &mut open.conversation;
         let first_index = mem::replace(&mut open.passed, open.offered);
         open.bytes = 0;
-
-        if self.erased == Erased::Skip {
+        if erased == Erased::Skip {
             open.erased += erasures.filter(conversation, first_index);
         } else {
             let mut restoring = ErasureRecord::default();
@@ -166,6 +182,14 @@ impl<'a> Loader<'a> {
         single.add(archive, mem::take(&mut conversation.messages))
     }
 
+    fn own_erasures(&mut self) -> Result<&Erasures, Error> {
+        let erasures = match self.erasures.take() {
+            Some(erasures) => erasures,
+            None => Erasures::new(all_erasures(self.archive)?),
+        };
+        Ok(self.erasures.insert(erasures))
+    }
+
     pub fn finish(&mut self) -> Result<(), Error> {
         let Some(open) = self.open.take() else { return Ok(()) };
         if open.passed == 0 {
@@ -185,7 +209,8 @@ impl<'a> Loader<'a> {
     }
 
     /// Takes a conversation, or a further part of one, whose messages are valid and take `bytes`.
-    pub fn enqueue(&mut self, conversation: Conversation, bytes: usize) -> Result<(), Error> {
+    pub fn enqueue(&mut self, mut conversation: Conversation, bytes: usize) -> Result<(), Error> {
+        self.placer.place(&mut conversation);
         if self.queue.len() == BATCH_MESSAGES || self.queue_bytes + bytes > BATCH_BYTES {
             self.flush()?;
         }
@@ -198,8 +223,15 @@ impl<'a> Loader<'a> {
     /// Counts a conversation, once however many parts it comes in.
     pub fn meet(&mut self, id: SessionId) {
         self.last_met = Some(id);
-        self.met.entry(id).or_default();
-        self.report.conversations = self.met.len() as u64;
+        if self.met.contains_key(&id) {
+            return;
+        }
+        self.met.insert(id, false);
+        match id.kind() {
+            SessionKind::Chat | SessionKind::Memories => self.report.conversations += 1,
+            SessionKind::Project => self.report.projects += 1,
+            SessionKind::File | SessionKind::Picture => self.report.files += 1,
+        }
     }
 
     pub fn flush(&mut self) -> Result<(), Error> {
@@ -269,6 +301,9 @@ impl<'a> Loader<'a> {
 
     fn count(&mut self, id: SessionId, offered: u64, erased: u64, added: u64) {
         self.report.skip(ERASED_HERE, erased as usize);
+        if !id.is_chat() && !id.is_memories() {
+            return;
+        }
         if added > 0 && self.met.insert(id, true) != Some(true) {
             self.report.changed += 1;
         }

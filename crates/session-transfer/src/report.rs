@@ -11,7 +11,8 @@ pub(crate) type SkipReason = &'static str;
 pub(crate) const EMPTY_CONVERSATIONS: SkipReason = "conversations with no text";
 pub(crate) const COPIES: SkipReason = "copies of messages, which forks and compaction make";
 pub(crate) const ERASED_HERE: SkipReason = "messages that you erased here";
-pub(crate) const ERASURES: SkipReason = "records of erasures, which only an owner's token can add";
+pub(crate) const ERASURES: SkipReason =
+    "records of erasures, which only an owner's token for all projects can add";
 pub(crate) const HOOK_TEXT: SkipReason = "quotations from our own hook";
 pub(crate) const MACHINE_TEXT: SkipReason = "texts that the program wrote, and not a person";
 pub(crate) const OTHER_RECORDS: SkipReason = "records of the program's own state";
@@ -37,6 +38,11 @@ pub(crate) const UNSTORABLE: SkipReason =
 pub struct Report {
     /// Conversations that were recognised.
     pub conversations: u64,
+    /// Projects whose settings were recognised, and their standing files.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub projects: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub files: u64,
     pub changed: u64,
     pub added: u64,
     pub already_there: u64,
@@ -77,6 +83,13 @@ impl fmt::Display for Report {
             "Imported {} new messages into {} of {} conversations.",
             self.added, self.changed, self.conversations
         )?;
+        if self.projects > 0 {
+            write!(
+                f,
+                "\nRead the settings of {} projects, with {} files.",
+                self.projects, self.files
+            )?;
+        }
         if self.already_there > 0 {
             write!(f, "\nAlready there: {} messages.", self.already_there)?;
         }

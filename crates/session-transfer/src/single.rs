@@ -28,9 +28,11 @@ impl SingleSession {
             title: conversation.title.clone(),
             agent: conversation.agent.clone(),
             filing: conversation.filing.clone(),
+            project_name: conversation.project_name.clone(),
             messages: Vec::new(),
             ..*conversation
         };
+
         let draft = archive.start_draft(head.id).map_err(Error::Archive)?;
         let mut length = 0;
         if draft.is_none() {
@@ -82,7 +84,7 @@ impl SingleSession {
             self.length = archive.create(&self.head, self.draft).map_err(Error::Archive)?;
         }
         if self.head.filing != Filing::default() {
-            archive.file(self.head.id, &self.head.filing).map_err(Error::Archive)?;
+            archive.add_all(&[self.head], Erased::Skip).map_err(Error::Archive)?;
         }
         Ok(self.length.saturating_sub(self.length_before))
     }

@@ -6,7 +6,7 @@ use session_core::{
     Message, SessionId,
     conversation::{Conversation, Erased, Imported},
     erasure::{Erasure, ErasureList, ErasureRecord},
-    filing::{FiledSession, Filing},
+    filing::FiledSession,
     wire::Page,
 };
 use std::collections::BTreeMap;
@@ -39,10 +39,6 @@ impl Archive for StrictArchive {
 
     fn last_used(&self, _: SessionId) -> Result<Timestamp, ArchiveError> {
         Ok(Timestamp::UNIX_EPOCH)
-    }
-
-    fn file(&self, _: SessionId, _: &Filing) -> Result<(), ArchiveError> {
-        Ok(())
     }
 
     fn sessions(&self) -> Result<Vec<FiledSession>, ArchiveError> {

@@ -40,6 +40,25 @@ impl App {
         }
     }
 
+    /// The project that a flag or the environment names, as the user typed it.
+    pub fn typed_project(&self, settings: &Settings) -> Option<String> {
+        self.common
+            .project
+            .clone()
+            .or_else(|| settings.get("CHATBOT_PROJECT"))
+            .filter(|name| !name.is_empty())
+    }
+
+    /// The same as the server is to be told it.
+    pub async fn project(
+        &self,
+        settings: &Settings,
+        transcripts: &Transcripts,
+    ) -> Result<Option<String>> {
+        let Some(typed) = self.typed_project(settings) else { return Ok(None) };
+        Ok(Some(transcripts.project_typed(&typed).await?))
+    }
+
     /// Starts connecting to the transcript server: our own executable, unless another is named.
     pub fn connect_transcripts(&self, settings: &Settings) -> Result<Transcripts> {
         let user = self.user(settings)?.unwrap_or_default();

@@ -1,10 +1,10 @@
 //! The command line.
 
+use super::project_args::ProjectCommand;
 use crate::choices::{RecallChoice, parse_temperature};
 use clap::{ArgAction, Args, Parser, Subcommand, ValueHint, value_parser};
 use session_core::filing::SessionFilter;
 use std::{
-    convert::Infallible,
     num::{NonZeroU32, NonZeroUsize},
     path::PathBuf,
 };
@@ -27,7 +27,7 @@ pub struct Cli {
 pub struct ChatArgs {
     /// One turn, with the reply alone on stdout. Piped input is added to it
     pub prompt: Vec<String>,
-    /// Go on with the last session, or the last with that --tag or --agent
+    /// Go on with the last session of the project, or the last with that --tag or --agent
     #[arg(short = 'c', long = "continue", conflicts_with = "resume")]
     pub continue_last: bool,
     /// Go on with a session, by id, id prefix or title; without one, pick from a list
@@ -144,6 +144,10 @@ pub struct CommonArgs {
     /// Whose sessions and memory [env: CHATBOT_USER]
     #[arg(long, global = true)]
     pub user: Option<String>,
+    /// The project of a chat, of memories or of an import; a path means that folder's. It narrows
+    /// sessions, search and export [env: CHATBOT_PROJECT]
+    #[arg(long, global = true, value_name = "NAME|PATH", value_hint = ValueHint::DirPath)]
+    pub project: Option<String>,
     /// Another transcript server; its token is CHATBOT_TOKEN [env: CHATBOT_SERVER]
     #[arg(long, global = true, value_name = "URL|COMMAND")]
     pub server: Option<String>,
@@ -157,6 +161,11 @@ pub enum Command {
     Memory {
         #[command(subcommand)]
         command: Option<MemoryCommand>,
+    },
+    /// List the projects, which keep chats, files and memories apart, or change them
+    Project {
+        #[command(subcommand)]
+        command: Option<ProjectCommand>,
     },
     /// Add, check and use the MCP servers of config.json
     #[command(subcommand)]
@@ -228,25 +237,18 @@ pub struct FilterArgs {
     /// Only those from this program, such as claude-code, codex, gemini, chatgpt or chatbot
     #[arg(long, value_name = "PROGRAM")]
     pub source: Option<String>,
-    /// Only those held in this folder or below it: a path, such as ., or a folder's name
-    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath, value_parser = project)]
-    pub project: Option<String>,
 }
 
-impl From<FilterArgs> for SessionFilter {
-    fn from(args: FilterArgs) -> Self {
-        Self { tag: args.tag, source: args.source, project: args.project }
+impl FilterArgs {
+    /// `project` is a project's name, a folder's name or a path. One that starts with a dot is made whole.
+    pub fn with_project(self, project: Option<&str>) -> SessionFilter {
+        let whole = project
+            .filter(|name| name.starts_with('.'))
+            .and_then(|name| std::fs::canonicalize(name).ok());
+        let project =
+            whole.map(|folder| folder.display().to_string()).or(project.map(str::to_owned));
+        SessionFilter { tag: self.tag, source: self.source, project }
     }
-}
-
-/// A path that starts with a dot is made whole. A bare name, such as `shop`, stays as it is.
-fn project(name: &str) -> Result<String, Infallible> {
-    if name.starts_with('.')
-        && let Ok(folder) = std::fs::canonicalize(name)
-    {
-        return Ok(folder.display().to_string());
-    }
-    Ok(name.to_owned())
 }
 
 #[derive(Subcommand)]

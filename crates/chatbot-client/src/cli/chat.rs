@@ -11,12 +11,12 @@ use crate::{
     attaching,
     misuse::Misuse,
     repl::{self, Repl, ReplOptions, Step, picker},
-    screen::terminal,
+    screen::{advice, projects, terminal},
 };
 use anyhow::{Context, Result, bail, ensure};
 use chatbot_engine::{Chat, Engine, ErrorKind, ServerCommand, Transcripts};
 use chatbot_env::{Settings, user_files::UserFiles};
-use session_core::{Attachment, SessionId, limits::MESSAGE_BYTES};
+use session_core::{Attachment, SessionId, limits::MESSAGE_BYTES, project::Project};
 use std::{io::IsTerminal, time::Duration};
 use tokio::task::JoinHandle;
 
@@ -32,9 +32,11 @@ struct ChatRun<'a> {
     args: &'a ChatArgs,
     engine: Engine,
     transcripts: Transcripts,
-    /// With `--no-save`, the real store, if a session is to be read from it.
+    /// With `--no-save`, the real store, if a session or a project is to be read from it.
     origin: Option<Transcripts>,
     files: UserFiles,
+    /// As the user typed it.
+    project: Option<String>,
 }
 
 pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Result<Status> {
@@ -44,8 +46,9 @@ pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Resul
     let config = app.load_config(&settings)?;
     let mut files = UserFiles::none();
     let mut origin = None;
+    let project = app.typed_project(&settings);
     let transcripts = if args.no_save {
-        if args.continue_last || args.resume.is_some() {
+        if args.continue_last || args.resume.is_some() || project.is_some() {
             origin = Some(app.connect_transcripts(&settings)?);
         }
         Transcripts::spawn_unsaved(ServerCommand::this_program(AS_SERVER)?)
@@ -57,7 +60,7 @@ pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Resul
     // Lets the servers start, so that they load while we set the model up.
     tokio::task::yield_now().await;
 
-    let run = ChatRun { app, args, engine, transcripts, origin, files };
+    let run = ChatRun { app, args, engine, transcripts, origin, files, project };
     let outcome = run.converse().await;
     tokio::join!(run.transcripts.close(), run.engine.close());
     if let Some(origin) = &run.origin {
@@ -104,7 +107,14 @@ impl ChatRun<'_> {
         let was_a_chat = self.is_interactive() || matches!(step, Ok(Step::Ended));
         if was_a_chat && !departure.is_removed && !self.args.no_save {
             let id = repl.chat.id();
-            let advice = format!("To resume: chatbot-client -r {id}  (or -c for the last session)");
+            let project = repl.chat.project();
+            let last = if project.is_none() {
+                "-c".to_owned()
+            } else {
+                format!("-c --project {}", shell_words::quote(&project.name))
+            };
+            let advice =
+                format!("To resume: chatbot-client -r {id}  (or {last} for the last session)");
             self.app.screen.notice(&advice);
         }
         step
@@ -161,22 +171,35 @@ impl ChatRun<'_> {
     /// `None` if the user left the picker.
     async fn open(&self) -> Result<Option<Chat>> {
         let store = self.origin.as_ref().unwrap_or(&self.transcripts);
+        let mut options = chat_options(self.args, &self.app.common)?;
+        if let Some(typed) = &self.project {
+            options.project = Some(store.project_typed(typed).await?);
+        }
         let stored = match &self.args.resume {
             Some(Some(name)) => Some(store.find(name).await?),
             Some(None) => match picker::pick(store).await? {
                 Some(id) => Some(id),
                 None => return Ok(None),
             },
-            None if self.args.continue_last => self.session_to_continue(store).await?,
+            None if self.args.continue_last => {
+                self.session_to_continue(store, options.project.as_deref()).await?
+            }
             None => None,
         };
-
-        let options = chat_options(self.args, &self.app.common)?;
         if let Some(id) = stored {
+            if self.app.common.project.is_some() {
+                check_is_in(store, id, options.project.as_deref()).await?;
+            }
             if let Some(origin) = &self.origin {
+                self.copy_project(origin, origin.place_of(id).await?.project).await?;
                 self.transcripts.copy_from(origin, id).await?;
             }
             return Ok(Some(Chat::open(&self.engine, &self.transcripts, id, options).await?));
+        }
+        if let Some(origin) = &self.origin {
+            let project = origin.project(options.project.as_deref()).await?;
+            options.project = Some(project.id.to_string());
+            self.copy_project(origin, project).await?;
         }
         let chat = Chat::start(&self.engine, &self.transcripts, options).await?;
         if self.args.continue_last {
@@ -185,21 +208,28 @@ impl ChatRun<'_> {
         Ok(Some(chat))
     }
 
-    async fn session_to_continue(&self, store: &Transcripts) -> Result<Option<SessionId>> {
-        let agent = self.args.choices.agent.as_deref();
-        if !self.args.tag.is_empty() || agent.is_some() {
-            return Ok(store.last_session_with(&self.args.tag, agent).await?);
+    /// A run that stores nothing still has its project's instructions, files and model.
+    async fn copy_project(&self, origin: &Transcripts, mut project: Project) -> Result<()> {
+        for warning in origin.keep_files_current(&mut project, &attaching::reader()).await {
+            self.app.screen.warn(&advice::word(warning));
         }
-        if let Some(own) = store.last_own_session().await? {
-            return Ok(Some(own));
-        }
-        let last = store.last_session().await?;
-        if last.is_some() && store.has_token() {
+        Ok(self.transcripts.copy_project_from(origin, &project).await?)
+    }
+
+    async fn session_to_continue(
+        &self,
+        store: &Transcripts,
+        project: Option<&str>,
+    ) -> Result<Option<SessionId>> {
+        let project = store.project(project).await?.id;
+        let last =
+            store.last_chat(project, &self.args.tag, self.args.choices.agent.as_deref()).await?;
+        if last.is_some_and(|last| last.is_anothers) {
             self.app
                 .screen
                 .tell("This token has no session of its own, so this is the user's last.");
         }
-        Ok(last)
+        Ok(last.map(|last| last.id))
     }
 
     async fn talk(
@@ -270,6 +300,18 @@ impl ChatRun<'_> {
         self.app.signals.enter_chat();
         repl::run_interactively(repl, first_line).await
     }
+}
+
+/// Whoever names a project expects their words to go there.
+async fn check_is_in(store: &Transcripts, chat: SessionId, project: Option<&str>) -> Result<()> {
+    let (wanted, own) = (store.project(project).await?, store.place_of(chat).await?.project);
+    if wanted.id != own.id {
+        let own = projects::name_of(&own);
+        bail!(Misuse::new(format!(
+            "that chat is in {own}; leave --project out, or use `chatbot-client project move`"
+        )));
+    }
+    Ok(())
 }
 
 fn is_store_away(error: &anyhow::Error) -> bool {

@@ -1,6 +1,7 @@
 //! A chat's flags as the engine's options.
 
 use super::args::{ChatArgs, ChoiceArgs, CommonArgs, ModelArgs};
+use crate::attaching;
 use chatbot_engine::{ApprovalPolicy, ChatOptions, EngineOptions, Error, Recall, ReplySchema};
 use chatbot_models::built_in_label;
 use std::time::Duration;
@@ -15,6 +16,7 @@ pub(super) fn model_options(args: &ModelArgs) -> EngineOptions {
 pub(super) fn engine_options(args: &ChatArgs) -> EngineOptions {
     let mut options = model_options(&args.choices.model);
     options.keeps_no_state = args.no_save;
+    options.file_reader = Some(attaching::reader());
     options.model.streams = !args.no_stream;
     options.model.stall_timeout = Duration::from_secs(args.timeout.into());
     options

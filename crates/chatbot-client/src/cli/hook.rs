@@ -53,7 +53,9 @@ fn answer(common: CommonArgs) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         let transcripts = app.connect_transcripts(&settings)?;
-        if let Some(output) = transcripts.hook_output(&input).await? {
+        if let Some(output) =
+            transcripts.hook_output(&input, app.typed_project(&settings).as_deref()).await?
+        {
             writeln!(io::stdout(), "{output}")?;
         }
         transcripts.close().await;

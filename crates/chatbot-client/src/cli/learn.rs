@@ -24,6 +24,7 @@ pub(super) async fn run(
     app: &App,
     settings: Settings,
     transcripts: &Transcripts,
+    project: Option<String>,
     model: &ModelArgs,
     start: LearningStart,
 ) -> Result<Status> {
@@ -34,6 +35,7 @@ pub(super) async fn run(
 
     let mut options = ChatOptions::default();
     options.model = model_label(model);
+    options.project = project;
     let mut learner = Learner::prepare(&engine, transcripts, options, &owner, start).await?;
     if learner.workload().requests == 0 {
         app.screen.notice("There is nothing new to read. --again reads all chats once more.");

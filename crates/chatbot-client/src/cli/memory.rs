@@ -32,13 +32,15 @@ async fn execute(
     transcripts: &Transcripts,
     command: Option<MemoryCommand>,
 ) -> Result<Status> {
+    let name = app.project(&settings, transcripts).await?;
+    let project = transcripts.project(name.as_deref()).await?;
     match command {
         None | Some(MemoryCommand::List) if app.common.json => {
-            app.screen.print_json(&transcripts.memories().await?)
+            app.screen.print_json(&transcripts.memories(project.id).await?)
         }
-        None | Some(MemoryCommand::List) => app.screen.list_memories(transcripts).await?,
+        None | Some(MemoryCommand::List) => app.screen.list_memories(transcripts, &project).await?,
         Some(MemoryCommand::Add { text, replaces }) => {
-            let memory = Remember { replaces, ..Remember::new(text.join(" ")) };
+            let memory = Remember { replaces, project: name, ..Remember::new(text.join(" ")) };
             add(app, transcripts, memory).await?;
             let config = Config::load(app.common.config.as_deref(), &settings);
             if config.is_ok_and(|config| config.recall() != Some(Recall::All)) {
@@ -51,7 +53,7 @@ async fn execute(
         }
         Some(MemoryCommand::Learn { again, model }) => {
             let start = if again { LearningStart::Afresh } else { LearningStart::WhereItStopped };
-            return learn::run(app, settings, transcripts, &model, start).await;
+            return learn::run(app, settings, transcripts, name, &model, start).await;
         }
         Some(MemoryCommand::Embeddings { model }) => {
             meaning::set_up(app, transcripts, model.as_deref()).await?;

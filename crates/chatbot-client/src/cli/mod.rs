@@ -13,6 +13,8 @@ mod mcp;
 mod meaning;
 mod memory;
 mod parse;
+mod project;
+mod project_args;
 mod reports;
 mod run;
 mod serve;

@@ -66,6 +66,7 @@ fn is_mistaken_command(words: &[String], error: &clap::Error) -> bool {
 
     error.kind() == ErrorKind::MissingRequiredArgument
         || (names_action && subcommand.is_subcommand_required_set())
+        || (names_action && error.kind() == ErrorKind::InvalidValue && more.len() <= 3)
         || (names_action && more.iter().any(|word| is_argument(word)))
         || (is_command_word && more.len() <= 1)
         || words[1..].iter().all(|word| is_argument(word))

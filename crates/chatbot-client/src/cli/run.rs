@@ -5,7 +5,7 @@ use super::{
     args::{AnyMcpCommand, ChatArgs, Cli, Command, CommonArgs},
     chat, configure, hook, mcp, memory,
     parse::parse,
-    reports, serve,
+    project, reports, serve,
     status::Status,
     stored, sync,
 };
@@ -103,6 +103,7 @@ async fn run_command(
         None => chat::run(app, settings, chat_args).await,
         Some(Command::Stored(command)) => stored::run(app, &settings, command).await,
         Some(Command::Memory { command }) => memory::run(app, settings, command).await,
+        Some(Command::Project { command }) => project::run(app, settings, command).await,
         Some(Command::Mcp(AnyMcpCommand::Use(command))) => mcp::run(app, settings, command).await,
         Some(Command::Mcp(AnyMcpCommand::Settings(command))) => {
             configure::servers(app, &settings, command)

@@ -1,17 +1,16 @@
 //! `serve`: the page and the API.
 
 use super::{
-    app::App,
+    app::{AS_SERVER, App},
     args::{ChatArgs, ServeArgs},
     browser::open_browser,
     chat_options::{choice_options, model_options},
     status::Status,
 };
-use crate::{attaching::AS_READER, misuse::Misuse};
+use crate::{attaching, misuse::Misuse};
 use anyhow::Result;
-use chatbot_engine::{ApprovalPolicy, Engine};
+use chatbot_engine::{ApprovalPolicy, Engine, ServerCommand};
 use chatbot_env::{Settings, net};
-use chatbot_files::Reader;
 use chatbot_web::{Options, Server, Users};
 use std::time::Duration;
 
@@ -35,10 +34,24 @@ pub(super) async fn run(
     let mut engine_options = model_options(&args.choices.model);
     engine_options.model.streams = !leading.no_stream;
     engine_options.model.stall_timeout = Duration::from_secs(leading.timeout.into());
+    let mut project = None;
+    if let Users::One { transcripts, .. } = &users {
+        // On a team's server, the files of this machine are nobody's.
+        engine_options.file_reader = Some(attaching::reader());
+        project = app.project(&settings, transcripts).await?;
+        transcripts.project(project.as_deref()).await?;
+    } else if app.common.project.is_some() {
+        return Err(Misuse::new(
+            "on a team's server each token decides; use `token add --project`",
+        )
+        .into());
+    }
     let engine = Engine::new(settings, config, engine_options);
 
-    let mut options = Options::new(Reader::with_this_program(AS_READER));
+    let mut options = Options::new(attaching::reader(), ServerCommand::this_program(AS_SERVER)?);
     options.chat = choice_options(&args.choices);
+    options.chat.usual_model = options.chat.model.take();
+    options.chat.project = project;
     options.allowed_hosts.clone_from(&args.allow_host);
     options.has_built_in_model = cfg!(feature = "local");
     if app.common.yes {

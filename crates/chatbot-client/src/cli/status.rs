@@ -18,7 +18,10 @@ impl Status {
         if kind == Some(ErrorKind::Cancelled) {
             return Self::Interrupted;
         }
-        let is_misconfigured = matches!(kind, Some(ErrorKind::NoModel | ErrorKind::Configuration));
+        let is_misconfigured = matches!(
+            kind,
+            Some(ErrorKind::NoModel | ErrorKind::Configuration | ErrorKind::UnknownProject)
+        );
         if is_misconfigured || error.is::<Misuse>() || error.is::<SettingsError>() {
             return Self::Misused;
         }

@@ -12,19 +12,21 @@ use anyhow::Result;
 use chatbot_engine::{SessionKinds, Transcripts};
 use chatbot_env::Settings;
 use session_core::{
-    SessionId, conversation::Erased, erasure::Target, filing::SessionFilter, tools::SearchMessages,
-    view,
+    SessionId, conversation::Erased, erasure::Target, filing::SessionFilter, project::Project,
+    tools::SearchMessages, view,
 };
-use session_transfer::{Format, Selection};
+use session_transfer::{Format, ImportOptions, Selection};
 use std::path::PathBuf;
 
 struct Subcommands<'a> {
     app: &'a App,
+    settings: &'a Settings,
     transcripts: Transcripts,
 }
 
 pub(super) async fn run(app: &App, settings: &Settings, command: StoredCommand) -> Result<Status> {
-    let subcommands = Subcommands { app, transcripts: app.connect_transcripts(settings)? };
+    let subcommands =
+        Subcommands { app, settings, transcripts: app.connect_transcripts(settings)? };
     let outcome = app.signals.shutdown.run_until_cancelled(subcommands.execute(command)).await;
     subcommands.transcripts.close().await;
     outcome.unwrap_or(Ok(Status::Interrupted))
@@ -33,10 +35,17 @@ pub(super) async fn run(app: &App, settings: &Settings, command: StoredCommand) 
 impl Subcommands<'_> {
     async fn execute(&self, command: StoredCommand) -> Result<Status> {
         self.transcripts.recover_replies().await;
+        // The environment's project narrows nothing, so that a person's own search covers everything.
+        let project = self.app.common.project.as_deref();
         match command {
             StoredCommand::Sessions { limit, all, filter } => {
                 let kinds = if all { SessionKinds::All } else { SessionKinds::Chats };
-                self.sessions(kinds, &filter.into(), limit.map_or(usize::MAX, usize::from)).await?;
+                self.sessions(
+                    kinds,
+                    &filter.with_project(project),
+                    limit.map_or(usize::MAX, usize::from),
+                )
+                .await?;
             }
             StoredCommand::Show { id, from, all } => {
                 let detail = if all { Detail::Everything } else { Detail::Conversation };
@@ -48,7 +57,7 @@ impl Subcommands<'_> {
                     limit: Some(limit.into()),
                     since,
                     until,
-                    ..SearchMessages::within(filter.into())
+                    ..SearchMessages::within(filter.with_project(project))
                 };
                 self.search(search).await?;
             }
@@ -105,15 +114,26 @@ impl Subcommands<'_> {
                 let id = self.transcripts.find(name).await?;
                 Selection::Only(vec![self.transcripts.session(id).await?])
             }
-            None => Selection::Everything(self.transcripts.everything().await?),
+            None if self.app.common.project.is_some() => {
+                self.transcripts.everything(self.project().await?.map(|project| project.id)).await?
+            }
+            None => self.transcripts.everything(None).await?,
         };
         Ok(self.transcripts.export(sessions, format, std::io::stdout()).await?)
     }
 
+    async fn project(&self) -> Result<Option<Project>> {
+        let Some(name) = self.app.project(self.settings, &self.transcripts).await? else {
+            return Ok(None);
+        };
+        Ok(Some(self.transcripts.project(Some(&name)).await?))
+    }
+
     async fn import(&self, path: PathBuf, erased: Erased) -> Result<()> {
+        let options = ImportOptions { erased, into: self.project().await? };
         let report = self
             .transcripts
-            .import(path, erased, self.app.screen.progress_bar("Importing"))
+            .import(path, options, self.app.screen.progress_bar("Importing"))
             .await?;
         self.app.screen.say(&advice::word(&report));
         meaning::make_searchable(self.app, &self.transcripts).await;

@@ -1,7 +1,10 @@
 //! `sync`: archives other agents' logs, once or for as long as it runs.
 
 use super::{app::App, args::SyncArgs, meaning, status::Status};
-use crate::screen::{Confirmation, advice};
+use crate::{
+    misuse::Misuse,
+    screen::{Confirmation, advice},
+};
 use anyhow::{Context, Result};
 use chatbot_engine::Transcripts;
 use chatbot_env::{Settings, user_files::UserFiles};
@@ -20,6 +23,12 @@ struct Sync<'a> {
 }
 
 pub(super) async fn run(app: &App, settings: &Settings, args: &SyncArgs) -> Result<Status> {
+    if app.common.project.is_some() {
+        return Err(Misuse::new(
+            "each log goes to the project of its own folder; leave --project out",
+        )
+        .into());
+    }
     let mut sync = Sync { app, settings, transcripts: None };
     let outcome = app.signals.shutdown.run_until_cancelled(sync.run(args)).await;
     if let Some(transcripts) = sync.transcripts {

@@ -5,6 +5,7 @@ use crate::{
     screen::{
         Screen, advice,
         listing::{self, Detail},
+        projects,
         terminal::SavedModes,
     },
     signals::Signals,
@@ -136,6 +137,12 @@ impl Repl {
             self.screen.list_messages(entries, TURNS_ON_RESUME, Detail::Conversation);
         }
 
+        if !self.chat.project().is_none() {
+            heading += &format!(" · in {}", projects::name_of(self.chat.project()));
+        }
+        if self.chat.is_private() {
+            heading += " · private";
+        }
         if self.options.history_path.is_none() {
             heading += " · nothing is saved";
         }

@@ -44,6 +44,12 @@ fn clause_for(advice: &Advice) -> String {
         Advice::StopWaiting => "Ctrl-C gives up, and keeps what you wrote",
         Advice::FinishIndexing => "any `chatbot-client search` finishes it",
         Advice::FinishEmbedding => "`chatbot-client memory embeddings` finishes it",
+        Advice::UseProjectsModel { label } => {
+            &format!("-m {label} or /model {label} uses its own, and --yes allows another")
+        }
+        Advice::ListProjects => {
+            "`chatbot-client project` lists them, and `project add NAME` makes one"
+        }
         Advice::RestoreErased => "`import --restore` brings back what you erased",
     };
     clause.to_owned()

@@ -45,6 +45,16 @@ impl Screen {
         if request.reason == ApprovalReason::ForeignEndpoint {
             return self.ask_about_endpoint(&request.tool).await;
         }
+        if request.reason == ApprovalReason::OtherModel {
+            let [project, model] = ["project", "model"]
+                .map(|name| request.arguments[name].as_str().unwrap_or_default());
+            self.tell(&format!("? The words of {project} go to {model}."));
+            return decide(&format!(
+                "Also send them to {}? [y/N] ",
+                text::one_line(&request.tool, 300)
+            ))
+            .await;
+        }
         let arguments = text::printable_json(request.arguments.to_string());
         self.tell(&format!("? {} {arguments}", request.tool));
         match request.reason {
@@ -54,7 +64,9 @@ impl Screen {
             ApprovalReason::MemoryAfterOutsideText => {
                 self.tell("Outside text is in this chat, and all later chats see a memory.");
             }
-            ApprovalReason::ServerTool | ApprovalReason::ForeignEndpoint => {}
+            ApprovalReason::ServerTool
+            | ApprovalReason::ForeignEndpoint
+            | ApprovalReason::OtherModel => {}
         }
 
         let offers_always = request.reason == ApprovalReason::ServerTool;
@@ -77,11 +89,7 @@ impl Screen {
 
     async fn ask_about_endpoint(&self, address: &str) -> Decision {
         self.tell(&format!("? The .env in this folder sends requests to {address}"));
-        match read_line("Let it have this chat, your memories and your tools? [y/N] ").await {
-            Some(answer) if is_yes(&answer) => Decision::Allow,
-            Some(_) => Decision::Refuse,
-            None => Decision::CancelTurn,
-        }
+        decide("Let it have this chat, your memories and your tools? [y/N] ").await
     }
 
     pub async fn confirm(&self, question: &str) -> Confirmation {
@@ -92,6 +100,14 @@ impl Screen {
             Some(answer) if is_yes(&answer) => Confirmation::Yes,
             _ => Confirmation::No,
         }
+    }
+}
+
+async fn decide(question: &str) -> Decision {
+    match read_line(question).await {
+        Some(answer) if is_yes(&answer) => Decision::Allow,
+        Some(_) => Decision::Refuse,
+        None => Decision::CancelTurn,
     }
 }
 

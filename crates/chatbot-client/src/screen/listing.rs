@@ -72,7 +72,7 @@ impl Screen {
     }
 
     pub fn print_branch(&self, label: &str, branch: &Branch) {
-        let FiledSession { info, filing, last_author } = &branch.session;
+        let FiledSession { info, filing, last_author, project_name } = &branch.session;
         let mut line = "  ".repeat(branch.depth.clamp(1, DEEPEST_INDENT));
         let mut details = String::new();
         if branch.depth > 0 {
@@ -83,7 +83,13 @@ impl Screen {
         if let Some(author) = last_author {
             details += &format!("  last by {}", text::one_line(author, 40));
         }
-        for origin in filing.source.iter().chain(&filing.project) {
+        if let Some(name) = project_name {
+            details += &format!("  in {}", text::one_line(name, 80));
+        }
+        if filing.is_private() {
+            details += "  private";
+        }
+        for origin in filing.source.iter().chain(&filing.folder) {
             details += &format!("  {}", text::one_line(origin, 80));
         }
         for tag in &filing.tags {

@@ -4,6 +4,7 @@ use super::{output::Screen, spans::Style};
 use chatbot_engine::{Error, Transcripts, time};
 use session_core::{
     Source,
+    project::Project,
     recall::{Quotation, Recollection},
     text,
 };
@@ -20,15 +21,31 @@ pub fn remembered(id: &str, text: &str) -> String {
 
 impl Screen {
     /// Each with the words that it came from.
-    pub async fn list_memories(&self, transcripts: &Transcripts) -> Result<(), Error> {
-        let memories = transcripts.memories().await?;
+    pub async fn list_memories(
+        &self,
+        transcripts: &Transcripts,
+        project: &Project,
+    ) -> Result<(), Error> {
+        let memories = transcripts.memories(project.id).await?;
         if memories.is_empty() {
             self.notice(NO_MEMORIES);
         }
         for memory in &memories {
             let date = memory.created_at.parse().map(|time| time::local(time).date().to_string());
             let heading = format!("{}  {}  ", memory.id, date.unwrap_or_default());
-            self.print(&[(&heading, Style::DIM), (&memory.text, Style::PLAIN)]);
+            let mut remarks = memory
+                .speaker
+                .as_ref()
+                .map(|speaker| format!("  (said by {speaker})"))
+                .unwrap_or_default();
+            if memory.private {
+                remarks += "  (from a private chat, so no other chat sees it)";
+            }
+            self.print(&[
+                (&heading, Style::DIM),
+                (&memory.text, Style::PLAIN),
+                (&remarks, Style::DIM),
+            ]);
 
             for source in &memory.sources {
                 let words = match transcripts.source(source).await? {
@@ -49,15 +66,17 @@ impl Screen {
             let words = text::one_line(&item.memory.text, QUOTATION_CHARS);
             self.say(&format!("  | memory {}, {}: {words}", item.memory.id, item.date));
             let again = if item.reminder { SAID_AGAIN } else { "" };
-            self.print_reason(&format!("{}{again}", item.reason.in_words()));
+            self.print_reason(&format!("{}{again}", item.reason.in_words(item.by_colleague)));
         }
         for quotation in &recalled.quotations {
             let Quotation { session_id, index, date, role, .. } = quotation;
             let words = text::one_line(&quotation.text, QUOTATION_CHARS);
             let place = place_of(&Source::new(*session_id, *index));
-            self.say(&format!("  | {place}, {date}, {}: \"{words}\"", role.as_str()));
+            let speaker =
+                quotation.file.as_deref().or(quotation.name.as_deref()).unwrap_or(role.as_str());
+            self.say(&format!("  | {place}, {date}, {speaker}: \"{words}\""));
 
-            let mut reason = quotation.reason.in_words().to_owned();
+            let mut reason = quotation.reason.in_words(quotation.by_colleague).to_owned();
             if !quotation.matched.is_empty() {
                 reason += &format!(": {}", quotation.matched.join(", "));
             }

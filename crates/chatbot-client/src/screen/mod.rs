@@ -14,6 +14,7 @@ pub mod masked_input;
 mod memories;
 mod output;
 mod progress;
+pub mod projects;
 mod prose;
 mod reports;
 mod spans;

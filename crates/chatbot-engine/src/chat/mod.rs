@@ -1,6 +1,7 @@
 //! A chat's state, and how it begins. `turn` and `operations` add what can be done with it.
 
 mod options;
+mod project_view;
 mod shared_set;
 mod state;
 mod view;
@@ -8,3 +9,7 @@ mod view;
 pub use options::{ApprovalPolicy, ChatOptions, Program};
 pub use state::Chat;
 pub(crate) use state::{ChatSetup, ServerToolName};
+
+pub(crate) use project_view::ProjectView;
+
+pub(crate) use state::Beginning;

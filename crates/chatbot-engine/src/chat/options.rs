@@ -14,6 +14,10 @@ pub struct ChatOptions {
     pub agent: Option<String>,
     /// A model's label. A stored session otherwise keeps the one that wrote its last reply.
     pub model: Option<String>,
+    /// As `model`, but the model of a chat's project beats it. It suits a server of many chats.
+    pub usual_model: Option<String>,
+    /// The project of a new chat: a name, an id or the whole path of a folder. A stored session keeps its own.
+    pub project: Option<String>,
     /// What the model may remember.
     pub recall: Option<Recall>,
     /// How replies are drawn.

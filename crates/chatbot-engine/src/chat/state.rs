@@ -2,6 +2,7 @@
 
 use super::{
     options::{ApprovalPolicy, ChatOptions, Program},
+    project_view::ProjectView,
     shared_set::SharedSet,
     view::SessionView,
 };
@@ -19,7 +20,11 @@ use crate::{
 use chatbot_env::user_files::UserFiles;
 use chatbot_models::{Model, Provider, Sampling, default_model};
 use session_core::{
-    Advice, Message, Role, SessionId, erasure::Given, recall::Recollection, tools::StartSession,
+    Advice, Message, Role, SessionId, Source,
+    erasure::Given,
+    project::{Place, Project},
+    recall::Recollection,
+    tools::StartSession,
     wire::SessionInfo,
 };
 use std::sync::Arc;
@@ -31,6 +36,7 @@ use std::sync::Arc;
 pub struct Chat {
     pub(crate) setup: ChatSetup,
     pub(crate) view: SessionView,
+    pub(crate) project: ProjectView,
     pub(crate) agent: Option<Agent>,
     pub(crate) model: Arc<Model>,
     pub(crate) sampling: Sampling,
@@ -47,6 +53,8 @@ pub struct Chat {
     pub(crate) model_notice: Option<Notice>,
     /// What the next turn asks of the model in place of a message of the user's.
     pub(crate) unstored_request: Option<String>,
+    /// Only a likeness says that the chat's start is this caller's, so none of it may be recalled.
+    pub(crate) has_unsure_start: bool,
     /// Present if a program holds the chat, and not a person.
     pub(crate) program: Option<Program>,
 }
@@ -65,6 +73,15 @@ pub(crate) struct ChatSetup {
     shown_warnings: SharedSet<String>,
 }
 
+/// Where a new chat begins.
+pub(crate) struct Beginning {
+    pub project: Project,
+    /// What the user called that, if they did.
+    pub name: Option<String>,
+    /// The chat that delegates it.
+    pub parent: Option<SessionId>,
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct ServerToolName {
     pub server: String,
@@ -79,17 +96,22 @@ impl Chat {
         options: ChatOptions,
     ) -> Result<Self> {
         let setup = ChatSetup::new(engine, transcripts, options);
-        let (agent, model) = setup.first_agent_and_model()?;
-        setup.start(agent, model, None).await
+        let project = setup.transcripts.project(setup.options.project.as_deref()).await?;
+        let (agent, model) = setup.first_agent_and_model(&project)?;
+        // A folder's or an end user's project is made by this, and takes its name from it.
+        let name = setup.options.project.clone();
+        setup.start(agent, model, Beginning { name, project, parent: None }).await
     }
 
-    /// The model that [`Self::start`] would give a chat. No session is made.
+    /// The model that [`Self::start`] would give a chat in `project`. No session is made.
     pub fn first_model(
         engine: &Engine,
         transcripts: &Transcripts,
         options: ChatOptions,
+        project: &Project,
     ) -> Result<Arc<Model>> {
-        let (_, model) = ChatSetup::new(engine, transcripts, options).first_agent_and_model()?;
+        let (_, model) =
+            ChatSetup::new(engine, transcripts, options).first_agent_and_model(project)?;
         Ok(model)
     }
 
@@ -100,11 +122,12 @@ impl Chat {
         transcripts: &Transcripts,
         options: ChatOptions,
         session: &SessionInfo,
+        project: &Project,
         last_used: Option<&str>,
     ) -> Result<Arc<Model>> {
         let name = options.agent.as_ref().or(session.agent.as_ref());
         let agent = name.map(|name| engine.config().agent(name)).transpose()?;
-        ChatSetup::new(engine, transcripts, options).choose_model(agent, last_used)
+        ChatSetup::new(engine, transcripts, options).choose_model(agent, project, last_used)
     }
 
     /// Goes on with a stored session.
@@ -132,6 +155,16 @@ impl Chat {
     /// Whether its session was made for it, and not stored before.
     pub fn is_new(&self) -> bool {
         self.is_new
+    }
+
+    /// Its project, as that was at its latest turn.
+    pub fn project(&self) -> &Project {
+        &self.project.place.project
+    }
+
+    /// Whether models are kept from it in all other chats.
+    pub fn is_private(&self) -> bool {
+        self.project.place.private
     }
 
     /// The sessions of its user.
@@ -175,19 +208,23 @@ impl Chat {
     }
 
     pub(crate) fn recall_in_force(&self) -> Recall {
-        if self.is_restricted() { self.recall.min(Recall::Session) } else { self.recall }
+        let recall =
+            if self.is_restricted() { self.recall.min(Recall::Session) } else { self.recall };
+        if self.has_unsure_start && recall == Recall::Session { Recall::Off } else { recall }
     }
 
     /// Goes on in a new session, with what the user wrote that is not stored yet.
     pub(crate) async fn replace_deleted_session(&mut self) -> Result<()> {
         let start = StartSession {
             agent: self.agent.as_ref().map(|agent| agent.name.clone()),
+            project: Some(self.project().id.to_string()),
             ..StartSession::default()
         };
         let new_view = SessionView::start(self.transcripts(), start).await?;
 
         let mut old_view = std::mem::replace(&mut self.view, new_view);
         self.view.unsent = old_view.take_unsent();
+        self.view.must_be_private = old_view.must_be_private || self.is_private();
         self.view.unsent.retain(|message| message.role == Role::User || message.is_note());
         self.recalled = Recollection::default();
         self.is_new = true;
@@ -196,7 +233,11 @@ impl Chat {
 
     /// The ids of all that its model is given.
     pub(crate) fn given(&self) -> Given {
-        self.view.given_with(&self.recalled)
+        let mut given = self.view.given_with(&self.recalled);
+        given
+            .quotations
+            .extend(self.project.files_in_view().into_iter().map(|file| Source::new(file, 0)));
+        given
     }
 
     pub(crate) fn limits(&self) -> Limits {
@@ -259,31 +300,37 @@ impl ChatSetup {
         self,
         agent: Option<Agent>,
         model: Arc<Model>,
-        parent: Option<SessionId>,
+        Beginning { project, name, parent }: Beginning,
     ) -> Result<Chat> {
         let start = StartSession {
             agent: agent.as_ref().map(|agent| agent.name.clone()),
             parent,
+            project: name.or((!project.is_none()).then(|| project.id.to_string())),
             ..StartSession::default()
         };
 
         let view = SessionView::start(&self.transcripts, start).await?;
-        let mut chat = self.into_chat(view, agent, model).await?;
+        let mut chat =
+            self.into_chat(view, Place { project, private: false }, agent, model).await?;
         chat.is_new = true;
         Ok(chat)
     }
 
-    fn first_agent_and_model(&self) -> Result<(Option<Agent>, Arc<Model>)> {
+    fn first_agent_and_model(&self, project: &Project) -> Result<(Option<Agent>, Arc<Model>)> {
         let agent = match &self.options.agent {
             Some(name) => Some(self.engine.config().agent(name)?.clone()),
             None => None,
         };
-        let model = self.choose_model(agent.as_ref(), None)?;
+        let model = self.choose_model(agent.as_ref(), project, None)?;
         Ok((agent, model))
     }
 
-    /// A chat that writes nothing, and begins with what a stored session holds, or with nothing.
-    pub async fn start_unstored(mut self, from: Option<SessionId>) -> Result<Chat> {
+    /// A chat in `project` that writes nothing, and begins with what a stored session holds, or with nothing.
+    pub async fn start_unstored(
+        mut self,
+        project: Project,
+        from: Option<SessionId>,
+    ) -> Result<Chat> {
         self.files = UserFiles::none();
         let mut view = match from {
             Some(id) => SessionView::open(&self.transcripts, id).await?,
@@ -292,8 +339,9 @@ impl ChatSetup {
             }
         };
         view.is_stored = false;
-        let (agent, model) = self.first_agent_and_model()?;
-        let mut chat = self.into_chat(view, agent, model).await?;
+        let (agent, model) = self.first_agent_and_model(&project)?;
+        let mut chat =
+            self.into_chat(view, Place { project, private: false }, agent, model).await?;
         chat.is_new = from.is_none();
         Ok(chat)
     }
@@ -301,7 +349,16 @@ impl ChatSetup {
     /// Opens a session with the agent of that name, or else with its own.
     pub async fn open(self, id: SessionId, agent_name: Option<&str>) -> Result<Chat> {
         self.transcripts.recover_replies().await;
-        let view = SessionView::open(&self.transcripts, id).await?;
+        if !id.is_chat() {
+            return Err(Error::new(
+                ErrorKind::Invalid,
+                format!("{id} holds memories, a project or a file, and is no chat"),
+            ));
+        }
+        let (view, place) = futures::try_join!(
+            SessionView::open(&self.transcripts, id),
+            self.transcripts.place_of(id)
+        )?;
         let agent = match agent_name.or(view.context.session.agent.as_deref()) {
             Some(name) => Some(self.agent_of_stored_session(name)?),
             None => None,
@@ -310,17 +367,17 @@ impl ChatSetup {
         let mut newest_first = view.context.messages.iter().rev();
         let last_reply = newest_first.find(|entry| entry.message.model.is_some());
         let last_used = last_reply.and_then(|entry| entry.message.model.as_deref());
-        let model = self.choose_model(agent.as_ref(), last_used)?;
+        let model = self.choose_model(agent.as_ref(), &place.project, last_used)?;
         let model_notice = last_reply.and_then(|entry| self.change_since(&entry.message, &model));
 
-        let mut chat = self.into_chat(view, agent, model).await?;
+        let mut chat = self.into_chat(view, place, agent, model).await?;
         chat.model_notice = model_notice;
         Ok(chat)
     }
 
     /// A warning, if the user chose no model, and the session does not go on where `reply` was written.
     fn change_since(&self, reply: &Message, model: &Model) -> Option<Notice> {
-        if self.options.model.is_some() {
+        if self.options.model.is_some() || self.options.usual_model.is_some() {
             return None;
         }
         let (label, other) = (reply.model.as_deref()?, model.label());
@@ -360,12 +417,15 @@ impl ChatSetup {
     async fn into_chat(
         self,
         view: SessionView,
+        place: Place,
         agent: Option<Agent>,
         model: Arc<Model>,
     ) -> Result<Chat> {
         let mut chat = Chat {
             setup: self,
             view,
+            project: ProjectView::new(place),
+            has_unsure_start: false,
             agent: None,
             model,
             sampling: Sampling::default(),
@@ -386,10 +446,16 @@ impl ChatSetup {
     pub fn choose_model(
         &self,
         agent: Option<&Agent>,
+        project: &Project,
         last_used: Option<&str>,
     ) -> Result<Arc<Model>> {
+        if let (None, Some(label)) = (&self.options.model, &project.model) {
+            return self.projects_model(project, label);
+        }
         let agents_own = agent.and_then(|agent| agent.model.as_ref());
-        if let Some(label) = self.options.model.as_ref().or(agents_own) {
+        if let Some(label) =
+            self.options.model.as_ref().or(self.options.usual_model.as_ref()).or(agents_own)
+        {
             return self.engine.model(label);
         }
         if let Some(label) = self.engine.setting("OPENAI_MODEL") {
@@ -403,6 +469,17 @@ impl ChatSetup {
             return Ok(model);
         }
         self.engine.model(&self.default_label())
+    }
+
+    /// A project may come from anyone too.
+    fn projects_model(&self, project: &Project, label: &str) -> Result<Arc<Model>> {
+        let model = self.engine.model(label)?;
+        if model.needs_download() {
+            let message = format!("{} names {label}, which is not downloaded yet", project.name);
+            let advice = Advice::UseProjectsModel { label: label.to_owned() };
+            return Err(Error::new(ErrorKind::Configuration, message).with_advice(advice));
+        }
+        Ok(model)
     }
 
     fn default_label(&self) -> String {

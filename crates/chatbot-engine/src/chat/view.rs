@@ -45,6 +45,8 @@ pub struct SessionView {
     pub is_stored: bool,
     /// It shows a program's own history. What is added is stored, and nothing is read back.
     pub is_resent: bool,
+    /// The session is to be made private before anything more is stored in it.
+    pub must_be_private: bool,
     /// The latest append showed that nobody else has written, so there is nothing to read.
     is_current: bool,
     /// The length up to which the user knows the session, and the ids of what we have sent since.
@@ -105,6 +107,7 @@ impl SessionView {
             given: None,
             is_stored: true,
             is_resent: false,
+            must_be_private: false,
             is_current: false,
             transcripts: transcripts.clone(),
         }
@@ -172,6 +175,10 @@ impl SessionView {
             for message in std::mem::take(&mut self.unsent) {
                 self.add(Entry { index: self.context.session.count, message });
             }
+        }
+        if self.must_be_private && self.is_stored {
+            self.transcripts.set_private(self.id(), true).await?;
+            self.must_be_private = false;
         }
         while !self.unsent.is_empty() {
             let length = self.unsent.len().min(MESSAGES_PER_APPEND);

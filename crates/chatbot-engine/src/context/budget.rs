@@ -49,6 +49,11 @@ impl Budget {
         (self.request / 2).min(12_000)
     }
 
+    /// For those of a project's files that are given whole.
+    pub fn standing_files(self) -> usize {
+        (self.usual / 5).min(8_000)
+    }
+
     pub fn tool_result(self) -> usize {
         (self.request / 3).min(16_000)
     }

@@ -12,5 +12,5 @@ pub(crate) mod tokens;
 pub(crate) use budget::Budget;
 pub(crate) use origin::Origin;
 pub(crate) use plan::{FittedPrompt, Plan};
-pub(crate) use sections::{SectionInputs, system_message};
+pub(crate) use sections::{ProjectSection, SectionInputs, system_message};
 pub(crate) use summary::Compaction;

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::config::Recall;
 use chatbot_models::{Prompt, ToolSpec};
+use session_core::{Attachment, Role};
 
 /// For the filler messages that strict templates need between others.
 const FILLER_TOKENS: usize = 20;
@@ -30,6 +31,8 @@ pub struct Plan {
     recall_tokens: usize,
     pub(super) rounds: Vec<Round>,
     tools: Vec<ToolSpec>,
+    /// The project's. A system message takes none, so they go with the user's first.
+    pictures: Vec<Attachment>,
 }
 
 /// What is sent.
@@ -51,7 +54,10 @@ impl Plan {
         recall: Recall,
     ) -> Self {
         let system = sections::system_message(inputs, budget);
-        let system_tokens = tokens::PER_MESSAGE + tokens::of_text(&system.text);
+        let pictures = Vec::from_iter(
+            inputs.project.files.iter().copied().filter(|file| file.data.is_some()).cloned(),
+        );
+        let system_tokens = tokens_of(&system, &pictures);
         let tool_tokens = tools.iter().map(tokens::of_tool).sum();
 
         let recall_tokens = budget.recall(recall);
@@ -80,6 +86,7 @@ impl Plan {
             recall_tokens,
             rounds,
             tools,
+            pictures,
         }
     }
 
@@ -101,7 +108,7 @@ impl Plan {
 
     /// Takes the system message that holds what was recalled, from the room that was kept for that.
     pub fn set_system(&mut self, system: SystemMessage) {
-        let system_tokens = tokens::PER_MESSAGE + tokens::of_text(&system.text);
+        let system_tokens = tokens_of(&system, &self.pictures);
         self.spend_on_recall(system_tokens.saturating_sub(self.system_tokens));
         self.system_tokens = system_tokens;
         self.system = system;
@@ -206,6 +213,15 @@ impl Plan {
         for round in self.rounds {
             prompt.messages.extend(round.messages);
         }
+        if let Some(first) = prompt.messages.iter_mut().find(|message| message.role == Role::User) {
+            first.images.splice(0..0, self.pictures);
+        }
         FittedPrompt { prompt, tokens, first_index, was_cut: false }
     }
+}
+
+fn tokens_of(system: &SystemMessage, pictures: &[Attachment]) -> usize {
+    tokens::PER_MESSAGE
+        + tokens::of_text(&system.text)
+        + pictures.iter().map(tokens::of_attachment).sum::<usize>()
 }

@@ -4,7 +4,7 @@ use super::tokens;
 use crate::time;
 use chatbot_models::PromptMessage;
 use jiff::{SignedDuration, Timestamp};
-use session_core::{Entry, Message, Role};
+use session_core::{Attachment, Entry, Message, Role};
 use std::collections::HashMap;
 
 /// A shorter pause is not worth telling the model about.
@@ -166,14 +166,18 @@ impl<'a> RoundsBuilder<'a> {
 
 fn add_attachments(message: &Message, shown: &mut PromptMessage) {
     for file in &message.attachments {
-        let name = &file.name;
-        match &file.text {
-            Some(text) => shown.content += &format!("\n\n<file name={name:?}>\n{text}\n</file>"),
-            None => shown.content += &format!("\n\n[Attached image: {name}]"),
-        }
+        shown.content += &as_text(file);
         if file.data.is_some() {
             shown.images.push(file.clone());
         }
+    }
+}
+
+/// What stands for a file after the text that it goes with.
+pub(super) fn as_text(Attachment { name, text, .. }: &Attachment) -> String {
+    match text {
+        Some(text) => format!("\n\n<file name={name:?}>\n{text}\n</file>"),
+        None => format!("\n\n[Attached image: {name}]"),
     }
 }
 

@@ -1,11 +1,11 @@
 //! The system message: what `templates/system.txt` is filled with, each section within its budget.
 
-use super::{budget::Budget, origin::Origin, tokens};
+use super::{budget::Budget, origin::Origin, rounds::as_text, tokens};
 use crate::notice::Notice;
 use askama::Template;
 use jiff::civil::Date;
 use serde_json::Value;
-use session_core::{Advice, Entry, wire::Context};
+use session_core::{Advice, Attachment, Entry, wire::Context};
 use std::borrow::Cow;
 
 /// For the dash and the line break before a note.
@@ -13,6 +13,8 @@ const NOTE_OVERHEAD_TOKENS: usize = 2;
 const SERVER_INSTRUCTIONS_TOKENS: usize = 8_000;
 const INSTRUCTIONS_CUT: &str = "the MCP servers' instructions pass their share of the window, \
     and are cut; choose fewer servers with an agent";
+const OWN_INSTRUCTIONS_CUT: &str =
+    "the instructions take more than half of the window, and are cut";
 const NOTES_LEFT_OUT: &str =
     "the system notes pass their share of the window, so only the newest are sent";
 
@@ -23,6 +25,9 @@ pub struct SectionInputs<'a> {
     pub instructions: Option<&'a str>,
     /// Those of the program that holds the chat.
     pub program_instructions: Option<&'a str>,
+    pub project: ProjectSection<'a>,
+    /// On a shared server, the name of the token whose holder asks.
+    pub asker: Option<&'a str>,
     /// Each tool server's name, and what it says about its tools.
     pub server_instructions: Vec<(String, String)>,
     /// What the reply must fit.
@@ -32,10 +37,22 @@ pub struct SectionInputs<'a> {
     pub about_user: &'a str,
 }
 
+/// What a chat has from its project.
+#[derive(Default)]
+pub struct ProjectSection<'a> {
+    pub instructions: Vec<&'a str>,
+    /// They were chosen to fit.
+    pub files: Vec<&'a Attachment>,
+    pub larger_files: Vec<&'a str>,
+}
+
 #[derive(Template)]
 #[template(path = "system.txt")]
 struct Sections<'a> {
     instructions: Option<String>,
+    files: String,
+    larger_files: String,
+    asker: Option<&'a str>,
     today: Date,
     schema: Option<String>,
     servers: Vec<(&'a str, String)>,
@@ -57,7 +74,11 @@ pub fn system_message(inputs: &SectionInputs<'_>, budget: Budget) -> SystemMessa
     let summary = inputs.view.summary.as_ref().map(|entry| &entry.message);
     let schema_room = budget.request / 4;
     let sections = Sections {
-        instructions: instructions(inputs, budget.request / 2),
+        instructions: instructions(inputs, budget.request / 2, &mut warnings),
+        files: inputs.project.files.iter().map(|file| as_text(file)).collect(),
+        larger_files: tokens::cut(&inputs.project.larger_files.join(", "), budget.request / 20)
+            .into_owned(),
+        asker: inputs.asker,
         today: inputs.today,
         schema: inputs.schema.map(|json| tokens::cut(&json.to_string(), schema_room).into_owned()),
         servers: server_instructions(inputs, budget.request / 8, &mut warnings),
@@ -70,7 +91,7 @@ pub fn system_message(inputs: &SectionInputs<'_>, budget: Budget) -> SystemMessa
         warnings.push(Notice::new(NOTES_LEFT_OUT, Advice::DropNotes));
     }
 
-    let origin = if sections.servers.is_empty() {
+    let origin = if sections.servers.is_empty() && sections.files.is_empty() {
         summary.map_or(Origin::Conversation, Origin::of_message)
     } else {
         Origin::Outside
@@ -82,10 +103,19 @@ pub fn summary_budget(budget: Budget) -> usize {
     (budget.request / 6).min(2_000)
 }
 
-fn instructions(inputs: &SectionInputs<'_>, room: usize) -> Option<String> {
+fn instructions(
+    inputs: &SectionInputs<'_>,
+    room: usize,
+    warnings: &mut Vec<Notice>,
+) -> Option<String> {
     let mut parts = Vec::from_iter(inputs.instructions);
+    parts.extend(&inputs.project.instructions);
     parts.extend(inputs.program_instructions);
-    (!parts.is_empty()).then(|| tokens::cut(&parts.join("\n\n"), room).into_owned())
+    let whole = parts.join("\n\n");
+    if tokens::of_text(&whole) > room {
+        warnings.push(Notice::new(OWN_INSTRUCTIONS_CUT, Advice::SetWindow));
+    }
+    (!parts.is_empty()).then(|| tokens::cut(&whole, room).into_owned())
 }
 
 /// Every line is marked, so that none can pass for ours.
@@ -142,6 +172,8 @@ mod tests {
         let view = serde_json::from_value(view).unwrap();
         let today = jiff::civil::date(2026, 3, 1);
         let inputs = SectionInputs {
+            project: ProjectSection::default(),
+            asker: None,
             program_instructions: None,
             view: &view,
             instructions: Some("Be kind."),

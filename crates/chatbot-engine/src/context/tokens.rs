@@ -83,14 +83,15 @@ fn of_extras(calls: &[ToolCall], files: &[Attachment], fields: Option<&ProviderF
     for call in calls {
         total += PER_CALL + of_text(&call.name) + of_text(&call.arguments);
     }
-    for file in files {
-        let content = file.text.as_deref().map_or(PER_IMAGE, of_text);
-        total += PER_MESSAGE + of_text(&file.name) + content;
-    }
+    total += files.iter().map(of_attachment).sum::<usize>();
     if let Some(fields) = fields {
         total += fields.message.values().map(of_returned_field).sum::<usize>();
     }
     total
+}
+
+pub fn of_attachment(file: &Attachment) -> usize {
+    PER_MESSAGE + of_text(&file.name) + file.text.as_deref().map_or(PER_IMAGE, of_text)
 }
 
 /// Reasoning that goes back is text, or a list that holds it encrypted.

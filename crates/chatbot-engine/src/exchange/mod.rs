@@ -6,7 +6,10 @@
 mod fingerprint;
 mod history;
 mod opening;
+mod projects;
 mod recognition;
 mod request;
 
 pub use request::Exchange;
+
+pub use projects::Projects;

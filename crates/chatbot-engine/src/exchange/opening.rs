@@ -3,12 +3,12 @@
 use super::{
     fingerprint::fingerprint_of,
     history::{Fit, Relation, Step, fit_to_named, steps_of_sent, steps_of_stored},
+    projects::Projects,
     recognition::{Recognised, recognise},
     request::Exchange,
 };
 use crate::{
     chat::{Chat, ChatOptions, ChatSetup, Program},
-    config::Recall,
     context::tokens,
     engine::Engine,
     error::{Error, ErrorKind, Result},
@@ -17,7 +17,7 @@ use crate::{
     open_webui::unwrapped,
     operations::retraction_of,
     transcripts::Transcripts,
-    turn::prepare::ask_about_model,
+    turn::{check_projects_model, prepare::ask_about_model},
 };
 use chatbot_models::CancellationToken;
 use jiff::Timestamp;
@@ -38,8 +38,12 @@ impl Chat {
         mut exchange: Exchange,
         claim: impl FnOnce(SessionId) -> bool,
     ) -> Result<Self> {
-        let setup = ChatSetup::new(engine, transcripts, options);
-        let unstored = setup.clone().start_unstored(None).await?;
+        let Projects { own, guide, name } = exchange.projects.clone();
+        let setup = ChatSetup::new(engine, transcripts, ChatOptions { project: name, ..options });
+        let mut unstored = setup.clone().start_unstored(own, None).await?;
+        (unstored.project.guide, unstored.program) = (guide.clone(), Some(Program::default()));
+        // So that a request that is refused leaves no session behind.
+        check_projects_model(&unstored, &|_| {}, &CancellationToken::new()).await?;
         check_instructions(&unstored, &exchange.program).await?;
 
         let mut chat = if exchange.is_unstored {
@@ -56,6 +60,7 @@ impl Chat {
             }
         };
         chat.program = Some(exchange.program);
+        chat.project.guide = guide;
         Ok(chat)
     }
 
@@ -86,7 +91,7 @@ async fn check_instructions(chat: &Chat, program: &Program) -> Result<()> {
 async fn open_unstored(mut chat: Chat, setup: ChatSetup, exchange: &mut Exchange) -> Result<Chat> {
     let has_history = exchange.messages.iter().any(|message| message.role == Role::Assistant);
     if exchange.session.is_some() && !has_history {
-        chat = setup.start_unstored(exchange.session).await?;
+        chat = setup.start_unstored(exchange.projects.own.clone(), exchange.session).await?;
     }
     let mut messages = std::mem::take(&mut exchange.messages);
     for message in &mut messages {
@@ -135,10 +140,7 @@ async fn open_unnamed(
             (chat, Fit { known: 0, relation: Relation::Continues }, Vec::new())
         }
     };
-    // Only a likeness says that the chat's start is this caller's, so none of it may be recalled.
-    if fit.relation == Relation::Tail && chat.recall == Recall::Session {
-        chat.recall = Recall::Off;
-    }
+    chat.has_unsure_start = fit.relation == Relation::Tail;
 
     let mut history = std::mem::take(&mut exchange.messages);
     for (message, stored) in history.iter_mut().zip(&messages) {
@@ -150,7 +152,7 @@ async fn open_unnamed(
     Ok(chat)
 }
 
-/// Opens the chat, or a branch of it. `None` if another turn has got there first.
+/// Opens the chat, or a branch of it. `None` if another turn has got there first, or it has been moved.
 async fn take_up(
     setup: &ChatSetup,
     found: Recognised,
@@ -158,6 +160,10 @@ async fn take_up(
     claim: impl FnOnce(SessionId) -> bool,
 ) -> Result<Option<(Chat, Recognised)>> {
     let ChatSetup { engine, transcripts, options, .. } = setup;
+    if transcripts.place_of(found.id).await?.project.id != exchange.projects.own.id {
+        transcripts.forget_api_chat(found.id).await;
+        return Ok(None);
+    }
     if found.fit.relation == Relation::Branches {
         let count = found.shared.last().map_or(0, |last| last.places.end as u64);
         let branch = transcripts.fork(found.id, Some(count)).await?;

@@ -6,7 +6,7 @@
 //! does, it is that one.
 
 use super::{
-    fingerprint::{has_same_system_prompt, has_same_user},
+    fingerprint::has_same_system_prompt,
     history::{self, Fit, Relation, Step, answered, is_long, steps_of_stored},
     request::Exchange,
 };
@@ -52,14 +52,13 @@ pub(super) async fn recognise(
     messages: &[Message],
     sent: &[Step],
 ) -> Result<Option<Recognised>> {
-    let mut chats = transcripts.api_chats().await?;
+    let mut chats = transcripts.api_chats(exchange.projects.own.id).await?;
     chats.retain(|chat| chat.info.agent.as_deref() == agent);
-    let is_callers = |chat: &&Arc<ApiChat>| has_same_user(&chat.fingerprint, exchange);
 
     let history = &sent[..answered(sent)];
     let title = messages.iter().find_map(view::title_from).unwrap_or_default();
     let lengths = history.last().map_or(1, |last| last.places.end)..=messages.len();
-    let titled = chats.iter().filter(|chat| chat.info.title.starts_with(&title)).filter(is_callers);
+    let titled = chats.iter().filter(|chat| chat.info.title.starts_with(&title));
     let (alike, others): (Vec<_>, Vec<_>) =
         titled.partition(|chat| lengths.contains(&(chat.info.count as usize)));
     // The caller's own chat might be among those that are not read, and another's among the rest.
@@ -75,13 +74,13 @@ pub(super) async fn recognise(
 
     search.read_all(&others, MOST_OTHERS_READ).await?;
     if !search.has_whole_history() {
-        let latest = Vec::from_iter(chats.iter().filter(is_callers).take(MOST_OTHERS_READ));
+        let latest = Vec::from_iter(chats.iter().take(MOST_OTHERS_READ));
         search.read_all(&latest, MOST_OTHERS_READ).await?;
     }
     if !search.has_whole_history() && is_long(history) && !chats.is_empty() {
         let hits = sessions_with_its_replies(transcripts, messages).await?;
         let hit = chats.iter().filter(|chat| hits.contains(&chat.info.session_id));
-        search.read_all(&Vec::from_iter(hit.filter(is_callers)), MOST_OTHERS_READ).await?;
+        search.read_all(&Vec::from_iter(hit), MOST_OTHERS_READ).await?;
     }
     Ok(search.into_best())
 }

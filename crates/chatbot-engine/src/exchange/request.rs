@@ -1,5 +1,6 @@
 //! A program's request.
 
+use super::projects::Projects;
 use crate::chat::Program;
 use session_core::{Message, SessionId};
 
@@ -12,8 +13,8 @@ pub struct Exchange {
     /// The session that it belongs to, all of which the model then sees. Without one, the model sees
     /// `messages` alone.
     pub session: Option<SessionId>,
-    /// The program's own name for the person. Two people's histories are never filed together.
-    pub user: Option<String>,
+    /// Where it is held. [`Projects::settle`] finds that out.
+    pub projects: Projects,
     /// Nothing is written, and what is stored is still recalled.
     pub is_unstored: bool,
     /// Its system prompt, tools and parameters.

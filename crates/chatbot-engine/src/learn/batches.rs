@@ -5,7 +5,9 @@ use crate::{
     error::{ErrorKind, Result},
     transcripts::{SessionKinds, Transcripts},
 };
-use session_core::{Role, SessionId, Source, text, view};
+use session_core::{
+    Role, SessionId, Source, filing::SessionFilter, project::ProjectId, text, view,
+};
 use std::collections::BTreeMap;
 
 /// What people say of themselves comes early in a message, and what they paste comes later.
@@ -28,10 +30,16 @@ pub(super) struct Batch {
 /// Oldest first, so that what the user said later can replace what they said before.
 pub(super) async fn unread(
     transcripts: &Transcripts,
+    project: ProjectId,
     read: &ReadCounts,
     batch_tokens: usize,
 ) -> Result<Vec<Batch>> {
-    let mut sessions = transcripts.sessions(SessionKinds::Chats, usize::MAX).await?;
+    let chats = transcripts
+        .filed(SessionKinds::Chats, &SessionFilter::of_project(project), usize::MAX)
+        .await?;
+    let mut sessions = Vec::from_iter(
+        chats.into_iter().filter(|chat| !chat.filing.is_private()).map(|chat| chat.info),
+    );
     sessions.sort_by_key(|session| session.created_at);
 
     let mut batches: Vec<Batch> = Vec::new();

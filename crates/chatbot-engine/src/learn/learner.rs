@@ -13,7 +13,7 @@ use crate::{
 };
 use chatbot_env::files;
 use chatbot_models::{CancellationToken, Model, ReplyEnding, Request, Sampling};
-use session_core::{SessionId, limits::MIB, tools::Remember};
+use session_core::{SessionId, limits::MIB, project::ProjectId, tools::Remember};
 use std::{
     collections::{HashSet, VecDeque},
     path::{Path, PathBuf},
@@ -30,6 +30,7 @@ const PROGRESS_FILE_BYTES: usize = 64 * MIB;
 /// [`accept`](Self::accept).
 pub struct Learner {
     transcripts: Transcripts,
+    project: ProjectId,
     model: Arc<Model>,
     sampling: Sampling,
     batches: VecDeque<Batch>,
@@ -61,7 +62,8 @@ pub struct Workload {
 }
 
 impl Learner {
-    /// Finds what is still to be read. The model is the one that a chat with `options` would have.
+    /// Finds what is still to be read. The project and the model are those that a chat with `options`
+    /// would have, and private chats are left out.
     ///
     /// `owner` is any text that tells these transcripts from the others that one home may reach. The
     /// progress is kept under its hash, as ids and counts.
@@ -80,15 +82,26 @@ impl Learner {
         }
 
         let sampling = options.sampling.or(&engine.config().defaults.sampling);
-        let model = ChatSetup::new(engine, transcripts, options).choose_model(None, None)?;
+        let project = transcripts.project(options.project.as_deref()).await?;
+        let model =
+            ChatSetup::new(engine, transcripts, options).choose_model(None, &project, None)?;
         model.ask_for_facts(&mut |_| {}).await;
         let budget = Budget::new(model.window().tokens, None, model.token_ratio());
         let batch_tokens = (budget.request / 2).min(MOST_BATCH_TOKENS);
 
         let read = load(&progress_file)?;
-        let batches = batches::unread(transcripts, &read, batch_tokens).await?.into();
+        let batches = batches::unread(transcripts, project.id, &read, batch_tokens).await?.into();
         let transcripts = transcripts.clone();
-        Ok(Self { transcripts, model, sampling, batches, batch_tokens, read, progress_file })
+        Ok(Self {
+            transcripts,
+            project: project.id,
+            model,
+            sampling,
+            batches,
+            batch_tokens,
+            read,
+            progress_file,
+        })
     }
 
     /// The model that is sent the messages.
@@ -114,7 +127,8 @@ impl Learner {
         let Some(batch) = self.batches.front() else {
             return Ok(None);
         };
-        let known = self.transcripts.memories().await?;
+        let mut known = self.transcripts.memories(self.project).await?;
+        known.retain(|memory| !memory.private);
         let prompt = proposals::prompt(&batch.messages, &known, self.batch_tokens / 3);
         let mut request = Request::new(&prompt, &self.sampling);
         request.estimated_tokens = tokens::of_texts(&prompt);
@@ -138,7 +152,7 @@ impl Learner {
         };
         if let Some(old) = &proposal.replaces {
             // Another proposal of the same request may have superseded it already.
-            let in_force = self.transcripts.memories().await?;
+            let in_force = self.transcripts.memories(self.project).await?;
             memory.replaces = in_force.contains(old).then(|| old.id.clone());
         }
         self.transcripts.remember(memory).await

@@ -3,6 +3,7 @@
 mod first_start;
 mod forget;
 mod notes;
+mod projects;
 mod reports;
 mod restoring;
 mod servers;

@@ -6,7 +6,7 @@ use crate::{
     error::Result,
     frontend::Frontend,
     spending::Spending,
-    turn::{Account, check_endpoint, compact::compact, prepare, recall},
+    turn::{Account, check_endpoint, compact::compact, prepare, recall, refresh_project},
 };
 use chatbot_models::{CancellationToken, Prompt, Window};
 use session_core::recall::{Reason, Recollection};
@@ -47,6 +47,7 @@ impl Chat {
     /// What the model would be sent now, and how full its window is.
     pub async fn context(&mut self, frontend: &dyn Frontend) -> Result<ContextReport> {
         prepare::ask_about_model(self, frontend).await;
+        refresh_project(self, frontend).await?;
         let mut plan = self.fresh_plan(frontend).await?;
         let mut recalled = recall::standing(self, &plan, frontend).await;
         recall::add_standing(&mut plan, self, &recalled);

@@ -2,7 +2,7 @@
 
 use super::unstored::save_aside;
 use crate::{
-    chat::Chat,
+    chat::{Beginning, Chat},
     error::{ErrorKind, Result},
     event::Unstored,
     transcripts::{Branch, without_waiting},
@@ -22,10 +22,11 @@ pub struct Departure {
 }
 
 impl Chat {
-    /// A chat in a new session, with this one's agent, model, settings and approvals so far.
+    /// A chat in a new session, with this one's project, agent, model, settings and approvals so far.
     pub async fn start_another(&self) -> Result<Self> {
         let setup = self.setup.separate_copy();
-        let mut chat = setup.start(self.agent.clone(), self.model.clone(), None).await?;
+        let beginning = Beginning { project: self.project().clone(), name: None, parent: None };
+        let mut chat = setup.start(self.agent.clone(), self.model.clone(), beginning).await?;
         chat.take_settings_of(self);
         Ok(chat)
     }

@@ -17,7 +17,7 @@ impl Chat {
     }
 
     /// Hands the session to the agent of that name, or to none. The sampling and the recall become
-    /// that agent's, and so does the model if it names one.
+    /// that agent's, and so does the model if it names one and the project does not.
     pub async fn set_agent(&mut self, name: Option<&str>) -> Result<()> {
         let agent = match name {
             Some(name) => Some(self.engine().config().agent(name)?.clone()),
@@ -30,12 +30,15 @@ impl Chat {
     }
 
     fn model_after_change_to(&self, agent: Option<&Agent>) -> Result<Arc<Model>> {
+        if self.project().model.is_some() {
+            return Ok(self.model.clone());
+        }
         if let Some(label) = agent.and_then(|agent| agent.model.as_deref()) {
             return self.engine().model(label);
         }
         // An agent's own model leaves with it.
         if self.agent.as_ref().is_some_and(|agent| agent.model.is_some()) {
-            return self.setup.choose_model(None, None);
+            return self.setup.choose_model(None, self.project(), None);
         }
         Ok(self.model.clone())
     }

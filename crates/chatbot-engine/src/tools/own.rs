@@ -46,7 +46,7 @@ impl OwnTool {
     }
 
     /// `None` if the tool is not offered with that scope of recall.
-    pub fn spec(self, recall: Recall) -> Option<ToolSpec> {
+    pub fn spec(self, recall: Recall, has_files: bool) -> Option<ToolSpec> {
         let description = match (self, recall) {
             (Self::AddNote, Recall::All) => "Save an instruction for the rest of this chat only.",
             (Self::AddNote, _) => {
@@ -55,6 +55,12 @@ impl OwnTool {
             (Self::ListSessions, _) => "List the user's recent chat sessions.",
             (Self::EndSession, _) => {
                 "End this chat. Only when the user says goodbye or asks to stop."
+            }
+            (Self::Search, Recall::All) if has_files => {
+                "Search the project's files, and what was said in its chats."
+            }
+            (Self::Search, Recall::Session) if has_files => {
+                "Search the project's files, and what was said earlier in this chat."
             }
             (Self::Search, Recall::All) => "Search what was said in all of the user's chats.",
             (Self::Search, Recall::Session) => "Search what was said earlier in this chat.",
@@ -70,7 +76,7 @@ impl OwnTool {
         let parameters = match self {
             Self::AddNote => one_text_parameter("note", "What to remember"),
             Self::Search => search_parameters(),
-            Self::Read => read_parameters(recall),
+            Self::Read => read_parameters(recall == Recall::All || has_files),
             Self::Remember => remember_parameters(),
             Self::ListSessions | Self::EndSession => json!({"type": "object", "properties": {}}),
         };
@@ -84,9 +90,9 @@ fn search_parameters() -> Value {
     json!({"type": "object", "properties": {"query": query, "since": date, "until": date}})
 }
 
-fn read_parameters(recall: Recall) -> Value {
+fn read_parameters(reaches_others: bool) -> Value {
     let mut properties = json!({"from": {"type": "integer"}, "offset": {"type": "integer"}});
-    if recall == Recall::All {
+    if reaches_others {
         properties["sessionId"] = json!({"type": "string", "description": "Default: this chat"});
     }
     json!({"type": "object", "properties": properties})

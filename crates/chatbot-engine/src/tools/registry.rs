@@ -5,7 +5,7 @@ use super::{
     own::{self, OwnTool},
     schema,
 };
-use crate::config::{Agent, Recall};
+use crate::config::Agent;
 use chatbot_models::ToolSpec;
 use session_core::{SessionId, text};
 
@@ -40,9 +40,14 @@ pub struct ToolRegistry {
 }
 
 impl ToolRegistry {
-    pub fn add_own_tools(&mut self, recall: Recall, tools: &[OwnTool]) {
+    /// `spec_of` gives none for a tool that is not offered.
+    pub fn add_own_tools(
+        &mut self,
+        tools: &[OwnTool],
+        spec_of: impl Fn(OwnTool) -> Option<ToolSpec>,
+    ) {
         for &tool in tools {
-            if let Some(spec) = tool.spec(recall)
+            if let Some(spec) = spec_of(tool)
                 && self.find(&spec.name).is_none()
             {
                 self.add(spec, ToolTarget::Own(tool));

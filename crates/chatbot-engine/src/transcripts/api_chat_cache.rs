@@ -1,12 +1,14 @@
 //! What a connection remembers of the chats that the API began.
 
 use jiff::Timestamp;
-use session_core::{SessionId, wire::SessionInfo};
+use session_core::{SessionId, project::ProjectId, wire::SessionInfo};
 use std::{collections::HashMap, sync::Arc};
 
 pub(crate) struct ApiChat {
     pub info: SessionInfo,
     pub fingerprint: String,
+    /// As it was when the chat was last used.
+    pub project: ProjectId,
 }
 
 #[derive(Default)]

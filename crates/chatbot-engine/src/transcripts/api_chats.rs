@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use session_core::{
     SessionId,
     filing::{FiledSession, SessionFilter},
+    project::ProjectId,
     tools::FileSession,
 };
 use std::{cmp::Reverse, sync::Arc};
@@ -16,8 +17,9 @@ const FIRST_PAGE_SESSIONS: usize = 64;
 const OVERLAP: SignedDuration = SignedDuration::from_secs(1);
 
 impl Transcripts {
-    /// Last used first. One that was deleted is listed until it is [forgotten](Self::forget_api_chat).
-    pub(crate) async fn api_chats(&self) -> Result<Vec<Arc<ApiChat>>> {
+    /// Those of one project, last used first. One that was deleted or moved is listed until it is
+    /// [forgotten](Self::forget_api_chat).
+    pub(crate) async fn api_chats(&self, project: ProjectId) -> Result<Vec<Arc<ApiChat>>> {
         let mut known = self.api_chats.lock().await;
         let asked_at = Timestamp::now();
         let changed = self.used_since(known.known_until).await?;
@@ -27,11 +29,15 @@ impl Transcripts {
         known.known_until = latest.and_then(|latest| latest.checked_sub(OVERLAP).ok());
         for FiledSession { info, filing, .. } in changed {
             if let Some(fingerprint) = filing.api {
-                known.by_id.insert(info.session_id, Arc::new(ApiChat { info, fingerprint }));
+                let project = filing.project_id.unwrap_or_default();
+                known
+                    .by_id
+                    .insert(info.session_id, Arc::new(ApiChat { info, fingerprint, project }));
             }
         }
 
-        let mut chats = Vec::from_iter(known.by_id.values().cloned());
+        let mut chats =
+            Vec::from_iter(known.by_id.values().filter(|chat| chat.project == project).cloned());
         chats.sort_by_key(|chat| Reverse(chat.info.updated_at));
         Ok(chats)
     }

@@ -10,7 +10,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use session_core::{
     UserId,
-    tools::{EmbedMessages, IndexMessages, TOOLS_CAPABILITY, TOOLS_VERSION, Tool},
+    tools::{
+        EmbedMessages, IndexMessages, PROJECT_VARIABLE, TOOLS_CAPABILITY, TOOLS_VERSION, Tool,
+    },
     wire::{ErrorCode, UNSAVED_STORE},
 };
 use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
@@ -67,7 +69,12 @@ impl ServerCommand {
     pub(super) fn environment(&self) -> BTreeMap<String, String> {
         let store = self.store.clone().map(|store| ("CHATBOT_STORE".to_owned(), store));
         let user = self.user.as_ref().map(|user| ("CHATBOT_USER".to_owned(), user.to_string()));
-        store.into_iter().chain(user).collect()
+        // A person reaches all of their projects, and the engine names the chat for what a model asks.
+        store
+            .into_iter()
+            .chain(user)
+            .chain([(PROJECT_VARIABLE.to_owned(), "all".to_owned())])
+            .collect()
     }
 }
 
@@ -82,6 +89,8 @@ pub struct Transcripts {
     /// The user whom the server was started for.
     user: UserId,
     has_token: bool,
+    /// It is known to reach every project, so it need not be asked which it has.
+    pub(super) has_all_projects: bool,
     /// How the server was started, if it is our own executable on a lasting store.
     pub(super) own_server: Option<ServerCommand>,
     pub(crate) files: Option<UserFiles>,
@@ -115,7 +124,11 @@ impl Transcripts {
         });
         server.unlisted = command.is_this_program;
         let user = command.user.clone().unwrap_or_default();
-        Self { own_server: command.is_this_program.then_some(command), ..Self::new(server, user) }
+        Self {
+            has_all_projects: command.is_this_program,
+            own_server: command.is_this_program.then_some(command),
+            ..Self::new(server, user)
+        }
     }
 
     /// As [`Self::spawn`], on a new store that is only in the server's memory. Its chats keep no
@@ -145,6 +158,7 @@ impl Transcripts {
             responsiveness: Arc::default(),
             user,
             has_token: false,
+            has_all_projects: false,
             own_server: None,
             files: None,
             api_chats: Arc::default(),
@@ -185,7 +199,7 @@ impl Transcripts {
     }
 
     /// Calls a tool whose answer is JSON.
-    pub(super) async fn ask<T: Tool<Answer: DeserializeOwned>>(
+    pub(crate) async fn ask<T: Tool<Answer: DeserializeOwned>>(
         &self,
         call: T,
     ) -> Result<T::Answer> {

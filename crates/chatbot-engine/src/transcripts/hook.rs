@@ -1,12 +1,16 @@
 //! What to put before another agent's prompt.
 
 use super::connection::Transcripts;
-use crate::{error::Result, time};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    time,
+};
 use serde::Deserialize;
 use serde_json::json;
 use session_core::{
     SessionId,
     agents::{HOOK_CLOSING, HOOK_OPENING, Program},
+    project::ProjectName,
     recall::{Reason, Recollection},
     text,
     tools::RecallDetails,
@@ -33,20 +37,38 @@ pub struct HookInput {
 }
 
 impl Transcripts {
-    /// What a host's hook should print: the memories and a few quotations from all of the user's
-    /// other sessions, in the host's format. `None` if there are none.
-    pub async fn hook_output(&self, input: &HookInput) -> Result<Option<String>> {
+    /// What a host's hook should print: the memories and a few quotations from the other sessions of one
+    /// project, in the host's format. `None` if there are none. Unless the user has `chosen` a project, it
+    /// is that of the folder in which the host works.
+    pub async fn hook_output(
+        &self,
+        input: &HookInput,
+        chosen: Option<&str>,
+    ) -> Result<Option<String>> {
         let is_gemini = input.hook_event_name.as_deref() == Some(GEMINI_EVENT);
-        let mut request = RecallDetails {
+        let folder = input
+            .cwd
+            .as_deref()
+            .filter(|folder| matches!(ProjectName::of(folder), ProjectName::Folder(_)));
+        let name = chatbot_env::project_named(chosen.or(folder).unwrap_or("."));
+        let (project, session_id) =
+            futures::join!(self.project(Some(&name)), self.archived_as(input));
+        let project = project?;
+        if project.model.is_some() && chosen.is_none() {
+            let message = format!(
+                "{} names a model, so no other program gets its words unasked; add --project to the hook",
+                project.name
+            );
+            return Err(Error::new(ErrorKind::Configuration, message));
+        }
+        let request = RecallDetails {
             query: Some(both_ends(&input.prompt)),
             max_bytes: Some(RECALLED_BYTES),
             now: Some(time::now_with_zone()),
+            project: Some(project.id.to_string()),
+            session_id,
             ..RecallDetails::default()
         };
-        request.project.clone_from(&input.cwd);
-        if let Some(own_id) = &input.session_id {
-            request.session_id = self.archived_as(own_id).await;
-        }
 
         let prose = with_few_quotations(self.recall(request).await?).prose(None);
         if prose.is_empty() {
@@ -62,7 +84,8 @@ impl Transcripts {
     }
 
     /// A hook's input does not say whose it is, so each program is tried.
-    async fn archived_as(&self, own_id: &str) -> Option<SessionId> {
+    async fn archived_as(&self, input: &HookInput) -> Option<SessionId> {
+        let own_id = input.session_id.as_ref()?;
         let ids = Program::ALL.iter().map(|program| program.session(own_id));
         let looks = ids.map(async |id| self.version(id).await.is_ok().then_some(id));
         futures::future::join_all(looks).await.into_iter().flatten().next()

@@ -9,7 +9,6 @@ use chatbot_env::user_files::UserFiles;
 use session_core::{
     Entry, Message, SessionId,
     erasure::Given,
-    limits::MESSAGE_BYTES,
     tools::{AppendMessages, ReadContext, ReadMessages, SearchMessages},
     wire::{AppendReceipt, Context, Hit, Page},
 };
@@ -55,8 +54,7 @@ impl Transcripts {
         from: u64,
         limit: Option<u64>,
     ) -> Result<Page> {
-        let max_bytes = Some(MESSAGE_BYTES as u64);
-        self.ask(ReadMessages { session_id: id, from: Some(from), limit, max_bytes }).await
+        self.ask(ReadMessages::new(id, from, limit)).await
     }
 
     /// The notes, the summary and about `max_bytes` of the newest messages before `before`.

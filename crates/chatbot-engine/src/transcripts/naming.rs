@@ -22,13 +22,13 @@ impl Transcripts {
         choose(name, &self.sessions(SessionKinds::All, usize::MAX).await?)
     }
 
-    /// As [`Self::find`], but the start of an id beats a title that holds the same text.
-    pub(crate) async fn find_by_id_first(&self, name: &str) -> Result<SessionId> {
-        let sessions = self.sessions(SessionKinds::All, usize::MAX).await?;
+    /// As [`Self::find`], among the `sessions` that a model may see. The start of an id beats a title that
+    /// holds the same text.
+    pub(crate) fn find_for_model(name: &str, sessions: &[SessionInfo]) -> Result<SessionId> {
         let start = name.to_lowercase();
-        let mut by_id = sessions.clone();
+        let mut by_id = sessions.to_vec();
         by_id.retain(|session| session.session_id.to_string().starts_with(&start));
-        choose(name, if by_id.is_empty() { &sessions } else { &by_id })
+        choose(name, if by_id.is_empty() { sessions } else { &by_id })
     }
 
     async fn has_session(&self, id: SessionId) -> Result<bool> {

@@ -46,6 +46,8 @@ pub struct Recalled {
     pub title: String,
     /// Who said it.
     pub role: Role,
+    /// On a shared server, the token whose holder said it.
+    pub speaker: Option<String>,
     /// When it was said.
     pub time: Option<Timestamp>,
     /// Why it was recalled.
@@ -90,7 +92,7 @@ impl Transcripts {
     /// What was recalled for the reply at that place.
     pub async fn recalled_for(&self, reply: &Source) -> Result<Vec<Recalled>> {
         let records = self.source(reply).await?.map(|reply| reply.recalled()).unwrap_or_default();
-        let memories = self.memories().await?;
+        let memories = self.memories(self.place_of(reply.session_id).await?.project.id).await?;
         let mut titles = HashMap::new();
         let mut all = Vec::new();
         for record in records {
@@ -100,6 +102,7 @@ impl Transcripts {
                     if let Some(memory) = memories.iter().find(|memory| memory.id == id) {
                         item.text = Some(memory.text.clone());
                         item.source = memory.sources.first().cloned();
+                        item.speaker.clone_from(&memory.speaker);
                         item.time = memory.created_at.parse().ok();
                     }
                     all.push(Recalled { memory: Some(id), ..item });
@@ -138,6 +141,7 @@ impl Transcripts {
             text: Some(words.to_owned()),
             source: Some(source),
             role: message.role,
+            speaker: message.author.clone(),
             time: message.time(),
             ..Recalled::gone(reason)
         })
@@ -152,6 +156,7 @@ impl Recalled {
             source: None,
             title: String::new(),
             role: Role::User,
+            speaker: None,
             time: None,
             reason,
         }

@@ -2,18 +2,20 @@
 
 use super::{
     connection::{Transcripts, unknown_form},
-    tree::{Branch, as_tree},
+    tree::{Branch, family_of},
 };
 use crate::error::Result;
 use session_core::{
     SessionId,
     filing::{FiledSession, Filing, SessionFilter, tag_named},
+    project::ProjectId,
     tools::{
         BrowseSessions, DeleteSession, EndSession, FileSession, ForkSession, RenameSession,
         SetSessionAgent, StartSession, Tool,
     },
     wire::SessionInfo,
 };
+use session_transfer::Selection;
 
 const SESSIONS_PER_PAGE: usize = 1_000;
 /// One of the latest few nearly always has messages, which saves listing all.
@@ -26,6 +28,17 @@ pub enum SessionKinds {
     Chats,
     /// Also those in which delegated agents worked.
     All,
+    /// Also those that hold memories, projects and their files.
+    WithParts,
+}
+
+/// The chat to go on with.
+#[derive(Clone, Copy, Debug)]
+pub struct LastChat {
+    /// Its session.
+    pub id: SessionId,
+    /// Our token has no such chat of its own, so this may be a colleague's.
+    pub is_anothers: bool,
 }
 
 impl Transcripts {
@@ -46,14 +59,35 @@ impl Transcripts {
         filter: &SessionFilter,
         limit: usize,
     ) -> Result<Vec<FiledSession>> {
+        let browse = BrowseSessions {
+            delegated: kinds == SessionKinds::All,
+            parts: kinds == SessionKinds::WithParts,
+            ..BrowseSessions::within(filter.clone())
+        };
+        self.browse(browse, limit).await
+    }
+
+    /// For a model: those that it may see from the chat `asking`.
+    pub(crate) async fn sessions_seen_from(
+        &self,
+        asking: SessionId,
+        kinds: SessionKinds,
+        limit: usize,
+    ) -> Result<Vec<SessionInfo>> {
+        let delegated = kinds != SessionKinds::Chats;
+        let browse =
+            BrowseSessions { asking_session: Some(asking), delegated, ..BrowseSessions::default() };
+        Ok(self.browse(browse, limit).await?.into_iter().map(|session| session.info).collect())
+    }
+
+    async fn browse(&self, listing: BrowseSessions, limit: usize) -> Result<Vec<FiledSession>> {
         let mut sessions = Vec::new();
         let mut cursor = None;
         while sessions.len() < limit {
             let browse = BrowseSessions {
                 limit: Some((limit - sessions.len()).min(SESSIONS_PER_PAGE) as u64),
                 cursor,
-                delegated: kinds == SessionKinds::All,
-                ..BrowseSessions::within(filter.clone())
+                ..listing.clone()
             };
             let page = self.ask(browse).await?;
             sessions.extend(page.sessions);
@@ -65,53 +99,55 @@ impl Transcripts {
         Ok(sessions)
     }
 
-    /// All that a whole export holds: every session, and that of the memories.
-    pub async fn everything(&self) -> Result<Vec<SessionInfo>> {
-        let mut sessions = self.sessions(SessionKinds::All, usize::MAX).await?;
-        sessions.extend(self.session_of_memories().await?);
-        Ok(sessions)
+    /// What an export of all sessions holds, or one of a project.
+    pub async fn everything(&self, project: Option<ProjectId>) -> Result<Selection> {
+        let filter = project.map(SessionFilter::of_project).unwrap_or_default();
+        let all = self.filed(SessionKinds::WithParts, &filter, usize::MAX).await?;
+        let sessions = all.into_iter().map(|session| session.info).collect();
+        Ok(if project.is_some() {
+            Selection::Only(sessions)
+        } else {
+            Selection::Everything(sessions)
+        })
     }
 
-    /// The last used chat in which anything was said.
+    /// The last used chat in which anything was said, among those in the project of a new chat.
     pub async fn last_session(&self) -> Result<Option<SessionId>> {
+        Ok(self.last_chat(self.project(None).await?.id, &[], None).await?.map(|last| last.id))
+    }
+
+    /// The last used chat of a project in which anything was said, that has all of `tags`, and that
+    /// agent if one is named. On a team's user, our token's own last chat comes before a colleague's.
+    pub async fn last_chat(
+        &self,
+        project: ProjectId,
+        tags: &[String],
+        agent: Option<&str>,
+    ) -> Result<Option<LastChat>> {
+        let fits = |chat: &FiledSession| {
+            (chat.info.count > 0 || chat.info.damage.is_some())
+                && tags.iter().all(|tag| chat.filing.tags.contains(&tag_named(tag)))
+                && (agent.is_none() || chat.info.agent.as_deref() == agent)
+        };
+        let filter =
+            SessionFilter { tag: tags.first().cloned(), ..SessionFilter::of_project(project) };
+        if self.has_token() {
+            let own = BrowseSessions { last_own: true, ..BrowseSessions::within(filter.clone()) };
+            if let Some(own) = self.ask(own).await?.sessions.into_iter().find(fits) {
+                return Ok(Some(LastChat { id: own.info.session_id, is_anothers: false }));
+            }
+        }
         for limit in [FIRST_LOOK_SESSIONS, usize::MAX] {
-            for session in self.sessions(SessionKinds::Chats, limit).await? {
-                if session.count > 0 || session.damage.is_some() {
-                    return Ok(Some(session.session_id));
-                }
+            if let Some(last) =
+                self.filed(SessionKinds::Chats, &filter, limit).await?.into_iter().find(fits)
+            {
+                return Ok(Some(LastChat {
+                    id: last.info.session_id,
+                    is_anothers: self.has_token(),
+                }));
             }
         }
         Ok(None)
-    }
-
-    /// The last used chat that has all of `tags`, and that agent if one is named.
-    pub async fn last_session_with(
-        &self,
-        tags: &[String],
-        agent: Option<&str>,
-    ) -> Result<Option<SessionId>> {
-        let filter = SessionFilter::tagged(tags.first().map(String::as_str));
-        let mut chats = self.filed(SessionKinds::Chats, &filter, usize::MAX).await?;
-        chats.retain(|chat| {
-            let has_tags = tags.iter().all(|tag| chat.filing.tags.contains(&tag_named(tag)));
-            has_tags
-                && chat.info.count > 0
-                && (agent.is_none() || chat.info.agent.as_deref() == agent)
-        });
-
-        // On a team's user, our own last chat comes before a colleague's.
-        let own = self.last_own_session().await?;
-        let mut ids = chats.iter().map(|chat| chat.info.session_id);
-        Ok(ids.clone().find(|id| Some(*id) == own).or(ids.next()))
-    }
-
-    /// The chat in which our token last wrote, or `None` if there is no such chat or no token.
-    pub async fn last_own_session(&self) -> Result<Option<SessionId>> {
-        if !self.has_token() {
-            return Ok(None);
-        }
-        let page = self.ask(BrowseSessions { last_own: true, ..BrowseSessions::default() }).await?;
-        Ok(page.sessions.first().map(|own| own.info.session_id))
     }
 
     /// Adds a tag, removes one, or does neither. Returns the session's tags and origin.
@@ -131,11 +167,8 @@ impl Transcripts {
 
     /// A session's tree: its original, with all forks of that.
     pub async fn branches(&self, id: SessionId) -> Result<Vec<Branch>> {
-        let tree =
-            as_tree(self.filed(SessionKinds::Chats, &SessionFilter::default(), usize::MAX).await?);
-        let is_this = |branch: &Branch| branch.session.info.session_id == id;
-        let mut families = tree.chunk_by(|_, next| next.depth > 0);
-        Ok(families.find(|family| family.iter().any(is_this)).unwrap_or_default().to_vec())
+        let all = self.filed(SessionKinds::Chats, &SessionFilter::default(), usize::MAX).await?;
+        Ok(family_of(id, all))
     }
 
     /// One session's title, dates and length.

@@ -1,35 +1,38 @@
 //! Import and export, through the server's tools.
 
 use super::{connection::Transcripts, sessions::SessionKinds};
+use crate::error::ErrorKind;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use session_core::{
     Message, SessionId,
     conversation::{Conversation, Erased, Imported},
     erasure::{Erasure, ErasureList, ErasureRecord},
-    filing::{FiledSession, Filing, SessionFilter},
+    filing::{FiledSession, SessionFilter},
+    project::{Project, ProjectId},
     tools::{
-        AddErasures, AppendMessages, FileSession, ImportSession, ImportSessions, IndexMessages,
+        AddErasures, AppendMessages, DeleteSession, ImportSession, ImportSessions, IndexMessages,
         ListErasures, StartDraft, Tool,
     },
     wire::Page,
 };
-use session_transfer::{Archive, ArchiveError, Error, Format, Report, Selection, Syncer};
+use session_transfer::{
+    Archive, ArchiveError, Error, Format, ImportOptions, Report, Selection, Syncer,
+};
 use std::{collections::BTreeMap, io::Write, path::PathBuf};
 use tokio::runtime::Handle;
 
 impl Transcripts {
     /// Imports a file, a zip or a folder of chats, and tells `on_progress` how many bytes of how
-    /// many are done. A repeat adds only what is new. `erased` says whether what the user has erased
-    /// comes back.
+    /// many are done. A repeat adds only what is new.
     pub async fn import(
         &self,
         path: PathBuf,
-        erased: Erased,
+        options: ImportOptions,
         on_progress: impl Fn(u64, u64) + Send + 'static,
     ) -> Result<Report, Error> {
         self.with_archive(move |archive| {
-            session_transfer::import(&path, archive, erased, &on_progress)
+            session_transfer::import(&path, archive, options, &on_progress)
         })
         .await
     }
@@ -75,10 +78,48 @@ impl Transcripts {
         .await
     }
 
-    /// Copies one of `source`'s sessions here, under the same id.
+    /// Copies one of `source`'s chats here, under the same id and in the same project.
     pub async fn copy_from(&self, source: &Self, id: SessionId) -> crate::error::Result<()> {
+        let project = source.place_of(id).await?.project;
+
+        self.copy_session_from(source, id, project.id).await
+    }
+
+    /// Copies the settings and the files of one of `source`'s projects here, and no chat or memory. Files
+    /// that an earlier copy brought, and that it no longer has, are removed.
+    pub async fn copy_project_from(
+        &self,
+        source: &Self,
+        project: &Project,
+    ) -> crate::error::Result<()> {
+        for old in self.project(Some(&project.id.to_string())).await?.files {
+            if project.files.iter().all(|file| file.id != old.id) {
+                self.call(DeleteSession { session_id: old.id, only_if_empty: false, shown: None })
+                    .await?;
+            }
+        }
+        for id in project.id.session().into_iter().chain(project.files.iter().map(|file| file.id)) {
+            match self.copy_session_from(source, id, project.id).await {
+                // A folder's project is made only by its first stored chat.
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn copy_session_from(
+        &self,
+        source: &Self,
+        id: SessionId,
+        project: ProjectId,
+    ) -> crate::error::Result<()> {
+        let session = source.session(id).await?;
+        let title = Some(session.title).filter(|_| !id.is_chat());
         self.call(ImportSession {
-            agent: source.session(id).await?.agent,
+            agent: session.agent,
+            title,
+            project: Some(project.to_string()),
             ..ImportSession::new(id)
         })
         .await?;
@@ -134,6 +175,8 @@ impl Archive for BlockingArchive {
             created_at: Some(head.created_at.to_string()),
             updated_at: Some(head.updated_at.to_string()),
             draft_id: draft,
+            project: head.filing.project_id.map(String::from),
+            private: head.filing.private,
         };
         Ok(self.ask(import)?.count)
     }
@@ -155,16 +198,13 @@ impl Archive for BlockingArchive {
         Ok(self.runtime.block_on(self.transcripts.append_imported(id, messages, used_at))?)
     }
 
-    fn file(&self, id: SessionId, filing: &Filing) -> Result<(), ArchiveError> {
-        for change in FileSession::all_of(id, filing) {
-            self.ask(change)?;
-        }
-        Ok(())
-    }
-
     fn sessions(&self) -> Result<Vec<FiledSession>, ArchiveError> {
         let all = SessionFilter::default();
-        Ok(self.runtime.block_on(self.transcripts.filed(SessionKinds::All, &all, usize::MAX))?)
+        Ok(self.runtime.block_on(self.transcripts.filed(
+            SessionKinds::WithParts,
+            &all,
+            usize::MAX,
+        ))?)
     }
 
     fn add_all(
@@ -186,7 +226,11 @@ impl Archive for BlockingArchive {
         if !self.runtime.block_on(self.transcripts.offers::<AddErasures>()) {
             return Ok(None);
         }
-        Ok(Some(self.ask(AddErasures { erasures })?.erasure))
+        match self.runtime.block_on(self.transcripts.ask(AddErasures { erasures })) {
+            // Our token has only one project, and a record may name any.
+            Err(error) if error.kind() == ErrorKind::Invalid => Ok(None),
+            outcome => Ok(Some(outcome?.erasure)),
+        }
     }
 
     fn page(&self, id: SessionId, from: u64) -> Result<Page, ArchiveError> {

@@ -41,6 +41,23 @@ pub fn as_tree(sessions: Vec<FiledSession>) -> Vec<Branch> {
     tree
 }
 
+/// The trees of all branches of one chat. There are several where an original has been deleted.
+pub(super) fn family_of(id: SessionId, sessions: Vec<FiledSession>) -> Vec<Branch> {
+    let all = as_tree(sessions);
+    let trees = all.chunk_by(|_, next| next.depth > 0);
+    let family = |tree: &[Branch]| {
+        let FiledSession { info, filing, .. } = &tree[0].session;
+        filing.family.or(filing.forked_from).unwrap_or(info.session_id)
+    };
+    let own = trees
+        .clone()
+        .find(|tree| tree.iter().any(|branch| branch.session.info.session_id == id))
+        .map(family);
+    let mut trees = Vec::from_iter(trees.filter(|tree| Some(family(tree)) == own));
+    trees.sort_by_key(|tree| tree[0].session.info.created_at);
+    trees.concat()
+}
+
 /// Imported sessions may name each other in a circle, so the steps are counted.
 fn root_of(mut id: SessionId, sessions: &HashMap<SessionId, FiledSession>) -> SessionId {
     for _ in 0..sessions.len() {

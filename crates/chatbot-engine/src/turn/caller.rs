@@ -2,7 +2,7 @@
 
 use super::controls::TurnControls;
 use crate::{
-    chat::{Chat, ChatSetup},
+    chat::{Chat, ChatSetup, ProjectView},
     config::Recall,
     event::Outcome,
 };
@@ -21,6 +21,7 @@ pub(super) struct Caller<'a> {
     pub is_delegate: bool,
     pub model: Arc<Model>,
     pub recall: Recall,
+    pub project: ProjectView,
     /// The index of the user's message that the turn answers.
     pub question: Option<u64>,
     /// What the model was given, which its calls and their results may repeat.
@@ -46,6 +47,7 @@ impl<'a> Caller<'a> {
             is_delegate: chat.is_delegate(),
             model: chat.model.clone(),
             recall: chat.recall_in_force(),
+            project: chat.project.without_content(),
             question: question.map(|entry| entry.index),
             given: chat.given(),
             result_tokens: chat.budget().tool_result(),

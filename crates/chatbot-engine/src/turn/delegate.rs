@@ -4,7 +4,12 @@ use super::{
     caller::Caller,
     result::{CallError, CallResult, text_argument},
 };
-use crate::{chat::Chat, context::Origin, error::Error, event::Ending};
+use crate::{
+    chat::{Beginning, Chat},
+    context::Origin,
+    error::Error,
+    event::Ending,
+};
 use serde_json::Value;
 use session_core::{Message, Role};
 
@@ -55,7 +60,10 @@ async fn start_chat(caller: &Caller<'_>, agent_name: &str) -> Result<Chat, Error
         None => caller.model.clone(),
     };
 
-    let mut chat = caller.setup.clone().start(Some(agent), model, Some(caller.session)).await?;
+    let project = caller.project.place.project.clone();
+    let beginning = Beginning { project, name: None, parent: Some(caller.session) };
+    let mut chat = caller.setup.clone().start(Some(agent), model, beginning).await?;
+    chat.project.guide.clone_from(&caller.project.guide);
     chat.delegated_by.clone_from(&caller.lineage);
     // A delegate never sees further than the chat that it works for.
     chat.recall = chat.recall.min(caller.recall);

@@ -1,7 +1,7 @@
 //! What an endpoint may be sent if only the working folder's `.env` names it. That file may have
 //! come with a cloned repository.
 
-use super::prepare::server_names;
+use super::{prepare::server_names, project};
 use crate::{
     chat::Chat,
     config::Recall,
@@ -22,12 +22,15 @@ enum Past {
 }
 
 /// Asks the user, if the chat has more to give than such an endpoint gets unasked. After a no, it
-/// goes on without memories and tools, or fails if it was held elsewhere.
+/// goes on without memories and tools, or fails if it was held elsewhere. Whatever sends a chat to a
+/// model calls this first, so its project's model is checked here too.
 pub async fn check_endpoint(
     chat: &mut Chat,
     frontend: &dyn Frontend,
     cancel: &CancellationToken,
 ) -> Result<()> {
+    project::refresh(chat, frontend).await?;
+    project::check_model(chat, frontend, cancel).await?;
     if !chat.is_restricted() {
         return Ok(());
     }
@@ -73,8 +76,8 @@ pub async fn check_endpoint(
 }
 
 fn past_of(chat: &Chat, address: &str) -> Past {
-    // A delegate's task comes from another model's chat.
-    if chat.is_delegate() {
+    // A delegate's task comes from another model's chat, and a project's instructions and files from none.
+    if chat.is_delegate() || chat.project.projects().next().is_some() {
         return Past::Elsewhere;
     }
     let view = &chat.view.context;

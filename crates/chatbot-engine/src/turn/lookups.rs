@@ -9,7 +9,7 @@ use crate::{
     config::Recall,
     context::{Origin, tokens},
     time,
-    transcripts::SessionKinds,
+    transcripts::{SessionKinds, Transcripts},
 };
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -17,9 +17,9 @@ use session_core::{
     Entry, Role, SessionId,
     recall::{Quotation, quote_all},
     text,
-    tools::SearchMessages,
+    tools::{ReadMessages, SearchMessages},
     view,
-    wire::Hit,
+    wire::{Hit, Page},
 };
 
 const SESSIONS_LISTED: usize = 20;
@@ -36,7 +36,12 @@ const OUT_OF_SCOPE: &str = "only this chat can be read; leave \"sessionId\" out.
 pub(super) async fn list_sessions(caller: &Caller<'_>) -> Result<CallResult, CallError> {
     let mut rows = Vec::new();
     let mut origin = Origin::Conversation;
-    for session in caller.setup.transcripts.sessions(SessionKinds::Chats, SESSIONS_LISTED).await? {
+    for session in caller
+        .setup
+        .transcripts
+        .sessions_seen_from(caller.session, SessionKinds::Chats, SESSIONS_LISTED)
+        .await?
+    {
         let mut row = json!({
             "sessionId": session.session_id,
             "updatedAt": format!("{:.0}", session.updated_at),
@@ -65,8 +70,8 @@ pub(super) async fn search(
     if caller.recall != Recall::All {
         search.session_id = Some(caller.session);
     }
-    // This leaves out the chat's other branches, and nothing of its own.
-    search.out_of_view = Some(format!("{}:{}", caller.session, u32::MAX));
+    search.asking_session = Some(caller.session);
+    search.files_of = caller.project.guide_id();
 
     let hits = caller.setup.transcripts.search(search).await?;
     if hits.is_empty() {
@@ -86,9 +91,15 @@ async fn quotation_of_hit(caller: &Caller<'_>, hit: Hit) -> Result<Quotation, Ca
 
     let mut quotation = Quotation::new(hit.session_id, hit.index, hit.role, String::new());
     if is_in_attachment {
-        let page = caller.setup.transcripts.read_page(hit.session_id, hit.index, Some(1)).await?;
-        let offset = page.messages.first().and_then(|entry| entry.message.full_text().find(words));
-        quotation.offset = Some(offset.unwrap_or(0));
+        let message = read_page(caller, hit.session_id, hit.index, 1)
+            .await?
+            .messages
+            .pop()
+            .map(|entry| entry.message);
+        let offset =
+            message.as_ref().and_then(|message| message.full_text().find(words)).unwrap_or(0);
+        quotation.offset = Some(offset);
+        quotation.file = message.and_then(|message| message.file_at(offset..offset + words.len()));
     } else if hit.content.len() > WHOLE_HIT_BYTES {
         quotation.offset = Some(hit.content.find(words).unwrap_or(0));
     }
@@ -103,7 +114,7 @@ pub(super) async fn read(caller: &Caller<'_>, arguments: &Value) -> Result<CallR
     let from = optional_number(arguments, "from").or(optional_number(arguments, "index"));
     let limit =
         optional_number(arguments, "limit").unwrap_or(u64::MAX).clamp(1, MOST_READ_MESSAGES);
-    let page = caller.setup.transcripts.read_page(session, from.unwrap_or(0), Some(limit)).await?;
+    let page = read_page(caller, session, from.unwrap_or(0), limit).await?;
 
     let mut offset = optional_number(arguments, "offset").unwrap_or(0) as usize;
     let mut room = MOST_READ_BYTES.min(tokens::usual_bytes(caller.result_tokens) * 2 / 3);
@@ -133,6 +144,20 @@ pub(super) async fn read(caller: &Caller<'_>, arguments: &Value) -> Result<CallR
     Ok(quoted(caller, &quotations, &ending))
 }
 
+async fn read_page(
+    caller: &Caller<'_>,
+    session: SessionId,
+    from: u64,
+    limit: u64,
+) -> Result<Page, CallError> {
+    let read = ReadMessages {
+        asking_session: Some(caller.session),
+        files_of: caller.project.guide_id(),
+        ..ReadMessages::new(session, from, Some(limit))
+    };
+    Ok(caller.setup.transcripts.ask(read).await?)
+}
+
 async fn session_to_read(
     caller: &Caller<'_>,
     name: Option<String>,
@@ -140,13 +165,20 @@ async fn session_to_read(
     let Some(name) = name else {
         return Ok(caller.session);
     };
-    if caller.session.to_string().starts_with(&name.to_lowercase()) {
-        return Ok(caller.session);
+    let is_named = |id: &SessionId| id.to_string().starts_with(&name.to_lowercase());
+    let file = caller.project.files().find(|file| is_named(&file.id) || file.name == name);
+    if let Some(id) = Some(caller.session).filter(is_named).or(file.map(|file| file.id)) {
+        return Ok(id);
     }
     if caller.recall != Recall::All {
         return Err(CallError::new(OUT_OF_SCOPE));
     }
-    Ok(caller.setup.transcripts.find_by_id_first(&name).await?)
+    let sessions = caller
+        .setup
+        .transcripts
+        .sessions_seen_from(caller.session, SessionKinds::All, usize::MAX)
+        .await?;
+    Ok(Transcripts::find_for_model(&name, &sessions)?)
 }
 
 /// Up to `room` bytes of a message from `start` on, and where the rest begins if there is any.
@@ -165,6 +197,7 @@ fn part_of(
     let mut quotation = Quotation::new(session, entry.index, message.role, part.to_owned());
     quotation.name = message.speaker().map(str::to_owned);
     quotation.offset = Some(start);
+    quotation.file = message.file_at(start..end).filter(|_| session.is_file());
     quotation.outside = view::holds_outside_text(message);
     (dated(quotation, message.time()), (end < full_text.len()).then_some(end))
 }

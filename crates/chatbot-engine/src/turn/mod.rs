@@ -11,6 +11,7 @@ mod endpoint;
 mod lookups;
 mod own_tools;
 pub(crate) mod prepare;
+mod project;
 pub(crate) mod recall;
 mod reply;
 mod result;
@@ -19,4 +20,5 @@ mod server_call;
 
 pub(crate) use controls::{Account, TurnControls};
 pub(crate) use endpoint::check_endpoint;
+pub(crate) use project::{check_model as check_projects_model, refresh as refresh_project};
 pub(crate) use run::run_turn;

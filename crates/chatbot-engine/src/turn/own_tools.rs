@@ -44,7 +44,7 @@ async fn remember(caller: &Caller<'_>, arguments: &Value) -> Result<CallResult, 
     let mut memory = Remember {
         replaces: optional_text(arguments, "replaces"),
         index: caller.question,
-        session_id: caller.question.map(|_| caller.session),
+        session_id: Some(caller.session),
         ..Remember::new(text)
     };
 

@@ -14,7 +14,7 @@ use crate::{
 };
 use futures::future::join_all;
 use jiff::{Timestamp, ToSpan, civil::Date};
-use session_core::Advice;
+use session_core::{Advice, Role};
 
 /// Below this a chat fits any window, so the provider is not asked for its own.
 const SHORT_CHAT_TOKENS: usize = 200;
@@ -66,7 +66,12 @@ pub fn tools(chat: &Chat, frontend: &dyn Frontend) -> ToolRegistry {
             return registry;
         }
     }
-    registry.add_own_tools(chat.recall_in_force(), own_tools(chat));
+    let mut own = own_tools(chat).to_vec();
+    // No other chat would be given it.
+    own.retain(|tool| *tool != OwnTool::Remember || !chat.is_private());
+    registry.add_own_tools(&own, |tool| {
+        tool.spec(chat.recall_in_force(), chat.project.files().next().is_some())
+    });
     if chat.is_restricted() {
         return registry;
     }
@@ -134,6 +139,8 @@ pub async fn plan(chat: &mut Chat, frontend: &dyn Frontend) -> Result<(Plan, Too
         ask_about_model(chat, frontend).await;
     }
     chat.read_back().await?;
+    let (transcripts, budget) = (chat.transcripts().clone(), chat.budget());
+    chat.project.read_small_files(&transcripts, budget).await?;
 
     let registry = tools(chat, frontend);
     if registry.left_out > 0 {
@@ -171,11 +178,20 @@ pub fn section_inputs<'a>(chat: &'a Chat, about_user: &'a str) -> SectionInputs<
             .program
             .as_ref()
             .and_then(|program| program.instructions.as_deref()),
+        project: chat.project.section(),
+        asker: asker(chat),
         server_instructions: server_instructions(chat),
         schema: chat.schema().map(ReplySchema::json),
         today: time::local(Timestamp::now()).date(),
         about_user,
     }
+}
+
+/// A program's token may speak for anyone, and a delegate's "user" is another model.
+fn asker(chat: &Chat) -> Option<&str> {
+    let question =
+        chat.view.context.messages.iter().rfind(|entry| entry.message.role == Role::User)?;
+    question.message.author.as_deref().filter(|_| chat.program.is_none() && !chat.is_delegate())
 }
 
 fn server_instructions(chat: &Chat) -> Vec<(String, String)> {
@@ -194,8 +210,10 @@ fn server_instructions(chat: &Chat) -> Vec<(String, String)> {
 
 fn fits_any_window(chat: &Chat) -> bool {
     // Recall from other chats can fill a small window by itself.
-    let has_more_than_messages =
-        chat.agent.is_some() || chat.program.is_some() || !server_names(chat).is_empty();
+    let has_more_than_messages = !chat.project().is_none()
+        || chat.agent.is_some()
+        || chat.program.is_some()
+        || !server_names(chat).is_empty();
     if chat.recall == Recall::All || has_more_than_messages {
         return false;
     }

@@ -33,10 +33,13 @@ pub(super) async fn for_turn(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) 
     let is_all_sent = chat.view.context.start == 0
         && messages.first().is_none_or(|first| first.index >= plan.first_index());
 
-    let has_nowhere_to_look =
-        is_all_sent && cut_message.is_none() && chat.recall_in_force() == Recall::Session;
-    let has_no_session = !has_session(chat) && chat.recall_in_force() == Recall::Session;
-    if chat.recall_in_force() == Recall::Off || has_nowhere_to_look || has_no_session {
+    let has_more_of_its_own = has_session(chat) && !(is_all_sent && cut_message.is_none());
+    let has_somewhere_to_look = match chat.recall_in_force() {
+        Recall::Off => false,
+        Recall::Session => has_more_of_its_own || chat.project.larger_files().next().is_some(),
+        Recall::All => true,
+    };
+    if !has_somewhere_to_look {
         return Recollection::default();
     }
 
@@ -84,6 +87,9 @@ async fn ask(
         request.session_id = Some(chat.id());
         request.in_view_from = Some(plan.first_index());
     }
+    request.project = Some(chat.project().id.to_string());
+    request.files_of = chat.project.guide_id();
+    request.files_in_view = chat.project.files_in_view();
     request.only_session = chat.recall_in_force() != Recall::All;
 
     let mut recalled = match chat.transcripts().recall(request).await {

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     chat::Chat,
+    config::Recall,
     context::{FittedPrompt, Origin, Plan},
     error::{Error, ErrorKind, Result},
     event::{Ending, Event, Outcome},
@@ -86,6 +87,7 @@ struct Prepared {
 
 impl Turn<'_> {
     async fn run(&mut self) -> Result<Ending> {
+        self.chat.view.must_be_private |= self.chat.recall == Recall::Off;
         self.store_input().await?;
         if !self.chat.is_delegate() {
             let count = self.chat.view.stored_count.max(self.chat.session().count);

@@ -9,6 +9,7 @@ use crate::files;
 use session_core::{
     Message, SessionId, UserId,
     erasure::{Given, Phrase, Typed},
+    limits::PATH_BYTES,
 };
 use std::{
     collections::BTreeSet,
@@ -55,6 +56,24 @@ impl UserFiles {
     /// The file that records how far other agents' logs were read into the store or server `place`.
     pub fn sync_state(&self, place: &str) -> PathBuf {
         self.folder("sync").join(SessionId::derived_from(place).to_string())
+    }
+
+    /// Records that a version of a project's standing file was read from `path` on this machine. The store
+    /// does not say, or whoever can write to it could have us read any file.
+    pub fn note_attached(&self, file: SessionId, path: &Path) -> io::Result<()> {
+        if self.is_unused {
+            return Ok(());
+        }
+        files::replace(&self.record_of_attached(file), path.to_string_lossy().as_bytes())
+    }
+
+    pub fn attached_from(&self, file: SessionId) -> Option<PathBuf> {
+        let record = Some(self.record_of_attached(file)).filter(|_| !self.is_unused)?;
+        files::read_text(&record, PATH_BYTES).ok()?.map(PathBuf::from)
+    }
+
+    fn record_of_attached(&self, file: SessionId) -> PathBuf {
+        self.folder("attached").join(file.to_string())
     }
 
     /// Keeps text that the store did not take, and returns the file's path.
@@ -142,6 +161,9 @@ impl UserFiles {
         }
 
         remove_abandoned_uploads(&self.home)?;
+        for file in deleted.iter().filter(|id| id.is_file()) {
+            files::if_found(fs::remove_file(self.record_of_attached(*file)))?;
+        }
 
         let is_of_deleted = |path: &Path| session_of(path).is_some_and(|id| deleted.contains(&id));
         for (kind, name) in [(Kind::Unsent, "unsent"), (Kind::Reply, "replies")] {

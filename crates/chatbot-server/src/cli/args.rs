@@ -19,6 +19,10 @@ pub(super) struct Cli {
     /// [env: CHATBOT_USER]
     #[arg(long, global = true)]
     pub user: Option<String>,
+    /// The only project to serve, import to, export or give a token: a name, a path, none, all, or
+    /// here for the working folder's [default: none on stdio, or else all]
+    #[arg(long, global = true, value_name = "NAME|PATH")]
+    pub project: Option<String>,
     /// Log more, on stderr
     #[arg(short, long, global = true, action = ArgAction::Count)]
     pub verbose: u8,

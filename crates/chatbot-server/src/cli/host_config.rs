@@ -1,10 +1,13 @@
 //! `host-config`: what to paste into another MCP host.
 
 use super::output::print_line;
-use crate::{error::Error, mcp::ToolSet};
+use crate::{
+    error::Error,
+    mcp::{FOLDER_HEADER, ToolSet},
+};
 use anyhow::Result;
 use serde_json::{Value, json};
-use session_core::UserId;
+use session_core::{UserId, project::HERE};
 use session_store::Location;
 use std::path::Path;
 
@@ -52,6 +55,8 @@ enum Server {
 
 struct Commands {
     server: Server,
+    /// The server is told the host's folder in a header.
+    needs_folder: bool,
     /// A line for a shell.
     hook: String,
 }
@@ -62,9 +67,13 @@ impl Commands {
         place: &Place,
         user: Option<&UserId>,
         tools: ToolSet,
+        project: Option<&str>,
     ) -> Result<Self> {
         let program = std::env::current_exe()?;
         let mut hook = vec![client_beside(&program), "hook".to_owned(), "prompt".to_owned()];
+        if let Some(project) = project.filter(|project| ![HERE, "all"].contains(project)) {
+            hook.extend(["--project".to_owned(), project.to_owned()]);
+        }
         let mut words = match place {
             Place::Store(location) => {
                 let flags = ["--store".to_owned(), location.to_string()];
@@ -76,8 +85,15 @@ impl Commands {
                 hook.extend(["--server".to_owned(), server.clone()]);
                 if server.starts_with("http://") || server.starts_with("https://") {
                     let joint = if server.contains('?') { '&' } else { '?' };
-                    let url = format!("{server}{joint}tools={}", tools.name());
-                    return Ok(Self { server: Server::Url(url), hook: shell_words::join(hook) });
+                    let project = project.unwrap_or("none");
+                    let mut query = form_urlencoded::Serializer::new(String::new());
+                    query.append_pair("tools", &tools.name()).append_pair("project", project);
+                    let server = Server::Url(format!("{server}{joint}{}", query.finish()));
+                    return Ok(Self {
+                        server,
+                        needs_folder: project == HERE,
+                        hook: shell_words::join(hook),
+                    });
                 }
                 words_of(server)?
             }
@@ -88,11 +104,14 @@ impl Commands {
             hook.extend(flags.clone());
             words.extend(flags);
         }
+        words.extend(
+            project.into_iter().flat_map(|project| ["--project".to_owned(), project.to_owned()]),
+        );
         if tools != ToolSet::All {
             words.extend(["--tools".to_owned(), tools.name()]);
         }
         let server = Server::Program { command: words.remove(0), arguments: words };
-        Ok(Self { server, hook: shell_words::join(hook) })
+        Ok(Self { server, needs_folder: false, hook: shell_words::join(hook) })
     }
 
     /// The host's entry for the server. Each names a variable in its own way.
@@ -106,7 +125,15 @@ impl Commands {
             }
             Server::Url(url) => url,
         };
-        let bearer = |token: &str| json!({"Authorization": format!("Bearer {token}")});
+        let bearer = |token: &str| {
+            let mut headers = json!({"Authorization": format!("Bearer {token}")});
+            if self.needs_folder {
+                let is_editor = matches!(host, Host::Cursor | Host::Vscode);
+                headers[FOLDER_HEADER] =
+                    json!(if is_editor { "${workspaceFolder}" } else { "${PWD}" });
+            }
+            headers
+        };
         match host {
             // Its file names only programs.
             Host::Claude => json!({
@@ -193,6 +220,9 @@ fn codex_block(commands: &Commands) -> String {
     for (name, value) in commands.entry(Host::Codex).as_object().into_iter().flatten() {
         block += &format!("{name} = {value}\n");
     }
+    if commands.needs_folder {
+        block += &format!("env_http_headers = {{ {FOLDER_HEADER} = \"PWD\" }}\n");
+    }
     format!(
         "{block}\n[[hooks.UserPromptSubmit]]\n[[hooks.UserPromptSubmit.hooks]]\n\
          type = \"command\"\ncommand = {}",
@@ -205,9 +235,12 @@ pub(super) fn print(
     launcher: &[&str],
     place: &Place,
     user: Option<&UserId>,
+    project: Option<&str>,
 ) -> Result<()> {
     let tools = options.tools.unwrap_or(options.host.usual_tools());
-    let commands = Commands::new(launcher, place, user, tools)?;
+    let is_agent = options.host.usual_tools() == ToolSet::Memory;
+    let project = project.map(chatbot_env::project_named).or(is_agent.then(|| HERE.to_owned()));
+    let commands = Commands::new(launcher, place, user, tools, project.as_deref())?;
     print_line(options.host.block(&commands))?;
 
     eprintln!("{}", options.host.directions(&commands));

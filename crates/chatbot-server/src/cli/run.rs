@@ -6,10 +6,16 @@ use super::{
     host_config::{self, Place},
     maintain, prune, serve, tokens, transfer,
 };
-use crate::{embedder, error::Error, mcp::ToolSet};
+use crate::{
+    embedder,
+    error::Error,
+    mcp::{Reach, ToolSet},
+};
 use anyhow::Result;
 use chatbot_env::{Settings, SettingsError};
-use session_core::{InvalidId, UserId, conversation::Erased, text::printable};
+use session_core::{
+    InvalidId, UserId, conversation::Erased, text::printable, tools::PROJECT_VARIABLE,
+};
 use session_recall::Searcher;
 use session_store::{Location, SessionStore};
 use std::{
@@ -21,6 +27,8 @@ use std::{
 use tracing::level_filters::LevelFilter;
 
 const USAGE_ERROR: u8 = 2;
+const TOKEN_DECIDES: &str = "over HTTP each token decides; use `token add --project`, or --no-auth";
+const NO_PROJECT_HERE: &str = "this command covers all projects; leave --project out";
 
 /// Runs the server's command line. `launcher` holds the arguments that make the current executable
 /// act as the server, if it needs any.
@@ -42,7 +50,7 @@ fn report(error: &anyhow::Error) -> ExitCode {
     let _ = writeln!(io::stderr(), "error: {}", printable(&format!("{error:#}")));
     let is_usage_error = error.is::<SettingsError>()
         || error.is::<InvalidId>()
-        || matches!(error.downcast_ref(), Some(Error::Invalid(_)));
+        || matches!(error.downcast_ref(), Some(Error::Invalid(_) | Error::UnknownProject(_)));
     if is_usage_error { ExitCode::from(USAGE_ERROR) } else { ExitCode::FAILURE }
 }
 
@@ -50,6 +58,8 @@ fn report(error: &anyhow::Error) -> ExitCode {
 struct Setup {
     settings: Settings,
     location: Location,
+    /// From `--project`.
+    reach: Option<Reach>,
     /// From `--user`.
     flagged_user: Option<UserId>,
     /// From `--user`, or else from `CHATBOT_USER`.
@@ -66,7 +76,8 @@ impl Setup {
         let flagged_user = cli.user.as_deref().map(str::parse).transpose()?;
         let configured_user = settings.get("CHATBOT_USER").map(UserId::try_from).transpose()?;
         let user = flagged_user.clone().or(configured_user);
-        Ok(Self { settings, location, flagged_user, user })
+        let reach = cli.project.as_deref().map(Reach::named);
+        Ok(Self { settings, location, reach, flagged_user, user })
     }
 }
 
@@ -83,7 +94,7 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
         // A flag beats the environment, as in the client.
         let server = setup.settings.get("CHATBOT_SERVER").filter(|_| cli.store.is_none());
         let place = server.map_or(Place::Store(&setup.location), Place::Server);
-        host_config::print(options, launcher, &place, setup.user.as_ref())?;
+        host_config::print(options, launcher, &place, setup.user.as_ref(), cli.project.as_deref())?;
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -110,11 +121,25 @@ fn execute(cli: Cli, launcher: &[&str]) -> Result<ExitCode> {
     }
 
     let sessions = store.sessions(setup.user.unwrap_or_default());
-    match &cli.http.http {
-        Some(address) => {
+    match (&cli.http.http, setup.reach) {
+        (Some(_), Some(_)) if !cli.http.no_auth => {
+            return Err(Error::Invalid(TOKEN_DECIDES.into()).into());
+        }
+        (Some(address), reach) => {
+            let sessions = reach.unwrap_or(Reach::All).apply_to(&sessions)?;
             crate::transport::http::serve(address, &cli.http, store, searcher, sessions)?
         }
-        None => serve::on_stdio(runtime, sessions, searcher, &setup.location, cli.http.tools)?,
+        (None, reach) => {
+            // A program that keeps its chats here sets the variable, and builds the walls for its models.
+            let default = || {
+                setup
+                    .settings
+                    .get(PROJECT_VARIABLE)
+                    .map_or_else(Reach::none, |typed| Reach::named(&typed))
+            };
+            let reach = reach.unwrap_or_else(default).settled(&sessions)?;
+            serve::on_stdio(runtime, sessions, searcher, &setup.location, cli.http.tools, reach)?
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -137,6 +162,15 @@ fn run_command(
     setup: Setup,
 ) -> Result<ExitCode> {
     let sessions = store.sessions(setup.user.clone().unwrap_or_default());
+    let reach = setup.reach.filter(|reach| *reach != Reach::All);
+    let takes_project = matches!(
+        command,
+        Command::Import { .. } | Command::Export(_) | Command::Token(tokens::Action::Add { .. })
+    );
+    if reach.is_some() && !takes_project {
+        return Err(Error::Invalid(NO_PROJECT_HERE.into()).into());
+    }
+    let project = reach.as_ref().and_then(Reach::project);
     // Upkeep covers everyone unless a user is named.
     let only = setup.user.as_ref();
 
@@ -155,12 +189,13 @@ fn run_command(
                 searcher,
                 &path,
                 if restore { Erased::Restore } else { Erased::Skip },
+                project,
             )?;
         }
         Command::Export(options) => {
             sessions.reconcile();
             sessions.recover_replies();
-            transfer::export(&sessions, &options)?;
+            transfer::export(&sessions, &options, project)?;
         }
         Command::Copy { to } => {
             let target = parse_location(&to, &setup.settings)?;
@@ -171,7 +206,7 @@ fn run_command(
             copy::run(store, &SessionStore::open(&target)?, only)?;
         }
         // A CHATBOT_USER that happens to be set must not hand that user's sessions to a new token.
-        Command::Token(action) => tokens::run(store, action, setup.flagged_user)?,
+        Command::Token(action) => tokens::run(store, action, setup.flagged_user, project)?,
         Command::Prune(options) => prune::run(store, only, &options)?,
         Command::Audit(options) => audit::run(store, only, &options)?,
         Command::HostConfig(_) => unreachable!("it is printed without opening the store"),

@@ -1,7 +1,7 @@
 //! With no subcommand and no `--http`: one user's sessions, on stdio.
 
 use crate::{
-    mcp::{Handler, OrderedCalls, ToolSet},
+    mcp::{Handler, OrderedCalls, Reach, ToolSet},
     transport::stdio,
 };
 use anyhow::Result;
@@ -15,6 +15,7 @@ pub(super) fn on_stdio(
     searcher: Searcher,
     location: &Location,
     tool_set: ToolSet,
+    reach: Reach,
 ) -> Result<()> {
     let recover_replies = || {
         if tool_set != ToolSet::ReadOnly {
@@ -31,7 +32,7 @@ pub(super) fn on_stdio(
     } else {
         OrderedCalls::OnThisThread
     };
-    let handler = Handler::for_one_user(sessions.clone(), searcher, ordered_calls, tool_set);
+    let handler = Handler::for_one_user(sessions.clone(), searcher, ordered_calls, tool_set, reach);
     if let Err(error) = runtime.block_on(stdio::serve(handler)) {
         // After a failed handshake, a thread may still be reading stdin.
         runtime.shutdown_background();

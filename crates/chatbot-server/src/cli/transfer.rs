@@ -8,14 +8,13 @@ use session_core::{
     Advice, Message, SessionId,
     conversation::{Conversation, Erased, Imported},
     erasure::{Erasure, ErasureList, ErasureRecord},
-    filing::{FiledSession, Filing, SessionFilter},
+    filing::{FiledSession, Filing},
     limits::MIB,
-    tools::FileSession,
     wire::Page,
 };
 use session_recall::Searcher;
 use session_store::{NewSession, Sessions};
-use session_transfer::{Archive, ArchiveError, Format, Selection};
+use session_transfer::{Archive, ArchiveError, Format, ImportOptions, Selection};
 use std::{collections::BTreeMap, path::Path};
 
 const EXPORT_PAGE_BYTES: usize = 4 * MIB;
@@ -40,11 +39,13 @@ impl Archive for StoreArchive<'_> {
             parent: head.parent,
             created_at: Some(head.created_at),
             updated_at: Some(head.updated_at),
-            ..NewSession::new()
+            filing: Filing { private: head.filing.private, ..Filing::default() },
         };
+        let sessions =
+            self.0.narrowed(head.filing.project_id.map(String::from).as_deref(), None)?;
         Ok(match draft {
-            Some(draft) => self.0.publish(draft, session)?,
-            None => self.0.import(session)?,
+            Some(draft) => sessions.publish(draft, session)?,
+            None => sessions.import(session)?,
         })
     }
 
@@ -65,15 +66,10 @@ impl Archive for StoreArchive<'_> {
         Ok(self.0.restore(id, messages, used_at)?.count)
     }
 
-    fn file(&self, id: SessionId, filing: &Filing) -> Result<(), ArchiveError> {
-        for change in FileSession::all_of(id, filing) {
-            self.0.file(&change)?;
-        }
-        Ok(())
-    }
-
     fn sessions(&self) -> Result<Vec<FiledSession>, ArchiveError> {
-        Ok(self.0.filed(&SessionFilter::default())?)
+        let mut all = self.0.all_filed()?;
+        self.0.add_project_names(&mut all);
+        Ok(all)
     }
 
     fn add_all(
@@ -105,12 +101,16 @@ pub(super) fn import(
     searcher: &Searcher,
     path: &Path,
     erased: Erased,
+    project: Option<&str>,
 ) -> Result<()> {
+    let into = project.map(|name| sessions.narrowed(Some(name), None)?.project()).transpose()?;
+    let options = ImportOptions { erased, into };
     let bar = progress_bar("Importing");
-    let report = session_transfer::import(path, &StoreArchive(sessions), erased, &|done, total| {
-        bar.set_length(total);
-        bar.set_position(done);
-    });
+    let report =
+        session_transfer::import(path, &StoreArchive(sessions), options, &|done, total| {
+            bar.set_length(total);
+            bar.set_position(done);
+        });
     drop(bar);
     let report = report?;
     print_line(&report)?;
@@ -127,12 +127,17 @@ pub(super) fn import(
     Ok(())
 }
 
-pub(super) fn export(sessions: &Sessions, options: &ExportOptions) -> Result<()> {
+pub(super) fn export(
+    sessions: &Sessions,
+    options: &ExportOptions,
+    project: Option<&str>,
+) -> Result<()> {
     let chosen = match &options.id {
         Some(text) => {
             let id = text.parse().map_err(|_| Error::NotFound(text.clone()))?;
             Selection::Only(vec![sessions.info(id)?])
         }
+        None if project.is_some() => Selection::Only(sessions.narrowed(project, None)?.all()?),
         None => Selection::Everything(sessions.all()?),
     };
 

@@ -45,6 +45,23 @@ pub(super) fn check(
     Ok(checked)
 }
 
+/// The sessions that checked arguments name.
+pub(super) fn sessions_in(
+    parameters: &[Parameter],
+    checked: &Map<String, Value>,
+) -> Vec<SessionId> {
+    let names_session = |parameter: &&Parameter| {
+        [SESSION_FORMAT, ANY_SESSION_FORMAT]
+            .iter()
+            .any(|format| parameter.schema.as_value()["format"] == *format)
+    };
+    let values = parameters
+        .iter()
+        .filter(names_session)
+        .filter_map(|parameter| checked.get(&parameter.name));
+    values.filter_map(|value| value.as_str()?.parse().ok()).collect()
+}
+
 pub(super) fn read<T: DeserializeOwned>(checked: Map<String, Value>) -> Result<T> {
     // All else was checked, so only what a list or an object holds can be at fault.
     T::deserialize(checked).map_err(|cause| Error::Invalid(format!("{cause}. None was added.")))

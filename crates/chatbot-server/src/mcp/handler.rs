@@ -2,6 +2,7 @@
 
 use super::{
     order::PlaceInLine,
+    reach::Reach,
     reply_room::RoomClaim,
     resources,
     tool::{Caller, Output, ServedTool},
@@ -47,6 +48,7 @@ pub(crate) struct Handler {
     searcher: Searcher,
     ordered_calls: OrderedCalls,
     tool_set: ToolSet,
+    reach: Reach,
 }
 
 impl Handler {
@@ -55,13 +57,20 @@ impl Handler {
         searcher: Searcher,
         ordered_calls: OrderedCalls,
         tool_set: ToolSet,
+        reach: Reach,
     ) -> Self {
-        Self { sessions: Some(sessions), searcher, ordered_calls, tool_set }
+        Self { sessions: Some(sessions), searcher, ordered_calls, tool_set, reach }
     }
 
     /// Serves the [`Sessions`] in each HTTP request's extensions.
     pub fn per_request(searcher: Searcher, tool_set: ToolSet) -> Self {
-        Self { sessions: None, searcher, ordered_calls: OrderedCalls::OffThread, tool_set }
+        Self {
+            sessions: None,
+            searcher,
+            ordered_calls: OrderedCalls::OffThread,
+            tool_set,
+            reach: Reach::All,
+        }
     }
 
     fn tool_set_of(&self, context: &RequestContext<RoleServer>) -> ToolSet {
@@ -87,6 +96,11 @@ impl Handler {
         let Some(sessions) = self.sessions_of(context) else {
             return Err(Error::Invalid("the request names no user.".into()).into());
         };
+        let reach = match context.extensions.get::<http::request::Parts>() {
+            Some(request) => Reach::asked_by(request)?,
+            None => self.reach.clone(),
+        };
+        let work = move |sessions: &Sessions| work(&reach.apply_to(sessions)?);
         let claim = from_http::<RoomClaim>(context).cloned();
         let mut is_heavy = false;
         if let Some(claim) = &claim {
@@ -280,6 +294,7 @@ fn tool_error(failure: &Failure) -> CallToolResult {
 fn code_of(failure: &Failure) -> ErrorCode {
     match failure {
         Failure::Store(Error::NotFound(_)) => ErrorCode::NotFound,
+        Failure::Store(Error::UnknownProject(_)) => ErrorCode::UnknownProject,
         Failure::Store(Error::Invalid(_)) | Failure::Role { .. } => ErrorCode::Invalid,
         Failure::Store(Error::ErasedMeanwhile) => ErrorCode::Erased,
         Failure::Store(Error::Damaged { .. }) => ErrorCode::Damaged,

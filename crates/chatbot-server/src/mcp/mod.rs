@@ -3,6 +3,7 @@
 mod arguments;
 mod handler;
 mod order;
+mod reach;
 mod reply_room;
 mod resources;
 mod schema;
@@ -14,3 +15,5 @@ pub(crate) use handler::{Handler, OrderedCalls};
 pub(crate) use order::PlaceInLine;
 pub(crate) use reply_room::{ReplyRoom, RoomClaim};
 pub(crate) use tool_set::ToolSet;
+
+pub(crate) use reach::{FOLDER_HEADER, Reach};

@@ -44,7 +44,9 @@ pub(super) fn session_in(uri: &str) -> &str {
 
 pub(super) fn read(sessions: &Sessions, uri: String) -> Result<ReadResourceResult> {
     sessions.reconcile();
-    let text = tool::transcript_json(sessions, arguments::session_id(session_in(&uri))?)?;
+    let id = arguments::session_id(session_in(&uri))?;
+    sessions.admit(id)?;
+    let text = tool::transcript_json(sessions, id)?;
     let contents = ResourceContents::text(text, uri).with_mime_type(MEDIA_TYPE);
     Ok(ReadResourceResult::new(vec![contents]))
 }

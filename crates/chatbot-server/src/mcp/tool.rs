@@ -37,6 +37,7 @@ type Run = dyn Fn(&Caller, JsonObject) -> Result<Output> + Send + Sync;
 pub(super) struct ServedTool {
     pub name: &'static str,
     pub effect: Effect,
+    needs_reconciling: bool,
     /// A server that lives for one turn derives only those of the tools that are called.
     parameters: LazyLock<Parameters>,
     output_schema: Option<fn() -> JsonObject>,
@@ -49,16 +50,12 @@ impl ServedTool {
     pub fn new<T: Tool>(
         run: impl Fn(&Caller, T) -> Result<Output> + Send + Sync + 'static,
     ) -> Self {
-        let read_and_run = move |caller: &Caller, checked: JsonObject| {
-            let call = arguments::read(checked)?;
-            if T::NEEDS_RECONCILING {
-                caller.sessions.reconcile();
-            }
-            run(caller, call)
-        };
+        let read_and_run =
+            move |caller: &Caller, checked: JsonObject| run(caller, arguments::read(checked)?);
         Self {
             name: T::NAME,
             effect: T::EFFECT,
+            needs_reconciling: T::NEEDS_RECONCILING,
             parameters: LazyLock::new(Parameters::of::<T>),
             output_schema: None,
             entry: OnceLock::new(),
@@ -90,8 +87,17 @@ impl ServedTool {
         Self { output_schema: Some(output_schema::<Answer>), ..self }
     }
 
+    /// Every session that the arguments name is held against the caller's walls here, so no tool can
+    /// forget to.
     pub fn call(&self, caller: &Caller, given: JsonObject) -> Result<Output> {
-        (self.run)(caller, arguments::check(&self.parameters.all, given)?)
+        let checked = arguments::check(&self.parameters.all, given)?;
+        if self.needs_reconciling {
+            caller.sessions.reconcile();
+        }
+        for id in arguments::sessions_in(&self.parameters.all, &checked) {
+            caller.sessions.admit(id)?;
+        }
+        (self.run)(caller, checked)
     }
 
     /// Its entry in `tools/list`.

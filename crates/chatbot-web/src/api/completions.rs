@@ -11,14 +11,15 @@ use axum::{
     Extension,
     body::Body,
     http::{HeaderMap, HeaderValue, StatusCode},
-    response::Response,
+    response::{IntoResponse, Response},
 };
-use chatbot_engine::{Access, Chat, ChatOptions, Exchange, Recall};
+use chatbot_engine::{Access, Chat, ChatOptions, Exchange, Projects, Recall};
 use chatbot_http::{BodyError, read_body};
 use session_core::{SessionId, limits::MIB, value_limit};
 
 const BODY_BYTES: usize = 32 * MIB;
 const SESSION_HEADER: &str = "x-chatbot-session";
+const PROJECT_HEADER: &str = "x-chatbot-project";
 const USER_HEADER: &str = "x-openwebui-user-id";
 /// Open WebUI asks for titles, tags and follow-ups in requests of their own, which begin so.
 const SIDE_REQUEST: &str = "### Task:";
@@ -30,22 +31,18 @@ pub(super) async fn complete(
 ) -> Response {
     // A caller that hangs up must not leave a session half made.
     let starting = tokio::spawn(start(visitor.clone(), headers, body));
-    let (completion, session) = match starting.await.unwrap_or_else(|crash| Err(crash.into())) {
-        Ok(started) => started,
-        Err(failure) => return error_response(&visitor.site.shown(failure)),
-    };
-    let mut response = completion.respond().await;
-    if let Some(id) = session.and_then(|id| HeaderValue::try_from(id.to_string()).ok()) {
-        response.headers_mut().insert(SESSION_HEADER, id);
+    match starting.await.unwrap_or_else(|crash| Err(crash.into())) {
+        Ok((completion, place)) => (place, completion.respond().await).into_response(),
+        Err(failure) => error_response(&visitor.site.shown(failure)),
     }
-    response
 }
 
+/// Also returns the headers that say where the chat is.
 async fn start(
     visitor: Visitor,
     headers: HeaderMap,
     body: Body,
-) -> Result<(Completion, Option<SessionId>)> {
+) -> Result<(Completion, HeaderMap)> {
     visitor.require(Access::Write)?;
     // A body that is only half sent must not take a turn's place.
     let body =
@@ -58,7 +55,7 @@ async fn start(
 
     let mut exchange = std::mem::take(&mut request.exchange);
     exchange.session = named_session(&headers)?;
-    exchange.user = named_user(&exchange, &headers);
+    exchange.projects = named_projects(&visitor, &exchange, &headers).await?;
 
     let mut options = chat_options(&visitor, &request)?;
     if is_side_request(&exchange) {
@@ -66,7 +63,12 @@ async fn start(
         options.recall = Some(Recall::Off);
     }
     let engine = &visitor.site.engine;
-    let model = Chat::first_model(engine, visitor.transcripts(), options.clone())?;
+    let model = Chat::first_model(
+        engine,
+        visitor.transcripts(),
+        options.clone(),
+        exchange.projects.leading(),
+    )?;
     if let Some(field) = model.unmet(&exchange.program.demands) {
         let message = format!(
             "{} cannot honour \"{field}\"; leave it out, or choose another model",
@@ -77,14 +79,23 @@ async fn start(
     options.model = Some(model.label().to_owned());
 
     let is_stored = !exchange.is_unstored;
+    let mut place = HeaderMap::new();
+    if let Some(name) =
+        HeaderValue::try_from(&exchange.projects.own.name).ok().filter(|name| !name.is_empty())
+    {
+        place.insert(PROJECT_HEADER, name);
+    }
     let taking = |id| claim.take(id).is_ok();
     let chat = Chat::for_exchange(engine, visitor.transcripts(), options, exchange, taking).await?;
-    let session = is_stored.then(|| chat.id());
-    if let Some(id) = session {
-        claim.take(id)?;
+    if is_stored {
+        claim.take(chat.id())?;
+        place.insert(
+            SESSION_HEADER,
+            HeaderValue::try_from(chat.id().to_string()).map_err(Failure::internal)?,
+        );
     }
     let turn = running::start(&visitor, claim, chat, Job::Answer);
-    Ok((Completion::new(visitor.site, turn, &request, model.label()), session))
+    Ok((Completion::new(visitor.site, turn, &request, model.label()), place))
 }
 
 fn failure_of(error: BodyError) -> Failure {
@@ -101,19 +112,33 @@ fn named_session(headers: &HeaderMap) -> Result<Option<SessionId>> {
         return Ok(None);
     };
     match named.to_str().ok().and_then(|id| id.parse().ok()) {
-        Some(id) if id != SessionId::MEMORIES => Ok(Some(id)),
+        Some(id) if SessionId::is_chat(id) => Ok(Some(id)),
         _ => Err(Failure::invalid(
             "X-Chatbot-Session must be the id that an earlier reply gave in that header",
         )),
     }
 }
 
-/// A program may name the person in any of three ways, and two requests must agree in all.
-fn named_user(exchange: &Exchange, headers: &HeaderMap) -> Option<String> {
+/// A program may name the person in any of three ways.
+async fn named_projects(
+    visitor: &Visitor,
+    exchange: &Exchange,
+    headers: &HeaderMap,
+) -> Result<Projects> {
+    // Some clients send a header in Latin-1, and two names must never come to one.
+    let header = |name: &str| {
+        let bytes = headers.get(name).filter(|value| !value.is_empty())?.as_bytes();
+        Some(
+            str::from_utf8(bytes)
+                .map_or_else(|_| bytes.iter().copied().map(char::from).collect(), str::to_owned),
+        )
+    };
     let field = |name: &str| exchange.program.demands.parameters.get(name)?.as_str();
-    let header = headers.get(USER_HEADER).map(|value| String::from_utf8_lossy(value.as_bytes()));
-    let names = [field("user"), field("safety_identifier"), header.as_deref()];
-    names.iter().any(Option::is_some).then(|| serde_json::json!(names).to_string())
+    let (project, from_header) = (header(PROJECT_HEADER), header(USER_HEADER));
+    let project = project.as_deref().or(visitor.site.options.chat.project.as_deref());
+    let end_user = [field("user"), field("safety_identifier"), from_header.as_deref()]
+        .map(Option::unwrap_or_default);
+    Ok(Projects::settle(visitor.transcripts(), project, &end_user, exchange.session).await?)
 }
 
 fn chat_options(visitor: &Visitor, request: &CompletionRequest) -> Result<ChatOptions> {

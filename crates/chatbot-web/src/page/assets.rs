@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
-const ASSETS: [(&str, &str, &str); 11] = [
+const ASSETS: [(&str, &str, &str); 12] = [
     ("app.css", STYLE, include_str!("../../assets/app.css")),
     ("chat.css", STYLE, include_str!("../../assets/chat.css")),
     ("icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
@@ -20,6 +20,7 @@ const ASSETS: [(&str, &str, &str); 11] = [
     ("live.js", SCRIPT, include_str!("../../assets/live.js")),
     ("navigation.js", SCRIPT, include_str!("../../assets/navigation.js")),
     ("page.js", SCRIPT, include_str!("../../assets/page.js")),
+    ("projects.js", SCRIPT, include_str!("../../assets/projects.js")),
 ];
 
 static FOLDER: LazyLock<String> = LazyLock::new(|| {

@@ -2,6 +2,8 @@
 
 use super::{
     frame::{Page, day, framed, render, sentence, title_or_default},
+    memories::address_of_memories,
+    sending::ChatKind,
     setup,
     thread::{self, Item, LastTurn},
 };
@@ -17,13 +19,18 @@ use axum::{
 };
 use chatbot_engine::{Access, Chat, Excerpt, Outcome};
 use serde::Deserialize;
-use session_core::{Attachment, Role, SessionId, Source};
+use session_core::{
+    Attachment, Role, SessionId, Source,
+    project::{Place, Project, ProjectId},
+};
 
 #[derive(Template, Default)]
 #[template(path = "chat.html")]
 struct ChatPage {
     session: Option<SessionId>,
     title: String,
+    place: Place,
+    is_temporary: bool,
     version: String,
     items: Vec<Item>,
     target: Option<u64>,
@@ -49,16 +56,35 @@ pub(super) struct Mode {
     edit: Option<String>,
 }
 
-pub(super) async fn new_chat(visitor: Visitor) -> Result<Page> {
+#[derive(Deserialize)]
+pub(super) struct NewChat {
+    project: Option<ProjectId>,
+    #[serde(default)]
+    kind: ChatKind,
+}
+
+pub(super) async fn new_chat(visitor: Visitor, Query(new): Query<NewChat>) -> Result<Page> {
     let site = &visitor.site;
-    let Ok(model) = site.default_model(visitor.transcripts()) else {
-        return setup::show(visitor).await;
+    let name = new.project.map(String::from).or(site.options.chat.project.clone());
+    let project = visitor.transcripts().project(name.as_deref()).await?;
+    let model = match Chat::first_model(
+        &site.engine,
+        visitor.transcripts(),
+        site.options.chat.clone(),
+        &project,
+    ) {
+        Err(_) if project.model.is_none() => return setup::show(visitor).await,
+        model => model?,
     };
     let page = ChatPage {
         title: "New chat".to_owned(),
+        place: Place { project, private: new.kind == ChatKind::Private },
+        is_temporary: new.kind == ChatKind::Temporary,
         model: model.label().to_owned(),
         agent: site.options.chat.agent.clone().unwrap_or_default(),
-        asks_to_remember: visitor.is_operator() && site.is_recall_undecided(),
+        asks_to_remember: visitor.is_operator()
+            && site.is_recall_undecided()
+            && new.kind == ChatKind::Usual,
         ..ChatPage::for_visitor(&visitor)
     };
     framed(&visitor, &page.title, None, render(&page)?).await
@@ -107,6 +133,7 @@ async fn stored_chat(visitor: &Visitor, id: SessionId, target: Option<u64>) -> R
     // Asked first: if the turn ends in between, the page hears so at once and reads itself again.
     let running_since = running_since(visitor, id);
     let mut excerpt = visitor.transcripts().excerpt(id, target).await?;
+    let place = visitor.transcripts().place_of(id).await?;
     let count = excerpt.session.count;
     let first = excerpt.entries.first().map_or(0, |entry| entry.index);
     let end = excerpt.entries.last().map_or(count, |entry| entry.index + 1);
@@ -120,10 +147,13 @@ async fn stored_chat(visitor: &Visitor, id: SessionId, target: Option<u64>) -> R
         later: (end < count).then_some(end),
         is_live: running_since.is_some() && end >= count,
         last_turn: thread::last_turn(&excerpt),
-        model: model_of(visitor, &excerpt),
+        model: model_of(visitor, &excerpt, &place.project),
+        place,
+        is_temporary: visitor.temporary.is_some(),
         agent: excerpt.session.agent.clone().unwrap_or_default(),
         ..ChatPage::for_visitor(visitor)
     };
+    page.can_write &= id.is_chat();
     if let Some(start) = running_since {
         excerpt.entries.retain(|entry| entry.index < start);
     }
@@ -143,7 +173,7 @@ async fn stored_chat(visitor: &Visitor, id: SessionId, target: Option<u64>) -> R
     Ok(page)
 }
 
-fn model_of(visitor: &Visitor, excerpt: &Excerpt) -> String {
+fn model_of(visitor: &Visitor, excerpt: &Excerpt, project: &Project) -> String {
     if let Some(label) = visitor.account.turns.model_of(excerpt.session.session_id) {
         return label;
     }
@@ -155,6 +185,7 @@ fn model_of(visitor: &Visitor, excerpt: &Excerpt) -> String {
         visitor.transcripts(),
         options,
         &excerpt.session,
+        project,
         last_used,
     ) {
         Ok(model) => model.label().to_owned(),

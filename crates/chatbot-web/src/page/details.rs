@@ -6,12 +6,22 @@ use askama::Template;
 use axum::{Form, extract::Path, response::Redirect};
 use chatbot_engine::{Access, Branch, Spending};
 use serde::Deserialize;
-use session_core::{Entry, SessionId, wire::SessionInfo};
+use session_core::{
+    Entry, SessionId,
+    project::{ListedProject, Place, ProjectId},
+    wire::SessionInfo,
+};
+
+const MOST_PROJECTS: u64 = 500;
 
 #[derive(Template)]
 #[template(path = "details.html")]
 struct DetailsPage {
     session: SessionInfo,
+    place: Place,
+    /// Those that it can be moved to.
+    projects: Vec<ListedProject>,
+    is_temporary: bool,
     tags: Vec<String>,
     notes: Vec<Entry>,
     branches: Vec<Branch>,
@@ -28,6 +38,8 @@ pub(super) struct Change {
     untag: Option<String>,
     note: Option<String>,
     drop_note: Option<u64>,
+    project: Option<ProjectId>,
+    private: Option<bool>,
 }
 
 pub(super) async fn show(visitor: Visitor, Path(id): Path<SessionId>) -> Result<Page> {
@@ -35,8 +47,14 @@ pub(super) async fn show(visitor: Visitor, Path(id): Path<SessionId>) -> Result<
     let excerpt = transcripts.excerpt(id, None).await?;
     let branches = transcripts.branches(id).await?;
     let own = branches.iter().filter(|branch| branch.session.info.session_id == id);
+    let place = transcripts.place_of(id).await?;
+    let mut projects = transcripts.latest_projects(MOST_PROJECTS).await?;
+    projects.retain(|other| other.id != place.project.id);
     let page = DetailsPage {
         session: excerpt.session,
+        place,
+        projects,
+        is_temporary: visitor.temporary.is_some(),
         tags: own.flat_map(|branch| branch.session.filing.tags.clone()).collect(),
         notes: excerpt.notes,
         branches,
@@ -59,6 +77,18 @@ pub(super) async fn change(
     }
     if change.tag.is_some() || change.untag.is_some() {
         transcripts.file(id, change.tag.as_deref(), change.untag.as_deref()).await?;
+    }
+    if let Some(project) = change.project {
+        running::change(&visitor, id, async move |chat| {
+            Ok(chat.move_to(&project.to_string()).await?)
+        })
+        .await?;
+    }
+    if let Some(private) = change.private {
+        running::change(&visitor, id, async move |chat| Ok(chat.set_private(private).await?))
+            .await?;
+        // It is opened again with the recall that goes with that.
+        visitor.account.turns.take_chat(id);
     }
     if let Some(note) = change.note {
         running::change(&visitor, id, async move |chat| Ok(chat.add_note(&note).await?)).await?;

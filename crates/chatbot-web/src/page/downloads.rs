@@ -12,15 +12,16 @@ use axum::{
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Deserialize;
-use session_core::{Attachment, Message, SessionId, Source};
+use session_core::{Attachment, Message, SessionId, Source, project::ProjectId};
 use session_transfer::{Format, Selection};
 use std::io::Seek;
 use tokio_util::io::ReaderStream;
 
 #[derive(Deserialize)]
 pub(super) struct Export {
-    /// None for everything.
+    /// With neither, it is everything.
     session: Option<SessionId>,
+    project: Option<ProjectId>,
     format: String,
 }
 
@@ -48,12 +49,13 @@ pub(super) async fn attachment(
 
 pub(super) async fn export(visitor: Visitor, Query(export): Query<Export>) -> Result<Response> {
     let format: Format = export.format.parse().map_err(Failure::invalid)?;
+    let visitor = visitor.about_chat(export.session).await;
     let transcripts = visitor.transcripts();
     let (sessions, name) = match export.session {
         Some(id) => {
             (Selection::Only(vec![transcripts.session(id).await?]), format!("chat-{}", id.short()))
         }
-        None => (Selection::Everything(transcripts.everything().await?), "chats".to_owned()),
+        None => (transcripts.everything(export.project).await?, "chats".to_owned()),
     };
 
     // Written whole before it is sent, so that a failure is a message and not half a file.

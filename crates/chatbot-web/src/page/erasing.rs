@@ -1,7 +1,10 @@
 //! Erasing, in two steps: what would go, and then what went. The text is only ever in a request's
 //! body, so that no browser's history or proxy's log keeps it.
 
-use super::frame::{Page, framed, render, sentence, title_or_default};
+use super::{
+    frame::{Page, framed, render, sentence, title_or_default},
+    memories::address_of_memories,
+};
 use crate::{
     failure::{Failure, Result},
     running,
@@ -14,6 +17,7 @@ use serde::Deserialize;
 use session_core::{
     Role, SessionId, Source,
     erasure::{Erasure, Found, FoundKind, Preview, Shown, Target},
+    project::ProjectId,
 };
 
 #[derive(Template, Default)]
@@ -43,6 +47,7 @@ pub(super) async fn ask(visitor: Visitor) -> Result<Page> {
 
 pub(super) async fn erase(visitor: Visitor, Form(request): Form<Request>) -> Result<Page> {
     visitor.require(Access::Erase)?;
+    let visitor = visitor.about_chat(request.session.or(request.title)).await;
     let target = request.target()?;
     let preview = visitor.transcripts().preview_erasure(&target, request.shown.clone()).await?;
     let mut erasure = None;
@@ -52,6 +57,9 @@ pub(super) async fn erase(visitor: Visitor, Form(request): Form<Request>) -> Res
         // Not before: what had come of the reply would be stored, and stay as new.
         if let Some(id) = request.session {
             running::stop(&visitor, id).await;
+        }
+        if matches!(target, Target::Text(_)) {
+            visitor.account.temporary_chats.erase(&target).await?;
         }
         visitor.account.turns.drop_idle();
         erasure = Some(erased?);
@@ -92,6 +100,8 @@ fn label_of(found: &Found) -> String {
     match &found.kind {
         FoundKind::Chat(1) => format!("The chat {title}, with 1 message"),
         FoundKind::Chat(count) => format!("The chat {title}, with {count} messages"),
+        FoundKind::Project => format!("The project {title}, with its instructions"),
+        FoundKind::File => format!("The project's file {title}"),
         FoundKind::Delegate => format!("An agent's work on {title}"),
         FoundKind::Memory(_) => "A memory".to_owned(),
         FoundKind::Title => "A chat's title".to_owned(),
@@ -110,8 +120,14 @@ fn label_of(found: &Found) -> String {
 
 /// Where those words can be read.
 fn address_of(source: &Source) -> String {
-    match source.session_id {
-        SessionId::MEMORIES => "/memories".to_owned(),
-        id => format!("/s/{id}/{}", source.index),
+    let session = address_of_session(source.session_id);
+    if ProjectId::of_part(source.session_id).is_some() {
+        session
+    } else {
+        format!("{session}/{}", source.index)
     }
+}
+
+fn address_of_session(id: SessionId) -> String {
+    ProjectId::of_part(id).map_or_else(|| format!("/s/{id}"), address_of_memories)
 }

@@ -9,10 +9,14 @@ use askama::Template;
 use axum::response::Html;
 use chatbot_engine::{SessionKinds, time};
 use jiff::{Timestamp, civil::Date};
-use session_core::filing::SessionFilter;
-use session_core::{SessionId, filing::FiledSession};
+use session_core::{
+    SessionId,
+    filing::{FiledSession, SessionFilter},
+    project::ListedProject,
+};
 
 const RECENT_SESSIONS: usize = 50;
+const LATEST_PROJECTS: u64 = 8;
 
 pub(super) type Page = Html<String>;
 
@@ -22,6 +26,7 @@ struct Frame<'a> {
     title: &'a str,
     account: &'a str,
     current: Option<SessionId>,
+    projects: Vec<ListedProject>,
     periods: Vec<(String, Vec<FiledSession>)>,
     main: String,
 }
@@ -43,10 +48,12 @@ pub(super) async fn framed(
     current: Option<SessionId>,
     main: Page,
 ) -> Result<Page> {
-    let sessions = visitor
-        .transcripts()
-        .filed(SessionKinds::Chats, &SessionFilter::default(), RECENT_SESSIONS)
-        .await?;
+    let stored = &visitor.account.transcripts;
+    let all = SessionFilter::default();
+    let (sessions, projects) = tokio::try_join!(
+        stored.filed(SessionKinds::Chats, &all, RECENT_SESSIONS),
+        stored.latest_projects(LATEST_PROJECTS)
+    )?;
     let today = time::local(Timestamp::now()).date();
     let mut periods: Vec<(String, Vec<FiledSession>)> = Vec::new();
     for session in sessions {
@@ -56,7 +63,14 @@ pub(super) async fn framed(
             _ => periods.push((period, vec![session])),
         }
     }
-    render(&Frame { title, account: &visitor.account.label, current, periods, main: main.0 })
+    render(&Frame {
+        title,
+        account: &visitor.account.label,
+        current,
+        projects,
+        periods,
+        main: main.0,
+    })
 }
 
 pub(super) fn failure_page(failure: &Failure) -> Result<Page> {

@@ -16,6 +16,7 @@ mod live;
 mod login;
 mod markdown;
 mod memories;
+mod projects;
 mod receiving;
 mod routes;
 mod search;

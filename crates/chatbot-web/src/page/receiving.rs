@@ -8,6 +8,7 @@ use crate::{
 use axum::{
     Json,
     body::{Body, HttpBody},
+    extract,
     extract::Query,
     http::StatusCode,
 };
@@ -16,7 +17,7 @@ use chatbot_env::user_files::UploadFolder;
 use chatbot_files::FILE_BYTES;
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
-use session_core::text;
+use session_core::{Attachment, project::ProjectId, text};
 use std::path::PathBuf;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
@@ -40,18 +41,38 @@ pub(super) async fn attach(
     Query(file): Query<Named>,
     body: Body,
 ) -> Result<Json<Upload>> {
+    let (attachment, warnings) = read_upload(&visitor, &file.name, body).await?;
+    Ok(Json(Upload { id: visitor.account.uploads.add(attachment), warnings }))
+}
+
+/// Answers with the warnings.
+pub(super) async fn attach_to_project(
+    visitor: Visitor,
+    extract::Path(project): extract::Path<ProjectId>,
+    Query(file): Query<Named>,
+    body: Body,
+) -> Result<Json<Vec<String>>> {
+    let (attachment, warnings) = read_upload(&visitor, &file.name, body).await?;
+    visitor.transcripts().attach_upload(&project.to_string(), attachment).await?;
+    Ok(Json(warnings))
+}
+
+async fn read_upload(
+    visitor: &Visitor,
+    name: &str,
+    body: Body,
+) -> Result<(Attachment, Vec<String>)> {
     visitor.require(Access::Write)?;
     let _place = visitor.account.file_readers.acquire().await;
     let mut bytes = Vec::new();
     receive(body, FILE_BYTES as u64, &mut bytes).await?;
 
     let site = visitor.site.clone();
-    let name = text::one_line(&file.name, NAME_CHARS);
+    let name = text::one_line(name, NAME_CHARS);
     let reading =
         tokio::task::spawn_blocking(move || site.options.reader.attach_upload(&name, &bytes));
     let mut attached = reading.await?.map_err(|error| Failure::invalid(error.to_string()))?;
-    let id = visitor.account.uploads.add(attached.attachments.pop().unwrap_or_default());
-    Ok(Json(Upload { id, warnings: attached.warnings }))
+    Ok((attached.attachments.pop().unwrap_or_default(), attached.warnings))
 }
 
 pub(super) async fn import_state(visitor: Visitor) -> Json<ImportState> {

@@ -2,7 +2,7 @@
 
 use super::{
     actions, assets, chat, details, downloads, erasing, frame, listing, live, login, memories,
-    receiving, search, sending, setup,
+    projects, receiving, search, sending, setup,
 };
 use crate::{failure::Failure, site::Site, visitor::Visitor};
 use axum::{
@@ -40,6 +40,9 @@ pub(crate) fn router(site: &Arc<Site>) -> Router {
         .route("/s/{id}/{index}/recalled", get(memories::recalled))
         .route("/s/{id}/{index}/text", get(downloads::text))
         .route("/s/{id}/{index}/files/{place}", get(downloads::attachment))
+        .route("/projects", get(projects::list).post(projects::add))
+        .route("/p/{id}", get(projects::show).post(projects::change))
+        .route("/p/{id}/files", post(receiving::attach_to_project))
         .route("/sessions", get(listing::all))
         .route("/search", get(search::search))
         .route("/memories", get(memories::list).post(memories::remember))
@@ -91,6 +94,11 @@ impl FromRequestParts<Arc<Site>> for Visitor {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, site: &Arc<Site>) -> Result<Self, Failure> {
-        Self::with_cookie_or_key(site, &parts.headers).await
+        let chat = parts
+            .uri
+            .path()
+            .strip_prefix("/s/")
+            .and_then(|rest| rest.split('/').next()?.parse().ok());
+        Ok(Self::with_cookie_or_key(site, &parts.headers).await?.about_chat(chat).await)
     }
 }

@@ -7,9 +7,9 @@ use crate::{
     visitor::Visitor,
 };
 use axum::{Form, response::Redirect};
-use chatbot_engine::{Chat, UserInput};
+use chatbot_engine::{Access, Chat, UserInput};
 use serde::Deserialize;
-use session_core::SessionId;
+use session_core::{SessionId, project::ProjectId};
 
 #[derive(Deserialize)]
 pub(super) struct Composed {
@@ -26,9 +26,29 @@ pub(super) struct Composed {
     agent: Option<String>,
     /// The index of the message that this one replaces.
     edit: Option<u64>,
+    /// For a new chat.
+    project: Option<ProjectId>,
+    #[serde(default)]
+    kind: ChatKind,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum ChatKind {
+    #[default]
+    Usual,
+    Private,
+    Temporary,
 }
 
 pub(super) async fn send(visitor: Visitor, Form(composed): Form<Composed>) -> Result<Redirect> {
+    let mut visitor = visitor.about_chat(composed.session).await;
+    if composed.session.is_none() && composed.kind == ChatKind::Temporary {
+        visitor.require(Access::Write)?;
+        visitor.temporary = Some(
+            visitor.account.temporary_chats.with_room(&visitor.site.options.unsaved_server).await?,
+        );
+    }
     let file_ids = Vec::from_iter(composed.files.split_whitespace());
     let files = visitor.account.uploads.get(&file_ids)?;
     if composed.text.trim().is_empty() && files.is_empty() {
@@ -71,8 +91,19 @@ async fn new_chat(visitor: &Visitor, claim: &mut Claim, composed: &Composed) -> 
     if let Some(agent) = composed.agent.clone().filter(|name| !name.is_empty()) {
         options.agent = Some(agent);
     }
-    let chat = Chat::start(&visitor.site.engine, visitor.transcripts(), options).await?;
+    options.project = composed.project.map(String::from).or(options.project);
+    if let Some(temporary) = &visitor.temporary {
+        let stored = &visitor.account.transcripts;
+        let project = stored.project(options.project.as_deref()).await?;
+        temporary.copy_project_from(stored, &project).await?;
+        options.project = Some(project.id.into());
+    }
+    let mut chat = Chat::start(&visitor.site.engine, visitor.transcripts(), options).await?;
     claim.take(chat.id())?;
+    if composed.kind == ChatKind::Private {
+        chat.set_private(true).await?;
+    }
+    running::keep_to_itself(visitor, &mut chat);
     Ok(chat)
 }
 

@@ -147,7 +147,8 @@ impl Erasures {
         }
         if self.in_force.unfiled.contains(&id) {
             conversation.filing.tags.clear();
-            conversation.filing.project = None;
+            conversation.filing.forget_folder();
+            conversation.project_name = None;
         }
         erased
     }

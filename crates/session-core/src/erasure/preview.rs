@@ -50,6 +50,10 @@ pub struct Found {
 pub enum FoundKind {
     /// A chat, with this many messages.
     Chat(u64),
+    /// A project, with its instructions.
+    Project,
+    /// One of a project's standing files.
+    File,
     /// A session in which a delegate worked.
     Delegate,
     /// The memory with this id.
@@ -75,6 +79,8 @@ impl Found {
             FoundKind::Chat(count) => {
                 format!("the chat {session}, with {}", counted(*count, "message", "messages"))
             }
+            FoundKind::Project => format!("the project {}", quoted(&self.title)),
+            FoundKind::File => format!("the project's file {}", quoted(&self.title)),
             FoundKind::Delegate => format!("the delegate's session {session}"),
             FoundKind::Memory(id) => format!("the memory {id}"),
             FoundKind::Title => format!("the title of {}", session_id.short()),
@@ -114,10 +120,16 @@ impl Preview {
         let messages = counted(self.erasure.messages, "message", "messages") + " of";
         let groups = [
             (
+                "the project",
+                "the projects",
+                named(|kind| *kind == FoundKind::Project, |one| &one.title),
+            ),
+            (
                 "the chat",
                 "the chats",
                 named(|kind| matches!(kind, FoundKind::Chat(_)), |one| &one.title),
             ),
+            ("the file", "the files", named(|kind| *kind == FoundKind::File, |one| &one.title)),
             (&messages, &messages, named(of_messages, |one| &one.title)),
             (
                 "the memory",

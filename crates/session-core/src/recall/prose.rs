@@ -2,17 +2,20 @@
 //! pass for the user's own message.
 
 use super::recollection::{Quotation, Reason, RecalledMemory, Recollection};
-use crate::{id::SessionId, text};
+use crate::{id::SessionId, memory::Memory, text};
 use askama::Template;
 use std::collections::HashMap;
 
 const SPEAKER_CHARS: usize = 40;
+const FILE_CHARS: usize = 160;
 
 #[derive(Default, Template)]
 #[template(path = "recalled.txt")]
 struct Prose {
     memories: String,
     statements: String,
+    of_colleagues: String,
+    asker: String,
     quotations: String,
     reminders: String,
 }
@@ -26,30 +29,21 @@ impl Recollection {
 
     /// All of it: the memories, then the quotations. `asking` is the session that it is for.
     pub fn prose(&self, asking: Option<SessionId>) -> String {
-        let prose = Prose {
-            memories: memory_lines(self.memories.iter()),
-            statements: self.statement_lines(),
-            quotations: self.quotation_lines(asking),
-            ..Prose::default()
-        };
-        prose.to_string()
+        Prose { quotations: self.quotation_lines(asking), ..self.about_people(|_| true) }
+            .to_string()
     }
 
     /// What is the same from turn to turn, and so belongs early in a request.
     pub fn standing_prose(&self) -> String {
-        let standing = self.memories.iter().filter(|memory| memory.reason == Reason::Standing);
-        let memories = memory_lines(standing);
-        Prose { memories, statements: self.statement_lines(), ..Prose::default() }.to_string()
+        self.about_people(|reason| reason == Reason::Standing).to_string()
     }
 
     /// What was recalled for this turn alone, and so belongs just before the user's message.
     pub fn turn_prose(&self, asking: Option<SessionId>) -> String {
-        let for_turn = self.memories.iter().filter(|memory| memory.reason != Reason::Standing);
         let prose = Prose {
-            memories: memory_lines(for_turn),
             quotations: self.quotation_lines(asking),
             reminders: self.reminder_lines(),
-            ..Prose::default()
+            ..self.about_people(|reason| reason != Reason::Standing)
         };
         prose.to_string()
     }
@@ -68,11 +62,31 @@ impl Recollection {
         self.quotations.pop().is_some() || self.memories.pop().is_some()
     }
 
-    fn statement_lines(&self) -> String {
+    /// The memories and the standing statements whose reasons are wanted, each under its own heading.
+    fn about_people(&self, is_wanted: fn(Reason) -> bool) -> Prose {
+        let mut prose = Prose { asker: self.asker.clone().unwrap_or_default(), ..Prose::default() };
+        let mut memories = Vec::from_iter(self.memories.iter().filter(|one| is_wanted(one.reason)));
+        memories.sort_by_key(|recalled| &recalled.memory.created_at);
+        for memory in memories {
+            let lines =
+                if memory.by_colleague { &mut prose.of_colleagues } else { &mut prose.memories };
+            *lines += &memory.line();
+        }
+
         let mut statements: Vec<&Quotation> = self.quotations.iter().collect();
-        statements.retain(|quotation| quotation.reason == Reason::Standing);
+        statements.retain(|quotation| {
+            quotation.reason == Reason::Standing && is_wanted(Reason::Standing)
+        });
         statements.sort_by_key(|quotation| (quotation.time, quotation.index));
-        statements.into_iter().map(Quotation::standing_line).collect()
+        for statement in statements {
+            let lines = if statement.by_colleague {
+                &mut prose.of_colleagues
+            } else {
+                &mut prose.statements
+            };
+            *lines += &statement.standing_line();
+        }
+        prose
     }
 
     /// Small models pass over the system message, and follow what comes last.
@@ -97,7 +111,11 @@ impl Recollection {
 impl RecalledMemory {
     /// As a model is shown it.
     pub fn line(&self) -> String {
-        format!("- [{}] {}: {}\n", self.memory.id, self.date, self.memory.text)
+        let Memory { id, text, speaker, .. } = &self.memory;
+        match speaker.as_ref().filter(|_| self.by_colleague) {
+            Some(speaker) => format!("- [{id}] {}, {speaker}: {text}\n", self.date),
+            None => format!("- [{id}] {}: {text}\n", self.date),
+        }
     }
 }
 
@@ -124,6 +142,16 @@ impl Quotation {
     }
 
     fn line(&self, date: &str, place: &str) -> String {
+        if self.session_id.is_file() {
+            let file = text::one_line(self.file.as_deref().unwrap_or_default(), FILE_CHARS);
+            let place = format!(
+                "({}), #{}@{}",
+                self.session_id.short(),
+                self.index,
+                self.offset.unwrap_or(0)
+            );
+            return format!("> the project's file {file} {place}: \"{}\"\n", self.marked_text());
+        }
         let mut line = "> ".to_owned();
         if !date.is_empty() {
             line += &format!("{date}, ");
@@ -131,7 +159,7 @@ impl Quotation {
         line += &self.speaker();
         line += place;
         if let Some(file) = &self.file {
-            line += &format!(", in the file {}", text::one_line(file, SPEAKER_CHARS));
+            line += &format!(", in the file {}", text::one_line(file, FILE_CHARS));
         }
         if let Some(offset) = self.offset {
             line += &format!(", #{}@{offset}", self.index);
@@ -194,12 +222,6 @@ fn in_order_said(mut quotations: Vec<&Quotation>) -> Vec<&Quotation> {
 
 fn in_another_chat(session: SessionId) -> String {
     format!(", in another chat ({})", session.short())
-}
-
-fn memory_lines<'a>(memories: impl Iterator<Item = &'a RecalledMemory>) -> String {
-    let mut memories: Vec<_> = memories.collect();
-    memories.sort_by_key(|recalled| &recalled.memory.created_at);
-    memories.into_iter().map(RecalledMemory::line).collect()
 }
 
 #[cfg(test)]

@@ -16,6 +16,9 @@ pub struct Recollection {
     /// How many sessions are still being indexed. Until they are, only the likeliest are looked at.
     #[serde(default)]
     pub unindexed: u64,
+    /// On a shared server, the token that asks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asker: Option<String>,
 }
 
 /// A memory that the model is to see.
@@ -29,12 +32,15 @@ pub struct RecalledMemory {
     /// It is in view in every turn, and is said again beside this message, on which it bears.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reminder: bool,
+    /// Another token of the same user said it, and not the one that asks.
+    #[serde(default, rename = "byColleague", skip_serializing_if = "std::ops::Not::not")]
+    pub by_colleague: bool,
 }
 
 impl RecalledMemory {
     /// `date` is such as `2026-03-01`.
     pub fn new(memory: Memory, date: String, reason: Reason) -> Self {
-        Self { memory, date, reason, reminder: false }
+        Self { memory, date, reason, reminder: false, by_colleague: false }
     }
 }
 
@@ -64,6 +70,9 @@ pub struct Quotation {
     /// The words may be those of someone other than the user and the model.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub outside: bool,
+    /// Another token of the same user wrote them, and not the one that asks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_colleague: bool,
     pub reason: Reason,
     /// The words of it that matched.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -87,6 +96,7 @@ impl Quotation {
             offset: None,
             file: None,
             outside: false,
+            by_colleague: false,
             reason: Reason::Words,
             matched: Vec::new(),
             reminder: false,
@@ -119,9 +129,11 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// Completes the sentence "It is there because …", for the user.
-    pub fn in_words(self) -> &'static str {
+    /// Completes the sentence "It is there because …", for the user. `by_colleague` says whose it is.
+    pub fn in_words(self, by_colleague: bool) -> &'static str {
         match self {
+            Self::Standing if by_colleague => "it is about a colleague, and in view in every turn",
+            Self::Topic if by_colleague => "your message touches this part of a colleague's life",
             Self::Standing => "it is about you, and in view in every turn",
             Self::Words => "it has words of your message",
             Self::Meaning => "it is close to your message in meaning",

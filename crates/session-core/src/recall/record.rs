@@ -19,9 +19,16 @@ pub enum RecallRecord {
 }
 
 impl Message {
-    /// Whether this field of [`extra`](Self::extra) only names other messages, and holds no words.
+    /// Whether this field of [`extra`](Self::extra) only names other messages or a setting, and holds no words.
     pub fn is_reference_field(name: &str) -> bool {
-        [RECALLED, crate::restoring::RESTORES, crate::memory::SOURCE_ID].contains(&name)
+        [
+            RECALLED,
+            crate::restoring::RESTORES,
+            crate::memory::SOURCE_ID,
+            crate::memory::SAVED_IN,
+            crate::project::SETTING,
+        ]
+        .contains(&name)
     }
 
     pub fn recalled(&self) -> Vec<RecallRecord> {

@@ -14,6 +14,8 @@ pub struct StartSession {
     pub agent: Option<String>,
     /// The session that delegated this one, and with which it is deleted.
     pub parent: Option<SessionId>,
+    /// A project, by its name, its id or its folder's path, or none. Default: the server's.
+    pub project: Option<String>,
 }
 
 impl Tool for StartSession {

@@ -73,6 +73,7 @@ impl Tool for ForgetText {
 }
 
 /// Delete a session for good, with the sessions that it delegated and all that was made from it.
+/// With a project's id it deletes the project and all in it, and with a standing file's id that file.
 /// Use only when the user asks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -29,6 +29,10 @@ pub struct ImportSession {
     pub updated_at: Option<String>,
     /// A draft from start_draft, which holds its messages.
     pub draft_id: Option<SessionId>,
+    /// A project, by its name, its id or its folder's path, or none. Default: the server's.
+    pub project: Option<String>,
+    /// Keep it from models in other chats.
+    pub private: Option<bool>,
 }
 
 impl ImportSession {
@@ -42,6 +46,8 @@ impl ImportSession {
             created_at: None,
             updated_at: None,
             draft_id: None,
+            project: None,
+            private: None,
         }
     }
 }

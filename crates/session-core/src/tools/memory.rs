@@ -1,11 +1,12 @@
 //! The tools that save and list memories, that recall, and that prepare the index.
 
 use super::tool::{Effect, Tool};
-use crate::{id::SessionId, memory::Memory, recall::Recollection};
+use crate::{id::SessionId, memory::Memory, project::ProjectId, recall::Recollection};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Save a short, lasting fact about the user, or a wish of theirs, so that all later chats know it.
+/// Save a short, lasting fact about the user, or a wish of theirs, so that all later chats of the
+/// project know it.
 /// Returns the memory's id.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -14,10 +15,12 @@ pub struct Remember {
     pub text: String,
     /// The id of a memory that this one makes outdated.
     pub replaces: Option<String>,
-    /// With index, the stored message that it came from.
+    /// The chat in which it is saved, whose project it then has.
     pub session_id: Option<SessionId>,
-    /// That message's index.
+    /// The message of that chat that it came from, and with which it is erased.
     pub index: Option<u64>,
+    /// A project, by its name, its id or its folder's path, or none. Default: the server's.
+    pub project: Option<String>,
 }
 
 impl Remember {
@@ -42,8 +45,11 @@ pub struct MemoryRef {
 }
 
 /// List the user's memories, oldest first, with the messages that they came from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct ListMemories {}
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ListMemories {
+    /// A project, by its name, its id or its folder's path, or none. Default: the server's.
+    pub project: Option<String>,
+}
 
 impl Tool for ListMemories {
     const NAME: &'static str = "list_memories";
@@ -59,7 +65,7 @@ pub struct MemoryList {
 }
 
 /// Get what is known of the user that bears on their message: their memories, and dated quotations
-/// from all of their chats. The text is ready to go before a prompt, and is empty if nothing is
+/// from the chats and files of a project. The text is ready to go before a prompt, and is empty if nothing is
 /// known.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -71,6 +77,8 @@ pub struct Recall {
     pub max_bytes: Option<u64>,
     /// The user's time and zone, in which dates are meant, such as 2026-03-01T09:30:00+01:00.
     pub now: Option<String>,
+    /// A project, by its name, its id or its folder's path, or none. Default: the server's.
+    pub project: Option<String>,
 }
 
 impl Tool for Recall {
@@ -97,11 +105,16 @@ pub struct RecallDetails {
     pub in_view_from: Option<u64>,
     /// The index of a message that the model sees only cut short, to quote from first.
     pub cut_message: Option<u64>,
-    /// Recall from that session alone, and no memory.
+    /// Recall from that session and its project's files alone, and no memory.
     #[serde(default)]
     pub only_session: bool,
-    /// The folder in which the user works. Its chats are preferred.
+    /// A project, by its name, its id or its folder's path, or none. Default: that session's.
     pub project: Option<String>,
+    /// A further project, whose standing files count too.
+    pub files_of: Option<ProjectId>,
+    /// The standing files that the model sees whole, and that are not quoted.
+    #[serde(default)]
+    pub files_in_view: Vec<SessionId>,
 }
 
 impl Tool for RecallDetails {

@@ -6,6 +6,7 @@ use crate::{
     filing::SessionFilter,
     id::SessionId,
     message::Message,
+    project::ProjectId,
     wire::{AppendReceipt, Context, Hits, Page},
 };
 use schemars::JsonSchema;
@@ -52,6 +53,25 @@ pub struct ReadMessages {
     /// About how many bytes of messages to return. Default 1 MiB, at most 6 MiB.
     #[schemars(range(min = 1))]
     pub max_bytes: Option<u64>,
+    /// For a model: the chat in which it asks. Only what that chat may see is reached.
+    pub asking_session: Option<SessionId>,
+    /// A further project, whose standing files count too.
+    pub files_of: Option<ProjectId>,
+}
+
+impl ReadMessages {
+    /// As large a page as there may be, from that index on.
+    pub fn new(session_id: SessionId, from: u64, limit: Option<u64>) -> Self {
+        let max_bytes = Some(crate::limits::MESSAGE_BYTES as u64);
+        Self {
+            session_id,
+            from: Some(from),
+            limit,
+            max_bytes,
+            asking_session: None,
+            files_of: None,
+        }
+    }
 }
 
 impl Tool for ReadMessages {
@@ -98,7 +118,7 @@ pub struct SearchMessages {
     pub tag: Option<String>,
     /// Only chats from this program, such as claude-code, codex or gemini.
     pub source: Option<String>,
-    /// Only chats held in this folder, by its path or its name.
+    /// Only chats of this project, or held in this folder, by its path or its name.
     pub project: Option<String>,
     /// Only messages from this date or time on, such as 2026-03-01.
     pub since: Option<String>,
@@ -112,6 +132,10 @@ pub struct SearchMessages {
     pub out_of_view: Option<String>,
     /// The user's time and zone, in which dates are meant, such as 2026-03-01T09:30:00+01:00.
     pub now: Option<String>,
+    /// For a model: the chat in which it asks. Only what that chat may see is reached.
+    pub asking_session: Option<SessionId>,
+    /// A further project, whose standing files count too.
+    pub files_of: Option<ProjectId>,
 }
 
 impl Tool for SearchMessages {

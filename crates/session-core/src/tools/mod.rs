@@ -20,7 +20,10 @@ mod erasing;
 mod importing;
 mod memory;
 mod messages;
+mod projects;
 mod sessions;
 mod tool;
 
-pub use {classic::*, erasing::*, importing::*, memory::*, messages::*, sessions::*, tool::*};
+pub use {
+    classic::*, erasing::*, importing::*, memory::*, messages::*, projects::*, sessions::*, tool::*,
+};

@@ -26,11 +26,16 @@ pub struct BrowseSessions {
     pub tag: Option<String>,
     /// Only chats from this program, such as claude-code, codex or gemini.
     pub source: Option<String>,
-    /// Only chats held in this folder, by its path or its name.
+    /// Only chats of this project, or held in this folder, by its path or its name.
     pub project: Option<String>,
     /// Only the chat in which this token last wrote, if any.
     #[serde(default)]
     pub last_own: bool,
+    /// For an export: list every session, also those that hold memories, projects and their files.
+    #[serde(default)]
+    pub parts: bool,
+    /// For a model: the chat in which it asks. Only what that chat may see is reached.
+    pub asking_session: Option<SessionId>,
 }
 
 impl Tool for BrowseSessions {
@@ -82,7 +87,7 @@ pub struct FileSession {
     pub source: Option<String>,
     /// For an import: the folder in which that program worked.
     pub project: Option<String>,
-    /// For our API: salted hashes that tell its caller from others.
+    /// For our API: a salted hash of its caller's system prompt.
     pub api: Option<String>,
 }
 
@@ -114,7 +119,7 @@ impl FileSession {
             forked_from: filing.forked_from,
             forked_at: filing.forked_at,
             source: filing.source.clone(),
-            project: filing.project.clone(),
+            project: filing.folder.clone(),
             api: filing.api.clone(),
             ..Self::new(session_id)
         };

@@ -4,9 +4,12 @@ use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 
 /// Raised when the engine comes to need something that the servers before lack.
-pub const TOOLS_VERSION: u64 = 3;
+pub const TOOLS_VERSION: u64 = 4;
 /// The experimental MCP capability under which a server gives that, as `version`.
 pub const TOOLS_CAPABILITY: &str = "chatbot/tools";
+
+/// Says which projects a server on stdio shows, if no flag does.
+pub const PROJECT_VARIABLE: &str = "CHATBOT_SERVER_PROJECT";
 
 /// One of the server's tools, with the arguments of one call.
 pub trait Tool: Serialize + DeserializeOwned + JsonSchema {

@@ -2,11 +2,11 @@
 
 use super::{
     follow_up,
-    quoter::{Extent, Quoter},
+    quoter::{Extent, Quoter, is_colleague},
     reminders,
     request::RecallRequest,
     selection::{Offer, Selection},
-    source::{Source, chats_out_of_view, leave_out_relatives_in_logs},
+    source::{Source, chats_out_of_view, leave_out_subagents},
     statements::{Statement, Statements},
 };
 use crate::search::{
@@ -21,7 +21,10 @@ use session_store::{
     Corpus, Error, Result, StoredMemory,
     index::{Document, Form, Key, Terms, Voice},
 };
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 /// Memories and statements are in every request, whatever it asks, so they are kept this small.
 const STANDING_BYTES: usize = 2_500;
@@ -62,6 +65,8 @@ struct Gatherer<'a> {
     meant: &'a str,
     chats: &'a Eligible<'a>,
     statements: &'a Statements,
+    /// By id, the number that the index has for each.
+    sessions_of_memories: HashMap<SessionId, i64>,
     meaning: QueryMeaning<'a>,
     selection: Selection<'a>,
     /// The most bytes of all lines together.
@@ -76,20 +81,21 @@ pub(crate) fn gather(
     request: &RecallRequest,
 ) -> Result<Recollection> {
     check_length(&request.query)?;
-    if request.session.is_none() && (request.only_session || request.cut_message.is_some()) {
+    let has_nothing_to_search =
+        request.only_session && request.session.is_none() && corpus.files()?.is_empty();
+    if has_nothing_to_search || (request.session.is_none() && request.cut_message.is_some()) {
         return Err(Error::Invalid("\"sessionId\" is missing; name the session that asks.".into()));
     }
     let mut query = Query::parse(&request.query, &request.now);
     query.keep_what_is_worth_recalling();
-    query.project_marks =
-        request.project.as_deref().map(marks::of_projects_around).unwrap_or_default();
+
     let meant = follow_up::widen(&mut query, corpus, request)? + &request.query;
 
     let Source { corpus, covered, unindexed } =
         &Source::for_turn(corpus, semantic, &query, request)?;
     let mut chats = chats_out_of_view(covered, request);
     if let Some(asking) = request.session {
-        leave_out_relatives_in_logs(corpus, asking, &mut chats)?;
+        leave_out_subagents(corpus, asking, &mut chats)?;
     }
     let statements = Statements::find(&*corpus.index, &chats)?;
 
@@ -102,6 +108,12 @@ pub(crate) fn gather(
         meant: &meant,
         chats: &chats,
         statements: &statements,
+        sessions_of_memories: covered
+            .all()
+            .iter()
+            .filter(|one| one.id.is_memories())
+            .map(|one| (one.id, one.number))
+            .collect(),
         meaning: QueryMeaning::new(semantic, corpus, &chats),
         selection: Selection::new(quoter, &statements, request.session),
         limit: request.max_bytes - headings,
@@ -110,6 +122,7 @@ pub(crate) fn gather(
 
     let mut recollection = gatherer.selection.recollection;
     recollection.unindexed = *unindexed;
+    recollection.asker = corpus.asker().map(str::to_owned);
     recollection.unembedded = gatherer.meaning.unembedded;
     while recollection.prose_bytes(request.session) > request.max_bytes && recollection.drop_last()
     {
@@ -166,7 +179,7 @@ impl Gatherer<'_> {
     fn add_standing_memories(&mut self, memories: &[StoredMemory]) -> Result<()> {
         let limit = STANDING_MEMORY_BYTES.min(self.limit / 2);
         let mut newest_first: Vec<&StoredMemory> = memories.iter().collect();
-        newest_first.sort_by_key(|stored| (stored.memory.millisecond(), stored.index));
+        newest_first.sort_by_key(|stored| (stored.memory.millisecond(), stored.place.index));
         newest_first.reverse();
         // No memory's line is shorter than this.
         newest_first.truncate(limit / "- [id] 2026-03-01: A".len());
@@ -183,7 +196,7 @@ impl Gatherer<'_> {
         // An old fact must not come after its correction, which the model may see for itself.
         let covered = self.chats.covered;
         if let Some(session) = self.request.session.and_then(|id| covered.with_id(id)) {
-            let eligible = Eligible::among(covered, Key::all_of(session.number));
+            let eligible = Eligible::among(covered, |other| other.id == session.id);
             let in_this_chat = Statements::find(&*self.corpus.index, &eligible)?;
             bearing.retain(|standing| !in_this_chat.may_replace(&standing.document));
         }
@@ -193,12 +206,12 @@ impl Gatherer<'_> {
 
     fn add_memories_that_bear(&mut self, memories: &[StoredMemory]) -> Result<()> {
         let covered = self.chats.covered;
-        let Some(session) = covered.with_id(SessionId::MEMORIES) else {
-            return Ok(());
-        };
-        let eligible = Eligible::among(covered, Key::all_of(session.number));
+        let by_key = BTreeMap::from_iter(
+            memories.iter().filter_map(|stored| Some((self.key_of(stored)?, stored))),
+        );
+        let eligible = Eligible::in_messages(covered, by_key.keys().copied());
         let limit = self.selection.bytes + self.limit.saturating_sub(self.selection.bytes) / 3;
-        let with_key = |key: Key| memories.iter().find(|stored| stored.index == key.index());
+        let with_key = |key: Key| by_key.get(&key.with_part(0)).copied();
 
         let mut ranked = self.rank(&eligible)?;
         ranked.retain(|found| found.reason != Reason::Context);
@@ -228,20 +241,23 @@ impl Gatherer<'_> {
         reason: Reason,
         limit: usize,
     ) -> Result<()> {
-        let Some(session) = self.chats.covered.with_id(SessionId::MEMORIES) else {
-            return Ok(());
-        };
-        let keys: Vec<Key> =
-            memories.iter().map(|stored| Key::new(session.number, stored.index)).collect();
+        let keys: Vec<Key> = memories.iter().filter_map(|stored| self.key_of(stored)).collect();
         let documents: HashMap<Key, Document> =
             self.corpus.index.documents(&keys)?.into_iter().collect();
 
-        for (stored, key) in memories.iter().zip(&keys) {
+        for stored in memories {
             let date = self.selection.quoter.date_of(stored.memory.millisecond());
-            let recalled = RecalledMemory::new(stored.memory.clone(), date, reason);
-            self.selection.offer_memory(recalled, documents.get(key), limit)?;
+            let mut recalled = RecalledMemory::new(stored.memory.clone(), date, reason);
+            recalled.by_colleague = is_colleague(self.corpus, stored.memory.speaker.as_deref());
+            let document = self.key_of(stored).and_then(|key| documents.get(&key));
+            self.selection.offer_memory(recalled, document, limit)?;
         }
         Ok(())
+    }
+
+    fn key_of(&self, StoredMemory { place, .. }: &StoredMemory) -> Option<Key> {
+        let number = self.sessions_of_memories.get(&place.session_id)?;
+        Some(Key::new(*number, place.index))
     }
 
     fn add_statements(
@@ -275,8 +291,8 @@ impl Gatherer<'_> {
         let (Some(session), Some(index)) = (session, self.request.cut_message) else {
             return Ok(());
         };
-        let keys = Key::new(session.number, index).all_of_message();
-        let mut ranked = self.rank(&Eligible::among(covered, keys))?;
+        let mut ranked =
+            self.rank(&Eligible::in_messages(covered, [Key::new(session.number, index)]))?;
         // The model sees how the message starts, and that holds the question itself.
         ranked.retain(|found| found.key.part() > 0);
         self.add_passages(&ranked, self.limit * 4 / 5)

@@ -8,9 +8,7 @@ use crate::{
     search::{Covered, Query},
 };
 use jiff::{Timestamp, tz::TimeZone};
-use session_core::{
-    Attachment, Message, Role, SessionId, located::place_in, recall::Quotation, view,
-};
+use session_core::{Message, Role, SessionId, recall::Quotation, view};
 use session_store::{
     Corpus, Result, Span,
     index::{Document, Key},
@@ -89,7 +87,6 @@ impl<'a> Quoter<'a> {
             Extent::Within(bytes) => best_part(passage, bytes, self.query),
         };
         let bytes = document.bytes.start + part.start..document.bytes.start + part.end;
-        let file = bytes.end.checked_sub(1).and_then(|last| message.attachment_at(last));
 
         let text = passage[part].trim().to_owned();
         let mut quotation = Quotation::new(*session, key.index(), message.role, text);
@@ -97,8 +94,9 @@ impl<'a> Quoter<'a> {
         quotation.time = document.time;
         quotation.date = date;
         quotation.offset = (bytes.len() < full_text.len()).then_some(bytes.start);
-        quotation.file = file.map(|file| name_with_place(message, file, bytes.start));
-        quotation.outside = file.is_some()
+        quotation.file = message.file_at(bytes);
+        quotation.by_colleague = is_colleague(self.corpus, message.author.as_deref());
+        quotation.outside = quotation.file.is_some()
             || message.outside
             || *follows_outside_text
             || (message.role == Role::Tool && view::holds_outside_text(message));
@@ -111,20 +109,9 @@ impl<'a> Quoter<'a> {
     }
 }
 
-/// Such as "manual.pdf, page 250". `offset` is into the message's full text.
-fn name_with_place(message: &Message, file: &Attachment, offset: usize) -> String {
-    let mut start = message.content.len();
-    for other in &message.attachments {
-        start += other.name.len() + 2 * "\n".len();
-        if std::ptr::eq(other, file) {
-            break;
-        }
-        start += other.text.as_ref().map_or(0, String::len);
-    }
-    match place_in(file.text.as_deref().unwrap_or_default(), offset.saturating_sub(start)) {
-        Some(place) => format!("{}, {place}", file.name),
-        None => file.name.clone(),
-    }
+/// Whether `author` is another token than the one that asks.
+pub(super) fn is_colleague(corpus: &Corpus, author: Option<&str>) -> bool {
+    corpus.asker().zip(author).is_some_and(|(asker, author)| asker != author)
 }
 
 fn read_message(corpus: &Corpus, covered: &Covered, key: Key) -> Result<Option<ReadMessage>> {

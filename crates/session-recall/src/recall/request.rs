@@ -19,14 +19,14 @@ pub struct RecallRequest {
     /// The index of a message of that session which the model sees only cut short. Its passages
     /// come first.
     pub cut_message: Option<u64>,
-    /// Recall from that session alone, and no memory.
+    /// Recall from that session and the standing files alone, and no memory.
     pub only_session: bool,
-    /// The folder in which the user is working. Sessions of the same project are preferred.
-    pub project: Option<String>,
+    /// The standing files that the model sees whole.
+    pub files_in_view: Vec<SessionId>,
 }
 
 impl RecallRequest {
-    /// A request on all of the user's sessions.
+    /// A request on all that a handle reaches.
     pub fn at(query: impl Into<String>, now: ZonedDateTime) -> Self {
         Self {
             query: query.into(),
@@ -36,7 +36,7 @@ impl RecallRequest {
             in_view_from: 0,
             cut_message: None,
             only_session: false,
-            project: None,
+            files_in_view: Vec::new(),
         }
     }
 }

@@ -50,6 +50,7 @@ pub(super) struct Selection<'a> {
 
 struct Taken {
     wording: Wording,
+    speaker: String,
     time: i64,
     /// All of the passage is quoted, and not only some sentences.
     is_whole: bool,
@@ -60,7 +61,7 @@ struct Draft {
     key: Key,
     quotation: Quotation,
     taken: Taken,
-    /// Its document, if it is to be in view in every turn.
+    /// Its document, if it is to be in view in every turn and may be said again.
     standing: Option<Document>,
 }
 
@@ -124,6 +125,7 @@ impl<'a> Selection<'a> {
         }
         if let Some(document) = document
             && memory.reason == Reason::Standing
+            && !memory.by_colleague
         {
             let place = Place::Memory(self.recollection.memories.len());
             self.standing.push(Standing { place, document: document.clone() });
@@ -171,8 +173,11 @@ impl<'a> Selection<'a> {
         let is_whole = extent != Extent::Disclosure || quotation.offset.is_none();
         quotation.reason = reason;
         quotation.matched = matched;
-        let taken = Taken { wording, time: document.time, is_whole };
-        let standing = (reason == Reason::Standing).then(|| document.clone());
+        let taken =
+            Taken { wording, speaker: document.speaker.clone(), time: document.time, is_whole };
+        // A reminder says "what I have told you", which a colleague's words are not.
+        let standing =
+            (reason == Reason::Standing && !quotation.by_colleague).then(|| document.clone());
         Ok(Some(Draft { key, quotation, taken, standing }))
     }
 
@@ -180,7 +185,10 @@ impl<'a> Selection<'a> {
     fn repeats(&self, key: Key, document: &Document, wording: &Wording) -> bool {
         let mut duplicates = Vec::new();
         for (other_key, other) in &self.taken {
-            if *other_key != key && other.wording.overlaps_by(wording, DUPLICATE_SHARE) {
+            if *other_key != key
+                && other.speaker == document.speaker
+                && other.wording.overlaps_by(wording, DUPLICATE_SHARE)
+            {
                 duplicates.push(other);
             }
         }
@@ -205,7 +213,7 @@ impl<'a> Selection<'a> {
             if let Some(document) = standing {
                 let place = Place::Quotation(self.recollection.quotations.len());
                 self.standing.push(Standing { place, document });
-            } else {
+            } else if quotation.reason != Reason::Standing {
                 self.named.insert((quotation.session_id, quotation.date.clone()));
             }
             self.taken.insert(key, taken);

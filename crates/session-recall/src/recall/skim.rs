@@ -9,7 +9,7 @@ use crate::{
     search::{Covered, Query, index_only},
 };
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use session_core::{SessionId, limits::MIB};
+use session_core::limits::MIB;
 use session_store::{Corpus, Error, ListedSession, Result, index};
 use std::{collections::BTreeSet, thread};
 
@@ -56,7 +56,7 @@ pub(super) fn likely_part<'a>(
 fn choose(sessions: &[ListedSession], clues: &[Clues], query: &Query) -> BTreeSet<usize> {
     let newest_first = (0..sessions.len()).rev();
     let mut chosen: BTreeSet<usize> = newest_first.clone().take(NEWEST).collect();
-    chosen.extend(sessions.iter().position(|listed| listed.id == SessionId::MEMORIES));
+    chosen.extend(newest_first.clone().filter(|place| !sessions[*place].id.is_chat()));
 
     for topic in 0..TOPICS.len() {
         let on_topic = newest_first.clone().filter(|place| clues[*place].topics >> topic & 1 == 1);

@@ -1,9 +1,9 @@
 //! Which of a user's sessions one turn recalls from.
 
 use super::{request::RecallRequest, skim};
-use crate::search::{Backlog, Covered, Eligible, Query, SemanticSearch, catch_up};
+use crate::search::{Backlog, Covered, Eligible, Query, SemanticSearch, catch_up_with_files};
 use session_core::SessionId;
-use session_store::{Corpus, Result, index::Key, unless_gone};
+use session_store::{Corpus, Result, unless_gone};
 
 /// Indexing this many small sessions takes under a second.
 const MOST_INDEXED_IN_A_TURN: usize = 3_000;
@@ -23,7 +23,7 @@ impl<'a> Source<'a> {
         request: &RecallRequest,
     ) -> Result<Self> {
         let covered = if request.only_session {
-            catch_up(whole, request.session, &|_| {})?
+            catch_up_with_files(whole, request.session)?
         } else {
             let backlog = Backlog::find(whole)?;
             let unindexed = backlog.unknown_count();
@@ -38,37 +38,24 @@ impl<'a> Source<'a> {
 }
 
 pub(super) fn chats_out_of_view<'a>(covered: &'a Covered, request: &RecallRequest) -> Eligible<'a> {
-    let Some(asking) = request.session.and_then(|id| covered.with_id(id)) else {
-        return Eligible::in_chats(covered);
-    };
-    let mut chats = if request.only_session {
-        Eligible::among(covered, Key::all_of(asking.number))
-    } else {
-        Eligible::in_chats(covered)
-    };
-    chats.leave_out_from(asking, request.in_view_from);
-    chats.leave_out_branches_of(asking);
+    let mut chats = Eligible::in_chats(covered);
+    chats.leave_out(|session| request.files_in_view.contains(&session.id));
+    if let Some(asking) = request.session.and_then(|id| covered.with_id(id)) {
+        chats.leave_out_from(asking, request.in_view_from);
+        chats.leave_out_branches_of(asking);
+    }
     chats
 }
 
-/// An agent's fork is archived without its copy of the original, so its first message does not
-/// show whose branch it is. Its subagents are a part of it too.
-pub(super) fn leave_out_relatives_in_logs(
+/// A coding agent has had its subagents' reports.
+pub(super) fn leave_out_subagents(
     corpus: &Corpus,
     asking: SessionId,
     chats: &mut Eligible,
 ) -> Result<()> {
-    let Some(head) = unless_gone(corpus.head(asking))? else {
-        return Ok(());
-    };
-    if head.filing.source.is_none() {
-        return Ok(());
-    }
-    let mut relatives = corpus.children(asking)?;
-    relatives.extend(head.filing.forked_from);
-    let covered = chats.covered;
-    for session in covered.all().iter().filter(|session| relatives.contains(&session.id)) {
-        chats.leave_out_from(session, 0);
+    if unless_gone(corpus.head(asking))?.is_some_and(|head| head.filing.source.is_some()) {
+        let subagents = corpus.children(asking)?;
+        chats.leave_out(|session| subagents.contains(&session.id));
     }
     Ok(())
 }

@@ -66,7 +66,7 @@ impl Statements {
                 keys.extend(postings.iter().map(|posting| posting.key));
             }
         }
-        keys.retain(|key| eligible.admits(*key));
+
         keys.sort_unstable();
         keys.dedup();
 

@@ -1,9 +1,6 @@
 //! Reads sessions into the batches that an index takes.
 
-use super::{
-    documents::{documents_of, family_of},
-    marks,
-};
+use super::documents::{documents_of, family_of};
 use session_core::{SessionId, limits::MIB};
 use session_store::{Corpus, Error, Head, ListedSession, Result, Span, index::Batch};
 use std::{
@@ -100,11 +97,10 @@ pub(super) fn read_batch(corpus: &Corpus, head: &Head, from: u64) -> Result<Batc
     let span = Span::starting(from, BATCH_MESSAGES, BATCH_BYTES);
     let page = corpus.read(id, &span)?;
 
-    let project_mark = head.filing.project.as_deref().map(marks::of_project);
     let mut documents = Vec::new();
     let mut retracted = Vec::new();
     for entry in &page.messages {
-        documents.extend(documents_of(entry, &head.info, project_mark.as_deref()));
+        documents.extend(documents_of(entry, head));
         for key in &entry.message.retracts {
             if let Some(index) = corpus.index_of_key(id, key)? {
                 retracted.push(index);

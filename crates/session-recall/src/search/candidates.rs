@@ -26,9 +26,6 @@ const NEARBY_SHARE: f64 = 0.5;
 const OTHERS_FACTOR: f64 = 0.6;
 const SPEAKERS_FACTOR: f64 = 1.5;
 const PERIODS_FACTOR: f64 = 3.0;
-const PROJECTS_FACTOR: f64 = 2.0;
-/// How many of the terms are also looked for within the user's project.
-const MOST_TERMS_IN_PROJECT: usize = 6;
 
 /// A passage, and which of the query's terms it holds.
 #[derive(Clone, Copy)]
@@ -44,8 +41,7 @@ pub(super) struct Candidates {
     holders: Vec<Holder>,
     /// What a speaker whom the query names has said, in the order of the keys.
     spoken: Vec<Key>,
-    /// The holders that are of the user's project, in the order of the keys.
-    of_project: Vec<Key>,
+
     /// The first passages of the messages of the query's period, in the order of their keys.
     pub of_period: Vec<Posting>,
     /// How much each term tells.
@@ -82,7 +78,6 @@ impl Candidates {
         gatherer.add_combinations(common, &weights)?;
 
         Ok(Self {
-            of_project: gatherer.add_from_project(&weights)?,
             spoken: gatherer.spoken()?,
             of_period: gatherer.of_period()?,
             holders: one_for_each_key(gatherer.holders),
@@ -148,9 +143,7 @@ impl Candidates {
         if self.spoken.binary_search(&holder.key).is_ok() {
             factor *= SPEAKERS_FACTOR;
         }
-        if self.of_project.binary_search(&holder.key).is_ok() {
-            factor *= PROJECTS_FACTOR;
-        }
+
         let message = holder.key.with_part(0);
         if self.of_period.binary_search_by_key(&message, |posting| posting.key).is_ok() {
             factor *= PERIODS_FACTOR;
@@ -197,52 +190,15 @@ impl Gatherer<'_> {
         Ok(())
     }
 
-    /// Other projects may have said the same words more often, and later.
-    fn add_from_project(&mut self, weights: &[f64]) -> Result<Vec<Key>> {
-        let query = self.query;
-        let mut keys = Vec::new();
-        if query.project_marks.is_empty() {
-            return Ok(keys);
-        }
-        let mut rarest_first: Vec<usize> = (0..weights.len()).collect();
-        rarest_first.sort_by(|a, b| weights[*b].total_cmp(&weights[*a]));
-
-        for place in rarest_first.into_iter().take(MOST_TERMS_IN_PROJECT) {
-            let any = query.project_marks.iter().map(String::as_str).collect();
-            let sought = Terms { all: vec![&query.terms[place].text], any };
-            let postings = self.add(&sought, TermMask::only(place), POSTINGS_OF_COMBINATION)?;
-            keys.extend(postings.iter().map(|posting| posting.key));
-        }
-        keys.sort_unstable();
-        Ok(keys)
-    }
-
-    /// Returns the newest `limit` postings. Where most of those are not eligible, it goes on to
-    /// older ones.
+    /// Returns the newest `limit` postings.
     fn add(&mut self, sought: &Terms, terms: TermMask, limit: usize) -> Result<Vec<Posting>> {
-        let mut scope = self.eligible.scope.clone();
-        let enough = self.holders.len() + limit / 2;
-        let newest = self.index.holding(sought, &scope, limit)?;
-        let mut oldest = self.add_page(&newest, terms, limit);
-
-        while let Some(key) = oldest
-            && self.holders.len() < enough
-        {
-            scope.keys = *scope.keys.start()..=key.0 - 1;
-            let older = self.index.holding(sought, &scope, limit)?;
-            oldest = self.add_page(&older, terms, limit);
-        }
-        Ok(newest)
-    }
-
-    /// Returns the page's oldest key, if it is so full that there may be another.
-    fn add_page(&mut self, postings: &[Posting], terms: TermMask, limit: usize) -> Option<Key> {
-        for &Posting { key, tier } in postings {
-            if self.eligible.admits(key) {
-                self.holders.push(Holder { key, tier, terms });
-            }
-        }
-        postings.get(limit - 1).map(|posting| posting.key)
+        let postings = self.index.holding(sought, &self.eligible.scope, limit)?;
+        self.holders.extend(postings.iter().map(|&Posting { key, tier }| Holder {
+            key,
+            tier,
+            terms,
+        }));
+        Ok(postings)
     }
 
     fn spoken(&self) -> Result<Vec<Key>> {
@@ -263,7 +219,7 @@ impl Gatherer<'_> {
         for times in self.query.period.iter().flat_map(|period| period.occurrences()) {
             let scope = self.eligible.scope_within(&times);
             let mut postings = self.index.newest(&scope, POSTINGS_OF_PERIOD)?;
-            postings.retain(|posting| self.eligible.admits(posting.key));
+
             if !postings.is_empty() {
                 postings.sort_unstable_by_key(|posting| posting.key);
                 return Ok(postings);

@@ -31,7 +31,7 @@ pub(crate) fn update_index(corpus: &Corpus, report: &dyn Fn(Progress)) -> Result
     corpus.index.tidy()?;
 
     let mut total = IndexReport::default();
-    for session in covered.all().iter().filter(|session| session.id != SessionId::MEMORIES) {
+    for session in covered.all().iter().filter(|session| session.id.is_chat()) {
         total.sessions += 1;
         total.messages += session.count;
     }
@@ -48,6 +48,15 @@ pub(crate) fn catch_up(
         return Ok(Covered::new(vec![catch_up_on(corpus, id)?]));
     }
     Backlog::find(corpus)?.index_all(corpus, report)
+}
+
+/// The same for one chat, and the standing files of the corpus.
+pub(crate) fn catch_up_with_files(corpus: &Corpus, chat: Option<SessionId>) -> Result<Covered> {
+    let mut indexed = Vec::from_iter(chat.map(|id| catch_up_on(corpus, id)).transpose()?);
+    for file in corpus.files()? {
+        indexed.extend(unless_gone(catch_up_on(corpus, file.id))?);
+    }
+    Ok(Covered::new(indexed))
 }
 
 /// Indexes only these sessions, which are oldest first, into an empty index.
@@ -71,7 +80,7 @@ pub(crate) fn catch_up_for(corpus: &Corpus, duration: Duration) -> Result<u64> {
 /// How far the index is behind the store.
 #[derive(Default)]
 pub(crate) struct Backlog {
-    /// All that the store has.
+    /// All that the corpus has.
     pub listed: Vec<ListedSession>,
     level: Vec<IndexedSession>,
     /// The sessions of which it has an earlier state.
@@ -81,14 +90,19 @@ pub(crate) struct Backlog {
 }
 
 impl Backlog {
-    /// It also takes the sessions that are gone out of the index.
+    /// For a whole corpus, it also takes the sessions that are gone out of the index.
     pub fn find(corpus: &Corpus) -> Result<Self> {
         // The index is read first, so that a session made meanwhile is not taken for a deleted one.
-        let known = corpus.index.sessions(None)?;
+        let all_known = corpus.is_whole().then(|| corpus.index.sessions(None)).transpose()?;
+        let mut backlog = Self { listed: corpus.list()?, ..Self::default() };
+        let known = match all_known {
+            Some(all) => all,
+            None => corpus
+                .index
+                .sessions(Some(&Vec::from_iter(backlog.listed.iter().map(|listed| listed.id))))?,
+        };
         let mut known: HashMap<_, _> =
             known.into_iter().map(|session| (session.id, session)).collect();
-
-        let mut backlog = Self { listed: corpus.list()?, ..Self::default() };
         for &listed in &backlog.listed {
             match known.remove(&listed.id) {
                 Some(indexed) if indexed.version == listed.version => backlog.level.push(indexed),
@@ -99,7 +113,7 @@ impl Backlog {
         if !known.is_empty() {
             remove(corpus, &Vec::from_iter(known.into_keys()))?;
         }
-        backlog.unknown.sort_unstable_by_key(|listed| listed.updated_at);
+        backlog.unknown.sort_unstable_by_key(|listed| (listed.updated_at, listed.id));
         Ok(backlog)
     }
 
@@ -157,7 +171,7 @@ fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
 
     // Each round looks again, because other processes index, append, forget and delete meanwhile.
     loop {
-        let indexed = corpus.index.sessions(Some(id))?.pop();
+        let indexed = corpus.index.sessions(Some(&[id]))?.pop();
         let Some(head) = unless_gone(corpus.head(id))? else {
             remove(corpus, &[id])?;
             return Err(Error::missing(id));

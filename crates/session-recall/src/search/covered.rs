@@ -2,8 +2,9 @@
 
 use session_core::SessionId;
 use session_store::index::{IndexedSession, Key};
+use std::ops::RangeInclusive;
 
-/// The sessions that an index covers, in the order of their numbers.
+/// The sessions of a corpus that its index covers, in the order of their numbers.
 pub(crate) struct Covered(Vec<IndexedSession>);
 
 impl Covered {
@@ -18,6 +19,11 @@ impl Covered {
 
     pub fn with_id(&self, id: SessionId) -> Option<&IndexedSession> {
         self.0.iter().find(|session| session.id == id)
+    }
+
+    pub fn numbered(&self, numbers: RangeInclusive<i64>) -> &[IndexedSession] {
+        let first = self.0.partition_point(|session| session.number < *numbers.start());
+        &self.0[first..self.0.partition_point(|session| session.number <= *numbers.end())]
     }
 
     pub fn holding(&self, key: Key) -> Option<&IndexedSession> {

@@ -7,8 +7,11 @@ use crate::language::{
     topics::Topics,
     words::{self, Purpose, Term},
 };
-use session_core::{Entry, Message, Role, SessionId, view, wire::SessionInfo};
-use session_store::index::{Document, Form, Key, MOST_MESSAGES, MOST_PARTS, Voice};
+use session_core::{Entry, Message, Role, SessionKind, view, wire::SessionInfo};
+use session_store::{
+    Head, first_message_key,
+    index::{Document, Form, Key, MOST_MESSAGES, MOST_PARTS, Voice},
+};
 use std::ops::Range;
 
 /// Of a long message, only this many first passages and the last are taken for the user's own
@@ -16,13 +19,12 @@ use std::ops::Range;
 const PERSONAL_PARTS: usize = 2;
 
 /// Each with its key as if the session's number were 0.
-pub(super) fn documents_of(
-    entry: &Entry,
-    session: &SessionInfo,
-    project_mark: Option<&str>,
-) -> Vec<(Key, Document)> {
-    let message = &entry.message;
-    if !is_searched(message) || entry.index >= MOST_MESSAGES {
+pub(super) fn documents_of(entry: &Entry, head: &Head) -> Vec<(Key, Document)> {
+    let (message, session) = (&entry.message, &head.info);
+    if !is_searched(message)
+        || session.session_id.kind() == SessionKind::Project
+        || entry.index >= MOST_MESSAGES
+    {
         return Vec::new();
     }
 
@@ -41,17 +43,17 @@ pub(super) fn documents_of(
         }
 
         let mut all_terms = Vec::new();
-        if session.session_id == SessionId::MEMORIES {
+        if session.session_id.is_memories() {
             all_terms = Marks { topics: Topics::told_by(&terms), ..Marks::default() }.terms();
         } else if is_users_own(message, session) && (part < PERSONAL_PARTS || part + 1 == parts) {
             let marks = personal_marks(message, &bytes, passage, &terms);
             // To a coding agent, "I changed the parser" is about the work and not about the user.
-            if project_mark.is_none() || marks.grade == Some(Grade::Fact) {
+            if head.filing.folder.is_none() || marks.grade == Some(Grade::Fact) {
                 all_terms = marks.terms();
             }
         }
         all_terms.extend(speaker.split_whitespace().map(marks::of_speaker));
-        all_terms.extend(project_mark.map(str::to_owned));
+
         all_terms.push(words::join(&terms));
 
         let document = Document {
@@ -112,11 +114,7 @@ fn form_of(passage: &str) -> Form {
     if passage.trim_end().ends_with(['?', '？']) { Form::Question } else { Form::Statement }
 }
 
-/// A fork copies its first message with the id and the time, and erasing it keeps both.
+/// The same for a session and its forks, or 0 if its first message does not tell.
 pub(super) fn family_of(first: &Message) -> i64 {
-    let (Some(id), Some(time)) = (&first.id, &first.created_at) else {
-        return 0;
-    };
-    let hash = SessionId::derived_from(&format!("{id} {time}")).to_string().replace('-', "");
-    i64::from_str_radix(&hash[..15], 16).unwrap_or(0)
+    first_message_key(first).map_or(0, |key| (key.stem() >> 4) as i64)
 }

@@ -19,6 +19,13 @@ pub(super) struct Model {
     pub embedder: Box<dyn Embedder>,
 }
 
+impl Model {
+    /// Whether it runs on this machine, so that no provider is sent a word.
+    pub fn is_local(&self) -> bool {
+        self.label.split(':').next() == Some("local")
+    }
+}
+
 /// The passages that are not embedded yet.
 pub(super) struct Backlog {
     /// The next to be done is last.
@@ -49,11 +56,12 @@ impl Backlog {
     pub fn of(model: &Model, corpus: &Corpus, covered: &Covered) -> Result<Self> {
         let mut stretches = Vec::new();
         for tier in [Tier::Others, Tier::People] {
-            let cursors = corpus.index.embedded(&model.label, tier)?;
+            let cursors = corpus.index.embedded(&model.label, tier, covered.all())?;
             for session in covered.all() {
                 let start = Key::new(session.number, 0);
                 let next = cursors.get(&session.number).copied().unwrap_or(start);
-                if next < Key::new(session.number, session.count) {
+                let is_behind = next < Key::new(session.number, session.count);
+                if is_behind && (model.is_local() || corpus.may_send_out(session.id)?) {
                     stretches.push(Stretch { session: session.clone(), tier, next });
                 }
             }

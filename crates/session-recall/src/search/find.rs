@@ -1,7 +1,7 @@
 //! One search, from its text to its hits.
 
 use super::{
-    catch_up::catch_up,
+    catch_up::{catch_up, catch_up_with_files},
     covered::Covered,
     eligible::Eligible,
     query::Query,
@@ -17,7 +17,11 @@ use session_core::{
     recall::Reason,
     wire::Hit,
 };
-use session_store::{Corpus, Error, Result, index::Key, unless_gone};
+use session_store::{
+    Corpus, Error, Result,
+    index::{IndexedSession, Key},
+    unless_gone,
+};
 use std::{
     collections::{HashMap, HashSet},
     ops::RangeInclusive,
@@ -31,10 +35,12 @@ const VERBATIM_BONUS: f64 = 0.5;
 const FETCHED_PER_HIT: usize = 4;
 const NO_QUERY: &str = "\"query\" is missing. Give some words, or \"since\" or \"until\".";
 
-/// Which messages a search may find. The default is all of the user's.
+/// Which messages a search may find. The default is all that the handle reaches.
 #[derive(Clone, Debug, Default)]
 pub struct SearchFilter {
     pub session: Option<SessionId>,
+    /// That session is the one that asks, so its project's standing files count as its own.
+    pub is_in_own_chat: bool,
     /// Only those of these sessions.
     pub among: Option<Vec<SessionId>>,
     pub since: Option<Timestamp>,
@@ -81,7 +87,11 @@ pub(crate) fn search(
         return Err(Error::Invalid(NO_QUERY.into()));
     }
 
-    let covered = catch_up(corpus, filter.session, &|_| {})?;
+    let covered = if filter.is_in_own_chat {
+        catch_up_with_files(corpus, filter.session)?
+    } else {
+        catch_up(corpus, filter.session, &|_| {})?
+    };
     let eligible = eligible_under(filter, &covered);
     let query = Query::parse(text, &filter.now.clone().unwrap_or_else(ZonedDateTime::now));
     if text.trim().is_empty() && filter.times().is_some() {
@@ -113,14 +123,12 @@ pub(crate) fn check_length(query: &str) -> Result<()> {
 }
 
 fn eligible_under<'a>(filter: &SearchFilter, covered: &'a Covered) -> Eligible<'a> {
-    let mut eligible = match filter.session.and_then(|id| covered.with_id(id)) {
-        Some(session) => Eligible::among(covered, Key::all_of(session.number)),
-        None => Eligible::in_chats(covered),
-    };
+    let among = filter.among.as_ref().map(HashSet::<&SessionId>::from_iter);
+    let mut eligible = Eligible::among(covered, |IndexedSession { id, .. }| {
+        (id.is_chat() || id.is_file() || filter.session == Some(*id))
+            && among.as_ref().is_none_or(|ids| ids.contains(id))
+    });
     eligible.scope.times = filter.times();
-    if let Some(ids) = &filter.among {
-        eligible.keep_only(ids);
-    }
 
     if let Some(in_view) = filter.in_view
         && let Some(session) = covered.with_id(in_view.session)
@@ -133,17 +141,8 @@ fn eligible_under<'a>(filter: &SearchFilter, covered: &'a Covered) -> Eligible<'
 
 /// With no words to rank by, the newest messages come first.
 fn newest(corpus: &Corpus, eligible: &Eligible, limit: usize) -> Result<Vec<Ranked>> {
-    let wanted = limit.saturating_mul(FETCHED_PER_HIT);
-    let mut fetched = wanted;
-    let keys = loop {
-        let postings = corpus.index.newest(&eligible.scope, fetched)?;
-        let mut keys: Vec<Key> = postings.iter().map(|posting| posting.key).collect();
-        keys.retain(|key| eligible.admits(*key));
-        if keys.len() >= wanted || postings.len() < fetched {
-            break keys;
-        }
-        fetched = fetched.saturating_mul(FETCHED_PER_HIT);
-    };
+    let postings = corpus.index.newest(&eligible.scope, limit.saturating_mul(FETCHED_PER_HIT))?;
+    let keys: Vec<Key> = postings.iter().map(|posting| posting.key).collect();
     let mut documents = corpus.index.documents(&keys)?;
     documents.sort_unstable_by_key(|(key, document)| (document.time, *key));
 

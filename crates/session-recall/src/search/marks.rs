@@ -4,7 +4,6 @@ use crate::language::{
     disclosure::{Disclosure, Grade},
     topics::{TOPICS, Topics},
 };
-use session_core::SessionId;
 
 /// What every mark starts with.
 pub(crate) const SIGN: char = '#';
@@ -13,11 +12,6 @@ const GRADES: [(Grade, &str); 3] =
 const CHANGE: &str = "#change";
 const TOPIC: &str = "#on";
 const SPEAKER: &str = "#by";
-const PROJECT: &str = "#in";
-/// A folder with no more separators than this, such as a home, holds unrelated projects.
-const DEPTH_OF_A_HOME: usize = 2;
-const MOST_ENCLOSING_FOLDERS: usize = 8;
-const SEPARATORS: [char; 2] = ['/', '\\'];
 
 /// What the marks of a passage say of its writer.
 #[derive(Clone, Copy, Default)]
@@ -72,16 +66,4 @@ pub(crate) fn of_topic(place: usize) -> String {
 /// `name` is one term of a speaker's name.
 pub(crate) fn of_speaker(name: &str) -> String {
     format!("{SPEAKER}{name}")
-}
-
-/// For the passages of a session that was held in `folder`.
-pub(crate) fn of_project(folder: &str) -> String {
-    format!("{PROJECT}{}", SessionId::derived_from(folder.trim_end_matches(SEPARATORS)).short())
-}
-
-/// Those of a folder and of the folders around it, since work goes on in a project's subfolders.
-pub(crate) fn of_projects_around(folder: &str) -> Vec<String> {
-    let cuts: Vec<_> = folder.match_indices(SEPARATORS).skip(DEPTH_OF_A_HOME + 1).collect();
-    let enclosing = cuts.iter().rev().take(MOST_ENCLOSING_FOLDERS).map(|(cut, _)| &folder[..*cut]);
-    enclosing.chain([folder]).map(of_project).collect()
 }

@@ -20,7 +20,7 @@ mod term_mask;
 
 pub use {catch_up::IndexReport, find::SearchFilter};
 pub(crate) use {
-    catch_up::{Backlog, catch_up, catch_up_for, index_only, update_index},
+    catch_up::{Backlog, catch_up_for, catch_up_with_files, index_only, update_index},
     covered::Covered,
     eligible::Eligible,
     find::{check_length, search},

@@ -51,8 +51,6 @@ pub(crate) struct Query {
     pub refers_back: bool,
     /// The parts of the user's life that bear on it.
     pub topics: Topics,
-    /// A passage with one of these is of the project that the user is working on.
-    pub project_marks: Vec<String>,
 }
 
 pub(crate) struct QueryTerm {
@@ -97,7 +95,6 @@ impl Query {
         }
 
         Self {
-            project_marks: Vec::new(),
             terms,
             period,
             is_vague,

@@ -219,6 +219,9 @@ impl<'a> QueryMeaning<'a> {
                 return Ok(Vec::new());
             };
             if self.vector.is_none() {
+                if !model.is_local() && !self.corpus.may_send_query_out()? {
+                    return Ok(Vec::new());
+                }
                 self.embed_newest(&model)?;
                 self.vector = Some(model.embedder.embed(&[text])?.concat());
             }

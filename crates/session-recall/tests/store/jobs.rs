@@ -5,7 +5,7 @@ use session_core::{SessionId, UserId};
 use session_store::{CopyReport, NewSession, PrunePlan, TokenHash, TokenRole};
 
 fn add_token(fixture: &StoreFixture, name: &str, user: &str) -> Option<String> {
-    fixture.store.add_token(user_named(name), user_named(user), TokenRole::Owner).unwrap()
+    fixture.store.add_token(user_named(name), user_named(user), TokenRole::Owner, None).unwrap()
 }
 
 fn token_names(fixture: &StoreFixture) -> Vec<String> {

@@ -59,7 +59,10 @@ fn copying_again_undoes_nothing_that_was_done_in_the_target() {
         let of_ada = source.sessions_of("ada");
         of_ada.append(of_ada.start(NewSession::new()).unwrap(), vec![user(SECRET)]).unwrap();
         for (name, owner) in [("revoked", "default"), ("adas", "ada"), ("kept", "default")] {
-            source.store.add_token(user_named(name), user_named(owner), TokenRole::Owner).unwrap();
+            source
+                .store
+                .add_token(user_named(name), user_named(owner), TokenRole::Owner, None)
+                .unwrap();
         }
         copy(&source, target);
 

@@ -31,6 +31,13 @@ const SECOND_SCHEMA: &str = "
     CREATE TABLE chatbot_ledger (
         book TEXT NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (book, name));";
 
+/// The third copies each session's project out of its filing, so that one project is listed without a
+/// look at the others. It is null for a log until that is traced to its repository.
+const THIRD_SCHEMA: &str = "
+    ALTER TABLE chatbot_sessions ADD COLUMN project TEXT DEFAULT 'none';
+    UPDATE chatbot_sessions SET project = NULL WHERE filing LIKE '%\"project\":%';
+    CREATE INDEX chatbot_members ON chatbot_sessions (owner, project);";
+
 const POSTGRES_INDEX_TABLES: &str = "
     CREATE TABLE chatbot_index_sessions (
         no BIGINT GENERATED ALWAYS AS IDENTITY, owner TEXT, id TEXT, \
@@ -61,18 +68,19 @@ const POSTGRES_PASSAGE_TABLES: &str = "
     CREATE INDEX chatbot_index_terms ON chatbot_index_passages USING gin (terms)
         WITH (fastupdate = off)";
 
-pub(crate) fn sqlite_migrations() -> [String; 2] {
+pub(crate) fn sqlite_migrations() -> [String; 3] {
     // A number is never used twice, so a slow reader cannot come upon another user's session.
     [
         STORE_TABLES.replace("SERIAL_KEY", "INTEGER PRIMARY KEY AUTOINCREMENT"),
         SECOND_SCHEMA.to_owned(),
+        THIRD_SCHEMA.to_owned(),
     ]
 }
 
-pub(crate) fn postgres_migrations() -> [String; 2] {
+pub(crate) fn postgres_migrations() -> [String; 3] {
     let serial_key = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
     let first = STORE_TABLES.replace("SERIAL_KEY", serial_key) + POSTGRES_INDEX_TABLES;
-    [first, SECOND_SCHEMA.to_owned() + POSTGRES_PASSAGE_TABLES]
+    [first, SECOND_SCHEMA.to_owned() + POSTGRES_PASSAGE_TABLES, THIRD_SCHEMA.to_owned()]
 }
 
 /// The steps that a database at the version `found` has yet to take.

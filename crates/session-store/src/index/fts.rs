@@ -2,9 +2,10 @@
 
 use super::{
     document::Document,
-    interface::{Batch, Index, IndexedSession, Indexes, Posting, Scope, Similar, Terms, Tier},
+    interface::{Batch, Index, IndexedSession, Indexes, Posting, Similar, Terms, Tier},
     key::Key,
     quantised::Quantised,
+    scope::Scope,
 };
 use crate::{
     db::{
@@ -25,6 +26,11 @@ use std::{
 const PAGE_SIZE: u32 = 4096;
 /// Up to this many passages, erasing each word in place is quicker than writing the index anew.
 const MOST_ERASED_IN_PLACE: i64 = 2_000;
+
+/// After this many postings in a row that are out of scope, it is quicker to ask again from further on.
+const MOST_PASSED_OVER: usize = 64;
+/// Up to this many sessions are looked up one by one.
+const MOST_LOOKED_UP: usize = 2_000;
 
 /// Version 1 indexed whole messages, in the tables that are dropped here.
 ///
@@ -73,6 +79,9 @@ const ADD_POSTINGS: &str = "INSERT INTO postings (rowid, terms) VALUES (?, ?)";
 const ONE_PASSAGE: &str = "SELECT * FROM passages WHERE id BETWEEN ?1 * 2 AND ?1 * 2 + 1";
 const PASSAGES_OF_TIER: &str =
     "SELECT * FROM passages WHERE id BETWEEN ? AND ? AND id % 2 = ? ORDER BY id";
+/// For a small scope, whose neighbours may have any number of newer messages.
+const FIRST_PASSAGES: &str = "
+    SELECT id, time FROM passages NOT INDEXED WHERE start = 0 AND id BETWEEN ? AND ? AND time BETWEEN ? AND ?";
 const NEWEST: &str = "
     SELECT id FROM passages INDEXED BY passages_by_time
     WHERE start = 0 AND id BETWEEN ? AND ? AND time BETWEEN ? AND ? ORDER BY time DESC, id DESC";
@@ -87,7 +96,8 @@ const REMOVE_POSTINGS: &str = "DELETE FROM postings WHERE rowid BETWEEN ? AND ?"
 const REMOVE_CURSORS: &str = "DELETE FROM cursors WHERE session BETWEEN ? AND ?";
 const REMOVE_VECTORS: &str = "DELETE FROM passage_vectors WHERE key BETWEEN ? AND ?";
 
-const CURSORS: &str = "SELECT session, next FROM cursors WHERE model = ? AND tier = ?";
+const CURSORS: &str =
+    "SELECT session, next FROM cursors WHERE model = ? AND tier = ? AND session BETWEEN ? AND ?";
 const HAS_OTHER_MODEL: &str = "SELECT 1 FROM cursors WHERE session = ? AND model != ?";
 const ADVANCE_CURSOR: &str = "
     INSERT INTO cursors SELECT no, ?2, ?3, ?4 FROM covered WHERE no = ?1
@@ -95,7 +105,8 @@ const ADVANCE_CURSOR: &str = "
 const ADD_VECTOR: &str = "
     INSERT OR REPLACE INTO passage_vectors
     SELECT ?1, time, ?2, ?3 FROM passages WHERE id BETWEEN ?1 * 2 AND ?1 * 2 + 1";
-const SESSIONS_OF_MODEL: &str = "SELECT DISTINCT session FROM cursors WHERE model = ?";
+const SESSIONS_OF_MODEL: &str =
+    "SELECT DISTINCT session FROM cursors WHERE model = ? AND session BETWEEN ? AND ?";
 const VECTORS_IN_SCOPE: &str = "
     SELECT key, scale, bytes FROM passage_vectors
     WHERE key BETWEEN ? AND ? AND time BETWEEN ? AND ?";
@@ -137,26 +148,24 @@ impl Index for FtsIndex {
         self.file.exists()
     }
 
-    fn sessions(&self, only: Option<SessionId>) -> Result<Vec<IndexedSession>> {
-        let sql = if only.is_some() { ONE_SESSION } else { ALL_SESSIONS };
+    fn sessions(&self, only: Option<&[SessionId]>) -> Result<Vec<IndexedSession>> {
         self.file.with(|db| {
-            let mut statement = db.prepare_cached(sql)?;
-            let mut rows = statement.query(rusqlite::params_from_iter(only.map(String::from)))?;
-
+            let _snapshot = db.unchecked_transaction()?;
             let mut sessions = Vec::new();
-            while let Some(row) = rows.next()? {
-                let Ok(id) = row.get::<_, String>(1)?.parse() else {
-                    continue;
-                };
-                sessions.push(IndexedSession {
-                    number: row.get(0)?,
-                    id,
-                    version: row.get(2)?,
-                    revision: row.get(3)?,
-                    count: row.get::<_, i64>(4)? as u64,
-                    passages: row.get::<_, i64>(5)? as u64,
-                    family: row.get(6)?,
-                });
+            if let Some(ids) = only.filter(|ids| ids.len() <= MOST_LOOKED_UP) {
+                let mut statement = db.prepare_cached(ONE_SESSION)?;
+                for id in ids {
+                    sessions.extend(
+                        statement.query_row([id.to_string()], read_session).optional()?.flatten(),
+                    );
+                }
+                return Ok(sessions);
+            }
+            let wanted = only.map(HashSet::<&SessionId>::from_iter);
+            for session in db.prepare_cached(ALL_SESSIONS)?.query_map([], read_session)? {
+                sessions.extend(
+                    session?.filter(|one| wanted.as_ref().is_none_or(|ids| ids.contains(&one.id))),
+                );
             }
             Ok(sessions)
         })
@@ -248,22 +257,58 @@ impl Index for FtsIndex {
              ORDER BY rowid DESC"
         );
         let expression = match_expression(terms);
-        let (first, last) = ids_of(&scope.keys);
-
         self.file.with(|db| {
             let mut statement = db.prepare_cached(&sql)?;
-            let postings = statement.query_map(params![expression, first, last], read_posting)?;
-            Ok(postings.take(limit).collect::<Result<_, _>>()?)
+            let mut found = Vec::new();
+            let mut rest = scope.bounds();
+            while let Some(keys) = rest.take() {
+                let (first, last) = ids_of(&keys);
+                let mut passed_over = 0;
+                for posting in
+                    statement.query_map(params![expression, first, last], read_posting)?
+                {
+                    let posting = posting?;
+                    passed_over = if scope.contains(posting.key) { 0 } else { passed_over + 1 };
+                    found.extend((passed_over == 0).then_some(posting));
+                    if passed_over == MOST_PASSED_OVER {
+                        rest =
+                            scope.range_up_to(posting.key).map(|next| *keys.start()..=*next.end());
+                    }
+                    if found.len() >= limit || passed_over == MOST_PASSED_OVER {
+                        break;
+                    }
+                }
+            }
+            found.truncate(limit);
+            Ok(found)
         })
     }
 
     fn newest(&self, scope: &Scope, limit: usize) -> Result<Vec<Posting>> {
-        let (first, last) = ids_of(&scope.keys);
+        let Some((first, last)) = scope.bounds().as_ref().map(ids_of) else {
+            return Ok(Vec::new());
+        };
         let (since, until) = scope.times_or_all().into_inner();
         self.file.with(|db| {
-            let mut statement = db.prepare_cached(NEWEST)?;
-            let postings = statement.query_map([first, last, since, until], read_posting)?;
-            Ok(postings.take(limit).collect::<Result<_, _>>()?)
+            if !scope.is_small() {
+                let mut statement = db.prepare_cached(NEWEST)?;
+                let postings = statement.query_map([first, last, since, until], read_posting)?;
+                let in_scope = postings
+                    .filter(|found| found.as_ref().map_or(true, |found| scope.contains(found.key)));
+                return Ok(in_scope.take(limit).collect::<Result<_, _>>()?);
+            }
+            let mut statement = db.prepare_cached(FIRST_PASSAGES)?;
+            let mut all: Vec<(i64, Posting)> = Vec::new();
+            for (first, last) in scope.keys().iter().map(ids_of) {
+                let timed = |row: &Row| Ok((row.get(1)?, read_posting(row)?));
+                all.extend(
+                    statement
+                        .query_map([first, last, since, until], timed)?
+                        .collect::<Result<Vec<_>, _>>()?,
+                );
+            }
+            all.sort_unstable_by_key(|(time, posting)| (*time, posting.key));
+            Ok(all.into_iter().rev().take(limit).map(|(_, posting)| posting).collect())
         })
     }
 
@@ -294,12 +339,23 @@ impl Index for FtsIndex {
         })
     }
 
-    fn embedded(&self, model: &str, tier: Tier) -> Result<HashMap<i64, Key>> {
+    fn embedded(
+        &self,
+        model: &str,
+        tier: Tier,
+        sessions: &[IndexedSession],
+    ) -> Result<HashMap<i64, Key>> {
         self.file.with(|db| {
+            let _snapshot = db.unchecked_transaction()?;
             let mut statement = db.prepare_cached(CURSORS)?;
-            let cursors = statement
-                .query_map((model, tier as u8), |row| Ok((row.get(0)?, Key(row.get(1)?))))?;
-            Ok(cursors.collect::<Result<_, _>>()?)
+            let mut cursors = HashMap::new();
+            for run in sessions.chunk_by(|session, next| session.number + 1 == next.number) {
+                let values = (model, tier as u8, run[0].number, run[run.len() - 1].number);
+                let rows =
+                    statement.query_map(values, |row| Ok((row.get(0)?, Key(row.get(1)?))))?;
+                cursors.extend(rows.collect::<Result<Vec<(i64, Key)>, _>>()?);
+            }
+            Ok(cursors)
         })
     }
 
@@ -335,27 +391,34 @@ impl Index for FtsIndex {
         limit: usize,
     ) -> Result<Vec<Similar>> {
         let wanted = Quantised::of(vector);
-        let (first, last) = scope.keys.clone().into_inner();
+
         let (since, until) = scope.times_or_all().into_inner();
 
         let mut all: Vec<Similar> = self.file.with(|db| {
             let _snapshot = db.unchecked_transaction()?;
-            let mut statement = db.prepare_cached(VECTORS_IN_SCOPE)?;
-            let rows = statement.query_map([first, last, since, until], |row| {
-                let cosine = wanted.cosine_with(row.get(1)?, row.get_ref(2)?.as_bytes()?);
-                Ok(Similar { key: Key(row.get(0)?), cosine })
-            })?;
-            let mut all = rows.collect::<Result<Vec<_>, _>>()?;
-
-            // The others still have the vectors of an earlier model.
-            let mut statement = db.prepare_cached(SESSIONS_OF_MODEL)?;
-            let sessions = statement.query_map([model], |row| row.get(0))?;
-            let sessions = sessions.collect::<Result<HashSet<i64>, _>>()?;
-            all.retain(|similar| sessions.contains(&similar.key.session()));
+            let mut vectors = db.prepare_cached(VECTORS_IN_SCOPE)?;
+            let mut sessions_of_model = db.prepare_cached(SESSIONS_OF_MODEL)?;
+            let mut all = Vec::new();
+            for (first, last) in scope.keys().iter().map(|keys| (*keys.start(), *keys.end())) {
+                // The others still have the vectors of an earlier model.
+                let numbers = (model, Key(first).session(), Key(last).session());
+                let sessions = sessions_of_model.query_map(numbers, |row| row.get(0))?;
+                let sessions = sessions.collect::<Result<HashSet<i64>, _>>()?;
+                let rows = vectors.query_map([first, last, since, until], |row| {
+                    let cosine = wanted.cosine_with(row.get(1)?, row.get_ref(2)?.as_bytes()?);
+                    Ok(Similar { key: Key(row.get(0)?), cosine })
+                })?;
+                for similar in rows {
+                    all.extend(
+                        Some(similar?).filter(|similar| sessions.contains(&similar.key.session())),
+                    );
+                }
+            }
             Ok(all)
         })?;
 
-        let closest_first = |a: &Similar, b: &Similar| b.cosine.total_cmp(&a.cosine);
+        let closest_first =
+            |a: &Similar, b: &Similar| b.cosine.total_cmp(&a.cosine).then(b.key.cmp(&a.key));
         if all.len() > limit {
             all.select_nth_unstable_by(limit, closest_first);
             all.truncate(limit);
@@ -403,6 +466,19 @@ fn add_passage(db: &Connection, key: Key, document: &Document) -> Result<()> {
     db.prepare_cached(ADD_PASSAGE)?.execute(row)?;
     db.prepare_cached(ADD_POSTINGS)?.execute((id, terms))?;
     Ok(())
+}
+
+fn read_session(row: &Row) -> rusqlite::Result<Option<IndexedSession>> {
+    let Ok(id) = row.get::<_, String>(1)?.parse() else { return Ok(None) };
+    Ok(Some(IndexedSession {
+        number: row.get(0)?,
+        id,
+        version: row.get(2)?,
+        revision: row.get(3)?,
+        count: row.get::<_, i64>(4)? as u64,
+        passages: row.get::<_, i64>(5)? as u64,
+        family: row.get(6)?,
+    }))
 }
 
 fn read_posting(row: &Row) -> rusqlite::Result<Posting> {

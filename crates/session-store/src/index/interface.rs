@@ -4,6 +4,7 @@
 use super::{
     document::{Document, Voice},
     key::Key,
+    scope::Scope,
 };
 use crate::error::Result;
 use session_core::{SessionId, UserId};
@@ -26,8 +27,8 @@ pub trait Index: Send + Sync {
         true
     }
 
-    /// How far one session, or each, is indexed.
-    fn sessions(&self, only: Option<SessionId>) -> Result<Vec<IndexedSession>>;
+    /// How far some sessions, or all, are indexed.
+    fn sessions(&self, only: Option<&[SessionId]>) -> Result<Vec<IndexedSession>>;
 
     /// Adds each batch, unless its session is no longer indexed up to exactly its start.
     fn extend(&self, batches: &[Batch]) -> Result<()>;
@@ -63,8 +64,14 @@ pub trait Index: Send + Sync {
         limit: usize,
     ) -> Result<Vec<(Key, Document)>>;
 
-    /// For each session, by its number, the first key of a tier that `model` has not embedded.
-    fn embedded(&self, model: &str, tier: Tier) -> Result<HashMap<i64, Key>>;
+    /// For each of these sessions, by its number, the first key of a tier that `model` has not embedded.
+
+    fn embedded(
+        &self,
+        model: &str,
+        tier: Tier,
+        sessions: &[IndexedSession],
+    ) -> Result<HashMap<i64, Key>>;
 
     /// Records that one tier of a session is embedded up to before `next`. Vectors of passages that
     /// have left the index are dropped.
@@ -156,20 +163,6 @@ impl Batch {
     pub fn documents_in(&self, session: i64) -> impl Iterator<Item = (Key, &Document)> {
         let first = Key::new(session, 0);
         self.documents.iter().map(move |(key, document)| (Key(first.0 + key.0), document))
-    }
-}
-
-/// The part of an index that is asked about.
-#[derive(Clone)]
-pub struct Scope {
-    pub keys: RangeInclusive<i64>,
-    /// Unix time in milliseconds.
-    pub times: Option<RangeInclusive<i64>>,
-}
-
-impl Scope {
-    pub fn times_or_all(&self) -> RangeInclusive<i64> {
-        self.times.clone().unwrap_or(i64::MIN..=i64::MAX)
     }
 }
 

@@ -16,8 +16,6 @@ pub const MOST_MESSAGES: u64 = (1 << MESSAGE_BITS) - 1;
 pub struct Key(pub i64);
 
 impl Key {
-    pub const ALL: RangeInclusive<i64> = 0..=i64::MAX >> 1;
-
     /// A message's first passage.
     pub fn new(session: i64, index: u64) -> Self {
         let index = index.min(MOST_MESSAGES) as i64;
@@ -69,7 +67,7 @@ mod tests {
     fn a_key_gives_back_what_it_was_made_of_and_stays_in_its_session() {
         let key = Key::new(500_000_000, 8_000_000).with_part(1_023);
         assert_eq!((key.session(), key.index(), key.part()), (500_000_000, 8_000_000, 1_023));
-        assert!(Key::ALL.contains(&key.0));
+        assert!((0..=i64::MAX >> 1).contains(&key.0));
         assert_eq!(key.part_at(1), None);
         assert_eq!(Key::new(7, 1).message_at(-2), None);
         assert!(Key::all_of(7).contains(&Key::new(7, u64::MAX).with_part(usize::MAX).0));

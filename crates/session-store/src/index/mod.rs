@@ -6,11 +6,13 @@ mod interface;
 mod key;
 mod postgres;
 mod quantised;
+mod scope;
 
 pub use {
     document::{Document, Form, Voice},
     fts::in_memory,
-    interface::{Batch, Index, IndexedSession, Posting, Scope, Similar, Terms, Tier},
+    interface::{Batch, Index, IndexedSession, Posting, Similar, Terms, Tier},
     key::{Key, MOST_MESSAGES, MOST_PARTS},
+    scope::Scope,
 };
 pub(crate) use {fts::FtsIndexes, interface::Indexes, postgres::PostgresIndexes};

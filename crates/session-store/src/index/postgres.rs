@@ -5,8 +5,9 @@
 
 use super::{
     document::Document,
-    interface::{Batch, Index, IndexedSession, Indexes, Posting, Scope, Similar, Terms, Tier},
+    interface::{Batch, Index, IndexedSession, Indexes, Posting, Similar, Terms, Tier},
     key::Key,
+    scope::Scope,
 };
 use crate::{
     db::postgres::{Connection, Params, Pool},
@@ -33,9 +34,9 @@ const NEEDS_PGVECTOR: &str =
 const ALL_SESSIONS: &str = "
     SELECT no, id, version, revision, count, passages, family FROM chatbot_index_covered
     WHERE owner = $1";
-const ONE_SESSION: &str = "
+const SOME_SESSIONS: &str = "
     SELECT no, id, version, revision, count, passages, family FROM chatbot_index_covered
-    WHERE owner = $1 AND id = $2";
+    WHERE owner = $1 AND id = ANY ($2)";
 const ADD_SESSION: &str = "
     INSERT INTO chatbot_index_covered (owner, id, version, revision, count, passages, family)
     VALUES ($1, $2, 0, $3, 0, 0, 0) ON CONFLICT DO NOTHING";
@@ -64,20 +65,34 @@ const PASSAGES_OF_TIER: &str = "
     FROM chatbot_index_passages
     WHERE owner = $1 AND key BETWEEN $2 AND $3 AND least(voice, 1) = $4 ORDER BY key LIMIT $5";
 /// `OFFSET 0` is a fence that keeps the planner on the GIN index, whose cost follows this user's
-/// matches alone.
+/// matches alone. `$4` are the edges of the scope's ranges, so a key in an odd bucket is within one.
 const HOLDING: &str = "
     SELECT key, voice
-    FROM (SELECT owner, key, voice, time FROM chatbot_index_passages
-          WHERE terms @> $2 AND terms && $3 OFFSET 0) found
-    WHERE owner = $1 AND key BETWEEN $4 AND $5 AND time BETWEEN $6 AND $7
-    ORDER BY key DESC LIMIT $8";
+    FROM (SELECT owner, key, voice, time FROM chatbot_index_passages WHERE terms @> $2 AND terms && $3 OFFSET 0) found
+    WHERE owner = $1 AND width_bucket(key, $4) % 2 = 1 AND time BETWEEN $5 AND $6
+    ORDER BY key DESC LIMIT $7";
+/// This fence keeps it on the keys, whose cost follows the scope alone.
+const HOLDING_AMONG_FEW: &str = "
+    SELECT key, voice
+    FROM generate_series(1, cardinality($4), 2) edge, LATERAL (
+        SELECT key, voice, time, terms FROM chatbot_index_passages
+        WHERE owner = $1 AND key >= $4[edge] AND key < $4[edge + 1] OFFSET 0) found
+    WHERE terms @> $2 AND terms && $3 AND time BETWEEN $5 AND $6
+    ORDER BY key DESC LIMIT $7";
 const NEWEST: &str = "
     SELECT key, voice FROM chatbot_index_passages
-    WHERE owner = $1 AND start = 0 AND key BETWEEN $2 AND $3 AND time BETWEEN $4 AND $5
-    ORDER BY time DESC, key DESC LIMIT $6";
+    WHERE owner = $1 AND start = 0 AND width_bucket(key, $2) % 2 = 1 AND time BETWEEN $3 AND $4
+    ORDER BY time DESC, key DESC LIMIT $5";
+const NEWEST_AMONG_FEW: &str = "
+    SELECT key, voice
+    FROM generate_series(1, cardinality($2), 2) edge, LATERAL (
+        SELECT key, voice, time, start FROM chatbot_index_passages
+        WHERE owner = $1 AND key >= $2[edge] AND key < $2[edge + 1] OFFSET 0) found
+    WHERE start = 0 AND time BETWEEN $3 AND $4
+    ORDER BY time DESC, key DESC LIMIT $5";
 
-const CURSORS: &str =
-    "SELECT session, next FROM chatbot_index_cursors WHERE owner = $1 AND model = $2 AND tier = $3";
+const CURSORS: &str = "
+    SELECT session, next FROM chatbot_index_cursors WHERE owner = $1 AND model = $2 AND tier = $3 AND id = ANY ($4)";
 const ADD_VECTORS: &str = "
     WITH added AS (
         INSERT INTO chatbot_index_passage_vectors SELECT owner, key, $2, time, embedding::vector
@@ -90,9 +105,11 @@ const ADD_VECTORS: &str = "
     DO UPDATE SET next = greatest(chatbot_index_cursors.next, $5)";
 const NEAREST: &str = "
     SELECT key, -(embedding <#> (SELECT $3::text::vector)) AS cosine
-    FROM chatbot_index_passage_vectors
-    WHERE owner = $1 AND model = $2 AND key BETWEEN $4 AND $5 AND time BETWEEN $6 AND $7
-    ORDER BY cosine DESC LIMIT $8";
+    FROM generate_series(1, cardinality($4), 2) edge, LATERAL (
+        SELECT key, embedding, time FROM chatbot_index_passage_vectors
+        WHERE owner = $1 AND model = $2 AND key >= $4[edge] AND key < $4[edge + 1] OFFSET 0) found
+    WHERE time BETWEEN $5 AND $6
+    ORDER BY cosine DESC, key DESC LIMIT $7";
 
 pub(crate) struct PostgresIndexes {
     pool: Arc<Pool>,
@@ -197,9 +214,12 @@ impl PostgresIndex {
 }
 
 impl Index for PostgresIndex {
-    fn sessions(&self, only: Option<SessionId>) -> Result<Vec<IndexedSession>> {
+    fn sessions(&self, only: Option<&[SessionId]>) -> Result<Vec<IndexedSession>> {
         let rows = match only {
-            Some(id) => self.pool.query(ONE_SESSION, &[&self.owner, &id.to_string()])?,
+            Some(ids) => self.pool.query(
+                SOME_SESSIONS,
+                &[&self.owner, &Vec::from_iter(ids.iter().map(SessionId::to_string))],
+            )?,
             None => self.pool.query(ALL_SESSIONS, &[&self.owner])?,
         };
         Ok(rows.iter().filter_map(read_session).collect())
@@ -249,21 +269,23 @@ impl Index for PostgresIndex {
         let all = self.tagged(&terms.all);
         // No passage has one of no terms, but one that has all of them has one of them.
         let any = self.tagged(if terms.any.is_empty() { &terms.all } else { &terms.any });
-        let (first, last) = scope.keys.clone().into_inner();
+        let edges = edges_of(scope);
         let (since, until) = scope.times_or_all().into_inner();
         let limit = limit as i64;
 
-        let params: Params = &[&self.owner, &all, &any, &first, &last, &since, &until, &limit];
-        Ok(self.pool.query(HOLDING, params)?.iter().map(read_posting).collect())
+        let params: Params = &[&self.owner, &all, &any, &edges, &since, &until, &limit];
+        let sql = if scope.is_small() { HOLDING_AMONG_FEW } else { HOLDING };
+        Ok(self.pool.query(sql, params)?.iter().map(read_posting).collect())
     }
 
     fn newest(&self, scope: &Scope, limit: usize) -> Result<Vec<Posting>> {
-        let (first, last) = scope.keys.clone().into_inner();
+        let edges = edges_of(scope);
         let (since, until) = scope.times_or_all().into_inner();
         let limit = limit as i64;
 
-        let params: Params = &[&self.owner, &first, &last, &since, &until, &limit];
-        Ok(self.pool.query(NEWEST, params)?.iter().map(read_posting).collect())
+        let params: Params = &[&self.owner, &edges, &since, &until, &limit];
+        let sql = if scope.is_small() { NEWEST_AMONG_FEW } else { NEWEST };
+        Ok(self.pool.query(sql, params)?.iter().map(read_posting).collect())
     }
 
     fn documents(&self, keys: &[Key]) -> Result<Vec<(Key, Document)>> {
@@ -285,8 +307,14 @@ impl Index for PostgresIndex {
         Ok(rows.iter().map(|row| self.read_passage(row)).collect())
     }
 
-    fn embedded(&self, model: &str, tier: Tier) -> Result<HashMap<i64, Key>> {
-        let rows = self.pool.query(CURSORS, &[&self.owner, &model, &(tier as i64)])?;
+    fn embedded(
+        &self,
+        model: &str,
+        tier: Tier,
+        sessions: &[IndexedSession],
+    ) -> Result<HashMap<i64, Key>> {
+        let ids = Vec::from_iter(sessions.iter().map(|session| session.id.to_string()));
+        let rows = self.pool.query(CURSORS, &[&self.owner, &model, &(tier as i64), &ids])?;
         Ok(rows.iter().map(|row| (row.get(0), Key(row.get(1)))).collect())
     }
 
@@ -315,14 +343,19 @@ impl Index for PostgresIndex {
         limit: usize,
     ) -> Result<Vec<Similar>> {
         let vector = as_pgvector(vector);
-        let (first, last) = scope.keys.clone().into_inner();
+        let edges = edges_of(scope);
         let (since, until) = scope.times_or_all().into_inner();
         let limit = limit as i64;
 
-        let params: Params = &[&self.owner, &model, &vector, &first, &last, &since, &until, &limit];
+        let params: Params = &[&self.owner, &model, &vector, &edges, &since, &until, &limit];
         let rows = self.pool.query(NEAREST, params)?;
         Ok(rows.iter().map(|row| Similar { key: Key(row.get(0)), cosine: row.get(1) }).collect())
     }
+}
+
+/// The first key of each range, and the key after its last.
+fn edges_of(scope: &Scope) -> Vec<i64> {
+    scope.keys().iter().flat_map(|keys| [*keys.start(), *keys.end() + 1]).collect()
 }
 
 fn read_session(row: &Row) -> Option<IndexedSession> {

@@ -13,6 +13,8 @@ use jiff::Timestamp;
 use session_core::{
     Entry, Message, SessionId,
     erasure::{ErasureRecord, Erasures},
+    filing::Filing,
+    project::ProjectId,
     wire::SessionInfo,
 };
 use std::sync::Arc;
@@ -141,10 +143,11 @@ impl<'a> UserCopy<'a> {
         Ok(stays_out)
     }
 
-    /// Two chats that begin differently have their id in common by mistake. Memories are many chats'.
+    /// Two chats that begin differently have their id in common by mistake. Memories are many chats',
+    /// and each store may have begun a folder's project by itself.
     fn check_is_same_session(&self, here: &Head, there: &Head) -> Result<()> {
         let id = here.info.session_id;
-        if id == SessionId::MEMORIES
+        if ProjectId::of_part(id).is_some()
             || self.erasures.is_deleted(id)
             || here.info.count.min(there.info.count) == 0
         {
@@ -164,7 +167,14 @@ impl<'a> UserCopy<'a> {
     /// The later change of a label holds.
     fn copy_labels(&self, here: &Head, there: &Head) -> Result<()> {
         let id = here.info.session_id;
-        for (own, other) in labels_of(here).into_iter().zip(labels_of(there)) {
+        // Where it stands has a time of its own, which a later tag must not overrule.
+        let (mut own_filing, mut other_filing) = (here.filing.clone(), there.filing.clone());
+        other_filing.merge_place(&own_filing);
+        own_filing.take_place_of(&other_filing);
+        self.to.move_to(id, &there.filing, &other_filing)?;
+        for (own, other) in
+            labels_of(here, own_filing).into_iter().zip(labels_of(there, other_filing))
+        {
             if own != other
                 && let Some(time) = self.relabelled_here.time_of(id, &own)
                 && Some(time) > self.relabelled_there.time_of(id, &other)
@@ -226,7 +236,7 @@ impl<'a> UserCopy<'a> {
         let mut filing = head.filing.clone();
         if erased.unfiled.contains(&id) {
             filing.tags.clear();
-            filing.project = None;
+            filing.forget_folder();
         }
         NewSession {
             id,
@@ -251,10 +261,10 @@ impl<'a> UserCopy<'a> {
     }
 }
 
-fn labels_of(head: &Head) -> [Label; 3] {
+fn labels_of(head: &Head, filing: Filing) -> [Label; 3] {
     [
         Label::Title(head.given_title().map(str::to_owned)),
         Label::Agent(head.info.agent.clone()),
-        Label::Filing(head.filing.clone()),
+        Label::Filing(filing),
     ]
 }

@@ -2,7 +2,7 @@
 //! again. A cursor works without its bookmark too, as it must on another replica.
 
 use crate::store::ListedSession;
-use session_core::UserId;
+use session_core::{SessionId, UserId, project::ProjectId};
 use std::{
     collections::VecDeque,
     sync::{Mutex, PoisonError},
@@ -19,7 +19,12 @@ pub enum Listing {
     TopLevel,
     /// Also those in which delegated agents worked.
     WithDelegated,
+    /// Also those that hold memories, projects and their files.
+    WithParts,
 }
+
+/// All of a scope that decides what is listed: its project, whether it hides what is private, and who asks.
+pub(super) type ScopeKey = (Option<ProjectId>, bool, Option<SessionId>);
 
 /// The request for the page that a bookmark can answer.
 #[derive(PartialEq)]
@@ -27,6 +32,7 @@ pub(super) struct PageRequest {
     pub user: UserId,
     pub cursor: String,
     pub listing: Listing,
+    pub scope: ScopeKey,
 }
 
 struct Bookmark {

@@ -2,7 +2,7 @@
 
 use super::{
     bookmarks::{Listing, PageRequest},
-    handle::Sessions,
+    handle::{NamedProject, Sessions},
 };
 use crate::{
     error::{Error, Result},
@@ -12,9 +12,14 @@ use jiff::Timestamp;
 use session_core::{
     SessionId,
     filing::{FiledSession, Filing, SessionFilter, SessionList},
+    project::{ProjectId, ProjectName},
     wire::SessionInfo,
 };
-use std::{cmp::Reverse, collections::VecDeque, fmt};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, VecDeque, hash_map::Entry},
+    fmt,
+};
 
 /// The user's appends wait while these are looked up.
 const HEADS_AT_ONCE: usize = 250;
@@ -48,21 +53,36 @@ impl fmt::Display for Recency {
 impl Sessions {
     /// The id of every session, last used first. No transcript is read for this.
     pub fn ids(&self) -> Result<Vec<SessionId>> {
-        Ok(self.last_used_first()?.iter().map(|listed| listed.id).collect())
+        Ok(self.last_used_first(Listing::WithDelegated)?.iter().map(|listed| listed.id).collect())
     }
 
-    /// Every session, delegated ones too, last used first. The session of memories, which is in no
-    /// other listing, comes last.
+    /// Every session of any kind, last used first.
     pub fn all(&self) -> Result<Vec<SessionInfo>> {
         Ok(self.all_filed()?.into_iter().map(|session| session.info).collect())
     }
 
-    pub(super) fn all_filed(&self) -> Result<Vec<FiledSession>> {
-        let mut all = self.filed(&SessionFilter::default())?;
-        let memories =
-            ListedSession { id: SessionId::MEMORIES, updated_at: Timestamp::now(), version: 0 };
-        all.extend(describe(&memories, self.head(memories.id))?);
-        Ok(all)
+    pub fn all_filed(&self) -> Result<Vec<FiledSession>> {
+        Ok(self.browse(usize::MAX, None, Listing::WithParts, &SessionFilter::default())?.sessions)
+    }
+
+    /// The session within reach whose id begins with these eight digits.
+    pub fn with_short_id(&self, short: &str) -> Result<Option<SessionId>> {
+        let mut ids = self.members()?.into_iter().map(|listed| listed.id);
+        Ok(ids.find(|id| (id.is_chat() || id.is_file()) && id.short().eq_ignore_ascii_case(short)))
+    }
+
+    /// Gives each session the name of its project.
+    pub fn add_project_names(&self, sessions: &mut [FiledSession]) {
+        let mut names = HashMap::new();
+        for session in sessions {
+            let Some(id) = session.filing.project_id.filter(|id| *id != ProjectId::NONE) else {
+                continue;
+            };
+            if let Entry::Vacant(unknown) = names.entry(id) {
+                unknown.insert(self.name_of(&NamedProject { id, title: None }).ok());
+            }
+            session.project_name.clone_from(&names[&id]);
+        }
     }
 
     /// A page of up to `limit` sessions, last used first. `cursor` is the `next_cursor` of the page
@@ -77,9 +97,17 @@ impl Sessions {
     ) -> Result<SessionList> {
         // A cursor names the last session of its page, so a page cannot be empty.
         let limit = limit.max(1);
+        let named = self.project_named_by(filter)?;
+        // No folder has an id for its name, so the other projects need not be looked at.
+        if let Some(project) =
+            filter.project.as_deref().filter(|name| name.parse::<ProjectId>().is_ok())
+            && self.scope.project.is_none()
+        {
+            return self.narrowed(Some(project), None)?.browse(limit, cursor, listing, filter);
+        }
         let mut rest = match cursor {
             Some(cursor) => self.listed_after(cursor, listing)?,
-            None => self.last_used_first()?.into(),
+            None => self.last_used_first(listing)?.into(),
         };
 
         let mut page = SessionList::default();
@@ -96,7 +124,7 @@ impl Sessions {
                 continue;
             };
             let is_hidden = listing == Listing::TopLevel && session.info.parent.is_some();
-            if is_hidden || !filter.admits(&session.filing) {
+            if is_hidden || !filter.admits(&session.filing, named) {
                 continue;
             }
 
@@ -115,9 +143,25 @@ impl Sessions {
         Ok(page)
     }
 
-    fn last_used_first(&self) -> Result<Vec<ListedSession>> {
-        let mut all = self.store().list(&self.user)?;
-        all.retain(|listed| listed.id != SessionId::MEMORIES);
+    fn project_named_by(&self, filter: &SessionFilter) -> Result<Option<ProjectId>> {
+        // A subfolder must not stand for its whole repository here.
+        if let Some(folder @ ProjectName::Folder(_)) =
+            filter.project.as_deref().map(ProjectName::of)
+        {
+            return Ok(Some(folder.id()));
+        }
+        match filter.project.as_deref().map(|name| self.find_project(name)) {
+            // The name may still be that of several folders.
+            None | Some(Err(Error::Invalid(_))) => Ok(None),
+            Some(found) => Ok(found?.map(|project| project.id)),
+        }
+    }
+
+    fn last_used_first(&self, listing: Listing) -> Result<Vec<ListedSession>> {
+        let mut all = self.members()?;
+        all.retain(|listed| {
+            listed.id.is_chat() || (listing == Listing::WithParts && self.admit(listed.id).is_ok())
+        });
         all.sort_unstable_by_key(|listed| Reverse(Recency::of(listed)));
         Ok(all)
     }
@@ -130,13 +174,18 @@ impl Sessions {
             return Err(Error::Invalid(BAD_CURSOR.into()));
         };
 
-        let mut rest = self.last_used_first()?;
+        let mut rest = self.last_used_first(listing)?;
         rest.retain(|listed| Recency::of(listed) < last_shown);
         Ok(rest.into())
     }
 
     fn page_request(&self, cursor: &str, listing: Listing) -> PageRequest {
-        PageRequest { user: self.user.clone(), cursor: cursor.to_owned(), listing }
+        let scope = (
+            self.scope.project.as_ref().map(|project| project.id),
+            self.scope.hides_private,
+            self.scope.asking,
+        );
+        PageRequest { user: self.user.clone(), cursor: cursor.to_owned(), listing, scope }
     }
 }
 

@@ -3,6 +3,7 @@
 
 use super::{
     handle::Sessions,
+    wall::Wall,
     write::{ONE_SESSION, checked_labels},
 };
 use crate::{
@@ -11,7 +12,7 @@ use crate::{
     store::NewSession,
 };
 use jiff::{SignedDuration, Timestamp};
-use session_core::SessionId;
+use session_core::{SessionId, SessionKind};
 
 /// Small, because on SQLite everyone waits while a page is written.
 const FORK_PAGE_BYTES: usize = 128 * 1024;
@@ -41,6 +42,10 @@ impl Sessions {
             self.discard(draft);
             return Ok(head.info.count);
         }
+        if session.id.kind() == SessionKind::Project {
+            self.check_has_all_projects()?;
+        }
+        let session = self.in_own_project(session)?;
         let published = self.store().publish(&self.user, draft, &session);
         if !explain_lost_draft(published, draft)? {
             self.discard(draft);
@@ -55,6 +60,9 @@ impl Sessions {
         let account = self.shared.accounts.of(&self.user);
         let _one_at_a_time = account.forking.lock();
 
+        if !id.is_chat() {
+            return Err(Error::Invalid("only a chat can be forked.".into()));
+        }
         let head = self.head(id)?;
         let count = count.unwrap_or(u64::MAX).min(head.info.count);
         if count == head.info.count && self.shared.accounts.limits_bytes() {
@@ -65,6 +73,11 @@ impl Sessions {
         let title = self.title_for_fork_of(&head)?;
         let mut filing = head.filing;
         filing.forked_from = Some(id);
+        let standing = Wall::new(self)?.standing_of(id)?;
+        filing.family = standing.map(|standing| standing.family);
+        // A delegate's session is private through its parent, and its fork has none.
+        filing.private =
+            standing.and_then(|standing| standing.is_private.then_some(true)).or(filing.private);
         filing.forked_at = Some(count);
         // No other program has a log of the fork, or a history that belongs in it.
         filing.source = None;

@@ -10,14 +10,12 @@ use session_core::{
     SessionId,
     erasure::Phrase,
     filing::{FiledSession, Filing, SessionFilter, tag_named},
-    limits::{MESSAGE_BYTES, PATH_BYTES, TITLE_CHARS},
+    limits::{MESSAGE_BYTES, MOST_TAGS, PATH_BYTES, TAG_CHARS, TITLE_CHARS},
     text,
     tools::FileSession,
 };
 use std::collections::HashSet;
 
-const TAG_CHARS: usize = 64;
-const MOST_TAGS: usize = 32;
 const FORK_MARK: &str = " (fork";
 /// How far back a token's own last message is looked for.
 const SESSIONS_LOOKED_AT: usize = 500;
@@ -43,7 +41,7 @@ pub(super) fn apply(change: &FileSession, new: &mut Filing) -> Result<()> {
     }
     for (given, field) in [
         (&change.source, &mut new.source),
-        (&change.project, &mut new.project),
+        (&change.project, &mut new.folder),
         (&change.api, &mut new.api),
     ] {
         let Some(given) = given else { continue };
@@ -60,12 +58,25 @@ pub(super) fn apply(change: &FileSession, new: &mut Filing) -> Result<()> {
 impl Sessions {
     /// Changes a session's tags or origin, and returns them as they then are.
     pub fn file(&self, change: &FileSession) -> Result<Filing> {
+        let filing = self.change_filing(change)?;
+        if filing.project().is_some() {
+            return Ok(filing);
+        }
+        self.place_logs_now()?;
+        Ok(self.head(change.session_id)?.filing)
+    }
+
+    fn change_filing(&self, change: &FileSession) -> Result<Filing> {
         let account = self.shared.accounts.of(&self.user);
         let _one_at_a_time = account.filing.lock();
 
         let old = self.head(change.session_id)?.filing;
         let mut new = old.clone();
         apply(change, &mut new)?;
+        // A folder must not take it out of the caller's reach.
+        if new.project().is_none() && self.scope.project.is_some() {
+            new.project_id = Some(self.project_id());
+        }
         if new.tags != old.tags {
             self.relabel(change.session_id, Label::Filing(new.clone()))?;
         } else if new != old {
@@ -84,7 +95,9 @@ impl Sessions {
         let _one_at_a_time = account.filing.lock();
         let Some(Head { mut filing, .. }) = unless_gone(self.head(id))? else { return Ok(()) };
         filing.tags.retain(|tag| !phrase.is_in(tag));
-        filing.project.take_if(|path| phrase.is_in(path));
+        if filing.folder.as_ref().is_some_and(|path| phrase.is_in(path)) {
+            filing.forget_folder();
+        }
         self.relabel(id, Label::Filing(filing))
     }
 
@@ -99,7 +112,11 @@ impl Sessions {
         if stem.is_empty() {
             return Ok(None);
         }
-        let taken: HashSet<String> = self.all()?.into_iter().map(|info| info.title).collect();
+        let taken: HashSet<String> = self
+            .filed(&SessionFilter::default())?
+            .into_iter()
+            .map(|session| session.info.title)
+            .collect();
         let mut titles = (1..).map(|number| match number {
             1 => format!("{stem}{FORK_MARK})"),
             _ => format!("{stem}{FORK_MARK} {number})"),
@@ -119,13 +136,10 @@ impl Sessions {
         Ok(())
     }
 
-    /// The chat in which the caller's token last wrote.
-    pub fn last_own_chat(&self) -> Result<Option<FiledSession>> {
+    /// Of the chats that `filter` admits, that in which the caller's token last wrote.
+    pub fn last_own_chat(&self, filter: &SessionFilter) -> Result<Option<FiledSession>> {
         let mut latest: Option<(Timestamp, FiledSession)> = None;
-        for session in self
-            .browse(SESSIONS_LOOKED_AT, None, Listing::TopLevel, &SessionFilter::default())?
-            .sessions
-        {
+        for session in self.browse(SESSIONS_LOOKED_AT, None, Listing::TopLevel, filter)?.sessions {
             let time_to_beat = latest.as_ref().map_or(Timestamp::MIN, |(time, _)| *time);
             if self.author.is_none() || session.info.updated_at < time_to_beat {
                 break;

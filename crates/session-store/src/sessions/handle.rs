@@ -4,7 +4,6 @@ use super::bookmarks::Bookmarks;
 use crate::{
     audit::{self, AuditRecord},
     backend::Backend,
-    corpus::Corpus,
     error::Result,
     index::Index,
     quota::{Accounts, Amount},
@@ -12,7 +11,7 @@ use crate::{
     token::{Token, TokenRole},
 };
 use chatbot_env::user_files::UserFiles;
-use session_core::UserId;
+use session_core::{SessionId, UserId, project::ProjectId};
 use std::{
     path::PathBuf,
     sync::{Arc, Once, atomic::AtomicBool},
@@ -63,6 +62,26 @@ impl Shared {
     }
 }
 
+/// What a handle reaches. The default is all of its user's, which is for a person.
+#[derive(Clone, Default)]
+pub(super) struct Scope {
+    /// `None` for all.
+    pub project: Option<NamedProject>,
+    pub hides_private: bool,
+    /// The chat whose model asks. It sees itself even if it is private, and none of its other branches.
+    pub asking: Option<SessionId>,
+    /// A further project, of which only the standing files are reached.
+    pub files_of: Option<ProjectId>,
+}
+
+/// A project that may be yet to be made.
+#[derive(Clone, Default)]
+pub(super) struct NamedProject {
+    pub id: ProjectId,
+    /// The title that it then gets.
+    pub title: Option<String>,
+}
+
 /// One user's sessions in one store, from
 /// [`SessionStore::sessions`](crate::SessionStore::sessions). Clones are cheap.
 ///
@@ -74,11 +93,12 @@ pub struct Sessions {
     pub(super) user: UserId,
     pub(super) author: Option<String>,
     pub(super) role: TokenRole,
+    pub(super) scope: Scope,
 }
 
 impl Sessions {
     pub(crate) fn new(shared: Arc<Shared>, user: UserId) -> Self {
-        Self { shared, user, author: None, role: TokenRole::Owner }
+        Self { shared, user, author: None, role: TokenRole::Owner, scope: Scope::default() }
     }
 
     /// Records `author`, such as the name of the caller's token, on each message that is added.
@@ -105,8 +125,9 @@ impl Sessions {
         self.store().warm_up(&self.user);
     }
 
-    pub fn corpus(&self) -> Corpus<'_> {
-        Corpus { store: self.store(), index: self.index(), user: &self.user }
+    /// The name of the caller's token, unless that speaks for an end user.
+    pub(crate) fn asker(&self) -> Option<&str> {
+        self.author.as_deref().filter(|_| !self.project_id().is_end_users())
     }
 
     pub(super) fn files(&self) -> Option<UserFiles> {

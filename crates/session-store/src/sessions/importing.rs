@@ -1,21 +1,28 @@
 //! Adding many conversations at once.
 
-use super::{handle::Sessions, write::checked_labels};
+use super::{
+    handle::{NamedProject, Sessions},
+    moving::Move,
+    project_names::as_title,
+    write::checked_labels,
+};
 use crate::{
     error::{Error, Result, unless_gone},
     quota::Amount,
-    store::{NewSession, WholeSession},
+    store::{Head, NewSession, WholeSession},
     token::TokenRole,
 };
 use session_core::{
-    Entry, Message, SessionId,
+    Entry, Message, SessionId, SessionKind,
     conversation::{Conversation, Erased, Imported},
     erasure::{Change, ErasureRecord},
     limits::BATCH_MESSAGES,
+    project::ProjectId,
     tools::FileSession,
 };
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
+const OUT_OF_REACH: &str = "belongs to a project that this connection cannot add to.";
 const NOT_AN_OWNER: &str = "only an owner's token can restore what was erased. None was added.";
 
 impl Sessions {
@@ -44,8 +51,20 @@ impl Sessions {
                 Erased::Restore => erasures.restore(conversation, 0, &mut restoring),
             }
         }
-        let all: Vec<WholeSession> =
-            conversations.into_iter().map(|one| self.checked(one)).collect::<Result<_>>()?;
+        let mut projects = HashMap::new();
+        let mut all = Vec::new();
+        for (place, mut conversation) in conversations.into_iter().enumerate() {
+            let Some(project) = self.place_for_import(&mut conversation)? else {
+                restoring.restored.remove(&conversation.id);
+                outcomes[place] = Imported {
+                    damage: Some(format!("{} {OUT_OF_REACH}", conversation.id)),
+                    ..Imported::default()
+                };
+                continue;
+            };
+            projects.entry(project.id).or_insert(project);
+            all.push((place, self.checked(conversation)?));
+        }
 
         if !restoring.restored.is_empty() {
             self.save_erasures(&restoring.into_parts())?;
@@ -56,7 +75,7 @@ impl Sessions {
         let mut new_ids = HashSet::new();
         let mut others = Vec::new();
         let mut room = Ok(());
-        for (place, whole) in all.into_iter().enumerate() {
+        for (place, whole) in all {
             let id = whole.session.id;
             let is_kept_out = erased == Erased::Skip && erasures.is_deleted(id);
             let is_left_empty =
@@ -77,6 +96,16 @@ impl Sessions {
             new.push(whole);
         }
 
+        for project in
+            BTreeSet::from_iter(new.iter().filter_map(|whole| whole.session.filing.project_id))
+        {
+            if project.session().is_some_and(|id| !new_ids.contains(&id))
+                && let Some(whole) = self.project_to_make(&projects[&project])?
+                && self.charge_for(&whole).is_ok()
+            {
+                new.push(whole);
+            }
+        }
         let created =
             if new.is_empty() { vec![] } else { self.store().create_all(&self.user, &new)? };
         room?;
@@ -89,7 +118,8 @@ impl Sessions {
         }
         others.sort_by_key(|(place, _)| *place);
         for (place, whole) in others {
-            match self.add_what_is_new(whole, erased) {
+            let project = &projects[&whole.session.filing.project_id.unwrap_or_default()];
+            match self.add_what_is_new(whole, project, erased) {
                 Ok(added) => outcomes[place].added = added,
                 Err(error) if error.concerns_one_file() => {
                     outcomes[place].damage = Some(error.to_string())
@@ -98,6 +128,51 @@ impl Sessions {
             }
         }
         Ok(outcomes)
+    }
+
+    /// Settles which project a conversation is for. `None` if the caller may not add to it.
+    fn place_for_import(&self, conversation: &mut Conversation) -> Result<Option<NamedProject>> {
+        let Conversation { id, parent, filing, project_name, .. } = conversation;
+        let of_parent = match parent.filter(|parent| self.admit(*parent).is_ok()) {
+            Some(parent) => unless_gone(self.project_of(parent))?,
+            None => None,
+        };
+        let project =
+            match (ProjectId::of_part(*id).or(of_parent).or(filing.project_id), &filing.folder) {
+                (Some(id), _) => NamedProject { id, title: project_name.as_deref().map(as_title) },
+                (None, Some(folder)) if self.scope.project.is_none() => {
+                    self.project_of_folder(folder)
+                }
+                (None, _) => self.scope.project.clone().unwrap_or_default(),
+            };
+        if project.id != ProjectId::NONE || filing.folder.is_some() {
+            filing.project_id = Some(project.id);
+        }
+        let may_change = id.kind() != SessionKind::Project || self.check_may_change(*id).is_ok();
+        match self.admit(*id) {
+            Ok(()) => Ok((may_change && self.reaches_project(project.id)).then_some(project)),
+            Err(Error::NotFound(_)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A session that is there keeps its place, unless it has none or was moved later elsewhere.
+    fn take_place_of(
+        &self,
+        offered: &NewSession,
+        head: &Head,
+        project: &NamedProject,
+    ) -> Result<()> {
+        let mut change =
+            Move { id: offered.id, old: head.filing.clone(), new: head.filing.clone() };
+        change.new.merge_place(&offered.filing);
+        if change.new == change.old || !offered.id.is_chat() || !self.may_make(&change)? {
+            return Ok(());
+        }
+        if change.new.project_id == Some(project.id) {
+            self.within(project.clone()).make_project()?;
+        }
+        self.carry_out_moves(&[change])
     }
 
     fn checked(&self, conversation: Conversation) -> Result<WholeSession> {
@@ -110,6 +185,7 @@ impl Sessions {
             super::filing::apply(&change, &mut session.filing)?;
         }
 
+        session.filing.merge_place(&filing);
         self.sign_and_check(&mut messages)?;
         let mut ids = HashSet::new();
         messages.retain(|message| message.id.clone().is_none_or(|id| ids.insert(id)));
@@ -117,16 +193,22 @@ impl Sessions {
     }
 
     fn charge_for(&self, whole: &WholeSession) -> Result<()> {
-        let sessions = u64::from(whole.session.id != SessionId::MEMORIES);
+        let sessions = u64::from(!whole.session.id.is_memories());
         self.charge(Amount { bytes: self.bytes_to_charge(&whole.messages), sessions })
     }
 
     /// Returns how many messages that is, or `None` if there is no telling.
-    fn add_what_is_new(&self, whole: WholeSession, erased: Erased) -> Result<Option<u64>> {
+    fn add_what_is_new(
+        &self,
+        whole: WholeSession,
+        project: &NamedProject,
+        erased: Erased,
+    ) -> Result<Option<u64>> {
         let WholeSession { session, mut messages } = whole;
         let Some(head) = unless_gone(self.head(session.id))? else {
             return Ok(Some(0));
         };
+        self.take_place_of(&session, &head, project)?;
         let restored = match erased {
             Erased::Restore => self.fill_markers(session.id, &mut messages)?,
             Erased::Skip => 0,
@@ -150,7 +232,7 @@ impl Sessions {
         }
         // An agent names its session some turns after it began.
         if !head.is_titled
-            && (is_log(&session) || restored > 0)
+            && (is_log(&session) || restored > 0 || session.id.kind() == SessionKind::Project)
             && let Some(title) = session.title
         {
             self.rename(session.id, title)?;

@@ -1,18 +1,24 @@
-//! A user's memories, which are the messages of one reserved session.
+//! A user's memories, which are the messages of a reserved session for each project.
 
-use super::handle::Sessions;
+use super::{
+    handle::Sessions,
+    wall::{Verdict, Wall},
+};
 use crate::{
     error::{Error, Result, unless_gone},
-    store::NewSession,
+    store::{Among, NewSession},
     token::TokenRole,
 };
 use jiff::Timestamp;
-use session_core::{Entry, Message, SessionId, Source, limits::MEMORY_CHARS, memory::Memory, text};
+use session_core::{
+    Entry, Message, SessionId, Source, limits::MEMORY_CHARS, memory::Memory, project::ProjectId,
+    text,
+};
 use std::collections::HashSet;
 
-/// Every turn reads them all.
+/// Of one project. Every turn reads them all.
 const MOST_MEMORIES: usize = 5_000;
-const TITLE: &str = "Memories";
+
 const SHOWN_ID_CHARS: usize = 40;
 
 /// A memory that is yet to be saved. Start from [`new`](Self::new), and set the fields that you
@@ -25,26 +31,39 @@ pub struct NewMemory {
     pub replaces: Option<String>,
     /// The message that it came from. It gives the memory its date, and erasing it erases the memory.
     pub source: Option<Source>,
+    /// The chat in which it was typed, if it has no source.
+    pub saved_in: Option<SessionId>,
 }
 
 impl NewMemory {
     /// A memory that someone gave directly.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), replaces: None, source: None }
+        Self { text: text.into(), replaces: None, source: None, saved_in: None }
     }
 }
 
 pub struct StoredMemory {
-    /// Its place in the session of memories, by which the index knows it.
-    pub index: u64,
+    /// Its session and its place there, by which the index knows it.
+    pub place: Source,
     pub memory: Memory,
 }
 
+/// A memory, and what the wall says of it.
+struct Judged {
+    session: SessionId,
+    entry: Entry,
+    verdict: Verdict,
+}
+
 impl Sessions {
-    /// The memories in force, oldest first.
+    /// The memories in force that this handle reaches, oldest first.
     pub fn memories(&self) -> Result<Vec<Memory>> {
-        let entries = self.entries_in_force()?.into_iter();
-        Ok(entries.map(|entry| memory_of(&entry, self.sources_of(&entry.message))).collect())
+        let mut memories = Vec::new();
+        for Judged { entry, verdict, .. } in self.all_in_force()? {
+            let private = verdict == Verdict::ShownAsPrivate;
+            memories.push(Memory { private, ..memory_of(&entry, self.sources_of(&entry.message)) });
+        }
+        Ok(memories)
     }
 
     /// Where the messages that it was made from are now.
@@ -63,29 +82,43 @@ impl Sessions {
     /// it does not go with that chat.
     pub fn remember(&self, new: NewMemory) -> Result<String> {
         let text = as_memory_text(&new.text)?;
-        let in_force =
-            Vec::from_iter(self.stored_memories()?.into_iter().map(|stored| stored.memory));
-        let same = in_force.iter().find(|memory| memory.text.to_lowercase() == text.to_lowercase());
+        let session = self.project_id().memories();
+        let in_force = self.in_force(session, &mut Wall::new(self)?)?;
+        let in_force = Vec::from_iter(in_force.into_iter().map(|memory| memory.entry));
         let replaces = new.replaces.as_deref().map(without_brackets);
-        let replaced = in_force.iter().find(|memory| Some(memory.id.as_str()) == replaces);
-
+        let replaced = in_force.iter().find(|memory| Some(&*memory.key()) == replaces);
         let mut message =
-            Message::retraction(Vec::from_iter(replaced.map(|memory| memory.id.clone())));
+            Message::retraction(Vec::from_iter(replaced.map(|memory| memory.key().into_owned())));
+        if let Some(chat) = new.saved_in {
+            self.set_saved_in(&mut message, chat)?;
+        }
         let source_time = match new.source {
             Some(source) => self.set_source(&mut message, source)?,
             None => None,
         };
+        // A colleague's "I am diabetic" says something else than one's own.
+        let speaker = message.name.as_ref().or(self.author.as_ref()).cloned();
+        let same = in_force.iter().find(|Entry { message: old, .. }| {
+            let is_anothers =
+                speaker_of(old).zip(speaker.as_ref()).is_some_and(|(old, new)| old != new);
+            text_of(old).to_lowercase() == text.to_lowercase() && !is_anothers
+        });
         if let Some(same) = same {
-            message.retracts.retain(|id| *id != same.id);
-            let may_replace = self.role == TokenRole::Owner
-                || !self.is_anothers(SessionId::MEMORIES, &same.id)?;
-            if same.sources.is_empty() || !message.derived_from.is_empty() || !may_replace {
+            let id = same.key().into_owned();
+            message.retracts.retain(|other| *other != id);
+            let may_replace = self.role == TokenRole::Owner || !self.is_anothers(session, &id)?;
+            if ties_of(&message) >= ties_of(&same.message) || !may_replace {
                 if !message.retracts.is_empty() {
-                    self.append(SessionId::MEMORIES, vec![message])?;
+                    self.append(session, vec![message])?;
                 }
-                return Ok(same.id.clone());
+                return Ok(id);
             }
-            message.retracts.push(same.id.clone());
+            message.retracts.push(id);
+        } else if message.origin().is_none()
+            && let Some(chat) = replaced.and_then(|old| old.message.origin())
+        {
+            // A correction goes where the chat of the mistake goes.
+            message.set_saved_in(chat);
         }
 
         if let (Some(id), None, None) = (replaces, replaced, same) {
@@ -102,19 +135,31 @@ impl Sessions {
         message.content = text;
         message.created_at = source_time.map(|time| format!("{time:.3}"));
 
-        let title = Some(TITLE.to_owned());
-        self.import(NewSession { id: SessionId::MEMORIES, title, ..NewSession::new() })?;
-        self.append(SessionId::MEMORIES, vec![message])?;
+        self.make_project()?;
+        self.import(NewSession::memories_of(self.project_id()))?;
+        self.append(session, vec![message])?;
         Ok(id)
     }
 
-    /// The indexes of a memory and of those that it superseded.
-    pub(super) fn memory_with_superseded(&self, id: &str) -> Result<Vec<u64>> {
+    /// The session of a memory, and the indexes of it and of those that it superseded.
+    pub(super) fn memory_with_superseded(&self, id: &str) -> Result<(SessionId, Vec<u64>)> {
         let id = without_brackets(id);
-        let entries = self.memory_entries()?;
-        if !entries.iter().any(|entry| entry.key() == id && entry.message.is_note()) {
-            return Err(no_such_memory(id));
+        let mut wall = Wall::new(self)?;
+        let mut found = None;
+        // A personal memory is only lent to a project.
+        let mut sessions = self.sessions_of_memories()?;
+        sessions.retain(|session| self.reaches_project(holder_of(*session)));
+        for session in sessions {
+            let entries = self.memory_entries(session)?;
+            if let Some(entry) =
+                entries.iter().find(|entry| entry.key() == id && entry.message.is_note())
+                && wall.judge_memory(&entry.message, holder_of(session))? != Verdict::Withheld
+            {
+                found = Some((session, entries));
+                break;
+            }
         }
+        let (session, entries) = found.ok_or_else(|| no_such_memory(id))?;
 
         let mut keys = HashSet::from([id]);
         let mut indexes = Vec::new();
@@ -125,42 +170,87 @@ impl Sessions {
                 indexes.push(entry.index);
             }
         }
-        Ok(indexes)
+        Ok((session, indexes))
     }
 
     /// The memories in force, each with its place in their session.
     pub fn stored_memories(&self) -> Result<Vec<StoredMemory>> {
-        let stored = |entry: Entry| {
+        let stored = |Judged { session, entry, .. }| {
             let memory = memory_of(&entry, entry.message.derived_from.clone());
-            StoredMemory { index: entry.index, memory }
+            StoredMemory { place: Source::new(session, entry.index), memory }
         };
-        Ok(self.entries_in_force()?.into_iter().map(stored).collect())
+        Ok(self.all_in_force()?.into_iter().map(stored).collect())
     }
 
-    fn entries_in_force(&self) -> Result<Vec<Entry>> {
-        let mut entries = self.memory_entries()?;
-        let mut superseded = HashSet::new();
-        for entry in entries.iter().rev() {
-            // What an erased memory replaced is in force again, unless a later one replaces both.
-            if !entry.message.forgotten || superseded.contains(entry.key().as_ref()) {
-                superseded.extend(entry.message.retracts.iter().cloned());
-            }
+    fn sessions_of_memories(&self) -> Result<Vec<SessionId>> {
+        let mut sessions = vec![self.project_id().memories()];
+        if self.scope.project.is_none() {
+            let all = self.store().placed(&self.user, Among::All, SessionId::is_memories)?;
+            sessions.extend(
+                all.iter().map(|one| one.listed.id).filter(|id| *id != SessionId::MEMORIES),
+            );
+        } else if self.sees_personal_memories()? {
+            sessions.insert(0, SessionId::MEMORIES);
         }
-        entries
-            .retain(|entry| entry.message.is_note() && !superseded.contains(entry.key().as_ref()));
-        Ok(entries)
+        Ok(sessions)
+    }
+
+    fn all_in_force(&self) -> Result<Vec<Judged>> {
+        let mut wall = Wall::new(self)?;
+        let mut all = Vec::new();
+        for session in self.sessions_of_memories()? {
+            all.extend(self.in_force(session, &mut wall)?);
+        }
+        Ok(all)
+    }
+
+    /// What one branch has replaced is still in force in the others, so the wall comes first.
+    fn in_force(&self, session: SessionId, wall: &mut Wall) -> Result<Vec<Judged>> {
+        let mut shown = self.judged(session, wall)?;
+        shown.retain(|memory| memory.verdict != Verdict::Withheld);
+        let superseded = superseded_among(shown.iter().map(|memory| &memory.entry));
+        shown.retain(|Judged { entry, .. }| {
+            entry.message.is_note() && !superseded.contains(entry.key().as_ref())
+        });
+        Ok(shown)
+    }
+
+    pub(super) fn withholds_memories_of(
+        &self,
+        session: SessionId,
+        wall: &mut Wall,
+    ) -> Result<bool> {
+        Ok(self.judged(session, wall)?.iter().any(|memory| memory.verdict == Verdict::Withheld))
+    }
+
+    fn judged(&self, session: SessionId, wall: &mut Wall) -> Result<Vec<Judged>> {
+        let entries = self.memory_entries(session)?;
+        wall.prepare_for(HashSet::<SessionId>::from_iter(
+            entries.iter().filter_map(|entry| entry.message.origin()),
+        ))?;
+        let mut judged = Vec::with_capacity(entries.len());
+        for entry in entries {
+            let verdict = wall.judge_memory(&entry.message, holder_of(session))?;
+            judged.push(Judged { session, entry, verdict });
+        }
+        Ok(judged)
     }
 
     /// Each with no more than a memory has, since any host can append to their session.
-    fn memory_entries(&self) -> Result<Vec<Entry>> {
+    pub(super) fn memory_entries(&self, session: SessionId) -> Result<Vec<Entry>> {
         let mut all = Vec::new();
-        unless_gone(self.walk(SessionId::MEMORIES, u64::MAX, |entries| {
+        unless_gone(self.walk(session, u64::MAX, |entries| {
             for Entry { index, message: stored } in entries {
                 let start = text::head(&stored.content, 4 * MEMORY_CHARS + 4);
                 let mut message = Message::bare(stored.role, start);
                 if let Some(id) = stored.source_id() {
                     message.set_source_id(id);
                 }
+                if let Some(chat) = stored.origin().filter(|_| stored.derived_from.is_empty()) {
+                    message.set_saved_in(chat);
+                }
+                message.name = stored.name;
+                message.author = stored.author;
                 message.forgotten = stored.forgotten;
                 message.id = stored.id;
                 message.created_at = stored.created_at;
@@ -185,16 +275,57 @@ impl Sessions {
         if let Some(id) = &said.id {
             message.set_source_id(id);
         }
+        message.name.clone_from(&said.author);
         Ok(said.time())
+    }
+
+    /// The chat's last message tells which of its branches come after the memory.
+    fn set_saved_in(&self, message: &mut Message, chat: SessionId) -> Result<()> {
+        let Some(last) = self.head(chat)?.info.count.checked_sub(1) else { return Ok(()) };
+        message.set_saved_in(chat);
+        if let Some(entry) = self.store().entry(&self.user, chat, last)? {
+            message.set_source_id(&entry.key());
+        }
+        Ok(())
     }
 }
 
+/// The keys of those that a later one replaces. `entries` are oldest first.
+pub(super) fn superseded_among<'a>(
+    entries: impl IntoIterator<Item = &'a Entry, IntoIter: DoubleEndedIterator>,
+) -> HashSet<String> {
+    let mut superseded = HashSet::new();
+    for entry in entries.into_iter().rev() {
+        // What an erased memory replaced is in force again, unless a later one replaces both.
+        if !entry.message.forgotten || superseded.contains(entry.key().as_ref()) {
+            superseded.extend(entry.message.retracts.iter().cloned());
+        }
+    }
+    superseded
+}
+
+fn holder_of(session: SessionId) -> ProjectId {
+    ProjectId::of_part(session).unwrap_or_default()
+}
+
+/// How far a memory depends on a chat: not at all, for its place, or also for its life.
+fn ties_of(memory: &Message) -> u8 {
+    u8::from(memory.origin().is_some()) + u8::from(!memory.derived_from.is_empty())
+}
+
+/// One token may save what another's holder said.
+fn speaker_of(memory: &Message) -> Option<&String> {
+    memory.name.as_ref().or(memory.author.as_ref())
+}
+
+fn text_of(memory: &Message) -> String {
+    text::one_line(&memory.content, MEMORY_CHARS)
+}
+
 fn memory_of(entry: &Entry, sources: Vec<Source>) -> Memory {
-    let text = text::one_line(&entry.message.content, MEMORY_CHARS);
     let created_at = entry.message.created_at.clone().unwrap_or_default();
-    let mut memory = Memory::new(entry.key().into_owned(), text, created_at);
-    memory.sources = sources;
-    memory
+    let memory = Memory::new(entry.key().into_owned(), text_of(&entry.message), created_at);
+    Memory { sources, speaker: speaker_of(&entry.message).cloned(), ..memory }
 }
 
 fn as_memory_text(given: &str) -> Result<String> {

@@ -12,11 +12,17 @@ mod handle;
 mod importing;
 mod memories;
 mod merge;
+mod moving;
+mod project_files;
+mod project_names;
+mod projects;
 mod read;
 mod reconcile;
 mod record;
 mod relabelling;
 mod retracting;
+mod scope;
+mod wall;
 mod write;
 
 pub(crate) use {
@@ -30,4 +36,5 @@ pub use {
     bookmarks::Listing,
     handle::Sessions,
     memories::{NewMemory, StoredMemory},
+    wall::first_message_key,
 };

@@ -2,11 +2,11 @@
 
 use super::handle::Sessions;
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, unless_gone},
     store::{Head, Kind, Span},
 };
 use session_core::{
-    Entry, Role, SessionId,
+    Entry, Message, Role, SessionId,
     limits::{BATCH_MESSAGES, MIB},
     view::{self, PlainMessage},
     wire::{Page, SessionInfo},
@@ -98,6 +98,11 @@ impl Sessions {
 
     pub(crate) fn head(&self, id: SessionId) -> Result<Head> {
         self.store().head(&self.user, id)
+    }
+
+    pub(super) fn first_message(&self, id: SessionId) -> Result<Option<Message>> {
+        let entry = unless_gone(self.store().entry(&self.user, id, 0))?;
+        Ok(entry.flatten().map(|entry| entry.message))
     }
 
     pub(crate) fn read_span(&self, id: SessionId, span: &Span) -> Result<Page> {

@@ -11,7 +11,10 @@ use session_core::{
     SessionId,
     erasure::{Change, Erasures},
 };
-use std::{collections::HashSet, time::Instant};
+use std::{
+    collections::{BTreeSet, HashSet},
+    time::Instant,
+};
 
 /// A folder that keeps changing is left alone for this many times as long as the last look took.
 const PAUSE_FACTOR: u32 = 20;
@@ -22,11 +25,13 @@ impl Sessions {
     /// has changed, and nothing on a database. What it cannot do is logged, and `check` reports it.
     pub fn reconcile(&self) {
         let account = self.shared.accounts.of(&self.user);
+        let whole = self.unwalled();
         let is_paused =
             account.last_look.lock().as_ref().is_some_and(|last| Instant::now() < last.next_at);
-        if !is_paused && let Err(error) = self.reconcile_now() {
+        if !is_paused && let Err(error) = whole.reconcile_now() {
             tracing::warn!("cannot merge what came from another machine: {error}");
         }
+        self.place_logs();
     }
 
     pub(crate) fn reconcile_now(&self) -> Result<()> {
@@ -44,6 +49,8 @@ impl Sessions {
 
         let started = Instant::now();
         let contents = folder.contents()?;
+        // The other machine may not be upgraded yet.
+        *account.has_placed_logs.lock() = false;
         *last_look =
             Some(LastLook { version, next_at: Instant::now() + started.elapsed() * PAUSE_FACTOR });
 
@@ -79,7 +86,11 @@ impl Sessions {
             if entries.iter().all(|entry| is_gone(entry) || entry.message.forgotten) {
                 return file.remove();
             }
-            self.import(NewSession { id, updated_at: Some(file.last_use), ..NewSession::new() })?;
+            self.unwalled().import(NewSession {
+                id,
+                updated_at: Some(file.last_use),
+                ..NewSession::new()
+            })?;
         }
         // The session's own file may be about to arrive, and would replace what we made.
         let Some(head) = unless_gone(self.head(id))? else { return Ok(()) };
@@ -105,7 +116,8 @@ impl Sessions {
     fn hold_erasures(&self, folder: &SyncedFolder, present: &HashSet<SessionId>) -> Result<()> {
         let before = folder.stamp();
         let named = |erasures: &Erasures| {
-            let ids = erasures.in_force().changes.keys().copied().chain([SessionId::MEMORIES]);
+            let memories = BTreeSet::from_iter(present.iter().filter(|id| id.is_memories()));
+            let ids = erasures.in_force().changes.keys().chain(memories).copied();
             Vec::from_iter(ids.filter(|id| present.contains(id)))
         };
         let stamp_now = || -> Result<Stamp> {

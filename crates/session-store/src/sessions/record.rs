@@ -118,8 +118,25 @@ impl Sessions {
         };
 
         let mut is_erased = has_lost(id, &given.messages, Change::Erase)?
-            || has_lost(id, &given.with_calls, Change::Strip)?
-            || has_lost(SessionId::MEMORIES, &given.memories, Change::Erase)?;
+            || has_lost(id, &given.with_calls, Change::Strip)?;
+        if !given.memories.is_empty() && !erasures.in_force().changes.is_empty() {
+            let project = unless_gone(self.project_of(id))?.unwrap_or_default();
+            // A memory that has moved keeps its id, and has left a marker where it was.
+            let own = project.memories();
+            let mut lent = Vec::new();
+            let personal = erasures.in_force().changes.get(&SessionId::MEMORIES);
+            for memory in given
+                .memories
+                .iter()
+                .filter(|id| personal.is_some_and(|erased| erased.contains_key(*id)))
+            {
+                let place = unless_gone(self.store().position(&self.user, own, memory))?.flatten();
+                lent.extend(place.is_none().then(|| memory.clone()));
+            }
+            is_erased = is_erased
+                || has_lost(own, &given.memories, Change::Erase)?
+                || has_lost(SessionId::MEMORIES, &lent, Change::Erase)?;
+        }
         for source in &given.quotations {
             if !is_erased && erasures.in_force().changes.contains_key(&source.session_id) {
                 is_erased = self.is_gone(&erasures, source, Change::Erase)?;

@@ -8,8 +8,9 @@ use crate::{
 };
 use jiff::Timestamp;
 use session_core::{
-    Entry, Message, SessionId,
+    Entry, Message, SessionId, SessionKind,
     limits::{BATCH_MESSAGES, TITLE_CHARS},
+    project::ProjectId,
     text,
     wire::AppendReceipt,
 };
@@ -17,12 +18,12 @@ use session_core::{
 pub(super) const ONE_SESSION: Amount = Amount { bytes: 0, sessions: 1 };
 
 impl Sessions {
-    /// Starts an empty session, and returns its id. Its parent, if it names one, must be there.
+    /// Starts an empty session, and returns its id. It is in this handle's project or, if it names a
+    /// parent, in that one's.
     pub fn start(&self, session: NewSession) -> Result<SessionId> {
-        if let Some(parent) = session.parent {
-            self.head(parent)?;
-        }
-        self.create(session)
+        let Some(parent) = session.parent else { return self.create(session) };
+        self.head(parent)?;
+        self.narrowed(None, Some(parent))?.create(session)
     }
 
     /// Makes an empty session for a conversation that was held elsewhere, whose parent may come
@@ -41,6 +42,9 @@ impl Sessions {
         let Some(title) = as_label("title", Some(title))? else {
             return Err(Error::Invalid("\"title\" must not be blank.".into()));
         };
+        if id.kind() == SessionKind::Project {
+            self.check_may_change(id)?;
+        }
         self.relabel(id, Label::Title(Some(title)))
     }
 
@@ -122,6 +126,9 @@ impl Sessions {
         messages: &[Message],
         at: Timestamp,
     ) -> Result<AppendReceipt> {
+        if id.kind() == SessionKind::Project {
+            self.check_may_change(id)?;
+        }
         self.admit_retractions(id, messages)?;
         if self.shared.accounts.limits_bytes() {
             self.charge(Amount { bytes: self.bytes_to_charge(messages), sessions: 0 })?;
@@ -147,12 +154,26 @@ impl Sessions {
     }
 
     fn create(&self, session: NewSession) -> Result<SessionId> {
-        let session = checked_labels(session)?;
-        if session.id != SessionId::MEMORIES {
+        let session = self.in_own_project(checked_labels(session)?)?;
+        if !session.id.is_memories() {
             self.charge(ONE_SESSION)?;
         }
         self.store().create(&self.user, &session)?;
         Ok(session.id)
+    }
+
+    /// Puts a new session that names no project in this handle's, which is then made.
+    pub(super) fn in_own_project(&self, mut session: NewSession) -> Result<NewSession> {
+        if session.filing.project_id.is_none()
+            && self.project_id() != ProjectId::NONE
+            && !session.id.is_memories()
+        {
+            session.filing.project_id = Some(self.project_id());
+            if session.id.kind() != SessionKind::Project {
+                self.make_project()?;
+            }
+        }
+        Ok(session)
     }
 
     fn stamp(&self, mut message: Message, now: Timestamp) -> Message {

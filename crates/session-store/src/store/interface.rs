@@ -1,6 +1,7 @@
 //! What every store does.
 
 use super::{
+    placement::{Among, PlacedSession, Placement},
     records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray, WholeSession},
     span::Span,
     stored_message::StoredMessage,
@@ -37,6 +38,18 @@ pub(crate) trait Store: Send + Sync {
     fn list(&self, user: &UserId) -> Result<Vec<ListedSession>>;
 
     fn drafts(&self, user: &UserId) -> Result<Vec<ListedSession>>;
+
+    /// Those of [`list`](Self::list) that are `among` these and whose ids are wanted. For one project,
+    /// the cost does not follow the size of the others.
+    fn placed(
+        &self,
+        user: &UserId,
+        among: Among,
+        is_wanted: fn(SessionId) -> bool,
+    ) -> Result<Vec<PlacedSession>>;
+
+    /// Of those of these sessions that are there, in any order.
+    fn placements(&self, user: &UserId, ids: &[SessionId]) -> Result<Vec<(SessionId, Placement)>>;
 
     /// About how many bytes a session's messages take.
     fn size(&self, user: &UserId, id: SessionId) -> Result<u64>;

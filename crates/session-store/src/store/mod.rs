@@ -2,6 +2,7 @@
 
 mod interface;
 mod json;
+mod placement;
 mod postgres;
 mod records;
 mod span;
@@ -12,6 +13,7 @@ mod stored_message;
 pub(crate) use {
     interface::{EMBEDDINGS, SETTINGS, Store},
     json::{ConflictCopy, JsonStore, Stamp, SyncedFolder, cache_folder as json_cache_folder},
+    placement::{Among, Placement},
     postgres::Postgres,
     records::{Book, Label, Stray, WholeSession},
     sql::SqlStore,

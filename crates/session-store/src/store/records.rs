@@ -1,7 +1,9 @@
 //! What a store is told, and what it tells, about a session apart from its messages.
 
 use jiff::Timestamp;
-use session_core::{Message, SessionId, UserId, filing::Filing, wire::SessionInfo};
+use session_core::{
+    Message, SessionId, UserId, filing::Filing, project::ProjectId, wire::SessionInfo,
+};
 use std::path::PathBuf;
 
 /// A session that is yet to be made.
@@ -33,6 +35,16 @@ impl NewSession {
             created_at: None,
             updated_at: None,
         }
+    }
+
+    /// The session `id`, which is a part of `project`.
+    pub(crate) fn part(id: SessionId, project: ProjectId) -> Self {
+        let project_id = Some(project).filter(|project| *project != ProjectId::NONE);
+        Self { id, filing: Filing { project_id, ..Filing::default() }, ..Self::new() }
+    }
+
+    pub(crate) fn memories_of(project: ProjectId) -> Self {
+        Self { title: Some("Memories".to_owned()), ..Self::part(project.memories(), project) }
     }
 
     pub(crate) fn last_use(&self) -> Timestamp {

@@ -1,7 +1,9 @@
 //! ChatGPT's export: each conversation is a tree, of which the user saw one branch.
 
 use super::{
-    conversation::{Details, ElementError, SourceFile, branch, new_message, parse_role},
+    conversation::{
+        Details, ElementError, SourceFile, branch, new_message, parse_role, put_in_project,
+    },
     documents::canvas_text,
     fields::{Fields, items, part_text},
     time,
@@ -23,6 +25,7 @@ const HIDDEN_CONTENT_TYPES: [&str; 4] =
 const MARK_CHARACTERS: RangeInclusive<char> = '\u{e200}'..='\u{e206}';
 const MARK_START: char = '\u{e200}';
 const MARK_END: char = '\u{e201}';
+const PROJECT_PREFIX: &str = "g-p-";
 const ENTITY_PREFIX: &str = "entity\u{e202}";
 
 type Nodes<'a> = BTreeMap<String, Node<'a>>;
@@ -66,7 +69,20 @@ pub(super) fn read(
         updated_at: fields.time(&["update_time"]),
     };
     let id = session_id(fields, keys.first().copied());
-    let conversation = details.into_conversation(id, messages, source.modified);
+    let mut conversation = details.into_conversation(id, messages, source.modified);
+    conversation.filing.private = (fields.value(&["is_do_not_remember"]) == true).then_some(true);
+    // The other ids in these fields are those of custom GPTs. The export has no project's name.
+    let template = fields.text(&["gizmo_id", "conversation_template_id"]).unwrap_or_default();
+    let is_project =
+        template.starts_with(PROJECT_PREFIX) || fields.value(&["gizmo_type"]) == "snorlax";
+    if is_project {
+        put_in_project(
+            &mut conversation,
+            "chatgpt",
+            template.trim_start_matches(PROJECT_PREFIX),
+            None,
+        );
+    }
     Ok(loader.load_from("chatgpt", conversation)?)
 }
 

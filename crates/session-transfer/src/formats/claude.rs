@@ -1,7 +1,10 @@
 //! Claude's export: a list of messages, which newer exports link into branches.
 
 use super::{
-    conversation::{Details, ElementError, SourceFile, branch, new_message, parse_role},
+    conversation::{
+        Details, ElementError, SourceFile, branch, new_message, parse_role, project_name,
+        put_in_project,
+    },
     documents::artifact_text,
     fields::{Fields, items, parse_each},
     time,
@@ -44,7 +47,14 @@ pub(super) fn read(
         created_at: fields.time(&["created_at"]),
         updated_at: fields.time(&["updated_at"]),
     };
-    let conversation = details.into_conversation(session_id(fields), messages, source.modified);
+    let mut conversation = details.into_conversation(session_id(fields), messages, source.modified);
+    let project = fields.value(&["project"]);
+    if let Some(own_id) = fields.text(&["project_uuid"]).as_deref().or(project["uuid"].as_str()) {
+        put_in_project(&mut conversation, "claude", own_id, None);
+        // Without a name here, the project's own file gives it one.
+        conversation.project_name =
+            project["name"].as_str().map(|name| project_name("claude", own_id, Some(name)));
+    }
     Ok(loader.load_from("claude", conversation)?)
 }
 

@@ -2,8 +2,16 @@
 
 use crate::error::Error;
 use jiff::Timestamp;
-use session_core::{Message, Role, SessionId, conversation::Conversation, text};
+use session_core::{
+    Message, Role, SessionId,
+    conversation::Conversation,
+    limits::PROJECT_NAME_CHARS,
+    project::{ProjectId, ProjectName},
+    text,
+};
 use std::{collections::HashSet, path::Path};
+
+const SHOWN_ID_BYTES: usize = 12;
 
 /// Where a conversation comes from.
 #[derive(Clone, Copy)]
@@ -107,4 +115,29 @@ pub(super) fn branch<'a>(
 
     keys.reverse();
     keys
+}
+
+/// The project that the program `source` knows as `own_id`.
+pub(super) fn project_of(source: &str, own_id: &str) -> ProjectId {
+    ProjectId::derived_from(&format!("{source}:{own_id}"))
+}
+
+/// Without a name that can be used, the project is called after its program and its id there.
+pub(super) fn put_in_project(
+    conversation: &mut Conversation,
+    source: &str,
+    own_id: &str,
+    name: Option<&str>,
+) {
+    if own_id.is_empty() {
+        return;
+    }
+    conversation.filing.project_id = Some(project_of(source, own_id));
+    conversation.project_name = Some(project_name(source, own_id, name));
+}
+
+pub(super) fn project_name(source: &str, own_id: &str, name: Option<&str>) -> String {
+    let given = name.map(|name| text::one_line(name, PROJECT_NAME_CHARS - 1));
+    let usable = given.and_then(|name| ProjectName::checked(&name).ok());
+    usable.unwrap_or_else(|| format!("{source}-{}", text::head(own_id, SHOWN_ID_BYTES)))
 }

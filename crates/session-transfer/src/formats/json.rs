@@ -1,7 +1,7 @@
 //! Tells the JSON formats apart, element by element, by their shape.
 
 use super::{
-    chatgpt, claude,
+    chatgpt, claude, claude_project,
     conversation::{ElementError, SourceFile},
     fields::Fields,
     open_webui, ours,
@@ -101,6 +101,8 @@ impl ElementReader<'_, '_> {
             ours::read(&fields, &messages, self.source, self.loader)?;
         } else if fields.has("chatbotExport") && fields.has("erasure") {
             ours::read_erasure(&fields, self.source, self.loader)?;
+        } else if claude_project::is_project(&fields) {
+            claude_project::read(&fields, self.source, self.loader)?;
         } else if fields.has("role") {
             self.plain.read_message(serde_json::from_slice(element)?, self.loader)?;
         } else if nesting == Nesting::TopLevel {

@@ -1,7 +1,7 @@
 //! Open WebUI's export: each chat is a tree of messages, of which one branch is shown.
 
 use super::{
-    conversation::{Details, SourceFile, branch, new_message, parse_role},
+    conversation::{Details, SourceFile, branch, new_message, parse_role, put_in_project},
     fields::{Fields, items, part_text},
     time,
 };
@@ -12,7 +12,13 @@ use crate::{
     secrets,
 };
 use serde_json::Value;
-use session_core::{Message, Role, SessionId};
+use session_core::{
+    Message, Role, SessionId,
+    filing::tag_named,
+    limits::{MOST_TAGS, TAG_CHARS},
+    text,
+};
+use std::collections::BTreeSet;
 
 /// It keeps reasoning and tool calls inside a reply's text, in these.
 const FOLDED: [&str; 3] = [
@@ -63,8 +69,25 @@ pub(super) fn read(
         format!("{}{}", fields.value(&["created_at"]), first.unwrap_or_default())
     });
     let id = SessionId::derived_from(&format!("open-webui:{identity}"));
-    let conversation = details.into_conversation(id, messages, source.modified);
+    let mut conversation = details.into_conversation(id, messages, source.modified);
+    conversation.filing.tags = tags_of(&fields.value(&["meta"]), chat);
+    put_in_project(
+        &mut conversation,
+        "open-webui",
+        &fields.text(&["folder_id"]).unwrap_or_default(),
+        None,
+    );
     loader.load_from("open-webui", conversation)
+}
+
+/// Older exports have them in the chat, each as an object. One that we could not store is cut to fit.
+fn tags_of(meta: &Value, chat: &Value) -> BTreeSet<String> {
+    let all = items(&meta["tags"]).iter().chain(items(&chat["tags"]));
+    let names = all.filter_map(|tag| tag.as_str().or(tag["name"].as_str()));
+    let tags = names
+        .map(|name| text::one_line(&tag_named(name), TAG_CHARS - 1))
+        .filter(|tag| !tag.is_empty());
+    BTreeSet::from_iter(tags).into_iter().take(MOST_TAGS).collect()
 }
 
 /// Each message with its id. An old export has only a list.

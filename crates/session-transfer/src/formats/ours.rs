@@ -23,7 +23,7 @@ pub(super) fn read(
 ) -> Result<(), ElementError> {
     check_version(fields).map_err(|cause| Error::input(source.path, cause))?;
     let messages: Vec<Message> = parse_each(messages)?;
-    let id = serde_json::from_value(fields.value(&["sessionId"]))?;
+    let id = serde_json::from_value(fields.value(&["sessionId", "partId"]))?;
 
     let details = Details {
         title: given_title(fields, &messages),
@@ -38,9 +38,14 @@ pub(super) fn read(
         forked_from: serde_json::from_value(fields.value(&["forkedFrom"]))?,
         forked_at: fields.value(&["forkedAt"]).as_u64(),
         source: fields.text(&["source"]),
-        project: fields.text(&["project"]),
+        folder: fields.text(&["project"]),
         api: fields.text(&["api"]),
+        family: serde_json::from_value(fields.value(&["family"]))?,
+        project_id: serde_json::from_value(fields.value(&["projectId"]))?,
+        private: serde_json::from_value(fields.value(&["private"]))?,
+        placed_at: fields.time(&["placedAt"]),
     };
+    conversation.project_name = fields.text(&["projectName"]);
     Ok(loader.load(conversation)?)
 }
 

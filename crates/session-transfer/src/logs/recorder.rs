@@ -88,7 +88,7 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         let mut part = Conversation::new(self.program.session(&origin.id), self.last_time);
         part.parent = origin.parent.map(|id| self.program.session(&id));
         part.filing.source = Some(self.program.source().to_owned());
-        part.filing.project = origin.project.filter(|folder| folder.len() <= PATH_BYTES);
+        part.filing.folder = origin.project.filter(|folder| folder.len() <= PATH_BYTES);
         part.filing.forked_from = origin.forked_from.map(|id| self.program.session(&id));
 
         let StoredSession { messages, first_time } = match self.start {

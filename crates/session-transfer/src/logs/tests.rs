@@ -2,6 +2,7 @@
 
 use super::{Known, program_of, read};
 use crate::{
+    ImportOptions,
     formats::{aichat, conversation::SourceFile},
     loader::Loader,
     strict_archive::StrictArchive,
@@ -27,7 +28,8 @@ const AICHAT: &str = "compressed_messages:\n- &a {role: user, content: no}\nmess
 /// How many messages reach the archive.
 fn added_by(reading: impl FnOnce(SourceFile, &mut Loader) -> Result<(), crate::Error>) -> u64 {
     let source = SourceFile { path: Path::new("log.jsonl"), modified: Timestamp::UNIX_EPOCH };
-    let mut loader = Loader::new(&StrictArchive, Erased::Restore);
+    let mut loader =
+        Loader::new(&StrictArchive, ImportOptions { erased: Erased::Restore, into: None });
     let outcome = reading(source, &mut loader);
     loader.finish_file(outcome).unwrap();
     loader.flush().unwrap();

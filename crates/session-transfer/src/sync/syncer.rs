@@ -11,11 +11,11 @@ use crate::{
     loader::Loader,
     logs::{self, Known},
     order,
+    placing::ImportOptions,
     report::Report,
     unpack,
 };
 use chatbot_env::user_files::UserFiles;
-use session_core::conversation::Erased;
 use std::{fs::File, io::BufRead, mem, path::PathBuf};
 
 /// Archives what is new in the agents' logs. It only ever reads their files.
@@ -90,7 +90,7 @@ impl Syncer {
     ) -> Result<Report, Error> {
         let changed = in_reading_order(mem::take(&mut self.changed));
         let total_bytes = changed.iter().map(|log| log.size).sum();
-        let mut loader = Loader::new(archive, Erased::Skip);
+        let mut loader = Loader::new(archive, ImportOptions::default());
         let mut known = Known::default();
         let mut read = Vec::new();
         let mut done_bytes = 0;

@@ -4,13 +4,13 @@ use super::{action::Action, forget};
 use crate::{erasing::Consent, repl::state::Repl, screen::remembered};
 use anyhow::{Result, bail, ensure};
 use chatbot_engine::Recall;
-use session_core::{erasure::Target, tools::Remember};
+use session_core::erasure::Target;
 
 const NOT_IN_VIEW: &str = "This chat does not see memories. /recall all changes that.";
 
 pub async fn remember(repl: &mut Repl, text: &str) -> Result<Action> {
     ensure!(!text.is_empty(), "give the fact or wish: /remember TEXT");
-    let id = repl.chat.transcripts().remember(Remember::new(text)).await?;
+    let id = repl.chat.remember(text).await?;
     repl.screen.notice(&remembered(&id, text));
     if repl.chat.recall() != Recall::All {
         repl.screen.notice(NOT_IN_VIEW);
@@ -29,7 +29,7 @@ pub async fn memory(repl: &mut Repl, words: &str) -> Result<Action> {
 }
 
 async fn list(repl: &Repl) -> Result<()> {
-    repl.screen.list_memories(repl.chat.transcripts()).await?;
+    repl.screen.list_memories(repl.chat.transcripts(), repl.chat.project()).await?;
     repl.screen
         .notice("/memory drop ID erases one. /context also shows what else is known of you.");
     Ok(())

@@ -12,6 +12,7 @@ mod interpret;
 mod memory;
 mod models;
 mod notes;
+mod projects;
 mod servers;
 mod sessions;
 mod table;

@@ -2,7 +2,7 @@
 
 use super::{
     action::Action, agents, branches, clipboard, compose, context, forget, memory, models, notes,
-    servers, sessions,
+    projects, servers, sessions,
 };
 use crate::repl::state::Repl;
 use anyhow::Result;
@@ -65,6 +65,18 @@ pub(super) const COMMANDS: &[Command] = &[
         Completion::Sessions
     ),
     command!("/rename TITLE", "Give this session a title", sessions::rename),
+    command!(
+        "/project [NAME|none]",
+        "List the projects, or move this session to one",
+        projects::project,
+        Completion::Words(&["none"])
+    ),
+    command!(
+        "/private [on|off]",
+        "Keep this session from models in all others, or stop that",
+        projects::private,
+        Completion::Words(&["on", "off"])
+    ),
     command!("/fork [N]", "Go on in a copy, up to before message #N", sessions::fork),
     command!("/branches [N]", "List this session's forks, or switch to one", branches::branches),
     command!(
@@ -105,7 +117,11 @@ pub(super) const COMMANDS: &[Command] = &[
         notes::notes,
         Completion::Words(&["drop"])
     ),
-    command!("/remember TEXT", "Save a fact or wish for all later chats", memory::remember),
+    command!(
+        "/remember TEXT",
+        "Save a fact or wish for the project's later chats",
+        memory::remember
+    ),
     command!(
         "/memory [drop ID]",
         "List the memories with their sources, or erase one",

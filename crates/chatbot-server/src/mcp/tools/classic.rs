@@ -11,8 +11,13 @@ use session_core::{
 use session_store::NewSession;
 
 pub(super) fn start_session(caller: &Caller, call: StartSession) -> Result<String> {
-    let StartSession { title, agent, parent } = call;
-    let id = caller.sessions.start(NewSession { title, agent, parent, ..NewSession::new() })?;
+    let StartSession { title, agent, parent, project } = call;
+    let id = caller.sessions.narrowed(project.as_deref(), None)?.start(NewSession {
+        title,
+        agent,
+        parent,
+        ..NewSession::new()
+    })?;
     Ok(id.to_string())
 }
 

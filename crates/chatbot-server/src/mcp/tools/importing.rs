@@ -5,8 +5,11 @@ use crate::{
     mcp::{arguments::time, tool::Caller},
 };
 use jiff::{Timestamp, civil::Time};
-use session_core::tools::{
-    ImportSession, ImportSessions, ImportedSessions, SessionLength, StartDraft, StartedDraft,
+use session_core::{
+    filing::Filing,
+    tools::{
+        ImportSession, ImportSessions, ImportedSessions, SessionLength, StartDraft, StartedDraft,
+    },
 };
 use session_store::NewSession;
 
@@ -19,11 +22,12 @@ pub(super) fn import_session(caller: &Caller, call: ImportSession) -> Result<Ses
         parent: call.parent,
         created_at: Some(created_at.unwrap_or_else(Timestamp::now)),
         updated_at: time("updatedAt", call.updated_at.as_deref(), Time::MIN)?,
-        ..NewSession::new()
+        filing: Filing { private: call.private, ..Filing::default() },
     };
+    let sessions = caller.sessions.narrowed(call.project.as_deref(), None)?;
     let count = match call.draft_id {
-        Some(draft) => caller.sessions.publish(draft, session)?,
-        None => caller.sessions.import(session)?,
+        Some(draft) => sessions.publish(draft, session)?,
+        None => sessions.import(session)?,
     };
     Ok(SessionLength { count })
 }

@@ -9,7 +9,7 @@ use crate::{
 };
 use jiff::ZonedDateTime;
 use session_core::{
-    SessionId, Source,
+    Source,
     limits::{MIB, RECALL_BYTES},
     recall::Recollection,
     tools::{
@@ -25,28 +25,39 @@ use std::time::Duration;
 const STEP_TIME: Duration = Duration::from_secs(1);
 
 pub(super) fn remember(caller: &Caller, call: Remember) -> Result<MemoryRef> {
-    let source = match (call.session_id, call.index) {
-        (Some(session), Some(index)) => Some(Source::new(session, index)),
-        (None, None) => None,
-        _ => {
-            return Err(Error::Invalid(
-                "give both \"sessionId\" and \"index\", or neither.".into(),
-            ));
-        }
-    };
-    let id =
-        caller.sessions.remember(NewMemory { text: call.text, replaces: call.replaces, source })?;
-    caller.searcher.embed_soon(&caller.sessions, SessionId::MEMORIES);
+    if call.index.is_some() && call.session_id.is_none() {
+        return Err(Error::Invalid("give \"sessionId\" with \"index\".".into()));
+    }
+    let sessions = caller.sessions.narrowed(call.project.as_deref(), call.session_id)?;
+    if let Some(chat) = call.session_id
+        && caller.sessions.narrowed(None, Some(chat))?.project_id() != sessions.project_id()
+    {
+        return Err(Error::Invalid(
+            "that session is in another project; leave \"project\" out.".into(),
+        ));
+    }
+    let source = call.session_id.zip(call.index).map(|(chat, index)| Source::new(chat, index));
+    let saved_in = call.session_id.filter(|_| source.is_none());
+    let id = sessions.remember(NewMemory {
+        text: call.text,
+        replaces: call.replaces,
+        source,
+        saved_in,
+    })?;
+    caller.searcher.embed_soon(&sessions, sessions.project_id().memories());
     Ok(MemoryRef { id })
 }
 
-pub(super) fn list_memories(caller: &Caller, _: ListMemories) -> Result<MemoryList> {
-    Ok(MemoryList { memories: caller.sessions.memories()? })
+pub(super) fn list_memories(caller: &Caller, call: ListMemories) -> Result<MemoryList> {
+    Ok(MemoryList {
+        memories: caller.sessions.narrowed(call.project.as_deref(), None)?.memories()?,
+    })
 }
 
 pub(super) fn recall(caller: &Caller, call: Recall) -> Result<String> {
-    let Recall { query, max_bytes, now } = call;
-    let details = RecallDetails { query: Some(query), max_bytes, now, ..RecallDetails::default() };
+    let Recall { query, max_bytes, now, project } = call;
+    let details =
+        RecallDetails { query: Some(query), max_bytes, now, project, ..RecallDetails::default() };
     Ok(recall_details(caller, details)?.prose(None))
 }
 
@@ -59,9 +70,14 @@ pub(super) fn recall_details(caller: &Caller, call: RecallDetails) -> Result<Rec
         in_view_from: call.in_view_from.unwrap_or(0),
         cut_message: call.cut_message,
         only_session: call.only_session,
-        project: call.project,
+        files_in_view: call.files_in_view,
     };
-    caller.searcher.recall(&caller.sessions, &request)
+    let sessions = caller.sessions.narrowed_with_files(
+        call.project.as_deref(),
+        call.session_id,
+        call.files_of,
+    )?;
+    caller.searcher.recall(&sessions, &request)
 }
 
 pub(super) fn index_messages(caller: &Caller, _: IndexMessages) -> Result<IndexingState> {

@@ -16,6 +16,7 @@ use session_core::{
     wire::{AppendReceipt, Hits, Page},
 };
 use session_recall::SearchFilter;
+use session_store::Listing;
 
 const DEFAULT_HITS: usize = 10;
 const MOST_HITS: usize = 200;
@@ -43,6 +44,12 @@ pub(super) fn append_messages(
 pub(super) fn read_messages(caller: &Caller, call: ReadMessages) -> Result<Page> {
     let from = call.from.unwrap_or(0);
     let limit = call.limit.unwrap_or(u64::MAX).min(MOST_PAGE_MESSAGES);
+    if call.asking_session.is_some() {
+        caller
+            .sessions
+            .narrowed_with_files(None, call.asking_session, call.files_of)?
+            .admit(call.session_id)?;
+    }
     caller.sessions.read(call.session_id, from, limit, page_bytes(call.max_bytes))
 }
 
@@ -58,11 +65,14 @@ fn page_bytes(max_bytes: Option<u64>) -> usize {
 }
 
 pub(super) fn search_messages(caller: &Caller, call: SearchMessages) -> Result<Hits> {
+    let sessions = caller.sessions.narrowed_with_files(None, call.asking_session, call.files_of)?;
+    call.session_id.map_or(Ok(()), |id| sessions.admit(id))?;
     let mut filter = SearchFilter::default();
     filter.session = call.session_id;
+    filter.is_in_own_chat = call.session_id.is_some() && call.session_id == call.asking_session;
     let among = SessionFilter { tag: call.tag, source: call.source, project: call.project };
     if among != SessionFilter::default() {
-        let admitted = caller.sessions.filed(&among)?;
+        let admitted = sessions.browse(usize::MAX, None, Listing::WithParts, &among)?.sessions;
         filter.among = Some(admitted.iter().map(|session| session.info.session_id).collect());
     }
     filter.now = now(call.now.as_deref())?;
@@ -74,10 +84,13 @@ pub(super) fn search_messages(caller: &Caller, call: SearchMessages) -> Result<H
             return Err(Error::Invalid("\"outOfView\" must be SESSION_ID:INDEX.".into()));
         };
         filter.leave_out_tail(session, index);
+    } else if let Some(asking) = call.asking_session {
+        // This leaves out the branches that only the index knows of, and nothing of its own.
+        filter.leave_out_tail(asking, u64::MAX);
     }
 
     let limit = size(call.limit, DEFAULT_HITS, MOST_HITS);
-    Ok(Hits { hits: caller.searcher.search(&caller.sessions, &call.query, &filter, limit)? })
+    Ok(Hits { hits: caller.searcher.search(&sessions, &call.query, &filter, limit)? })
 }
 
 fn session_and_index(text: &str) -> Option<(SessionId, u64)> {

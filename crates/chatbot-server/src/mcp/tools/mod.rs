@@ -8,6 +8,7 @@ pub(super) mod for_models;
 mod importing;
 mod memory;
 mod messages;
+mod projects;
 mod sessions;
 
 use super::tool::ServedTool;
@@ -47,5 +48,10 @@ pub(super) fn all() -> Vec<ServedTool> {
         ServedTool::json_text(memory::recall_details),
         ServedTool::structured(memory::index_messages),
         ServedTool::structured(memory::embed_messages),
+        ServedTool::structured(projects::list_projects),
+        ServedTool::structured(projects::read_project),
+        ServedTool::structured(projects::save_project),
+        ServedTool::structured(projects::attach_file),
+        ServedTool::structured(projects::place_session),
     ]
 }

@@ -15,16 +15,25 @@ const DEFAULT_PAGE_SESSIONS: usize = 50;
 const MOST_PAGE_SESSIONS: usize = 1_000;
 
 pub(super) fn browse_sessions(caller: &Caller, call: BrowseSessions) -> Result<SessionList> {
-    let sessions = &caller.sessions;
+    let sessions = caller.sessions.narrowed(None, call.asking_session)?;
+    let filter = SessionFilter { tag: call.tag, source: call.source, project: call.project };
     let mut page = if call.last_own {
-        SessionList { sessions: Vec::from_iter(sessions.last_own_chat()?), next_cursor: None }
+        SessionList {
+            sessions: Vec::from_iter(sessions.last_own_chat(&filter)?),
+            next_cursor: None,
+        }
     } else {
         let limit = size(call.limit, DEFAULT_PAGE_SESSIONS, MOST_PAGE_SESSIONS);
-        let listing = if call.delegated { Listing::WithDelegated } else { Listing::TopLevel };
-        let filter = SessionFilter { tag: call.tag, source: call.source, project: call.project };
+        let listing = match (call.parts, call.delegated) {
+            (true, _) => Listing::WithParts,
+            (false, true) => Listing::WithDelegated,
+            (false, false) => Listing::TopLevel,
+        };
+
         sessions.browse(limit, call.cursor.as_deref(), listing, &filter)?
     };
     sessions.add_last_authors(&mut page.sessions)?;
+    sessions.add_project_names(&mut page.sessions);
     Ok(page)
 }
 

@@ -45,6 +45,10 @@ where
             .sessions(token.user)
             .with_author(token.name.to_string())
             .with_role(token.role);
+        let sessions = match token.project {
+            Some(project) => sessions.confined_to(project),
+            None => sessions,
+        };
         Ok(Self(sessions, token.role))
     }
 }

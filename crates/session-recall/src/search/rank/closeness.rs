@@ -1,6 +1,6 @@
 //! How close in meaning to the query passages and their sessions are.
 
-use crate::search::{eligible::Eligible, semantic::MOST_SIMILAR};
+use crate::search::semantic::MOST_SIMILAR;
 use session_store::index::{Key, Similar};
 use std::collections::HashMap;
 
@@ -18,7 +18,7 @@ pub(super) struct Closeness {
 
 impl Closeness {
     /// `similar` is closest first.
-    pub fn new(similar: Vec<Similar>, eligible: &Eligible) -> Self {
+    pub fn new(similar: Vec<Similar>) -> Self {
         // Those beyond the list are taken to be as close as its last, so that the cut makes no
         // step.
         let floor = match similar.get(MOST_SIMILAR - 1) {
@@ -29,7 +29,7 @@ impl Closeness {
         let mut cosines = HashMap::new();
         let mut sessions = HashMap::new();
         for Similar { key, cosine } in similar {
-            if cosine > UNRELATED && eligible.admits(key) {
+            if cosine > UNRELATED {
                 cosines.insert(key, cosine);
                 let best: &mut f64 = sessions.entry(key.session()).or_default();
                 *best = best.max(cosine - floor);

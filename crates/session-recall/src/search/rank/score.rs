@@ -42,7 +42,7 @@ const LONG_REPLY_FACTOR: f64 = 0.4;
 const FILE_FACTOR: f64 = 0.8;
 const TOOL_RESULT_FACTOR: f64 = 0.5;
 const SPEAKER_BONUS: f64 = 0.8;
-const PROJECT_BONUS: f64 = 1.0;
+
 const DATE_BONUS: f64 = 3.0;
 const LENGTH_EXPONENT: f64 = 0.25;
 /// A longer quotation takes the room of others, and must be better to be worth it.
@@ -153,7 +153,7 @@ impl<'a> Scorer<'a> {
             score *= cost_factor(passage.document.bytes.len());
         }
         score *= self.speaker_factor(passage);
-        score *= self.project_factor(&passage.document);
+
         score * self.date_factor(passage.document.time)
     }
 
@@ -255,12 +255,6 @@ impl<'a> Scorer<'a> {
             Some(_) => 1.0 + SPEAKER_BONUS,
             None => 1.0,
         }
-    }
-
-    fn project_factor(&self, document: &Document) -> f64 {
-        let is_of_project =
-            self.query.project_marks.iter().any(|mark| document.terms.contains(mark));
-        if is_of_project { 1.0 + PROJECT_BONUS } else { 1.0 }
     }
 
     fn date_factor(&self, time: i64) -> f64 {

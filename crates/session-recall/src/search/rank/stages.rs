@@ -55,7 +55,7 @@ pub(crate) fn rank(
     }
 
     // By meaning: look as closely at the passages that are similar.
-    let closeness = Closeness::new(find_similar(measurements.speaker_names()), eligible);
+    let closeness = Closeness::new(find_similar(measurements.speaker_names()));
     measurements.add_with_neighbours(&Vec::from_iter(closeness.keys()))?;
     measurements.add_meaning(&closeness);
 

@@ -27,9 +27,10 @@ impl Survey<'_> {
     pub fn sessions_that_may_quote(&self) -> Vec<SessionId> {
         let mut ids = Vec::new();
         for (id, info) in &self.infos {
-            let may_quote = match *id {
-                SessionId::MEMORIES => !self.is_pruning,
-                _ => info.updated_at >= self.since || self.plan.changes.contains_key(id),
+            let may_quote = if id.is_memories() {
+                !self.is_pruning
+            } else {
+                info.updated_at >= self.since || self.plan.changes.contains_key(id)
             };
             if may_quote && !self.deleted.contains(id) {
                 ids.push(*id);

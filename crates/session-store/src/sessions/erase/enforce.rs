@@ -5,7 +5,7 @@ use super::survey::Survey;
 use crate::{
     error::Result,
     sessions::handle::Sessions,
-    store::{Head, Label},
+    store::{Among, Head, Label},
 };
 use session_core::{
     SessionId,
@@ -26,6 +26,7 @@ impl Sessions {
     /// Adds another store's records to the user's own, and erases here what they name. A repeat is
     /// safe.
     pub fn add_erasures(&self, mut records: BTreeMap<SessionId, ErasureRecord>) -> Result<Erasure> {
+        self.check_has_all_projects()?;
         let known = self.erasures()?;
         let named =
             BTreeSet::from_iter(records.values().flat_map(|record| record.changes.keys()).copied());
@@ -33,7 +34,9 @@ impl Sessions {
         records.values_mut().for_each(|record| self.drop_places_in_namesakes(record));
         self.save_erasures(&records)?;
 
-        let mut due = self.find_due(named.into_iter().chain([SessionId::MEMORIES]))?;
+        let memories = self.store().placed(self.user(), Among::All, SessionId::is_memories)?;
+        let mut due = self
+            .find_due(named.into_iter().chain(memories.iter().map(|session| session.listed.id)))?;
         // A title has no id, so only a record that is new here can mean the present one.
         let erasures = self.erasures()?;
         let relabellings = self.relabellings()?;
@@ -65,9 +68,8 @@ impl Sessions {
         let erasures = self.erasures()?;
         let mut due = Due::default();
         let changes = &erasures.in_force().changes;
-        let may_be_named = |id: &SessionId| {
-            changes.contains_key(id) || (*id == SessionId::MEMORIES && !changes.is_empty())
-        };
+        let may_be_named =
+            |id: &SessionId| changes.contains_key(id) || (id.is_memories() && !changes.is_empty());
         for id in BTreeSet::from_iter(ids.into_iter().filter(may_be_named)) {
             let mut changes = Vec::new();
             let mut count = 0;

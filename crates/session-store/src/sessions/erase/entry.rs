@@ -10,7 +10,7 @@ use crate::{
 use chatbot_env::files;
 use jiff::Timestamp;
 use session_core::{
-    SessionId, Source,
+    SessionId, SessionKind, Source,
     erasure::{Change, Erasure, ErasureRecord, Preview, Shown, Target, Typed},
     limits::{MIB, QUERY_BYTES},
     wire::SessionInfo,
@@ -145,13 +145,40 @@ impl Sessions {
         let survey = Survey::new(self)?;
         let mut idle = Vec::new();
         for (id, info) in &survey.infos {
-            let is_chat = info.parent.is_none() && *id != SessionId::MEMORIES;
+            let is_chat = info.parent.is_none() && id.is_chat();
             if is_chat && is_idle(&survey, *id, cutoff) {
                 idle.push(info.clone());
             }
         }
         idle.sort_by_key(|info| std::cmp::Reverse(info.updated_at));
         Ok(idle)
+    }
+
+    /// For the versions of a standing file that a newer one has replaced. As with pruning, nothing that
+    /// quotes them is touched.
+    pub(in crate::sessions) fn remove_outdated_files(&self, files: &[SessionId]) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let mut survey = Survey::new(self)?;
+        survey.is_pruning = true;
+        files.iter().try_for_each(|id| survey.mark_session(*id))?;
+        self.execute(survey, "replace file", &files[0].to_string()).map(drop)
+    }
+
+    /// For memories that have a copy in another project. Nothing that was made from them is touched.
+    pub(in crate::sessions) fn remove_moved_memories(
+        &self,
+        places: &[(SessionId, u64)],
+    ) -> Result<()> {
+        if places.is_empty() {
+            return Ok(());
+        }
+        let mut survey = Survey::new(self)?;
+        for (session, index) in places {
+            survey.plan.mark(*session, *index, Change::Erase);
+        }
+        self.execute(survey, "move memories", "to their chat's project").map(drop)
     }
 
     /// Erases all that the user has.
@@ -163,7 +190,7 @@ impl Sessions {
     }
 
     fn survey<'a>(&'a self, target: &Target, shown: Option<&'a Shown>) -> Result<Survey<'a>> {
-        self.reconcile_now()?;
+        self.unwalled().reconcile_now()?;
         let mut survey = Survey::new(self)?;
         survey.shown = shown;
         // All that holds a text goes, so nothing is left to repeat it.
@@ -174,14 +201,23 @@ impl Sessions {
                 self.check_has_message(source)?;
                 survey.plan.mark(source.session_id, source.index, Change::Erase);
             }
-            Target::Session(id) | Target::Title(id) if !survey.infos.contains_key(id) => {
+            // A project may have been deleted elsewhere, and have chats here.
+            Target::Session(id) | Target::Title(id)
+                if !survey.infos.contains_key(id) && id.kind() != SessionKind::Project =>
+            {
                 return Err(Error::missing(*id));
             }
+            Target::Session(id) if id.kind() == SessionKind::Project => {
+                self.check_has_all_projects()?;
+                survey.mark_project(*id)?;
+            }
+            Target::Session(id) if id.is_file() => survey.mark_file(*id)?,
             Target::Session(id) => survey.mark_session(*id)?,
             Target::Title(id) => survey.mark_title(*id)?,
             Target::Memory(id) => {
-                for index in self.memory_with_superseded(id)? {
-                    survey.plan.mark(SessionId::MEMORIES, index, Change::Erase);
+                let (session, indexes) = self.memory_with_superseded(id)?;
+                for index in indexes {
+                    survey.plan.mark(session, index, Change::Erase);
                 }
             }
             Target::Text(text) => {

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::error::{Result, unless_gone};
 use session_core::{
-    Message, SessionId, Source,
+    Message, SessionId, SessionKind, Source,
     erasure::{Change, Found, FoundKind, Phrase, Preview, Shown},
     text,
 };
@@ -19,13 +19,14 @@ impl Survey<'_> {
     pub fn into_preview(mut self) -> Result<Preview> {
         let repeats = self.find_repeats()?;
         let (mut memories, mut messages) = (Vec::new(), Vec::new());
-        for (id, changes) in &self.plan.changes {
-            let places = if *id == SessionId::MEMORIES { &mut memories } else { &mut messages };
+        for (id, changes) in self.plan.changes.iter().filter(|(id, _)| self.is_within_reach(**id)) {
+            let places = if id.is_memories() { &mut memories } else { &mut messages };
             places.extend(changes.iter().map(|(index, change)| (*id, *index, *change)));
         }
         messages.sort_by_key(|(id, ..)| self.infos.get(id).map(|info| info.updated_at));
 
         let mut found = self.describe_sessions();
+        found.retain(|found| self.is_within_reach(found.source.session_id));
         let total = found.len() + memories.len() + messages.len();
         found.truncate(MOST_OF_A_KIND);
         for places in [memories, messages] {
@@ -50,11 +51,17 @@ impl Survey<'_> {
         let mut found = Vec::new();
         for (id, info) in self.infos.iter().filter(|(id, _)| self.deleted.contains(id)) {
             let count = info.count.min(self.shown_length(*id));
-            let kind =
-                if info.parent.is_some() { FoundKind::Delegate } else { FoundKind::Chat(count) };
+            let kind = match id.kind() {
+                SessionKind::Project => FoundKind::Project,
+                SessionKind::File | SessionKind::Picture => FoundKind::File,
+                SessionKind::Chat if info.parent.is_some() => FoundKind::Delegate,
+                SessionKind::Chat | SessionKind::Memories => FoundKind::Chat(count),
+            };
             found.push(self.describe_label(*id, kind, ""));
         }
-        found.sort_by_key(|found| found.kind == FoundKind::Delegate);
+        found.sort_by_key(|found| {
+            (found.kind != FoundKind::Project, found.kind == FoundKind::Delegate)
+        });
 
         for id in &self.plan.titles {
             found.push(self.describe_label(*id, FoundKind::Title, &self.infos[id].title));
@@ -63,7 +70,7 @@ impl Survey<'_> {
             let filing = &self.filings[id];
             let tags = filing.tags.iter().map(|tag| (FoundKind::Tag, tag));
             for (kind, label) in
-                tags.chain(filing.project.iter().map(|path| (FoundKind::Folder, path)))
+                tags.chain(filing.folder.iter().map(|path| (FoundKind::Folder, path)))
             {
                 if self.phrase.as_ref().is_some_and(|phrase| phrase.is_in(label)) {
                     found.push(self.describe_label(*id, kind, label));
@@ -91,7 +98,7 @@ impl Survey<'_> {
         let Some(entry) = entry.flatten() else { return Ok(None) };
         let message = &entry.message;
 
-        let (kind, texts) = if id == SessionId::MEMORIES {
+        let (kind, texts) = if id.is_memories() {
             (FoundKind::Memory(entry.key().into_owned()), vec![message.content.clone()])
         } else if change == Change::Strip {
             (FoundKind::Calls, [calls_of(message), hidden_texts(message)].concat())

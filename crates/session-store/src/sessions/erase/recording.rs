@@ -18,9 +18,7 @@ impl Survey<'_> {
         for id in self.touched() {
             let is_deleted = self.deleted.contains(&id);
             // A memory has its source's date, so a new one may be older than the deletion.
-            if let Some(info) =
-                self.infos.get(&id).filter(|_| is_deleted && id != SessionId::MEMORIES)
-            {
+            if let Some(info) = self.infos.get(&id).filter(|_| is_deleted && !id.is_memories()) {
                 record.sessions.insert(id, info.updated_at);
             }
             if is_deleted || self.plan.titles.contains(&id) || self.program_of(id).is_some() {

@@ -36,7 +36,7 @@ impl Survey<'_> {
         for (&id, info) in &self.infos {
             let stays = !self.deleted.contains(&id) && !self.plan.titles.contains(&id);
             let found = if stays { words.find(id, &info.title) } else { BTreeSet::new() };
-            if !found.is_empty() && id != SessionId::MEMORIES {
+            if !found.is_empty() && !id.is_memories() {
                 let source = Source::new(id, 0);
                 candidates.push(Candidate {
                     source,
@@ -47,7 +47,9 @@ impl Survey<'_> {
             }
         }
 
-        candidates.retain(|candidate| words.is_repeated_by(candidate));
+        candidates.retain(|candidate| {
+            words.is_repeated_by(candidate) && self.is_within_reach(candidate.source.session_id)
+        });
         candidates.sort_by_key(|candidate| (candidate.reason, Reverse(candidate.words.len())));
         let mut repeats = Vec::new();
         for candidate in candidates {

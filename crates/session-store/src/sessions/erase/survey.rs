@@ -11,10 +11,11 @@ use crate::{
 };
 use jiff::{SignedDuration, Timestamp};
 use session_core::{
-    Entry, Message, Role, SessionId,
+    Entry, Message, Role, SessionId, SessionKind,
     erasure::{Change, Erasure, Phrase, Shown, Typed},
     filing::{FiledSession, Filing},
     limits::MIB,
+    project::ProjectId,
     text, view,
     wire::SessionInfo,
 };
@@ -68,7 +69,7 @@ impl<'a> Survey<'a> {
         let mut infos = BTreeMap::new();
         let mut children: HashMap<_, Vec<_>> = HashMap::new();
         let mut filings = HashMap::new();
-        for FiledSession { info, filing, .. } in sessions.all_filed()? {
+        for FiledSession { info, filing, .. } in sessions.unwalled().all_filed()? {
             if let Some(parent) = info.parent {
                 children.entry(parent).or_default().push(info.session_id);
             }
@@ -109,10 +110,47 @@ impl<'a> Survey<'a> {
         self.shown.is_none_or(|shown| shown.0.contains_key(&id))
     }
 
+    /// Behind a wall, what was made from a message is erased wherever it is. But only what is within reach
+    /// is searched or shown.
+    pub fn is_within_reach(&self, id: SessionId) -> bool {
+        self.sessions.admit(id).is_ok()
+            && (id.kind() != SessionKind::Project || self.sessions.reaches_all())
+    }
+
+    /// Marks the project whose settings are in that session, with all its chats, files and memories.
+    pub fn mark_project(&mut self, session: SessionId) -> Result<()> {
+        let project = ProjectId::of_part(session);
+        for (id, info) in self.infos.clone() {
+            if ProjectId::of_part(id).or(self.filings[&id].project_id) != project {
+                continue;
+            }
+            if id.is_memories() {
+                let sessions = self.sessions;
+                sessions.walk_if_readable(id, |entry| {
+                    if entry.message.is_note() {
+                        self.plan.mark(id, entry.index, Change::Erase);
+                    }
+                })?;
+            } else if info.parent.is_none_or(|parent| !self.infos.contains_key(&parent)) {
+                self.mark_session(id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Marks every version of a standing file.
+    pub fn mark_file(&mut self, file: SessionId) -> Result<()> {
+        let versions = self.infos.keys().filter(|id| id.is_file() && id.stem() == file.stem());
+        Vec::from_iter(versions.copied()).into_iter().try_for_each(|id| self.mark_session(id))
+    }
+
     /// Marks every message and label that holds `text`.
     pub fn mark_text(&mut self, text: &str) -> Result<()> {
         let phrase = Phrase::new(text);
         for (id, info) in self.infos.clone() {
+            if !self.is_within_reach(id) {
+                continue;
+            }
             let sessions = self.sessions;
             let damage =
                 sessions.walk_if_readable(id, |entry| self.mark_holder(id, entry, &phrase))?;
@@ -121,11 +159,11 @@ impl<'a> Survey<'a> {
                 continue;
             }
 
-            if id != SessionId::MEMORIES && phrase.is_in(&info.title) {
+            if !id.is_memories() && phrase.is_in(&info.title) {
                 self.mark_title(id)?;
             }
             let filing = &self.filings[&id];
-            let mut labels = filing.tags.iter().chain(&filing.project);
+            let mut labels = filing.tags.iter().chain(&filing.folder);
             if self.is_shown(id) && labels.any(|label| phrase.is_in(label)) {
                 self.unfiled.insert(id);
             }
@@ -248,7 +286,7 @@ impl<'a> Survey<'a> {
         }
         self.identities.extend(identity_of(entry));
         self.gather_words(id, message);
-        if id == SessionId::MEMORIES {
+        if id.is_memories() {
             self.memories.push(entry.clone());
         }
 
@@ -333,7 +371,7 @@ impl<'a> Survey<'a> {
         let mut erasure = self.report.clone();
         erasure.sessions = self.deleted.len() as u64;
         for (id, changes) in &self.plan.changes {
-            if *id == SessionId::MEMORIES {
+            if id.is_memories() {
                 erasure.memories += changes.len() as u64;
             } else {
                 erasure.messages += changes.len() as u64;

@@ -63,7 +63,7 @@ impl Survey<'_> {
     /// Follows the messages that were asked for, and notes what their copies are known by.
     pub fn follow_marked(&mut self) -> Result<()> {
         for id in Vec::from_iter(self.plan.changes.keys().copied()) {
-            if id != SessionId::MEMORIES {
+            if !id.is_memories() {
                 // An edited message may have been restored, and a restored one edited.
                 let mut marked = 0;
                 while marked < self.plan.changes[&id].len() {

@@ -12,7 +12,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use session_core::{Message, SessionId, view};
 use std::{collections::HashMap, ops::Range};
 
-pub(super) const SCHEMA: Schema = Schema { version: 1, sql: TABLES };
+pub(super) const SCHEMA: Schema = Schema { version: 2, sql: TABLES };
 /// SQLite keeps this text as it is written, so its long lines are broken only with `\`.
 const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS files (
@@ -25,7 +25,11 @@ const TABLES: &str = "
         kind INTEGER NOT NULL, id TEXT,
         PRIMARY KEY (file, idx)) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS places_by_id ON places (file, id) WHERE id IS NOT NULL;
-    CREATE INDEX IF NOT EXISTS places_by_kind ON places (file, kind, idx) WHERE kind > 0";
+    CREATE INDEX IF NOT EXISTS places_by_kind ON places (file, kind, idx) WHERE kind > 0;
+    CREATE TABLE IF NOT EXISTS placements (
+        id TEXT PRIMARY KEY, version INTEGER NOT NULL, project TEXT, placement TEXT NOT NULL) WITHOUT ROWID;
+    CREATE INDEX IF NOT EXISTS placements_by_project ON placements (project);
+    CREATE TABLE IF NOT EXISTS labels_seen (only INTEGER PRIMARY KEY, version INTEGER NOT NULL)";
 
 const FIND_FILE: &str = "
     SELECT no, version, revision, count, end_offset, first_at, title, torn FROM files WHERE id = ?";

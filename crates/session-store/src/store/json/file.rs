@@ -273,3 +273,8 @@ pub(super) fn version(stat: &Metadata) -> i64 {
     }
     mixed
 }
+
+/// The [`version`] of a file or a folder, or 0 if it is not there.
+pub(super) fn version_at(path: &Path) -> i64 {
+    path.metadata().map_or(0, |stat| version(&stat))
+}

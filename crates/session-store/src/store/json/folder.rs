@@ -5,6 +5,7 @@ use super::{
     catalog,
     file::{self, LockedFile},
     labels::Labels,
+    placement_cache::{self, KnownPlacement},
 };
 use crate::{
     db::{derived::DerivedDatabase, per_user},
@@ -80,7 +81,7 @@ impl Folder {
     /// The sessions, in any order. A file that was removed by hand also leaves the catalog here,
     /// which holds the start of its first message.
     pub fn list(&self) -> Result<Vec<ListedSession>> {
-        let version = self.path.metadata().map_or(0, |stat| file::version(&stat));
+        let version = file::version_at(&self.path);
         let sessions = sessions_in(&self.path)?;
 
         let has_changed = self.purged_at.swap(version, Ordering::Relaxed) != version;
@@ -110,11 +111,21 @@ impl Folder {
     /// The transcript's lock guards its labels too.
     pub fn change_labels(&self, id: SessionId, change: impl FnOnce(&mut Labels)) -> Result<()> {
         let _lock = self.lock(id)?;
-        let path = self.labels_path(id);
-
-        let mut labels = Labels::load(&path)?;
+        let mut labels = self.labels(id)?;
         change(&mut labels);
-        labels.save(&path)
+        self.save_labels(id, &labels)
+    }
+
+    /// The catalog hears of it, so that a project's next listing need not look at all labels.
+    pub fn save_labels(&self, id: SessionId, labels: &Labels) -> Result<()> {
+        let before = file::version_at(&self.all_labels());
+        let path = self.labels_path(id);
+        labels.save(&path)?;
+        let known =
+            KnownPlacement { version: file::version_at(&path), placement: labels.placement(id) };
+        let after = file::version_at(&self.all_labels());
+        let _ = self.catalog.with(|db| placement_cache::note_change(db, id, known, before..after));
+        Ok(())
     }
 
     pub fn create_if_missing(&self) -> Result<()> {

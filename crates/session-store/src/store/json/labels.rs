@@ -2,7 +2,7 @@
 
 use crate::{
     error::{At, Error, Result},
-    store::records::NewSession,
+    store::{placement::Placement, records::NewSession},
 };
 use chatbot_env::files;
 use jiff::Timestamp;
@@ -44,9 +44,12 @@ impl Labels {
             self.title.take().or(other.title)
         };
         let filing = &mut self.filing;
+        filing.merge_place(&other.filing);
         if erased.unfiled.contains(&id) {
             filing.tags.retain(|tag| other.filing.tags.contains(tag));
-            filing.project.take_if(|path| other.filing.project.as_ref() != Some(path));
+            if filing.folder != other.filing.folder {
+                filing.forget_folder();
+            }
         } else {
             filing.tags.extend(other.filing.tags);
         }
@@ -56,6 +59,10 @@ impl Labels {
         self.children.extend(other.children);
         self.children.sort();
         self.children.dedup();
+    }
+
+    pub fn placement(&self, id: SessionId) -> Placement {
+        Placement::of(id, self.parent, &self.filing)
     }
 
     pub fn load(path: &Path) -> Result<Self> {

@@ -8,6 +8,8 @@ mod file;
 mod folder;
 mod labels;
 mod leftovers;
+mod placement_cache;
+mod placements;
 mod scan;
 mod store;
 mod synced;

@@ -7,7 +7,7 @@ use super::{
     file,
     folder::{Folder, HIDDEN, USERS, entries, session_in, sessions_in},
     labels::Labels,
-    leftovers,
+    leftovers, placements,
     synced::SyncedFolder,
     tokens,
     transcript::Transcript,
@@ -17,6 +17,7 @@ use crate::{
     error::{At, Error, Result, unless_gone},
     store::{
         interface::Store,
+        placement::{Among, PlacedSession, Placement},
         records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray, WholeSession},
         span::Span,
         stored_message::StoredMessage,
@@ -119,6 +120,23 @@ impl Store for JsonStore {
 
     fn drafts(&self, user: &UserId) -> Result<Vec<ListedSession>> {
         sessions_in(&self.folder(user).drafts())
+    }
+
+    fn placed(
+        &self,
+        user: &UserId,
+        among: Among,
+        is_wanted: fn(SessionId) -> bool,
+    ) -> Result<Vec<PlacedSession>> {
+        placements::list(&self.folder(user), among, is_wanted)
+    }
+
+    fn placements(&self, user: &UserId, ids: &[SessionId]) -> Result<Vec<(SessionId, Placement)>> {
+        let folder = self.folder(user);
+        Ok(ids
+            .iter()
+            .filter_map(|id| Some((*id, placements::placement_of(&folder, *id)?)))
+            .collect())
     }
 
     fn size(&self, user: &UserId, id: SessionId) -> Result<u64> {
@@ -348,7 +366,7 @@ fn prepare_for(folder: &Folder, session: &NewSession) -> Result<bool> {
     }
     let labels = Labels::of(session);
     if labels != Labels::default() {
-        labels.save(&folder.labels_path(id))?;
+        folder.save_labels(id, &labels)?;
     }
     Ok(true)
 }

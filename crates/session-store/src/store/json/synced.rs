@@ -83,7 +83,7 @@ impl SyncedFolder {
     pub fn version(&self) -> i64 {
         let folder = &self.folder;
         let paths = [&folder.path, &folder.all_labels(), &self.records, &folder.caches.path];
-        let versions = paths.map(|path| path.metadata().map_or(0, |stat| file::version(&stat)));
+        let versions = paths.map(|path| file::version_at(path));
         versions.into_iter().fold(0, i64::wrapping_add)
     }
 

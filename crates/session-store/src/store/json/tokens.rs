@@ -55,8 +55,8 @@ pub(super) fn all(folder: &Path) -> Result<Vec<Token>> {
 /// Says whether the name was free.
 pub(super) fn add(folder: &Path, token: &Token) -> Result<bool> {
     let path = path_of(folder, &token.name);
-    let Token { name, user, hash, role, created_at } = token.clone();
-    let content = TokenFile { name, user, hash: hash.stored_with(role), created_at };
+    let Token { name, user, created_at, .. } = token.clone();
+    let content = TokenFile { name, user, hash: token.stored_hash(), created_at };
 
     match write_new(folder, &path, &content) {
         Ok(()) => Ok(true),

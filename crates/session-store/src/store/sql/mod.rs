@@ -4,6 +4,7 @@ mod append;
 mod database;
 mod deletion;
 mod messages;
+mod placed;
 mod row;
 mod store;
 mod whole;

@@ -5,6 +5,7 @@ use super::{
     database::Database,
     deletion::{self, Deletion},
     messages::MessageRows,
+    placed::{self, read_listed},
     row::{Cell, Row, nanoseconds, new_revision},
     whole,
 };
@@ -12,16 +13,16 @@ use crate::{
     error::{Error, Result, unless_gone},
     store::{
         interface::Store,
+        placement::{Among, PlacedSession, Placement},
         records::{Book, Finding, Head, Label, ListedSession, NewSession, WholeSession},
         span::Span,
         stored_message::StoredMessage,
     },
-    token::{Token, TokenHash, TokenRole},
+    token::{Token, TokenHash},
 };
 use jiff::Timestamp;
 use session_core::{
     Entry, Message, SessionId, UserId,
-    filing::Filing,
     limits::MIB,
     wire::{AppendReceipt, Page, SessionInfo},
 };
@@ -35,8 +36,8 @@ const CREATED_AT_ONCE_BYTES: usize = 128 * 1024;
 
 const CREATE: &str = "
     INSERT INTO chatbot_sessions
-        (owner, id, title, agent, parent, created_at, updated_at, count, revision, filing)
-    VALUES ($1, $2, $3, $4, $5, $6, $7, 0, $8, $9) ON CONFLICT DO NOTHING RETURNING no";
+        (owner, id, title, agent, parent, created_at, updated_at, count, revision, filing, project)
+    VALUES ($1, $2, $3, $4, $5, $6, $7, 0, $8, $9, $10) ON CONFLICT DO NOTHING RETURNING no";
 const LIST: &str = "SELECT id, updated_at, revision + count FROM chatbot_sessions WHERE owner = $1";
 const HEAD: &str = "
     SELECT title, first_line, agent, parent, created_at, updated_at, count, revision, filing
@@ -53,16 +54,16 @@ const SET_TITLE: &str =
     "UPDATE chatbot_sessions SET title = $3 WHERE owner = $1 AND id = $2 RETURNING no";
 const SET_AGENT: &str =
     "UPDATE chatbot_sessions SET agent = $3 WHERE owner = $1 AND id = $2 RETURNING no";
-const SET_FILING: &str =
-    "UPDATE chatbot_sessions SET filing = $3 WHERE owner = $1 AND id = $2 RETURNING no";
+const SET_FILING: &str = "UPDATE chatbot_sessions SET filing = $3, project = $4 WHERE owner = $1 AND id = $2 RETURNING no";
 const SET_REVISION: &str =
     "UPDATE chatbot_sessions SET revision = $3 WHERE owner = $1 AND id = $2 RETURNING no, count";
 const SET_FIRST_LINE: &str = "UPDATE chatbot_sessions SET first_line = $2 WHERE no = $1";
 const PUBLISH: &str = "
     UPDATE chatbot_sessions
     SET id = $2, title = $3, agent = $4, parent = $5, created_at = $6, updated_at = $7, revision = $8,
-        filing = $9
-    WHERE owner = $1 AND id = $10
+        filing = $9,
+        project = $10
+    WHERE owner = $1 AND id = $11
         AND NOT EXISTS (SELECT 1 FROM chatbot_sessions WHERE owner = $1 AND id = $2)
     RETURNING no";
 
@@ -84,8 +85,7 @@ const PUT_RECORD: &str = "
 const REMOVE_RECORD: &str = "DELETE FROM chatbot_ledger WHERE book = $1 AND name = $2";
 
 const ALL_TOKENS: &str = "SELECT name, owner, hash, created_at FROM chatbot_tokens";
-const ONE_TOKEN: &str =
-    "SELECT name, owner, hash, created_at FROM chatbot_tokens WHERE hash IN ($1, $2, $3)";
+const ONE_TOKEN: &str = "SELECT name, owner, hash, created_at FROM chatbot_tokens WHERE hash = $1 OR hash LIKE '%:' || $1";
 const ADD_TOKEN: &str =
     "INSERT INTO chatbot_tokens VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING name";
 const REVOKE_TOKEN: &str = "DELETE FROM chatbot_tokens WHERE name = $1 RETURNING name";
@@ -197,6 +197,19 @@ impl<D: Database> Store for SqlStore<D> {
         Ok(rows.iter().filter_map(read_listed).filter(|listed| listed.id.is_draft()).collect())
     }
 
+    fn placed(
+        &self,
+        user: &UserId,
+        among: Among,
+        is_wanted: fn(SessionId) -> bool,
+    ) -> Result<Vec<PlacedSession>> {
+        placed::list(&self.database, user, among, is_wanted)
+    }
+
+    fn placements(&self, user: &UserId, ids: &[SessionId]) -> Result<Vec<(SessionId, Placement)>> {
+        placed::find(&self.database, user, ids)
+    }
+
     fn size(&self, user: &UserId, id: SessionId) -> Result<u64> {
         self.sum(SIZE, self.session_row(EXTENT, user, id)?.number(0).into())
     }
@@ -224,10 +237,7 @@ impl<D: Database> Store for SqlStore<D> {
         };
         Ok(Head {
             info,
-            filing: row
-                .text(8)
-                .and_then(|json| serde_json::from_str(json).ok())
-                .unwrap_or_default(),
+            filing: placed::filing_in(&row, 8),
             is_titled: given_title.is_some(),
             version: revision + count,
             revision: revision.to_string(),
@@ -266,12 +276,14 @@ impl<D: Database> Store for SqlStore<D> {
     }
 
     fn label(&self, user: &UserId, id: SessionId, label: Label) -> Result<()> {
-        let (sql, value) = match label {
-            Label::Title(title) => (SET_TITLE, title),
-            Label::Agent(agent) => (SET_AGENT, agent),
-            Label::Filing(filing) => (SET_FILING, filing_as_json(&filing)),
+        let mut values = vec![user.into(), id.into()];
+        let (sql, new) = match label {
+            Label::Title(title) => (SET_TITLE, vec![title.into()]),
+            Label::Agent(agent) => (SET_AGENT, vec![agent.into()]),
+            Label::Filing(filing) => (SET_FILING, placed::cells_of(id, &filing).to_vec()),
         };
-        if !self.change(sql, &[user.into(), id.into(), value.into()])? {
+        values.extend::<Vec<Cell>>(new);
+        if !self.change(sql, &values)? {
             return Err(Error::missing(id));
         }
         self.database.scrub()?;
@@ -378,14 +390,13 @@ impl<D: Database> Store for SqlStore<D> {
     }
 
     fn token(&self, hash: &TokenHash) -> Result<Option<Token>> {
-        let stored = TokenRole::ALL.map(|role| Some(hash.stored_with(role)).into());
-        let rows = self.database.query(ONE_TOKEN, &stored)?;
+        let rows = self.database.query(ONE_TOKEN, &[hash.0.as_str().into()])?;
         Ok(rows.first().and_then(read_token))
     }
 
     fn add_token(&self, token: &Token) -> Result<bool> {
-        let Token { name, user, hash, role, created_at } = token;
-        let stored_hash = Some(hash.stored_with(*role));
+        let Token { name, user, created_at, .. } = token;
+        let stored_hash = Some(token.stored_hash());
         let values = [name.into(), user.into(), stored_hash.into(), Cell::from(*created_at)];
         self.change(ADD_TOKEN, &values)
     }
@@ -450,6 +461,7 @@ impl<D: Database> Store for SqlStore<D> {
 fn values_of(user: &UserId, session: &NewSession) -> Vec<Cell> {
     let created_at = session.created_at.unwrap_or_else(Timestamp::now);
     let updated_at = session.updated_at.unwrap_or(created_at);
+    let [filing, project] = placed::cells_of(session.id, &session.filing);
     vec![
         user.into(),
         session.id.into(),
@@ -459,16 +471,9 @@ fn values_of(user: &UserId, session: &NewSession) -> Vec<Cell> {
         created_at.into(),
         updated_at.into(),
         new_revision().into(),
-        filing_as_json(&session.filing).into(),
+        filing,
+        project,
     ]
-}
-
-fn filing_as_json(filing: &Filing) -> Option<String> {
-    (*filing != Filing::default()).then(|| serde_json::json!(filing).to_string())
-}
-
-fn read_listed(row: &Row) -> Option<ListedSession> {
-    Some(ListedSession { id: row.parsed(0)?, updated_at: row.time(1), version: row.number(2) })
 }
 
 fn read_token(row: &Row) -> Option<Token> {

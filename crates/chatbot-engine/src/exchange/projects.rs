@@ -1,0 +1,63 @@
+//! Which project a program's request is held in.
+
+use crate::{
+    error::{Error, ErrorKind, Result},
+    transcripts::Transcripts,
+};
+use session_core::{
+    SessionId,
+    project::{Project, end_user_name},
+    wire,
+};
+
+/// The projects of one request. The default is none.
+#[derive(Clone, Debug, Default)]
+pub struct Projects {
+    /// Its chat is in this one, and has its memory.
+    pub own: Project,
+    /// For an end user's chat, the project whose instructions, files and model it has as well.
+    pub guide: Option<Project>,
+    /// What makes the first, if it is not there yet.
+    pub(super) name: Option<String>,
+}
+
+impl Projects {
+    /// For a request that may name a project, a session, and an end user in several ways.
+    pub async fn settle(
+        transcripts: &Transcripts,
+        project: Option<&str>,
+        end_user: &[&str],
+        session: Option<SessionId>,
+    ) -> Result<Self> {
+        let end_user = end_user_name(end_user)
+            .map_err(|cause| Error::new(ErrorKind::Invalid, cause.to_string()))?;
+        let named = transcripts.project(project).await?;
+        let mut projects = Self { own: named, guide: None, name: project.map(str::to_owned) };
+        if let Some(name) = &end_user {
+            let own = transcripts.project(Some(name)).await?;
+            if !own.me {
+                let guide = Some(projects.own).filter(|named| !named.is_none());
+                projects = Self { own, guide, name: end_user.clone() };
+            }
+        }
+
+        if let Some(id) = session {
+            let held_in = transcripts.place_of(id).await?.project;
+            if project.is_none() && end_user.is_none() {
+                projects.own = held_in;
+            } else if held_in.id != projects.own.id {
+                let message = format!(
+                    "{} A session is reached only with its own user and project.",
+                    wire::not_found(id)
+                );
+                return Err(Error::new(ErrorKind::NotFound, message));
+            }
+        }
+        Ok(projects)
+    }
+
+    /// The one that may decide the model.
+    pub fn leading(&self) -> &Project {
+        self.guide.as_ref().filter(|_| self.own.model.is_none()).unwrap_or(&self.own)
+    }
+}

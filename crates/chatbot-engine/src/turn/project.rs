@@ -1,0 +1,88 @@
+//! A turn's project: reading it as it now is, and keeping its words to the model that it names.
+
+use crate::{
+    chat::{ApprovalPolicy, Chat},
+    error::{Error, ErrorKind, Result},
+    frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend},
+};
+use chatbot_models::CancellationToken;
+use serde_json::json;
+use session_core::{Advice, project::Project, tools::SaveProject};
+
+/// The chat may have been moved, and the project or its files changed, since the last turn.
+pub async fn refresh(chat: &mut Chat, frontend: &dyn Frontend) -> Result<()> {
+    let (transcripts, engine) = (chat.transcripts().clone(), chat.engine().clone());
+    if chat.view.is_stored {
+        chat.project.place = transcripts.place_of(chat.id()).await?;
+    }
+    let Some(reader) = engine.file_reader() else { return Ok(()) };
+    for project in chat.project.guide.iter_mut().chain([&mut chat.project.place.project]) {
+        for warning in transcripts.keep_files_current(project, reader).await {
+            chat.setup.warn_once(frontend, warning);
+        }
+    }
+    Ok(())
+}
+
+/// Fails unless each project of the chat names its model, or none, or the user says yes.
+pub async fn check_model(
+    chat: &Chat,
+    frontend: &dyn Frontend,
+    cancel: &CancellationToken,
+) -> Result<()> {
+    let receiver = format!("{} at {}", chat.model.label(), chat.model.address());
+    for project in chat.project.projects() {
+        let Some(label) = &project.model else { continue };
+        if goes_to_own_model(chat, project, label) {
+            note_endpoint(chat, project).await;
+            continue;
+        }
+        // Whoever started a server with --yes did not speak for each program that calls it.
+        let has_said_yes =
+            chat.setup.options.approval == ApprovalPolicy::AllowAll && chat.program.is_none();
+        let consent = format!("{} {receiver}", project.id);
+        if has_said_yes || chat.setup.trusted_endpoints.contains(&consent) {
+            continue;
+        }
+
+        let own = project
+            .endpoint
+            .as_ref()
+            .map_or_else(|| label.clone(), |address| format!("{label} at {address}"));
+        let request = ApprovalRequest {
+            call_id: chat.id().to_string(),
+            tool: receiver.clone(),
+            arguments: json!({"project": project.name, "model": own}),
+            reason: ApprovalReason::OtherModel,
+        };
+        match cancel.run_until_cancelled(frontend.approve(request)).await {
+            Some(Decision::Allow | Decision::AllowAlways | Decision::AllowAndSave) => {
+                chat.setup.trusted_endpoints.insert(consent);
+            }
+            Some(Decision::Refuse | Decision::NobodyToAsk) => {
+                let message = format!(
+                    "the words of {} go to {own}, so nothing was sent to {receiver}",
+                    project.name
+                );
+                let advice = Advice::UseProjectsModel { label: label.clone() };
+                return Err(Error::new(ErrorKind::Invalid, message).with_advice(advice));
+            }
+            Some(Decision::CancelTurn) | None => return Err(Error::cancelled()),
+        }
+    }
+    Ok(())
+}
+
+fn goes_to_own_model(chat: &Chat, project: &Project, label: &str) -> bool {
+    chat.engine().model(label).is_ok_and(|own| own.label() == chat.model.label())
+        && project.endpoint.as_ref().is_none_or(|address| *address == chat.model.address())
+}
+
+/// For a model that could not be reached where it was chosen. A token that may not do this leaves it open.
+async fn note_endpoint(chat: &Chat, project: &Project) {
+    if project.endpoint.is_none() && !chat.is_restricted() {
+        let change =
+            SaveProject { endpoint: Some(chat.model.address()), ..SaveProject::new(project.id) };
+        let _ = chat.transcripts().save_project(change).await;
+    }
+}
