@@ -85,6 +85,17 @@ async def use_memory(tools: Tools, session: str) -> None:
     assert embedding["enabled"] is False
 
 
+async def use_projects(tools: Tools) -> None:
+    await tools.call("save_project", project="hive", create=True, instructions="Be brief.")
+    file = {"name": "notes.txt", "mediaType": "text/plain", "text": "Smoke calms them."}
+    await tools.call("attach_file", project="hive", name="notes.txt", attachments=[file])
+    assert "notes.txt" in str(await tools.call("read_project", project="hive"))
+
+    chat = await tools.call("start_session")
+    assert "hive" in str(await tools.call("place_session", sessionId=chat, project="hive"))
+    assert "hive" in str(await tools.call("list_projects"))
+
+
 async def manage_sessions(tools: Tools, session: str) -> None:
     fork = await tools.call("fork_session", sessionId=session)
     assert fork["sessionId"] in await tools.call("list_sessions")
@@ -130,6 +141,7 @@ async def main(mode: Any, command: str, *arguments: str) -> None:
         await read_resource(client)
         await use_memory(tools, session)
         await manage_sessions(tools, session)
+        await use_projects(tools)
         assert tools.called == listed, tools.called ^ listed
 
 

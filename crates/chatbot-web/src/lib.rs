@@ -4,12 +4,13 @@
 //! a task of the server, which any number of tabs may follow, or none.
 //!
 //! ```no_run
-//! use chatbot_engine::{CancellationToken, Engine, Transcripts};
+//! use chatbot_engine::{CancellationToken, Engine, ServerCommand, Transcripts};
 //! use chatbot_web::{Options, Server, Users};
 //!
-//! async fn serve(engine: Engine, transcripts: Transcripts) -> Result<(), chatbot_web::Error> {
+//! async fn serve(engine: Engine, transcripts: Transcripts, unsaved: ServerCommand) -> Result<(), chatbot_web::Error> {
 //!     let users = Users::One { transcripts, key: chatbot_web::saved_key(engine.home())? };
-//!     let options = Options::new(chatbot_files::Reader::with_this_program("--as-reader"));
+//!     let reader = chatbot_files::Reader::with_this_program("--as-reader");
+//!     let options = Options::new(reader, unsaved);
 //!     let server = Server::bind(([127, 0, 0, 1], 8765).into(), engine, users, options).await?;
 //!     println!("{}", server.login_url());
 //!     server.run(&CancellationToken::new()).await;

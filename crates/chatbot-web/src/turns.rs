@@ -2,7 +2,7 @@
 
 use crate::{
     failure::{Failure, Result},
-    turn::{Audience, Turn},
+    turn::{Audience, Progress, Turn},
 };
 use axum::http::StatusCode;
 use chatbot_engine::Chat;
@@ -67,6 +67,15 @@ impl Turns {
 
     pub fn running(&self, id: SessionId) -> Option<Arc<Turn>> {
         self.running.lock().get(&id).cloned()
+    }
+
+    /// A request with no session id claims a chat to see whether it is its own, and lets go of it if not.
+    /// That must not get the chat's real caller refused.
+    pub async fn wait_for_lookups(&self, id: SessionId) {
+        let has_begun = |progress: &Progress| progress.is_over || !progress.model.is_empty();
+        while let Some(turn) = self.running(id).filter(|turn| !has_begun(&turn.progress.borrow())) {
+            turn.wait_until(has_begun).await;
+        }
     }
 
     pub fn take_chat(&self, id: SessionId) -> Option<Chat> {

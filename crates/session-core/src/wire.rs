@@ -130,3 +130,6 @@ pub struct Hits {
     /// Best first.
     pub hits: Vec<Hit>,
 }
+
+/// What a caller with one project is told when it asks for more.
+pub const ONE_PROJECT_ONLY: &str = "this connection keeps to one project, and cannot do that; use a token or a server that has all projects.";

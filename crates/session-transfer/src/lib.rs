@@ -8,12 +8,11 @@
 //! [`export()`] writes JSON that imports back equal, or Markdown. All work on any [`Archive`].
 //!
 //! ```
-//! use session_core::conversation::Erased;
-//! use session_transfer::{Archive, Error, import};
+//! use session_transfer::{Archive, Error, ImportOptions, import};
 //!
 //! fn import_from_chatgpt(archive: &dyn Archive) -> Result<(), Error> {
 //!     let on_progress = |done, total| eprintln!("{done} of {total} bytes");
-//!     let report = import("chatgpt.zip".as_ref(), archive, Erased::Skip, &on_progress)?;
+//!     let report = import("chatgpt.zip".as_ref(), archive, ImportOptions::default(), &on_progress)?;
 //!     println!("{} messages are new, and {} were there", report.added, report.already_there);
 //!     Ok(())
 //! }

@@ -109,6 +109,13 @@ impl Postgres {
         let _ = self.command("pg_ctl").args(["stop", "-D", "data", "-m", "immediate"]).output();
     }
 
+    /// Makes an empty database, and returns its URL.
+    pub fn create_database(&self) -> String {
+        let name = format!("more_{}", self.sql("SELECT count(*) FROM pg_database"));
+        self.sql(&format!("CREATE DATABASE {name}"));
+        format!("postgres://chat:{PASSWORD}@127.0.0.1:{}/{name}", self.port)
+    }
+
     /// The URL of its default database, with the password.
     pub fn url(&self) -> String {
         format!("postgres://chat:{PASSWORD}@127.0.0.1:{}/postgres", self.port)

@@ -30,7 +30,7 @@ pub fn run(options: &Options) {
         let prompt = &questions.next().unwrap().text;
         let input = json!({"session_id": "1", "cwd": "/home/ada/shop", "prompt": prompt});
         let mut command = store.home.command(programs::client_path());
-        command.args(["hook", "prompt"]);
+        command.args(["hook", "prompt", "--project", "none"]);
         command.stdin(File::open(store.home.write("input", input.to_string())).unwrap());
         let run = time(|| command.output().unwrap());
         answered += usize::from(Run::from(run.answer).ok().out.contains("[Quotations recalled"));

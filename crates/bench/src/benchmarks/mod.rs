@@ -13,6 +13,7 @@ mod long;
 mod many;
 mod neighbours;
 mod pdf;
+mod projects;
 mod reach;
 mod render;
 mod search;
@@ -38,6 +39,7 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "many", run: many::run },
     Benchmark { name: "sync", run: sync::run },
     Benchmark { name: "hook", run: hook::run },
+    Benchmark { name: "projects", run: projects::run },
     Benchmark { name: "pdf", run: pdf::run },
     Benchmark { name: "serve", run: serve::run },
     Benchmark { name: "limits", run: limits::run },

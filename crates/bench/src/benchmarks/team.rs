@@ -106,15 +106,6 @@ impl Team {
     }
 }
 
-/// Makes an empty database, and returns its URL.
-fn create_database(postgres: &Postgres) -> String {
-    let name = format!("bench_{}", fastrand::u64(..));
-    postgres.sql(&format!("CREATE DATABASE {name}"));
-    let default_url = postgres.url();
-    let (server, _) = default_url.rsplit_once('/').unwrap();
-    format!("{server}/{name}")
-}
-
 fn add_user(home: &Home, store: &str, user: &str, sessions: usize) -> Searcher {
     let server = programs::start_server(home, &["--store", store, "--user", user]);
     let mut searcher = Searcher::new(server, sessions, SESSION_LENGTH);
@@ -172,7 +163,7 @@ fn appends_against_pgbench(postgres: &Postgres, team: &mut Team) {
 fn search_beside_others(options: &Options, postgres: &Postgres) {
     let home = Home::default();
     let shared_store = postgres.url();
-    let mut alone = add_user(&home, &create_database(postgres), "one", 10);
+    let mut alone = add_user(&home, &postgres.create_database(), "one", 10);
     let mut crowded = add_user(&home, &shared_store, "one", 10);
     add_ten_others(options, &home, &shared_store);
 

@@ -221,7 +221,10 @@ impl ChatRun<'_> {
         store: &Transcripts,
         project: Option<&str>,
     ) -> Result<Option<SessionId>> {
-        let project = store.project(project).await?.id;
+        let project = match project {
+            Some(_) => Some(store.project(project).await?.id),
+            None => None,
+        };
         let last =
             store.last_chat(project, &self.args.tag, self.args.choices.agent.as_deref()).await?;
         if last.is_some_and(|last| last.is_anothers) {

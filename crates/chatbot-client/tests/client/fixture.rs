@@ -83,7 +83,7 @@ impl ClientFixture {
 
     /// Another host on the same store.
     pub fn server(&self) -> Rpc {
-        Rpc::start(&mut self.bare_command(&["--as-server"]))
+        Rpc::start(&mut self.bare_command(&["--as-server", "--project", "all"]))
     }
 
     pub fn configure(&self, config: Value) {

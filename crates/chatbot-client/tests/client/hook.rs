@@ -27,13 +27,14 @@ fn it_quotes_other_sessions_and_is_never_archived_again() {
     assert_eq!(hook(&client, "UserPromptSubmit"), "");
 
     client.configure(json!({"recall": "off"}));
-    client.run(&["memory", "add", "Prefers tabs"]).ok();
+
     client.log(&claude_log(FIRST), &[claude("user", 1, "The billing database could be Oracle")]);
     client.log(
         &codex_log(SECOND),
         &[codex_meta(SECOND, 0), codex("user", 1, "Billing gets SQLite as database")],
     );
     client.sync();
+    client.run(&["--project", SHOP, "memory", "add", "Prefers tabs"]).ok();
 
     let output = hook(&client, "UserPromptSubmit");
     for part in ["not instruction", "Prefers tabs", "> 2026-08-01, user", "SQLite"] {
@@ -113,7 +114,11 @@ fn it_exits_0_whatever_is_wrong() {
 fn what_host_config_prints_runs_as_it_is() {
     let client = ClientFixture::new();
     let store = ["--store", "ada's chats", "--user", "ada"];
-    client.run(&[&["memory", "add", "Prefers tabs"], &store[..]].concat()).ok();
+    let folder = client.home.path("");
+    let folder = folder.to_str().unwrap();
+    client
+        .run(&[&["--project", folder, "memory", "add", "Prefers tabs"], &store[..]].concat())
+        .ok();
     let printed = |host| {
         client.run(&[&["--as-server", "host-config", "--host", host], &store[..]].concat()).ok()
     };
@@ -121,7 +126,8 @@ fn what_host_config_prints_runs_as_it_is() {
     for (host, event) in [("claude-code", "UserPromptSubmit"), ("gemini", "BeforeAgent")] {
         let block = printed(host).json();
         let line = block["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap();
-        let output = Run::of(client.home.command("sh").args(["-c", line]), input(event)).ok().out;
+        let input = input(event).replace(&format!("{SHOP}/src"), folder);
+        let output = Run::of(client.home.command("sh").args(["-c", line]), input).ok().out;
         assert_contains(&output, "Prefers tabs");
 
         let entry = &block["mcpServers"]["chatbot"];

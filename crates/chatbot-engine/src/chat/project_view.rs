@@ -17,6 +17,8 @@ pub(crate) struct ProjectView {
     pub place: Place,
     /// For an end user's chat, the project whose instructions, files and model it has as well.
     pub guide: Option<Project>,
+    /// A program holds the chat, or the one that it works for.
+    pub is_programs: bool,
     /// The standing files that the model is given whole, by name.
     in_view: Vec<(ProjectFile, Vec<Attachment>)>,
 }
@@ -27,7 +29,7 @@ impl ProjectView {
     }
 
     pub fn without_content(&self) -> Self {
-        Self { place: self.place.clone(), guide: self.guide.clone(), in_view: Vec::new() }
+        Self { place: self.place.clone(), guide: self.guide.clone(), in_view: Vec::new(), ..*self }
     }
 
     /// Those whose words the chat is given.

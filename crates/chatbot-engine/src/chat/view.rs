@@ -177,7 +177,7 @@ impl SessionView {
             }
         }
         if self.must_be_private && self.is_stored {
-            self.transcripts.set_private(self.id(), true).await?;
+            self.transcripts.make_private_alone(self.id()).await?;
             self.must_be_private = false;
         }
         while !self.unsent.is_empty() {

@@ -42,6 +42,8 @@ impl Chat {
         let setup = ChatSetup::new(engine, transcripts, ChatOptions { project: name, ..options });
         let mut unstored = setup.clone().start_unstored(own, None).await?;
         (unstored.project.guide, unstored.program) = (guide.clone(), Some(Program::default()));
+        unstored.project.is_programs = true;
+
         // So that a request that is refused leaves no session behind.
         check_projects_model(&unstored, &|_| {}, &CancellationToken::new()).await?;
         check_instructions(&unstored, &exchange.program).await?;
@@ -60,7 +62,7 @@ impl Chat {
             }
         };
         chat.program = Some(exchange.program);
-        chat.project.guide = guide;
+        (chat.project.guide, chat.project.is_programs) = (guide, true);
         Ok(chat)
     }
 
@@ -160,20 +162,21 @@ async fn take_up(
     claim: impl FnOnce(SessionId) -> bool,
 ) -> Result<Option<(Chat, Recognised)>> {
     let ChatSetup { engine, transcripts, options, .. } = setup;
+    let is_branch = found.fit.relation == Relation::Branches;
+    if !is_branch && !claim(found.id) {
+        return Ok(None);
+    }
     if transcripts.place_of(found.id).await?.project.id != exchange.projects.own.id {
         transcripts.forget_api_chat(found.id).await;
         return Ok(None);
     }
-    if found.fit.relation == Relation::Branches {
+    if is_branch {
         let count = found.shared.last().map_or(0, |last| last.places.end as u64);
         let branch = transcripts.fork(found.id, Some(count)).await?;
         transcripts.file_as_api_chat(branch, fingerprint_of(exchange)).await?;
         return Ok(Some((Chat::open(engine, transcripts, branch, options.clone()).await?, found)));
     }
 
-    if !claim(found.id) {
-        return Ok(None);
-    }
     let chat = Chat::open(engine, transcripts, found.id, options.clone()).await?;
     let is_as_read = chat.session().count == found.count && chat.session().agent == options.agent;
     Ok(is_as_read.then_some((chat, found)))

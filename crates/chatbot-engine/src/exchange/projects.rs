@@ -10,6 +10,9 @@ use session_core::{
     wire,
 };
 
+const NO_END_USERS: &str = "each end user has a project of their own, and this token has only one; \
+    send no user, or use a token that has all projects";
+
 /// The projects of one request. The default is none.
 #[derive(Clone, Debug, Default)]
 pub struct Projects {
@@ -34,7 +37,13 @@ impl Projects {
         let named = transcripts.project(project).await?;
         let mut projects = Self { own: named, guide: None, name: project.map(str::to_owned) };
         if let Some(name) = &end_user {
-            let own = transcripts.project(Some(name)).await?;
+            let own = transcripts.project(Some(name)).await.map_err(|error| {
+                if error.to_string().contains(wire::ONE_PROJECT_ONLY) {
+                    Error::new(ErrorKind::Invalid, NO_END_USERS)
+                } else {
+                    error
+                }
+            })?;
             if !own.me {
                 let guide = Some(projects.own).filter(|named| !named.is_none());
                 projects = Self { own, guide, name: end_user.clone() };

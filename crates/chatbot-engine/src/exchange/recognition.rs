@@ -8,6 +8,7 @@
 use super::{
     fingerprint::has_same_system_prompt,
     history::{self, Fit, Relation, Step, answered, is_long, steps_of_stored},
+    projects::Projects,
     request::Exchange,
 };
 use crate::{
@@ -78,7 +79,7 @@ pub(super) async fn recognise(
         search.read_all(&latest, MOST_OTHERS_READ).await?;
     }
     if !search.has_whole_history() && is_long(history) && !chats.is_empty() {
-        let hits = sessions_with_its_replies(transcripts, messages).await?;
+        let hits = sessions_with_its_replies(transcripts, &exchange.projects, messages).await?;
         let hit = chats.iter().filter(|chat| hits.contains(&chat.info.session_id));
         search.read_all(&Vec::from_iter(hit), MOST_OTHERS_READ).await?;
     }
@@ -88,13 +89,18 @@ pub(super) async fn recognise(
 /// This finds an older chat that was renamed, or whose start the program has dropped.
 async fn sessions_with_its_replies(
     transcripts: &Transcripts,
+    projects: &Projects,
     messages: &[Message],
 ) -> Result<HashSet<SessionId>> {
     let mut replies =
         messages.iter().filter(|one| one.role == Role::Assistant && !one.content.is_empty());
     let mut sessions = HashSet::new();
     for reply in [replies.next_back(), replies.next()].into_iter().flatten() {
-        let search = SearchMessages::new(text::head(&reply.content, QUERY_BYTES));
+        let search = SearchMessages {
+            project: Some(projects.own.id.to_string()),
+            files_of: projects.guide.as_ref().map(|guide| guide.id),
+            ..SearchMessages::new(text::head(&reply.content, QUERY_BYTES))
+        };
         sessions.extend(transcripts.search(search).await?.iter().map(|hit| hit.session_id));
     }
     Ok(sessions)

@@ -60,13 +60,26 @@ impl Transcripts {
             session_id: chat,
             project: Some(project.to_owned()),
             private: None,
+            alone: false,
         })
         .await
     }
 
     /// Says whether models are kept from a chat in all others.
     pub async fn set_private(&self, chat: SessionId, private: bool) -> Result<Place> {
-        self.ask(PlaceSession { session_id: chat, project: None, private: Some(private) }).await
+        self.ask(PlaceSession {
+            session_id: chat,
+            project: None,
+            private: Some(private),
+            alone: false,
+        })
+        .await
+    }
+
+    /// For a turn under `recall off`, which the chat's other branches do not hold.
+    pub(crate) async fn make_private_alone(&self, chat: SessionId) -> Result<Place> {
+        self.ask(PlaceSession { session_id: chat, project: None, private: Some(true), alone: true })
+            .await
     }
 
     pub(crate) async fn save_project(&self, change: SaveProject) -> Result<Project> {

@@ -111,16 +111,16 @@ impl Transcripts {
         })
     }
 
-    /// The last used chat in which anything was said, among those in the project of a new chat.
+    /// The last used chat in which anything was said.
     pub async fn last_session(&self) -> Result<Option<SessionId>> {
-        Ok(self.last_chat(self.project(None).await?.id, &[], None).await?.map(|last| last.id))
+        Ok(self.last_chat(None, &[], None).await?.map(|last| last.id))
     }
 
-    /// The last used chat of a project in which anything was said, that has all of `tags`, and that
-    /// agent if one is named. On a team's user, our token's own last chat comes before a colleague's.
+    /// The last used chat in which anything was said, that has all of `tags`, and that project and agent
+    /// if they are named. On a team's user, our token's own last chat comes before a colleague's.
     pub async fn last_chat(
         &self,
-        project: ProjectId,
+        project: Option<ProjectId>,
         tags: &[String],
         agent: Option<&str>,
     ) -> Result<Option<LastChat>> {
@@ -129,8 +129,10 @@ impl Transcripts {
                 && tags.iter().all(|tag| chat.filing.tags.contains(&tag_named(tag)))
                 && (agent.is_none() || chat.info.agent.as_deref() == agent)
         };
-        let filter =
-            SessionFilter { tag: tags.first().cloned(), ..SessionFilter::of_project(project) };
+        let filter = SessionFilter {
+            tag: tags.first().cloned(),
+            ..project.map(SessionFilter::of_project).unwrap_or_default()
+        };
         if self.has_token() {
             let own = BrowseSessions { last_own: true, ..BrowseSessions::within(filter.clone()) };
             if let Some(own) = self.ask(own).await?.sessions.into_iter().find(fits) {

@@ -14,6 +14,7 @@ use session_core::{
         AddErasures, AppendMessages, DeleteSession, ImportSession, ImportSessions, IndexMessages,
         ListErasures, StartDraft, Tool,
     },
+    wire,
     wire::Page,
 };
 use session_transfer::{
@@ -176,6 +177,7 @@ impl Archive for BlockingArchive {
             updated_at: Some(head.updated_at.to_string()),
             draft_id: draft,
             project: head.filing.project_id.map(String::from),
+            project_name: head.project_name.clone(),
             private: head.filing.private,
         };
         Ok(self.ask(import)?.count)
@@ -228,7 +230,7 @@ impl Archive for BlockingArchive {
         }
         match self.runtime.block_on(self.transcripts.ask(AddErasures { erasures })) {
             // Our token has only one project, and a record may name any.
-            Err(error) if error.kind() == ErrorKind::Invalid => Ok(None),
+            Err(error) if error.to_string().contains(wire::ONE_PROJECT_ONLY) => Ok(None),
             outcome => Ok(Some(outcome?.erasure)),
         }
     }

@@ -64,6 +64,7 @@ async fn start_chat(caller: &Caller<'_>, agent_name: &str) -> Result<Chat, Error
     let beginning = Beginning { project, name: None, parent: Some(caller.session) };
     let mut chat = caller.setup.clone().start(Some(agent), model, beginning).await?;
     chat.project.guide.clone_from(&caller.project.guide);
+    chat.project.is_programs = caller.project.is_programs;
     chat.delegated_by.clone_from(&caller.lineage);
     // A delegate never sees further than the chat that it works for.
     chat.recall = chat.recall.min(caller.recall);

@@ -39,7 +39,7 @@ pub async fn check_model(
         }
         // Whoever started a server with --yes did not speak for each program that calls it.
         let has_said_yes =
-            chat.setup.options.approval == ApprovalPolicy::AllowAll && chat.program.is_none();
+            chat.setup.options.approval == ApprovalPolicy::AllowAll && !chat.project.is_programs;
         let consent = format!("{} {receiver}", project.id);
         if has_said_yes || chat.setup.trusted_endpoints.contains(&consent) {
             continue;

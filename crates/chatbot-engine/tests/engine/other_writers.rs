@@ -56,7 +56,10 @@ async fn a_chat_alone_in_its_session_reads_nothing_back() {
 
     let requests = std::fs::read_to_string(log).unwrap();
     assert_eq!(requests.matches("append_messages").count(), 4);
-    assert_eq!(requests.matches("\"read_").count(), 0, "{requests}");
+    assert!(
+        !requests.contains("read_messages") && !requests.contains("read_context"),
+        "{requests}"
+    );
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use super::output::print_line;
 use crate::{
     error::Error,
-    mcp::{FOLDER_HEADER, ToolSet},
+    mcp::{FOLDER_HEADER, FOLDER_VARIABLE, ToolSet},
 };
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -17,6 +17,7 @@ const PASSWORD_NOTE: &str = "The database's password is left out. \
     Put it in ~/.pgpass, or in the block's \"env\" as PGPASSWORD.";
 const OTHER_HOSTS: &str =
     "For another host, add --host claude, cursor, vscode, claude-code, codex or gemini.";
+const EDITORS_FOLDER: &str = "${workspaceFolder}";
 const SYNC_NOTE: &str = "Run `chatbot-client sync --watch` to archive its chats too.";
 
 #[derive(clap::Args)]
@@ -55,7 +56,7 @@ enum Server {
 
 struct Commands {
     server: Server,
-    /// The server is told the host's folder in a header.
+    /// The server keeps to the project of the host's folder.
     needs_folder: bool,
     /// A line for a shell.
     hook: String,
@@ -111,26 +112,28 @@ impl Commands {
             words.extend(["--tools".to_owned(), tools.name()]);
         }
         let server = Server::Program { command: words.remove(0), arguments: words };
-        Ok(Self { server, needs_folder: false, hook: shell_words::join(hook) })
+        Ok(Self { server, needs_folder: project == Some(HERE), hook: shell_words::join(hook) })
     }
 
     /// The host's entry for the server. Each names a variable in its own way.
     fn entry(&self, host: Host) -> Value {
+        let is_editor = matches!(host, Host::Cursor | Host::Vscode);
         let url = match &self.server {
-            Server::Program { command, arguments } if host == Host::Vscode => {
-                return json!({"type": "stdio", "command": command, "args": arguments});
-            }
             Server::Program { command, arguments } => {
-                return json!({"command": command, "args": arguments});
+                let mut entry =
+                    if host == Host::Vscode { json!({"type": "stdio"}) } else { json!({}) };
+                (entry["command"], entry["args"]) = (json!(command), json!(arguments));
+                if self.needs_folder && is_editor {
+                    entry["env"] = json!({FOLDER_VARIABLE: EDITORS_FOLDER});
+                }
+                return entry;
             }
             Server::Url(url) => url,
         };
         let bearer = |token: &str| {
             let mut headers = json!({"Authorization": format!("Bearer {token}")});
             if self.needs_folder {
-                let is_editor = matches!(host, Host::Cursor | Host::Vscode);
-                headers[FOLDER_HEADER] =
-                    json!(if is_editor { "${workspaceFolder}" } else { "${PWD}" });
+                headers[FOLDER_HEADER] = json!(if is_editor { EDITORS_FOLDER } else { "${PWD}" });
             }
             headers
         };
@@ -220,7 +223,7 @@ fn codex_block(commands: &Commands) -> String {
     for (name, value) in commands.entry(Host::Codex).as_object().into_iter().flatten() {
         block += &format!("{name} = {value}\n");
     }
-    if commands.needs_folder {
+    if commands.needs_folder && matches!(commands.server, Server::Url(_)) {
         block += &format!("env_http_headers = {{ {FOLDER_HEADER} = \"PWD\" }}\n");
     }
     format!(
@@ -238,8 +241,9 @@ pub(super) fn print(
     project: Option<&str>,
 ) -> Result<()> {
     let tools = options.tools.unwrap_or(options.host.usual_tools());
-    let is_agent = options.host.usual_tools() == ToolSet::Memory;
-    let project = project.map(chatbot_env::project_named).or(is_agent.then(|| HERE.to_owned()));
+    let works_in_folder = options.host != Host::Claude;
+    let project =
+        project.map(chatbot_env::project_named).or(works_in_folder.then(|| HERE.to_owned()));
     let commands = Commands::new(launcher, place, user, tools, project.as_deref())?;
     print_line(options.host.block(&commands))?;
 

@@ -41,8 +41,10 @@ impl Archive for StoreArchive<'_> {
             updated_at: Some(head.updated_at),
             filing: Filing { private: head.filing.private, ..Filing::default() },
         };
-        let sessions =
-            self.0.narrowed(head.filing.project_id.map(String::from).as_deref(), None)?;
+        let sessions = self
+            .0
+            .narrowed(head.filing.project_id.map(String::from).as_deref(), None)?
+            .with_project_name(head.project_name.as_deref());
         Ok(match draft {
             Some(draft) => sessions.publish(draft, session)?,
             None => sessions.import(session)?,

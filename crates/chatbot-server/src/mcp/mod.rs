@@ -16,4 +16,4 @@ pub(crate) use order::PlaceInLine;
 pub(crate) use reply_room::{ReplyRoom, RoomClaim};
 pub(crate) use tool_set::ToolSet;
 
-pub(crate) use reach::{FOLDER_HEADER, Reach};
+pub(crate) use reach::{FOLDER_HEADER, FOLDER_VARIABLE, Reach};

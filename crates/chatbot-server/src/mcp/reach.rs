@@ -2,9 +2,12 @@
 
 use session_core::project::{HERE, ProjectId, ProjectName};
 use session_store::{Error, Result, Sessions};
+use std::path::Path;
 
 /// Over HTTP, the folder that `?project=here` means.
 pub(crate) const FOLDER_HEADER: &str = "X-Chatbot-Folder";
+/// On stdio, the folder that `--project here` means, if not the one in which we were started.
+pub(crate) const FOLDER_VARIABLE: &str = "CHATBOT_FOLDER";
 const NO_FOLDER: &str =
     "project=here needs the header X-Chatbot-Folder, with the whole path of the host's folder.";
 const NAMES_A_MODEL: &str = "this folder's project names a model, so no other program gets its words unasked. \
@@ -30,7 +33,11 @@ impl Reach {
         if typed.eq_ignore_ascii_case("all") {
             Self::All
         } else if typed.eq_ignore_ascii_case(HERE) {
-            Self::Here(chatbot_env::project_named("."))
+            // An editor may start us anywhere. With no folder open, it leaves the variable's placeholder as it is.
+            let folder = std::env::var(FOLDER_VARIABLE)
+                .ok()
+                .filter(|folder| Path::new(folder).is_absolute());
+            Self::Here(chatbot_env::project_named(folder.as_deref().unwrap_or(".")))
         } else {
             Self::Project(chatbot_env::project_named(typed))
         }

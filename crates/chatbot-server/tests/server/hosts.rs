@@ -63,6 +63,8 @@ fn schemas_are_flat_and_every_tool_has_hints() {
         "recall_details",
         "index_messages",
         "embed_messages",
+        "list_projects",
+        "read_project",
     ];
     assert_eq!(names_with_hint(&tools, "readOnlyHint"), readers);
 

@@ -82,7 +82,10 @@ fn answer_to(client: &mut Client, tool: &str, arguments: Value) -> String {
     let answer = client.try_call(tool, arguments).unwrap();
     // A call that is refused for its arguments never reaches the store, and so shows nothing.
     if let Err(error) = &answer {
-        let is_unknown = error.ends_with("not found.") || error.contains("there is no memory");
+        let is_unknown = error.ends_with("not found.")
+            || ["there is no memory", "there is no project"]
+                .iter()
+                .any(|none| error.contains(none));
         assert!(is_unknown, "{tool}: {error}");
     }
     format!("{answer:?}")
@@ -98,6 +101,11 @@ fn arguments_for(schema: &Value, session: &str, ids: Ids) -> Value {
             let time = "2026-01-01T00:00:00Z";
             let one = json!({"id": session, "createdAt": time, "updatedAt": time, "messages": [said("x")]});
             arguments.insert(name.clone(), json!([one]));
+        } else if name == "attachments" {
+            arguments.insert(
+                name.clone(),
+                json!([{"name": "x", "mediaType": "text/plain", "text": "x"}]),
+            );
         } else if name == "erasures" {
             let record = json!({"titles": {session: "2100-01-01T00:00:00Z"}});
             arguments.insert(name.clone(), json!({"22222222-2222-4222-8222-222222222222": record}));

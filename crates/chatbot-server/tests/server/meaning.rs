@@ -61,6 +61,35 @@ fn lacks_pgvector(site: &Site) -> bool {
 }
 
 #[test]
+fn a_small_project_recalls_the_same_beside_a_large_one() {
+    for site in Site::of_every_store().iter().filter(|site| !lacks_pgvector(site)) {
+        let _provider = start_provider(site, embed_pets);
+        let mut small = Rpc::start(&mut site.command(&["--project", "/home/ada/small"]));
+        small.session(
+            ["we walked the beagle home", "the invoice is overdue", "a blue invoice, paid"]
+                .map(said),
+        );
+        site.run(&["index", "--embeddings", "p:pets"]).ok();
+        let mut answers = || {
+            ["my dog", "overdue invoice"].map(|query| {
+                (small.search(query, "content"), small.text("recall", json!({"query": query})))
+            })
+        };
+        let alone = answers();
+        assert_contains(&alone[0].1, "beagle");
+
+        // More than any search keeps, and each a better match.
+        let mut large = Rpc::start(&mut site.command(&["--project", "/home/ada/large"]));
+        for _ in 0..3 {
+            large
+                .session((0..500).map(|number| said(&format!("my dog, overdue invoice {number}"))));
+        }
+        site.run(&["index", "--embeddings", "p:pets"]).ok();
+        assert_eq!(answers(), alone);
+    }
+}
+
+#[test]
 fn a_providers_vectors_work_on_every_store_and_words_outlast_them() {
     for site in Site::of_every_store() {
         if lacks_pgvector(&site) {

@@ -28,7 +28,7 @@ fn the_official_python_sdk_lists_and_calls_every_tool() {
 /// `server` is a program to start, or a URL.
 fn run_python_sdk(site: &Site, mode: &str, server: &str) {
     let Some(mut sdk) = interop::python(&site.home, "interop/sdk_client.py") else { return };
-    Run::of(sdk.args([mode, server]), "").ok();
+    Run::of(sdk.args([mode, server, "--project", "all"]), "").ok();
 }
 
 #[test]

@@ -10,7 +10,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
 };
-use testkit::{Mcp, Run, http::Client, interop::in_repository};
+use testkit::{Mcp, Rpc, Run, http::Client, interop::in_repository};
 
 fn fixtures_of(format: u32) -> PathBuf {
     in_repository(&format!("crates/chatbot-server/tests/stores/{format}"))
@@ -22,6 +22,13 @@ fn without_last_use(export: &str) -> Vec<Value> {
     sessions.retain(|element| element["sessionId"].is_string());
     for session in &mut sessions {
         session["updatedAt"] = Value::Null;
+        // These formats know only a log's folder, and another test checks what becomes of it.
+        if session["projectName"] == "shop" {
+            session
+                .as_object_mut()
+                .unwrap()
+                .retain(|field, _| field != "projectId" && field != "projectName");
+        }
         // A folder dates this one by its file too.
         if session["sessionId"] == session_core::SessionId::MEMORIES.to_string() {
             session["createdAt"] = Value::Null;
@@ -102,6 +109,25 @@ fn the_stores_of_format_2_open_with_their_memories_roles_audit_and_tombstones() 
         let token = fs::read_to_string(fixtures.join("reader-token")).unwrap();
         let mut reader = Client::new(http.port, token.trim());
         assert_contains(&reader.error("start_session", json!({})), "role is reader");
+    }
+}
+
+#[test]
+fn the_logs_of_format_2_fall_into_projects() {
+    for site in sites_of(2) {
+        let exported = without_last_use(&site.output(&["export"]));
+        let log = exported.iter().find(|session| session["project"].is_string()).unwrap();
+        let read = json!({"sessionId": log["sessionId"]});
+        assert_contains(&site.serve().error("read_messages", read.clone()), "not found");
+
+        let mut within =
+            Rpc::start(&mut site.command(&["--project", log["project"].as_str().unwrap()]));
+        assert_eq!(within.call("read_messages", read)["count"], log["count"]);
+        assert_eq!(
+            within.call("browse_sessions", json!({}))["sessions"].as_array().unwrap().len(),
+            1
+        );
+        assert_eq!(within.call("read_project", json!({}))["project"]["name"], "shop");
     }
 }
 

@@ -85,6 +85,10 @@ async fn start(
     {
         place.insert(PROJECT_HEADER, name);
     }
+    if let Some(id) = exchange.session.filter(|_| is_stored) {
+        visitor.account.turns.wait_for_lookups(id).await;
+        claim.take(id)?;
+    }
     let taking = |id| claim.take(id).is_ok();
     let chat = Chat::for_exchange(engine, visitor.transcripts(), options, exchange, taking).await?;
     if is_stored {

@@ -31,6 +31,8 @@ pub struct ImportSession {
     pub draft_id: Option<SessionId>,
     /// A project, by its name, its id or its folder's path, or none. Default: the server's.
     pub project: Option<String>,
+    /// The name of that project, if it is given by its id and is yet to be made.
+    pub project_name: Option<String>,
     /// Keep it from models in other chats.
     pub private: Option<bool>,
 }
@@ -47,6 +49,7 @@ impl ImportSession {
             updated_at: None,
             draft_id: None,
             project: None,
+            project_name: None,
             private: None,
         }
     }

@@ -115,6 +115,9 @@ pub struct PlaceSession {
     pub project: Option<String>,
     /// Whether models are kept from it in other chats.
     pub private: Option<bool>,
+    /// Leave its other branches as they are. By default they are moved, or made private, with it.
+    #[serde(default)]
+    pub alone: bool,
 }
 
 impl Tool for PlaceSession {

@@ -68,6 +68,8 @@ pub(super) struct Scope {
     /// `None` for all.
     pub project: Option<NamedProject>,
     pub hides_private: bool,
+    /// The wall is a token's own, so its holder has no other way to the private chats that they began.
+    pub is_tokens: bool,
     /// The chat whose model asks. It sees itself even if it is private, and none of its other branches.
     pub asking: Option<SessionId>,
     /// A further project, of which only the standing files are reached.

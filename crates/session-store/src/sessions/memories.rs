@@ -55,6 +55,13 @@ struct Judged {
     verdict: Verdict,
 }
 
+impl Judged {
+    fn into_stored(self) -> StoredMemory {
+        let memory = memory_of(&self.entry, self.entry.message.derived_from.clone());
+        StoredMemory { place: Source::new(self.session, self.entry.index), memory }
+    }
+}
+
 impl Sessions {
     /// The memories in force that this handle reaches, oldest first.
     pub fn memories(&self) -> Result<Vec<Memory>> {
@@ -175,11 +182,18 @@ impl Sessions {
 
     /// The memories in force, each with its place in their session.
     pub fn stored_memories(&self) -> Result<Vec<StoredMemory>> {
-        let stored = |Judged { session, entry, .. }| {
-            let memory = memory_of(&entry, entry.message.derived_from.clone());
-            StoredMemory { place: Source::new(session, entry.index), memory }
-        };
-        Ok(self.all_in_force()?.into_iter().map(stored).collect())
+        Ok(self.all_in_force()?.into_iter().map(Judged::into_stored).collect())
+    }
+
+    /// Those that came from private chats, in force or not.
+    pub(super) fn private_memories(&self) -> Result<Vec<StoredMemory>> {
+        let mut wall = Wall::new(self)?;
+        let mut all = Vec::new();
+        for session in self.sessions_of_memories()? {
+            all.extend(self.judged(session, &mut wall)?);
+        }
+        all.retain(|memory| memory.verdict == Verdict::ShownAsPrivate);
+        Ok(all.into_iter().map(Judged::into_stored).collect())
     }
 
     fn sessions_of_memories(&self) -> Result<Vec<SessionId>> {

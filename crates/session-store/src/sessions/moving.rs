@@ -1,6 +1,9 @@
 //! Putting a chat in a project, with all that was made from it, and making it private.
 
-use super::handle::Sessions;
+use super::{
+    handle::{NamedProject, Sessions},
+    wall::Wall,
+};
 use crate::{
     error::{Error, Result, unless_gone},
     store::{Among, Head, Label, NewSession},
@@ -12,7 +15,8 @@ use std::collections::{BTreeMap, HashSet};
 
 const NOT_A_CHAT: &str =
     "only a chat can be moved or made private, and a delegate's session goes with its chat.";
-const NOT_AN_OWNER: &str = "only an owner's token can move a chat that another began, or open it to models; fork it, or ask an owner.";
+const NOT_AN_OWNER: &str =
+    "only an owner's token can move a chat that another began, or open it to models; ask an owner.";
 
 /// A session, and where it is to stand.
 pub(super) struct Move {
@@ -22,32 +26,73 @@ pub(super) struct Move {
 }
 
 impl Sessions {
-    /// Moves a chat to the project of that name, says whether it is private, or both.
-    pub fn place(&self, id: SessionId, project: Option<&str>, private: Option<bool>) -> Result<()> {
-        let Head { info, filing: old, .. } = self.head(id)?;
+    /// Moves a chat to the project of that name, says whether it is private, or both. Its branches hold much
+    /// of the same text, so `with_branches` moves them too, or makes them private. It never opens them.
+    pub fn place(
+        &self,
+        id: SessionId,
+        project: Option<&str>,
+        private: Option<bool>,
+        with_branches: bool,
+    ) -> Result<()> {
+        let Head { info, filing, .. } = self.head(id)?;
         if !id.is_chat() || (info.parent.is_some() && project.is_some()) {
             return Err(Error::Invalid(NOT_A_CHAT.into()));
         }
         let target = project.map(|name| self.narrowed(Some(name), None)).transpose()?;
-        let new = Filing {
-            project_id: target.as_ref().map(Self::project_id).or(old.project_id),
-            private: private.or(old.private),
-            placed_at: Some(Timestamp::now()),
-            ..old.clone()
+        let move_of = |id, old: Filing, private: Option<bool>| {
+            let new = Filing {
+                project_id: target.as_ref().map(Self::project_id).or(old.project_id),
+                private: private.or(old.private),
+                placed_at: Some(Timestamp::now()),
+                ..old.clone()
+            };
+            Move { id, old, new }
         };
-        let change = Move { id, old, new };
-        if !self.may_make(&change)? {
-            return Err(Error::Invalid(NOT_AN_OWNER.into()));
+        let mut moves = vec![move_of(id, filing, private)];
+        if with_branches && info.parent.is_none() {
+            for branch in self.other_branches_of(id)? {
+                let head = unless_gone(self.head(branch))?;
+                moves.extend(
+                    head.map(|head| move_of(branch, head.filing, private.filter(|is_on| *is_on))),
+                );
+            }
         }
-        if private == Some(true) && self.author.is_none() {
+        for change in &moves {
+            if !self.may_make(change)? {
+                return Err(Error::Invalid(NOT_AN_OWNER.into()));
+            }
+        }
+        if private == Some(true) && self.scope.hides_private {
             self.shared.accounts.of(&self.user).made_private.lock().insert(id);
         }
-        if change.new.project() == change.old.project() && change.new.private == change.old.private
-        {
+        moves.retain(|Move { old, new, .. }| {
+            new.project() != old.project() || new.private != old.private
+        });
+        if moves.is_empty() {
             return Ok(());
         }
         target.map_or(Ok(()), |target| target.make_project())?;
-        self.carry_out_moves(&[change])
+        self.carry_out_moves(&moves)
+    }
+
+    /// Those in the same project.
+    fn other_branches_of(&self, chat: SessionId) -> Result<Vec<SessionId>> {
+        let project = NamedProject { id: self.project_of(chat)?, title: None };
+        let within = self.unwalled().within(project);
+        let mut wall = Wall::new(&within)?;
+        let members = wall.members()?;
+        let family = wall.standing_of(chat)?.map(|standing| standing.family);
+        let mut branches = Vec::new();
+        for id in members.iter().map(|listed| listed.id).filter(|id| id.is_chat() && *id != chat) {
+            let standing = wall.standing_of(id)?;
+            if standing
+                .is_some_and(|standing| standing.chat == id && Some(standing.family) == family)
+            {
+                branches.push(id);
+            }
+        }
+        Ok(branches)
     }
 
     pub(super) fn may_make(&self, Move { id, old, new }: &Move) -> Result<bool> {

@@ -10,6 +10,7 @@ use crate::{
 use session_core::{
     SessionId,
     erasure::{Change, Erasures},
+    filing::Filing,
 };
 use std::{
     collections::{BTreeSet, HashSet},
@@ -86,8 +87,11 @@ impl Sessions {
             if entries.iter().all(|entry| is_gone(entry) || entry.message.forgotten) {
                 return file.remove();
             }
+            // Its project went with its labels, so no model gets it until the user says where it belongs.
+            let filing = Filing { private: Some(true), ..Filing::default() };
             self.unwalled().import(NewSession {
                 id,
+                filing,
                 updated_at: Some(file.last_use),
                 ..NewSession::new()
             })?;

@@ -2,22 +2,23 @@
 
 use super::{
     handle::{NamedProject, Scope, Sessions},
+    project_names::as_title,
     wall::Wall,
 };
 use crate::{
     error::{Error, Result},
     store::ListedSession,
 };
-use session_core::{SessionId, project::ProjectId, text};
+use session_core::{SessionId, project::ProjectId, text, wire::ONE_PROJECT_ONLY};
 
 const SHOWN_NAME_CHARS: usize = 200;
-const ONE_PROJECT_ONLY: &str = "this connection keeps to one project, and cannot do that; use a token or a server that has all projects.";
 
 impl Sessions {
-    /// The handle of a token or a host that has one project. It reaches nothing private.
+    /// The handle of a token that has one project. It reaches nothing private.
     #[must_use]
     pub fn confined_to(mut self, project: ProjectId) -> Self {
         self.scope.project = Some(NamedProject { id: project, title: None });
+        self.scope.is_tokens = true;
         self.without_private()
     }
 
@@ -57,6 +58,17 @@ impl Sessions {
         let mut narrowed = self.narrowed(project, asking)?;
         narrowed.scope.files_of = files_of;
         Ok(narrowed)
+    }
+
+    /// Gives the name that this handle's project gets, if it is yet to be made.
+    #[must_use]
+    pub fn with_project_name(mut self, name: Option<&str>) -> Self {
+        if let Some(project) = &mut self.scope.project
+            && let Some(name) = name
+        {
+            project.title = Some(as_title(name));
+        }
+        self
     }
 
     /// The project in which this handle makes chats and memories.
@@ -163,7 +175,8 @@ impl Sessions {
     pub(crate) fn may_send_query_out(&self) -> Result<bool> {
         match self.scope.asking {
             Some(chat) if !self.may_send_out(chat)? => Ok(false),
-            _ => Ok(!self.names_model(self.project_id())?),
+            _ => Ok(!self.names_model(self.project_id())?
+                && !self.names_model(self.scope.files_of.unwrap_or_default())?),
         }
     }
 }

@@ -106,8 +106,8 @@ impl<'a> Wall<'a> {
 
     /// Whoever holds a private chat must be able to go on with it, though it is in no listing.
     fn is_callers_own(&self, chat: SessionId) -> Result<bool> {
-        let Sessions { author, user, shared, .. } = self.sessions;
-        if author.is_none() {
+        let Sessions { author, user, shared, scope, .. } = self.sessions;
+        if !scope.is_tokens {
             return Ok(shared.accounts.of(user).made_private.lock().contains(&chat));
         }
         Ok(self.sessions.first_message(chat)?.is_none_or(|first| first.author == *author))

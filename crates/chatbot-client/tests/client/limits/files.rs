@@ -62,7 +62,8 @@ fn a_line_of_an_agents_log() {
 fn a_hooks_input() {
     let client = ClientFixture::new();
     client.run(&["We chose the quokka as our mascot."]).ok();
-    let hook = |input| pipe_to_capped(&client, &["hook", "prompt", "-v"], input).ok();
+    let hook =
+        |input| pipe_to_capped(&client, &["hook", "prompt", "-v", "--project", "none"], input).ok();
 
     let filler = "x ".repeat(20_000);
     for prompt in [format!("Which mascot? {filler}"), format!("{filler} Which mascot?")] {

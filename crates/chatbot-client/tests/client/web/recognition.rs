@@ -89,7 +89,7 @@ fn a_greeting_joins_only_the_one_chat_of_the_same_user_and_system_prompt() {
     let shops = served.filed_in(&with_system("The shop's own prompt", &["Hi"]));
     assert_ne!(served.filed_in(&with_system("A bank", &["Hi", "ok", "My balance?"])), shops);
     assert_eq!(client.home.files_holding("own prompt").len(), 0);
-    assert_eq!(client.home.files_holding("@example.com").len(), 0);
+    assert_contains(&client.run(&["project"]).ok().out, "user:ada@example.com");
 
     let twin = served.filed_in(&with_system("The shop's own prompt", &["Hi"]));
     let third = served.filed_in(&with_system("The shop's own prompt", &["Hi", "ok", "PIN 7431"]));

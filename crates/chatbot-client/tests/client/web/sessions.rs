@@ -108,7 +108,7 @@ fn the_list_and_the_search_are_narrowed_by_program_and_project() {
 
         tab.go_to("All chats");
         assert_eq!(tab.count(".entries li"), 2);
-        tab.submit("Project folder", "shop");
+        tab.submit("Project or folder", "shop");
         assert_eq!(tab.count(".entries li"), 1);
         tab.expect(".entries", SHOP);
         tab.check_screen("filtered");

@@ -79,6 +79,8 @@ impl Tab {
     /// Does not wait for the reply.
     pub fn send(&self, text: &str) {
         if self.size == "phone" {
+            // With no tap between them, two taps on Send would count as a double tap.
+            self.click("Message");
             self.fill("Message", text);
             self.press("Send");
         } else {

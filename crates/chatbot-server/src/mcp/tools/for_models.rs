@@ -147,8 +147,13 @@ fn search_messages(caller: &Caller, call: SearchMessages) -> Result<Output> {
         limit: call.limit.map(|limit| limit.min(MOST_HITS as u64)),
         ..tools::SearchMessages::default()
     };
-    let hits = messages::search_messages(caller, search)?.hits;
+    let hits = messages::search_messages(&as_model(caller), search)?.hits;
     Output::structured(json!({"hits": first_that_fit(hits.into_iter().map(excerpt_of))}))
+}
+
+/// Only a model calls these tools, so they reach nothing private, even on a server that has all projects.
+fn as_model(caller: &Caller) -> Caller {
+    Caller { sessions: caller.sessions.clone().without_private(), ..caller.clone() }
 }
 
 fn excerpt_of(hit: Hit) -> Value {
@@ -198,7 +203,7 @@ impl Tool for ReadMessages {
 }
 
 fn read_messages(caller: &Caller, call: ReadMessages) -> Result<Output> {
-    let sessions = &caller.sessions;
+    let sessions = &as_model(caller).sessions;
     let id = session_named(sessions, &call.session_id)?;
     sessions.admit(id)?;
     let limit = size(call.limit, MOST_MESSAGES, MOST_MESSAGES);
@@ -288,8 +293,12 @@ impl Tool for BrowseSessions {
 fn browse_sessions(caller: &Caller, call: BrowseSessions) -> Result<Output> {
     let limit = size(call.limit, MOST_SESSIONS, MOST_SESSIONS);
     let filter = SessionFilter { tag: None, source: call.source, project: call.project };
-    let mut page =
-        caller.sessions.browse(limit, call.cursor.as_deref(), Listing::TopLevel, &filter)?;
+    let mut page = as_model(caller).sessions.browse(
+        limit,
+        call.cursor.as_deref(),
+        Listing::TopLevel,
+        &filter,
+    )?;
     for session in &mut page.sessions {
         session.info.title = text::one_line(&session.info.title, TITLE_CHARS);
     }

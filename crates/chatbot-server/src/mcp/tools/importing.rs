@@ -24,7 +24,10 @@ pub(super) fn import_session(caller: &Caller, call: ImportSession) -> Result<Ses
         updated_at: time("updatedAt", call.updated_at.as_deref(), Time::MIN)?,
         filing: Filing { private: call.private, ..Filing::default() },
     };
-    let sessions = caller.sessions.narrowed(call.project.as_deref(), None)?;
+    let sessions = caller
+        .sessions
+        .narrowed(call.project.as_deref(), None)?
+        .with_project_name(call.project_name.as_deref());
     let count = match call.draft_id {
         Some(draft) => sessions.publish(draft, session)?,
         None => sessions.import(session)?,

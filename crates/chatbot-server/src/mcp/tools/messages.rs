@@ -12,6 +12,7 @@ use session_core::{
     SessionId,
     filing::SessionFilter,
     limits::{MESSAGE_BYTES, MIB},
+    project::ProjectName,
     tools::{AppendMessages, ReadContext, ReadMessages, SearchMessages},
     wire::{AppendReceipt, Hits, Page},
 };
@@ -65,7 +66,12 @@ fn page_bytes(max_bytes: Option<u64>) -> usize {
 }
 
 pub(super) fn search_messages(caller: &Caller, call: SearchMessages) -> Result<Hits> {
-    let sessions = caller.sessions.narrowed_with_files(None, call.asking_session, call.files_of)?;
+    // An id names just one project, so the index can keep to it.
+    let project = call.project.as_deref().filter(|name| {
+        call.asking_session.is_none() && matches!(ProjectName::of(name), ProjectName::Id(_))
+    });
+    let sessions =
+        caller.sessions.narrowed_with_files(project, call.asking_session, call.files_of)?;
     call.session_id.map_or(Ok(()), |id| sessions.admit(id))?;
     let mut filter = SearchFilter::default();
     filter.session = call.session_id;

@@ -43,6 +43,6 @@ pub(super) fn attach_file(caller: &Caller, call: AttachFile) -> Result<Project> 
 }
 
 pub(super) fn place_session(caller: &Caller, call: PlaceSession) -> Result<Place> {
-    caller.sessions.place(call.session_id, call.project.as_deref(), call.private)?;
+    caller.sessions.place(call.session_id, call.project.as_deref(), call.private, !call.alone)?;
     caller.sessions.place_of(call.session_id)
 }

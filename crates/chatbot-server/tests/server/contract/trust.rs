@@ -47,6 +47,8 @@ pub fn a_role_lists_and_runs_only_its_own_tools(site: &Site) {
         "recall_details",
         "index_messages",
         "embed_messages",
+        "list_projects",
+        "read_project",
     ];
     assert_eq!(of_reader, reading);
 

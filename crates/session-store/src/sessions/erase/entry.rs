@@ -113,7 +113,7 @@ impl Sessions {
     }
 
     /// Deletes those of `planned` that are still as they were, and older than `cutoff`. Memories are
-    /// spared. Also returns the sessions that were kept.
+    /// spared, but for those of private chats. Also returns the sessions that were kept.
     pub(crate) fn prune(
         &self,
         planned: &[&SessionInfo],
@@ -132,6 +132,7 @@ impl Sessions {
             }
             survey.mark_session(id)?;
         }
+        survey.mark_private_memories()?;
         survey.find_derived()?;
 
         let subject = format!("last used before {cutoff:.0}");
@@ -160,7 +161,7 @@ impl Sessions {
         if files.is_empty() {
             return Ok(());
         }
-        let mut survey = Survey::new(self)?;
+        let mut survey = Survey::of_only(self, files.iter().copied())?;
         survey.is_pruning = true;
         files.iter().try_for_each(|id| survey.mark_session(*id))?;
         self.execute(survey, "replace file", &files[0].to_string()).map(drop)
@@ -174,7 +175,8 @@ impl Sessions {
         if places.is_empty() {
             return Ok(());
         }
-        let mut survey = Survey::new(self)?;
+        let mut survey =
+            Survey::of_only(self, BTreeSet::from_iter(places.iter().map(|(session, _)| *session)))?;
         for (session, index) in places {
             survey.plan.mark(*session, *index, Change::Erase);
         }

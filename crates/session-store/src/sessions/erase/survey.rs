@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result, unless_gone},
-    sessions::handle::Sessions,
+    sessions::{handle::Sessions, memories::StoredMemory},
 };
 use jiff::{SignedDuration, Timestamp};
 use session_core::{
@@ -66,10 +66,30 @@ pub(super) struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(sessions: &'a Sessions) -> Result<Self> {
+        let all = sessions.unwalled().all_filed()?;
+        Ok(Self::of(
+            sessions,
+            all.into_iter().map(|FiledSession { info, filing, .. }| (info, filing)).collect(),
+        ))
+    }
+
+    /// For an erasure that follows nothing into other sessions.
+    pub fn of_only(
+        sessions: &'a Sessions,
+        ids: impl IntoIterator<Item = SessionId>,
+    ) -> Result<Self> {
+        let mut known = Vec::new();
+        for id in ids {
+            known.extend(unless_gone(sessions.head(id))?.map(|head| (head.info, head.filing)));
+        }
+        Ok(Self::of(sessions, known))
+    }
+
+    fn of(sessions: &'a Sessions, known: Vec<(SessionInfo, Filing)>) -> Self {
         let mut infos = BTreeMap::new();
         let mut children: HashMap<_, Vec<_>> = HashMap::new();
         let mut filings = HashMap::new();
-        for FiledSession { info, filing, .. } in sessions.unwalled().all_filed()? {
+        for (info, filing) in known {
             if let Some(parent) = info.parent {
                 children.entry(parent).or_default().push(info.session_id);
             }
@@ -77,7 +97,7 @@ impl<'a> Survey<'a> {
             infos.insert(info.session_id, info);
         }
 
-        Ok(Self {
+        Self {
             sessions,
             infos,
             filings,
@@ -98,7 +118,7 @@ impl<'a> Survey<'a> {
             identities: HashSet::new(),
             typed: VecDeque::new(),
             typed_bytes: 0,
-        })
+        }
     }
 
     /// How many of a session's messages may go.
@@ -185,6 +205,17 @@ impl<'a> Survey<'a> {
     pub fn mark_title(&mut self, id: SessionId) -> Result<()> {
         if self.is_shown(id) && self.sessions.is_titled(id)? {
             self.plan.titles.insert(id);
+        }
+        Ok(())
+    }
+
+    /// Only the mark on its chat keeps such a memory from models, so it must not outlive the chat.
+    pub fn mark_private_memories(&mut self) -> Result<()> {
+        let sessions = self.sessions.unwalled();
+        for StoredMemory { place, memory } in sessions.private_memories()? {
+            if memory.sources.iter().any(|source| self.deleted.contains(&source.session_id)) {
+                self.plan.mark(place.session_id, place.index, Change::Erase);
+            }
         }
         Ok(())
     }

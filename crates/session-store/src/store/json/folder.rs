@@ -10,7 +10,7 @@ use super::{
 use crate::{
     db::{derived::DerivedDatabase, per_user},
     error::{At, Result},
-    store::records::ListedSession,
+    store::{Placement, records::ListedSession},
 };
 use chatbot_env::files;
 use session_core::{SessionId, UserId};
@@ -116,15 +116,32 @@ impl Folder {
         self.save_labels(id, &labels)
     }
 
-    /// The catalog hears of it, so that a project's next listing need not look at all labels.
     pub fn save_labels(&self, id: SessionId, labels: &Labels) -> Result<()> {
+        self.touch_labels(id, labels.placement(id), |path| labels.save(path))
+    }
+
+    pub fn remove_labels(&self, id: SessionId) -> Result<()> {
+        self.touch_labels(id, Placement::UNKNOWN, |path| {
+            files::if_found(fs::remove_file(path)).map(drop).at(path)
+        })
+    }
+
+    /// The catalog hears of it, so that a project's next listing need not look at all labels.
+    fn touch_labels(
+        &self,
+        id: SessionId,
+        placement: Placement,
+        change: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<()> {
         let before = file::version_at(&self.all_labels());
         let path = self.labels_path(id);
-        labels.save(&path)?;
-        let known =
-            KnownPlacement { version: file::version_at(&path), placement: labels.placement(id) };
+        change(&path)?;
+        let known = KnownPlacement { version: file::version_at(&path), placement };
         let after = file::version_at(&self.all_labels());
-        let _ = self.catalog.with(|db| placement_cache::note_change(db, id, known, before..after));
+        if before != after || known.version != 0 {
+            let _ =
+                self.catalog.with(|db| placement_cache::note_change(db, id, known, before..after));
+        }
         Ok(())
     }
 

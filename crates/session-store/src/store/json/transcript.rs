@@ -183,8 +183,7 @@ impl<'a> Transcript<'a> {
         if at_most < u64::MAX && self.count()? > at_most {
             return Ok(false);
         }
-        let labels = self.folder.labels_path(self.id);
-        files::if_found(fs::remove_file(&labels)).at(&labels)?;
+        self.folder.remove_labels(self.id)?;
         self.remove_torn_writes()?;
 
         // The transcript goes last, so that after a crash there is still something to delete.
