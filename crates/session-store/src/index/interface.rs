@@ -65,7 +65,6 @@ pub trait Index: Send + Sync {
     ) -> Result<Vec<(Key, Document)>>;
 
     /// For each of these sessions, by its number, the first key of a tier that `model` has not embedded.
-
     fn embedded(
         &self,
         model: &str,
