@@ -84,11 +84,7 @@ impl fmt::Display for Report {
             self.added, self.changed, self.conversations
         )?;
         if self.projects > 0 {
-            write!(
-                f,
-                "\nRead the settings of {} projects, with {} files.",
-                self.projects, self.files
-            )?;
+            write!(f, "\nProjects with settings: {}. Their files: {}.", self.projects, self.files)?;
         }
         if self.already_there > 0 {
             write!(f, "\nAlready there: {} messages.", self.already_there)?;

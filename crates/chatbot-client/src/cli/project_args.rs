@@ -44,7 +44,7 @@ pub enum ProjectCommand {
     },
     /// Remove a standing file
     Detach { name: String, file: String },
-    /// Move a chat, with the memories that were made in it
+    /// Move a chat, with its branches and the memories that were made in them
     Move {
         /// An id, an id prefix or a title
         session: String,

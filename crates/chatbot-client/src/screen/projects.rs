@@ -13,7 +13,10 @@ const NAME_CHARS: usize = 500;
 
 /// For after a move.
 pub fn now_in(project: &Project) -> String {
-    format!("The chat is now in {}, with the memories that were made in it.", name_of(project))
+    format!(
+        "The chat is now in {}, with any branches and memories that were made from it.",
+        name_of(project)
+    )
 }
 
 pub fn name_of(project: &Project) -> String {

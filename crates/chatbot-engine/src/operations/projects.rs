@@ -28,7 +28,7 @@ impl Engine {
 }
 
 impl Chat {
-    /// Moves it to the project of that name, or to `none`, with its delegates and with the memories that
+    /// Moves it to the project of that name, or to `none`, with its branches, its delegates and the memories that
     /// were made in it. If that names a model, it goes on with that one.
     pub async fn move_to(&mut self, project: &str) -> Result<()> {
         self.project.place = self.transcripts().move_chat(self.id(), project).await?;

@@ -1,9 +1,13 @@
 //! The user's projects, and which of them a chat is in.
 
 use super::connection::Transcripts;
-use crate::error::{Error, ErrorKind, Result};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    transcripts::SessionKinds,
+};
 use session_core::{
     Advice, SessionId,
+    filing::SessionFilter,
     project::{ListedProject, Place, Project, ProjectName},
     tools::{ListProjects, PlaceSession, ReadProject, SaveProject},
 };
@@ -39,7 +43,11 @@ impl Transcripts {
         if matches!(ProjectName::of(&name), ProjectName::Folder(path) if !Path::new(path).is_dir())
         {
             let id = self.project(Some(&name)).await?.id;
-            if self.projects().await?.iter().all(|project| project.id != id) {
+            if self
+                .filed(SessionKinds::WithParts, &SessionFilter::of_project(id), 1)
+                .await?
+                .is_empty()
+            {
                 let message = format!("there is no folder {typed}, and no project of one");
                 return Err(Error::new(ErrorKind::UnknownProject, message)
                     .with_advice(Advice::ListProjects));
@@ -53,7 +61,7 @@ impl Transcripts {
         self.ask(ReadProject { project: None, session_id: Some(chat) }).await
     }
 
-    /// Moves a chat to the project of that name, or to `none`, with its delegates and with the memories
+    /// Moves a chat to the project of that name, or to `none`, with its branches, its delegates and the memories
     /// that were made in it.
     pub async fn move_chat(&self, chat: SessionId, project: &str) -> Result<Place> {
         self.ask(PlaceSession {

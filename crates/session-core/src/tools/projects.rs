@@ -104,7 +104,7 @@ impl Tool for AttachFile {
     type Answer = Project;
 }
 
-/// Move a chat to a project, with its delegates and the memories that were made in it, or say whether
+/// Move a chat to a project, with its branches, its delegates and their memories, or say whether
 /// it is private. Use only when the user asks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -82,6 +82,8 @@ const PASSAGES_OF_TIER: &str =
 /// For a small scope, whose neighbours may have any number of newer messages.
 const FIRST_PASSAGES: &str = "
     SELECT id, time FROM passages NOT INDEXED WHERE start = 0 AND id BETWEEN ? AND ? AND time BETWEEN ? AND ?";
+const TERMS_IN_SCOPE: &str = "
+    SELECT id, terms FROM passages WHERE id BETWEEN ? AND ? AND time BETWEEN ? AND ? ORDER BY id DESC";
 const NEWEST: &str = "
     SELECT id FROM passages INDEXED BY passages_by_time
     WHERE start = 0 AND id BETWEEN ? AND ? AND time BETWEEN ? AND ? ORDER BY time DESC, id DESC";
@@ -246,6 +248,9 @@ impl Index for FtsIndex {
     }
 
     fn holding(&self, terms: &Terms, scope: &Scope, limit: usize) -> Result<Vec<Posting>> {
+        if scope.is_tiny() {
+            return self.file.with(|db| look_through(db, terms, scope, limit));
+        }
         // Looking at the time means reading the row, so it is left out unless it is asked for.
         let in_time = match &scope.times {
             Some(times) => format!("AND time BETWEEN {} AND {}", times.start(), times.end()),
@@ -434,6 +439,28 @@ fn match_expression(terms: &Terms) -> String {
         conditions.push(format!("(\"{}\")", terms.any.join("\" OR \"")));
     }
     conditions.join(" AND ")
+}
+
+/// Finds what the postings would, in the same order.
+fn look_through(
+    db: &Connection,
+    terms: &Terms,
+    scope: &Scope,
+    limit: usize,
+) -> Result<Vec<Posting>> {
+    let (since, until) = scope.times_or_all().into_inner();
+    let mut statement = db.prepare_cached(TERMS_IN_SCOPE)?;
+    let mut found = Vec::new();
+    for (first, last) in scope.keys().iter().rev().map(ids_of) {
+        let mut rows = statement.query([first, last, since, until])?;
+        while let Some(row) = rows.next()? {
+            if row.get_ref(1)?.as_str().is_ok_and(|own| terms.are_in(own)) {
+                found.push(read_posting(row)?);
+            }
+        }
+    }
+    found.truncate(limit);
+    Ok(found)
 }
 
 /// The lowest and the highest `id` that a passage with one of these keys can have.

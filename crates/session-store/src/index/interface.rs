@@ -103,6 +103,12 @@ impl<'a> Terms<'a> {
     pub fn one(term: &'a str) -> Self {
         Self { all: vec![term], any: Vec::new() }
     }
+
+    /// `terms` are a document's, with spaces between them.
+    pub(super) fn are_in(&self, terms: &str) -> bool {
+        let is_there = |term: &&str| terms.split(' ').any(|own| own == *term);
+        self.all.iter().all(is_there) && (self.any.is_empty() || self.any.iter().any(is_there))
+    }
 }
 
 /// People's words are embedded first, and are the first to be looked at closely. The numbers are

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 /// A scope with no more passages than this is read whole, where the other way reads its neighbours too.
 const FEW_PASSAGES: u64 = 2_000;
+const HANDFUL_OF_PASSAGES: u64 = 32;
 
 #[derive(Clone, Debug)]
 pub struct Scope {
@@ -48,6 +49,11 @@ impl Scope {
     /// The last range that begins no later than `key`.
     pub(super) fn range_up_to(&self, key: Key) -> Option<&RangeInclusive<i64>> {
         self.keys[..self.keys.partition_point(|keys| *keys.start() <= key.0)].last()
+    }
+
+    /// Whether looking through its passages is as quick as finding its place in a large index's postings.
+    pub(super) fn is_tiny(&self) -> bool {
+        self.passages <= HANDFUL_OF_PASSAGES
     }
 
     pub(super) fn is_small(&self) -> bool {
