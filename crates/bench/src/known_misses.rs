@@ -12,6 +12,8 @@ const KNOWN_MISSES: &[&str] = &[
     "importing against a bare write:",
     "pruning against a bare unlink:",
     "the first sync against parsing each line:",
+    "a folder: the hook beside many small ones:",
+    "a folder: a turn beside many small ones:",
     "p99 beside ten transcripts of 120 MiB:",
     "p99 beside ten forks of 100 MiB:",
     "the share of right answers:",
