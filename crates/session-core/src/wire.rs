@@ -132,4 +132,5 @@ pub struct Hits {
 }
 
 /// What a caller with one project is told when it asks for more.
-pub const ONE_PROJECT_ONLY: &str = "this connection keeps to one project, and cannot do that; use a token or a server that has all projects.";
+pub const ONE_PROJECT_ONLY: &str = "this connection keeps to one project, and cannot do that; \
+    use a token or a server that has all projects.";

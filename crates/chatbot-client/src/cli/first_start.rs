@@ -7,7 +7,8 @@ use chatbot_engine::Chat;
 
 const REMEMBER: &str = "Should I remember you from one chat to the next?";
 const WHAT_THAT_MEANS: &str = "I can remember you, by sending the model what you said in other chats when it \
-    matters. Every model that you use gets it, on this machine or at a provider. Projects and private chats stay apart.";
+    matters. Every model that you use gets it, on this machine or at a provider. \
+    Projects and private chats stay apart.";
 const DECLINED: &str = "Each chat stands alone. To change that, use --recall all or /recall all.";
 const BY_MEANING: &str = "Also search by meaning?";
 const WHAT_MEANING_TAKES: &str = "Search by meaning finds \"our beagle\" when you ask about your dog. \

@@ -248,7 +248,8 @@ fn an_editors_server_keeps_to_its_folder_and_a_models_tools_reach_nothing_privat
     client.run(&["--project", "./shop", "The salary table has 4 columns"]).ok();
     let search = json!({"query": "salary"});
 
-    let entry = client.run(&["--as-server", "host-config", "--host", "cursor"]).ok().json()["mcpServers"]["chatbot"].take();
+    let block = client.run(&["--as-server", "host-config", "--host", "cursor"]).ok().json();
+    let entry = &block["mcpServers"]["chatbot"];
     assert_eq!(entry["env"], json!({"CHATBOT_FOLDER": "${workspaceFolder}"}));
     let arguments: Vec<String> = serde_json::from_value(entry["args"].clone()).unwrap();
     let mut editors = Rpc::start(
@@ -452,7 +453,8 @@ fn imports_keep_their_projects_flags_tags_and_documents() {
     let open_webui =
         json!([{"id": "w", "folder_id": "f1", "meta": {"tags": ["Acme"]}, "chat": chat}]);
     let said = json!([{"uuid": "m", "sender": "human", "text": "Two hives"}]);
-    let documents = json!([{"filename": "notes.md", "content": "A Thorne"}, {"filename": "notes.md", "content": "A smoker"}]);
+    let documents =
+        ["A Thorne", "A smoker"].map(|text| json!({"filename": "notes.md", "content": text}));
     client.home.write("in/chatgpt.json", chatgpt.to_string());
     client.home.write("in/webui.json", open_webui.to_string());
     client.home.write(

@@ -54,7 +54,8 @@ const SET_TITLE: &str =
     "UPDATE chatbot_sessions SET title = $3 WHERE owner = $1 AND id = $2 RETURNING no";
 const SET_AGENT: &str =
     "UPDATE chatbot_sessions SET agent = $3 WHERE owner = $1 AND id = $2 RETURNING no";
-const SET_FILING: &str = "UPDATE chatbot_sessions SET filing = $3, project = $4 WHERE owner = $1 AND id = $2 RETURNING no";
+const SET_FILING: &str = "
+    UPDATE chatbot_sessions SET filing = $3, project = $4 WHERE owner = $1 AND id = $2 RETURNING no";
 const SET_REVISION: &str =
     "UPDATE chatbot_sessions SET revision = $3 WHERE owner = $1 AND id = $2 RETURNING no, count";
 const SET_FIRST_LINE: &str = "UPDATE chatbot_sessions SET first_line = $2 WHERE no = $1";
@@ -85,7 +86,8 @@ const PUT_RECORD: &str = "
 const REMOVE_RECORD: &str = "DELETE FROM chatbot_ledger WHERE book = $1 AND name = $2";
 
 const ALL_TOKENS: &str = "SELECT name, owner, hash, created_at FROM chatbot_tokens";
-const ONE_TOKEN: &str = "SELECT name, owner, hash, created_at FROM chatbot_tokens WHERE hash = $1 OR hash LIKE '%:' || $1";
+const ONE_TOKEN: &str = "
+    SELECT name, owner, hash, created_at FROM chatbot_tokens WHERE hash = $1 OR hash LIKE '%:' || $1";
 const ADD_TOKEN: &str =
     "INSERT INTO chatbot_tokens VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING name";
 const REVOKE_TOKEN: &str = "DELETE FROM chatbot_tokens WHERE name = $1 RETURNING name";
