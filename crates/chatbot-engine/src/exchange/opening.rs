@@ -41,8 +41,7 @@ impl Chat {
         let Projects { own, guide, name } = exchange.projects.clone();
         let setup = ChatSetup::new(engine, transcripts, ChatOptions { project: name, ..options });
         let mut unstored = setup.clone().start_unstored(own, None).await?;
-        (unstored.project.guide, unstored.program) = (guide.clone(), Some(Program::default()));
-        unstored.project.is_programs = true;
+        (unstored.project.guide, unstored.project.is_programs) = (guide.clone(), true);
 
         // So that a request that is refused leaves no session behind.
         check_projects_model(&unstored, &|_| {}, &CancellationToken::new()).await?;

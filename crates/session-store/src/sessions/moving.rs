@@ -101,7 +101,7 @@ impl Sessions {
         if self.role == TokenRole::Owner || !shows_it_elsewhere {
             return Ok(true);
         }
-        Ok(self.first_message(*id)?.is_none_or(|first| first.author == self.author))
+        self.is_begun_by_caller(*id)
     }
 
     pub(super) fn project_of(&self, id: SessionId) -> Result<ProjectId> {

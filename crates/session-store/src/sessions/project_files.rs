@@ -46,7 +46,7 @@ impl Sessions {
             )));
         }
         for old in outdated.iter().filter(|_| self.role < TokenRole::Owner) {
-            if self.first_message(*old)?.is_some_and(|first| first.author != self.author) {
+            if !self.is_begun_by_caller(*old)? {
                 return Err(Error::Invalid(NOT_AN_OWNER.into()));
             }
         }

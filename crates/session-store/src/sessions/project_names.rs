@@ -24,11 +24,11 @@ impl Sessions {
     /// Every project within reach, by name. A chat that has outlived its project still has one here.
     pub fn projects(&self) -> Result<Vec<ListedProject>> {
         self.place_logs();
-        let among = self.scope.project.as_ref().map_or(Among::All, |own| Among::Project(own.id));
+
         let mut chats: HashMap<ProjectId, u64> = HashMap::new();
         let is_counted =
             |id: SessionId| matches!(id.kind(), SessionKind::Chat | SessionKind::Project);
-        for session in self.store().placed(&self.user, among, is_counted)? {
+        for session in self.placed_within_reach(is_counted)? {
             if let Some(project) =
                 session.placement.project.filter(|project| *project != ProjectId::NONE)
             {

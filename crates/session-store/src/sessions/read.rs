@@ -21,6 +21,11 @@ const TRANSCRIPT_TOO_LARGE: &str =
     "the transcript is larger than 128 MiB; page through it with read_messages.";
 
 impl Sessions {
+    /// Whether its first message is this caller's, or it has none.
+    pub(super) fn is_begun_by_caller(&self, id: SessionId) -> Result<bool> {
+        Ok(self.first_message(id)?.is_none_or(|first| first.author == self.author))
+    }
+
     pub fn info(&self, id: SessionId) -> Result<SessionInfo> {
         Ok(self.head(id)?.info)
     }

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    store::ListedSession,
+    store::{Among, ListedSession, PlacedSession},
 };
 use session_core::{SessionId, project::ProjectId, text, wire::ONE_PROJECT_ONLY};
 
@@ -106,6 +106,15 @@ impl Sessions {
             members.extend(self.listed(SessionId::MEMORIES)?);
         }
         Ok(members)
+    }
+
+    /// The sessions of this handle's project, or of all, before the wall hides any.
+    pub(super) fn placed_within_reach(
+        &self,
+        is_wanted: fn(SessionId) -> bool,
+    ) -> Result<Vec<PlacedSession>> {
+        let among = self.scope.project.as_ref().map_or(Among::All, |own| Among::Project(own.id));
+        self.store().placed(&self.user, among, is_wanted)
     }
 
     pub(crate) fn reaches_all(&self) -> bool {

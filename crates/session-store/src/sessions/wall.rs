@@ -3,7 +3,7 @@
 use super::handle::Sessions;
 use crate::{
     error::{Result, unless_gone},
-    store::{Among, ListedSession, Placement},
+    store::{ListedSession, Placement},
 };
 use session_core::{Message, SessionId, SessionKind, project::ProjectId};
 use std::collections::HashMap;
@@ -55,9 +55,7 @@ impl<'a> Wall<'a> {
     }
 
     pub fn members(&mut self) -> Result<Vec<ListedSession>> {
-        let Sessions { scope, user, .. } = self.sessions;
-        let among = scope.project.as_ref().map_or(Among::All, |project| Among::Project(project.id));
-        let placed = self.sessions.store().placed(user, among, |_| true)?;
+        let placed = self.sessions.placed_within_reach(|_| true)?;
         let mut members = Vec::with_capacity(placed.len());
         self.known
             .extend(placed.iter().map(|session| (session.listed.id, Some(session.placement))));
@@ -106,11 +104,11 @@ impl<'a> Wall<'a> {
 
     /// Whoever holds a private chat must be able to go on with it, though it is in no listing.
     fn is_callers_own(&self, chat: SessionId) -> Result<bool> {
-        let Sessions { author, user, shared, scope, .. } = self.sessions;
+        let Sessions { user, shared, scope, .. } = self.sessions;
         if !scope.is_tokens {
             return Ok(shared.accounts.of(user).made_private.lock().contains(&chat));
         }
-        Ok(self.sessions.first_message(chat)?.is_none_or(|first| first.author == *author))
+        self.sessions.is_begun_by_caller(chat)
     }
 
     fn begin_alike(&self, one: SessionId, other: SessionId) -> Result<bool> {
@@ -129,26 +127,23 @@ impl<'a> Wall<'a> {
         if standing.project.is_some_and(|project| project != holder) {
             return Ok(Verdict::Withheld);
         }
-        if let Some(asker) = self.asker.filter(|asker| asker.family == standing.family)
-            && (asker.chat == standing.chat || !self.is_from_shared_past(memory, asker.chat)?)
-        {
-            return Ok(if asker.chat == standing.chat {
-                Verdict::Shown
-            } else {
-                Verdict::Withheld
-            });
+        if let Some(asker) = self.asker.filter(|asker| asker.family == standing.family) {
+            if asker.chat == standing.chat {
+                return Ok(Verdict::Shown);
+            }
+            if !self.is_from_shared_past(memory, asker.chat)? {
+                return Ok(Verdict::Withheld);
+            }
         }
         // One that the user typed as a memory is meant for other chats, wherever they typed it.
-        Ok(
-            match (
-                standing.is_private && !memory.derived_from.is_empty(),
-                self.sessions.scope.hides_private,
-            ) {
-                (false, _) => Verdict::Shown,
-                (true, false) => Verdict::ShownAsPrivate,
-                (true, true) => Verdict::Withheld,
-            },
-        )
+        if !standing.is_private || memory.derived_from.is_empty() {
+            return Ok(Verdict::Shown);
+        }
+        Ok(if self.sessions.scope.hides_private {
+            Verdict::Withheld
+        } else {
+            Verdict::ShownAsPrivate
+        })
     }
 
     /// Whether a memory of another branch was made before `branch` went its own way.

@@ -13,7 +13,7 @@ mod stored_message;
 pub(crate) use {
     interface::{EMBEDDINGS, SETTINGS, Store},
     json::{ConflictCopy, JsonStore, Stamp, SyncedFolder, cache_folder as json_cache_folder},
-    placement::{Among, Placement},
+    placement::{Among, PlacedSession, Placement},
     postgres::Postgres,
     records::{Book, Label, Stray, WholeSession},
     sql::SqlStore,

@@ -76,12 +76,7 @@ pub(super) fn read(
     let is_project =
         template.starts_with(PROJECT_PREFIX) || fields.value(&["gizmo_type"]) == "snorlax";
     if is_project {
-        put_in_project(
-            &mut conversation,
-            "chatgpt",
-            template.trim_start_matches(PROJECT_PREFIX),
-            None,
-        );
+        put_in_project(&mut conversation, "chatgpt", template.trim_start_matches(PROJECT_PREFIX));
     }
     Ok(loader.load_from("chatgpt", conversation)?)
 }

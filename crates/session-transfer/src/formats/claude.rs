@@ -50,7 +50,7 @@ pub(super) fn read(
     let mut conversation = details.into_conversation(session_id(fields), messages, source.modified);
     let project = fields.value(&["project"]);
     if let Some(own_id) = fields.text(&["project_uuid"]).as_deref().or(project["uuid"].as_str()) {
-        put_in_project(&mut conversation, "claude", own_id, None);
+        put_in_project(&mut conversation, "claude", own_id);
         // Without a name here, the project's own file gives it one.
         conversation.project_name =
             project["name"].as_str().map(|name| project_name("claude", own_id, Some(name)));

@@ -122,20 +122,16 @@ pub(super) fn project_of(source: &str, own_id: &str) -> ProjectId {
     ProjectId::derived_from(&format!("{source}:{own_id}"))
 }
 
-/// Without a name that can be used, the project is called after its program and its id there.
-pub(super) fn put_in_project(
-    conversation: &mut Conversation,
-    source: &str,
-    own_id: &str,
-    name: Option<&str>,
-) {
+/// The project is called after its program and its id there.
+pub(super) fn put_in_project(conversation: &mut Conversation, source: &str, own_id: &str) {
     if own_id.is_empty() {
         return;
     }
     conversation.filing.project_id = Some(project_of(source, own_id));
-    conversation.project_name = Some(project_name(source, own_id, name));
+    conversation.project_name = Some(project_name(source, own_id, None));
 }
 
+/// Without a name that can be used, the project is called after its program and its id there.
 pub(super) fn project_name(source: &str, own_id: &str, name: Option<&str>) -> String {
     let given = name.map(|name| text::one_line(name, PROJECT_NAME_CHARS - 1));
     let usable = given.and_then(|name| ProjectName::checked(&name).ok());

@@ -75,7 +75,6 @@ pub(super) fn read(
         &mut conversation,
         "open-webui",
         &fields.text(&["folder_id"]).unwrap_or_default(),
-        None,
     );
     loader.load_from("open-webui", conversation)
 }

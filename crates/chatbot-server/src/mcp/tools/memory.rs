@@ -30,6 +30,7 @@ pub(super) fn remember(caller: &Caller, call: Remember) -> Result<MemoryRef> {
     }
     let sessions = caller.sessions.narrowed(call.project.as_deref(), call.session_id)?;
     if let Some(chat) = call.session_id
+        && call.project.is_some()
         && caller.sessions.narrowed(None, Some(chat))?.project_id() != sessions.project_id()
     {
         return Err(Error::Invalid(
