@@ -97,10 +97,19 @@ fn converted_path(name: &str) -> PathBuf {
     let folder = expand_tilde(name);
     let stamps = file_stamps(&folder);
     let identity = if stamps.is_empty() { name.to_owned() } else { format!("{stamps:?}") };
-    let digest = session_core::text::hex(&Sha256::digest(identity)[..4]);
+    kept_path(&folder, &identity, "gguf")
+}
 
-    let model = folder.file_name().unwrap_or_default().display();
-    hub::home().join("chatbot").join(format!("{model}-{digest}.gguf"))
+/// Where something is kept that is made from one of a model's files. It changes with that file.
+pub(crate) fn derived_path(file: &Path, extension: &str) -> PathBuf {
+    kept_path(file, &format!("{:?}", stamp(file)), extension)
+}
+
+fn kept_path(origin: &Path, identity: &str, extension: &str) -> PathBuf {
+    let digest = session_core::text::hex(&Sha256::digest(identity)[..4]);
+    let name = origin.file_name().unwrap_or_default().display();
+
+    hub::home().join("chatbot").join(format!("{name}-{digest}.{extension}"))
 }
 
 /// Each file's real path and when it was changed. How these print decides the names of the copies

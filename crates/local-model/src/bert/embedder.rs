@@ -1,19 +1,20 @@
 //! From texts to tokens, and from the encoder's rows to one vector for each text.
 
 use super::{
-    encoder::Encoder,
-    weights::{Shape, Weights},
+    classic::Bert, layers::Shape, modern::ModernBert, tokenizer::Tokenizer, weights::Weights,
 };
 use crate::{
-    error::{Result, unsupported},
-    progress::Watcher,
+    Watcher,
+    error::{Error, Result, unsupported},
+    math,
     source::Source,
 };
 use serde_json::Value;
-use std::{num::NonZeroUsize, path::Path, sync::Mutex, thread};
-use tokenizers::{Tokenizer, TruncationParams};
+use session_core::text;
+use std::{num::NonZeroUsize, sync::Mutex, thread};
 
 pub const DEFAULT_EMBEDDER: &str = "sentence-transformers/all-MiniLM-L6-v2";
+pub const MULTILINGUAL_EMBEDDER: &str = "ibm-granite/granite-embedding-97m-multilingual-r2";
 
 /// A text is known by its start. The usual models were trained on no more.
 const MAX_TEXT_TOKENS: usize = 256;
@@ -23,10 +24,26 @@ const MAX_TEXT_BYTES: usize = 16 * MAX_TEXT_TOKENS;
 /// Texts are encoded together up to about this many tokens, whose rows stay in the processor's cache.
 const GROUP_TOKENS: usize = 160;
 
-/// A loaded BERT model, which gives texts of like meaning vectors that are close.
+/// A loaded encoder, which gives texts of like meaning vectors that are close.
 pub struct Embedder {
     tokenizer: Tokenizer,
+    most_tokens: usize,
+    weights: Weights,
     encoder: Encoder,
+    width: usize,
+    pooling: Pooling,
+}
+
+enum Encoder {
+    Classic(Bert),
+    Modern(ModernBert),
+}
+
+/// Which of a text's rows make its vector.
+#[derive(Clone, Copy)]
+enum Pooling {
+    Mean,
+    First,
 }
 
 /// Some texts' tokens, and where their vectors go.
@@ -41,69 +58,99 @@ impl Embedder {
     pub fn load(name: &str, watcher: Option<Watcher>) -> Result<Self> {
         let source = Source { name, watcher };
         let config = source.json("config.json")?;
+
         let heads = number(&config, "num_attention_heads");
         let width = number(&config, "hidden_size");
-
         let model_type = &config["model_type"];
-        let heads_divide_width = width > 0 && width.is_multiple_of(heads);
-        if model_type != "bert" || config["hidden_act"] != "gelu" || !heads_divide_width {
+        let is_classic = model_type == "bert" && config["hidden_act"] == "gelu";
+        if !(is_classic || model_type == "modernbert") || width == 0 || !width.is_multiple_of(heads)
+        {
             return Err(unsupported(format!(
                 "it is of type {model_type}, \
-                 and embeddings need a \"bert\" model, such as {DEFAULT_EMBEDDER}"
+                 and embeddings need a \"bert\" or \"modernbert\" model, such as {DEFAULT_EMBEDDER}"
             )));
         }
-
-        let window = number(&config, "max_position_embeddings");
         let shape = Shape {
             layers: number(&config, "num_hidden_layers"),
             heads,
             width,
-            epsilon: config["layer_norm_eps"].as_f64().unwrap_or(1e-12) as f32,
+            epsilon: config[if is_classic { "layer_norm_eps" } else { "norm_eps" }]
+                .as_f64()
+                .unwrap_or(1e-12) as f32,
+            has_biases: is_classic,
         };
-        let tokenizer = load_tokenizer(&source.file("tokenizer.json")?, window)?;
-        let weights = Weights::load(&source.file("model.safetensors")?)?;
-        Ok(Self { tokenizer, encoder: Encoder::new(weights, shape)? })
+
+        let tokenizer = Tokenizer::open(&source.file("tokenizer.json")?)?;
+        let weights = Weights::open(&source.file("model.safetensors")?)?;
+        let (encoder, pooling) = if is_classic {
+            (Encoder::Classic(Bert::new(&weights, shape)?), Pooling::Mean)
+        } else {
+            let takes_first =
+                source.json("1_Pooling/config.json")?["pooling_mode_cls_token"] == true;
+            let pooling = if takes_first { Pooling::First } else { Pooling::Mean };
+            (Encoder::Modern(ModernBert::new(&weights, shape, &config)?), pooling)
+        };
+
+        let most_tokens =
+            number(&config, "max_position_embeddings").clamp(MIN_TEXT_TOKENS, MAX_TEXT_TOKENS);
+        Ok(Self { tokenizer, most_tokens, weights, encoder, width, pooling })
     }
 
     /// A vector of length 1 for each text. Only a text's first 256 tokens count.
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let tokens = texts.iter().map(|text| self.tokenize(text)).collect::<Result<Vec<_>>>()?;
+        let tokenize = |text: &&str| {
+            self.tokenizer.tokenize(text::head(text, MAX_TEXT_BYTES), self.most_tokens)
+        };
+        let tokens = texts.iter().map(tokenize).collect::<Result<Vec<_>>>()?;
         let mut vectors = vec![Vec::new(); texts.len()];
 
         // Each thread takes whole texts through all layers, so none ever waits for another.
         let groups = into_groups(&tokens, &mut vectors);
         let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let helpers = cores.min(groups.len()).saturating_sub(1);
+        let helper_count = cores.min(groups.len()).saturating_sub(1);
         let groups = Mutex::new(groups);
-        thread::scope(|scope| {
-            for _ in 0..helpers {
-                // Without a helper, this thread does its share too.
-                let _ = thread::Builder::new().spawn_scoped(scope, || self.work_through(&groups));
-            }
-            self.work_through(&groups);
-        });
 
+        thread::scope(|scope| {
+            // Without a helper, this thread does its share too.
+            let spawn =
+                |_| thread::Builder::new().spawn_scoped(scope, || self.work_through(&groups)).ok();
+            let helpers = Vec::from_iter((0..helper_count).filter_map(spawn));
+            self.work_through(&groups)?;
+            helpers.into_iter().try_for_each(|helper| helper.join().unwrap_or(Err(Error::Stopped)))
+        })?;
         drop(groups);
         Ok(vectors)
     }
 
-    fn work_through(&self, groups: &Mutex<Vec<Group>>) {
-        while let Some(group) = next_of(groups) {
-            for (slot, vector) in group.vectors.iter_mut().zip(self.encoder.encode(group.texts)) {
-                *slot = vector;
+    fn work_through(&self, groups: &Mutex<Vec<Group>>) -> Result<()> {
+        while let Some(Group { texts, vectors }) = next_of(groups) {
+            let state = match &self.encoder {
+                Encoder::Classic(encoder) => encoder.encode(&self.weights, texts)?,
+                Encoder::Modern(encoder) => encoder.encode(&self.weights, texts)?,
+            };
+
+            let mut rest = state.as_slice();
+            for (vector, tokens) in vectors.iter_mut().zip(texts) {
+                let rows;
+                (rows, rest) = rest.split_at(tokens.len() * self.width);
+                *vector = self.pool(rows);
             }
         }
+        Ok(())
     }
 
-    fn tokenize(&self, text: &str) -> Result<Vec<u32>> {
-        let add_special_tokens = true;
-        let start = &text[..text.floor_char_boundary(MAX_TEXT_BYTES)];
-        let encoding = self.tokenizer.encode(start, add_special_tokens).map_err(unsupported)?;
-        if encoding.is_empty() {
-            return Err(unsupported("its tokenizer adds no start token"));
+    fn pool(&self, rows: &[f32]) -> Vec<f32> {
+        let pooled = match self.pooling {
+            Pooling::Mean => rows,
+            Pooling::First => &rows[..self.width],
+        };
+
+        let mut sum = vec![0.0; self.width];
+        for row in pooled.chunks(self.width) {
+            math::add(&mut sum, row);
         }
-        self.encoder.check(encoding.get_ids())?;
-        Ok(encoding.get_ids().to_vec())
+        math::normalise(&mut sum);
+        sum
     }
 }
 
@@ -135,14 +182,4 @@ fn into_groups<'a>(mut texts: &'a [Vec<u32>], mut vectors: &'a mut [Vec<f32>]) -
 /// 0 if the setting is absent.
 fn number(config: &Value, name: &str) -> usize {
     config[name].as_u64().unwrap_or(0) as usize
-}
-
-fn load_tokenizer(path: &Path, window: usize) -> Result<Tokenizer> {
-    let max_length = window.clamp(MIN_TEXT_TOKENS, MAX_TEXT_TOKENS);
-    let truncation = TruncationParams { max_length, ..Default::default() };
-
-    let mut tokenizer = Tokenizer::from_file(path).map_err(unsupported)?;
-    tokenizer.with_padding(None);
-    tokenizer.with_truncation(Some(truncation)).map_err(unsupported)?;
-    Ok(tokenizer)
 }

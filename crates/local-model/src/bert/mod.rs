@@ -1,10 +1,14 @@
-//! Sentence embeddings: a BERT encoder, averaged over the tokens, as sentence-transformers does it.
+//! Sentence embeddings with a BERT or a ModernBERT encoder, as sentence-transformers makes them.
 //!
-//! The layers are ours, so `candle-transformers` need not be built, and each weight matrix is packed once.
+//! A process may live for one short text, so loading reads next to nothing: the weights are used where
+//! they lie in the mapped file, and the vocabulary in a table that is made once.
 
+mod classic;
 mod embedder;
-mod encoder;
+mod layers;
 mod matrix;
+mod modern;
+mod tokenizer;
 mod weights;
 
-pub use embedder::{DEFAULT_EMBEDDER, Embedder};
+pub use embedder::{DEFAULT_EMBEDDER, Embedder, MULTILINGUAL_EMBEDDER};
