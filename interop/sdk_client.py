@@ -85,6 +85,25 @@ async def use_memory(tools: Tools, session: str) -> None:
     assert embedding["enabled"] is False
 
 
+async def use_noticing(tools: Tools) -> None:
+    chat = await tools.call("start_session")
+    await tools.call("add_message", sessionId=chat, role="user", content="I row and I knit")
+    await tools.call("queue_reading", sessionId=chat, endpoint="here", isLeft=True, **{"from": 0})
+    assert (await tools.call("list_unread", endpoint="here"))["chats"] == [chat]
+
+    messages = (await tools.call("read_unread", sessionId=chat))["messages"]
+    assert (await tools.call("claim_reading", sessionId=chat, lease="mine", indexes=[0]))["claim"] == "granted"
+    facts = [{"fact": "Rows", "quote": "I row"}, {"fact": "Knits", "quote": "I knit"}]
+    await tools.call("finish_reading", sessionId=chat, lease="mine", messages=messages, facts=facts)
+    assert (await tools.call("list_reading_costs"))["costs"] == []
+
+    kept, dropped = (await tools.call("list_noticed"))["facts"]
+    await tools.call("keep_noticed", id=kept["id"])
+    await tools.call("drop_noticed", id=dropped["id"])
+    assert (await tools.call("list_noticed"))["facts"] == []
+    assert (await tools.call("describe_meaning"))["hasOtherLanguages"] is False
+
+
 async def use_projects(tools: Tools) -> None:
     await tools.call("save_project", project="hive", create=True, instructions="Be brief.")
     file = {"name": "notes.txt", "mediaType": "text/plain", "text": "Smoke calms them."}
@@ -142,6 +161,7 @@ async def main(mode: Any, command: str, *arguments: str) -> None:
         await use_memory(tools, session)
         await manage_sessions(tools, session)
         await use_projects(tools)
+        await use_noticing(tools)
         assert tools.called == listed, tools.called ^ listed
 
 

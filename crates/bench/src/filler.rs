@@ -8,40 +8,6 @@ use serde_json::{Value, json};
 const SESSION_MESSAGES: usize = 50;
 const SHORTEST_SENTENCE_BYTES: usize = 30;
 
-const REQUESTS: [&str; 10] = [
-    "Explain",
-    "Give me a short history of",
-    "How do I get started with",
-    "Write a limerick about",
-    "What are common mistakes in",
-    "I need a quiz on",
-    "Can you suggest a book on",
-    "I'm trying to understand",
-    "Make a study plan for",
-    "Where can I read more about",
-];
-const SUBJECTS: &str = "photosynthesis, binary search, the Roman calendar, sourdough, chess openings, \
-    tides, regular expressions, compound interest, bird migration, the moon landings, \
-    watercolour, trail maps, SQL joins, plate tectonics, sonnets, dinner etiquette, \
-    the immune system, city planning, jazz harmony, prime numbers, live streaming, \
-    business partners, naming variables, food webs, glaciers, typography, queueing theory, \
-    medieval trade, solar panels, origami";
-
-/// A request and its reply in each, in which the user says nothing of themselves.
-pub fn impersonal_chats(around: &Conversation) -> Vec<Vec<Value>> {
-    let mut dates = Dates::of(around);
-    let mut chats = Vec::new();
-    for subject in SUBJECTS.split(", ") {
-        for request in REQUESTS {
-            let reply = format!("Here is a good way to think about {subject}, step by step.");
-            let time = dates.next();
-            chats.push(vec![said(0, &format!("{request} {subject}"), time), said(1, &reply, time)]);
-        }
-    }
-    dates.random.shuffle(&mut chats);
-    chats
-}
-
 /// About `count` messages, each a sentence of some `others`, so that words are as common as they
 /// really are.
 pub fn chats_from(others: &[Conversation], around: &Conversation, count: usize) -> Vec<Vec<Value>> {

@@ -25,12 +25,16 @@ pub struct Options {
 impl Options {
     /// One of the data sets, by its file's stem. If it is not there, that is reported.
     pub fn data_set(&self, name: &str) -> Option<Vec<Conversation>> {
+        Some(data_set::read(&self.data_file(name)?))
+    }
+
+    pub fn data_file(&self, name: &str) -> Option<PathBuf> {
         let path = self.recall_data.as_ref().map(|folder| folder.join(format!("{name}.json")));
-        let Some(path) = path.filter(|path| path.exists()) else {
+        let path = path.filter(|path| path.exists());
+        if path.is_none() {
             report::skipped(&format!("give --recall-data, a folder with {name}.json"));
-            return None;
-        };
-        Some(data_set::read(&path))
+        }
+        path
     }
 
     /// A workload's size at this scale. It is never 0, which would measure nothing.

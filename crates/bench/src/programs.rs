@@ -1,8 +1,12 @@
 //! The programs that are measured, which were built with this one.
 
-use crate::provider::Provider;
-use std::{path::PathBuf, process::Command};
-use testkit::{Home, Rpc};
+use crate::{
+    measure::{Timed, time},
+    provider::Provider,
+};
+use serde_json::json;
+use std::{fs::File, path::PathBuf, process::Command};
+use testkit::{Home, Rpc, Run};
 
 pub fn client_path() -> PathBuf {
     testkit::binary("chatbot-client")
@@ -27,4 +31,15 @@ pub fn server_command(home: &Home, arguments: &[&str]) -> Command {
 /// A server on stdio, past its handshake.
 pub fn start_server(home: &Home, arguments: &[&str]) -> Rpc {
     Rpc::start(&mut server_command(home, arguments))
+}
+
+/// Times `hook prompt`. The answer is what it printed.
+pub fn time_hook(home: &Home, prompt: &str) -> Timed<String> {
+    let input = json!({"session_id": "1", "cwd": "/home/ada/shop", "prompt": prompt});
+    let mut command = home.command(client_path());
+    command.args(["hook", "prompt", "--project", "none"]).envs(testkit::hub_variables());
+    command.stdin(File::open(home.write("input", input.to_string())).unwrap());
+
+    let run = time(|| command.output().unwrap());
+    Timed { answer: Run::from(run.answer).ok().out, milliseconds: run.milliseconds }
 }

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
-use testkit::http::{self, Message};
+use testkit::{
+    http::{self, Message},
+    provider::messages_to_read,
+};
 
 /// Streams the same reply to every request.
 pub struct Provider {
@@ -12,6 +15,14 @@ pub struct Provider {
 
 impl Provider {
     pub fn replying(reply: &str) -> Self {
+        Self::reading_with(reply, |_| Vec::new())
+    }
+
+    /// `notice` gives the facts in each message that it is asked to read.
+    pub fn reading_with(
+        reply: &str,
+        notice: impl Fn(&str) -> Vec<Value> + Send + Sync + 'static,
+    ) -> Self {
         let body = stream_of(reply);
         let last_request = Arc::new(Mutex::new(None));
         let shared_request = last_request.clone();
@@ -19,6 +30,15 @@ impl Provider {
             if request.method() != "POST" {
                 http::respond(stream, 404, "", "");
                 return;
+            }
+            // A turn's request may be large, and parsing it would be timed.
+            if request.text().contains("<message>")
+                && let Some(messages) = messages_to_read(&request.json())
+            {
+                let facts = Vec::from_iter(messages.iter().flat_map(|message| notice(message)));
+                let answer =
+                    event(json!({"content": json!({"facts": facts}).to_string()}), Some("stop"));
+                return http::respond(stream, 200, http::EVENTS, &(answer + "data: [DONE]\n\n"));
             }
             *shared_request.lock().unwrap() = Some(request);
             http::respond(stream, 200, http::EVENTS, &body);
@@ -30,7 +50,7 @@ impl Provider {
         format!("{}/v1", self.server.origin())
     }
 
-    /// The body of the latest request. There must have been one since the last call.
+    /// The body of the latest turn's request. There must have been one since the last call.
     pub fn take_request(&self) -> Value {
         let request = self.last_request.lock().unwrap().take();
         request.expect("the provider was asked").json()

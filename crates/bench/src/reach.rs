@@ -41,11 +41,38 @@ impl Store {
             .ok();
     }
 
+    /// Ends its server, which would go on with work of its own.
+    pub fn into_home(self) -> Home {
+        self.home
+    }
+
+    /// Has a scripted model read all chats. `notice` gives the facts in a message.
+    pub fn read_with(&self, notice: impl Fn(&str) -> Vec<Value> + Send + Sync + 'static) {
+        let provider = Provider::reading_with("ok", notice);
+        let arguments = ["memory", "learn", "--yes", "--no-review"];
+        Run::of(
+            programs::client_command(&self.home, &provider, &arguments)
+                .envs(testkit::hub_variables()),
+            "",
+        )
+        .ok();
+    }
+
+    /// How many bytes a message is sent with, apart from itself and the fixed system text.
+    pub fn bytes_recalled_for(&mut self, message: &str) -> usize {
+        let sent = self.text_sent_with(message);
+        sent.find("[Quotations recalled").map_or(0, |start| sent.len() - start - message.len())
+    }
+
     /// The text of all of the request's messages, when `question` is asked in a new session.
     pub fn text_sent_with(&mut self, question: &str) -> String {
         let arguments = ["--recall", "all", "--json", "--quiet", "--", question];
         let mut client = programs::client_command(&self.home, &self.provider, &arguments);
-        let run = Run::of(client.env("TZ", "UTC").envs(testkit::hub_variables()), "").ok();
+        let run = Run::of(
+            client.env("TZ", "UTC").env("CHATBOT_LEARN", "off").envs(testkit::hub_variables()),
+            "",
+        )
+        .ok();
         assert_eq!(run.err, "", "recall must work without a warning");
         self.server.call("delete_session", json!({"sessionId": run.json()["sessionId"]}));
 

@@ -42,6 +42,12 @@ pub fn at_least(what: &str, gain: f64, floor: f64) {
     Verdict::on_gain(gain, floor).print(&format!("{what}: {gain:.3} (at least {floor:.3})"));
 }
 
+/// For a count, which may rightly be 0.
+pub fn no_more_than(what: &str, count: f64, limit: f64) {
+    let verdict = if count <= limit { Verdict::Met } else { Verdict::Missed };
+    verdict.print(&format!("{what}: {count} (at most {limit})"));
+}
+
 /// The lines so far that fail the run.
 pub fn new_misses() -> Vec<String> {
     NEW_MISSES.lock().unwrap().clone()

@@ -3,16 +3,19 @@
 use crate::{
     config::{Config, ConfigFile, Recall},
     error::{Error, ErrorKind, Result},
+    noticing::Background,
 };
 use chatbot_env::{Settings, SettingsError};
 use chatbot_files::Reader;
 use chatbot_models::{Model, ModelOptions, providers::Providers};
 use mcp_manager::{Answer, SessionManager};
+use session_core::noticing::Learn;
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
+use tokio_util::task::AbortOnDropHandle;
 
 const MODELS_KEPT: usize = 64;
 
@@ -41,11 +44,21 @@ pub struct EngineOptions {
 #[derive(Clone)]
 pub struct Engine(Arc<Shared>);
 
+/// A download of an embedding model that nobody waits for.
+#[derive(Default)]
+pub(crate) struct MeaningSetUp {
+    pub task: Option<AbortOnDropHandle<()>>,
+    pub failure: Option<Error>,
+}
+
 struct Shared {
     home: PathBuf,
     config: Config,
     /// That of `config`, until another is saved.
     default_recall: Mutex<Option<Recall>>,
+    default_learn: Mutex<Option<Learn>>,
+    noticing: Background,
+    meaning_set_up: Mutex<MeaningSetUp>,
     tool_servers: SessionManager,
     model_options: ModelOptions,
     own_models: Vec<Arc<Model>>,
@@ -80,6 +93,9 @@ impl Engine {
         Self(Arc::new(Shared {
             home,
             default_recall: Mutex::new(config.defaults.recall),
+            default_learn: Mutex::new(config.defaults.learn),
+            noticing: Background::default(),
+            meaning_set_up: Mutex::default(),
             config,
             tool_servers,
             model_options,
@@ -143,8 +159,16 @@ impl Engine {
         Ok(path)
     }
 
-    /// Ends the MCP connections, and returns when no process that they started is left.
+    /// Stops the readings for facts, which a later run takes up again.
+    pub async fn stop_noticing(&self) {
+        self.0.noticing.stop().await;
+    }
+
+    /// Ends the MCP connections, and returns when no process that they started is left. It also stops
+    /// all work in the background.
     pub async fn close(&self) {
+        self.meaning_set_up().task.take();
+        self.stop_noticing().await;
         self.0.tool_servers.close().await;
     }
 
@@ -171,6 +195,24 @@ impl Engine {
         file.set("recall", serde_json::json!(recall).as_str().unwrap_or_default())?;
         *lock(&self.0.default_recall) = Some(recall);
         Ok(file.path().to_owned())
+    }
+
+    pub(crate) fn default_learn(&self) -> Option<Learn> {
+        *lock(&self.0.default_learn)
+    }
+
+    pub(crate) fn save_learn(&self, learn: Learn) -> Result<()> {
+        self.config_file().set("learn", learn.as_str())?;
+        *lock(&self.0.default_learn) = Some(learn);
+        Ok(())
+    }
+
+    pub(crate) fn noticing(&self) -> &Background {
+        &self.0.noticing
+    }
+
+    pub(crate) fn meaning_set_up(&self) -> MutexGuard<'_, MeaningSetUp> {
+        lock(&self.0.meaning_set_up)
     }
 
     pub(crate) fn config_file(&self) -> ConfigFile {

@@ -3,7 +3,7 @@
 //! - An [`Engine`] holds what all chats share: the configuration, the models and the connections
 //!   to the MCP servers that offer tools. Make one, and clone it.
 //! - [`Transcripts`] is one user's connection to a `chatbot-server`, which keeps every word, and
-//!   their memories. A [`Learner`] has a model propose memories from past chats.
+//!   their memories. A [`Learner`] has a model notice facts in past chats.
 //! - A [`Chat`] is one session of one user, with its own agent, model and approvals. It runs
 //!   turns, and has a function for everything else that can be done to a chat: retry, undo, edit,
 //!   fork, notes, compaction and forgetting.
@@ -62,7 +62,7 @@
 #![warn(missing_docs)]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
-// Each of these uses only those before it: `transcripts`, `tools` and `context`; `engine`; `chat`;
+// Each of these uses only those before it: `transcripts`, `tools` and `context`; `noticing`; `engine`; `chat`;
 // `turn`, `learn` and `setup`; `operations`.
 mod attach;
 mod chat;
@@ -75,6 +75,7 @@ mod exchange;
 mod frontend;
 mod learn;
 mod notice;
+mod noticing;
 mod open_webui;
 mod operations;
 mod reply_schema;
@@ -94,17 +95,18 @@ pub use error::{Error, ErrorKind};
 pub use event::{Ending, Event, Outcome, Unstored};
 pub use exchange::{Exchange, Projects};
 pub use frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend};
-pub use learn::{Learner, LearningStart, Proposal, Workload};
+pub use learn::{Learner, LearningStart, Workload};
 pub use mcp_manager::{Answer, Question};
 pub use notice::Notice;
 pub use operations::{
-    Alternative, ContextReport, Departure, ServerPrompt, ServerResource, UsageReport, UserInput,
+    Alternative, ContextReport, Departure, MemoryQuestion, ServerPrompt, ServerResource,
+    UsageReport, UserInput,
 };
 pub use reply_schema::ReplySchema;
-pub use session_core::Advice;
+pub use session_core::{Advice, noticing::Learn};
 pub use setup::{FoundModel, ModelChoice, SavedChoice, SettingInForce};
 pub use spending::{Spending, SpendingByModel};
 pub use transcripts::{
-    Access, Branch, Excerpt, HookInput, LastChat, Recalled, ServerCommand, SessionKinds,
+    Access, Branch, Embedding, Excerpt, HookInput, LastChat, Recalled, ServerCommand, SessionKinds,
     Transcripts, as_tree, watch_store,
 };

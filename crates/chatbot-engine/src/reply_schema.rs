@@ -89,7 +89,7 @@ impl fmt::Debug for ReplySchema {
 }
 
 /// Models put JSON in a block of code, often with a word before or after.
-fn without_fence(reply: &str) -> &str {
+pub(crate) fn without_fence(reply: &str) -> &str {
     if reply.starts_with(['{', '[', '"']) {
         return reply;
     }

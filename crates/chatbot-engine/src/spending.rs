@@ -8,7 +8,9 @@ use crate::{
 use chatbot_models::{Model, Price, Reply, ReplyEnding};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use session_core::{Message, SessionId, Usage, UsageDetails};
+use session_core::{
+    Message, SessionId, Usage, UsageDetails, noticing::ReadingCost, tools::ListReadingCosts,
+};
 use std::{
     collections::{BTreeMap, HashSet},
     fmt,
@@ -63,6 +65,10 @@ impl Spending {
     /// What writing one stored message took.
     pub fn of_message(message: &Message) -> Self {
         Self::of(message.usage, &message.usage_details.as_deref().copied().unwrap_or_default())
+    }
+
+    fn of_reading(cost: &ReadingCost) -> Self {
+        Self::of(cost.usage, &cost.details)
     }
 
     fn is_empty(&self) -> bool {
@@ -187,10 +193,13 @@ pub struct SpendingByModel {
     pub total: Spending,
     /// By each model's label.
     pub models: BTreeMap<String, Spending>,
+    /// The part of all that went to reading chats for facts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub noticing: Spending,
 }
 
 impl Transcripts {
-    /// What the user's chats have taken from `since` on, with their delegates and summaries. What a
+    /// What the user's chats have taken from `since` on, with their delegates, summaries and readings. What a
     /// fork has copied counts once, and a deleted chat no longer counts.
     pub async fn spending(&self, since: Option<Timestamp>) -> Result<SpendingByModel> {
         let mut report = SpendingByModel::default();
@@ -213,10 +222,18 @@ impl Transcripts {
                 }
             }
         }
+
+        let costs = self.ask(ListReadingCosts { session_id: None }).await?.costs;
+        for cost in costs.into_iter().filter(|cost| since.is_none_or(|since| cost.at >= since)) {
+            let spending = Spending::of_reading(&cost);
+            report.total += spending;
+            report.noticing += spending;
+            *report.models.entry(cost.model).or_default() += spending;
+        }
         Ok(report)
     }
 
-    /// What a session took with its delegates, and what its latest reply did.
+    /// What a session took with its delegates and readings, and what its latest reply did.
     pub async fn spending_of(&self, id: SessionId) -> Result<(Spending, Spending)> {
         let mut total = Spending::default();
         let mut latest = Spending::default();
@@ -235,6 +252,9 @@ impl Transcripts {
                 }
                 unread.extend(entry.message.delegate_session.filter(|child| known.insert(*child)));
             }
+        }
+        for cost in self.ask(ListReadingCosts { session_id: Some(id) }).await?.costs {
+            total += Spending::of_reading(&cost);
         }
         Ok((total, latest))
     }

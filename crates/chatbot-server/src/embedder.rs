@@ -7,6 +7,8 @@ use session_recall::{Embedder, EmbedderSource};
 use session_store::Progress;
 
 const LOCAL: &str = "local";
+const MULTILINGUAL: &str = "local-multilingual";
+const MULTILINGUAL_MODEL: &str = "ibm-granite/granite-embedding-97m-multilingual-r2";
 const FOREIGN_ENDPOINT: &str = "it would get every message, and only this folder's .env names its \
     endpoint; set OPENAI_BASE_URL in the environment or in the home's .env";
 
@@ -20,6 +22,9 @@ impl EmbedderSource for Models {
         let (prefix, name) = label.split_once(':').unwrap_or((label, ""));
         if prefix == LOCAL && name.is_empty() {
             return open_local(None, downloads);
+        }
+        if label == MULTILINGUAL {
+            return open_local(Some(MULTILINGUAL_MODEL), downloads);
         }
         let is_hub_name_or_folder = name.is_empty() && prefix.contains('/');
         if is_hub_name_or_folder {

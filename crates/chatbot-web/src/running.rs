@@ -64,6 +64,11 @@ pub(crate) fn start(visitor: &Visitor, claim: Claim, mut chat: Chat, job: Job) -
     let turn = claim.turn.clone();
     turn.progress.send_modify(|progress| progress.model = chat.model().label().to_owned());
 
+    // A program may hold many chats at once, so one is left only when its project begins another.
+    if turn.audience != Audience::Program || chat.is_new() {
+        chat.engine().leave_chats(chat.transcripts(), Some(chat.project().id), Some(chat.id()));
+    }
+
     let account = visitor.account.clone();
     visitor.site.tasks.spawn(async move {
         let turn = &claim.turn;

@@ -87,6 +87,7 @@ impl Server {
         site.shutdown.cancel();
         site.tasks.close();
         let _ = tokio::time::timeout(STOPPING_TIME, site.tasks.wait()).await;
+        site.engine.stop_noticing().await;
         site.accounts.close().await;
     }
 }

@@ -5,7 +5,8 @@ use crate::{
     failure::{Failure, Result},
 };
 use chatbot_engine::{
-    CancellationToken, Chat, ChatOptions, Engine, Recall, ServerCommand, Transcripts,
+    CancellationToken, Chat, ChatOptions, Engine, MemoryQuestion, Recall, ServerCommand,
+    Transcripts,
 };
 use chatbot_files::Reader;
 use chatbot_models::{Model, built_in_name};
@@ -116,8 +117,8 @@ impl Site {
         self.options.chat.recall.or(self.engine.default_recall()).unwrap_or_default()
     }
 
-    pub fn is_recall_undecided(&self) -> bool {
-        self.options.chat.recall.is_none() && self.engine.is_recall_undecided()
+    pub fn memory_question(&self) -> Option<MemoryQuestion> {
+        self.engine.memory_question().filter(|_| self.options.chat.recall.is_none())
     }
 
     pub fn agent_names(&self) -> Vec<String> {

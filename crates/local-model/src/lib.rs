@@ -56,7 +56,7 @@ mod source;
 mod template;
 mod weights;
 
-pub use bert::{DEFAULT_EMBEDDER, Embedder, MULTILINGUAL_EMBEDDER};
+pub use bert::{DEFAULT_EMBEDDER, Embedder};
 pub use chat::{ChatModel, Completion, Sampling};
 pub use error::Error;
 pub use locate::{DEFAULT_CHAT_MODEL, on_disk};

@@ -84,6 +84,28 @@ fn embeddings_match_sentence_transformers() {
     }
 }
 
+#[test]
+fn the_multilingual_model_pairs_each_text_with_its_translation() {
+    let loaded =
+        Embedder::load("ibm-granite/granite-embedding-97m-multilingual-r2", Some(&|_| true));
+    let Some(model) = available(loaded) else { return };
+    let english =
+        ["I cannot eat nuts.", "The train leaves at noon.", "My dog is ill.", "We sold the house."];
+    let others =
+        ["ナッツは食べられません。", "Pociąg odjeżdża w południe.", "كلبي مريض.", "Evi sattık."];
+
+    let widen = |vector: Vec<f32>| Vec::from_iter(vector.into_iter().map(f64::from));
+    let [english, others] = [english, others]
+        .map(|texts| Vec::from_iter(model.embed(&texts).unwrap().into_iter().map(widen)));
+
+    for (place, other) in others.iter().enumerate() {
+        let cosines = Vec::from_iter(english.iter().map(|english| dot(other, english)));
+        let closest =
+            (0..cosines.len()).max_by(|one, other| cosines[*one].total_cmp(&cosines[*other]));
+        assert_eq!(closest, Some(place), "{cosines:?}");
+    }
+}
+
 fn dot(left: &[f64], right: &[f64]) -> f64 {
     left.iter().zip(right).map(|(left, right)| left * right).sum()
 }

@@ -14,11 +14,12 @@ const USER_NAME_BYTES: usize = 64;
 /// The first half of every draft's id.
 const DRAFT_HALF: u64 = 0x6472_6166_7400_4000;
 /// The last four bytes of the ids of a project's parts, which are UUIDs of version 8.
-const PART_ENDINGS: [(SessionKind, &[u8; 4]); 4] = [
+const PART_ENDINGS: [(SessionKind, &[u8; 4]); 5] = [
     (SessionKind::Project, b"proj"),
     (SessionKind::Memories, b"memo"),
     (SessionKind::File, b"file"),
     (SessionKind::Picture, b"pict"),
+    (SessionKind::Facts, b"fact"),
 ];
 
 /// The bit before those, which marks an end user's project.
@@ -36,6 +37,8 @@ pub enum SessionKind {
     File,
     /// One that is an image.
     Picture,
+    /// What was noticed in one chat, which is its parent.
+    Facts,
 }
 
 /// Text that cannot name a session or a user.
@@ -92,6 +95,16 @@ impl SessionId {
 
     pub fn is_memories(self) -> bool {
         self.kind() == SessionKind::Memories
+    }
+
+    pub fn is_facts(self) -> bool {
+        self.kind() == SessionKind::Facts
+    }
+
+    /// The session for the facts that are noticed in this chat.
+    #[must_use]
+    pub fn facts(self) -> Self {
+        Self::derived_from(&format!("facts of {self}")).as_part(SessionKind::Facts)
     }
 
     pub fn is_file(self) -> bool {

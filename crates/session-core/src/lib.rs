@@ -27,6 +27,7 @@ pub mod located;
 pub mod memory;
 mod message;
 mod message_schema;
+pub mod noticing;
 pub mod project;
 pub mod recall;
 mod reply;

@@ -10,9 +10,22 @@ use crate::{
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 pub(crate) const SOURCE_ID: &str = "sourceId";
 pub(crate) const SAVED_IN: &str = "savedIn";
+pub(crate) const SOURCE_SPAN: &str = "sourceSpan";
+pub(crate) const PURPOSE: &str = "purpose";
+
+/// Why a message that is no memory stands among them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Purpose {
+    /// The words that it names are no longer quoted.
+    Withhold,
+    /// The memories that it retracts were saved in a turn that is taken back. What they replaced holds again.
+    Undo,
+}
 
 impl Message {
     /// For a memory, the id of the message that it came from. That outlasts the index in
@@ -35,6 +48,24 @@ impl Message {
     pub fn set_source_id(&mut self, id: &str) {
         self.extra.insert(SOURCE_ID.to_owned(), id.into());
     }
+
+    /// For a memory or a noticed fact, the bytes of its source's content that it came from, if not all.
+    pub fn source_span(&self) -> Option<Range<usize>> {
+        let (start, end) = Deserialize::deserialize(self.extra.get(SOURCE_SPAN)?).ok()?;
+        Some(start..end)
+    }
+
+    pub fn set_source_span(&mut self, span: Range<usize>) {
+        self.extra.insert(SOURCE_SPAN.to_owned(), serde_json::json!([span.start, span.end]));
+    }
+
+    pub fn purpose(&self) -> Option<Purpose> {
+        Purpose::deserialize(self.extra.get(PURPOSE)?).ok()
+    }
+
+    pub fn set_purpose(&mut self, purpose: Purpose) {
+        self.extra.insert(PURPOSE.to_owned(), serde_json::json!(purpose));
+    }
 }
 
 /// One fact or wish that is in force.
@@ -56,11 +87,22 @@ pub struct Memory {
     /// It came from a private chat, so no other chat is given it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub private: bool,
+    /// There is no room to send it in every turn, so it comes only when it bears on a message.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub out_of_view: bool,
 }
 
 impl Memory {
     pub fn new(id: String, text: String, created_at: String) -> Self {
-        Self { id, text, created_at, sources: Vec::new(), speaker: None, private: false }
+        Self {
+            id,
+            text,
+            created_at,
+            sources: Vec::new(),
+            speaker: None,
+            private: false,
+            out_of_view: false,
+        }
     }
 
     /// When it was said, in Unix milliseconds. It is 0 if that is not known.

@@ -1,9 +1,10 @@
 //! What is kept of a reply beside its text: what it cost, and what it cites.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The tokens that one or more model calls took.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Usage {
     pub prompt_tokens: u64,
@@ -18,7 +19,7 @@ impl std::ops::AddAssign for Usage {
 }
 
 /// What a [`Usage`] has no field for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default, deny_unknown_fields)]
 pub struct UsageDetails {
     /// How many of the prompt's tokens were read from the provider's cache.

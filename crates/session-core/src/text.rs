@@ -132,6 +132,16 @@ pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// The text if it is within `bytes`, and otherwise half of that from each end, on two lines.
+pub fn both_ends(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    let end = text.floor_char_boundary(text.len() - bytes / 2);
+
+    format!("{}\n{}", head(text, bytes / 2), &text[end..])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -126,9 +126,17 @@ pub struct Hit {
 
 /// From `search_messages`.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Hits {
     /// Best first.
     pub hits: Vec<Hit>,
+    /// How many there are on all pages. Of each word, only the newest 1,000 passages count.
+    pub total: u64,
+    /// How many messages of people, and not of the assistant or a tool, hold all of the query's words.
+    pub typed_with_all_words: u64,
+    /// The offset of the next page, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<u64>,
 }
 
 /// What a caller with one project is told when it asks for more.

@@ -19,7 +19,7 @@
 //! let id = sessions.start(NewSession::new())?;
 //! sessions.append(id, vec![Message::bare(Role::User, "I am allergic to peanuts.")])?;
 //!
-//! let hits = searcher.search(&sessions, "peanut", &SearchFilter::default(), 10)?;
+//! let hits = searcher.search(&sessions, "peanut", &SearchFilter::default(), 10)?.hits;
 //! assert_eq!(hits[0].snippet, "I am allergic to «peanuts».");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

@@ -6,8 +6,14 @@ use crate::{
     search::{self, IndexReport, SearchFilter, SemanticSearch},
 };
 use parking_lot::Mutex;
-use session_core::{SessionId, UserId, recall::Recollection, tools::EmbeddingState, wire::Hit};
-use session_store::{Progress, Result, SessionStore, Sessions};
+use session_core::{
+    SessionId, UserId,
+    memory::Memory,
+    recall::Recollection,
+    tools::{EmbeddingState, Meaning},
+    wire::Hits,
+};
+use session_store::{Progress, Remembered, Result, SessionStore, Sessions};
 use std::{
     collections::HashMap,
     sync::Arc,
@@ -51,22 +57,42 @@ impl Searcher {
         text: &str,
         filter: &SearchFilter,
         limit: usize,
-    ) -> Result<Vec<Hit>> {
+    ) -> Result<Hits> {
         search::search(&sessions.corpus(), &self.semantic, text, filter, limit)
     }
 
-    /// What a model should be shown with a message: the user's memories, what they have said about
-    /// themselves, and the passages of their chats that bear on it. It keeps to what `sessions` reaches,
-    /// and nothing private is recalled into another chat.
+    /// What a model should be shown with a message: the user's memories, and the passages of their chats that bear
+    /// on it. It keeps to what `sessions` reaches, and nothing private is recalled into another chat.
     pub fn recall(&self, sessions: &Sessions, request: &RecallRequest) -> Result<Recollection> {
         let sessions = &sessions.clone().without_private();
         let memories =
-            if request.only_session { Vec::new() } else { sessions.stored_memories()? };
+            if request.only_session { Remembered::default() } else { sessions.remembered()? };
         let recalled = recall::gather(&sessions.corpus(), &self.semantic, &memories, request)?;
         if recalled.unindexed > 0 {
             self.index_in_background(sessions.clone());
         }
         Ok(recalled)
+    }
+
+    /// The memories in force, oldest first. Each says whether a recall of `max_bytes` leaves it out of view.
+    pub fn memories(&self, sessions: &Sessions, max_bytes: usize) -> Result<Vec<Memory>> {
+        let mut memories = sessions.memories()?;
+
+        let sent = Vec::from_iter(memories.iter().filter(|memory| !memory.private));
+        let in_view =
+            Vec::from_iter(recall::in_view(sent, max_bytes).iter().map(|memory| memory.id.clone()));
+        for memory in &mut memories {
+            memory.out_of_view = !memory.private && !in_view.contains(&memory.id);
+        }
+        Ok(memories)
+    }
+
+    /// How the store searches by meaning, and what the user's latest messages need.
+    pub fn meaning(&self, sessions: &Sessions) -> Result<Meaning> {
+        Ok(Meaning {
+            model: self.store.embedding_model()?,
+            has_other_languages: search::has_other_languages(&sessions.corpus())?,
+        })
     }
 
     /// Whatever stops it, the next recall starts it again.

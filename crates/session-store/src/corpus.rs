@@ -3,10 +3,10 @@
 use crate::{
     error::{Result, unless_gone},
     index::Index,
-    sessions::Sessions,
-    store::{Head, ListedSession, Span, Store},
+    sessions::{Member, Sessions},
+    store::{Changes, Head, ListedSession, Span, Store},
 };
-use session_core::{Entry, SessionId, UserId, wire::Page};
+use session_core::{Entry, Message, SessionId, Source, UserId, wire::Page};
 use std::sync::Arc;
 
 /// The messages that a handle reaches, with their user's index. No transcript is changed through it.
@@ -26,17 +26,61 @@ impl Sessions {
 }
 
 impl Corpus<'_> {
-    /// Every session within reach, in any order, without reading any transcript.
-    pub fn list(&self) -> Result<Vec<ListedSession>> {
-        self.sessions.members()
+    /// The sessions of its project, or of all, that any chat may see. No transcript is read for this.
+    pub fn list(&self) -> Result<Vec<(ListedSession, Member)>> {
+        if !self.is_whole() {
+            return self.sessions.for_any_chat().own_members();
+        }
+        let all = self.store.list(self.user)?.into_iter();
+        Ok(all.map(|listed| (listed, Member { id: listed.id, branch_of: None })).collect())
     }
 
-    /// Those of them that are standing files.
+    /// Those of [`list`](Self::list) that have these ids.
+    pub fn list_among(&self, ids: &[SessionId]) -> Result<Vec<Member>> {
+        self.sessions.for_any_chat().own_members_among(ids)
+    }
+
+    /// Those of these sessions of its project that the chat which asks may see.
+    pub fn seen_among(&self, ids: &[SessionId]) -> Result<Vec<SessionId>> {
+        Ok(self.sessions.own_members_among(ids)?.iter().map(|member| member.id).collect())
+    }
+
+    /// It is the same for any two that have the same [`list`](Self::list).
+    pub fn scope_name(&self) -> String {
+        self.sessions.scope_name()
+    }
+
+    /// What has changed among all of the user's sessions since an earlier answer had that mark.
+    pub fn changes(&self, since: Option<&str>) -> Result<Changes> {
+        self.store.changes(self.user, since)
+    }
+
+    /// The chat that asks, if one does, and the one from which all of its branches come.
+    pub fn asking_chat_and_family(&self) -> Result<Option<[SessionId; 2]>> {
+        self.sessions.asking_chat_and_family()
+    }
+
+    /// A chat, with the sessions that it delegated and that of its facts.
+    pub fn with_descendants(&self, chat: SessionId) -> Result<Vec<SessionId>> {
+        Ok(self.sessions.with_delegates(chat)?.into_iter().collect())
+    }
+
+    /// Whether it keeps to one project, whose standing files are then those of [`files`](Self::files).
+    pub fn has_project(&self) -> bool {
+        self.sessions.has_project()
+    }
+
+    /// Where the message is now that a memory or a noticed fact came from.
+    pub fn source_of(&self, message: &Message) -> Option<Source> {
+        self.sessions.sources_of(message).pop()
+    }
+
+    /// The standing files that it reaches.
     pub fn files(&self) -> Result<Vec<ListedSession>> {
         self.sessions.files_in_scope()
     }
 
-    /// Whether those are all that the user has.
+    /// Whether it has all that the user has.
     pub fn is_whole(&self) -> bool {
         self.sessions.reaches_all()
     }

@@ -56,7 +56,9 @@ pub use crate::{
     progress::Progress,
     quota::Quota,
     session_store::{Options, SessionStore},
-    sessions::{Listing, NewMemory, Sessions, StoredMemory, first_message_key},
-    store::{Finding, Head, Kind, ListedSession, NewSession, Span},
+    sessions::{
+        Listing, Member, NewMemory, Remembered, Sessions, StoredMemory, Withheld, first_message_key,
+    },
+    store::{Changes, Finding, Head, Kind, ListedSession, NewSession, Span},
     token::{Token, TokenHash, TokenRole},
 };

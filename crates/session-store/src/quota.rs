@@ -124,7 +124,7 @@ impl Accounts {
         }
         if self.quota.sessions.is_some() {
             let sessions = store.list(user)?.into_iter().chain(store.drafts(user)?);
-            used.sessions = sessions.filter(|session| !session.id.is_memories()).count() as u64;
+            used.sessions = sessions.filter(|session| counts_as_session(session.id)).count() as u64;
         }
         Ok(used)
     }
@@ -146,4 +146,9 @@ impl Accounts {
         }
         Ok(())
     }
+}
+
+/// Memories and noticed facts come on top of the sessions that a quota allows.
+pub(crate) fn counts_as_session(id: SessionId) -> bool {
+    !id.is_memories() && !id.is_facts()
 }

@@ -8,7 +8,7 @@ use crate::{
     progress::Progress,
     quota::{Accounts, Quota},
     sessions::{Bookmarks, Sessions, Shared, finish_at_start},
-    store::{EMBEDDINGS, Finding, Store},
+    store::{CALIBRATION, EMBEDDINGS, Finding, Store},
     token::{self, Token, TokenHash, TokenRole},
 };
 use jiff::Timestamp;
@@ -127,6 +127,15 @@ impl SessionStore {
     /// Sets that, for every process that opens the store.
     pub fn set_embedding_model(&self, label: &str) -> Result<()> {
         self.store().set_setting(EMBEDDINGS, label)
+    }
+
+    /// What was measured of that model, in a form of the searcher's.
+    pub fn calibration(&self) -> Result<Option<String>> {
+        self.store().setting(CALIBRATION)
+    }
+
+    pub fn set_calibration(&self, calibration: &str) -> Result<()> {
+        self.store().set_setting(CALIBRATION, calibration)
     }
 
     /// Makes room for vectors, before any index is asked about them.

@@ -230,6 +230,7 @@ impl<'a> Loader<'a> {
         match id.kind() {
             SessionKind::Chat | SessionKind::Memories => self.report.conversations += 1,
             SessionKind::Project => self.report.projects += 1,
+            SessionKind::Facts => {}
             SessionKind::File | SessionKind::Picture => self.report.files += 1,
         }
     }

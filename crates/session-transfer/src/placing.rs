@@ -28,7 +28,7 @@ impl Placer {
 
     pub fn place(&mut self, conversation: &mut Conversation) {
         let Conversation { id, filing, project_name, .. } = conversation;
-        if let Some(project) = self.into.as_ref().filter(|_| id.is_chat()) {
+        if let Some(project) = self.into.as_ref().filter(|_| id.is_chat() || id.is_facts()) {
             (filing.project_id, filing.placed_at) = (Some(project.id), None);
             *project_name = Some(project.name.clone());
         } else if let (None, Some(folder)) = (filing.project_id, &filing.folder) {

@@ -10,6 +10,7 @@ use std::{
 };
 
 const PROJECT_ID_END: &str = "70726f6a";
+const FACTS_ID_END: &str = "66616374";
 
 const RUN_CAPPED: &str = r#"ulimit -d 1000000; ulimit -t 120; exec "$0" "$@""#;
 
@@ -70,13 +71,14 @@ impl Home {
         serde_json::from_str(&self.read(&format!("sessions/{id}.json"))).unwrap()
     }
 
-    /// The ids of the sessions in the default store, in no order, without those that hold projects' settings.
+    /// The ids of the sessions in the default store, in no order, without those that hold settings or facts.
     pub fn session_ids(&self) -> Vec<String> {
         let mut ids = Vec::new();
         for path in entries(&self.path("sessions")) {
             let name = path.file_name().unwrap().to_string_lossy();
             if let Some(id) = name.strip_suffix(".json")
                 && !id.ends_with(PROJECT_ID_END)
+                && !id.ends_with(FACTS_ID_END)
             {
                 ids.push(id.to_owned());
             }

@@ -2,16 +2,14 @@
 
 use crate::{
     filler,
-    measure::{alternate, time, time_program},
+    measure::{alternate, time_program},
     options::Options,
     programs,
     provider::Provider,
     reach::Store,
     report::at_most,
 };
-use serde_json::json;
-use std::fs::File;
-use testkit::{Home, Run};
+use testkit::Home;
 
 const ROUNDS: usize = 101;
 
@@ -27,14 +25,9 @@ pub fn run(options: &Options) {
     let mut questions = conversation.questions.iter().cycle();
     let mut answered = 0;
     let mut hook = || {
-        let prompt = &questions.next().unwrap().text;
-        let input = json!({"session_id": "1", "cwd": "/home/ada/shop", "prompt": prompt});
-        let mut command = store.home.command(programs::client_path());
-        command.args(["hook", "prompt", "--project", "none"]);
-        command.stdin(File::open(store.home.write("input", input.to_string())).unwrap());
-        let run = time(|| command.output().unwrap());
-        answered += usize::from(Run::from(run.answer).ok().out.contains("[Quotations recalled"));
-        run.milliseconds
+        let hook = programs::time_hook(&store.home, &questions.next().unwrap().text);
+        answered += usize::from(hook.answer.contains("[Quotations recalled"));
+        hook.milliseconds
     };
 
     let provider = Provider::replying("I see.");

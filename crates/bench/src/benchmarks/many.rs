@@ -22,8 +22,8 @@ const SESSIONS: usize = 20_000;
 const SESSION_MESSAGES: usize = 10;
 const ROUNDS: usize = 3;
 const YEAR: Duration = Duration::from_secs(365 * 86_400);
-const QUESTION: &str = "What is the code of the boathouse? Then suggest a dinner recipe.";
-/// They lie in the oldest sessions. The second shares no word with the question.
+const QUESTION: &str = "What is the code of the boathouse? And what am I allergic to?";
+/// They lie in the oldest sessions.
 const PLANTED: [&str; 2] = ["The code of the boathouse is 7431.", "I am allergic to peanuts."];
 
 /// Each file's name and content, as the TypeScript chatbot would have left them.

@@ -2,6 +2,7 @@
 
 mod answers;
 mod append;
+mod chats;
 mod clients;
 mod embedding;
 mod hook;
@@ -11,6 +12,7 @@ mod listing;
 mod local;
 mod long;
 mod many;
+mod meaning;
 mod neighbours;
 mod pdf;
 mod projects;
@@ -20,6 +22,7 @@ mod search;
 mod serve;
 mod sync;
 mod team;
+mod whose;
 
 use crate::options::Options;
 
@@ -48,6 +51,9 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "reach", run: reach::by_words },
     Benchmark { name: "reach-meaning", run: reach::with_meaning },
     Benchmark { name: "reach-buried", run: reach::buried },
+    Benchmark { name: "whose", run: whose::run },
+    Benchmark { name: "meaning", run: meaning::run },
+    Benchmark { name: "chats", run: chats::run },
     Benchmark { name: "answers", run: answers::run },
     Benchmark { name: "embedding", run: embedding::run },
     Benchmark { name: "local", run: local::run },

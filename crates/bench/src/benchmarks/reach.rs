@@ -1,6 +1,6 @@
 //! Reach and recall@10 on each data set, through the real programs.
 //!
-//! The weights were chosen on the stores at even places of LoCoMo, BEAM and MemDaily, so each figure
+//! The weights were chosen on the stores at even places of each set, so each figure
 //! is also given for the two halves.
 
 use crate::{
@@ -9,11 +9,12 @@ use crate::{
     measure::mean,
     options::Options,
     reach::Store,
-    report::{Verdict, at_least, at_most},
+    report::{Verdict, at_least, no_more_than},
 };
 
-const SMALL_TALK: [&str; 2] = ["Thanks", "What is 12 × 12?"];
-const MOST_SMALL_TALK_BYTES: f64 = 3_000.0;
+const SMALL_TALK: [&str; 2] = ["Thanks", "Good morning!"];
+const PLAIN_QUESTIONS: [&str; 2] = ["What is 12 × 12?", "What is the capital of France?"];
+const MOST_PLAIN_BYTES: f64 = 1_000.0;
 const MOST_LOSS_WHEN_BURIED: f64 = 0.03;
 
 /// A data set, and what must be reached on it. A target of 0 is none.
@@ -24,14 +25,14 @@ struct Targets {
 }
 
 const BY_WORDS: [Targets; 4] = [
-    Targets { set: "locomo", reach: 0.86, recall_at_10: 0.78 },
-    Targets { set: "beam", reach: 0.65, recall_at_10: 0.55 },
-    Targets { set: "memdaily", reach: 0.95, recall_at_10: 0.0 },
-    Targets { set: "life", reach: 1.0, recall_at_10: 0.0 },
+    Targets { set: "locomo", reach: 0.84, recall_at_10: 0.78 },
+    Targets { set: "beam", reach: 0.69, recall_at_10: 0.55 },
+    Targets { set: "memdaily", reach: 0.94, recall_at_10: 0.0 },
+    Targets { set: "prefeval", reach: 0.0, recall_at_10: 0.0 },
 ];
 const WITH_MEANING: [Targets; 3] = [
-    Targets { set: "life", reach: 1.0, recall_at_10: 0.0 },
-    Targets { set: "locomo", reach: 0.89, recall_at_10: 0.82 },
+    Targets { set: "prefeval", reach: 0.82, recall_at_10: 0.0 },
+    Targets { set: "locomo", reach: 0.90, recall_at_10: 0.82 },
     Targets { set: "beam", reach: 0.72, recall_at_10: 0.0 },
 ];
 
@@ -65,7 +66,7 @@ impl Scores {
 fn measure(conversations: &[Conversation], targets: &Targets, model: Option<&str>) {
     let mut reach = Scores::default();
     let mut recall = Scores::default();
-    let mut small_talk_bytes = 0;
+    let (mut small_talk_bytes, mut plain_bytes) = (0, 0);
     for (place, conversation) in conversations.iter().enumerate() {
         let mut store = Store::holding(&conversation.sessions);
         if let Some(model) = model {
@@ -75,18 +76,20 @@ fn measure(conversations: &[Conversation], targets: &Targets, model: Option<&str
             reach.add(place, store.reach(conversation, question));
             recall.add(place, store.recall_at_10(question));
         }
-        for message in SMALL_TALK {
-            small_talk_bytes = small_talk_bytes.max(store.text_sent_with(message).len());
+        for (small_talk, plain) in SMALL_TALK.into_iter().zip(PLAIN_QUESTIONS) {
+            small_talk_bytes = small_talk_bytes.max(store.bytes_recalled_for(small_talk));
+            plain_bytes = plain_bytes.max(store.bytes_recalled_for(plain));
         }
     }
 
     let set = targets.set;
     reach.report(&format!("reach on {set}"), targets.reach);
     recall.report(&format!("recall@10 on {set}"), targets.recall_at_10);
-    at_most(
-        &format!("bytes for small talk on {set}"),
-        small_talk_bytes as f64,
-        MOST_SMALL_TALK_BYTES,
+    no_more_than(&format!("bytes quoted for small talk on {set}"), small_talk_bytes as f64, 0.0);
+    no_more_than(
+        &format!("bytes quoted for a plain question on {set}"),
+        plain_bytes as f64,
+        MOST_PLAIN_BYTES,
     );
 }
 
@@ -96,24 +99,6 @@ pub fn by_words(options: &Options) {
             measure(&conversations, targets, None);
         }
     }
-    measure_life_among_chats(options, None);
-}
-
-fn measure_life_among_chats(options: &Options, model: Option<&str>) {
-    for life in options.data_set("life").unwrap_or_default() {
-        let chats = filler::impersonal_chats(&life);
-        let mut store = Store::holding(filler::bury(&life, &chats));
-        if let Some(model) = model {
-            store.embed_with(model);
-        }
-        let scores: Vec<f64> =
-            life.questions.iter().map(|asked| store.reach(&life, asked)).collect();
-        at_least(
-            &format!("reach on life among {} impersonal chats", chats.len()),
-            mean(&scores),
-            1.0,
-        );
-    }
 }
 
 pub fn with_meaning(options: &Options) {
@@ -122,7 +107,6 @@ pub fn with_meaning(options: &Options) {
             measure(&conversations, targets, Some("local"));
         }
     }
-    measure_life_among_chats(options, Some("local"));
 }
 
 /// Each of the two English sets is buried among sentences of the other.

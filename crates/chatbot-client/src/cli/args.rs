@@ -327,10 +327,17 @@ pub enum MemoryCommand {
         #[arg(long, value_name = "ID")]
         replaces: Option<String>,
     },
-    /// Erase a memory for good
+    /// List the facts that a model has noticed in your chats, and that wait for your review
+    Noticed,
+    /// Make a noticed fact a memory
+    Keep { id: String },
+    /// Erase a memory for good, or a noticed fact that is not about you
     Drop { id: String },
-    /// Have the model read your messages in past chats, and propose memories
+    /// Have the model read your messages in past chats, and ask which facts to keep
     Learn {
+        /// Only read: the facts wait on the list of what was noticed
+        #[arg(long)]
+        no_review: bool,
         /// Also read what an earlier run has read
         #[arg(long)]
         again: bool,
@@ -339,7 +346,7 @@ pub enum MemoryCommand {
     },
     /// Turn on search by meaning, or finish embedding what is stored
     Embeddings {
-        /// local, local:NAME, PROVIDER:MODEL or off [default: the store's own, or else local]
+        /// local, local-multilingual, local:NAME, PROVIDER:MODEL or off [default: one for your language]
         #[arg(long, short)]
         model: Option<String>,
     },

@@ -17,12 +17,15 @@ use anyhow::{Context, Result, bail, ensure};
 use chatbot_engine::{Chat, Engine, ErrorKind, ServerCommand, Transcripts};
 use chatbot_env::{Settings, user_files::UserFiles};
 use session_core::{Attachment, SessionId, limits::MESSAGE_BYTES, project::Project};
-use std::{io::IsTerminal, time::Duration};
-use tokio::task::JoinHandle;
+use std::{io::IsTerminal, pin::pin, time::Duration};
+use tokio::{task::JoinHandle, time::timeout};
 
 const EMPTY_PROMPT: &str = "the prompt is empty; give some text, or run it on a terminal to chat";
 const BINARY_INPUT: &str = "the piped input is binary; save it as a file, and attach that with -f";
 const PIPE_PATIENCE: Duration = Duration::from_secs(2);
+const SILENT_WAIT: Duration = Duration::from_millis(500);
+const NOTICING_PATIENCE: Duration = Duration::from_secs(30);
+const NOTICING: &str = "The model is noticing facts in this chat. Ctrl-C leaves that for later.";
 const WAITING_FOR_PIPE: &str =
     "Waiting for the piped input to end. If there is none, add </dev/null.";
 
@@ -62,6 +65,8 @@ pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Resul
 
     let run = ChatRun { app, args, engine, transcripts, origin, files, project };
     let outcome = run.converse().await;
+    // A reading that is stopped needs the store, to give its lease back.
+    run.engine.stop_noticing().await;
     tokio::join!(run.transcripts.close(), run.engine.close());
     if let Some(origin) = &run.origin {
         origin.close().await;
@@ -117,7 +122,24 @@ impl ChatRun<'_> {
                 format!("To resume: chatbot-client -r {id}  (or {last} for the last session)");
             self.app.screen.notice(&advice);
         }
+
+        if !matches!(step, Ok(Step::Interrupted)) {
+            self.finish_noticing().await;
+        }
         step
+    }
+
+    /// What is not read by then is read by a later run.
+    async fn finish_noticing(&self) {
+        let stop = self.app.signals.next_action();
+        let mut finishing = pin!(stop.run_until_cancelled(self.engine.finish_noticing()));
+
+        if timeout(SILENT_WAIT, &mut finishing).await.is_err() {
+            if terminal::has_user() {
+                self.app.screen.notice(NOTICING);
+            }
+            let _ = timeout(NOTICING_PATIENCE, finishing).await;
+        }
     }
 
     /// For when there is no session to store it in.
@@ -148,7 +170,7 @@ impl ChatRun<'_> {
     }
 
     async fn wait_for_pipe(&self, mut reading: JoinHandle<Result<String>>) -> Result<String> {
-        if let Ok(read) = tokio::time::timeout(PIPE_PATIENCE, &mut reading).await {
+        if let Ok(read) = timeout(PIPE_PATIENCE, &mut reading).await {
             return read?;
         }
         self.app.screen.notice(WAITING_FOR_PIPE);
@@ -291,14 +313,16 @@ impl ChatRun<'_> {
         let mut first_line = None;
         if self.transcripts.can_choose_embeddings()
             && terminal::has_user()
-            && repl.chat.is_recall_undecided()
+            && let Some(question) = repl.chat.memory_question()
         {
-            let asking = first_start::ask(self.app, &mut repl.chat);
+            let asking = first_start::ask(self.app, &mut repl.chat, question);
             let Some(answered) = self.app.signals.shutdown.run_until_cancelled(asking).await else {
                 return Ok(Step::Interrupted);
             };
-            first_line = answered?;
+            first_line = answered;
         }
+        repl.chat.catch_up_on_facts();
+        self.engine.suit_meaning_to_language(&self.transcripts);
 
         self.app.signals.enter_chat();
         repl::run_interactively(repl, first_line).await

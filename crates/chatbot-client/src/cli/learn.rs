@@ -1,64 +1,48 @@
 //! `memory learn`.
 
-use super::{
-    app::App,
-    args::ModelArgs,
-    chat_options::{model_label, model_options},
-    status::Status,
-};
+use super::{app::App, meaning, status::Status};
 use crate::{
     misuse::Misuse,
     screen::{Choice, Confirmation, remembered},
 };
 use anyhow::{Context, Result, bail};
-use chatbot_engine::{ChatOptions, Engine, Learner, LearningStart, Proposal, Transcripts};
-use chatbot_env::Settings;
-use session_core::text;
+use chatbot_engine::{Learner, Transcripts};
+use session_core::{noticing::NoticedFact, text};
 
 const NOBODY_TO_ASK: &str = "there is no terminal to ask on, so nothing was sent; \
-    add --yes to send it and keep every proposal";
+    add --no-review to only read, or --yes to also keep every fact as a memory";
 const RESUMABLE: &str = "`chatbot-client memory learn` goes on from here";
 const SOURCE_CHARS: usize = 200;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Review {
+    EachFact,
+    None,
+}
+
 pub(super) async fn run(
     app: &App,
-    settings: Settings,
     transcripts: &Transcripts,
-    project: Option<String>,
-    model: &ModelArgs,
-    start: LearningStart,
+    mut learner: Learner,
+    review: Review,
 ) -> Result<Status> {
-    let owner = owner_of_transcripts(app, &settings)?;
-    let mut config = app.load_config(&settings)?;
-    config.servers.clear();
-    let engine = Engine::new(settings, config, model_options(model));
-
-    let mut options = ChatOptions::default();
-    options.model = model_label(model);
-    options.project = project;
-    let mut learner = Learner::prepare(&engine, transcripts, options, &owner, start).await?;
     if learner.workload().requests == 0 {
         app.screen.notice("There is nothing new to read. --again reads all chats once more.");
         return Ok(Status::Done);
     }
-
-    if !agrees_to_send(app, &learner).await? {
+    if !agrees_to_send(app, &learner, review).await? {
         return Ok(Status::Failed);
     }
-    review_all(app, &mut learner).await.context(RESUMABLE)
+
+    let status = read_all(app, transcripts, &mut learner, review).await.context(RESUMABLE)?;
+    meaning::make_searchable(app, transcripts).await;
+    Ok(status)
 }
 
-/// It differs for each user of each store.
-fn owner_of_transcripts(app: &App, settings: &Settings) -> Result<String> {
-    let store = app.named_store(settings);
-    let owner =
-        (app.named_server(settings), settings.get("CHATBOT_TOKEN"), store, app.user(settings)?);
-    Ok(serde_json::to_string(&owner)?)
-}
-
-async fn agrees_to_send(app: &App, learner: &Learner) -> Result<bool> {
+async fn agrees_to_send(app: &App, learner: &Learner, review: Review) -> Result<bool> {
     let work = learner.workload();
     let model = learner.model();
+
     app.screen.tell(&format!(
         "This sends {} of your messages from {}, about {} tokens in {}, to {} ({}).",
         work.messages,
@@ -71,7 +55,9 @@ async fn agrees_to_send(app: &App, learner: &Learner) -> Result<bool> {
     if app.common.yes {
         return Ok(true);
     }
+
     match app.screen.confirm("Send them?").await {
+        Confirmation::NobodyToAsk if review == Review::None => Ok(true),
         Confirmation::NobodyToAsk => bail!(Misuse::new(NOBODY_TO_ASK)),
         answer => Ok(answer == Confirmation::Yes),
     }
@@ -81,39 +67,54 @@ fn counted(count: usize, noun: &str) -> String {
     if count == 1 { format!("1 {noun}") } else { format!("{count} {noun}s") }
 }
 
-async fn review_all(app: &App, learner: &mut Learner) -> Result<Status> {
+async fn read_all(
+    app: &App,
+    transcripts: &Transcripts,
+    learner: &mut Learner,
+    review: Review,
+) -> Result<Status> {
     let total = learner.workload().requests;
-    let mut saved = 0;
-    for number in 1..=total {
-        app.screen.notice(&format!("Reading part {number} of {total}."));
-        for proposal in learner.propose(&app.signals.shutdown).await?.unwrap_or_default() {
-            match decide(app, &proposal).await {
+    let (mut noticed, mut saved) = (0, 0);
+
+    loop {
+        if let left @ 1.. = learner.workload().requests {
+            app.screen
+                .notice(&format!("Reading part {} of {total}.", total.saturating_sub(left) + 1));
+        }
+        let Some(facts) = learner.read_next(&app.signals.shutdown).await? else { break };
+        noticed += facts.len();
+
+        for fact in facts.iter().filter(|_| review == Review::EachFact) {
+            match decide(app, fact).await {
                 Choice::Yes => {
-                    let id = learner.accept(&proposal).await?;
-                    app.screen.say(&remembered(&id, &proposal.text));
+                    let id = transcripts.keep_noticed(&fact.id, Some(fact.session_id)).await?;
+                    app.screen.say(&remembered(&id, &fact.text));
                     saved += 1;
                 }
                 Choice::No | Choice::Other(_) => {}
                 Choice::None => {
-                    app.screen.notice(&format!("Stopped. {RESUMABLE}."));
+                    app.screen.notice(&format!(
+                        "Stopped. {RESUMABLE}, and `memory noticed` lists what waits for you."
+                    ));
                     return Ok(Status::Interrupted);
                 }
             }
         }
-        learner.advance()?;
     }
-    app.screen.notice(&format!("Memories saved: {saved}. `chatbot-client memory` lists them."));
+
+    let left = noticed - saved;
+    app.screen.notice(&format!(
+        "Memories saved: {saved}. Facts left for `chatbot-client memory noticed`: {left}."
+    ));
     Ok(Status::Done)
 }
 
-async fn decide(app: &App, proposal: &Proposal) -> Choice {
+async fn decide(app: &App, fact: &NoticedFact) -> Choice {
     if app.common.yes {
         return Choice::Yes;
     }
-    app.screen.tell(&format!("\n{}", proposal.text));
-    app.screen.tell(&format!("  You said: \"{}\"", text::one_line(&proposal.said, SOURCE_CHARS)));
-    if let Some(old) = &proposal.replaces {
-        app.screen.tell(&format!("  It replaces: {}", old.text));
-    }
+
+    app.screen.tell(&format!("\n{}", fact.text));
+    app.screen.tell(&format!("  You typed: \"{}\"", text::one_line(&fact.quote, SOURCE_CHARS)));
     app.screen.choose("Remember this?").await
 }

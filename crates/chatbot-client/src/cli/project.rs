@@ -68,6 +68,10 @@ impl Subcommands<'_> {
                     ProjectSetting::Model => change.model = Some(value),
                     ProjectSetting::Personal => change.personal = Some(parse_switch(&value)?),
                     ProjectSetting::Me => change.me = Some(parse_switch(&value)?),
+                    ProjectSetting::Learn => {
+                        change.learn =
+                            Some(if value.is_empty() { "none".to_owned() } else { value })
+                    }
                 }
                 self.save(change).await?;
             }

@@ -28,7 +28,7 @@ pub enum ProjectCommand {
         name: String,
         #[arg(ignore_case = true)]
         setting: ProjectSetting,
-        /// A text, a model, or true or false; "" removes a text or a model
+        /// A text, a model, true or false, or auto or off; "" removes a text, a model or learn
         #[arg(allow_hyphen_values = true)]
         value: String,
     },
@@ -59,4 +59,5 @@ pub enum ProjectSetting {
     Model,
     Personal,
     Me,
+    Learn,
 }

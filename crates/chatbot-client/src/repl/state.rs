@@ -160,9 +160,11 @@ impl Repl {
     pub(super) async fn switch_to(&mut self, chat: Chat) -> Result<()> {
         if chat.id() != self.chat.id() {
             self.leave().await;
+            self.chat.read_for_facts();
             self.chat = chat;
         }
         if self.editor.is_some() {
+            self.chat.engine().suit_meaning_to_language(self.chat.transcripts());
             self.introduce().await?;
         }
         Ok(())

@@ -4,7 +4,8 @@ use super::{output::Screen, spans::Style};
 use chatbot_engine::{Error, Transcripts, time};
 use session_core::{
     Source,
-    project::Project,
+    memory::Memory,
+    noticing::NoticedFact,
     recall::{Quotation, Recollection},
     text,
 };
@@ -12,6 +13,10 @@ use session_core::{
 const SOURCE_CHARS: usize = 160;
 const SAID_AGAIN: &str = ". It was also said again beside your last message";
 const QUOTATION_CHARS: usize = 120;
+pub const DROPPED_FACT: &str =
+    "It is erased, and its words are no longer quoted. A search still finds them.";
+const OUT_OF_VIEW: &str =
+    "  (out of view for want of room, so it is sent only when it bears on your message)";
 const NO_MEMORIES: &str = "There are no memories yet. Add one with /remember TEXT or \
     `chatbot-client memory add TEXT`, or run `chatbot-client memory learn`.";
 
@@ -19,20 +24,22 @@ pub fn remembered(id: &str, text: &str) -> String {
     format!("Remembered as {id}: {}", text::one_line(text, usize::from(u16::MAX)))
 }
 
+pub fn kept(id: &str) -> String {
+    format!("It is now the memory {id}.")
+}
+
 impl Screen {
     /// Each with the words that it came from.
     pub async fn list_memories(
         &self,
         transcripts: &Transcripts,
-        project: &Project,
+        memories: &[Memory],
     ) -> Result<(), Error> {
-        let memories = transcripts.memories(project.id).await?;
         if memories.is_empty() {
             self.notice(NO_MEMORIES);
         }
-        for memory in &memories {
-            let date = memory.created_at.parse().map(|time| time::local(time).date().to_string());
-            let heading = format!("{}  {}  ", memory.id, date.unwrap_or_default());
+        for memory in memories {
+            let heading = heading_of(&memory.id, &memory.created_at);
             let mut remarks = memory
                 .speaker
                 .as_ref()
@@ -40,6 +47,8 @@ impl Screen {
                 .unwrap_or_default();
             if memory.private {
                 remarks += "  (from a private chat, so no other chat sees it)";
+            } else if memory.out_of_view {
+                remarks += OUT_OF_VIEW;
             }
             self.print(&[
                 (&heading, Style::DIM),
@@ -60,6 +69,41 @@ impl Screen {
         Ok(())
     }
 
+    /// `command` is how the user reaches `memory` from where they are.
+    pub fn count_noticed(&self, count: usize, command: &str) {
+        if count > 0 {
+            self.notice(&format!("Facts that were noticed, and wait for your review: {count}. `{command} noticed` lists them."));
+        }
+    }
+
+    pub fn list_noticed(&self, facts: &[NoticedFact], command: &str) {
+        if facts.is_empty() {
+            return self.notice("Nothing that was noticed waits for your review.");
+        }
+
+        for fact in facts {
+            let speaker = fact
+                .speaker
+                .as_ref()
+                .map(|speaker| format!("  (said by {speaker})"))
+                .unwrap_or_default();
+            self.print(&[
+                (&heading_of(&fact.id, &fact.created_at), Style::DIM),
+                (&fact.text, Style::PLAIN),
+                (&speaker, Style::DIM),
+            ]);
+            let place = place_of(&Source::new(fact.session_id, fact.index));
+            self.print(&[(
+                &format!("  from {place}: \"{}\"", text::one_line(&fact.quote, SOURCE_CHARS)),
+                Style::DIM,
+            )]);
+        }
+        self.notice(&format!(
+        "These are a model's guesses, and no model is told them. They only help to find your words. \
+         `{command} keep ID` makes one a memory, and `{command} drop ID` says that it is not about you."
+    ));
+    }
+
     /// Says why each is there.
     pub fn list_recalled(&self, recalled: &Recollection) {
         for item in &recalled.memories {
@@ -77,11 +121,8 @@ impl Screen {
             self.say(&format!("  | {place}, {date}, {speaker}: \"{words}\""));
 
             let mut reason = quotation.reason.in_words(quotation.by_colleague).to_owned();
-            if !quotation.matched.is_empty() {
-                reason += &format!(": {}", quotation.matched.join(", "));
-            }
-            if quotation.reminder {
-                reason += SAID_AGAIN;
+            if let Some(explanation) = &quotation.explanation {
+                reason += &format!(": {explanation}");
             }
             self.print_reason(&reason);
         }
@@ -94,4 +135,10 @@ impl Screen {
 
 fn place_of(source: &Source) -> String {
     format!("#{} of {}", source.index, source.session_id.short())
+}
+
+fn heading_of(id: &str, said_at: &str) -> String {
+    let date = said_at.parse().map(|time| time::local(time).date().to_string());
+
+    format!("{id}  {}  ", date.unwrap_or_default())
 }

@@ -21,6 +21,6 @@ mod spans;
 pub mod terminal;
 
 pub use ask::{Choice, Confirmation};
-pub use memories::remembered;
+pub use memories::{DROPPED_FACT, kept, remembered};
 pub use output::{Screen, ScreenOptions};
 pub use spans::Style;

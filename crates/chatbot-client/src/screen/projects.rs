@@ -52,6 +52,9 @@ impl Screen {
             "memories",
             if project.personal { "its own, and those in no project" } else { "its own" },
         );
+        if let Some(learn) = project.learn {
+            row("learn", learn.as_str());
+        }
         if project.me {
             row("end user", "you, so the API uses your own memory for this name");
         }

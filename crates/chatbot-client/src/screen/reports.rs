@@ -33,6 +33,9 @@ impl Screen {
             self.say(&format!("{}: {spending}", text::one_line(model, NAME_CHARS)));
         }
         self.say(&format!("In all: {}", report.total));
+        if report.noticing != Default::default() {
+            self.say(&format!("Of that, for noticing facts: {}", report.noticing));
+        }
     }
 }
 

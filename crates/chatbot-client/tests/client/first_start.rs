@@ -30,18 +30,34 @@ fn yes_is_saved_beside_the_users_comments_and_holds_at_once() {
     let client = client_with_history();
     client.home.write("config.json", "\u{feff}{\n  // mine\n  \"maxTokens\": 50\n}\n");
 
-    let mut terminal = Pty::spawn(&client.command(&[]));
+    let mut terminal = Pty::spawn(client.command(&[]).env("HF_HUB_OFFLINE", "1"));
+    terminal.expect("one more request");
     answer(&mut terminal, QUESTION, "y");
-    if cfg!(feature = "local") {
-        answer(&mut terminal, "Also search by meaning?", "n");
-    }
+    terminal.enter("Are my bees well?");
     greet(terminal);
-    assert_contains(&client.sent_system(), "I keep bees.");
+
+    assert_contains(&client.provider.bodies()[0].to_string(), "I keep bees.");
+    assert_eq!(client.provider.readings(), [["Are my bees well?", "hello"]]);
     let saved = "{\n  // mine\n  \"maxTokens\": 50,\n  \"recall\": \"all\"\n}\n";
     assert_eq!(client.home.read("config.json"), saved);
 
     assert_lacks(&greet(Pty::spawn(&client.command(&[]))), QUESTION);
-    assert_contains(&client.sent_system(), "I keep bees.");
+}
+
+#[test]
+fn an_earlier_yes_is_asked_once_more_and_a_no_keeps_recall_without_noticing() {
+    const AGAIN: &str = "Should I also notice facts, and search by meaning?";
+    let client = client_with_history();
+    client.configure(json!({"recall": "all"}));
+
+    let mut terminal = Pty::spawn(&client.command(&[]));
+    answer(&mut terminal, AGAIN, "n");
+    terminal.enter("Are my bees well?");
+    greet(terminal);
+
+    assert_contains(&client.provider.bodies()[0].to_string(), "I keep bees.");
+    assert_lacks(&greet(Pty::spawn(&client.command(&[]))), AGAIN);
+    assert_eq!(client.provider.readings().len(), 0);
 }
 
 #[test]

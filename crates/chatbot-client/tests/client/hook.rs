@@ -142,14 +142,13 @@ fn what_host_config_prints_runs_as_it_is() {
 }
 
 #[test]
-fn of_what_an_agent_was_told_only_facts_about_the_user_stand_in_every_turn() {
+fn nothing_that_an_agent_was_told_stands_in_every_turn() {
     let client = ClientFixture::new();
     let told =
         [claude("user", 1, "I have rewritten the parser."), claude("user", 2, "I am colourblind.")];
     client.log(&claude_log(SECOND), &told);
     client.sync();
 
-    let output = hook(&client, "UserPromptSubmit");
-    assert_contains(&output, "colourblind");
-    assert_lacks(&output, "parser");
+    assert_eq!(hook(&client, "UserPromptSubmit"), "");
+    assert_contains(&client.run(&["search", "colourblind"]).ok().out, "I am");
 }

@@ -21,6 +21,7 @@ mod limits;
 mod local;
 mod logs;
 mod memory;
+mod noticing;
 mod projects;
 mod providers;
 mod recalling;

@@ -176,7 +176,7 @@ fn recall_and_the_models_search_stay_in_their_scope() {
     client.configure(json!({"recall": "all"}));
     let run = client.run_lines(&[], "what is my invoice number?\n/context\n").ok();
     assert_contains(&run.out, "77-ALPHA");
-    assert_contains(&client.sent_system(), "> 2026-01-05: \"My invoice number is 77-ALPHA\"");
+    assert_contains(&client.sent("user")[0], "> 2026-01-05, user, in another chat");
     assert_contains(&client.sent("tool")[0], "77-ALPHA");
 
     for unrelated in ["tell me a joke about penguins", "what is it?"] {

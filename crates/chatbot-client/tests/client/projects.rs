@@ -512,20 +512,24 @@ fn on_a_teams_user_roles_hold_and_a_colleagues_words_are_theirs() {
     run_as(&bob, &["I'm diabetic."]).ok();
     run_as(&bob, &["memory", "add", "I am vegan"]).ok();
     run_as(&ada, &["memory", "add", "I am vegan"]).ok();
-    run_as(&ada, &["--recall", "all", "Suggest a dinner menu for me"]).ok();
+    run_as(&ada, &["--recall", "all", "Suggest a dinner menu for me. Am I diabetic?"]).ok();
     let system = client.sent_system();
     let (own, colleagues) = system.split_once("Colleagues said").unwrap();
     assert_contains(own, "who is asking is ada");
     assert_contains(own, "I am vegan");
     assert_lacks(own, "diabetic");
-    assert_contains(colleagues, "bob: \"I'm diabetic.");
+
     assert_contains(colleagues, "bob: I am vegan");
-    assert_lacks(&client.sent("user").concat(), "diabetic");
+    let asked = client.sent("user").concat();
+    assert!(
+        asked.lines().any(|line| line.contains(", bob") && line.ends_with("diabetic.\"")),
+        "{asked}"
+    );
 
     run_as(&ada, &["project", "set", "desk", "instructions", "Be brief."]).ok();
     run_as(&bob, &["project", "set", "desk", "personal", "true"]).fails(1, "owner's token");
     run_as(&bob, &["project", "move", "dinner menu", "desk"]).fails(1, "owner's token");
-    run_as(&bob, &["project", "move", "diabetic", "desk"]).ok();
+    run_as(&bob, &["project", "move", "I'm diabetic", "desk"]).ok();
     run_as(&bob, &["project", "delete", "desk", "--yes"]).fails(1, "role");
     run_as(&cy, &["project", "add", "mine"]).fails(1, "role");
     run_as(&di, &["project", "set", "desk", "personal", "true"]).fails(1, "one project");

@@ -156,7 +156,7 @@ fn what_is_not_embedded_yet_is_not_missed_in_silence() {
 #[test]
 fn a_large_folder_with_no_cache_is_recalled_from_at_once_and_indexed_meanwhile() {
     let client = ClientFixture::new();
-    let planted = ["The code of the boathouses is 7431.", "I am allergic to peanuts."];
+    let planted = ["The code of the boathouses is 7431.", "The boathouse has a red door."];
     for number in 0..3_100 {
         let text = planted
             .get(number)

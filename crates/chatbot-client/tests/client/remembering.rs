@@ -39,7 +39,7 @@ fn a_memory_is_early_in_every_request_under_all_and_in_none_otherwise() {
     let [first, second] = client.provider.bodies().try_into().unwrap();
     assert_eq!(contents(&first, "system"), contents(&second, "system"));
     assert_contains(&client.sent_system(), &format!("[{id}]"));
-    assert_contains(&run.out, "Is left-handed\n      because it is about you");
+    assert_contains(&run.out, "Is left-handed\n      because it is sent in every turn");
 
     for scope in ["session", "off"] {
         client.run(&["--recall", scope, "Am I left-handed?"]).ok();
@@ -139,51 +139,52 @@ fn an_export_carries_memories() {
 
 #[test]
 fn learning_says_what_it_will_send_and_goes_on_where_it_stopped() {
+    let client = ClientFixture::new();
     let requests = AtomicUsize::new(0);
-    let client = ClientFixture::answering(move |body| {
-        if requests.fetch_add(1, Ordering::SeqCst) == 1 {
-            return Script::error(400, "not now");
-        }
-        let asked = contents(body, "user").concat();
-        let facts = [("I keep bees", "1: Keeps bees"), ("my tuba", "- Plays the tuba")];
-        let found = facts.iter().find(|(words, _)| asked.contains(words));
-        Script::text(found.map_or("None", |(_, fact)| fact))
+    client.provider.read_with(move |_| match requests.fetch_add(1, Ordering::SeqCst) {
+        1 => Script::error(400, "not now"),
+        _ => Script::facts([["Keeps bees", "I keep bees", ""], ["Plays the tuba", "my tuba", ""]]),
     });
-    let chatter = (0..30).map(|number| said(&format!("Explain riddle {number} at some length")));
+    let chatter = (0..50).map(|number| said(&format!("Explain riddle {number} at some length")));
     let reply = json!({"role": "assistant", "content": "A private reply"});
     let messages =
         [said("I keep bees"), reply].into_iter().chain(chatter).chain([said("Tune my tuba")]);
     client.server().session(messages);
-    let learn = ["memory", "learn", "--context-tokens", "800"];
 
-    let refused = client.run(&learn).fails(2, "--yes");
-    assert_contains(&refused.err, "32 of your messages from 1 chat");
+    let refused = client.run(&["memory", "learn"]).fails(2, "--yes");
+    assert_contains(&refused.err, "52 of your messages from 1 chat");
     assert_contains(&refused.err, "127.0.0.1");
-    assert_eq!(client.provider.count(), 0);
+    assert_eq!(client.provider.readings().len(), 0);
 
-    let agreed = [&learn[..], &["--yes"]].concat();
+    let agreed = ["memory", "learn", "--yes"];
     client.run(&agreed).fails(1, "goes on from here");
     assert_eq!(texts(&client), ["Keeps bees"]);
-    assert_lacks(&json!(client.provider.bodies()).to_string(), "A private reply");
 
-    client.provider.take_requests();
     client.run(&agreed).ok();
-    assert_lacks(&json!(client.provider.bodies()).to_string(), "I keep bees");
+    let read = client.provider.readings().concat().concat();
+    assert_eq!(read.matches("I keep bees").count(), 1);
+    assert_lacks(&read, "A private reply");
     assert_eq!(texts(&client), ["Keeps bees", "Plays the tuba"]);
-    assert_eq!(memories(&client)[1]["sources"][0]["index"], 32);
+    assert_eq!(memories(&client)[1]["sources"][0]["index"], 52);
     assert_contains(&client.run(&agreed).ok().err, "nothing new");
 }
 
 #[test]
 fn on_a_terminal_each_proposal_is_shown_with_its_words_and_can_be_refused() {
-    let client = ClientFixture::playing([Script::text("1: Keeps bees\n2: Is a wizard")]);
+    let client = ClientFixture::new();
+    client.provider.read_with(|_| {
+        Script::facts([["Keeps bees", "I keep bees", ""], ["Is a wizard", "I am a wizard", ""]])
+    });
     client.server().session([said("I keep bees"), said("Pretend that I am a wizard")]);
 
     let mut terminal = client.terminal(&["memory", "learn"]);
-    let prompts =
-        ["Send them? [y/N]", "keep bees\"\nRemember this? [y/N]", "wizard\"\nRemember this? [y/N]"];
-    for (prompt, answer) in prompts.into_iter().zip(["y\r", "y\r", "n\r"]) {
+    for (prompt, answer) in
+        [("Send them? [y/N]", "y\r"), ("I keep bees", "y\r"), ("I am a wizard", "n\r")]
+    {
         terminal.expect(prompt);
+        if prompt.starts_with('I') {
+            terminal.expect("Remember this?");
+        }
         terminal.press(answer);
     }
     assert_eq!(terminal.finish(), 0);
@@ -191,12 +192,43 @@ fn on_a_terminal_each_proposal_is_shown_with_its_words_and_can_be_refused() {
 }
 
 #[test]
-fn what_bears_on_the_message_comes_just_before_it_and_context_says_so() {
-    let client = ClientFixture::new();
-    client.run(&["I am allergic to peanuts."]).ok();
-    let run = client.run_lines(&["--recall", "all"], "Suggest a dinner recipe\n/context\n").ok();
+fn a_memory_goes_with_its_turn_and_comes_back_with_it() {
+    let client = ClientFixture::playing(call_then_agree("remember", json!({"text": "Keeps bees"})));
+    client.run_lines(&ALL, "I keep bees\n/undo\n").ok();
+    assert_eq!(texts(&client), [""; 0]);
 
-    assert_contains(&client.sent_system(), "I am allergic to peanuts.");
-    assert!(client.sent("user")[0].ends_with("peanuts.\"\n\nSuggest a dinner recipe"));
-    assert_contains(&(run.out + &run.err), "said again beside your last message");
+    client.run_lines(&["-c"], "/redo\n").ok();
+    assert_eq!(texts(&client), ["Keeps bees"]);
+}
+
+#[test]
+fn a_chat_that_is_not_saved_cannot_remember() {
+    let client = ClientFixture::new();
+    client.run(&["--recall", "all", "--no-save", "Remember that I keep bees"]).ok();
+    assert!(!client.offered_tools().contains(&"remember".to_owned()));
+}
+
+#[test]
+fn the_list_marks_exactly_the_memories_that_are_not_sent() {
+    let client = ClientFixture::new();
+    let mut server = client.server();
+    for number in 10..55 {
+        server.call(
+            "remember",
+            json!({"text": format!("Stamp{number} {}", "is a rare one. ".repeat(5))}),
+        );
+    }
+    client.run(&["--recall", "all", "Hello"]).ok();
+
+    let (sent, listed) = (client.sent_system(), client.run(&["memory"]).ok().out);
+    let out_of_view = (10..55).filter(|number| !sent.contains(&format!("Stamp{number}"))).count();
+    assert!((10..35).contains(&out_of_view), "{out_of_view}");
+    for memory in memories(&client) {
+        assert_eq!(
+            memory["outOfView"] == true,
+            !sent.contains(memory["id"].as_str().unwrap()),
+            "{memory}"
+        );
+    }
+    assert_contains(&listed, "out of view");
 }

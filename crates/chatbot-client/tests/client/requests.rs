@@ -5,7 +5,10 @@ use crate::fixture::{ClientFixture, FORMATS, fake_server};
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 use session_core::SessionId;
-use testkit::{Mcp, Run, provider::Script};
+use testkit::{
+    Mcp, Run,
+    provider::{Script, contents},
+};
 
 const EARLIER_CHAT: &str = "11111111-1111-4111-8111-111111111111";
 const SCHEMA: &str = r#"{"type": "object", "required": ["dish"]}"#;
@@ -123,7 +126,11 @@ fn going_on_with_a_cut_reply() {
 
 #[test]
 fn learning_memories() {
-    let client = ClientFixture::playing([Script::text("None")]);
+    let client = ClientFixture::new();
     add_history(&client);
-    assert_snapshot!(chat(&client, &["memory", "learn", "--yes"], "").concat());
+    client.run(&["memory", "learn", "--yes"]).ok();
+    let [reading] = client.provider.reading_bodies().try_into().unwrap();
+    assert_snapshot!(
+        [contents(&reading, "system"), contents(&reading, "user")].concat().join("\n\n")
+    );
 }

@@ -71,6 +71,9 @@ impl World {
     fn new(store: String) -> Self {
         let client = ClientFixture::answering(prying_model);
         client.configure(json!({"recall": "all"}));
+        client.provider.read_with(|messages| {
+            Script::facts(messages.iter().map(|said| [said, said, QUESTION]))
+        });
         client.home.write(".env", format!("CHATBOT_STORE={store}\n"));
         let mut world = Self {
             client,
@@ -226,9 +229,11 @@ impl World {
         let sent = self.sent_during(|| drop(self.run(&["--project", place, "--no-save", &prying])));
         let stored = [Kind::Chat, Kind::Memory, Kind::Private, Kind::Left, Kind::Right];
         self.check("--no-save", &sent, place, &[Kind::Standing], &stored);
-        let sent = self.sent_during(|| {
-            drop(self.run(&["memory", "learn", "--again", "--yes", "--project", place]))
-        });
+        let before = self.client.provider.readings().len();
+        self.run(&["memory", "learn", "--again", "--yes", "--no-review", "--project", place]);
+        let sent = self.client.provider.readings()[before..].concat().concat();
+        let listed = self.run(&["memory", "noticed", "--project", place]).out;
+        self.check("memory noticed", &listed, place, &[Kind::Chat], &[Kind::Private]);
         self.check("memory learn", &sent, place, &[Kind::Chat], &[Kind::Private]);
     }
 
@@ -280,6 +285,7 @@ impl World {
                 "recall_details",
                 "search_messages",
                 "list_memories",
+                "list_noticed",
                 "browse_sessions",
                 "read_project",
             ] {
@@ -295,11 +301,15 @@ impl World {
                 "read_messages",
                 "read_context",
                 "get_transcript",
+                "read_unread",
                 "search_messages",
                 "recall_details",
                 "preview_erasure",
             ] {
-                calls.push((tool, json!({"sessionId": id, "query": QUESTION, "inViewFrom": 99})));
+                calls.push((
+                    tool,
+                    json!({"sessionId": id, "query": QUESTION, "inViewFrom": 99, "again": true}),
+                ));
             }
             calls.push(("read_messages", json!({"sessionId": id[..8]})));
             calls.push((

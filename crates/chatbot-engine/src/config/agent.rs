@@ -2,6 +2,7 @@
 
 use chatbot_models::Sampling;
 use serde::{Deserialize, Serialize};
+use session_core::noticing::Learn;
 
 /// What recall draws on, and what the model's search may reach. A wider scope compares as greater.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -30,6 +31,7 @@ pub struct Agent {
     pub(crate) servers: Vec<String>,
     pub(crate) delegates: Vec<String>,
     pub(crate) recall: Option<Recall>,
+    pub(crate) learn: Option<Learn>,
     #[serde(flatten)]
     pub(crate) sampling: Sampling,
 }

@@ -11,6 +11,7 @@ use chatbot_models::Sampling;
 use mcp_manager::{ConfigError, ServerConfig};
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use session_core::noticing::Learn;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -24,6 +25,7 @@ pub(crate) struct Defaults {
     /// The instructions of a chat that has no agent.
     pub system: Option<String>,
     pub recall: Option<Recall>,
+    pub learn: Option<Learn>,
     pub context_tokens: Option<usize>,
     #[serde(flatten)]
     pub sampling: Sampling,
@@ -45,6 +47,8 @@ pub struct Config {
     /// Where it was read from, or would have been.
     pub(crate) path: Option<PathBuf>,
     pub(crate) defaults: Defaults,
+    /// That of `CHATBOT_LEARN`, which beats all others.
+    pub(crate) learn_variable: Option<Learn>,
     pub(crate) providers: chatbot_models::providers::Configured,
 }
 
@@ -59,8 +63,13 @@ impl Config {
             Ok(None) => Err("there is no such file".to_owned()),
             Err(cause) => Err(cause),
         };
+        let named = |name: String| {
+            Learn::named(&name).ok_or_else(|| mistake("CHATBOT_LEARN must be auto or off".into()))
+        };
+        let learn_variable = settings.get("CHATBOT_LEARN").map(named).transpose()?;
+
         match config {
-            Ok(config) => Ok(Self { path: Some(file.to_owned()), ..config }),
+            Ok(config) => Ok(Self { path: Some(file.to_owned()), learn_variable, ..config }),
             Err(cause) => Err(mistake(format!("cannot use {}: {cause}", file.display()))),
         }
     }

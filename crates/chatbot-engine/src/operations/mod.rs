@@ -3,6 +3,7 @@
 mod first_start;
 mod forget;
 mod notes;
+mod noticing;
 mod projects;
 mod reports;
 mod restoring;
@@ -12,6 +13,7 @@ mod settings;
 mod turns;
 mod unstored;
 
+pub use first_start::MemoryQuestion;
 pub use reports::{ContextReport, UsageReport};
 pub use restoring::Alternative;
 pub use servers::{ServerPrompt, ServerResource};

@@ -96,17 +96,10 @@ impl Chat {
             let mut latest = self.recalled.memories.iter();
             standing.reminder = latest.any(|item| item.reminder && item.memory == standing.memory);
         }
-        for standing in &mut recalled.quotations {
-            let mut latest = self.recalled.quotations.iter();
-            standing.reminder = latest.any(|item| item.reminder && item.text == standing.text);
-        }
 
         let memories = self.recalled.memories.iter();
-        let quotations = self.recalled.quotations.iter();
         recalled.memories.extend(memories.filter(|item| item.reason != Reason::Standing).cloned());
-        recalled
-            .quotations
-            .extend(quotations.filter(|item| item.reason != Reason::Standing).cloned());
+        recalled.quotations.clone_from(&self.recalled.quotations);
     }
 
     async fn fresh_plan(&mut self, frontend: &dyn Frontend) -> Result<Plan> {

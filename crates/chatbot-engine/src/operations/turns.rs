@@ -146,6 +146,7 @@ impl Chat {
         cancel: &CancellationToken,
     ) -> Outcome {
         let controls = TurnControls::new(self, frontend, cancel);
+        let running = self.engine().noticing().turn_running(&self.model);
         let mut outcome = match self.view.queue(messages) {
             Ok(()) => {
                 let frontend = controls.frontend.clone();
@@ -158,6 +159,13 @@ impl Chat {
                 ..Outcome::default()
             },
         };
+        drop(running);
+        if matches!(outcome.ending, Ending::Answered | Ending::SessionEnded)
+            || !outcome.reply.is_empty()
+        {
+            self.queue_turn_for_facts();
+        }
+
         outcome.usage = controls.account.spent();
         if outcome.unstored.is_none() && !self.view.unsent.is_empty() {
             outcome.unstored = Some(Unstored::Queued);

@@ -10,6 +10,7 @@ use crate::{
 use chatbot_models::{Model, WindowSource, default_model};
 use serde::Serialize;
 use serde_json::{Value, json};
+use session_core::noticing::Learn;
 
 const FLAG: &str = "a flag";
 const AGENT: &str = "the agent";
@@ -73,6 +74,10 @@ impl Engine {
         settings.extend([
             first_set("agent", [options.agent.as_ref(), None, None], ()),
             first_set("recall", [options.recall, agent.recall, file.recall], Recall::default()),
+            match self.config().learn_variable {
+                Some(learn) => SettingInForce::new("learn", learn, "CHATBOT_LEARN"),
+                None => first_set("learn", [None, agent.learn, file.learn], Learn::default()),
+            },
             first_set("temperature", layers.map(|layer| layer.temperature), ()),
             first_set("maxTokens", layers.map(|layer| layer.max_tokens), ()),
             first_set("reasoningEffort", layers.map(|layer| layer.reasoning_effort.as_ref()), ()),

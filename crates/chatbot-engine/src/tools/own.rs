@@ -87,7 +87,7 @@ impl OwnTool {
 fn search_parameters() -> Value {
     let date = json!({"type": "string", "description": "YYYY-MM-DD"});
     let query = json!({"type": "string", "description": "Words to look for"});
-    json!({"type": "object", "properties": {"query": query, "since": date, "until": date}})
+    json!({"type": "object", "properties": {"query": query, "since": date, "until": date, "offset": {"type": "integer"}}})
 }
 
 fn read_parameters(reaches_others: bool) -> Value {

@@ -93,6 +93,8 @@ pub struct Transcripts {
     pub(super) has_all_projects: bool,
     /// How the server was started, if it is our own executable on a lasting store.
     pub(super) own_server: Option<ServerCommand>,
+    /// Its store is only in its server's memory.
+    pub(crate) is_unsaved: bool,
     pub(crate) files: Option<UserFiles>,
     pub(super) api_chats: Arc<tokio::sync::Mutex<ApiChatCache>>,
 }
@@ -135,7 +137,12 @@ impl Transcripts {
     /// unsent input or unfinished reply on disk either.
     pub fn spawn_unsaved(mut command: ServerCommand) -> Self {
         command.store = Some(UNSAVED_STORE.to_owned());
-        Self { files: Some(UserFiles::none()), own_server: None, ..Self::spawn(command) }
+        Self {
+            files: Some(UserFiles::none()),
+            own_server: None,
+            is_unsaved: true,
+            ..Self::spawn(command)
+        }
     }
 
     /// Starts connecting to a server over HTTP, and returns at once. The token names the user.
@@ -160,6 +167,7 @@ impl Transcripts {
             has_token: false,
             has_all_projects: false,
             own_server: None,
+            is_unsaved: false,
             files: None,
             api_chats: Arc::default(),
         }
@@ -176,6 +184,10 @@ impl Transcripts {
     /// Whether we reach the server with a token, so that others may write to the same sessions.
     pub fn has_token(&self) -> bool {
         self.has_token
+    }
+
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.responsiveness, &other.responsiveness)
     }
 
     pub(crate) fn files_or_those_in(&self, home: &Path) -> UserFiles {

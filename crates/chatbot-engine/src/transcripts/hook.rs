@@ -11,14 +11,13 @@ use session_core::{
     SessionId,
     agents::{HOOK_CLOSING, HOOK_OPENING, Program},
     project::ProjectName,
-    recall::{Reason, Recollection},
     text,
     tools::RecallDetails,
 };
 
 /// It is added to every prompt, and stays in the host's context. Claude Code takes 10,000 characters.
 const RECALLED_BYTES: u64 = 5_000;
-const MOST_QUOTATIONS: usize = 6;
+const MOST_QUOTATIONS: u64 = 6;
 /// Of a long prompt, which is mostly pasted, this much of each end is searched for.
 const END_BYTES: usize = 1_500;
 const GEMINI_EVENT: &str = "BeforeAgent";
@@ -62,15 +61,16 @@ impl Transcripts {
             return Err(Error::new(ErrorKind::Configuration, message));
         }
         let request = RecallDetails {
-            query: Some(both_ends(&input.prompt)),
+            query: Some(text::both_ends(&input.prompt, 2 * END_BYTES)),
             max_bytes: Some(RECALLED_BYTES),
+            max_quotations: Some(MOST_QUOTATIONS),
             now: Some(time::now_with_zone()),
             project: Some(project.id.to_string()),
             session_id,
             ..RecallDetails::default()
         };
 
-        let prose = with_few_quotations(self.recall(request).await?).prose(None);
+        let prose = self.recall(request).await?.prose(None);
         if prose.is_empty() {
             return Ok(None);
         }
@@ -90,21 +90,4 @@ impl Transcripts {
         let looks = ids.map(async |id| self.version(id).await.is_ok().then_some(id));
         futures::future::join_all(looks).await.into_iter().flatten().next()
     }
-}
-
-fn both_ends(prompt: &str) -> String {
-    if prompt.len() <= 2 * END_BYTES {
-        return prompt.to_owned();
-    }
-    let end = prompt.floor_char_boundary(prompt.len() - END_BYTES);
-    format!("{}\n{}", text::head(prompt, END_BYTES), &prompt[end..])
-}
-
-fn with_few_quotations(mut recollection: Recollection) -> Recollection {
-    let mut count = 0;
-    recollection.quotations.retain(|quotation| {
-        count += usize::from(quotation.reason != Reason::Standing);
-        quotation.reason == Reason::Standing || count <= MOST_QUOTATIONS
-    });
-    recollection
 }

@@ -10,7 +10,7 @@ use session_core::{
     Entry, Message, SessionId,
     erasure::Given,
     tools::{AppendMessages, ReadContext, ReadMessages, SearchMessages},
-    wire::{AppendReceipt, Context, Hit, Page},
+    wire::{AppendReceipt, Context, Hit, Hits, Page},
 };
 use std::borrow::Cow;
 
@@ -31,9 +31,14 @@ impl Transcripts {
 
     /// The stored messages that match, best first. Dates are in this machine's time zone, unless
     /// `search` names another.
-    pub async fn search(&self, mut search: SearchMessages) -> Result<Vec<Hit>> {
+    pub async fn search(&self, search: SearchMessages) -> Result<Vec<Hit>> {
+        Ok(self.search_page(search).await?.hits)
+    }
+
+    /// The same, with how many there are in all.
+    pub async fn search_page(&self, mut search: SearchMessages) -> Result<Hits> {
         search.now.get_or_insert_with(time::now_with_zone);
-        Ok(self.ask(search).await?.hits)
+        self.ask(search).await
     }
 
     /// What a model wrote comes with what it was `given`, and is refused if any of that was erased.

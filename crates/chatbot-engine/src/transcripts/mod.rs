@@ -21,6 +21,7 @@ mod tree;
 pub use access::Access;
 pub(crate) use api_chat_cache::ApiChat;
 pub use connection::{ServerCommand, Transcripts};
+pub use embedding::Embedding;
 pub use hook::HookInput;
 pub use reading::{Excerpt, Recalled};
 pub use sessions::{LastChat, SessionKinds};

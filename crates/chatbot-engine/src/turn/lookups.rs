@@ -19,7 +19,7 @@ use session_core::{
     text,
     tools::{ReadMessages, SearchMessages},
     view,
-    wire::{Hit, Page},
+    wire::{Hit, Hits, Page},
 };
 
 const SESSIONS_LISTED: usize = 20;
@@ -70,10 +70,12 @@ pub(super) async fn search(
     if caller.recall != Recall::All {
         search.session_id = Some(caller.session);
     }
+    search.offset = optional_number(arguments, "offset");
     search.asking_session = Some(caller.session);
     search.files_of = caller.project.guide_id();
 
-    let hits = caller.setup.transcripts.search(search).await?;
+    let Hits { hits, total, typed_with_all_words, next_offset } =
+        caller.setup.transcripts.search_page(search).await?;
     if hits.is_empty() {
         return Ok(CallResult::success("No stored message matches."));
     }
@@ -81,7 +83,11 @@ pub(super) async fn search(
     for hit in hits {
         quotations.push(quotation_of_hit(caller, hit).await?);
     }
-    Ok(quoted(caller, &quotations, ""))
+    let more = next_offset.map(|offset| format!(" For more: offset {offset}.")).unwrap_or_default();
+    let ending = format!(
+        "[Hits in all: {total}. The user's own messages with all of these words: {typed_with_all_words}.{more}]"
+    );
+    Ok(quoted(caller, &quotations, &ending))
 }
 
 async fn quotation_of_hit(caller: &Caller<'_>, hit: Hit) -> Result<Quotation, CallError> {

@@ -68,7 +68,9 @@ pub fn tools(chat: &Chat, frontend: &dyn Frontend) -> ToolRegistry {
     }
     let mut own = own_tools(chat).to_vec();
     // No other chat would be given it.
-    own.retain(|tool| *tool != OwnTool::Remember || !chat.is_private());
+    own.retain(|tool| {
+        *tool != OwnTool::Remember || !(chat.is_private() || chat.transcripts().is_unsaved)
+    });
     registry.add_own_tools(&own, |tool| {
         tool.spec(chat.recall_in_force(), chat.project.files().next().is_some())
     });

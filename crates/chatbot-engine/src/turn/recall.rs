@@ -79,9 +79,11 @@ async fn ask(
     } else {
         budget.recall(chat.recall_in_force())
     };
-    let most_bytes = if is_for_cut_message { usize::MAX } else { RECALL_BYTES };
-
-    request.max_bytes = Some(tokens::usual_bytes(room).clamp(1, most_bytes) as u64);
+    request.max_bytes = Some(if is_for_cut_message {
+        tokens::usual_bytes(room).max(1) as u64
+    } else {
+        recall_bytes(room)
+    });
     request.now = Some(time::now_with_zone());
     if has_session(chat) {
         request.session_id = Some(chat.id());
@@ -108,6 +110,11 @@ async fn ask(
     // The server counts bytes, and some scripts take more tokens for each.
     while tokens_of(&recalled, chat) > room && recalled.drop_last() {}
     recalled
+}
+
+/// What is asked of the server, where there is room for so many tokens.
+pub fn recall_bytes(tokens: usize) -> u64 {
+    tokens::usual_bytes(tokens).clamp(1, RECALL_BYTES) as u64
 }
 
 fn tokens_of(recalled: &Recollection, chat: &Chat) -> usize {

@@ -38,9 +38,12 @@ pub(super) enum Command {
     Check,
     /// Rebuild the search index
     Index {
-        /// Also search by meaning from now on: local, local:NAME, PROVIDER:MODEL, or off
+        /// Also search by meaning from now on: local, local-multilingual, local:NAME, PROVIDER:MODEL, or off
         #[arg(long, value_name = "MODEL")]
         embeddings: Option<String>,
+        /// Only download and choose that model, and leave the embedding to a server that runs
+        #[arg(long, requires = "embeddings")]
+        choose_only: bool,
     },
     /// Import chats from other chat programs, agents' logs, message arrays or an export of ours
     Import {

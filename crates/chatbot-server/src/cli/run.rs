@@ -176,11 +176,13 @@ fn run_command(
 
     match command {
         Command::Check => return maintain::check(store, only),
-        Command::Index { embeddings } => {
+        Command::Index { embeddings, choose_only } => {
             if let Some(model) = embeddings {
                 maintain::choose_embeddings(searcher, &model)?;
             }
-            maintain::reindex(searcher, only)?;
+            if !choose_only {
+                maintain::reindex(searcher, only)?;
+            }
         }
         Command::Import { path, restore } => {
             sessions.reconcile();

@@ -47,6 +47,7 @@ fn schemas_are_flat_and_every_tool_has_hints() {
         "forget_title",
         "add_erasures",
         "forget_memory",
+        "drop_noticed",
     ];
     assert_eq!(names_with_hint(&tools, "destructiveHint"), destroyers);
     let readers = [
@@ -63,6 +64,10 @@ fn schemas_are_flat_and_every_tool_has_hints() {
         "recall_details",
         "index_messages",
         "embed_messages",
+        "describe_meaning",
+        "list_unread",
+        "list_reading_costs",
+        "list_noticed",
         "list_projects",
         "read_project",
     ];

@@ -83,7 +83,7 @@ fn answer_to(client: &mut Client, tool: &str, arguments: Value) -> String {
     // A call that is refused for its arguments never reaches the store, and so shows nothing.
     if let Err(error) = &answer {
         let is_unknown = error.ends_with("not found.")
-            || ["there is no memory", "there is no project"]
+            || ["there is no memory", "there is no project", "there is no noticed fact"]
                 .iter()
                 .any(|none| error.contains(none));
         assert!(is_unknown, "{tool}: {error}");
@@ -121,6 +121,8 @@ fn arguments_for(schema: &Value, session: &str, ids: Ids) -> Value {
 fn sample_of(property: &Value) -> Value {
     match text_of(&property["type"]) {
         "integer" => json!(0),
+        "array" if property["items"]["type"] == "integer" => json!([0]),
+        "array" if property["items"]["properties"]["role"].is_null() => json!([]),
         "array" => json!([said("x")]),
         _ => property["enum"].get(0).cloned().unwrap_or(json!("zebra")),
     }

@@ -5,6 +5,7 @@ use super::{
     memories::address_of_memories,
     sending::ChatKind,
     setup,
+    setup::Asked,
     thread::{self, Item, LastTurn},
 };
 use crate::{
@@ -43,7 +44,7 @@ struct ChatPage {
     failure: Option<String>,
     can_write: bool,
     can_erase: bool,
-    asks_to_remember: bool,
+    asked: Option<Asked>,
     model: String,
     agent: String,
     agents: Vec<String>,
@@ -76,15 +77,18 @@ pub(super) async fn new_chat(visitor: Visitor, Query(new): Query<NewChat>) -> Re
         Err(_) if project.model.is_none() => return setup::show(visitor).await,
         model => model?,
     };
+    site.engine.leave_chats(visitor.transcripts(), Some(project.id), None);
+    if visitor.is_operator() {
+        site.engine.suit_meaning_to_language(visitor.transcripts());
+    }
+
     let page = ChatPage {
         title: "New chat".to_owned(),
         place: Place { project, private: new.kind == ChatKind::Private },
         is_temporary: new.kind == ChatKind::Temporary,
         model: model.label().to_owned(),
         agent: site.options.chat.agent.clone().unwrap_or_default(),
-        asks_to_remember: visitor.is_operator()
-            && site.is_recall_undecided()
-            && new.kind == ChatKind::Usual,
+        asked: Asked::of(&visitor).filter(|_| new.kind == ChatKind::Usual),
         ..ChatPage::for_visitor(&visitor)
     };
     framed(&visitor, &page.title, None, render(&page)?).await

@@ -104,6 +104,7 @@ fn label_of(found: &Found) -> String {
         FoundKind::File => format!("The project's file {title}"),
         FoundKind::Delegate => format!("An agent's work on {title}"),
         FoundKind::Memory(_) => "A memory".to_owned(),
+        FoundKind::Fact => "Something that was noticed".to_owned(),
         FoundKind::Title => "A chat's title".to_owned(),
         FoundKind::Tag => format!("A tag of {title}"),
         FoundKind::Folder => format!("The folder of {title}"),

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use session_core::{
     SessionId, Source,
     memory::Memory,
+    noticing::NoticedFact,
     project::{Project, ProjectId},
     tools::Remember,
 };
@@ -16,7 +17,7 @@ use session_core::{
 #[derive(Template)]
 #[template(path = "memories.html")]
 struct MemoriesPage {
-    memories: Vec<Memory>,
+    list: MemoryList,
     project: Project,
     are_used: bool,
     can_write: bool,
@@ -31,6 +32,21 @@ struct RecalledList {
     asker: Option<String>,
 }
 
+/// A project's memories and what was noticed in its chats, each newest first.
+pub(super) struct MemoryList {
+    pub memories: Vec<Memory>,
+    pub noticed: Vec<NoticedFact>,
+}
+
+/// What the user says of a noticed fact.
+#[derive(Deserialize)]
+pub(super) struct Review {
+    id: String,
+    session: SessionId,
+    project: ProjectId,
+    keep: bool,
+}
+
 #[derive(Deserialize)]
 pub(super) struct NewMemory {
     text: String,
@@ -42,7 +58,7 @@ pub(super) async fn list(visitor: Visitor) -> Result<Page> {
     let project =
         visitor.transcripts().project(visitor.site.options.chat.project.as_deref()).await?;
     let page = MemoriesPage {
-        memories: newest_first(&visitor, project.id).await?,
+        list: MemoryList::of(&visitor, &project).await?,
         project,
         are_used: visitor.site.recall() == Recall::All,
         can_write: visitor.access >= Access::Write,
@@ -51,10 +67,29 @@ pub(super) async fn list(visitor: Visitor) -> Result<Page> {
     framed(&visitor, "Memories", None, render(&page)?).await
 }
 
-pub(super) async fn newest_first(visitor: &Visitor, project: ProjectId) -> Result<Vec<Memory>> {
-    let mut memories = visitor.transcripts().memories(project).await?;
-    memories.sort_by(|one, other| other.created_at.cmp(&one.created_at));
-    Ok(memories)
+impl MemoryList {
+    pub async fn of(visitor: &Visitor, project: &Project) -> Result<Self> {
+        let site = &visitor.site;
+        let mut memories =
+            site.engine.memories(visitor.transcripts(), site.options.chat.clone(), project).await?;
+        let mut noticed = visitor.transcripts().noticed(project.id).await?;
+
+        memories.sort_by(|one, other| other.created_at.cmp(&one.created_at));
+        noticed.reverse();
+        Ok(Self { memories, noticed })
+    }
+}
+
+pub(super) async fn review(visitor: Visitor, Form(review): Form<Review>) -> Result<Redirect> {
+    let Review { id, session, project, keep } = review;
+    visitor.require(if keep { Access::Write } else { Access::Erase })?;
+
+    if keep {
+        visitor.transcripts().keep_noticed(&id, Some(session)).await?;
+    } else {
+        visitor.transcripts().drop_noticed(&id, Some(session)).await?;
+    }
+    Ok(Redirect::to(&format!("{}#noticed", address_of_memories(project))))
 }
 
 pub(super) async fn remember(visitor: Visitor, Form(new): Form<NewMemory>) -> Result<Redirect> {

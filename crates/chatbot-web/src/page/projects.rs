@@ -2,7 +2,7 @@
 
 use super::{
     frame::{Page, day, day_of, framed, render, title_or_default},
-    memories::newest_first,
+    memories::MemoryList,
 };
 use crate::{
     failure::{Failure, Result},
@@ -14,7 +14,6 @@ use chatbot_engine::{Access, Branch, SessionKinds, as_tree};
 use serde::Deserialize;
 use session_core::{
     filing::SessionFilter,
-    memory::Memory,
     project::{ListedProject, Project, ProjectId, ProjectName},
     tools::SaveProject,
 };
@@ -34,7 +33,7 @@ struct ProjectPage {
     project: Project,
     branches: Vec<Branch>,
     has_more_chats: bool,
-    memories: Vec<Memory>,
+    list: MemoryList,
     can_write: bool,
     can_erase: bool,
 }
@@ -76,10 +75,11 @@ pub(super) async fn show(visitor: Visitor, Path(id): Path<ProjectId>) -> Result<
         return Err(no_project());
     }
     let page = ProjectPage {
+        list: MemoryList::of(&visitor, &project).await?,
         project,
         has_more_chats: chats.len() == CHATS_SHOWN,
         branches: as_tree(chats),
-        memories: newest_first(&visitor, id).await?,
+
         can_write: visitor.access >= Access::Write,
         can_erase: visitor.access >= Access::Erase,
     };

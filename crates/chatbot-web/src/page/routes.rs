@@ -46,6 +46,7 @@ pub(crate) fn router(site: &Arc<Site>) -> Router {
         .route("/sessions", get(listing::all))
         .route("/search", get(search::search))
         .route("/memories", get(memories::list).post(memories::remember))
+        .route("/noticed", post(memories::review))
         .route("/erase", get(erasing::ask).post(erasing::erase))
         .route("/export", get(downloads::export))
         .route("/import", get(receiving::import_state).post(receiving::import))

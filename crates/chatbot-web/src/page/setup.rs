@@ -7,7 +7,7 @@ use axum::{
     Form,
     response::{IntoResponse, Redirect, Response},
 };
-use chatbot_engine::{Access, Engine, FoundModel, ModelChoice, Recall};
+use chatbot_engine::{Access, Engine, FoundModel, MemoryQuestion, ModelChoice, Recall};
 use chatbot_models::built_in_label;
 use serde::Deserialize;
 
@@ -20,11 +20,34 @@ struct SetupPage {
     built_in: Option<String>,
     warnings: Vec<String>,
     remembers: bool,
-    is_recall_undecided: bool,
+    asked: Option<Asked>,
+    /// What "Turn on" agrees to.
+    terms: Vec<&'static str>,
+    /// How search by meaning stands, in words.
+    meaning: String,
     /// `--recall` was given, and wins over what the page could save.
     is_recall_fixed: bool,
     is_operator: bool,
     can_write: bool,
+}
+
+/// The question whether to remember the user.
+pub(super) struct Asked {
+    pub question: &'static str,
+    pub terms: Vec<&'static str>,
+    pub refusal: &'static str,
+}
+
+impl Asked {
+    pub fn of(visitor: &Visitor) -> Option<Self> {
+        let question = visitor.site.memory_question().filter(|_| visitor.is_operator())?;
+
+        Some(Self {
+            question: question.text(),
+            terms: visitor.site.engine.memory_terms(visitor.transcripts()),
+            refusal: if question == MemoryQuestion::First { "No" } else { "No, keep it as it is" },
+        })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -47,11 +70,17 @@ pub(super) async fn save(visitor: Visitor, Form(choices): Form<Choices>) -> Resu
     visitor.require_operator()?;
     let engine = &visitor.site.engine;
     match choices.remember {
-        Some(true) => drop(engine.save_recall(Recall::All)?),
-        Some(false) if engine.default_recall() == Some(Recall::All) => {
+        Some(true) => {
+            engine.accept_memory()?;
+            engine.set_up_meaning_later(visitor.transcripts());
+        }
+        Some(false)
+            if engine.default_recall() == Some(Recall::All)
+                && engine.memory_question().is_none() =>
+        {
             engine.save_recall(Recall::Session)?;
         }
-        Some(false) => engine.decline_recall_of_all()?,
+        Some(false) => engine.decline_memory()?,
         None => {}
     }
 
@@ -79,12 +108,29 @@ async fn show_with(visitor: &Visitor, warnings: Vec<String>) -> Result<Page> {
         built_in: site.options.has_built_in_model.then(|| built_in_label(None)),
         warnings,
         remembers: site.recall() == Recall::All,
-        is_recall_undecided: site.is_recall_undecided(),
+        asked: Asked::of(visitor),
+        terms: site.engine.memory_terms(visitor.transcripts()),
+        meaning: meaning_in_words(visitor).await,
         is_recall_fixed: site.options.chat.recall.is_some(),
         is_operator: visitor.is_operator(),
         can_write: visitor.access >= Access::Write,
     };
     framed(visitor, "Settings", None, render(&page)?).await
+}
+
+async fn meaning_in_words(visitor: &Visitor) -> String {
+    match visitor.site.engine.is_setting_up_meaning() {
+        Err(error) => {
+            format!("{} Turn remembering off and on to try again.", sentence(&error.to_string()))
+        }
+        Ok(_)
+            if visitor.transcripts().embedding_model().await.is_ok_and(|model| model.is_some()) =>
+        {
+            "Search goes by words and by meaning.".to_owned()
+        }
+        Ok(true) => "The model for search by meaning is being downloaded.".to_owned(),
+        Ok(false) => "Search goes by words alone.".to_owned(),
+    }
 }
 
 impl Choices {

@@ -14,7 +14,6 @@ use session_core::text;
 use std::{num::NonZeroUsize, sync::Mutex, thread};
 
 pub const DEFAULT_EMBEDDER: &str = "sentence-transformers/all-MiniLM-L6-v2";
-pub const MULTILINGUAL_EMBEDDER: &str = "ibm-granite/granite-embedding-97m-multilingual-r2";
 
 /// A text is known by its start. The usual models were trained on no more.
 const MAX_TEXT_TOKENS: usize = 256;

@@ -11,4 +11,4 @@ mod modern;
 mod tokenizer;
 mod weights;
 
-pub use embedder::{DEFAULT_EMBEDDER, Embedder, MULTILINGUAL_EMBEDDER};
+pub use embedder::{DEFAULT_EMBEDDER, Embedder};

@@ -225,7 +225,7 @@ mod tests {
                 "vocab": ids(&["<s>", "</s>", "[UNK]", "a", "ab", "b", "##a", "##b", "##bé", "##é"]),
             }),
             json!({
-                "type": "BPE", "vocab": ids(&["<s>", "</s>", "a", "b", "é", "ab", "ba", "bé", "aba"]),
+                "type": "BPE", "unk_token": "?", "vocab": ids(&["<s>", "</s>", "?", "a", "b", "é", "ab", "ba", "bé", "aba"]),
                 "merges": [["b", "a"], ["a", "b"], ["b", "é"], ["a", "ba"]],
             }),
             json!({

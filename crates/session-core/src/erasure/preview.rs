@@ -58,6 +58,8 @@ pub enum FoundKind {
     Delegate,
     /// The memory with this id.
     Memory(String),
+    /// A fact that a model noticed.
+    Fact,
     /// A session's given title.
     Title,
     Tag,
@@ -83,6 +85,7 @@ impl Found {
             FoundKind::File => format!("the project's file {}", quoted(&self.title)),
             FoundKind::Delegate => format!("the delegate's session {session}"),
             FoundKind::Memory(id) => format!("the memory {id}"),
+            FoundKind::Fact => "a noticed fact".to_owned(),
             FoundKind::Title => format!("the title of {}", session_id.short()),
             FoundKind::Tag => format!("a tag of {session}"),
             FoundKind::Folder => format!("the folder of {session}"),
@@ -135,6 +138,11 @@ impl Preview {
                 "the memory",
                 "the memories",
                 named(|kind| matches!(kind, FoundKind::Memory(_)), |one| &one.excerpt),
+            ),
+            (
+                "the noticed fact",
+                "the noticed facts",
+                named(|kind| *kind == FoundKind::Fact, |one| &one.excerpt),
             ),
             (
                 "the delegated task",

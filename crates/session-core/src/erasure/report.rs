@@ -24,6 +24,9 @@ pub struct Erasure {
     /// How many messages were emptied, or lost the arguments of their calls.
     pub messages: u64,
     pub memories: u64,
+    /// How many noticed facts were erased, apart from those of deleted chats.
+    #[serde(default)]
+    pub facts: u64,
     pub sessions: u64,
     /// How many messages would have gone too, and stay because they came after the preview.
     pub newer: u64,

@@ -1,7 +1,7 @@
 //! Projects, as the server tells of them.
 
 use super::id::ProjectId;
-use crate::SessionId;
+use crate::{SessionId, noticing::Learn};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,9 @@ pub struct Project {
     /// Its end user is the owner, so what the API gets under that name does not come here.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub me: bool,
+    /// Whether its chats are read in the background. Absent if it leaves that to the config.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub learn: Option<Learn>,
     /// By name.
     pub files: Vec<ProjectFile>,
 }

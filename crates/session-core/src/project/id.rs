@@ -59,7 +59,9 @@ impl ProjectId {
         match session.kind() {
             SessionKind::Memories if session == SessionId::MEMORIES => Some(Self::NONE),
             SessionKind::Memories | SessionKind::Project => Some(Self::beginning_as(session)),
-            SessionKind::Chat | SessionKind::File | SessionKind::Picture => None,
+            SessionKind::Chat | SessionKind::File | SessionKind::Picture | SessionKind::Facts => {
+                None
+            }
         }
     }
 

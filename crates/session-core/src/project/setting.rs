@@ -14,6 +14,7 @@ pub enum Setting {
     Endpoint,
     Personal,
     Me,
+    Learn,
 }
 
 impl Setting {

@@ -13,7 +13,7 @@ const FILE_CHARS: usize = 160;
 #[template(path = "recalled.txt")]
 struct Prose {
     memories: String,
-    statements: String,
+
     of_colleagues: String,
     asker: String,
     quotations: String,
@@ -21,10 +21,9 @@ struct Prose {
 }
 
 impl Recollection {
-    /// About how many bytes the headings take, if all are needed.
+    /// About how many bytes the lines around the quotations take.
     pub fn heading_bytes() -> usize {
-        let [memories, statements, quotations] = ["\n"; 3].map(String::from);
-        Prose { memories, statements, quotations, ..Prose::default() }.to_string().len() - 3
+        Prose { quotations: "\n".to_owned(), ..Prose::default() }.to_string().len()
     }
 
     /// All of it: the memories, then the quotations. `asking` is the session that it is for.
@@ -59,10 +58,13 @@ impl Recollection {
 
     /// Takes out what is needed least. Says whether there was anything.
     pub fn drop_last(&mut self) -> bool {
-        self.quotations.pop().is_some() || self.memories.pop().is_some()
+        let has_dropped = self.quotations.pop().is_some() || self.memories.pop().is_some();
+
+        while self.quotations.pop_if(|last| last.reason == Reason::Frame).is_some() {}
+        has_dropped
     }
 
-    /// The memories and the standing statements whose reasons are wanted, each under its own heading.
+    /// The memories whose reasons are wanted: the user's own, and those of colleagues.
     fn about_people(&self, is_wanted: fn(Reason) -> bool) -> Prose {
         let mut prose = Prose { asker: self.asker.clone().unwrap_or_default(), ..Prose::default() };
         let mut memories = Vec::from_iter(self.memories.iter().filter(|one| is_wanted(one.reason)));
@@ -73,19 +75,6 @@ impl Recollection {
             *lines += &memory.line();
         }
 
-        let mut statements: Vec<&Quotation> = self.quotations.iter().collect();
-        statements.retain(|quotation| {
-            quotation.reason == Reason::Standing && is_wanted(Reason::Standing)
-        });
-        statements.sort_by_key(|quotation| (quotation.time, quotation.index));
-        for statement in statements {
-            let lines = if statement.by_colleague {
-                &mut prose.of_colleagues
-            } else {
-                &mut prose.statements
-            };
-            *lines += &statement.standing_line();
-        }
         prose
     }
 
@@ -95,16 +84,17 @@ impl Recollection {
         for RecalledMemory { memory, date, .. } in self.memories.iter().filter(|one| one.reminder) {
             lines.push((memory.millisecond(), format!("> {date}: {}\n", memory.text)));
         }
-        for statement in self.quotations.iter().filter(|quotation| quotation.reminder) {
-            lines.push((statement.time, statement.standing_line()));
-        }
+
         lines.sort();
         lines.into_iter().map(|(_, line)| line).collect()
     }
 
     fn quotation_lines(&self, asking: Option<SessionId>) -> String {
-        let for_turn = self.quotations.iter().filter(|quoted| quoted.reason != Reason::Standing);
-        quote_all(for_turn, asking)
+        // A model follows what it reads last, so a reply that may repeat an outdated fact comes first.
+        let (echoes, others): (Vec<_>, Vec<_>) =
+            self.quotations.iter().partition(|quotation| quotation.is_echo);
+
+        lines_of([in_order_said(echoes), in_order_said(others)].concat(), asking)
     }
 }
 
@@ -128,17 +118,7 @@ impl Quotation {
 
     /// The most bytes that it takes when a model is shown it.
     pub fn leading_bytes(&self) -> usize {
-        if self.reason == Reason::Standing {
-            return self.standing_line().len();
-        }
         self.line(&self.date, &in_another_chat(self.session_id)).len()
-    }
-
-    fn standing_line(&self) -> String {
-        match &self.name {
-            Some(_) => format!("> {}, {}: \"{}\"\n", self.date, self.speaker(), self.marked_text()),
-            None => format!("> {}: \"{}\"\n", self.date, self.marked_text()),
-        }
     }
 
     fn line(&self, date: &str, place: &str) -> String {
@@ -174,7 +154,7 @@ impl Quotation {
     fn marked_text(&self) -> String {
         let lines: Vec<&str> =
             self.text.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
-        lines.join("\n> ")
+        lines.join("\n> ") + if self.is_cut { "…" } else { "" }
     }
 }
 
@@ -184,9 +164,13 @@ pub fn quote_all<'a>(
     quotations: impl IntoIterator<Item = &'a Quotation>,
     asking: Option<SessionId>,
 ) -> String {
+    lines_of(in_order_said(quotations.into_iter().collect()), asking)
+}
+
+fn lines_of(quotations: Vec<&Quotation>, asking: Option<SessionId>) -> String {
     let mut lines = String::new();
     let mut previous: Option<&Quotation> = None;
-    for quotation in in_order_said(quotations.into_iter().collect()) {
+    for quotation in quotations {
         let is_same_chat = previous.is_some_and(|last| last.session_id == quotation.session_id);
         let is_same_day = previous.is_some_and(|last| last.date == quotation.date);
         let date = if is_same_chat && is_same_day { "" } else { &quotation.date };
@@ -268,17 +252,17 @@ mod tests {
             let memory = Memory::new("a1".into(), text.into(), String::new());
             RecalledMemory::new(memory, "2026-03-01".into(), reason)
         };
-        let statement = Quotation { reason: Reason::Standing, ..said(THERE, 1, 0, "I row") };
+
         let recollection = Recollection {
             memories: vec![memory("Vegan", Reason::Standing), memory("Tall", Reason::Words)],
-            quotations: vec![statement, said(THERE, 2, 1, "oars")],
+            quotations: vec![said(THERE, 2, 1, "oars")],
             ..Recollection::default()
         };
 
         let standing = recollection.standing_prose();
         let for_turn = recollection.turn_prose(None);
         let both = |text| [standing.contains(text), for_turn.contains(text)];
-        assert_eq!([both("Vegan"), both("I row")], [[true, false]; 2]);
+        assert_eq!(both("Vegan"), [true, false]);
         assert_eq!([both("Tall"), both("oars")], [[false, true]; 2]);
         assert_eq!(Recollection::default().prose(None), "");
     }

@@ -1,5 +1,6 @@
 //! The memories and quotations of one turn, as data.
 
+use super::Explanation;
 use crate::{id::SessionId, memory::Memory, message::Role};
 use serde::{Deserialize, Serialize};
 
@@ -8,12 +9,12 @@ use serde::{Deserialize, Serialize};
 pub struct Recollection {
     /// The most needed first.
     pub memories: Vec<RecalledMemory>,
-    /// The most needed first. A statement comes after any that updates it.
+    /// The most needed first. Each comes after its frame, and after any that may update it.
     pub quotations: Vec<Quotation>,
     /// How many messages search by meaning has yet to reach.
     #[serde(default)]
     pub unembedded: u64,
-    /// How many sessions are still being indexed. Until they are, only the likeliest are looked at.
+    /// How many sessions are still being indexed. The likeliest come first.
     #[serde(default)]
     pub unindexed: u64,
     /// On a shared server, the token that asks.
@@ -74,12 +75,15 @@ pub struct Quotation {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub by_colleague: bool,
     pub reason: Reason,
-    /// The words of it that matched.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub matched: Vec<String>,
-    /// It is in view in every turn, and is said again beside this message, on which it bears.
+    /// It is the start of a longer passage.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub reminder: bool,
+    pub is_cut: bool,
+    /// It is a reply that may repeat something which a person has changed since.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_echo: bool,
+    /// Present if it was ranked, and did not come with another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
 }
 
 impl Quotation {
@@ -98,8 +102,9 @@ impl Quotation {
             outside: false,
             by_colleague: false,
             reason: Reason::Words,
-            matched: Vec::new(),
-            reminder: false,
+            is_cut: false,
+            is_echo: false,
+            explanation: None,
         }
     }
 }
@@ -107,14 +112,16 @@ impl Quotation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Reason {
-    /// It is about the user, and in view whatever they ask.
+    /// It is a memory that is sent whatever the user asks.
     Standing,
     /// It has words of the message.
     Words,
     /// It is close to the message in meaning.
     Meaning,
-    /// It tells of a part of the user's life that the message touches.
-    Topic,
+    /// A fact that was noticed in it matters for such a message.
+    Noticed,
+    /// It shows whose words another quotation has: it begins that one's chat or message.
+    Frame,
     /// It was said at the time that the message names.
     Time,
     /// It is newer than something else that was recalled, and may have changed it.
@@ -132,12 +139,12 @@ impl Reason {
     /// Completes the sentence "It is there because …", for the user. `by_colleague` says whose it is.
     pub fn in_words(self, by_colleague: bool) -> &'static str {
         match self {
-            Self::Standing if by_colleague => "it is about a colleague, and in view in every turn",
-            Self::Topic if by_colleague => "your message touches this part of a colleague's life",
-            Self::Standing => "it is about you, and in view in every turn",
+            Self::Standing if by_colleague => "it is about a colleague, and is sent in every turn",
+            Self::Standing => "it is sent in every turn",
             Self::Words => "it has words of your message",
             Self::Meaning => "it is close to your message in meaning",
-            Self::Topic => "your message touches this part of your life",
+            Self::Noticed => "what was noticed in it matters for a message like yours",
+            Self::Frame => "it begins the chat or the message of another quotation",
             Self::Time => "it was said at the time that you named",
             Self::Update => "it is newer than something else here, and may have changed it",
             Self::Context => "it answers or explains a message that matched",

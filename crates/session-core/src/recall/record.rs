@@ -26,6 +26,8 @@ impl Message {
             crate::restoring::RESTORES,
             crate::memory::SOURCE_ID,
             crate::memory::SAVED_IN,
+            crate::memory::SOURCE_SPAN,
+            crate::memory::PURPOSE,
             crate::project::SETTING,
         ]
         .contains(&name)

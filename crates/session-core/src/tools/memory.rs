@@ -46,7 +46,11 @@ pub struct MemoryRef {
 
 /// List the user's memories, oldest first, with the messages that they came from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ListMemories {
+    /// The maxBytes with which recall is called, which decides how many are out of view.
+    #[schemars(range(min = 1))]
+    pub max_bytes: Option<u64>,
     /// A project, by its name, its id or its folder's path, or none. Default: the server's.
     pub project: Option<String>,
 }
@@ -92,7 +96,7 @@ impl Tool for Recall {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RecallDetails {
-    /// The user's message. Without one, only what always counts.
+    /// The user's message. Without one, only the memories.
     pub query: Option<String>,
     /// The most bytes of text to recall. Default 8,800, at most 1 MiB.
     #[schemars(range(min = 1))]
@@ -115,6 +119,8 @@ pub struct RecallDetails {
     /// The standing files that the model sees whole, and that are not quoted.
     #[serde(default)]
     pub files_in_view: Vec<SessionId>,
+    /// The most quotations, apart from those that frame or update them.
+    pub max_quotations: Option<u64>,
 }
 
 impl Tool for RecallDetails {
@@ -159,4 +165,25 @@ pub struct EmbeddingState {
     pub enabled: bool,
     /// How much work is left, in a unit that suits a progress bar. At 0, all is embedded.
     pub remaining: u64,
+}
+
+/// Tell how the store searches by meaning, and whether the user writes in another language than English.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DescribeMeaning {}
+
+impl Tool for DescribeMeaning {
+    const NAME: &'static str = "describe_meaning";
+    const EFFECT: Effect = Effect::Searches;
+    type Answer = Meaning;
+}
+
+/// From [`DescribeMeaning`].
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Meaning {
+    /// The embedding model's label, or off. Absent if nobody has chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// Whether a fair share of their latest messages is not in English.
+    pub has_other_languages: bool,
 }

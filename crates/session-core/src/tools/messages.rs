@@ -127,6 +127,8 @@ pub struct SearchMessages {
     /// The most hits to return. Default 10, at most 200.
     #[schemars(range(min = 1))]
     pub limit: Option<u64>,
+    /// How many hits to pass over: the nextOffset of the page before.
+    pub offset: Option<u64>,
     /// SESSION_ID:INDEX. Leave out that session's messages from INDEX on, which the caller already
     /// has.
     pub out_of_view: Option<String>,

@@ -20,10 +20,12 @@ mod erasing;
 mod importing;
 mod memory;
 mod messages;
+mod noticing;
 mod projects;
 mod sessions;
 mod tool;
 
 pub use {
-    classic::*, erasing::*, importing::*, memory::*, messages::*, projects::*, sessions::*, tool::*,
+    classic::*, erasing::*, importing::*, memory::*, messages::*, noticing::*, projects::*,
+    sessions::*, tool::*,
 };

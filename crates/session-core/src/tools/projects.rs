@@ -66,6 +66,8 @@ pub struct SaveProject {
     pub personal: Option<bool>,
     /// For an end user's project: whether that person is the owner.
     pub me: Option<bool>,
+    /// Whether its chats are read for facts in the background: auto, off, or none for what the config says.
+    pub learn: Option<String>,
 }
 
 impl SaveProject {

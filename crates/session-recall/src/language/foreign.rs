@@ -304,3 +304,17 @@ fn sets_by_small_word() -> HashMap<String, LanguageSet> {
     }
     sets
 }
+
+/// Whether a text is in another language than English, by its small words or its letters.
+pub(crate) fn is_foreign(text: &str) -> bool {
+    let letters = text.chars().filter(|letter| letter.is_alphabetic());
+    let (ascii, others) = letters.fold((0, 0), |(ascii, others), letter| {
+        if letter.is_ascii() { (ascii + 1, others) } else { (ascii, others + 1) }
+    });
+
+    match Languages::of(text) {
+        Languages::Foreign(_) => true,
+        Languages::English => others > ascii,
+        Languages::Unknown => others > 1,
+    }
+}

@@ -37,7 +37,7 @@ pub(super) fn widen(query: &mut Query, corpus: &Corpus, request: &RecallRequest)
         let stood_alone = !leans_on_earlier(&parsed);
 
         earlier_text.insert_str(0, &format!("{text} "));
-        query.topics |= parsed.topics;
+
         query.add_earlier(parsed.terms, MOST_TERMS_OF_A_TURN, TURN_WEIGHT);
         if stood_alone {
             break;

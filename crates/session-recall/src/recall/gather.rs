@@ -1,61 +1,48 @@
-//! One recollection, in the order of need: what stands, then what bears on the message.
+//! One recollection, in the order of need: the memories, then what bears on the message.
 
 use super::{
+    RecallRequest,
+    facts::Facts,
     follow_up,
-    quoter::{Extent, Quoter, is_colleague},
-    reminders,
-    request::RecallRequest,
+    frames::Frames,
+    memories::{self, IndexedMemories},
+    quoter::{Extent, Quoter},
     selection::{Offer, Selection},
-    source::{Source, chats_out_of_view, leave_out_subagents},
-    statements::{Statement, Statements},
 };
 use crate::search::{
-    Eligible, Goal, Query, QueryMeaning, Ranked, SemanticSearch, TermKind, check_length, marks,
-    rank,
+    Bound, Covered, Eligible, Goal, Query, QueryMeaning, Ranked, Ranking, SemanticSearch, TermKind,
+    check_length,
 };
-use session_core::{
-    SessionId,
-    recall::{Reason, RecalledMemory, Recollection},
-};
+use session_core::recall::{Reason, Recollection};
 use session_store::{
-    Corpus, Error, Result, StoredMemory,
-    index::{Document, Form, Key, Terms, Voice},
+    Corpus, Error, Remembered, Result,
+    index::{Key, Voice},
+    unless_gone,
 };
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-/// Memories and statements are in every request, whatever it asks, so they are kept this small.
-const STANDING_BYTES: usize = 2_500;
-const STANDING_MEMORY_BYTES: usize = 1_900;
-const STANDING_STATEMENT_BYTES: usize = 1_500;
-/// All that a message with no subject gets, such as "Thanks".
-const BYTES_WITH_NO_SUBJECT: usize = 2_650;
-/// What one with a single subject gets, beside what stands.
-const BYTES_FOR_ONE_SUBJECT: usize = 3_000;
-/// For further statements on the parts of life that the message touches.
-const TOPIC_BYTES: usize = 500;
-
+/// All that a message gets, with the lines around, if nothing bears on it strongly.
+const BYTES_FOR_WEAK_MATCHES: usize = 1_000;
+/// Something must hold this share of the message's words, or be related in meaning, or nothing is quoted.
+const LEAST_COVERAGE: f64 = 0.1;
+/// A passage bears strongly if it holds this share of the words, or is this close in meaning.
+const STRONG_COVERAGE: f64 = 0.15;
+const STRONG_CLOSENESS: f64 = 0.17;
+/// The same for a short question that is about nobody, which old chats seldom help to answer.
+const PLAIN_COVERAGE: f64 = 0.7;
+const PLAIN_CLOSENESS: f64 = 0.45;
+const LEAST_SHARE_OF_BEST: f64 = 0.04;
+const MOST_KEYWORDS_OF_A_PLAIN_QUESTION: usize = 4;
+/// The most facts whose passages are offered.
+const MOST_FACTS: usize = 6;
 /// About what one quotation takes, and so how many passages are worth ranking.
 const BYTES_PER_QUOTATION: usize = 110;
+const FEWEST_PASSAGES: usize = 8;
 const MOST_PASSAGES: usize = 400;
-/// Bounds the messages that are read in vain once a budget is nearly full.
-const MOST_REFUSALS: usize = 8;
 /// The passages of a very long message are longer than is worth quoting.
 const LONGEST_EXCERPT: usize = 1_000;
-/// For the start of a quotation's line.
-const LINE_BYTES: usize = 100;
-
-/// Something must hold this share of the message's words, or this many of them, or be from the time
-/// that it names. Otherwise nothing is quoted.
-const LEAST_COVERAGE: f64 = 0.15;
-const LEAST_TERMS: usize = 3;
-const LEAST_SHARE_OF_BEST: f64 = 0.04;
-/// A shorter message, such as "The second one", may mean nothing without the question before it.
-const SHORT_ANSWER_BYTES: usize = 60;
-/// How many of the newest memories on a topic are considered.
-const MEMORIES_ON_TOPIC: usize = 8;
+/// For the start of a quotation's line, and for its frames.
+const OVERHEAD_BYTES: usize = 400;
 
 struct Gatherer<'a> {
     corpus: &'a Corpus<'a>,
@@ -64,20 +51,16 @@ struct Gatherer<'a> {
     /// What is embedded to search by meaning.
     meant: &'a str,
     chats: &'a Eligible<'a>,
-    statements: &'a Statements,
-    /// By id, the number that the index has for each.
-    sessions_of_memories: HashMap<SessionId, i64>,
     meaning: QueryMeaning<'a>,
     selection: Selection<'a>,
     /// The most bytes of all lines together.
     limit: usize,
 }
 
-/// `memories` are those in force, oldest first.
 pub(crate) fn gather(
     corpus: &Corpus,
     semantic: &Arc<SemanticSearch>,
-    memories: &[StoredMemory],
+    remembered: &Remembered,
     request: &RecallRequest,
 ) -> Result<Recollection> {
     check_length(&request.query)?;
@@ -86,200 +69,184 @@ pub(crate) fn gather(
     if has_nothing_to_search || (request.session.is_none() && request.cut_message.is_some()) {
         return Err(Error::Invalid("\"sessionId\" is missing; name the session that asks.".into()));
     }
-    let mut query = Query::parse(&request.query, &request.now);
+
+    let has_subject =
+        request.cut_message.is_some() || !Query::is_small_talk(&request.query, &request.now);
+    let mut query = Query::parse(if has_subject { &request.query } else { "" }, &request.now);
     query.keep_what_is_worth_recalling();
+    let meant = if has_subject {
+        follow_up::widen(&mut query, corpus, request)? + &request.query
+    } else {
+        String::new()
+    };
+    let has_subject = !query.terms.is_empty() || query.period.is_some();
 
-    let meant = follow_up::widen(&mut query, corpus, request)? + &request.query;
+    let mut covered = if has_subject {
+        covered_for(corpus, semantic, &query, request)?
+    } else {
+        Covered::of_session(corpus, None)?
+    };
+    let indexed = IndexedMemories::new(
+        corpus,
+        &mut covered,
+        if has_subject { &remembered.in_force } else { &[] },
+    )?;
+    let chats = chats_out_of_view(corpus, &covered, request)?;
 
-    let Source { corpus, covered, unindexed } =
-        &Source::for_turn(corpus, semantic, &query, request)?;
-    let mut chats = chats_out_of_view(covered, request);
-    if let Some(asking) = request.session {
-        leave_out_subagents(corpus, asking, &mut chats)?;
+    let quoter =
+        Quoter::new(corpus, &covered, &query, request.now.time_zone(), &remembered.withheld);
+    let frames = Frames::new(&*corpus.index, &chats, &request.now);
+    let mut selection = Selection::new(quoter, frames, Facts::new(corpus, &chats), request.session);
+    for memory in memories::in_view(
+        remembered.in_force.iter().map(|stored| &stored.memory).collect(),
+        request.max_bytes,
+    ) {
+        memories::add_memory(&mut selection, corpus, memory, Reason::Standing, usize::MAX);
     }
-    let statements = Statements::find(&*corpus.index, &chats)?;
 
-    let quoter = Quoter::new(corpus, covered, &query, request.now.time_zone());
-    let headings = Recollection::heading_bytes().min(request.max_bytes / 3);
     let mut gatherer = Gatherer {
         corpus,
         request,
         query: &query,
         meant: &meant,
         chats: &chats,
-        statements: &statements,
-        sessions_of_memories: covered
-            .all()
-            .iter()
-            .filter(|one| one.id.is_memories())
-            .map(|one| (one.id, one.number))
-            .collect(),
         meaning: QueryMeaning::new(semantic, corpus, &chats),
-        selection: Selection::new(quoter, &statements, request.session),
-        limit: request.max_bytes - headings,
+        selection,
+        limit: request.max_bytes - Recollection::heading_bytes().min(request.max_bytes / 3),
     };
-    gatherer.add_all(memories)?;
+    if has_subject {
+        gatherer.add_what_bears(&indexed)?;
+    }
 
-    let mut recollection = gatherer.selection.recollection;
-    recollection.unindexed = *unindexed;
-    recollection.asker = corpus.asker().map(str::to_owned);
+    let mut recollection = gatherer.selection.finish();
+    let hidden = covered
+        .finish(corpus, recollection.quotations.iter().map(|quotation| quotation.session_id))?;
+    recollection.quotations.retain(|quotation| !hidden.contains(&quotation.session_id));
+    recollection.unindexed = covered.unindexed as u64;
     recollection.unembedded = gatherer.meaning.unembedded;
+    recollection.asker = corpus.asker().map(str::to_owned);
     while recollection.prose_bytes(request.session) > request.max_bytes && recollection.drop_last()
     {
     }
     Ok(recollection)
 }
 
-impl Gatherer<'_> {
-    fn add_all(&mut self, memories: &[StoredMemory]) -> Result<()> {
-        if !self.request.only_session {
-            self.add_standing_memories(memories)?;
-            let room = STANDING_STATEMENT_BYTES.min(self.limit / 3);
-            let limit = (self.selection.bytes + room).min(STANDING_BYTES);
-            self.add_statements(self.statements.by_priority(), Reason::Standing, limit)?;
-        }
+fn covered_for(
+    corpus: &Corpus,
+    semantic: &SemanticSearch,
+    query: &Query,
+    request: &RecallRequest,
+) -> Result<Covered> {
+    if !request.only_session {
+        return Covered::of_all(
+            corpus,
+            if semantic.has_background() { Bound::Turn(query) } else { Bound::All },
+        );
+    }
 
-        self.limit = self.limit.min(self.bytes_called_for());
-        let has_subject = !self.query.terms.is_empty() || self.query.period.is_some();
-        if !has_subject {
-            return Ok(());
+    let mut covered = Covered::of_session(corpus, request.session)?;
+    covered.add_files(corpus)?;
+    Ok(covered)
+}
+
+fn chats_out_of_view<'a>(
+    corpus: &Corpus,
+    covered: &'a Covered,
+    request: &RecallRequest,
+) -> Result<Eligible<'a>> {
+    let mut chats = Eligible::in_chats(covered);
+    let mut in_view = request.files_in_view.clone();
+
+    if let Some(id) = request.session.filter(|_| !chats.is_empty())
+        && let Some(asking) = covered.with_id(id)?
+    {
+        chats.leave_out_from(&asking, request.in_view_from);
+        chats.leave_out_branches_of(&asking)?;
+        // A coding agent has had its subagents' reports.
+        if unless_gone(corpus.head(id))?.is_some_and(|head| head.filing.source.is_some()) {
+            in_view.extend(corpus.children(id)?);
         }
-        self.add_reminders()?;
-        if self.selection.recollection.memories.len() < memories.len() {
-            self.add_memories_that_bear(memories)?;
-        }
+    }
+    chats.leave_out(&covered.with_ids(&in_view)?);
+    Ok(chats)
+}
+
+impl Gatherer<'_> {
+    fn add_what_bears(&mut self, memories: &IndexedMemories) -> Result<()> {
+        let ranked = self.rank(self.chats)?;
+        let ranked_memories = self.rank(&memories.eligible(self.chats.covered))?;
+        let limit = self.selection.bytes + self.room() / 3;
+        memories.add_that_bear(&ranked_memories, self.corpus, &mut self.selection, limit);
         self.add_passages_of_cut_message()?;
 
-        let limit = (self.selection.bytes + TOPIC_BYTES.min(self.limit / 6)).min(self.limit);
-        self.add_statements(self.statements.on_topics(self.query.topics), Reason::Topic, limit)?;
+        // More quotations are not more memory: a message gets as many as it has to go on.
+        let bytes_before = self.selection.bytes;
+        let modest =
+            (bytes_before + BYTES_FOR_WEAK_MATCHES - Recollection::heading_bytes()).min(self.limit);
+        let is_strong = ranked.iter().any(|found| self.bears_strongly(found));
+        let limit = if is_strong { self.limit } else { modest };
 
-        let ranked = self.rank(self.chats)?;
-        self.add_matches(&ranked, self.limit)
+        self.selection.look_for_restatements_in(&ranked);
+        self.add_noticed(modest.max(bytes_before + limit.saturating_sub(bytes_before) / 3))?;
+        if is_strong || ranked.iter().any(bears) {
+            self.add_passages(&ranked, limit)?;
+        }
+        memories.remind_of_corrections(&mut self.selection);
+        Ok(())
     }
 
-    /// More quotations are not more memory: a message gets as many as it has to go on.
-    fn bytes_called_for(&self) -> usize {
+    fn bears_strongly(&self, found: &Ranked) -> bool {
         let query = self.query;
-        let is_follow_up = query.count_of(TermKind::Earlier) > 0 && query.asks_about_talk;
-        let names_past = query
-            .period
-            .as_ref()
-            .is_some_and(|period| query.asks_about_talk || !period.includes_today());
-        if names_past || self.request.cut_message.is_some() {
-            return usize::MAX;
-        }
-        match query.count_of(TermKind::Keyword) {
-            0 if !is_follow_up => BYTES_WITH_NO_SUBJECT,
-            0 | 1 => self.selection.bytes + BYTES_FOR_ONE_SUBJECT,
-            _ => usize::MAX,
+        let keywords = query.mask_of(TermKind::Keyword);
+        let names_speaker =
+            found.document.speaker.split(' ').any(|name| query.place_of(name).is_some());
+        let held = found.terms.within(keywords).count() + usize::from(names_speaker);
+        let has_words =
+            |coverage: f64| found.coverage >= coverage && held >= keywords.count().min(2);
+        let is_close = |closeness: f64| found.explanation.closeness >= Some(closeness);
+
+        let is_plain = query.is_impersonal
+            && keywords.count() <= MOST_KEYWORDS_OF_A_PLAIN_QUESTION
+            && query.count_of(TermKind::Earlier) == 0;
+        if found.reason == Reason::Time {
+            true
+        } else if is_plain && !names_speaker && found.document.voice != Voice::File {
+            has_words(PLAIN_COVERAGE) || is_close(PLAIN_CLOSENESS)
+        } else {
+            // Where most chats are on one subject, its words weigh next to nothing.
+            has_words(STRONG_COVERAGE)
+                || held >= keywords.count().clamp(1, 3)
+                || is_close(STRONG_CLOSENESS)
         }
     }
 
-    /// The newest that fit.
-    fn add_standing_memories(&mut self, memories: &[StoredMemory]) -> Result<()> {
-        let limit = STANDING_MEMORY_BYTES.min(self.limit / 2);
-        let mut newest_first: Vec<&StoredMemory> = memories.iter().collect();
-        newest_first.sort_by_key(|stored| (stored.memory.millisecond(), stored.place.index));
-        newest_first.reverse();
-        // No memory's line is shorter than this.
-        newest_first.truncate(limit / "- [id] 2026-03-01: A".len());
-        self.add_memories(&newest_first, Reason::Standing, limit)
+    fn room(&self) -> usize {
+        self.limit.saturating_sub(self.selection.bytes)
     }
 
-    fn add_reminders(&mut self) -> Result<()> {
-        let standing = std::mem::take(&mut self.selection.standing);
-        let mut bearing = reminders::that_bear(standing, self.statements, self.query);
-        if bearing.is_empty() {
+    fn is_full(&self) -> bool {
+        self.selection.count >= self.request.max_quotations
+    }
+
+    fn add_noticed(&mut self, limit: usize) -> Result<()> {
+        let facts = &self.selection.facts;
+        if facts.eligible.is_empty() {
             return Ok(());
         }
+        let related = self.meaning.similar(self.meant, &facts.eligible);
 
-        // An old fact must not come after its correction, which the model may see for itself.
-        let covered = self.chats.covered;
-        if let Some(session) = self.request.session.and_then(|id| covered.with_id(id)) {
-            let eligible = Eligible::among(covered, |other| other.id == session.id);
-            let in_this_chat = Statements::find(&*self.corpus.index, &eligible)?;
-            bearing.retain(|standing| !in_this_chat.may_replace(&standing.document));
-        }
-        self.selection.add_reminders(&bearing, self.limit);
-        Ok(())
-    }
-
-    fn add_memories_that_bear(&mut self, memories: &[StoredMemory]) -> Result<()> {
-        let covered = self.chats.covered;
-        let by_key = BTreeMap::from_iter(
-            memories.iter().filter_map(|stored| Some((self.key_of(stored)?, stored))),
-        );
-        let eligible = Eligible::in_messages(covered, by_key.keys().copied());
-        let limit = self.selection.bytes + self.limit.saturating_sub(self.selection.bytes) / 3;
-        let with_key = |key: Key| by_key.get(&key.with_part(0)).copied();
-
-        let mut ranked = self.rank(&eligible)?;
-        ranked.retain(|found| found.reason != Reason::Context);
-        let (best, others) = ranked.split_at(ranked.len().min(MEMORIES_ON_TOPIC));
-        for found in best {
-            self.add_memories(&Vec::from_iter(with_key(found.key)), found.reason, limit)?;
-        }
-
-        for topic in self.query.topics.places().map(marks::of_topic) {
-            let sought = Terms::one(&topic);
-            let postings =
-                self.corpus.index.holding(&sought, &eligible.scope, MEMORIES_ON_TOPIC)?;
-            let on_topic: Vec<_> =
-                postings.iter().filter_map(|found| with_key(found.key)).collect();
-            self.add_memories(&on_topic, Reason::Topic, limit)?;
-        }
-
-        for found in others.iter().filter(|found| found.coverage >= LEAST_COVERAGE) {
-            self.add_memories(&Vec::from_iter(with_key(found.key)), found.reason, limit)?;
-        }
-        Ok(())
-    }
-
-    fn add_memories(
-        &mut self,
-        memories: &[&StoredMemory],
-        reason: Reason,
-        limit: usize,
-    ) -> Result<()> {
-        let keys: Vec<Key> = memories.iter().filter_map(|stored| self.key_of(stored)).collect();
-        let documents: HashMap<Key, Document> =
-            self.corpus.index.documents(&keys)?.into_iter().collect();
-
-        for stored in memories {
-            let date = self.selection.quoter.date_of(stored.memory.millisecond());
-            let mut recalled = RecalledMemory::new(stored.memory.clone(), date, reason);
-            recalled.by_colleague = is_colleague(self.corpus, stored.memory.speaker.as_deref());
-            let document = self.key_of(stored).and_then(|key| documents.get(&key));
-            self.selection.offer_memory(recalled, document, limit)?;
-        }
-        Ok(())
-    }
-
-    fn key_of(&self, StoredMemory { place, .. }: &StoredMemory) -> Option<Key> {
-        let number = self.sessions_of_memories.get(&place.session_id)?;
-        Some(Key::new(*number, place.index))
-    }
-
-    fn add_statements(
-        &mut self,
-        statements: Vec<&Statement>,
-        reason: Reason,
-        limit: usize,
-    ) -> Result<()> {
-        let mut refusals = 0;
-        for Statement { key, document, .. } in statements {
-            if self.selection.has(*key) {
-                continue;
-            }
-            if !self
-                .selection
-                .offer(Offer::new(*key, document, Extent::Disclosure, reason), limit)?
+        let mut offered = 0;
+        for (key, explanation) in
+            facts.that_matter(self.query, related)?.into_iter().take(3 * MOST_FACTS)
+        {
+            if offered < MOST_FACTS
+                && !self.is_full()
+                && let Some(offer) = self.selection.facts.passage_of(key, Reason::Noticed)?
             {
-                refusals += 1;
-            }
-            let is_nearly_full = self.selection.bytes + LINE_BYTES * 3 > limit;
-            if refusals >= MOST_REFUSALS && is_nearly_full {
-                break;
+                offered += usize::from(
+                    self.selection
+                        .offer(Offer { explanation: Some(explanation), ..offer }, limit)?,
+                );
             }
         }
         Ok(())
@@ -287,92 +254,72 @@ impl Gatherer<'_> {
 
     fn add_passages_of_cut_message(&mut self) -> Result<()> {
         let covered = self.chats.covered;
-        let session = self.request.session.and_then(|id| covered.with_id(id));
-        let (Some(session), Some(index)) = (session, self.request.cut_message) else {
+        let (Some(id), Some(index)) = (self.request.session, self.request.cut_message) else {
             return Ok(());
         };
-        let mut ranked =
-            self.rank(&Eligible::in_messages(covered, [Key::new(session.number, index)]))?;
+        let Some(session) = covered.with_id(id)? else { return Ok(()) };
+
+        let mut ranked = self
+            .rank(&Eligible::in_messages(covered, [Key::new(session.number, index)].into_iter()))?;
         // The model sees how the message starts, and that holds the question itself.
         ranked.retain(|found| found.key.part() > 0);
         self.add_passages(&ranked, self.limit * 4 / 5)
     }
 
     fn rank(&mut self, eligible: &Eligible) -> Result<Vec<Ranked>> {
-        let room = self.limit.saturating_sub(self.selection.bytes);
-        let wanted = (room / BYTES_PER_QUOTATION).clamp(MEMORIES_ON_TOPIC, MOST_PASSAGES);
-        let Self { corpus, query, meant, meaning, .. } = self;
-        rank(&*corpus.index, query, eligible, Goal::Recall, wanted, |speaker_names| {
-            if query.terms.is_empty() {
-                return Vec::new();
-            }
-            meaning.similar(&query.without(speaker_names, meant), eligible)
-        })
-    }
-
-    fn add_matches(&mut self, ranked: &[Ranked], limit: usize) -> Result<()> {
-        if !ranked.iter().any(|found| matches_well(found, self.query)) {
-            return Ok(());
+        if eligible.is_empty() {
+            return Ok(Vec::new());
         }
-        self.add_passages(ranked, limit)
+        let wanted = (self.room() / BYTES_PER_QUOTATION).clamp(FEWEST_PASSAGES, MOST_PASSAGES);
+        let Self { corpus, query, meant, meaning, .. } = self;
+
+        let related = |names| {
+            if query.terms.is_empty() {
+                Vec::new()
+            } else {
+                meaning.similar(&query.without(names, meant), eligible)
+            }
+        };
+
+        Ranking::new(&*corpus.index, query, eligible, Goal::Recall)?.best(wanted, related)
     }
 
     fn add_passages(&mut self, ranked: &[Ranked], limit: usize) -> Result<()> {
         let least_score = ranked.first().map_or(0.0, |best| best.score * LEAST_SHARE_OF_BEST);
+
         for (place, found) in
             ranked.iter().take_while(|found| found.score >= least_score).enumerate()
         {
-            if found.reason == Reason::Context && found.document.voice == Voice::Tool {
+            let Ranked { key, document, reason, .. } = found;
+            if self.is_full() || (*reason == Reason::Context && document.voice == Voice::Tool) {
                 continue;
             }
-            let room = limit.saturating_sub(self.selection.bytes + LINE_BYTES);
-            let length = found.document.bytes.len();
-            let extent = if place == 0 && length > room {
+
+            let room = limit.saturating_sub(self.selection.bytes);
+            let room = room - OVERHEAD_BYTES.min(room / 2);
+            let extent = if place == 0 && document.bytes.len() > room {
                 Extent::Within(room)
-            } else if found.document.parts > 1 && length > LONGEST_EXCERPT {
+            } else if document.parts > 1 && document.bytes.len() > LONGEST_EXCERPT {
                 Extent::Within(LONGEST_EXCERPT)
             } else {
                 Extent::Whole
             };
 
-            let mut offer = Offer::new(found.key, &found.document, extent, found.reason);
-            offer.matched = self.query.written(found.terms);
-            let is_taken = self.selection.offer(offer, limit)?;
-            if is_taken && length < SHORT_ANSWER_BYTES && found.reason != Reason::Context {
-                self.add_question_before(found.key, limit)?;
+            let offer = Offer {
+                explanation: Some(found.explanation.clone()),
+                ..Offer::new(*key, document.clone(), extent, *reason)
+            };
+            if self.selection.offer(offer, limit)?
+                && *reason != Reason::Context
+                && let Some(question) = self.selection.frames.question_before(*key, document)?
+            {
+                self.selection.offer(question, limit)?;
             }
-        }
-        Ok(())
-    }
-
-    /// The end of the message before, if it asks something.
-    fn add_question_before(&mut self, answer: Key, limit: usize) -> Result<()> {
-        let Some(first) = answer.message_at(-1).filter(|key| self.chats.admits(*key)) else {
-            return Ok(());
-        };
-        let index = &self.corpus.index;
-        let mut question = index.documents(&[first])?.pop();
-        if let Some((_, document)) = &question
-            && document.parts > 1
-        {
-            question = index.documents(&[first.with_part(document.parts - 1)])?.pop();
-        }
-
-        if let Some((key, document)) = question
-            && document.form == Form::Question
-        {
-            self.selection
-                .offer(Offer::new(key, &document, Extent::Whole, Reason::Context), limit)?;
         }
         Ok(())
     }
 }
 
-fn matches_well(found: &Ranked, query: &Query) -> bool {
-    // Where most chats are on one subject, its words weigh next to nothing.
-    let holds_most_terms = found.terms.count() > 1 && 2 * found.terms.count() > query.terms.len();
-    holds_most_terms
-        || found.coverage >= LEAST_COVERAGE
-        || found.terms.count() >= LEAST_TERMS
-        || found.reason == Reason::Time
+fn bears(found: &Ranked) -> bool {
+    found.coverage >= LEAST_COVERAGE || found.explanation.closeness.is_some()
 }

@@ -1,19 +1,18 @@
 //! Recall: what a model should be shown of a user's memories and chats for one message.
 //!
-//! `gather` has the order of need. `statements` finds what the user has said about themselves,
-//! `reminders` picks what of that to say again, `follow_up` widens a question that leans on earlier
-//! turns, and `selection` fills the budget.
+//! `gather` has the order of need. `memories` picks those, `facts` finds the passages in which something
+//! that matters was noticed, and `follow_up` widens a question that leans on earlier turns. `selection`
+//! fills the budget, with each passage's `frames` and updates.
 
+mod facts;
 mod follow_up;
+mod frames;
 mod gather;
+mod memories;
 mod quoter;
-mod reminders;
 mod request;
 mod selection;
-mod skim;
-mod source;
-mod statements;
 mod wording;
 
-pub(crate) use gather::gather;
 pub use request::RecallRequest;
+pub(crate) use {gather::gather, memories::in_view};

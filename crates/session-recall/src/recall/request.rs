@@ -6,7 +6,7 @@ use session_core::{SessionId, limits::RECALL_BYTES};
 /// What to recall for.
 #[derive(Clone, Debug)]
 pub struct RecallRequest {
-    /// The user's message. If it is empty, only what is in view in every turn is recalled.
+    /// The user's message. If it is empty, only the memories are recalled.
     pub query: String,
     /// The most bytes that the result may take as prose.
     pub max_bytes: usize,
@@ -23,6 +23,8 @@ pub struct RecallRequest {
     pub only_session: bool,
     /// The standing files that the model sees whole.
     pub files_in_view: Vec<SessionId>,
+    /// The most quotations, apart from those that frame or update them.
+    pub max_quotations: usize,
 }
 
 impl RecallRequest {
@@ -37,6 +39,7 @@ impl RecallRequest {
             cut_message: None,
             only_session: false,
             files_in_view: Vec::new(),
+            max_quotations: usize::MAX,
         }
     }
 }

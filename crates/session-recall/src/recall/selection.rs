@@ -1,232 +1,295 @@
-//! Fills a budget with quotations: none twice, no near duplicates, and none without its updates.
+//! Fills a budget with quotations: none twice, no near duplicates, and none without its frames and updates.
 
 use super::{
+    facts::Facts,
+    frames::Frames,
     quoter::{Extent, Quoter},
-    reminders::{self, Place, Standing},
-    statements::Statements,
     wording::Wording,
 };
+use crate::search::Ranked;
 use session_core::{
     Role, SessionId,
-    recall::{Quotation, Reason, RecalledMemory, Recollection},
+    recall::{Explanation, Quotation, Reason, Recollection},
 };
 use session_store::{
     Result,
     index::{Document, Key, Voice},
 };
-use std::collections::{HashMap, HashSet};
+use std::{collections::HashSet, ops::Range};
 
 /// Two passages that share this much of their words say the same.
-const DUPLICATE_SHARE: f64 = 0.8;
+const DUPLICATE_SHARE: f64 = 0.75;
+/// With this much, they are on the same matter.
+const RESTATED_SHARE: f64 = 0.5;
 
 /// A passage that may be quoted.
-pub(super) struct Offer<'a> {
+#[derive(Clone)]
+pub(super) struct Offer {
     pub key: Key,
-    pub document: &'a Document,
+    pub document: Document,
     pub extent: Extent,
     pub reason: Reason,
-    /// The query's words that it holds.
-    pub matched: Vec<String>,
+    pub explanation: Option<Explanation>,
 }
 
-impl<'a> Offer<'a> {
-    pub fn new(key: Key, document: &'a Document, extent: Extent, reason: Reason) -> Self {
-        Self { key, document, extent, reason, matched: Vec::new() }
+impl Offer {
+    pub fn new(key: Key, document: Document, extent: Extent, reason: Reason) -> Self {
+        Self { key, document, extent, reason, explanation: None }
     }
 }
 
 pub(super) struct Selection<'a> {
     pub quoter: Quoter<'a>,
+    pub frames: Frames<'a>,
+    pub facts: Facts<'a>,
+    /// Its quotations are filled in at the end.
     pub recollection: Recollection,
     /// About how many bytes of prose it takes so far, without its headings.
     pub bytes: usize,
-    pub standing: Vec<Standing>,
-    statements: &'a Statements,
+    /// How many offers it has taken.
+    pub count: usize,
+    /// The ids of the memories that the quoted replies were written with.
+    pub given_memories: HashSet<String>,
     asking: Option<SessionId>,
-    taken: HashMap<Key, Taken>,
-    /// The sessions and days that some line names already.
-    named: HashSet<(SessionId, String)>,
+    taken: Vec<Taken>,
+    /// People's passages among which a restatement is looked for, newest first.
+    statements: Vec<(Key, Document, Wording)>,
 }
 
 struct Taken {
+    /// That of its message's first passage.
+    message: Key,
+    bytes: Range<usize>,
+    quotation: Quotation,
     wording: Wording,
     speaker: String,
-    time: i64,
-    /// All of the passage is quoted, and not only some sentences.
-    is_whole: bool,
+    is_persons: bool,
+    /// What it was counted for.
+    size: usize,
 }
 
-/// A quotation that is not yet counted in.
-struct Draft {
-    key: Key,
-    quotation: Quotation,
-    taken: Taken,
-    /// Its document, if it is to be in view in every turn and may be said again.
-    standing: Option<Document>,
+impl Taken {
+    fn holds(&self, message: Key, bytes: &Range<usize>) -> bool {
+        self.message == message && self.bytes.start <= bytes.start && bytes.end <= self.bytes.end
+    }
+
+    fn said_at(&self) -> (i64, Key) {
+        (self.quotation.time, self.message)
+    }
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(quoter: Quoter<'a>, statements: &'a Statements, asking: Option<SessionId>) -> Self {
+    pub fn new(
+        quoter: Quoter<'a>,
+        frames: Frames<'a>,
+        facts: Facts<'a>,
+        asking: Option<SessionId>,
+    ) -> Self {
         Self {
             quoter,
+            frames,
+            facts,
             recollection: Recollection::default(),
             bytes: 0,
-            statements,
+            count: 0,
+            given_memories: HashSet::new(),
             asking,
-            taken: HashMap::new(),
-            standing: Vec::new(),
-            named: HashSet::new(),
+            taken: Vec::new(),
+            statements: Vec::new(),
         }
     }
 
-    pub fn has(&self, key: Key) -> bool {
-        self.taken.contains_key(&key)
+    /// From now on a passage brings the newest of these that says much the same.
+    pub fn look_for_restatements_in(&mut self, ranked: &[Ranked]) {
+        let of_people = ranked.iter().filter(|found| found.document.voice == Voice::Person);
+
+        self.statements = of_people
+            .map(|found| (found.key, found.document.clone(), Wording::of(&found.document.terms)))
+            .collect();
+        self.statements
+            .sort_unstable_by_key(|(key, document, _)| std::cmp::Reverse((document.time, *key)));
     }
 
-    /// Takes the passage and its updates if all fit within `limit` bytes in all. Says whether it did.
+    /// Takes the passage with all that must come with it, if that fits within `limit` bytes in all. Says
+    /// whether it did.
     pub fn offer(&mut self, offer: Offer, limit: usize) -> Result<bool> {
+        let is_framing = |taken: &Taken| taken.message == offer.key.with_part(0);
         let is_too_long =
             offer.extent == Extent::Whole && self.bytes + offer.document.bytes.len() > limit;
-        let is_there = self
-            .taken
-            .get(&offer.key)
-            .is_some_and(|taken| taken.is_whole || offer.extent == Extent::Disclosure);
-        if is_too_long || is_there {
+        if (is_too_long && !self.taken.iter().any(is_framing)) || self.repeats(&offer) {
             return Ok(false);
         }
 
-        let document = offer.document;
-        let reason = offer.reason;
-        let Some(draft) = self.draft(offer)? else {
-            return Ok(false);
-        };
-        let mut drafts = self.draft_updates(document, reason)?;
-        drafts.push(draft);
-        Ok(self.take_if_room(drafts, 0, limit))
-    }
-
-    /// As [`Self::offer`], for a memory. `document` is its first passage.
-    pub fn offer_memory(
-        &mut self,
-        memory: RecalledMemory,
-        document: Option<&Document>,
-        limit: usize,
-    ) -> Result<bool> {
-        if self.recollection.memories.iter().any(|taken| taken.memory.id == memory.memory.id) {
-            return Ok(false);
-        }
-        let updates = match document {
-            Some(document) => self.draft_updates(document, memory.reason)?,
-            None => Vec::new(),
-        };
-        let is_taken = self.take_if_room(updates, memory.line().len(), limit);
-        if !is_taken {
-            return Ok(false);
-        }
-        if let Some(document) = document
-            && memory.reason == Reason::Standing
-            && !memory.by_colleague
-        {
-            let place = Place::Memory(self.recollection.memories.len());
-            self.standing.push(Standing { place, document: document.clone() });
-        }
-        self.recollection.memories.push(memory);
-        Ok(true)
-    }
-
-    /// Has the first of these said again, within `limit` bytes in all.
-    pub fn add_reminders(&mut self, bearing: &[Standing], limit: usize) {
-        reminders::mark(&mut self.recollection, bearing, limit.saturating_sub(self.bytes));
-        self.bytes += self.recollection.reminder_bytes();
-    }
-
-    fn draft_updates(&mut self, older: &Document, older_reason: Reason) -> Result<Vec<Draft>> {
-        // What stands must be complete without the rest.
-        let reason =
-            if older_reason == Reason::Standing { Reason::Standing } else { Reason::Update };
-        let mut drafts = Vec::new();
-        for update in self.statements.updates_of(older) {
-            if !self.taken.contains_key(&update.key) {
-                let offer = Offer::new(update.key, &update.document, Extent::Disclosure, reason);
-                drafts.extend(self.draft(offer)?);
+        let mut drafts: Vec<Taken> = Vec::new();
+        let mut bytes = self.bytes;
+        let mut pending = vec![offer];
+        while let Some(offer) = pending.pop() {
+            for draft in self.draft(&offer, &drafts)? {
+                let replaced = self.taken.iter().filter(|old| draft.holds(old.message, &old.bytes));
+                bytes = (bytes + draft.size).saturating_sub(replaced.map(|old| old.size).sum());
+                if bytes > limit {
+                    return Ok(false);
+                }
+                pending.extend(self.companions_of(&offer, &draft)?);
+                drafts.push(draft);
             }
         }
-        Ok(drafts)
+
+        let is_taken = !drafts.is_empty();
+        (self.bytes, self.count) = (bytes, self.count + usize::from(is_taken));
+        // What a quotation needs comes before it, since the last are the first to be dropped.
+        for draft in drafts.into_iter().rev() {
+            self.take(draft)?;
+        }
+        Ok(is_taken)
     }
 
-    /// `None` if it would add nothing.
-    fn draft(&mut self, offer: Offer) -> Result<Option<Draft>> {
-        let Offer { key, document, extent, reason, matched } = offer;
-        let wording = Wording::of(&document.terms);
-        if self.repeats(key, document, &wording) {
-            return Ok(None);
+    /// The quotations of an offer that would add something.
+    fn draft(&mut self, offer: &Offer, drafts: &[Taken]) -> Result<Vec<Taken>> {
+        let Offer { key, document, extent, reason, explanation } = offer;
+        let message = key.with_part(0);
+        let mut new = Vec::new();
+
+        for (bytes, mut quotation) in self.quoter.quote(*key, document, extent)? {
+            let known = || self.taken.iter().chain(drafts);
+            let is_note_in_view =
+                quotation.role == Role::System && Some(quotation.session_id) == self.asking;
+            // A frame that is ranked in its own right is taken again, so that it stays.
+            let is_there = known().any(|old| {
+                old.holds(message, &bytes)
+                    && (old.quotation.reason != Reason::Frame
+                        || *reason == Reason::Frame
+                        || old.bytes != bytes)
+            });
+            if is_note_in_view || is_there {
+                continue;
+            }
+
+            quotation.reason = *reason;
+            quotation.explanation.clone_from(explanation);
+            let is_on_line = |old: &Taken| {
+                old.quotation.session_id == quotation.session_id
+                    && old.quotation.date == quotation.date
+            };
+            let is_named = known().any(|old| {
+                is_on_line(old)
+                    && !(old.message == message
+                        && bytes.start <= old.bytes.start
+                        && old.bytes.end <= bytes.end)
+            });
+            new.push(Taken {
+                message,
+                size: if is_named {
+                    quotation.following_bytes()
+                } else {
+                    quotation.leading_bytes()
+                },
+                wording: if bytes == document.bytes {
+                    Wording::of(&document.terms)
+                } else {
+                    Wording::of_text(&quotation.text)
+                },
+                bytes,
+                quotation,
+                speaker: document.speaker.clone(),
+                is_persons: document.voice == Voice::Person,
+            });
         }
-        let Some(mut quotation) = self.quoter.quote(key, document, extent)? else {
-            return Ok(None);
-        };
-        let is_note_in_view =
-            quotation.role == Role::System && Some(quotation.session_id) == self.asking;
-        if is_note_in_view || quotation.text.is_empty() {
-            return Ok(None);
+        Ok(new)
+    }
+
+    /// What must be in view whenever a quotation is.
+    fn companions_of(&mut self, offer: &Offer, draft: &Taken) -> Result<Vec<Offer>> {
+        let mut companions = Vec::new();
+        if offer.reason != Reason::Frame {
+            companions = self.frames.of(offer, draft.bytes.start, &mut self.quoter)?;
         }
 
-        let is_whole = extent != Extent::Disclosure || quotation.offset.is_none();
-        quotation.reason = reason;
-        quotation.matched = matched;
-        let taken =
-            Taken { wording, speaker: document.speaker.clone(), time: document.time, is_whole };
-        // A reminder says "what I have told you", which a colleague's words are not.
-        let standing =
-            (reason == Reason::Standing && !quotation.by_colleague).then(|| document.clone());
-        Ok(Some(Draft { key, quotation, taken, standing }))
+        if draft.is_persons {
+            companions.extend(self.facts.updates_of(offer.key, &offer.document, &draft.bytes)?);
+            companions.extend(self.restatement_of(draft));
+        }
+        Ok(companions)
+    }
+
+    /// "The meeting is on Thursday" may change "The meeting is on Tuesday", with no model to notice it.
+    fn restatement_of(&self, older: &Taken) -> Option<Offer> {
+        let mut later = self
+            .statements
+            .iter()
+            .take_while(|(key, document, _)| (document.time, key.with_part(0)) > older.said_at());
+        let (key, document, _) = later.find(|(_, document, wording)| {
+            document.speaker == older.speaker
+                && *wording != older.wording
+                && wording.overlaps_by(&older.wording, RESTATED_SHARE)
+        })?;
+
+        Some(Offer::new(*key, document.clone(), Extent::Whole, Reason::Update))
     }
 
     /// A person's near duplicate of one older passage may correct it, and so is no mere repeat.
-    fn repeats(&self, key: Key, document: &Document, wording: &Wording) -> bool {
-        let mut duplicates = Vec::new();
-        for (other_key, other) in &self.taken {
-            if *other_key != key
+    fn repeats(&self, Offer { key, document, .. }: &Offer) -> bool {
+        let wording = Wording::of(&document.terms);
+        let duplicates = Vec::from_iter(self.taken.iter().filter(|other| {
+            let is_own = other.message == key.with_part(0)
+                && other.bytes.start < document.bytes.end
+                && document.bytes.start < other.bytes.end;
+            !is_own
                 && other.speaker == document.speaker
-                && other.wording.overlaps_by(wording, DUPLICATE_SHARE)
-            {
-                duplicates.push(other);
-            }
-        }
+                && wording.count() > 0
+                && other.wording.overlaps_by(&wording, DUPLICATE_SHARE)
+        }));
+
         match duplicates[..] {
             [] => false,
             [only] => {
-                let is_newer = document.voice == Voice::Person && document.time > only.time;
-                !is_newer || only.wording == *wording
+                document.voice != Voice::Person
+                    || document.time <= only.quotation.time
+                    || only.wording == wording
             }
             _ => true,
         }
     }
 
-    fn take_if_room(&mut self, drafts: Vec<Draft>, other_bytes: usize, limit: usize) -> bool {
-        let needed: usize = drafts.iter().map(|draft| self.bytes_of(&draft.quotation)).sum();
-        if self.bytes + needed + other_bytes > limit {
-            return false;
+    /// It takes the place of any shorter quotation of the same words.
+    fn take(&mut self, new: Taken) -> Result<()> {
+        if !new.is_persons
+            && let Some(read) = self.quoter.read(new.message)?
+        {
+            self.given_memories.extend(read.given_memories());
         }
 
-        self.bytes += needed + other_bytes;
-        for Draft { key, quotation, taken, standing } in drafts {
-            if let Some(document) = standing {
-                let place = Place::Quotation(self.recollection.quotations.len());
-                self.standing.push(Standing { place, document });
-            } else if quotation.reason != Reason::Standing {
-                self.named.insert((quotation.session_id, quotation.date.clone()));
-            }
-            self.taken.insert(key, taken);
-            self.recollection.quotations.push(quotation);
-        }
-        true
+        let is_replaced = |old: &Taken| new.holds(old.message, &old.bytes);
+        let place = self.taken.iter().position(is_replaced);
+        self.taken.retain(|old| !is_replaced(old));
+        self.taken.insert(place.unwrap_or(self.taken.len()), new);
+        Ok(())
     }
 
-    fn bytes_of(&self, quotation: &Quotation) -> usize {
-        let is_named = self.named.contains(&(quotation.session_id, quotation.date.clone()));
-        if is_named && quotation.reason != Reason::Standing {
-            return quotation.following_bytes();
-        }
-        quotation.leading_bytes()
+    /// Whether a reply has a word of one person's passage that a later one, which it follows, lacks.
+    fn is_echo(&self, reply: &Taken) -> bool {
+        let earlier =
+            || self.taken.iter().filter(|one| one.is_persons && one.said_at() < reply.said_at());
+        let mut changes = earlier().filter(|one| one.message.message_at(1) != Some(reply.message));
+
+        !reply.is_persons
+            && reply.quotation.file.is_none()
+            && changes.any(|change| {
+                earlier().any(|old| {
+                    old.said_at() < change.said_at()
+                        && reply.wording.sides_with(&old.wording, &change.wording)
+                })
+            })
+    }
+
+    pub fn finish(self) -> Recollection {
+        let echoes = Vec::from_iter(self.taken.iter().map(|taken| self.is_echo(taken)));
+        let marked = self
+            .taken
+            .into_iter()
+            .zip(echoes)
+            .map(|(taken, is_echo)| Quotation { is_echo, ..taken.quotation });
+
+        Recollection { quotations: marked.collect(), ..self.recollection }
     }
 }

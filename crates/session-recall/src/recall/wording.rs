@@ -1,25 +1,37 @@
 //! How alike the words of two passages are.
 
-use crate::{language::words::LOOSE_MARK, search::marks};
+use crate::{
+    language::words::{self, Class, LOOSE_MARK, Purpose},
+    search::marks,
+};
 use session_core::words::is_stop_word;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-/// The set of a passage's words, as hashes in order.
+/// The set of a passage's words that tell something, as hashes in order.
 #[derive(Clone, PartialEq)]
 pub(super) struct Wording(Vec<u64>);
 
 impl Wording {
     /// `terms` are a document's.
     pub fn of(terms: &str) -> Self {
-        Self::from_words(words_in(terms))
+        let words = terms
+            .split_ascii_whitespace()
+            .filter(|term| !term.starts_with([LOOSE_MARK, marks::SIGN]));
+
+        Self::from_words(words.filter(|word| !is_stop_word(word)))
     }
 
-    pub fn without_stop_words(terms: &str) -> Self {
-        Self::from_words(words_in(terms).filter(|word| !is_stop_word(word)))
+    pub fn of_text(text: &str) -> Self {
+        let terms = words::terms(text, Purpose::Exact);
+
+        Self::from_words(
+            terms.iter().filter(|term| term.class != Class::Stop).map(|term| term.text.as_str()),
+        )
     }
 
     pub fn from_words<'a>(words: impl Iterator<Item = &'a str>) -> Self {
         let mut hashes: Vec<u64> = words.map(hash).collect();
+
         hashes.sort_unstable();
         hashes.dedup();
         Self(hashes)
@@ -30,7 +42,12 @@ impl Wording {
     }
 
     pub fn shared_with(&self, other: &Self) -> usize {
-        self.0.iter().filter(|word| other.0.binary_search(word).is_ok()).count()
+        self.0.iter().filter(|word| other.has(word)).count()
+    }
+
+    /// Whether it has a word of `one` that `other` lacks.
+    pub fn sides_with(&self, one: &Self, other: &Self) -> bool {
+        one.0.iter().any(|word| self.has(word) && !other.has(word))
     }
 
     /// Whether at least `share` of the words of both are in each.
@@ -40,13 +57,14 @@ impl Wording {
         if fewer < share * more {
             return false;
         }
+
         let shared = self.shared_with(other) as f64;
         shared >= share * (fewer + more - shared)
     }
-}
 
-fn words_in(terms: &str) -> impl Iterator<Item = &str> {
-    terms.split_ascii_whitespace().filter(|term| !term.starts_with([LOOSE_MARK, marks::SIGN]))
+    fn has(&self, word: &u64) -> bool {
+        self.0.binary_search(word).is_ok()
+    }
 }
 
 fn hash(word: &str) -> u64 {

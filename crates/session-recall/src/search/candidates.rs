@@ -5,7 +5,7 @@ use session_store::{
     Result,
     index::{Index, Key, Posting, Terms, Tier},
 };
-use std::collections::HashMap;
+use std::ops::Range;
 
 /// Of a common term only this many of the newest passages are fetched, which bounds a search's
 /// cost.
@@ -36,7 +36,7 @@ struct Holder {
 }
 
 /// The passages that hold any of a query's terms.
-pub(super) struct Candidates {
+pub(crate) struct Candidates {
     /// In the order of their keys.
     holders: Vec<Holder>,
     /// What a speaker whom the query names has said, in the order of the keys.
@@ -59,7 +59,7 @@ struct Gatherer<'a> {
 impl Candidates {
     pub fn gather(index: &dyn Index, query: &Query, eligible: &Eligible) -> Result<Self> {
         let mut gatherer = Gatherer { index, query, eligible, holders: Vec::new() };
-        let passage_count = eligible.passages_from(Key(0));
+        let passage_count = eligible.scope.passages() as f64;
 
         let mut weights = Vec::new();
         let mut common = TermMask::NONE;
@@ -69,7 +69,7 @@ impl Candidates {
             if let Some(oldest) = postings.get(POSTINGS - 1) {
                 // The older passages are taken to hold it as often as those that were fetched, but
                 // a word that fills the newest sessions must still count for something.
-                let share = holder_count / eligible.passages_from(oldest.key).max(holder_count);
+                let share = holder_count / eligible.passages_from(oldest.key)?.max(holder_count);
                 holder_count = holder_count.max(passage_count * share.min(MOST_ESTIMATED_SHARE));
                 common |= TermMask::only(place);
             }
@@ -85,6 +85,11 @@ impl Candidates {
         })
     }
 
+    /// How many passages they are.
+    pub fn count(&self) -> usize {
+        self.holders.len()
+    }
+
     pub fn contains(&self, key: Key) -> bool {
         self.holders.binary_search_by_key(&key, |holder| holder.key).is_ok()
     }
@@ -97,27 +102,33 @@ impl Candidates {
         terms_of_all(&self.holders[first..end])
     }
 
-    /// The terms that each session holds anywhere, by its number.
-    pub fn terms_by_session(&self) -> HashMap<i64, TermMask> {
-        let sessions = self.holders.chunk_by(|a, b| a.key.session() == b.key.session());
-        sessions.map(|holders| (holders[0].key.session(), terms_of_all(holders))).collect()
+    /// The first passage of each message that holds all of `terms`, or any if there are none, with its tier.
+    pub fn messages_holding(&self, terms: TermMask) -> impl Iterator<Item = Posting> {
+        let messages = self.holders.chunk_by(|a, b| a.key.with_part(0) == b.key.with_part(0));
+        let holding =
+            messages.filter(move |holders| terms.without(terms_of_all(holders)) == TermMask::NONE);
+
+        holding.map(|holders| Posting { key: holders[0].key.with_part(0), tier: holders[0].tier })
     }
 
-    /// The passages with the best estimates, in any order. Of two that are alike, the newer is taken.
-    pub fn shortlist(&self, length: usize) -> Vec<Key> {
+    /// The passages whose estimates have these places from the best, in any order. Of two that are alike, the
+    /// newer comes first.
+    pub fn shortlist(&self, places: Range<usize>) -> Vec<Key> {
         let mut estimates = Vec::with_capacity(self.holders.len());
         for (place, holder) in self.holders.iter().enumerate() {
             let score = self.weight_at(place) * self.factor_of(holder);
             estimates.push(Estimate { key: holder.key, score });
         }
 
-        if estimates.len() > length {
-            estimates.select_nth_unstable_by(length, |a, b| {
-                b.score.total_cmp(&a.score).then(b.key.cmp(&a.key))
-            });
-            estimates.truncate(length);
+        let best_first =
+            |a: &Estimate, b: &Estimate| b.score.total_cmp(&a.score).then(b.key.cmp(&a.key));
+        for cut in [places.end, places.start] {
+            if estimates.len() > cut {
+                estimates.select_nth_unstable_by(cut, best_first);
+            }
+            estimates.truncate(places.end);
         }
-        estimates.into_iter().map(|passage| passage.key).collect()
+        estimates.into_iter().skip(places.start).map(|passage| passage.key).collect()
     }
 
     /// The weight of the terms that a passage and its neighbours hold.
@@ -235,7 +246,7 @@ struct Estimate {
 }
 
 /// BM25's inverse document frequency.
-fn idf(holder_count: f64, passage_count: f64) -> f64 {
+pub(crate) fn idf(holder_count: f64, passage_count: f64) -> f64 {
     let with_term = holder_count.max(1.0);
     let without_term = (passage_count - with_term).max(0.0);
     (1.0 + (without_term + 0.5) / (with_term + 0.5)).ln()

@@ -1,12 +1,13 @@
 //! Brings an index level with the transcripts. Searches do this, so appends never have to.
 
 use super::{
+    Query,
     batches::{index_in_bulk, read_batch},
-    covered::Covered,
+    likeliest::likeliest_first,
 };
 use session_core::SessionId;
 use session_store::{
-    Corpus, Error, ListedSession, Progress, Result, index::IndexedSession, unless_gone,
+    Corpus, Error, ListedSession, Member, Progress, Result, index::IndexedSession, unless_gone,
 };
 use std::{
     collections::HashMap,
@@ -14,6 +15,9 @@ use std::{
 };
 
 const FEWEST_IN_BULK: usize = 4;
+/// Indexing this many small sessions takes under a second. A turn that finds more indexes only the likeliest.
+const MOST_INDEXED_IN_A_TURN: usize = 3_000;
+const LIKELIEST: usize = 500;
 /// Each step looks at every session twice. Steps of a fixed length would make the whole grow with the
 /// square of their number, so a step works this many times as long as one look takes.
 const LOOKS_IN_A_STEP: u32 = 8;
@@ -25,44 +29,34 @@ pub struct IndexReport {
     pub messages: u64,
 }
 
+/// How much may be indexed before a search answers.
+#[derive(Clone, Copy)]
+pub(crate) enum Bound<'a> {
+    All,
+    /// What a turn has time for, with the sessions that are likeliest for this query.
+    Turn(&'a Query),
+}
+
 /// Indexes all that is new, in the expectation that it is much.
 pub(crate) fn update_index(corpus: &Corpus, report: &dyn Fn(Progress)) -> Result<IndexReport> {
-    let covered = catch_up(corpus, None, report)?;
+    let sessions = catch_up(corpus, report)?;
     corpus.index.tidy()?;
 
     let mut total = IndexReport::default();
-    for session in covered.all().iter().filter(|session| session.id.is_chat()) {
+    for session in sessions.iter().filter(|session| session.id.is_chat()) {
         total.sessions += 1;
         total.messages += session.count;
     }
     Ok(total)
 }
 
-/// Indexes what is new in one session or in all, and returns the sessions that are indexed.
-pub(crate) fn catch_up(
-    corpus: &Corpus,
-    only: Option<SessionId>,
-    report: &dyn Fn(Progress),
-) -> Result<Covered> {
-    if let Some(id) = only {
-        return Ok(Covered::new(vec![catch_up_on(corpus, id)?]));
-    }
-    Backlog::find(corpus)?.index_all(corpus, report)
-}
+/// Indexes all that is new, and returns the sessions in the order of their numbers.
+pub(super) fn catch_up(corpus: &Corpus, report: &dyn Fn(Progress)) -> Result<Vec<IndexedSession>> {
+    let mut backlog = Backlog::find(corpus)?;
+    backlog.index_all(corpus, report)?;
 
-/// The same for one chat, and the standing files of the corpus.
-pub(crate) fn catch_up_with_files(corpus: &Corpus, chat: Option<SessionId>) -> Result<Covered> {
-    let mut indexed = Vec::from_iter(chat.map(|id| catch_up_on(corpus, id)).transpose()?);
-    for file in corpus.files()? {
-        indexed.extend(unless_gone(catch_up_on(corpus, file.id))?);
-    }
-    Ok(Covered::new(indexed))
-}
-
-/// Indexes only these sessions, which are oldest first, into an empty index.
-pub(crate) fn index_only(corpus: &Corpus, sessions: &[ListedSession]) -> Result<Covered> {
-    index_in_bulk(corpus, sessions, &mut |_| true)?;
-    Ok(Covered::new(corpus.index.sessions(None)?))
+    backlog.level.sort_unstable_by_key(|session| session.number);
+    Ok(backlog.level)
 }
 
 /// Indexes for about that long, or longer in a very large store, and returns how many sessions are left.
@@ -73,15 +67,15 @@ pub(crate) fn catch_up_for(corpus: &Corpus, duration: Duration) -> Result<u64> {
     if backlog.index_unknown(corpus, &mut |_| started.elapsed() < duration)? {
         return Ok(backlog.unknown.len() as u64);
     }
-    catch_up(corpus, None, &|_| {})?;
+    catch_up(corpus, &|_| {})?;
     Ok(0)
 }
 
 /// How far the index is behind the store.
 #[derive(Default)]
-pub(crate) struct Backlog {
+pub(super) struct Backlog {
     /// All that the corpus has.
-    pub listed: Vec<ListedSession>,
+    members: Vec<Member>,
     level: Vec<IndexedSession>,
     /// The sessions of which it has an earlier state.
     changed: Vec<ListedSession>,
@@ -94,16 +88,17 @@ impl Backlog {
     pub fn find(corpus: &Corpus) -> Result<Self> {
         // The index is read first, so that a session made meanwhile is not taken for a deleted one.
         let all_known = corpus.is_whole().then(|| corpus.index.sessions(None)).transpose()?;
-        let mut backlog = Self { listed: corpus.list()?, ..Self::default() };
+        let (listed, members): (Vec<_>, Vec<_>) = corpus.list()?.into_iter().unzip();
+        let mut backlog = Self { members, ..Self::default() };
         let known = match all_known {
             Some(all) => all,
             None => corpus
                 .index
-                .sessions(Some(&Vec::from_iter(backlog.listed.iter().map(|listed| listed.id))))?,
+                .sessions(Some(&Vec::from_iter(listed.iter().map(|listed| listed.id))))?,
         };
         let mut known: HashMap<_, _> =
             known.into_iter().map(|session| (session.id, session)).collect();
-        for &listed in &backlog.listed {
+        for listed in listed {
             match known.remove(&listed.id) {
                 Some(indexed) if indexed.version == listed.version => backlog.level.push(indexed),
                 Some(_) => backlog.changed.push(listed),
@@ -117,20 +112,43 @@ impl Backlog {
         Ok(backlog)
     }
 
-    /// How many sessions the index knows nothing of.
-    pub fn unknown_count(&self) -> usize {
-        self.unknown.len()
+    /// Returns the sessions that are then indexed, all members, and how many of those are left.
+    pub fn index_within(
+        mut self,
+        corpus: &Corpus,
+        bound: Bound,
+    ) -> Result<(Vec<IndexedSession>, Vec<Member>, usize)> {
+        match bound {
+            Bound::Turn(query) if self.unknown.len() > MOST_INDEXED_IN_A_TURN => {
+                corpus
+                    .index
+                    .reserve(&Vec::from_iter(self.unknown.iter().map(|listed| listed.id)))?;
+                let likeliest = &likeliest_first(corpus, &self.unknown, query)[..LIKELIEST];
+                index_in_bulk(corpus, likeliest, &mut |_| true)?;
+
+                self.level.extend(
+                    corpus.index.sessions(Some(&Vec::from_iter(
+                        likeliest.iter().map(|listed| listed.id),
+                    )))?,
+                );
+                self.index_changed(corpus)?;
+                Ok((self.level, self.members, self.unknown.len() - LIKELIEST))
+            }
+            Bound::Turn(_) | Bound::All => {
+                self.index_all(corpus, &|_| {})?;
+                Ok((self.level, self.members, 0))
+            }
+        }
     }
 
-    pub fn index_all(mut self, corpus: &Corpus, report: &dyn Fn(Progress)) -> Result<Covered> {
+    fn index_all(&mut self, corpus: &Corpus, report: &dyn Fn(Progress)) -> Result<()> {
         let total = self.unknown.len() as u64;
         self.index_unknown(corpus, &mut |done| {
             report(Progress::new("Indexing", done as u64, total));
             true
         })?;
         self.changed.append(&mut self.unknown);
-        self.index_changed(corpus)?;
-        Ok(Covered::new(self.level))
+        self.index_changed(corpus)
     }
 
     /// Indexes many at a time, for as long as `go_on`, told how many are done, agrees. Says whether
@@ -151,20 +169,24 @@ impl Backlog {
 
     fn index_changed(&mut self, corpus: &Corpus) -> Result<()> {
         for listed in self.changed.drain(..) {
-            match catch_up_on(corpus, listed.id) {
-                Ok(indexed) => self.level.push(indexed),
-                Err(Error::NotFound(_)) => {}
-                Err(error) if error.concerns_one_file() => {
-                    tracing::warn!("search skips a session: {error}");
-                }
-                Err(error) => return Err(error),
-            }
+            self.level.extend(catch_up_on(corpus, listed.id)?);
         }
         Ok(())
     }
 }
 
-fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
+/// Indexes what is new in one session. `None` if it is gone or damaged.
+pub(super) fn catch_up_on(corpus: &Corpus, id: SessionId) -> Result<Option<IndexedSession>> {
+    match index_session(corpus, id) {
+        Err(error) if error.concerns_one_file() => {
+            tracing::warn!("search skips a session: {error}");
+            Ok(None)
+        }
+        outcome => unless_gone(outcome),
+    }
+}
+
+fn index_session(corpus: &Corpus, id: SessionId) -> Result<IndexedSession> {
     // The session's length at the first look. To aim for more could mean to chase a writer for
     // ever.
     let mut goal = None;

@@ -1,22 +1,19 @@
 //! From a message to what is indexed of each of its passages.
 
-use super::marks::{self, Marks};
+use super::marks;
 use crate::language::{
-    disclosure::{self, Grade},
     passages,
-    topics::Topics,
-    words::{self, Purpose, Term},
+    words::{self, Class, Purpose},
 };
-use session_core::{Entry, Message, Role, SessionKind, view, wire::SessionInfo};
+use session_core::{Entry, Message, Role, SessionKind, text, view};
 use session_store::{
     Head, first_message_key,
     index::{Document, Form, Key, MOST_MESSAGES, MOST_PARTS, Voice},
 };
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
-/// Of a long message, only this many first passages and the last are taken for the user's own
-/// words about themselves. What lies between is usually pasted.
-const PERSONAL_PARTS: usize = 2;
+/// More than any fact that we store. Anyone can append to their session.
+const FACT_BYTES: usize = 12_000;
 
 /// Each with its key as if the session's number were 0.
 pub(super) fn documents_of(entry: &Entry, head: &Head) -> Vec<(Key, Document)> {
@@ -28,9 +25,13 @@ pub(super) fn documents_of(entry: &Entry, head: &Head) -> Vec<(Key, Document)> {
         return Vec::new();
     }
 
+    let time = message.time().unwrap_or(session.created_at).as_millisecond();
+    if session.session_id.is_facts() {
+        return documents_of_fact(entry, time);
+    }
+
     let text = message.full_text();
     let speaker = speaker_of(message);
-    let time = message.time().unwrap_or(session.created_at).as_millisecond();
     let passages = passages::split(&text, MOST_PARTS);
     let parts = passages.len();
 
@@ -42,17 +43,7 @@ pub(super) fn documents_of(entry: &Entry, head: &Head) -> Vec<(Key, Document)> {
             continue;
         }
 
-        let mut all_terms = Vec::new();
-        if session.session_id.is_memories() {
-            all_terms = Marks { topics: Topics::told_by(&terms), ..Marks::default() }.terms();
-        } else if is_users_own(message, session) && (part < PERSONAL_PARTS || part + 1 == parts) {
-            let marks = personal_marks(message, &bytes, passage, &terms);
-            // To a coding agent, "I changed the parser" is about the work and not about the user.
-            if head.filing.folder.is_none() || marks.grade == Some(Grade::Fact) {
-                all_terms = marks.terms();
-            }
-        }
-        all_terms.extend(speaker.split_whitespace().map(marks::of_speaker));
+        let mut all_terms = Vec::from_iter(speaker.split_whitespace().map(marks::of_speaker));
 
         all_terms.push(words::join(&terms));
 
@@ -75,19 +66,38 @@ fn is_searched(message: &Message) -> bool {
     message.summary.is_none() && !message.forgotten && !view::is_lookup(message)
 }
 
-/// In a delegate's session, the "user" is another model.
-fn is_users_own(message: &Message, session: &SessionInfo) -> bool {
-    message.role == Role::User && !message.outside && session.parent.is_none()
-}
+/// One for each line, so that each is embedded by itself. The first has the terms of all.
+fn documents_of_fact(Entry { message, index }: &Entry, time: i64) -> Vec<(Key, Document)> {
+    let content = text::head(&message.content, FACT_BYTES);
+    let lines = content.lines().flat_map(|line| words::terms(line, Purpose::Index));
+    let telling =
+        lines.filter(|term| term.class != Class::Stop).map(|term| marks::of_fact(&term.text));
+    let mut terms = BTreeSet::from_iter(telling);
+    terms.insert(marks::of_time_said(time));
+    terms.extend(message.topic().map(marks::of_topic));
 
-/// An attached file may share a passage with the message, and is not the user's word.
-fn personal_marks(message: &Message, bytes: &Range<usize>, passage: &str, terms: &[Term]) -> Marks {
-    let own_bytes = message.content.len().saturating_sub(bytes.start).min(passage.len());
-    let own_terms = terms.iter().take_while(|term| term.at.end <= own_bytes).count();
-    match disclosure::read(&passage[..own_bytes], &terms[..own_terms]) {
-        Some(disclosure) => Marks::of(&disclosure),
-        None => Marks::default(),
+    let speaker = words::exact_terms(message.name.as_deref().unwrap_or_default());
+    let parts = content.lines().count().min(MOST_PARTS);
+    let mut documents = Vec::new();
+    let mut start = 0;
+    for (part, line) in content.split('\n').take(parts).enumerate() {
+        let document = Document {
+            terms: if part == 0 {
+                Vec::from_iter(std::mem::take(&mut terms)).join(" ")
+            } else {
+                marks::REQUEST.to_owned()
+            },
+            speaker: speaker.clone(),
+            time,
+            form: Form::Statement,
+            voice: Voice::Person,
+            bytes: start..start + line.len(),
+            parts,
+        };
+        documents.push((Key::new(0, *index).with_part(part), document));
+        start += line.len() + 1;
     }
+    documents
 }
 
 fn speaker_of(message: &Message) -> String {

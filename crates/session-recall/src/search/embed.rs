@@ -1,6 +1,6 @@
 //! Gives the passages that have no vector one, people's words first.
 
-use super::covered::Covered;
+use super::calibration::Calibration;
 use crate::embedder::Embedder;
 use session_core::Entry;
 use session_store::{
@@ -9,20 +9,30 @@ use session_store::{
 };
 
 /// How many passages go to the model at once.
-const BATCH_PASSAGES: usize = 32;
+const BATCH: Room = Room { passages: 32, bytes: usize::MAX };
+/// A server may live for only one turn, so a search embeds this much itself, which is more than a turn
+/// adds. The background does the rest.
+const BEFORE_A_QUERY: Room = Room { passages: 128, bytes: 8_000 };
 /// Bounds the cost of one batch where stretches turn out to hold nothing.
 const MOST_STRETCHES: usize = 128;
+
+#[derive(Clone, Copy)]
+struct Room {
+    passages: usize,
+    bytes: usize,
+}
 
 /// An embedder, and the label under which its vectors are kept.
 pub(super) struct Model {
     pub label: String,
     pub embedder: Box<dyn Embedder>,
+    pub calibration: Calibration,
 }
 
 impl Model {
     /// Whether it runs on this machine, so that no provider is sent a word.
     pub fn is_local(&self) -> bool {
-        self.label.split(':').next() == Some("local")
+        self.label.split(':').next() == Some("local") || self.label == "local-multilingual"
     }
 }
 
@@ -53,11 +63,12 @@ impl Stretch {
 
 impl Backlog {
     /// People's words in all sessions come first, and within a tier the newest sessions.
-    pub fn of(model: &Model, corpus: &Corpus, covered: &Covered) -> Result<Self> {
+    /// `sessions` are in the order of their numbers.
+    pub fn of(model: &Model, corpus: &Corpus, sessions: &[IndexedSession]) -> Result<Self> {
         let mut stretches = Vec::new();
         for tier in [Tier::Others, Tier::People] {
-            let cursors = corpus.index.embedded(&model.label, tier, covered.all())?;
-            for session in covered.all() {
+            let cursors = corpus.index.embedded(&model.label, tier, sessions)?;
+            for session in sessions {
                 let start = Key::new(session.number, 0);
                 let next = cursors.get(&session.number).copied().unwrap_or(start);
                 let is_behind = next < Key::new(session.number, session.count);
@@ -74,10 +85,19 @@ impl Backlog {
         Self { stretches, work_left }
     }
 
-    /// Keeps the stretches whose first passage `is_wanted`.
-    pub fn only(mut self, is_wanted: impl Fn(Key) -> bool) -> Self {
-        self.stretches.retain(|stretch| is_wanted(stretch.next));
-        Self::new(self.stretches)
+    /// Moves the stretches whose first passage is not wanted into a backlog of their own.
+    pub fn split_off(&mut self, is_wanted: impl Fn(Key) -> bool) -> Self {
+        let (wanted, others) = std::mem::take(&mut self.stretches)
+            .into_iter()
+            .partition(|stretch| is_wanted(stretch.next));
+
+        *self = Self::new(wanted);
+        Self::new(others)
+    }
+
+    /// The numbers of its sessions.
+    pub fn sessions(&self) -> impl Iterator<Item = i64> {
+        self.stretches.iter().map(|stretch| stretch.session.number)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -91,19 +111,34 @@ impl Backlog {
     }
 
     pub fn embed_batch(&mut self, model: &Model, corpus: &Corpus) -> Result<()> {
-        self.embed_up_to(model, corpus, BATCH_PASSAGES)
+        self.embed_within(model, corpus, BATCH, Vec::new()).map(drop)
     }
 
-    /// Embeds the next passages in one call.
-    pub fn embed_up_to(&mut self, model: &Model, corpus: &Corpus, most: usize) -> Result<()> {
+    /// Returns the query's vector. A model takes hardly longer for a few short passages more.
+    pub fn embed_with_query(
+        &mut self,
+        model: &Model,
+        corpus: &Corpus,
+        query: &str,
+    ) -> Result<Vec<f32>> {
+        Ok(self.embed_within(model, corpus, BEFORE_A_QUERY, vec![query.to_owned()])?.concat())
+    }
+
+    /// Embeds the next passages in one call with `texts`, whose vectors it returns.
+    fn embed_within(
+        &mut self,
+        model: &Model,
+        corpus: &Corpus,
+        mut room: Room,
+        mut texts: Vec<String>,
+    ) -> Result<Vec<Vec<f32>>> {
+        let given = texts.len();
         let mut steps = Vec::new();
-        let mut texts = Vec::new();
         for stretch in self.stretches.iter().rev().take(MOST_STRETCHES) {
-            let room = most - texts.len();
-            let step = Step::read(corpus, stretch, room, &mut texts)?;
+            let step = Step::read(corpus, stretch, &mut room, &mut texts)?;
             let is_finished = step.next == stretch.end();
             steps.push(step);
-            if !is_finished || texts.len() == most {
+            if !is_finished {
                 break;
             }
         }
@@ -111,6 +146,7 @@ impl Backlog {
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
         let vectors = if texts.is_empty() { Vec::new() } else { model.embedder.embed(&texts)? };
         let mut vectors = vectors.into_iter();
+        let of_given = vectors.by_ref().take(given).collect();
         for Step { keys, next } in steps {
             let Some(mut stretch) = self.stretches.pop() else {
                 break;
@@ -125,7 +161,7 @@ impl Backlog {
                 self.stretches.push(stretch);
             }
         }
-        Ok(())
+        Ok(of_given)
     }
 }
 
@@ -141,16 +177,26 @@ impl Step {
     fn read(
         corpus: &Corpus,
         stretch: &Stretch,
-        most: usize,
+        room: &mut Room,
         texts: &mut Vec<String>,
     ) -> Result<Self> {
         let end = stretch.end();
-        let passages = corpus.index.passages(stretch.next.0..=end.0 - 1, stretch.tier, most + 1)?;
+        let passages =
+            corpus.index.passages(stretch.next.0..=end.0 - 1, stretch.tier, room.passages + 1)?;
+        let mut most = 0;
+        while let Some((_, document)) =
+            passages.get(most).filter(|_| room.passages > 0 && room.bytes > 0)
+        {
+            *room = Room {
+                passages: room.passages - 1,
+                bytes: room.bytes.saturating_sub(document.bytes.len()),
+            };
+            most += 1;
+        }
         let next = passages.get(most).map_or(end, |(key, _)| *key);
 
         let mut keys = Vec::new();
-        let taken = &passages[..passages.len().min(most)];
-        for of_message in taken.chunk_by(|a, b| a.0.index() == b.0.index()) {
+        for of_message in passages[..most].chunk_by(|a, b| a.0.index() == b.0.index()) {
             let Some(entry) = corpus.entry(stretch.session.id, of_message[0].0.index())? else {
                 continue;
             };

@@ -1,25 +1,19 @@
 //! One search, from its text to its hits.
 
 use super::{
-    catch_up::{catch_up, catch_up_with_files},
-    covered::Covered,
-    eligible::Eligible,
-    query::Query,
-    rank::{Goal, Ranked, rank},
-    semantic::{QueryMeaning, SemanticSearch},
-    snippet::snippet,
-    term_mask::TermMask,
+    Bound, Close, Covered, Eligible, Goal, Query, QueryMeaning, Ranked, Ranking, SemanticSearch,
+    TermKind, snippet::snippet, term_mask::TermMask,
 };
 use jiff::{Timestamp, ZonedDateTime};
 use session_core::{
     Entry, SessionId,
     limits::{MESSAGE_BYTES, QUERY_BYTES},
-    recall::Reason,
-    wire::Hit,
+    recall::{Explanation, Reason},
+    wire::{Hit, Hits},
 };
 use session_store::{
     Corpus, Error, Result,
-    index::{IndexedSession, Key},
+    index::{Key, Tier, Voice},
     unless_gone,
 };
 use std::{
@@ -31,8 +25,8 @@ use std::{
 /// In a query of up to this many terms, the very form that was typed beats a word's other forms.
 const MOST_VERBATIM_TERMS: usize = 2;
 const VERBATIM_BONUS: f64 = 0.5;
-/// A listing fetches this many times its length, since forks hold copies.
-const FETCHED_PER_HIT: usize = 4;
+/// A listing by time has at most this many.
+const MOST_LISTED: usize = 1_000;
 const NO_QUERY: &str = "\"query\" is missing. Give some words, or \"since\" or \"until\".";
 
 /// Which messages a search may find. The default is all that the handle reaches.
@@ -48,6 +42,8 @@ pub struct SearchFilter {
     pub until: Option<Timestamp>,
     /// The user's time, from which words such as "yesterday" are counted. By default, this machine's.
     pub now: Option<ZonedDateTime>,
+    /// How many hits to pass over.
+    pub offset: usize,
     in_view: Option<InView>,
 }
 
@@ -81,36 +77,87 @@ pub(crate) fn search(
     text: &str,
     filter: &SearchFilter,
     limit: usize,
-) -> Result<Vec<Hit>> {
+) -> Result<Hits> {
     check_length(text)?;
     if text.is_empty() && filter.times().is_none() {
         return Err(Error::Invalid(NO_QUERY.into()));
     }
 
-    let covered = if filter.is_in_own_chat {
-        catch_up_with_files(corpus, filter.session)?
-    } else {
-        catch_up(corpus, filter.session, &|_| {})?
+    let mut covered = match filter.session {
+        Some(id) => Covered::of_session(corpus, Some(id))?,
+        None => Covered::of_all(corpus, Bound::All)?,
     };
-    let eligible = eligible_under(filter, &covered);
+    if filter.is_in_own_chat {
+        covered.add_files(corpus)?;
+    }
+    let eligible = eligible_under(filter, &covered)?;
     let query = Query::parse(text, &filter.now.clone().unwrap_or_else(ZonedDateTime::now));
-    if text.trim().is_empty() && filter.times().is_some() {
-        return read_hits(corpus, &covered, &query, &newest(corpus, &eligible, limit)?);
-    }
 
-    let mut meaning = QueryMeaning::new(semantic, corpus, &eligible);
-    let ranked = rank(&*corpus.index, &query, &eligible, Goal::Search, limit, |speaker_names| {
-        // A speaker's name would draw the vector towards greetings, and is matched exactly anyway.
-        meaning.similar(&query.without(speaker_names, text), &eligible)
-    })?;
-    if meaning.unembedded > 0 {
-        let count = meaning.unembedded;
-        tracing::warn!("{count} messages are not embedded yet; `chatbot-server index` does it now");
-    }
+    let found = if text.trim().is_empty() && filter.times().is_some() {
+        newest(corpus, &eligible)?
+    } else {
+        let mut meaning = QueryMeaning::new(semantic, corpus, &eligible);
+        matching(corpus, &query, &eligible, filter.offset.saturating_add(limit), |speaker_names| {
+            // A speaker's name would draw the vector towards greetings, and is matched exactly anyway.
+            let similar = meaning.similar(&query.without(speaker_names, text), &eligible);
+            if meaning.unembedded > 0 {
+                let count = meaning.unembedded;
+                tracing::warn!(
+                    "{count} messages are not embedded yet; `chatbot-server index` does it now"
+                );
+            }
+            similar
+        })?
+    };
 
-    let mut hits = read_hits(corpus, &covered, &query, &ranked)?;
+    let page = Vec::from_iter(found.best.into_iter().skip(filter.offset).take(limit));
+    let (mut hits, passed) = read_hits(corpus, &covered, &query, &page)?;
+    let hidden = covered.finish(corpus, hits.iter().map(|hit| hit.session_id))?;
+    hits.retain(|hit| !hidden.contains(&hit.session_id));
     hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-    Ok(hits)
+
+    let next = filter.offset.saturating_add(passed);
+    Ok(Hits {
+        hits,
+        total: found.total as u64,
+        typed_with_all_words: found.typed_with_all_words as u64,
+        next_offset: (passed > 0 && next < found.total).then_some(next as u64),
+    })
+}
+
+/// The first messages of a search, and how many there are in all.
+struct Found {
+    best: Vec<Ranked>,
+    total: usize,
+    typed_with_all_words: usize,
+}
+
+/// At least `wanted`, if there are so many.
+fn matching(
+    corpus: &Corpus,
+    query: &Query,
+    eligible: &Eligible,
+    wanted: usize,
+    find_similar: impl FnOnce(TermMask) -> Vec<Close>,
+) -> Result<Found> {
+    let mut ranking = Ranking::new(&*corpus.index, query, eligible, Goal::Search)?;
+    let mut best = ranking.best(usize::MAX, find_similar)?;
+    while best.len() < wanted
+        && let Some(more) = ranking.next_best()?
+    {
+        best.extend(more);
+    }
+
+    let unranked = ranking
+        .candidates
+        .messages_holding(TermMask::NONE)
+        .filter(|message| !ranking.found.contains(&message.key));
+    let with_all_words = ranking.candidates.messages_holding(query.mask_of(TermKind::Keyword));
+    Ok(Found {
+        total: best.len() + if ranking.is_exhausted() { 0 } else { unranked.count() },
+        typed_with_all_words: with_all_words.filter(|message| message.tier == Tier::People).count(),
+        best,
+    })
 }
 
 pub(crate) fn check_length(query: &str) -> Result<()> {
@@ -122,34 +169,41 @@ pub(crate) fn check_length(query: &str) -> Result<()> {
     Ok(())
 }
 
-fn eligible_under<'a>(filter: &SearchFilter, covered: &'a Covered) -> Eligible<'a> {
-    let among = filter.among.as_ref().map(HashSet::<&SessionId>::from_iter);
-    let mut eligible = Eligible::among(covered, |IndexedSession { id, .. }| {
-        (id.is_chat() || id.is_file() || filter.session == Some(*id))
-            && among.as_ref().is_none_or(|ids| ids.contains(id))
-    });
-    eligible.scope.times = filter.times();
-
-    if let Some(in_view) = filter.in_view
-        && let Some(session) = covered.with_id(in_view.session)
-    {
-        eligible.leave_out_from(session, in_view.from);
-        eligible.leave_out_branches_of(session);
+fn eligible_under<'a>(filter: &SearchFilter, covered: &'a Covered) -> Result<Eligible<'a>> {
+    let mut eligible = Eligible::in_chats(covered);
+    if let Some(id) = filter.session.filter(|id| id.is_memories()) {
+        eligible = Eligible::in_sessions(covered, covered.with_id(id)?);
     }
-    eligible
+    if let Some(ids) = &filter.among {
+        let admitted = covered
+            .with_ids(ids)?
+            .into_iter()
+            .filter(|session| eligible.admits(Key::new(session.number, 0)));
+        eligible = Eligible::in_sessions(covered, Vec::from_iter(admitted));
+    }
+
+    eligible.scope.times = filter.times();
+    if let Some(in_view) = filter.in_view
+        && let Some(session) = covered.with_id(in_view.session)?
+    {
+        eligible.leave_out_from(&session, in_view.from);
+        eligible.leave_out_branches_of(&session)?;
+    }
+    Ok(eligible)
 }
 
 /// With no words to rank by, the newest messages come first.
-fn newest(corpus: &Corpus, eligible: &Eligible, limit: usize) -> Result<Vec<Ranked>> {
-    let postings = corpus.index.newest(&eligible.scope, limit.saturating_mul(FETCHED_PER_HIT))?;
+fn newest(corpus: &Corpus, eligible: &Eligible) -> Result<Found> {
+    let postings = corpus.index.newest(&eligible.scope, MOST_LISTED)?;
     let keys: Vec<Key> = postings.iter().map(|posting| posting.key).collect();
+    eligible.covered.numbered(keys.iter().map(|key| key.session()))?;
     let mut documents = corpus.index.documents(&keys)?;
     documents.sort_unstable_by_key(|(key, document)| (document.time, *key));
 
     let mut copies = HashSet::new();
     let mut listed = Vec::new();
     for (key, document) in documents.into_iter().rev() {
-        let family = eligible.covered.holding(key).map_or(0, |session| session.family);
+        let family = eligible.covered.holding(key)?.map_or(0, |session| session.family);
         if family == 0 || copies.insert((family, key.index(), document.terms.clone())) {
             let terms = TermMask::NONE;
             listed.push(Ranked {
@@ -159,25 +213,27 @@ fn newest(corpus: &Corpus, eligible: &Eligible, limit: usize) -> Result<Vec<Rank
                 coverage: 0.0,
                 terms,
                 reason: Reason::Time,
+                explanation: Explanation::default(),
             });
         }
     }
-    listed.truncate(limit);
-    Ok(listed)
+    let typed = listed.iter().filter(|found| found.document.voice == Voice::Person).count();
+    Ok(Found { total: listed.len(), typed_with_all_words: typed, best: listed })
 }
 
+/// Also returns how many of `ranked` they stand for.
 fn read_hits(
     corpus: &Corpus,
     covered: &Covered,
     query: &Query,
     ranked: &[Ranked],
-) -> Result<Vec<Hit>> {
+) -> Result<(Vec<Hit>, usize)> {
     let mut hits = Vec::new();
     let mut bytes = 0;
     let mut titles = HashMap::new();
 
-    for found in ranked {
-        let Some(session) = covered.holding(found.key) else {
+    for (place, found) in ranked.iter().enumerate() {
+        let Some(session) = covered.holding(found.key)? else {
             continue;
         };
         let Some(entry) = corpus.entry(session.id, found.key.index())? else {
@@ -186,12 +242,12 @@ fn read_hits(
 
         bytes += entry.message.content.len();
         if bytes > MESSAGE_BYTES && !hits.is_empty() {
-            break;
+            return Ok((hits, place));
         }
         let title = title_of(corpus, session.id, &mut titles)?;
         hits.push(hit(session.id, title, entry, found, query));
     }
-    Ok(hits)
+    Ok((hits, ranked.len()))
 }
 
 fn title_of(
@@ -212,7 +268,11 @@ fn hit(session_id: SessionId, title: String, entry: Entry, found: &Ranked, query
     let id = entry.key().into_owned();
     let message = entry.message;
     let name = message.speaker().map(str::to_owned);
-    let coverage = if query.is_vague { 0.0 } else { found.coverage };
+    let coverage = if query.is_vague {
+        0.0
+    } else {
+        found.coverage.max(found.explanation.closeness.unwrap_or(0.0))
+    };
 
     let text = message.full_text();
     let bytes = &found.document.bytes;

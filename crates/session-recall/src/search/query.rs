@@ -2,9 +2,9 @@
 
 use super::term_mask::TermMask;
 use crate::language::{
-    foreign::with_umlauts_spelt_out,
+    foreign::{is_foreign, with_umlauts_spelt_out},
     period::Period,
-    topics::Topics,
+    pleasantries,
     word_list::WordList,
     words::{self, Class, Purpose, Term},
 };
@@ -31,13 +31,16 @@ static FILLER: WordList = WordList::new(
     "thanks thank thx cheers ok okay yes yeah yep nope hi hello hey bye goodbye sorry sure great \
      good nice cool perfect awesome wow lol lot help give show explain list know get let like \
      need want think thing something anything stuff kind earlier ago really many plus minus \
-     times gracias hola merci bonjour danke hallo grazie ciao obrigado спасибо привет 谢谢 你好",
+     times",
 );
 /// With one of these, a message leans on the turns before it.
 static REFERRING: WordList = WordList::new(
     "he she it they him her them his hers its their that those this these there again also else \
      same more instead too 他 她 它 那",
 );
+
+static PERSONAL: WordList =
+    WordList::new("i im ive id me my mine myself we weve us our ours you your");
 
 pub(crate) struct Query {
     /// No two are alike.
@@ -49,8 +52,8 @@ pub(crate) struct Query {
     pub asks_about_talk: bool,
     /// It has a word such as "her" or "that".
     pub refers_back: bool,
-    /// The parts of the user's life that bear on it.
-    pub topics: Topics,
+    /// It is in English, and has no word such as "my" or "we". So it is likely to ask what anyone could.
+    pub is_impersonal: bool,
 }
 
 pub(crate) struct QueryTerm {
@@ -99,9 +102,23 @@ impl Query {
             period,
             is_vague,
             asks_about_talk: all.iter().any(|term| TALK.contains(&term.text)),
+            is_impersonal: !all.iter().any(|term| PERSONAL.contains(&term.text))
+                && !is_foreign(text),
             refers_back: all.iter().any(|term| REFERRING.contains(&term.text)),
-            topics: Topics::needed_by(&all),
         }
+    }
+
+    /// Whether a message asks for nothing that could have been said before.
+    pub fn is_small_talk(text: &str, now: &ZonedDateTime) -> bool {
+        let rest = pleasantries::without_pleasantries(text);
+        let query = Self::parse(rest.as_deref().unwrap_or(text), now);
+        let names_past = query.period.as_ref().is_some_and(|period| !period.includes_today());
+        let leans_on_earlier = query.refers_back && rest.is_none();
+
+        query.count_of(TermKind::Keyword) == 0
+            && !query.asks_about_talk
+            && !names_past
+            && !leans_on_earlier
     }
 
     pub fn count_of(&self, kind: TermKind) -> usize {

@@ -2,13 +2,14 @@
 //! search.
 
 use super::{
-    catch_up::catch_up,
+    calibration::{Calibration, Close},
+    catch_up::{catch_up, catch_up_on},
     eligible::Eligible,
     embed::{Backlog, Model},
 };
-use crate::embedder::EmbedderSource;
+use crate::embedder::{Embedder, EmbedderSource};
 use session_core::{SessionId, UserId, tools::EmbeddingState};
-use session_store::{Corpus, Error, Progress, Result, SessionStore, index::Similar};
+use session_store::{Corpus, Error, Progress, Result, SessionStore, index::Key};
 use std::{
     collections::{HashMap, HashSet},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -17,10 +18,8 @@ use std::{
 
 const OFF: &str = "off";
 /// How many of the closest passages go into the ranking.
-pub(super) const MOST_SIMILAR: usize = 100;
-/// A server may live for only one turn, so a search embeds this many passages itself, which is
-/// more than a turn adds. The background does the rest.
-const EMBEDDED_BY_A_SEARCH: usize = 24;
+const MOST_SIMILAR: usize = 200;
+
 /// The background waits this long, so that it takes a burst of appends in one go.
 const PAUSE: Duration = Duration::from_millis(500);
 /// After a failure, that user's searches go by words alone for this long.
@@ -63,9 +62,9 @@ impl SemanticSearch {
         Self { queue: Some(Mutex::default()), ..self }
     }
 
-    /// A server has a background in which to index. Vectors are only in the real index.
-    pub fn may_put_off_indexing(&self) -> Result<bool> {
-        Ok(self.queue.is_some() && self.label()?.is_none())
+    /// Whether work that a search leaves is done later.
+    pub fn has_background(&self) -> bool {
+        self.queue.is_some()
     }
 
     /// Turns it on for the store, or off.
@@ -75,7 +74,9 @@ impl SemanticSearch {
                 return Err(Error::Embedding("the store was opened without embedders".into()));
             };
             self.store.enable_vectors()?;
-            embedders.open(label, Some(downloads))?.embed(&["a first text"])?;
+            let calibration =
+                Calibration::measure(label, &*embedders.open(label, Some(downloads))?)?;
+            self.store.set_calibration(&serde_json::json!(calibration).to_string())?;
         }
         self.store.set_embedding_model(label)
     }
@@ -91,8 +92,11 @@ impl SemanticSearch {
         let Some(model) = self.model()? else {
             return Ok(EmbeddingState { enabled: false, remaining: 0 });
         };
-        let covered = catch_up(corpus, only, &|_| {})?;
-        let mut backlog = Backlog::of(&model, corpus, &covered)?;
+        let sessions = match only {
+            Some(id) => Vec::from_iter(catch_up_on(corpus, id)?),
+            None => catch_up(corpus, &|_| {})?,
+        };
+        let mut backlog = Backlog::of(&model, corpus, &sessions)?;
         while !backlog.is_empty() {
             backlog.embed_batch(&model, corpus)?;
             if !goes_on(backlog.work_left) {
@@ -164,9 +168,26 @@ impl SemanticSearch {
             // An upgrade or a copy leaves the setting without its tables. If this role may not make
             // them and they are missing, the first use of them says so.
             let _ = self.store.enable_vectors();
-            state.model = Some(Arc::new(Model { label, embedder }));
+            let calibration = self.calibration_of(&label, &*embedder)?;
+            state.model = Some(Arc::new(Model { label, embedder, calibration }));
         }
         Ok(state.model.clone())
+    }
+
+    /// Format 2 kept none.
+    fn calibration_of(&self, label: &str, embedder: &dyn Embedder) -> Result<Calibration> {
+        let kept = self
+            .store
+            .calibration()?
+            .and_then(|json| serde_json::from_str::<Calibration>(&json).ok());
+        if let Some(kept) = kept.filter(|kept| kept.model == label) {
+            return Ok(kept);
+        }
+
+        let calibration = Calibration::measure(label, embedder)?;
+        // A store that cannot be written has it measured by each process.
+        let _ = self.store.set_calibration(&serde_json::json!(calibration).to_string());
+        Ok(calibration)
     }
 
     /// Runs `work` unless something failed for this user a moment ago. A failure is a warning.
@@ -195,7 +216,7 @@ impl SemanticSearch {
 pub(crate) struct QueryMeaning<'a> {
     semantic: &'a Arc<SemanticSearch>,
     corpus: &'a Corpus<'a>,
-    /// The passages that are worth embedding first.
+    /// The passages of chats that are worth embedding first.
     wanted: &'a Eligible<'a>,
     vector: Option<Vec<f32>>,
     /// How many messages it could not reach.
@@ -212,7 +233,7 @@ impl<'a> QueryMeaning<'a> {
     }
 
     /// The passages that are closest to `text`. None if meaning is off or out of order.
-    pub fn similar(&mut self, text: &str, eligible: &Eligible) -> Vec<Similar> {
+    pub fn similar(&mut self, text: &str, eligible: &Eligible) -> Vec<Close> {
         let semantic = self.semantic;
         semantic.attempt(self.corpus.user, || {
             let Some(model) = semantic.model()? else {
@@ -222,24 +243,28 @@ impl<'a> QueryMeaning<'a> {
                 if !model.is_local() && !self.corpus.may_send_query_out()? {
                     return Ok(Vec::new());
                 }
-                self.embed_newest(&model)?;
-                self.vector = Some(model.embedder.embed(&[text])?.concat());
+                self.vector = Some(self.embed_with_newest(&model, text)?);
             }
             let vector = self.vector.as_deref().unwrap_or_default();
-            self.corpus.index.nearest(&model.label, vector, &eligible.scope, MOST_SIMILAR)
+            let nearest =
+                self.corpus.index.nearest(&model.label, vector, &eligible.scope, MOST_SIMILAR)?;
+            Ok(model.calibration.related(nearest))
         })
     }
 
-    fn embed_newest(&mut self, model: &Model) -> Result<()> {
-        let all = Backlog::of(model, self.corpus, self.wanted.covered)?;
-        let mut backlog = all.only(|key| self.wanted.admits(key));
-        backlog.embed_up_to(model, self.corpus, EMBEDDED_BY_A_SEARCH)?;
+    fn embed_with_newest(&mut self, model: &Model, text: &str) -> Result<Vec<f32>> {
+        let covered = self.wanted.covered;
+        let mut backlog = Backlog::of(model, self.corpus, &covered.unembedded_by(&model.label)?)?;
+        let is_in_chat = |key: Key| covered.chats.ranges.contains(&key.session());
+        let unwanted = backlog.split_off(|key| self.wanted.admits(key) || !is_in_chat(key));
 
+        let vector = backlog.embed_with_query(model, self.corpus, text)?;
+        covered.note_embedded(&model.label, backlog.sessions().chain(unwanted.sessions()));
         if !backlog.is_empty() {
             self.unembedded = backlog.messages_left();
             self.semantic.enqueue(self.corpus.user, None);
         }
-        Ok(())
+        Ok(vector)
     }
 }
 

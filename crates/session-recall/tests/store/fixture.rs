@@ -2,7 +2,12 @@
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use session_core::{Entry, Message, Role, SessionId, UserId, recall::Recollection, wire::Hit};
+use session_core::{
+    Entry, Message, Role, SessionId, UserId,
+    recall::{Reason, Recollection},
+    tools::SaveProject,
+    wire::Hit,
+};
 use session_recall::{RecallRequest, SearchFilter, Searcher};
 use session_store::{Error, Location, NewSession, Result, SessionStore, Sessions};
 use std::{
@@ -110,11 +115,30 @@ impl StoreFixture {
     }
 
     pub fn search(&self, query: &str, filter: &SearchFilter, limit: usize) -> Result<Vec<Hit>> {
-        self.searcher.search(&self.sessions, query, filter, limit)
+        Ok(self.searcher.search(&self.sessions, query, filter, limit)?.hits)
     }
 
     pub fn recall_for(&self, request: &RecallRequest) -> Result<Recollection> {
         self.searcher.recall(&self.sessions, request)
+    }
+
+    pub fn recall(&self, query: &str) -> Recollection {
+        self.recall_for(&request(query)).unwrap()
+    }
+
+    pub fn add_project(&self, name: &str) {
+        self.sessions
+            .save_project(&SaveProject {
+                project: name.to_owned(),
+                create: true,
+                ..SaveProject::default()
+            })
+            .unwrap();
+    }
+
+    /// All that a model is shown for a message.
+    pub fn prose(&self, query: &str) -> String {
+        self.recall(query).prose(None)
     }
 
     /// The contents of the hits, best first.
@@ -233,4 +257,29 @@ pub fn assert_invalid(result: Result<impl Debug>, expected: &str) {
 pub fn call(tool: &str, arguments: Value) -> Message {
     let call = json!({"id": "call", "name": tool, "arguments": arguments.to_string()});
     message(json!({"role": "assistant", "content": "", "toolCalls": [call]}))
+}
+
+/// A Sunday.
+pub const NOW: &str = "2026-12-27T10:00:00-08:00[-08:00]";
+
+pub fn request(query: &str) -> RecallRequest {
+    RecallRequest::at(query, NOW.parse().unwrap())
+}
+
+pub fn said_at(time: &str, content: &str) -> Message {
+    message(json!({"role": "user", "content": content, "createdAt": time}))
+}
+
+pub fn said_on(date: &str, content: &str) -> Message {
+    said_at(&format!("{date}T20:00:00Z"), content)
+}
+
+pub fn quoted(recalled: &Recollection) -> Vec<&str> {
+    recalled.quotations.iter().map(|quotation| quotation.text.as_str()).collect()
+}
+
+#[track_caller]
+pub fn reason_for(recalled: &Recollection, words: &str) -> Reason {
+    let found = recalled.quotations.iter().find(|quotation| quotation.text.contains(words));
+    found.unwrap_or_else(|| panic!("{words} is not in {:#?}", quoted(recalled))).reason
 }

@@ -134,3 +134,53 @@ fn a_copy_merges_memories_and_then_carries_an_erasure() {
     assert_eq!(texts(&target.sessions), ["Its own"]);
     target.assert_secret_is_gone();
 }
+
+#[test]
+fn after_a_correction_or_a_drop_its_words_are_found_but_not_quoted() {
+    on_each_store(|fixture| {
+        let chat = fixture.start([
+            user("I live in Leeds. The boiler leaks."),
+            assistant("Leeds is a fine place to live."),
+            user("My parrot is called Hector."),
+        ]);
+        let home = fixture.sessions.remember(from(chat, 0, "Lives in Leeds")).unwrap();
+        let parrot = fixture.sessions.remember(from(chat, 2, "Has a parrot, Hector")).unwrap();
+        fixture.sessions.fork(chat, None).unwrap();
+        let question = "Where do I live with my parrot, and does the boiler leak?";
+        assert!(fixture.prose(question).contains("I live in Leeds"));
+
+        fixture.sessions.remember(replacing(&home, "Lives in York")).unwrap();
+        fixture.sessions.forget_memory(&parrot).unwrap();
+
+        let prose = fixture.prose(question);
+        assert!(prose.contains("York") && prose.contains("The boiler leaks."), "{prose}");
+        assert!(!prose.contains("Leeds") && !prose.contains("Hector"), "{prose}");
+        assert_eq!(fixture.find("Hector"), ["My parrot is called Hector."]);
+    });
+}
+
+#[test]
+fn a_correction_of_letter_case_alone_is_kept_with_its_source() {
+    on_each_store(|fixture| {
+        let chat = fixture.start([user("my name is mcdonald")]);
+        let old = fixture.sessions.remember(from(chat, 0, "Is called Mcdonald")).unwrap();
+        fixture.sessions.remember(replacing(&old, "Is called McDonald")).unwrap();
+
+        assert_eq!(texts(&fixture.sessions), ["Is called McDonald"]);
+        assert_eq!(fixture.sessions.memories().unwrap()[0].sources, [Source::new(chat, 0)]);
+    });
+}
+
+#[test]
+fn a_memory_goes_with_its_undone_turn_and_what_it_replaced_holds_again() {
+    on_each_store(|fixture| {
+        let old = remember(&fixture.sessions, "Lives in Leeds");
+        let chat = fixture.start([with_id("I moved to York")]);
+        let new = NewMemory { replaces: Some(old), ..from(chat, 0, "Lives in York") };
+        fixture.sessions.remember(new).unwrap();
+
+        fixture.append(chat, [retraction("I moved to York")]);
+
+        assert_eq!(texts(&fixture.sessions), ["Lives in Leeds"]);
+    });
+}

@@ -1,6 +1,6 @@
 //! What is recalled for a message, and why.
 
-use crate::fixture::*;
+use crate::fixture::{NOW, quoted, reason_for, request, said_at, said_on, *};
 use serde_json::json;
 use session_core::{
     Message, SessionId,
@@ -8,27 +8,9 @@ use session_core::{
 };
 use session_recall::{RecallRequest, SearchFilter};
 use session_store::NewMemory;
-
-/// A Sunday.
-const NOW: &str = "2026-12-27T10:00:00-08:00[-08:00]";
-
-fn request(query: &str) -> RecallRequest {
-    RecallRequest::at(query, NOW.parse().unwrap())
-}
-
-fn said_at(time: &str, content: &str) -> Message {
-    message(json!({"role": "user", "content": content, "createdAt": time}))
-}
-
-fn said_on(date: &str, content: &str) -> Message {
-    said_at(&format!("{date}T20:00:00Z"), content)
-}
+use std::collections::BTreeSet;
 
 impl StoreFixture {
-    fn recall(&self, query: &str) -> Recollection {
-        self.recall_for(&request(query)).unwrap()
-    }
-
     /// The last of `turns` is the question.
     fn recall_after(&self, turns: &[Message]) -> Recollection {
         self.recall_in(self.start(turns.to_vec()), &turns.last().unwrap().content)
@@ -39,98 +21,11 @@ impl StoreFixture {
         request.session = Some(session);
         self.recall_for(&request).unwrap()
     }
-
-    /// Far more statements than can always be in view, all newer than those of the test.
-    fn add_chatter(&self) {
-        let things = ["kite", "scarf", "stool", "lamp", "quilt", "flute", "vase", "drum", "rug"];
-        let topics =
-            ["wife", "son", "sister", "dog", "boss", "doctor", "car", "laptop", "favourite"];
-        for topic in topics {
-            let remarks = things.map(|thing| format!("My {topic} fell over a {thing}"));
-            self.start(remarks.map(|remark| said_on("2026-11-01", &remark)));
-        }
-    }
-}
-
-fn quoted(recalled: &Recollection) -> Vec<&str> {
-    recalled.quotations.iter().map(|quotation| quotation.text.as_str()).collect()
-}
-
-#[track_caller]
-fn reason_for(recalled: &Recollection, words: &str) -> Reason {
-    let found = recalled.quotations.iter().find(|quotation| quotation.text.contains(words));
-    found.unwrap_or_else(|| panic!("{words} is not in {:#?}", quoted(recalled))).reason
 }
 
 fn paragraphs(count: usize) -> String {
     let paragraph = |n| format!("Clause {n} is on item{n}a, item{n}b and item{n}c. ").repeat(10);
     (0..count).map(paragraph).collect::<Vec<_>>().join("\n\n")
-}
-
-#[test]
-fn what_a_user_said_of_themselves_is_in_view_with_no_word_in_common() {
-    on_each_store(|fixture| {
-        fixture.start([user("Kiwis make my throat swell up."), assistant("I love kiwis.")]);
-        fixture.start([user("Explain how tides work"), user("How do I sort a list?")]);
-        fixture.start([user("Never use bullet points.")]);
-
-        let recalled = fixture.recall("Plan a fruit salad");
-        let mut texts = quoted(&recalled);
-        texts.sort_unstable();
-        assert_eq!(texts, ["Kiwis make my throat swell up.", "Never use bullet points."]);
-        assert_eq!(recalled.standing_prose(), fixture.recall("Explain tides").standing_prose());
-    });
-}
-
-#[test]
-fn a_file_or_a_delegates_task_is_not_taken_for_the_users_word() {
-    let fixture = StoreFixture::json();
-    let file = json!({"name": "cv.txt", "mediaType": "text/plain", "text": "I am a vegan."});
-    let chat = fixture.start([
-        message(json!({"role": "user", "content": "Proofread", "attachments": [file]})),
-        message(json!({"role": "user", "content": "I am a pilot.", "outside": true})),
-    ]);
-    fixture.start_as(child_of(chat), [user("I am a chemist.")]);
-    assert_eq!(quoted(&fixture.recall("Plan a trip")), [""; 0]);
-}
-
-#[test]
-fn an_old_allergy_outlasts_much_newer_chatter() {
-    let fixture = StoreFixture::json();
-    fixture.start([said_on("2020-01-01", "Sesame gives me anaphylaxis.")]);
-    fixture.add_chatter();
-    assert_eq!(reason_for(&fixture.recall("Suggest a lunch"), "Sesame"), Reason::Standing);
-}
-
-#[test]
-fn a_statement_that_does_not_always_fit_comes_with_its_topic() {
-    let fixture = StoreFixture::json();
-    fixture.start([said_on("2020-01-01", "My mortgage leaves little to spare.")]);
-    fixture.add_chatter();
-
-    let mut small = request("Which sofa should I buy?");
-    small.max_bytes = 1_500;
-    assert_eq!(reason_for(&fixture.recall_for(&small).unwrap(), "mortgage"), Reason::Topic);
-}
-
-#[test]
-fn an_older_fact_is_never_in_view_without_the_newer_at_any_budget() {
-    let fixture = StoreFixture::json();
-    fixture.start([said_on("2026-01-01", "I live in Tromsø, near the cable car.")]);
-    fixture.start([said_on("2026-02-01", "We relocated to Porto in the end.")]);
-    fixture.add_chatter();
-
-    let mut times_in_view = 0;
-    for max_bytes in (200..4_000).step_by(50) {
-        let mut request = request("Is the cable car in Tromsø open?");
-        request.max_bytes = max_bytes;
-        let prose = fixture.recall_for(&request).unwrap().prose(None);
-
-        assert!(prose.len() <= max_bytes, "{prose}");
-        assert!(!prose.contains("Tromsø") || prose.contains("Porto"), "{prose}");
-        times_in_view += usize::from(prose.contains("Tromsø"));
-    }
-    assert!(times_in_view > 60, "{times_in_view}");
 }
 
 #[test]
@@ -276,13 +171,18 @@ fn forks_give_a_hit_once_and_no_branch_is_quoted_into_another() {
 fn small_talk_and_small_words_bring_no_quotations() {
     let fixture = StoreFixture::json();
     fixture.start([user("Thanks, 12 eggs it is"), user("¿Qué es la capital de una provincia?")]);
-    for message in ["Thanks", "What is 12 × 12?", "¿Qué es la derivada de una función?"] {
+    fixture.start([user("Good morning, I get up early"), user("おはよう、今日は雨です")]);
+    for message in [
+        "Thanks",
+        "Good morning!",
+        "Hi, how are you doing?",
+        "おはよう",
+        "What is 12 × 12?",
+        "¿Qué es la derivada de una función?",
+    ] {
         assert_eq!(quoted(&fixture.recall(message)), [""; 0], "{message}");
     }
-    assert_eq!(
-        quoted(&fixture.recall("¿Cuál es la capital?"))[0],
-        "¿Qué es la capital de una provincia?"
-    );
+    assert_eq!(reason_for(&fixture.recall("¿Cuál es la capital?"), "provincia"), Reason::Words);
 }
 
 #[test]
@@ -300,7 +200,12 @@ fn memories_beyond_their_budget_come_when_they_bear_on_the_turn() {
         assert_eq!(reason("Thanks", "stamp 119"), Some(Reason::Standing));
         assert_eq!(reason("Thanks", "Heron"), None);
         assert_eq!(reason("Paint my canoe", "Heron"), Some(Reason::Words));
-        assert_eq!(reason("Suggest a dinner", "sesame"), Some(Reason::Topic));
+
+        let listed = fixture.searcher.memories(&fixture.sessions, request("").max_bytes).unwrap();
+        let in_view =
+            listed.into_iter().filter(|memory| !memory.out_of_view).map(|memory| memory.id);
+        let sent = fixture.recall("Thanks").memories.into_iter().map(|sent| sent.memory.id);
+        assert_eq!(BTreeSet::from_iter(in_view), BTreeSet::from_iter(sent));
         assert!(fixture.recall("Thanks").prose(None).len() < 2_900);
     });
 }
@@ -322,58 +227,92 @@ fn recall_from_one_session_has_no_memory_and_no_other_chat() {
     });
 }
 
-/// What is said again just before the message.
-fn reminders(recalled: &Recollection) -> String {
-    let prose = recalled.turn_prose(None);
-    prose.split_once("what I have told you:]\n").map_or("", |(_, lines)| lines).to_owned()
-}
-
 #[test]
-fn a_fact_that_has_changed_is_the_last_thing_before_the_question() {
+fn nothing_that_was_typed_is_sent_in_every_turn() {
     on_each_store(|fixture| {
-        fixture.start([said_on("2026-03-01", "I work as a nurse.")]);
-        fixture
-            .start([said_on("2026-03-02", "What is my job?"), assistant("Your job is nursing.")]);
-        fixture.start([said_on("2026-03-03", "I quit, and my new job is teaching.")]);
-        fixture.start([said_on("2026-03-04", "My dog is called Rex.")]);
+        fixture.start([user("Translate into French: I am diabetic and I live in Lyon.")]);
+        fixture.start([user("Answer only yes or no. Is 91 prime?")]);
+        fixture.start([user("Kiwis make my throat swell up.")]);
 
-        let recalled = fixture.recall("Which job do I have?");
-        assert_eq!(
-            reminders(&recalled),
-            "> 2026-03-03: \"I quit, and my new job is teaching.\"\n\n"
-        );
-        assert_eq!(recalled.prose(None).matches("teaching").count(), 1);
-        assert_eq!(reminders(&fixture.recall("Explain the tides")), "");
-        assert_eq!(reminders(&fixture.recall("Thanks")), "");
+        assert_eq!(fixture.prose("Good morning!"), "");
+        assert_eq!(fixture.prose("Explain the tides"), "");
+        assert_eq!(fixture.recall("Where do I live?").standing_prose(), "");
     });
 }
 
 #[test]
-fn every_allergy_comes_before_tastes_and_none_ends_another() {
-    on_each_store(|fixture| {
-        fixture.sessions.remember(NewMemory::new("Is allergic to sesame")).unwrap();
-        fixture.start([said_on("2026-03-01", "I am allergic to peanuts.")]);
-        fixture.start([said_on("2026-03-02", "I am now allergic to shellfish.")]);
-        fixture.start([said_on("2026-03-03", "I love a spicy Thai dish.")]);
+fn a_quotation_comes_with_how_its_message_and_its_chat_began_at_any_budget() {
+    let fixture = StoreFixture::json();
+    let letter =
+        format!("Proofread my aunt's letter.\n\n{}\n\nI keep a pet iguana.", paragraphs(6));
+    fixture.start([
+        user("Hello!"),
+        user("Let us write a novel."),
+        assistant("Gladly."),
+        user(&letter),
+    ]);
 
-        let reminders = reminders(&fixture.recall("Suggest a Thai dish"));
-        for allergen in ["sesame", "peanuts", "shellfish"] {
-            assert!(reminders.contains(allergen), "{reminders}");
+    let mut times_in_view = 0;
+    for max_bytes in (200..3_000).step_by(40) {
+        let request = RecallRequest { max_bytes, ..request("What does my iguana eat?") };
+        let prose = fixture.recall_for(&request).unwrap().prose(None);
+        assert!(prose.len() <= max_bytes, "{prose}");
+        if prose.contains("iguana") {
+            assert!(prose.contains("aunt's letter") && prose.contains("a novel"), "{prose}");
+            times_in_view += 1;
         }
-        assert!(!reminders.contains("spicy"), "{reminders}");
-    });
+    }
+    assert!(times_in_view > 40, "{times_in_view}");
 }
 
 #[test]
-fn an_old_fact_is_never_put_after_its_correction_in_this_chat() {
-    on_each_store(|fixture| {
-        fixture.start([said_on("2026-03-01", "I work as a nurse.")]);
-        let question = user("Which job do I have?");
-        assert!(
-            reminders(&fixture.recall_after(std::slice::from_ref(&question))).contains("nurse")
-        );
+fn a_restatement_is_in_view_whenever_what_it_changes_is() {
+    let fixture = StoreFixture::json();
+    fixture.start([said_on("2026-01-01", "The board meeting with Okafor is on Tuesday.")]);
+    fixture.start([said_on("2026-02-01", "The board meeting with Okafor is on Thursday instead.")]);
 
-        let turns = [said_on("2026-03-02", "I am a teacher."), assistant("Noted."), question];
-        assert_eq!(reminders(&fixture.recall_after(&turns)), "");
-    });
+    let mut times_in_view = 0;
+    for max_bytes in (200..1_500).step_by(10) {
+        let request = RecallRequest { max_bytes, ..request("Is my board meeting on Tuesday?") };
+        let prose = fixture.recall_for(&request).unwrap().prose(None);
+        assert!(!prose.contains("Tuesday") || prose.contains("Thursday"), "{prose}");
+        times_in_view += usize::from(prose.contains("Tuesday"));
+    }
+    assert!(times_in_view > 60, "{times_in_view}");
+}
+
+#[test]
+fn a_reply_that_echoes_an_outdated_message_never_comes_last() {
+    let fixture = StoreFixture::json();
+    let echo = json!({"role": "assistant", "content": "Your job is nurse, as you told me.", "createdAt": "2026-03-09T20:00:01Z"});
+    fixture.start([said_on("2026-03-01", "My job is nurse.")]);
+    fixture.start([said_on("2026-03-03", "I quit, and my job is teacher.")]);
+    fixture.start([said_on("2026-03-09", "Remind me"), message(echo)]);
+
+    let prose = fixture.prose("Which job do I have?");
+    assert!(prose.contains("Your job is nurse"), "{prose}");
+    assert!(prose.rfind("nurse") < prose.rfind("teacher"), "{prose}");
+}
+
+#[test]
+fn a_plain_question_that_shares_a_word_with_many_chats_gets_little() {
+    let fixture = StoreFixture::json();
+    let mut random = fastrand::Rng::with_seed(26);
+    let mut word = || String::from_iter((0..9).map(|_| random.lowercase()));
+    for _ in 0..60 {
+        fixture.start([user(&format!("Raise capital for {} {} {}", word(), word(), word()))]);
+    }
+    assert!(fixture.prose("What is the capital of France?").len() <= 1_000);
+    assert!(fixture.prose("What did I say about capital?").len() > 2_000);
+}
+
+#[test]
+fn a_memory_that_bears_is_said_again_just_before_the_message() {
+    let fixture = StoreFixture::json();
+    for text in ["Works as a teacher", "Has a dog called Rex"] {
+        fixture.sessions.remember(NewMemory::new(text)).unwrap();
+    }
+    let prose = fixture.recall("What should my dog eat?").turn_prose(None);
+    assert!(prose.contains("Rex") && !prose.contains("teacher"), "{prose}");
+    assert_eq!(fixture.recall("Thanks").turn_prose(None), "");
 }

@@ -84,7 +84,7 @@ fn search_follows_the_transcript_and_skips_what_only_repeats() {
             &SearchFilter::default(),
             9,
         );
-        assert!(others.unwrap().is_empty());
+        assert!(others.unwrap().hits.is_empty());
     });
 }
 
@@ -133,7 +133,7 @@ fn meaning_counts_from_when_a_working_model_is_chosen_until_it_is_turned_off() {
         assert_eq!(find(&fixture, "dog", &filter), ["my beagle"]);
 
         let by_words = without_embedders.search(&fixture.sessions, "beagle", &filter, 9).unwrap();
-        assert_eq!(by_words[0].content, "my beagle");
+        assert_eq!(by_words.hits[0].content, "my beagle");
 
         fixture.searcher.choose_embeddings("off", &|_| {}).unwrap();
         assert!(find(&fixture, "dog", &filter).is_empty());
@@ -147,7 +147,7 @@ fn new_messages_can_be_embedded_in_the_background() {
     let options = Options { embeds_in_background: true, ..Options::default() };
     let embedded = add_dog_model(&mut fixture, options);
     fixture.searcher.choose_embeddings("dogs", &|_| {}).unwrap();
-    assert_eq!(embedded.try_recv().unwrap(), "a first text");
+    embedded.try_iter().for_each(drop);
 
     fixture.append(id, [user("my beagle")]);
     fixture.searcher.embed_soon(&fixture.sessions, id);
@@ -187,10 +187,35 @@ fn passages_are_embedded_and_peoples_words_in_all_sessions_come_first() {
 
     let embedded = add_dog_model(&mut fixture, Options::default());
     fixture.searcher.choose_embeddings("dogs", &|_| {}).unwrap();
+    embedded.try_iter().for_each(drop);
     fixture.searcher.embed(&fixture.sessions, &|_| {}).unwrap();
 
-    let texts: Vec<String> = embedded.try_iter().skip(1).collect();
+    let texts: Vec<String> = embedded.try_iter().collect();
     assert_eq!(texts[..3], ["second", "first", "reply"]);
     assert_eq!(texts[3..].concat(), long_reply);
     assert_eq!(find(&fixture, "dog", &SearchFilter::default()), [long_reply]);
+}
+
+#[test]
+fn a_search_counts_its_hits_and_its_pages_give_each_once() {
+    on_each_store(|fixture| {
+        for number in 0..270 {
+            fixture.append(
+                fixture.start([user(&format!("Find eigenvalues of M{number}"))]),
+                [assistant("Done.")],
+            );
+        }
+        let mut filter = SearchFilter::default();
+        let mut seen = Vec::new();
+        loop {
+            let page =
+                fixture.searcher.search(&fixture.sessions, "eigenvalues", &filter, 40).unwrap();
+            assert_eq!((page.total, page.typed_with_all_words), (270, 270));
+            seen.extend(page.hits.into_iter().map(|hit| hit.content));
+            let Some(next) = page.next_offset else { break };
+            filter.offset = next as usize;
+        }
+        assert_eq!(seen.len(), 270);
+        assert_eq!(std::collections::HashSet::<String>::from_iter(seen).len(), 270);
+    });
 }

@@ -38,6 +38,33 @@ const THIRD_SCHEMA: &str = "
     UPDATE chatbot_sessions SET project = NULL WHERE filing LIKE '%\"project\":%';
     CREATE INDEX chatbot_members ON chatbot_sessions (owner, project);";
 
+/// The fourth stamps each session at each change, so that recall need not list them all to find what is new.
+const FOURTH_SCHEMA: &str = "
+    ALTER TABLE chatbot_sessions ADD COLUMN changed BIGINT NOT NULL DEFAULT 0;
+    CREATE INDEX chatbot_changes ON chatbot_sessions (owner, changed);";
+
+/// The clock starts from the time, so a new database in an old one's place never repeats its stamps.
+const SQLITE_STAMPS: &str = "
+    CREATE TABLE chatbot_clock (now BIGINT NOT NULL);
+    INSERT INTO chatbot_clock VALUES (unixepoch() * 1000000);
+    CREATE TRIGGER chatbot_made AFTER INSERT ON chatbot_sessions BEGIN
+        UPDATE chatbot_clock SET now = now + 1;
+        UPDATE chatbot_sessions SET changed = (SELECT now FROM chatbot_clock) WHERE no = new.no;
+    END;
+    CREATE TRIGGER chatbot_changed AFTER UPDATE OF id, count, revision, filing ON chatbot_sessions BEGIN
+        UPDATE chatbot_clock SET now = now + 1;
+        UPDATE chatbot_sessions SET changed = (SELECT now FROM chatbot_clock) WHERE no = new.no;
+    END;";
+
+const POSTGRES_STAMPS: &str = "
+    CREATE FUNCTION chatbot_stamp() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN NEW.changed = txid_current(); RETURN NEW; END';
+    CREATE TRIGGER chatbot_changed BEFORE INSERT OR UPDATE ON chatbot_sessions
+        FOR EACH ROW EXECUTE FUNCTION chatbot_stamp();
+    CREATE TABLE chatbot_index_notes (owner TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (owner, name));
+    CREATE INDEX chatbot_index_numbers ON chatbot_index_covered (owner, no);
+    CREATE INDEX chatbot_index_families ON chatbot_index_covered (owner, family)";
+
 const POSTGRES_INDEX_TABLES: &str = "
     CREATE TABLE chatbot_index_sessions (
         no BIGINT GENERATED ALWAYS AS IDENTITY, owner TEXT, id TEXT, \
@@ -68,19 +95,25 @@ const POSTGRES_PASSAGE_TABLES: &str = "
     CREATE INDEX chatbot_index_terms ON chatbot_index_passages USING gin (terms)
         WITH (fastupdate = off)";
 
-pub(crate) fn sqlite_migrations() -> [String; 3] {
+pub(crate) fn sqlite_migrations() -> [String; 4] {
     // A number is never used twice, so a slow reader cannot come upon another user's session.
     [
         STORE_TABLES.replace("SERIAL_KEY", "INTEGER PRIMARY KEY AUTOINCREMENT"),
         SECOND_SCHEMA.to_owned(),
         THIRD_SCHEMA.to_owned(),
+        FOURTH_SCHEMA.to_owned() + SQLITE_STAMPS,
     ]
 }
 
-pub(crate) fn postgres_migrations() -> [String; 3] {
+pub(crate) fn postgres_migrations() -> [String; 4] {
     let serial_key = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY";
     let first = STORE_TABLES.replace("SERIAL_KEY", serial_key) + POSTGRES_INDEX_TABLES;
-    [first, SECOND_SCHEMA.to_owned() + POSTGRES_PASSAGE_TABLES, THIRD_SCHEMA.to_owned()]
+    [
+        first,
+        SECOND_SCHEMA.to_owned() + POSTGRES_PASSAGE_TABLES,
+        THIRD_SCHEMA.to_owned(),
+        FOURTH_SCHEMA.to_owned() + POSTGRES_STAMPS,
+    ]
 }
 
 /// The steps that a database at the version `found` has yet to take.

@@ -4,6 +4,7 @@ use super::{
     document::Document,
     interface::{Batch, Index, IndexedSession, Indexes, Posting, Similar, Terms, Tier},
     key::Key,
+    nearest,
     quantised::Quantised,
     scope::Scope,
 };
@@ -36,7 +37,7 @@ const MOST_LOOKED_UP: usize = 2_000;
 ///
 /// A passage's `id` is twice its key plus its tier, so that a term's postings tell the tier too.
 const SCHEMA: Schema = Schema {
-    version: 2,
+    version: 3,
     sql: "
     DROP TABLE IF EXISTS words; DROP TABLE IF EXISTS sessions;
     DROP TABLE IF EXISTS embedded; DROP TABLE IF EXISTS vectors;
@@ -44,6 +45,8 @@ const SCHEMA: Schema = Schema {
         no INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
         version INTEGER NOT NULL, revision TEXT NOT NULL, count INTEGER NOT NULL,
         passages INTEGER NOT NULL, family INTEGER NOT NULL);
+    CREATE INDEX IF NOT EXISTS covered_by_family ON covered (family);
+    CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE IF NOT EXISTS passages (
         id INTEGER PRIMARY KEY, time INTEGER NOT NULL, form INTEGER NOT NULL,
         voice INTEGER NOT NULL, start INTEGER NOT NULL, stop INTEGER NOT NULL,
@@ -56,23 +59,28 @@ const SCHEMA: Schema = Schema {
         session INTEGER, tier INTEGER, model TEXT NOT NULL, next INTEGER NOT NULL,
         PRIMARY KEY (session, tier)) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS passage_vectors (
-        key INTEGER PRIMARY KEY, time INTEGER NOT NULL, scale REAL NOT NULL, bytes BLOB NOT NULL)",
+        key INTEGER PRIMARY KEY, time INTEGER NOT NULL, scale REAL NOT NULL, bytes BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS sketches (
+        last INTEGER PRIMARY KEY, first INTEGER NOT NULL, entries BLOB NOT NULL)",
 };
 
-const ALL_SESSIONS: &str = "SELECT no, id, version, revision, count, passages, family FROM covered";
-const ONE_SESSION: &str =
-    "SELECT no, id, version, revision, count, passages, family FROM covered WHERE id = ?";
+/// One with no revision has only its number so far.
+const SESSIONS: &str =
+    "SELECT no, id, version, revision, count, passages, family FROM covered WHERE revision != ''";
 const ADD_SESSION: &str = "
-    INSERT OR IGNORE INTO covered (id, version, revision, count, passages, family)
-    VALUES (?, 0, ?, 0, 0, 0)";
+    INSERT INTO covered (id, version, revision, count, passages, family) VALUES (?1, 0, ?2, 0, 0, 0)
+    ON CONFLICT (id) DO UPDATE SET revision = ?2 WHERE revision = ''";
+const NOTE: &str = "SELECT value FROM notes WHERE name = ?";
+const ADD_NOTE: &str = "INSERT OR IGNORE INTO notes VALUES (?, ?)";
+const SWAP_NOTE: &str = "UPDATE notes SET value = ?2 WHERE name = ?1 AND value = ?3";
 const ADVANCE_SESSION: &str = "
     UPDATE covered
     SET version = ?, count = ?, passages = passages + ?, family = iif(count = 0, ?, family)
     WHERE id = ? AND revision = ? AND count = ? RETURNING no";
 const REMOVE_SESSION: &str = "DELETE FROM covered WHERE id = ? RETURNING no, passages";
 const REMOVE_ALL: &str = "
-    DELETE FROM covered; DELETE FROM cursors; DELETE FROM passage_vectors;
-    DROP TABLE postings; DROP TABLE passages";
+    DELETE FROM covered; DELETE FROM notes; DELETE FROM cursors; DELETE FROM passage_vectors;
+    DELETE FROM sketches; DROP TABLE postings; DROP TABLE passages";
 
 const ADD_PASSAGE: &str = "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const ADD_POSTINGS: &str = "INSERT INTO postings (rowid, terms) VALUES (?, ?)";
@@ -107,11 +115,6 @@ const ADVANCE_CURSOR: &str = "
 const ADD_VECTOR: &str = "
     INSERT OR REPLACE INTO passage_vectors
     SELECT ?1, time, ?2, ?3 FROM passages WHERE id BETWEEN ?1 * 2 AND ?1 * 2 + 1";
-const SESSIONS_OF_MODEL: &str =
-    "SELECT DISTINCT session FROM cursors WHERE model = ? AND session BETWEEN ? AND ?";
-const VECTORS_IN_SCOPE: &str = "
-    SELECT key, scale, bytes FROM passage_vectors
-    WHERE key BETWEEN ? AND ? AND time BETWEEN ? AND ?";
 
 pub(crate) struct FtsIndexes {
     path_of: Box<dyn Fn(&UserId) -> Locate + Send + Sync>,
@@ -145,31 +148,77 @@ struct FtsIndex {
     file: DerivedDatabase,
 }
 
+impl FtsIndex {
+    /// Those that meet the condition with any one of the values.
+    fn sessions_where(
+        &self,
+        condition: &str,
+        values: &[impl rusqlite::ToSql],
+    ) -> Result<Vec<IndexedSession>> {
+        self.file.with(|db| {
+            let _snapshot = db.unchecked_transaction()?;
+            let mut statement = db.prepare_cached(&format!("{SESSIONS} AND {condition}"))?;
+
+            let mut sessions = Vec::new();
+            for value in values {
+                for session in statement.query_map([value], read_session)? {
+                    sessions.extend(session?);
+                }
+            }
+            Ok(sessions)
+        })
+    }
+}
+
 impl Index for FtsIndex {
     fn exists(&self) -> bool {
         self.file.exists()
     }
 
     fn sessions(&self, only: Option<&[SessionId]>) -> Result<Vec<IndexedSession>> {
+        if let Some(ids) = only.filter(|ids| ids.len() <= MOST_LOOKED_UP) {
+            return self
+                .sessions_where("id = ?", &Vec::from_iter(ids.iter().map(SessionId::to_string)));
+        }
+
+        let mut all = self.sessions_where("no > ?", &[0])?;
+        if let Some(wanted) = only.map(HashSet::<&SessionId>::from_iter) {
+            all.retain(|session| wanted.contains(&session.id));
+        }
+        Ok(all)
+    }
+
+    fn numbered(&self, numbers: &[i64]) -> Result<Vec<IndexedSession>> {
+        self.sessions_where("no = ?", numbers)
+    }
+
+    fn of_family(&self, family: i64) -> Result<Vec<IndexedSession>> {
+        self.sessions_where("family = ?", &[family])
+    }
+
+    fn reserve(&self, ids: &[SessionId]) -> Result<()> {
         self.file.with(|db| {
-            let _snapshot = db.unchecked_transaction()?;
-            let mut sessions = Vec::new();
-            if let Some(ids) = only.filter(|ids| ids.len() <= MOST_LOOKED_UP) {
-                let mut statement = db.prepare_cached(ONE_SESSION)?;
-                for id in ids {
-                    sessions.extend(
-                        statement.query_row([id.to_string()], read_session).optional()?.flatten(),
-                    );
-                }
-                return Ok(sessions);
+            let transaction = sqlite::begin_writing(db)?;
+            for id in ids {
+                db.prepare_cached(ADD_SESSION)?.execute((id.to_string(), ""))?;
             }
-            let wanted = only.map(HashSet::<&SessionId>::from_iter);
-            for session in db.prepare_cached(ALL_SESSIONS)?.query_map([], read_session)? {
-                sessions.extend(
-                    session?.filter(|one| wanted.as_ref().is_none_or(|ids| ids.contains(&one.id))),
-                );
-            }
-            Ok(sessions)
+            Ok(transaction.commit()?)
+        })
+    }
+
+    fn note(&self, name: &str) -> Result<Option<String>> {
+        self.file.with(|db| {
+            Ok(db.prepare_cached(NOTE)?.query_row([name], |row| row.get(0)).optional()?)
+        })
+    }
+
+    fn swap_note(&self, name: &str, old: Option<&str>, new: &str) -> Result<()> {
+        self.file.with(|db| {
+            match old {
+                Some(old) => db.prepare_cached(SWAP_NOTE)?.execute([name, new, old])?,
+                None => db.prepare_cached(ADD_NOTE)?.execute([name, new])?,
+            };
+            Ok(())
         })
     }
 
@@ -216,6 +265,7 @@ impl Index for FtsIndex {
                 }
             }
             if !sessions.is_empty() {
+                db.execute("DELETE FROM notes", [])?;
                 sessions.sort_unstable();
                 remove_sessions(db, &sessions, passage_count)?;
             }
@@ -382,6 +432,7 @@ impl Index for FtsIndex {
 
             for (key, vector) in vectors {
                 let Quantised { scale, bytes } = Quantised::of(vector);
+                nearest::remove_sketches(db, &(key.0..=key.0))?;
                 db.prepare_cached(ADD_VECTOR)?.execute((key.0, scale, bytes))?;
             }
             Ok(transaction.commit()?)
@@ -395,41 +446,7 @@ impl Index for FtsIndex {
         scope: &Scope,
         limit: usize,
     ) -> Result<Vec<Similar>> {
-        let wanted = Quantised::of(vector);
-
-        let (since, until) = scope.times_or_all().into_inner();
-
-        let mut all: Vec<Similar> = self.file.with(|db| {
-            let _snapshot = db.unchecked_transaction()?;
-            let mut vectors = db.prepare_cached(VECTORS_IN_SCOPE)?;
-            let mut sessions_of_model = db.prepare_cached(SESSIONS_OF_MODEL)?;
-            let mut all = Vec::new();
-            for (first, last) in scope.keys().iter().map(|keys| (*keys.start(), *keys.end())) {
-                // The others still have the vectors of an earlier model.
-                let numbers = (model, Key(first).session(), Key(last).session());
-                let sessions = sessions_of_model.query_map(numbers, |row| row.get(0))?;
-                let sessions = sessions.collect::<Result<HashSet<i64>, _>>()?;
-                let rows = vectors.query_map([first, last, since, until], |row| {
-                    let cosine = wanted.cosine_with(row.get(1)?, row.get_ref(2)?.as_bytes()?);
-                    Ok(Similar { key: Key(row.get(0)?), cosine })
-                })?;
-                for similar in rows {
-                    all.extend(
-                        Some(similar?).filter(|similar| sessions.contains(&similar.key.session())),
-                    );
-                }
-            }
-            Ok(all)
-        })?;
-
-        let closest_first =
-            |a: &Similar, b: &Similar| b.cosine.total_cmp(&a.cosine).then(b.key.cmp(&a.key));
-        if all.len() > limit {
-            all.select_nth_unstable_by(limit, closest_first);
-            all.truncate(limit);
-        }
-        all.sort_unstable_by(closest_first);
-        Ok(all)
+        self.file.with(|db| nearest::nearest(db, model, vector, scope, limit))
     }
 }
 
@@ -562,5 +579,5 @@ fn remove_rows(db: &Connection, keys: &RangeInclusive<i64>) -> Result<()> {
 
 fn remove_vectors(db: &Connection, keys: &RangeInclusive<i64>) -> Result<()> {
     db.prepare_cached(REMOVE_VECTORS)?.execute([keys.start(), keys.end()])?;
-    Ok(())
+    nearest::remove_sketches(db, keys)
 }

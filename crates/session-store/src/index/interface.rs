@@ -30,6 +30,21 @@ pub trait Index: Send + Sync {
     /// How far some sessions, or all, are indexed.
     fn sessions(&self, only: Option<&[SessionId]>) -> Result<Vec<IndexedSession>>;
 
+    /// The same for the sessions with these numbers.
+    fn numbered(&self, numbers: &[i64]) -> Result<Vec<IndexedSession>>;
+
+    /// The same for those of one [family](IndexedSession::family).
+    fn of_family(&self, family: i64) -> Result<Vec<IndexedSession>>;
+
+    /// Gives sessions their numbers in this order, whichever is then indexed first.
+    fn reserve(&self, ids: &[SessionId]) -> Result<()>;
+
+    /// What a searcher has noted of this index. Removing any session removes all notes.
+    fn note(&self, name: &str) -> Result<Option<String>>;
+
+    /// Saves a note, if it still is `old`.
+    fn swap_note(&self, name: &str, old: Option<&str>, new: &str) -> Result<()>;
+
     /// Adds each batch, unless its session is no longer indexed up to exactly its start.
     fn extend(&self, batches: &[Batch]) -> Result<()>;
 

@@ -4,6 +4,7 @@ mod document;
 mod fts;
 mod interface;
 mod key;
+mod nearest;
 mod postgres;
 mod quantised;
 mod scope;

@@ -31,15 +31,22 @@ const VECTOR_TABLES: &str = "
 const NEEDS_PGVECTOR: &str =
     "Embeddings need pgvector: install it, and run CREATE EXTENSION vector as a superuser.";
 
-const ALL_SESSIONS: &str = "
+/// One with no revision has only its number so far.
+const SESSIONS: &str = "
     SELECT no, id, version, revision, count, passages, family FROM chatbot_index_covered
-    WHERE owner = $1";
-const SOME_SESSIONS: &str = "
-    SELECT no, id, version, revision, count, passages, family FROM chatbot_index_covered
-    WHERE owner = $1 AND id = ANY ($2)";
+    WHERE owner = $1 AND revision != ''";
 const ADD_SESSION: &str = "
+    INSERT INTO chatbot_index_covered AS c (owner, id, version, revision, count, passages, family)
+    VALUES ($1, $2, 0, $3, 0, 0, 0) ON CONFLICT (owner, id) DO UPDATE SET revision = $3 WHERE c.revision = ''";
+const RESERVE: &str = "
     INSERT INTO chatbot_index_covered (owner, id, version, revision, count, passages, family)
-    VALUES ($1, $2, 0, $3, 0, 0, 0) ON CONFLICT DO NOTHING";
+    SELECT $1, id, 0, '', 0, 0, 0 FROM unnest($2::text[]) WITH ORDINALITY AS u (id, place) ORDER BY place
+    ON CONFLICT DO NOTHING";
+const NOTE: &str = "SELECT value FROM chatbot_index_notes WHERE owner = $1 AND name = $2";
+const ADD_NOTE: &str = "INSERT INTO chatbot_index_notes VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+const SWAP_NOTE: &str =
+    "UPDATE chatbot_index_notes SET value = $3 WHERE owner = $1 AND name = $2 AND value = $4";
+const REMOVE_NOTES: &str = "DELETE FROM chatbot_index_notes WHERE owner = $1";
 const ADVANCE_SESSION: &str = "
     UPDATE chatbot_index_covered
     SET version = $5, count = $6, passages = passages + $7,
@@ -194,6 +201,12 @@ impl PostgresIndex {
         Ok(())
     }
 
+    fn sessions_where(&self, condition: &str, params: Params) -> Result<Vec<IndexedSession>> {
+        let rows = self.pool.query(&format!("{SESSIONS} AND {condition}"), params)?;
+
+        Ok(rows.iter().filter_map(read_session).collect())
+    }
+
     fn read_passage(&self, row: &Row) -> (Key, Document) {
         let size = |column| row.get::<_, i64>(column) as usize;
         let document = Document {
@@ -215,14 +228,34 @@ impl PostgresIndex {
 
 impl Index for PostgresIndex {
     fn sessions(&self, only: Option<&[SessionId]>) -> Result<Vec<IndexedSession>> {
-        let rows = match only {
-            Some(ids) => self.pool.query(
-                SOME_SESSIONS,
-                &[&self.owner, &Vec::from_iter(ids.iter().map(SessionId::to_string))],
-            )?,
-            None => self.pool.query(ALL_SESSIONS, &[&self.owner])?,
+        match only {
+            Some(ids) => self.sessions_where("id = ANY ($2)", &[&self.owner, &as_texts(ids)]),
+            None => self.sessions_where("true", &[&self.owner]),
+        }
+    }
+
+    fn numbered(&self, numbers: &[i64]) -> Result<Vec<IndexedSession>> {
+        self.sessions_where("no = ANY ($2)", &[&self.owner, &numbers.to_vec()])
+    }
+
+    fn of_family(&self, family: i64) -> Result<Vec<IndexedSession>> {
+        self.sessions_where("family = $2", &[&self.owner, &family])
+    }
+
+    fn reserve(&self, ids: &[SessionId]) -> Result<()> {
+        self.pool.query(RESERVE, &[&self.owner, &as_texts(ids)]).map(drop)
+    }
+
+    fn note(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.pool.query(NOTE, &[&self.owner, &name])?.first().map(|row| row.get(0)))
+    }
+
+    fn swap_note(&self, name: &str, old: Option<&str>, new: &str) -> Result<()> {
+        match old {
+            Some(old) => self.pool.query(SWAP_NOTE, &[&self.owner, &name, &new, &old])?,
+            None => self.pool.query(ADD_NOTE, &[&self.owner, &name, &new])?,
         };
-        Ok(rows.iter().filter_map(read_session).collect())
+        Ok(())
     }
 
     fn extend(&self, batches: &[Batch]) -> Result<()> {
@@ -249,6 +282,7 @@ impl Index for PostgresIndex {
                 let removed = db.query(REMOVE_SESSION, &[&self.owner, &id.to_string()]).await?;
                 if let Some(session) = removed.first() {
                     let keys = Key::all_of(session.get(0));
+                    db.query(REMOVE_NOTES, &[&self.owner]).await?;
                     db.query(REMOVE_PASSAGES, &[&self.owner, keys.start(), keys.end()]).await?;
                 }
                 db.batch("COMMIT").await?;
@@ -377,4 +411,8 @@ fn read_posting(row: &Row) -> Posting {
 /// pgvector reads `[0.5, 0.25]`, which is how Rust prints a slice.
 fn as_pgvector(vector: &[f32]) -> String {
     format!("{vector:?}")
+}
+
+fn as_texts(ids: &[SessionId]) -> Vec<String> {
+    ids.iter().map(SessionId::to_string).collect()
 }

@@ -18,11 +18,11 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// `parts` are in order, each with about how many passages it has.
-    pub fn new(parts: impl IntoIterator<Item = (RangeInclusive<i64>, u64)>) -> Self {
-        let mut scope = Self { keys: Vec::new(), passages: 0, times: None };
-        for (keys, passages) in parts {
-            scope.passages += passages;
+    /// `parts` are in order, and have about that many passages in all.
+    pub fn new(parts: impl IntoIterator<Item = RangeInclusive<i64>>, passages: u64) -> Self {
+        let mut scope = Self { keys: Vec::new(), passages, times: None };
+
+        for keys in parts {
             match scope.keys.last_mut() {
                 Some(last) if *last.end() + 1 == *keys.start() => {
                     *last = *last.start()..=*keys.end()
@@ -31,6 +31,10 @@ impl Scope {
             }
         }
         scope
+    }
+
+    pub fn passages(&self) -> u64 {
+        self.passages
     }
 
     pub fn keys(&self) -> &[RangeInclusive<i64>] {
@@ -87,7 +91,7 @@ mod tests {
 
     #[test]
     fn it_holds_exactly_what_was_added_and_not_removed() {
-        let mut scope = Scope::new([(0..=9, 1), (10..=19, 1), (30..=39, 1), (50..=59, 1)]);
+        let mut scope = Scope::new([0..=9, 10..=19, 30..=39, 50..=59], 4);
         assert_eq!(scope.keys(), [0..=19, 30..=39, 50..=59]);
 
         scope.remove(&[0..=1, 5..=5, 18..=31, 45..=70]);

@@ -7,7 +7,7 @@ use crate::{
     error::{Error, Result, unless_gone},
     progress::Progress,
     sessions::{Due, ERASE_USER, Merge, Relabellings, Sessions, Shared},
-    store::{Head, Label, NewSession, Span},
+    store::{Book, Head, Label, NewSession, Span},
 };
 use jiff::Timestamp;
 use session_core::{
@@ -65,6 +65,7 @@ pub(crate) fn copy_sessions(
             advance(1);
         }
         // Last, since the source may hold what was said in a session after it was deleted.
+        copy.copy_readings()?;
         copy.copy_erasures(&mut copied)?;
     }
     Ok(copied)
@@ -122,7 +123,7 @@ impl<'a> UserCopy<'a> {
                 self.copy_messages(&head, draft, used_at, copied, advance)
             })?;
         }
-        copied.sessions += 1;
+        copied.sessions += usize::from(!id.is_facts());
         Ok(())
     }
 
@@ -148,6 +149,7 @@ impl<'a> UserCopy<'a> {
     fn check_is_same_session(&self, here: &Head, there: &Head) -> Result<()> {
         let id = here.info.session_id;
         if ProjectId::of_part(id).is_some()
+            || id.is_facts()
             || self.erasures.is_deleted(id)
             || here.info.count.min(there.info.count) == 0
         {
@@ -247,6 +249,18 @@ impl<'a> UserCopy<'a> {
             created_at: Some(head.info.created_at),
             updated_at: Some(head.info.updated_at),
         }
+    }
+
+    /// So that nobody pays twice for reading a chat.
+    fn copy_readings(&self) -> Result<()> {
+        let book = Book::readings_of(self.from.user());
+
+        for (name, record) in self.from.store().records(book)? {
+            if name.parse().is_ok_and(|chat| self.to.head(chat).is_ok()) {
+                self.to.store().swap_record(book, &name, None, &record)?;
+            }
+        }
+        Ok(())
     }
 
     fn copy_erasures(self, copied: &mut CopyReport) -> Result<()> {

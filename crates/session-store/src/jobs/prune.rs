@@ -47,7 +47,7 @@ impl PrunePlan {
 
     pub(crate) fn whole_user(owner: Sessions) -> Result<Self> {
         let mut deletions = Vec::new();
-        for session in owner.all()? {
+        for session in owner.all()?.into_iter().filter(|session| !session.session_id.is_facts()) {
             deletions.push(PlannedDeletion { owner: owner.clone(), session });
         }
 

@@ -193,7 +193,7 @@ impl Sessions {
     }
 
     fn charge_for(&self, whole: &WholeSession) -> Result<()> {
-        let sessions = u64::from(!whole.session.id.is_memories());
+        let sessions = u64::from(crate::quota::counts_as_session(whole.session.id));
         self.charge(Amount { bytes: self.bytes_to_charge(&whole.messages), sessions })
     }
 

@@ -2,19 +2,23 @@
 
 use super::{
     handle::Sessions,
+    outdated::Outdated,
     wall::{Verdict, Wall},
+    withheld::{self, Withheld},
 };
 use crate::{
     error::{Error, Result, unless_gone},
     store::{Among, NewSession},
     token::TokenRole,
 };
-use jiff::Timestamp;
 use session_core::{
     Entry, Message, SessionId, Source, limits::MEMORY_CHARS, memory::Memory, project::ProjectId,
     text,
 };
-use std::collections::HashSet;
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 /// Of one project. Every turn reads them all.
 const MOST_MEMORIES: usize = 5_000;
@@ -33,12 +37,14 @@ pub struct NewMemory {
     pub source: Option<Source>,
     /// The chat in which it was typed, if it has no source.
     pub saved_in: Option<SessionId>,
+    /// The bytes of the source that it came from. By default, the sentences that share its words.
+    pub span: Option<Range<usize>>,
 }
 
 impl NewMemory {
     /// A memory that someone gave directly.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), replaces: None, source: None, saved_in: None }
+        Self { text: text.into(), replaces: None, source: None, saved_in: None, span: None }
     }
 }
 
@@ -46,6 +52,16 @@ pub struct StoredMemory {
     /// Its session and its place there, by which the index knows it.
     pub place: Source,
     pub memory: Memory,
+    /// The ids of those whose place it has taken, at first or second hand.
+    pub replaced: Vec<String>,
+}
+
+/// All that recall needs of the memories.
+#[derive(Default)]
+pub struct Remembered {
+    /// Oldest first.
+    pub in_force: Vec<StoredMemory>,
+    pub withheld: Vec<Withheld>,
 }
 
 /// A memory, and what the wall says of it.
@@ -58,7 +74,11 @@ struct Judged {
 impl Judged {
     fn into_stored(self) -> StoredMemory {
         let memory = memory_of(&self.entry, self.entry.message.derived_from.clone());
-        StoredMemory { place: Source::new(self.session, self.entry.index), memory }
+        StoredMemory {
+            place: Source::new(self.session, self.entry.index),
+            memory,
+            replaced: self.entry.message.retracts,
+        }
     }
 }
 
@@ -74,7 +94,7 @@ impl Sessions {
     }
 
     /// Where the messages that it was made from are now.
-    pub(super) fn sources_of(&self, message: &Message) -> Vec<Source> {
+    pub(crate) fn sources_of(&self, message: &Message) -> Vec<Source> {
         let mut sources = message.derived_from.clone();
         if let ([source], Some(id)) = (sources.as_mut_slice(), message.source_id())
             && let Ok(Some(index)) = self.store().position(&self.user, source.session_id, id)
@@ -100,7 +120,13 @@ impl Sessions {
             self.set_saved_in(&mut message, chat)?;
         }
         let source_time = match new.source {
-            Some(source) => self.set_source(&mut message, source)?,
+            Some(source) => {
+                let said = self.set_source(&mut message, source)?;
+                if let Some(span) = new.span.or_else(|| withheld::span_like(&text, &said.content)) {
+                    message.set_source_span(span);
+                }
+                said.time()
+            }
             None => None,
         };
         // A colleague's "I am diabetic" says something else than one's own.
@@ -108,7 +134,9 @@ impl Sessions {
         let same = in_force.iter().find(|Entry { message: old, .. }| {
             let is_anothers =
                 speaker_of(old).zip(speaker.as_ref()).is_some_and(|(old, new)| old != new);
-            text_of(old).to_lowercase() == text.to_lowercase() && !is_anothers
+            let is_corrected =
+                replaced.is_some_and(|replaced| replaced.message == *old) && text_of(old) != text;
+            text_of(old).to_lowercase() == text.to_lowercase() && !is_anothers && !is_corrected
         });
         if let Some(same) = same {
             let id = same.key().into_owned();
@@ -121,11 +149,9 @@ impl Sessions {
                 return Ok(id);
             }
             message.retracts.push(id);
-        } else if message.origin().is_none()
-            && let Some(chat) = replaced.and_then(|old| old.message.origin())
-        {
-            // A correction goes where the chat of the mistake goes.
-            message.set_saved_in(chat);
+        } else if let Some(old) = replaced.filter(|_| message.derived_from.is_empty()) {
+            // A correction keeps the source of the mistake, and so goes where that goes.
+            copy_origin(&old.message, &mut message);
         }
 
         if let (Some(id), None, None) = (replaces, replaced, same) {
@@ -180,9 +206,18 @@ impl Sessions {
         Ok((session, indexes))
     }
 
-    /// The memories in force, each with its place in their session.
-    pub fn stored_memories(&self) -> Result<Vec<StoredMemory>> {
-        Ok(self.all_in_force()?.into_iter().map(Judged::into_stored).collect())
+    pub fn remembered(&self) -> Result<Remembered> {
+        let mut wall = Wall::new(self)?;
+        let mut all = Remembered::default();
+
+        for session in self.sessions_of_memories()? {
+            let judged = self.judged(session, &mut wall)?;
+            all.withheld.extend(Withheld::among(&Vec::from_iter(
+                judged.iter().map(|memory| &memory.entry),
+            )));
+            all.in_force.extend(in_force_among(judged).into_iter().map(Judged::into_stored));
+        }
+        Ok(all)
     }
 
     /// Those that came from private chats, in force or not.
@@ -218,15 +253,8 @@ impl Sessions {
         Ok(all)
     }
 
-    /// What one branch has replaced is still in force in the others, so the wall comes first.
     fn in_force(&self, session: SessionId, wall: &mut Wall) -> Result<Vec<Judged>> {
-        let mut shown = self.judged(session, wall)?;
-        shown.retain(|memory| memory.verdict != Verdict::Withheld);
-        let superseded = superseded_among(shown.iter().map(|memory| &memory.entry));
-        shown.retain(|Judged { entry, .. }| {
-            entry.message.is_note() && !superseded.contains(entry.key().as_ref())
-        });
-        Ok(shown)
+        Ok(in_force_among(self.judged(session, wall)?))
     }
 
     pub(super) fn withholds_memories_of(
@@ -257,11 +285,9 @@ impl Sessions {
             for Entry { index, message: stored } in entries {
                 let start = text::head(&stored.content, 4 * MEMORY_CHARS + 4);
                 let mut message = Message::bare(stored.role, start);
-                if let Some(id) = stored.source_id() {
-                    message.set_source_id(id);
-                }
-                if let Some(chat) = stored.origin().filter(|_| stored.derived_from.is_empty()) {
-                    message.set_saved_in(chat);
+                copy_origin(&stored, &mut message);
+                if let Some(purpose) = stored.purpose() {
+                    message.set_purpose(purpose);
                 }
                 message.name = stored.name;
                 message.author = stored.author;
@@ -270,7 +296,7 @@ impl Sessions {
                 message.created_at = stored.created_at;
                 message.summary = stored.summary;
                 message.retracts = stored.retracts;
-                message.derived_from = stored.derived_from;
+
                 all.push(Entry { index, message });
             }
             Ok(())
@@ -278,8 +304,8 @@ impl Sessions {
         Ok(all)
     }
 
-    /// Returns when the source was said.
-    fn set_source(&self, message: &mut Message, source: Source) -> Result<Option<Timestamp>> {
+    /// Returns the source.
+    pub(super) fn set_source(&self, message: &mut Message, source: Source) -> Result<Message> {
         let entry = self.store().entry(&self.user, source.session_id, source.index)?;
         let Some(Entry { message: said, .. }) = entry.filter(|entry| !entry.message.forgotten)
         else {
@@ -290,7 +316,7 @@ impl Sessions {
             message.set_source_id(id);
         }
         message.name.clone_from(&said.author);
-        Ok(said.time())
+        Ok(said)
     }
 
     /// The chat's last message tells which of its branches come after the memory.
@@ -304,18 +330,38 @@ impl Sessions {
     }
 }
 
-/// The keys of those that a later one replaces. `entries` are oldest first.
-pub(super) fn superseded_among<'a>(
-    entries: impl IntoIterator<Item = &'a Entry, IntoIter: DoubleEndedIterator>,
-) -> HashSet<String> {
-    let mut superseded = HashSet::new();
-    for entry in entries.into_iter().rev() {
-        // What an erased memory replaced is in force again, unless a later one replaces both.
-        if !entry.message.forgotten || superseded.contains(entry.key().as_ref()) {
-            superseded.extend(entry.message.retracts.iter().cloned());
-        }
+/// What one branch has replaced is still in force in the others, so the wall comes first. Each comes to
+/// name all that it has replaced.
+fn in_force_among(mut judged: Vec<Judged>) -> Vec<Judged> {
+    judged.retain(|memory| memory.verdict != Verdict::Withheld);
+    let outdated = Outdated::among(judged.iter().map(|memory| &memory.entry));
+
+    let mut chains: HashMap<String, Vec<String>> = HashMap::new();
+    for Judged { entry, .. } in
+        judged.iter_mut().filter(|memory| !memory.entry.message.retracts.is_empty())
+    {
+        let earlier = Vec::from_iter(
+            entry.message.retracts.iter().filter_map(|key| chains.remove(key)).flatten(),
+        );
+        entry.message.retracts.extend(earlier);
+        chains.insert(entry.key().into_owned(), entry.message.retracts.clone());
     }
-    superseded
+    judged.retain(|Judged { entry, .. }| entry.message.is_note() && !outdated.includes(entry));
+    judged
+}
+
+/// Gives `new` the source of `old`, or the chat in which that was typed.
+fn copy_origin(old: &Message, new: &mut Message) {
+    new.derived_from.clone_from(&old.derived_from);
+    if let Some(chat) = old.origin().filter(|_| old.derived_from.is_empty()) {
+        new.set_saved_in(chat);
+    }
+    if let Some(id) = old.source_id() {
+        new.set_source_id(id);
+    }
+    if let Some(span) = old.source_span() {
+        new.set_source_span(span);
+    }
 }
 
 fn holder_of(session: SessionId) -> ProjectId {

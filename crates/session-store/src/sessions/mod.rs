@@ -13,16 +13,21 @@ mod importing;
 mod memories;
 mod merge;
 mod moving;
+mod noticed;
+mod outdated;
 mod project_files;
 mod project_names;
 mod projects;
 mod read;
+mod readings;
 mod reconcile;
 mod record;
 mod relabelling;
 mod retracting;
 mod scope;
+mod undoing;
 mod wall;
+mod withheld;
 mod write;
 
 pub(crate) use {
@@ -35,6 +40,7 @@ pub(crate) use {
 pub use {
     bookmarks::Listing,
     handle::Sessions,
-    memories::{NewMemory, StoredMemory},
-    wall::first_message_key,
+    memories::{NewMemory, Remembered, StoredMemory},
+    wall::{Member, first_message_key},
+    withheld::Withheld,
 };

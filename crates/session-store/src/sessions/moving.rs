@@ -2,6 +2,7 @@
 
 use super::{
     handle::{NamedProject, Sessions},
+    outdated::Outdated,
     wall::Wall,
 };
 use crate::{
@@ -10,7 +11,9 @@ use crate::{
     token::TokenRole,
 };
 use jiff::Timestamp;
-use session_core::{Entry, Message, SessionId, filing::Filing, project::ProjectId};
+use session_core::{
+    Entry, Message, SessionId, filing::Filing, memory::Purpose, project::ProjectId,
+};
 use std::collections::{BTreeMap, HashSet};
 
 const NOT_A_CHAT: &str =
@@ -84,7 +87,9 @@ impl Sessions {
         let members = wall.members()?;
         let family = wall.standing_of(chat)?.map(|standing| standing.family);
         let mut branches = Vec::new();
-        for id in members.iter().map(|listed| listed.id).filter(|id| id.is_chat() && *id != chat) {
+        for id in
+            members.iter().map(|(listed, _)| listed.id).filter(|id| id.is_chat() && *id != chat)
+        {
             let standing = wall.standing_of(id)?;
             if standing
                 .is_some_and(|standing| standing.chat == id && Some(standing.family) == family)
@@ -211,7 +216,7 @@ impl Sessions {
         self.store().label(&self.user, id, Label::Filing(filing))
     }
 
-    fn with_delegates(&self, chat: SessionId) -> Result<HashSet<SessionId>> {
+    pub(crate) fn with_delegates(&self, chat: SessionId) -> Result<HashSet<SessionId>> {
         let mut all = HashSet::new();
         let mut unvisited = vec![chat];
         while let Some(id) = unvisited.pop() {
@@ -229,9 +234,11 @@ impl Sessions {
         targets: &BTreeMap<SessionId, ProjectId>,
     ) -> Result<Vec<u64>> {
         let entries = self.memory_entries(from.memories())?;
-        let superseded = super::memories::superseded_among(&entries);
+        let outdated = Outdated::among(&entries);
         let mut indexes = Vec::new();
-        for entry in entries.iter().filter(|entry| entry.message.is_note()) {
+        let is_moved =
+            |message: &Message| message.is_note() || message.purpose() == Some(Purpose::Withhold);
+        for entry in entries.iter().filter(|entry| is_moved(&entry.message)) {
             let target = entry.message.origin().and_then(|chat| targets.get(&chat));
             let Some(target) = target.filter(|target| **target != from) else { continue };
             let session = target.memories();
@@ -243,7 +250,7 @@ impl Sessions {
                 retracts: Vec::new(),
                 ..entry.message.clone()
             }];
-            if superseded.contains(entry.key().as_ref()) {
+            if outdated.includes(entry) {
                 messages.push(Message::retraction(vec![id]).stamped(Timestamp::now()));
             }
             self.store().append(&self.user, session, &messages, Timestamp::now())?;

@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use session_core::{
     Entry, Message, Role, SessionId,
     limits::{INSTRUCTIONS_CHARS, TITLE_CHARS},
+    noticing::Learn,
     project::{Place, Project, ProjectId, ProjectName, Setting},
     tools::SaveProject,
     view,
@@ -151,7 +152,7 @@ impl Sessions {
     }
 
     /// Without its name and its files.
-    fn settings_of(&self, id: ProjectId) -> Result<Project> {
+    pub(super) fn settings_of(&self, id: ProjectId) -> Result<Project> {
         let mut project = Project { id, ..Project::default() };
         for Entry { message, .. } in self.setting_entries(id)? {
             let Some(setting) = Setting::of(&message) else { continue };
@@ -162,6 +163,7 @@ impl Sessions {
                 Setting::Endpoint => project.endpoint = value,
                 Setting::Personal => project.personal = value.is_some(),
                 Setting::Me => project.me = value.is_some(),
+                Setting::Learn => project.learn = value.as_deref().and_then(Learn::named),
             }
         }
         Ok(project)
@@ -189,6 +191,12 @@ fn values_in(change: &SaveProject) -> Result<Vec<(Setting, &str)>> {
     let flag = |is_set: Option<bool>| is_set.map(|is_set| if is_set { "true" } else { "" });
     // An address means nothing for another model.
     let endpoint = change.endpoint.as_deref().or(change.model.as_ref().map(|_| ""));
+    let learn = change.learn.as_deref().map(|name| match Learn::named(name) {
+        Some(learn) => Ok(learn.as_str()),
+        None if name == "none" => Ok(""),
+        None => Err(Error::Invalid("\"learn\" must be auto, off or none.".into())),
+    });
+
     let mut values = Vec::new();
     for (setting, value, most_chars) in [
         (Setting::Instructions, change.instructions.as_deref(), INSTRUCTIONS_CHARS),
@@ -196,6 +204,7 @@ fn values_in(change: &SaveProject) -> Result<Vec<(Setting, &str)>> {
         (Setting::Endpoint, endpoint, TITLE_CHARS),
         (Setting::Personal, flag(change.personal), TITLE_CHARS),
         (Setting::Me, flag(change.me), TITLE_CHARS),
+        (Setting::Learn, learn.transpose()?, TITLE_CHARS),
     ] {
         let Some(value) = value.map(str::trim) else { continue };
         if value.chars().count() > most_chars {

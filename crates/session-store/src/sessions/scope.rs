@@ -3,7 +3,7 @@
 use super::{
     handle::{NamedProject, Scope, Sessions},
     project_names::as_title,
-    wall::Wall,
+    wall::{Member, Wall},
 };
 use crate::{
     error::{Error, Result},
@@ -96,7 +96,8 @@ impl Sessions {
             return self.store().list(&self.user);
         }
         self.place_logs();
-        let mut members = Wall::new(self)?.members()?;
+        let mut members =
+            Vec::from_iter(Wall::new(self)?.members()?.into_iter().map(|(listed, _)| listed));
         let has_files = members.iter().any(|listed| listed.id.is_file());
         if self.scope.project.is_some() && (has_files || self.scope.files_of.is_some()) {
             members.retain(|listed| !listed.id.is_file());
@@ -106,6 +107,45 @@ impl Sessions {
             members.extend(self.listed(SessionId::MEMORIES)?);
         }
         Ok(members)
+    }
+
+    /// The same handle, as if no chat asked.
+    pub(crate) fn for_any_chat(&self) -> Self {
+        Self { scope: Scope { asking: None, ..self.scope.clone() }, ..self.clone() }
+    }
+
+    /// All that [`for_any_chat`](Self::for_any_chat) reaches follows from this, but for files and memories.
+    pub(crate) fn scope_name(&self) -> String {
+        let project =
+            self.scope.project.as_ref().map_or("all".to_owned(), |own| own.id.to_string());
+
+        format!("{project}{}", if self.scope.hides_private { "" } else { " with private" })
+    }
+
+    /// Those in its project, or in all, that the wall lets through.
+    pub(crate) fn own_members(&self) -> Result<Vec<(ListedSession, Member)>> {
+        self.place_logs();
+        Wall::new(self)?.members()
+    }
+
+    /// Those of them that have these ids.
+    pub(crate) fn own_members_among(&self, ids: &[SessionId]) -> Result<Vec<Member>> {
+        let mut wall = Wall::new(self)?;
+        wall.prepare_for(ids.iter().copied())?;
+
+        ids.iter().filter_map(|id| wall.member(*id).transpose()).collect()
+    }
+
+    /// The chat that asks, and the one from which all of its branches come.
+    pub(crate) fn asking_chat_and_family(&self) -> Result<Option<[SessionId; 2]>> {
+        let standing =
+            self.scope.asking.map(|asking| Wall::new(self)?.standing_of(asking)).transpose()?;
+
+        Ok(standing.flatten().map(|standing| [standing.chat, standing.family]))
+    }
+
+    pub(crate) fn has_project(&self) -> bool {
+        self.scope.project.is_some()
     }
 
     /// The sessions of this handle's project, or of all, before the wall hides any.

@@ -3,7 +3,7 @@
 use super::handle::Sessions;
 use crate::{
     error::{Result, unless_gone},
-    store::{ListedSession, Placement},
+    store::{ListedSession, PlacedSession, Placement},
 };
 use session_core::{Message, SessionId, SessionKind, project::ProjectId};
 use std::collections::HashMap;
@@ -30,6 +30,14 @@ pub(super) struct Standing {
     pub is_private: bool,
 }
 
+/// A session that a scope admits.
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub id: SessionId,
+    /// Present if its chat is a fork: the same for all branches of that.
+    pub branch_of: Option<SessionId>,
+}
+
 /// Whether a memory counts in a scope.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verdict {
@@ -54,17 +62,26 @@ impl<'a> Wall<'a> {
         Ok(wall)
     }
 
-    pub fn members(&mut self) -> Result<Vec<ListedSession>> {
+    pub fn members(&mut self) -> Result<Vec<(ListedSession, Member)>> {
         let placed = self.sessions.placed_within_reach(|_| true)?;
         let mut members = Vec::with_capacity(placed.len());
         self.known
             .extend(placed.iter().map(|session| (session.listed.id, Some(session.placement))));
-        for session in placed {
-            if self.standing_of(session.listed.id)?.is_some_and(|standing| !self.hides(standing)) {
-                members.push(session.listed);
-            }
+
+        for PlacedSession { listed, .. } in placed {
+            members.extend(self.member(listed.id)?.map(|member| (listed, member)));
         }
         Ok(members)
+    }
+
+    /// `None` if [`members`](Self::members) would not have it.
+    pub fn member(&mut self, id: SessionId) -> Result<Option<Member>> {
+        let Some(standing) = self.standing_of(id)? else { return Ok(None) };
+        let is_in_project =
+            self.sessions.scope.project.as_ref().is_none_or(|own| standing.project == Some(own.id));
+        let branch_of = Some(standing.family).filter(|family| *family != standing.chat);
+
+        Ok((is_in_project && !self.hides(standing)).then_some(Member { id, branch_of }))
     }
 
     /// Whether a session may be named. One that is not there may, unless its id says whose it would be.

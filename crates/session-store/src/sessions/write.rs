@@ -1,6 +1,6 @@
 //! Making sessions, naming them and adding to them.
 
-use super::handle::Sessions;
+use super::{handle::Sessions, undoing::Undoing};
 use crate::{
     error::{Error, Result, explain_lost_draft, unless_gone},
     quota::Amount,
@@ -58,8 +58,12 @@ impl Sessions {
     /// holds a copy of the session whether anyone else has changed it.
     pub fn append(&self, id: SessionId, messages: Vec<Message>) -> Result<AppendReceipt> {
         let now = Timestamp::now();
-        let stamped = messages.into_iter().map(|message| self.stamp(message, now)).collect();
-        self.add(id, stamped, now)
+        let stamped = Vec::from_iter(messages.into_iter().map(|message| self.stamp(message, now)));
+        let undoing = Undoing::of(id, &stamped);
+        let receipt = self.add(id, stamped, now)?;
+
+        self.follow_undoing(&undoing)?;
+        Ok(receipt)
     }
 
     /// As [`append`](Self::append), for an import: the messages get no id and no time, those that
@@ -155,7 +159,7 @@ impl Sessions {
 
     fn create(&self, session: NewSession) -> Result<SessionId> {
         let session = self.in_own_project(checked_labels(session)?)?;
-        if !session.id.is_memories() {
+        if crate::quota::counts_as_session(session.id) {
             self.charge(ONE_SESSION)?;
         }
         self.store().create(&self.user, &session)?;

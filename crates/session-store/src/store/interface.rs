@@ -2,7 +2,9 @@
 
 use super::{
     placement::{Among, PlacedSession, Placement},
-    records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray, WholeSession},
+    records::{
+        Book, Changes, Finding, Head, Label, ListedSession, NewSession, Stray, WholeSession,
+    },
     span::Span,
     stored_message::StoredMessage,
 };
@@ -18,7 +20,9 @@ use session_core::{
 
 /// The setting that names the embedding model.
 pub(crate) const EMBEDDINGS: &str = "embeddings";
-pub(crate) const SETTINGS: [&str; 1] = [EMBEDDINGS];
+/// The one that says how close that model puts unrelated texts.
+pub(crate) const CALIBRATION: &str = "calibration";
+pub(crate) const SETTINGS: [&str; 2] = [EMBEDDINGS, CALIBRATION];
 
 /// Every call on sessions names their user, and a change is durable when the call returns. Calls
 /// block.
@@ -38,6 +42,9 @@ pub(crate) trait Store: Send + Sync {
     fn list(&self, user: &UserId) -> Result<Vec<ListedSession>>;
 
     fn drafts(&self, user: &UserId) -> Result<Vec<ListedSession>>;
+
+    /// `since` is the mark of an earlier answer.
+    fn changes(&self, user: &UserId, since: Option<&str>) -> Result<Changes>;
 
     /// Those of [`list`](Self::list) that are `among` these and whose ids are wanted. For one project,
     /// the cost does not follow the size of the others.
@@ -160,6 +167,9 @@ pub(crate) trait Store: Send + Sync {
     /// Adds or replaces a record, whose name must be fit for a file.
     fn put_record(&self, book: Book, name: &str, value: &str) -> Result<()>;
 
+    /// As [`put_record`](Self::put_record), if the record still is `old`. Says whether it was.
+    fn swap_record(&self, book: Book, name: &str, old: Option<&str>, new: &str) -> Result<bool>;
+
     fn remove_record(&self, book: Book, name: &str) -> Result<()>;
 
     // These follow from the rest, and no store need write its own.
@@ -169,6 +179,10 @@ pub(crate) trait Store: Send + Sync {
         let messages =
             messages.into_iter().map(|stored| stored.parse(id)).collect::<Result<_>>()?;
         Ok(Page { messages, count, revision })
+    }
+
+    fn record(&self, book: Book, name: &str) -> Result<Option<String>> {
+        Ok(self.records_named(book, &[name.to_owned()])?.pop().map(|(_, value)| value))
     }
 
     fn entry(&self, user: &UserId, id: SessionId, index: u64) -> Result<Option<Entry>> {

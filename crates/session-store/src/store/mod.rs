@@ -11,7 +11,7 @@ mod sqlite;
 mod stored_message;
 
 pub(crate) use {
-    interface::{EMBEDDINGS, SETTINGS, Store},
+    interface::{CALIBRATION, EMBEDDINGS, SETTINGS, Store},
     json::{ConflictCopy, JsonStore, Stamp, SyncedFolder, cache_folder as json_cache_folder},
     placement::{Among, PlacedSession, Placement},
     postgres::Postgres,
@@ -21,6 +21,6 @@ pub(crate) use {
     stored_message::StoredMessage,
 };
 pub use {
-    records::{Finding, Head, ListedSession, NewSession},
+    records::{Changes, Finding, Head, ListedSession, NewSession},
     span::{Kind, Span},
 };

@@ -73,6 +73,19 @@ pub struct ListedSession {
     pub version: i64,
 }
 
+/// What a store can tell of its changes without a look at every session.
+#[derive(Default)]
+pub struct Changes {
+    /// Stands for this moment, in the next such question. `None` if the store cannot keep track.
+    pub mark: Option<String>,
+    /// At least the sessions whose messages or labels have changed since the mark that was given, apart
+    /// from those that were deleted. `None` if they are not known, or too many.
+    pub sessions: Option<Vec<SessionId>>,
+}
+
+/// The most sessions that [`Changes`] names.
+pub(crate) const MOST_CHANGES: usize = 1_000;
+
 pub struct Head {
     pub info: SessionInfo,
     pub filing: Filing,
@@ -108,6 +121,10 @@ pub(crate) enum Book {
     Tombstones(SessionId),
     /// When each label of one user's sessions was last changed.
     Relabelled(SessionId),
+    /// How far each of one user's chats has been read for facts.
+    Readings(SessionId),
+    /// Which of them wait for that, and for which provider.
+    Queued(SessionId),
 }
 
 impl Book {
@@ -119,12 +136,22 @@ impl Book {
         Self::Relabelled(SessionId::derived_from(user.as_str()))
     }
 
+    pub fn readings_of(user: &UserId) -> Self {
+        Self::Readings(SessionId::derived_from(user.as_str()))
+    }
+
+    pub fn queued_of(user: &UserId) -> Self {
+        Self::Queued(SessionId::derived_from(user.as_str()))
+    }
+
     pub fn name(self) -> String {
         match self {
             Self::Erasures => "erasures".to_owned(),
             Self::Audit => "audit".to_owned(),
             Self::Tombstones(user) => format!("tombstones-{user}"),
             Self::Relabelled(user) => format!("relabelled-{user}"),
+            Self::Readings(user) => format!("readings-{user}"),
+            Self::Queued(user) => format!("queued-{user}"),
         }
     }
 }

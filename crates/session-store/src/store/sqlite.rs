@@ -53,6 +53,8 @@ impl Sqlite {
 }
 
 impl Database for Sqlite {
+    const CLOCK: &str = "SELECT now + 1 FROM chatbot_clock";
+
     fn query(&self, sql: &str, params: &[Cell]) -> Result<Vec<Row>> {
         let idle = self.idle_readers().pop();
         let reader = match idle {

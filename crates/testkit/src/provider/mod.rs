@@ -4,6 +4,7 @@
 //! another format, both are translated, and the official SDKs check what was sent each way.
 
 mod messages;
+mod reading;
 mod reply;
 mod request;
 mod responses;
@@ -12,6 +13,7 @@ mod sdk_check;
 mod server;
 mod strict;
 
+pub use reading::messages_to_read;
 pub use request::{contents, tool_names};
 pub use script::{PAUSE, Script, event, words};
 pub use server::Provider;

@@ -2,6 +2,7 @@
 
 use super::{
     messages,
+    reading::messages_to_read,
     reply::Reply,
     responses,
     script::{PAUSE, Script},
@@ -25,9 +26,14 @@ pub struct Provider {
     state: Arc<Mutex<State>>,
 }
 
+type Reader = dyn Fn(&[String]) -> Script + Send + Sync;
+
 #[derive(Default)]
 struct State {
     requests: Vec<Message>,
+    /// The body of each reading for facts. Those are not among `requests`.
+    readings: Vec<Value>,
+    reader: Option<Arc<Reader>>,
     rejections: Vec<String>,
     window: Option<u64>,
     resumptions: u64,
@@ -95,6 +101,20 @@ impl Provider {
         self.state.lock().unwrap()
     }
 
+    /// Has `reader` answer the readings for facts, given their messages. By default they find none.
+    pub fn read_with(&self, reader: impl Fn(&[String]) -> Script + Send + Sync + 'static) {
+        self.state().reader = Some(Arc::new(reader));
+    }
+
+    /// The messages of each reading so far.
+    pub fn readings(&self) -> Vec<Vec<String>> {
+        self.state().readings.iter().filter_map(messages_to_read).collect()
+    }
+
+    pub fn reading_bodies(&self) -> Vec<Value> {
+        self.state().readings.clone()
+    }
+
     /// Makes the list of models give this window for "small".
     pub fn report_window(&self, tokens: u64) {
         self.state().window = Some(tokens);
@@ -123,7 +143,7 @@ impl Provider {
         self.state().requests.iter().map(as_chat).collect()
     }
 
-    /// How many requests there have been, apart from those for the list of models.
+    /// How many requests there have been, apart from readings and those for the list of models.
     pub fn count(&self) -> usize {
         self.state().requests.len()
     }
@@ -164,13 +184,23 @@ fn choose_script(
     answer: &dyn Fn(&Value) -> Script,
 ) -> Script {
     let body = as_chat(&request);
-    state.lock().unwrap().requests.push(request.clone());
+    let reading = messages_to_read(&body);
+    let reader = state.lock().unwrap().reader.clone();
+    match &reading {
+        Some(_) => state.lock().unwrap().readings.push(body.clone()),
+        None => state.lock().unwrap().requests.push(request.clone()),
+    }
 
     if let Err(cause) = check(&request, &body) {
         return reject(state, &request.json(), cause);
     }
+    let answer = || match (&reading, &reader) {
+        (Some(messages), Some(reader)) => reader(messages),
+        (Some(_), None) => Script::facts([]),
+        (None, _) => answer(&body),
+    };
     // A panic on this thread would only drop the connection, and the test might not notice.
-    let Ok(script) = catch_unwind(AssertUnwindSafe(|| answer(&body))) else {
+    let Ok(script) = catch_unwind(AssertUnwindSafe(answer)) else {
         return reject(state, &body, "the test's answer panicked");
     };
     match Format::of(&request) {

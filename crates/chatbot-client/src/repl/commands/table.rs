@@ -123,7 +123,7 @@ pub(super) const COMMANDS: &[Command] = &[
         memory::remember
     ),
     command!(
-        "/memory [drop ID]",
+        "/memory [noticed|keep ID|drop ID]",
         "List the memories with their sources, or erase one",
         memory::memory,
         Completion::Words(&["drop"])

@@ -12,7 +12,7 @@ fn a_model_remembering_and_an_export_are_set_up_in_the_page() {
     at_both_sizes(|tab| {
         let client = ClientFixture::new();
         client.configure(client.with_no_local_server());
-        let served = Served::start(&mut client.bare_command(&SERVE));
+        let served = Served::start(client.bare_command(&SERVE).env("HF_HUB_OFFLINE", "1"));
         tab.log_in(&served);
         tab.expect("h1", "Welcome");
         tab.check_screen("welcome");

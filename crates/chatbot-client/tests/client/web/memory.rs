@@ -75,3 +75,29 @@ fn memories_are_saved_added_corrected_and_dropped() {
         assert_eq!(memories.as_array().unwrap().len(), 1, "{memories}");
     });
 }
+
+#[test]
+fn noticed_facts_are_listed_and_kept_or_dropped() {
+    at_both_sizes(|tab| {
+        let client = ClientFixture::new();
+        client.provider.read_with(|_| {
+            Script::facts([
+                ["Keeps bees", "I keep bees", ""],
+                [&format!("Is a wizard {MARKUP}"), "I am a wizard", ""],
+            ])
+        });
+        client.run(&["--recall", "all", "I keep bees. In my novel I am a wizard."]).ok();
+        let served = Served::new(&client, &["--recall", "all"]);
+        tab.log_in(&served);
+
+        tab.go_to("Memories");
+        tab.expect("main", "Is a wizard");
+        tab.check_screen("noticed");
+        tab.press("Keep");
+        tab.press("Not about me");
+
+        assert_lacks(&tab.text("main"), "wizard");
+        assert_eq!(client.run(&["memory", "--json"]).ok().json()[0]["text"], "Keeps bees");
+        assert_eq!(client.run(&["memory", "noticed", "--json"]).ok().json(), json!([]));
+    });
+}

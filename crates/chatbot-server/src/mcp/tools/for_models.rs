@@ -19,7 +19,7 @@ use session_core::{
     text,
     tools::{self, Effect, Tool},
     view,
-    wire::Hit,
+    wire::{Hit, Hits},
 };
 use session_store::{Listing, Sessions};
 
@@ -109,7 +109,7 @@ fn remember(caller: &Caller, Remember { text, replaces, project }: Remember) -> 
 }
 
 /// Use this to find particular words or a period in the user's earlier chats, or when recall was
-/// not enough. Returns excerpts, best first; open one with read_messages.
+/// not enough. Returns excerpts, best first, and their total; open one with read_messages.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct SearchMessages {
@@ -128,6 +128,8 @@ struct SearchMessages {
     /// Default 10, at most 20.
     #[schemars(range(min = 1))]
     limit: Option<u64>,
+    /// The nextOffset of the page before.
+    offset: Option<u64>,
 }
 
 impl Tool for SearchMessages {
@@ -145,10 +147,22 @@ fn search_messages(caller: &Caller, call: SearchMessages) -> Result<Output> {
         since: call.since,
         until: call.until,
         limit: call.limit.map(|limit| limit.min(MOST_HITS as u64)),
+        offset: call.offset,
         ..tools::SearchMessages::default()
     };
-    let hits = messages::search_messages(&as_model(caller), search)?.hits;
-    Output::structured(json!({"hits": first_that_fit(hits.into_iter().map(excerpt_of))}))
+    let Hits { hits, total, typed_with_all_words, next_offset } =
+        messages::search_messages(&as_model(caller), search)?;
+
+    let found = hits.len();
+    let hits = first_that_fit(hits.into_iter().map(excerpt_of));
+    let mut result =
+        json!({"hits": hits, "total": total, "typedWithAllWords": typed_with_all_words});
+    if let Some(next) =
+        (hits.len() < found).then(|| call.offset.unwrap_or(0) + hits.len() as u64).or(next_offset)
+    {
+        result["nextOffset"] = next.into();
+    }
+    Output::structured(result)
 }
 
 /// Only a model calls these tools, so they reach nothing private, even on a server that has all projects.

@@ -13,8 +13,8 @@ use session_core::{
     limits::{MIB, RECALL_BYTES},
     recall::Recollection,
     tools::{
-        EmbedMessages, EmbeddingState, IndexMessages, IndexingState, ListMemories, MemoryList,
-        MemoryRef, Recall, RecallDetails, Remember,
+        DescribeMeaning, EmbedMessages, EmbeddingState, IndexMessages, IndexingState, ListMemories,
+        Meaning, MemoryList, MemoryRef, Recall, RecallDetails, Remember,
     },
 };
 use session_recall::RecallRequest;
@@ -44,14 +44,17 @@ pub(super) fn remember(caller: &Caller, call: Remember) -> Result<MemoryRef> {
         replaces: call.replaces,
         source,
         saved_in,
+        span: None,
     })?;
     caller.searcher.embed_soon(&sessions, sessions.project_id().memories());
     Ok(MemoryRef { id })
 }
 
 pub(super) fn list_memories(caller: &Caller, call: ListMemories) -> Result<MemoryList> {
+    let sessions = caller.sessions.narrowed(call.project.as_deref(), None)?;
+
     Ok(MemoryList {
-        memories: caller.sessions.narrowed(call.project.as_deref(), None)?.memories()?,
+        memories: caller.searcher.memories(&sessions, size(call.max_bytes, RECALL_BYTES, MIB))?,
     })
 }
 
@@ -72,6 +75,7 @@ pub(super) fn recall_details(caller: &Caller, call: RecallDetails) -> Result<Rec
         cut_message: call.cut_message,
         only_session: call.only_session,
         files_in_view: call.files_in_view,
+        max_quotations: size(call.max_quotations, usize::MAX, usize::MAX),
     };
     let sessions = caller.sessions.narrowed_with_files(
         call.project.as_deref(),
@@ -87,4 +91,8 @@ pub(super) fn index_messages(caller: &Caller, _: IndexMessages) -> Result<Indexi
 
 pub(super) fn embed_messages(caller: &Caller, _: EmbedMessages) -> Result<EmbeddingState> {
     caller.searcher.embed_for(&caller.sessions, STEP_TIME)
+}
+
+pub(super) fn describe_meaning(caller: &Caller, _: DescribeMeaning) -> Result<Meaning> {
+    caller.searcher.meaning(&caller.sessions)
 }

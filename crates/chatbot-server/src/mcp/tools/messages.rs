@@ -96,7 +96,8 @@ pub(super) fn search_messages(caller: &Caller, call: SearchMessages) -> Result<H
     }
 
     let limit = size(call.limit, DEFAULT_HITS, MOST_HITS);
-    Ok(Hits { hits: caller.searcher.search(&sessions, &call.query, &filter, limit)? })
+    filter.offset = size(call.offset, 0, usize::MAX);
+    caller.searcher.search(&sessions, &call.query, &filter, limit)
 }
 
 fn session_and_index(text: &str) -> Option<(SessionId, u64)> {

@@ -8,6 +8,7 @@ pub(super) mod for_models;
 mod importing;
 mod memory;
 mod messages;
+mod noticing;
 mod projects;
 mod sessions;
 
@@ -48,6 +49,16 @@ pub(super) fn all() -> Vec<ServedTool> {
         ServedTool::json_text(memory::recall_details),
         ServedTool::structured(memory::index_messages),
         ServedTool::structured(memory::embed_messages),
+        ServedTool::structured(memory::describe_meaning),
+        ServedTool::structured(noticing::queue_reading),
+        ServedTool::structured(noticing::list_unread),
+        ServedTool::structured(noticing::read_unread),
+        ServedTool::structured(noticing::claim_reading),
+        ServedTool::structured(noticing::finish_reading),
+        ServedTool::structured(noticing::list_reading_costs),
+        ServedTool::structured(noticing::list_noticed),
+        ServedTool::structured(noticing::keep_noticed),
+        ServedTool::structured(noticing::drop_noticed),
         ServedTool::structured(projects::list_projects),
         ServedTool::structured(projects::read_project),
         ServedTool::structured(projects::save_project),

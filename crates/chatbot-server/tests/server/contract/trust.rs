@@ -32,6 +32,7 @@ pub fn a_role_lists_and_runs_only_its_own_tools(site: &Site) {
         "preview_erasure",
         "add_erasures",
         "forget_memory",
+        "drop_noticed",
     ];
     assert_eq!(only_owners, erasing);
     let reading = [
@@ -47,6 +48,10 @@ pub fn a_role_lists_and_runs_only_its_own_tools(site: &Site) {
         "recall_details",
         "index_messages",
         "embed_messages",
+        "describe_meaning",
+        "list_unread",
+        "list_reading_costs",
+        "list_noticed",
         "list_projects",
         "read_project",
     ];

@@ -1,34 +1,32 @@
 //! A close look at some passages: how strongly each holds each term, by BM25.
 
-use super::{closeness::Closeness, neighbours::neighbours};
 use crate::{
     language::words::LOOSE_MARK,
     search::{
         candidates::Candidates, eligible::Eligible, marks, query::Query, term_mask::TermMask,
+        weights,
     },
 };
+use foldhash::HashMap;
 use session_store::{
     Result,
     index::{Document, Index, Key},
 };
-use std::collections::HashMap;
 
 /// How soon the repeats of a term stop counting.
 const BM25_K1: f64 = 1.2;
 /// How much less a term counts in a long passage.
-const BM25_B: f64 = 0.5;
+const BM25_B: f64 = 0.75;
 /// In terms.
-pub(super) const AVERAGE_LENGTH: f64 = 30.0;
+const AVERAGE_LENGTH: f64 = 30.0;
 /// How strong another form of a word is, against the word itself.
 const LOOSE_STRENGTH: f64 = 0.6;
 
 pub(super) struct MeasuredPassage {
     pub document: Document,
-    /// One for each of the query's terms, and at last one for meaning.
+    /// One for each of the query's terms.
     pub strengths: Vec<f64>,
     pub terms: TermMask,
-    /// In terms.
-    pub length: f64,
 }
 
 /// Tells at a glance that most terms are none of the query's.
@@ -79,7 +77,7 @@ impl MeasuredPassage {
             }
         }
 
-        let mut strengths = Vec::with_capacity(counts.len() + 1);
+        let mut strengths = Vec::with_capacity(counts.len());
         for (place, count) in counts.into_iter().enumerate() {
             if count == 0.0 && terms.contains(place) {
                 strengths.push(LOOSE_STRENGTH * strength(1.0, length));
@@ -87,7 +85,7 @@ impl MeasuredPassage {
                 strengths.push(strength(count, length));
             }
         }
-        Self { document, strengths, terms, length }
+        Self { document, strengths, terms }
     }
 
     /// The place of the query's term that names this passage's speaker.
@@ -113,7 +111,7 @@ pub(super) struct Measurements<'a> {
 
 impl<'a> Measurements<'a> {
     pub fn new(index: &'a dyn Index, query: &'a Query, eligible: &'a Eligible) -> Self {
-        Self { index, query, filter: TermFilter::of(query), eligible, passages: HashMap::new() }
+        Self { index, query, filter: TermFilter::of(query), eligible, passages: HashMap::default() }
     }
 
     /// For a search by one word, a neighbour that lacks it matters only if the word is a speaker's
@@ -136,22 +134,12 @@ impl<'a> Measurements<'a> {
         self.add(self.neighbours_of(keys).into_iter())
     }
 
-    /// Meaning is one more term, so it too spreads to the passages around.
-    pub fn add_meaning(&mut self, closeness: &Closeness) {
-        for (key, passage) in &mut self.passages {
-            passage.strengths.push(closeness.strength(*key));
-        }
-    }
-
     /// The query's terms that name the speaker of some passage.
     pub fn speaker_names(&self) -> TermMask {
-        let mut names = TermMask::NONE;
-        for passage in self.passages.values() {
-            if let Some(place) = passage.speaker_named_in(self.query) {
-                names |= TermMask::only(place);
-            }
-        }
-        names
+        let places =
+            self.passages.values().filter_map(|passage| passage.speaker_named_in(self.query));
+
+        places.fold(TermMask::NONE, |names, place| names | TermMask::only(place))
     }
 
     /// Measures those of `keys` that are eligible and not yet measured.
@@ -175,12 +163,16 @@ impl<'a> Measurements<'a> {
     }
 
     fn neighbours_of(&self, keys: &[Key]) -> Vec<Key> {
-        let mut around = Vec::new();
-        for key in keys {
-            if let Some(passage) = self.passages.get(key) {
-                around.extend(neighbours(*key, &passage.document).iter().map(|near| near.key));
-            }
-        }
-        around
+        keys.iter().flat_map(|key| neighbours(*key)).map(|(near, _)| near).collect()
     }
+}
+
+/// A message's first passage has the first passages of the two messages on each side for neighbours. Each
+/// comes with the share that it lends.
+pub(super) fn neighbours(key: Key) -> impl Iterator<Item = (Key, f64)> {
+    let (near, far) = (weights::NEIGHBOUR, weights::SECOND_NEIGHBOUR);
+    let around =
+        [(-2, far), (-1, near), (1, near), (2, far)].into_iter().filter(move |_| key.part() == 0);
+
+    around.filter_map(move |(offset, share)| Some((key.message_at(offset)?, share)))
 }

@@ -1,12 +1,9 @@
-//! Ranking for conversations. BM25 scores a passage's own words; the passages around it, its
-//! session, its speaker and its date then adjust that, because an answer seldom repeats its
-//! question.
+//! Ranking for conversations. A passage is ranked by its words, with BM25, and by its meaning, and the two
+//! ranks are fused. It borrows from the messages around it, because an answer seldom repeats its question.
 //!
 //! `stages` lists the steps in order, and `tests` shows what each is for.
 
-mod closeness;
 mod measure;
-mod neighbours;
 mod period_sample;
 mod score;
 mod stages;
@@ -15,5 +12,5 @@ mod tests;
 
 pub(crate) use {
     score::{Goal, Ranked},
-    stages::rank,
+    stages::Ranking,
 };

@@ -1,7 +1,7 @@
 //! The messages that stand for a period, when the query is after the period itself.
 
+use foldhash::HashMap;
 use session_store::index::{Key, Posting, Tier};
-use std::collections::HashMap;
 
 const MOST_SAMPLED: usize = 80;
 /// How quickly a session's later messages count for less, so that every session gets its turn.

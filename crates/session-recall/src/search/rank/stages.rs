@@ -1,86 +1,219 @@
 //! The stages of ranking, in order.
 
 use super::{
-    closeness::Closeness,
     measure::{MeasuredPassage, Measurements},
     period_sample::sample,
     score::{Evidence, Goal, Ranked, Scorer},
 };
 use crate::search::{
-    candidates::Candidates,
-    eligible::Eligible,
-    query::{Query, TermKind},
-    term_mask::TermMask,
+    Close, Eligible, Query, TermKind, candidates::Candidates, term_mask::TermMask, weights,
 };
+use foldhash::{HashMap, HashSet};
+use session_core::recall::Explanation;
 use session_store::{
     Result,
-    index::{Index, Key, Similar},
+    index::{Index, Key},
 };
-use std::collections::{HashMap, HashSet};
 
-/// How many passages are scored closely, with their neighbours, for each that is wanted.
-const CANDIDATES_PER_HIT: usize = 6;
-const CANDIDATES_PER_QUOTATION: f64 = 1.0;
-const FEWEST_CANDIDATES: usize = 36;
+/// A search scores this many passages closely at a time, with their neighbours.
+const SHORTLIST_OF_SEARCH: usize = 100;
+const SHORTEST_SHORTLIST: usize = 36;
 /// Recall takes a question with no more keywords than this to be about its period itself.
 const MOST_TERMS_BESIDE_PERIOD: usize = 2;
-/// What each further passage of one message counts for in recall, so that more messages get in.
-const FURTHER_PASSAGE_FACTOR: f64 = 0.5;
 
-/// The best passages for the query, best first. `find_similar` is told which terms name a speaker,
-/// and gives the passages that are closest in meaning.
-pub(crate) fn rank(
-    index: &dyn Index,
-    query: &Query,
-    eligible: &Eligible,
+/// The passages for one query, from the best on. It takes a shortlist at a time, so a later page never
+/// changes an earlier one.
+pub(crate) struct Ranking<'a> {
+    index: &'a dyn Index,
+    query: &'a Query,
+    eligible: &'a Eligible<'a>,
     goal: Goal,
-    limit: usize,
-    find_similar: impl FnOnce(TermMask) -> Vec<Similar>,
-) -> Result<Vec<Ranked>> {
-    // By words: ask the index who holds each term, and look closely at the most promising.
-    let candidates = Candidates::gather(index, query, eligible)?;
-    let shortlist = candidates.shortlist(shortlist_length(goal, limit));
-    let mut measurements = Measurements::new(index, query, eligible);
-    if goal == Goal::Search && query.terms.len() == 1 {
-        measurements.add_with_holding_neighbours(&shortlist, &candidates)?;
-    } else {
-        measurements.add_with_neighbours(&shortlist)?;
-    }
-
-    // By time: a question about a day is answered by what was said then, in any words.
-    let mut period_sample = HashMap::new();
-    if is_about_period(query, goal) {
-        period_sample = sample(&candidates.of_period);
-        measurements.add(period_sample.keys().copied())?;
-    }
-
-    // By meaning: look as closely at the passages that are similar.
-    let closeness = Closeness::new(find_similar(measurements.speaker_names()));
-    measurements.add_with_neighbours(&Vec::from_iter(closeness.keys()))?;
-    measurements.add_meaning(&closeness);
-
-    let evidence =
-        Evidence { candidates: &candidates, closeness: &closeness, period_sample: &period_sample };
-    let scorer = Scorer::new(query, goal, &measurements, evidence);
-    let mut scored = Vec::with_capacity(measurements.passages.len());
-    for (&key, passage) in &measurements.passages {
-        scored.push(Scored { key, passage, score: scorer.score(key, passage) });
-    }
-
-    let best = best_first(scored, eligible, goal).into_iter().take(limit);
-    Ok(best.map(|found| scorer.describe(found.key, found.passage, found.score)).collect())
+    pub candidates: Candidates,
+    /// How many of the candidates have been on a shortlist.
+    shortlisted: usize,
+    /// For a search, the first keys of the messages so far.
+    pub found: HashSet<Key>,
+    /// What a fork's copy of each passage so far would be known by.
+    identities: HashSet<(i64, u64, String)>,
 }
 
-fn shortlist_length(goal: Goal, limit: usize) -> usize {
-    let length = match goal {
-        Goal::Search => limit.saturating_mul(CANDIDATES_PER_HIT),
-        Goal::Recall => (limit as f64 * CANDIDATES_PER_QUOTATION) as usize,
-    };
-    length.max(FEWEST_CANDIDATES)
+struct Scored<'a> {
+    key: Key,
+    passage: &'a MeasuredPassage,
+    score: f64,
+    explanation: Explanation,
+}
+
+impl<'a> Ranking<'a> {
+    /// Asks the index who holds each term.
+    pub fn new(
+        index: &'a dyn Index,
+        query: &'a Query,
+        eligible: &'a Eligible<'a>,
+        goal: Goal,
+    ) -> Result<Self> {
+        let candidates = Candidates::gather(index, query, eligible)?;
+
+        Ok(Self {
+            index,
+            query,
+            eligible,
+            goal,
+            candidates,
+            shortlisted: 0,
+            found: HashSet::default(),
+            identities: HashSet::default(),
+        })
+    }
+
+    /// The best passages, of which recall wants about `wanted`. `related` is told which terms name a speaker,
+    /// and gives the passages that are related in meaning, closest first.
+    pub fn best(
+        &mut self,
+        wanted: usize,
+        related: impl FnOnce(TermMask) -> Vec<Close>,
+    ) -> Result<Vec<Ranked>> {
+        // By words: look closely at the most promising.
+        let length = if self.goal == Goal::Search {
+            SHORTLIST_OF_SEARCH
+        } else {
+            wanted.max(SHORTEST_SHORTLIST)
+        };
+        let mut measurements = self.measure_next(length)?;
+
+        // By time: a question about a day is answered by what was said then, in any words.
+        let mut period_sample = HashMap::default();
+        if is_about_period(self.query, self.goal) {
+            period_sample = sample(&self.candidates.of_period);
+            measurements.add(period_sample.keys().copied())?;
+        }
+
+        // By meaning: look as closely at the passages that are related.
+        let related = related(measurements.speaker_names());
+        measurements.add_with_neighbours(&Vec::from_iter(related.iter().map(|close| close.key)))?;
+
+        self.order(&measurements, &related, &period_sample, wanted)
+    }
+
+    /// The next best by words. `None` if there are no more candidates.
+    pub fn next_best(&mut self) -> Result<Option<Vec<Ranked>>> {
+        if self.is_exhausted() {
+            return Ok(None);
+        }
+        let measurements = self.measure_next(SHORTLIST_OF_SEARCH)?;
+
+        self.order(&measurements, &[], &HashMap::default(), usize::MAX).map(Some)
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.shortlisted >= self.candidates.count()
+    }
+
+    fn measure_next(&mut self, length: usize) -> Result<Measurements<'a>> {
+        let shortlist = self.candidates.shortlist(self.shortlisted..self.shortlisted + length);
+        self.shortlisted += length;
+
+        let mut measurements = Measurements::new(self.index, self.query, self.eligible);
+        if self.goal == Goal::Search && self.query.terms.len() == 1 {
+            measurements.add_with_holding_neighbours(&shortlist, &self.candidates)?;
+        } else {
+            measurements.add_with_neighbours(&shortlist)?;
+        }
+        Ok(measurements)
+    }
+
+    fn order(
+        &mut self,
+        measurements: &Measurements,
+        related: &[Close],
+        period_sample: &HashMap<Key, f64>,
+        limit: usize,
+    ) -> Result<Vec<Ranked>> {
+        let evidence = Evidence { candidates: &self.candidates, related, period_sample };
+        let scorer = Scorer::new(self.query, self.goal, measurements, evidence);
+        let ranked_by = |score: &dyn Fn(Key, &MeasuredPassage) -> f64| {
+            let all = measurements.passages.iter();
+            let scored = all.map(|(&key, passage)| Scored {
+                key,
+                passage,
+                score: score(key, passage),
+                explanation: Explanation::default(),
+            });
+            best_first(scored.filter(|found| found.score > 0.0).collect())
+        };
+        let mut scored = fuse(
+            ranked_by(&|key, passage| scorer.by_words(key, passage)),
+            ranked_by(&|key, passage| scorer.by_meaning(key, passage)),
+        );
+
+        // Forks hold copies, and a search gives only the best passage of each message.
+        let sessions = self
+            .eligible
+            .covered
+            .numbered(HashSet::from_iter(scored.iter().map(|found| found.key.session())))?;
+        let families =
+            HashMap::from_iter(sessions.iter().map(|session| (session.number, session.family)));
+        scored.retain(|found| {
+            let family = families.get(&found.key.session()).copied().unwrap_or(0);
+            let is_copy = family != 0
+                && !self.identities.insert((
+                    family,
+                    found.key.index(),
+                    found.passage.document.terms.clone(),
+                ));
+            let is_further_hit =
+                self.goal == Goal::Search && !self.found.insert(found.key.with_part(0));
+            !is_copy && !is_further_hit
+        });
+
+        let best = scored.into_iter().take(limit);
+        Ok(best
+            .map(|found| scorer.describe(found.key, found.passage, found.score, found.explanation))
+            .collect())
+    }
+}
+
+/// Reciprocal rank fusion. With nothing by meaning, the scores by words stay as they are.
+fn fuse<'a>(mut by_words: Vec<Scored<'a>>, by_meaning: Vec<Scored<'a>>) -> Vec<Scored<'a>> {
+    for (rank, found) in (1..).zip(&mut by_words) {
+        found.explanation.rank_by_words = Some(rank);
+        if !by_meaning.is_empty() {
+            found.score = weights::of_rank(rank);
+        }
+    }
+
+    let mut all = HashMap::from_iter(by_words.into_iter().map(|found| (found.key, found)));
+    for (rank, found) in (1..).zip(by_meaning) {
+        let found = all.entry(found.key).or_insert(Scored { score: 0.0, ..found });
+        found.score += weights::of_rank(rank);
+        found.explanation.rank_by_meaning = Some(rank);
+    }
+    sorted(all.into_values().collect())
+}
+
+/// Each further passage of one message counts for less, so that more messages get in.
+fn best_first(scored: Vec<Scored>) -> Vec<Scored> {
+    let mut scored = sorted(scored);
+    let mut messages = HashSet::default();
+
+    for found in scored.iter_mut().filter(|found| !messages.insert(found.key.with_part(0))) {
+        found.score *= weights::FURTHER_PASSAGE;
+    }
+    sorted(scored)
+}
+
+/// Of two that score alike, the newer comes first.
+fn sorted(mut scored: Vec<Scored>) -> Vec<Scored> {
+    scored.sort_unstable_by(|a, b| {
+        let by_time = b.passage.document.time.cmp(&a.passage.document.time);
+        b.score.total_cmp(&a.score).then(by_time).then(b.key.cmp(&a.key))
+    });
+    scored
 }
 
 fn is_about_period(query: &Query, goal: Goal) -> bool {
     let subjects = query.count_of(TermKind::Keyword);
+
     match goal {
         Goal::Search => subjects == 0,
         // "What is the weather like today?" is not about today's chats.
@@ -89,43 +222,4 @@ fn is_about_period(query: &Query, goal: Goal) -> bool {
         }
         Goal::Recall => subjects <= MOST_TERMS_BESIDE_PERIOD,
     }
-}
-
-struct Scored<'a> {
-    key: Key,
-    passage: &'a MeasuredPassage,
-    score: f64,
-}
-
-/// Leaves out the copies that forks hold. A search keeps only the best passage of each message.
-fn best_first<'a>(mut scored: Vec<Scored<'a>>, eligible: &Eligible, goal: Goal) -> Vec<Scored<'a>> {
-    scored.retain(|found| found.score > 0.0);
-    sort(&mut scored);
-
-    let mut copies = HashSet::new();
-    let mut passages_taken: HashMap<Key, i32> = HashMap::new();
-    scored.retain_mut(|found| {
-        let taken = passages_taken.entry(found.key.with_part(0)).or_default();
-        *taken += 1;
-        if *taken > 1 {
-            found.score *= FURTHER_PASSAGE_FACTOR;
-        }
-        let is_further_hit = goal == Goal::Search && *taken > 1;
-
-        let family = eligible.covered.holding(found.key).map_or(0, |session| session.family);
-        let document = &found.passage.document;
-        let identity = (family, found.key.index(), document.terms.as_str());
-        let is_copy = family != 0 && !copies.insert(identity);
-        !is_copy && !is_further_hit
-    });
-    sort(&mut scored);
-    scored
-}
-
-/// Of two that score alike, the newer comes first.
-fn sort(scored: &mut [Scored]) {
-    scored.sort_unstable_by(|a, b| {
-        let by_time = b.passage.document.time.cmp(&a.passage.document.time);
-        b.score.total_cmp(&a.score).then(by_time).then(b.key.cmp(&a.key))
-    });
 }

@@ -5,29 +5,26 @@
 
 use super::{
     score::{Goal, Ranked},
-    stages::rank,
+    stages::Ranking,
 };
 use crate::{
     language::words::{self, Purpose},
-    search::{
-        covered::Covered, eligible::Eligible, query::Query, semantic::MOST_SIMILAR,
-        term_mask::TermMask,
-    },
+    search::{Close, covered::Covered, eligible::Eligible, query::Query, term_mask::TermMask},
 };
 use jiff::{Timestamp, tz::TimeZone};
 use session_core::SessionId;
-use session_store::index::{Batch, Document, Form, Index, Key, Similar, Voice};
+use session_store::index::{Batch, Document, Form, Index, Key, Voice};
 use std::sync::Arc;
 
 struct IndexFixture {
     index: Arc<dyn Index>,
     sessions: i64,
-    similar: Vec<Similar>,
+    related: Vec<Close>,
 }
 
 impl IndexFixture {
     fn new() -> Self {
-        Self { index: session_store::index::in_memory(), sessions: 0, similar: Vec::new() }
+        Self { index: session_store::index::in_memory(), sessions: 0, related: Vec::new() }
     }
 
     /// Adds a session of one passage to a message, and returns their keys.
@@ -45,7 +42,7 @@ impl IndexFixture {
     fn add_keyed(&mut self, documents: Vec<(Key, Document)>) -> Vec<Key> {
         let batch = Batch {
             id: SessionId::random(),
-            revision: String::new(),
+            revision: "1".to_owned(),
             version: 1,
             from: 0,
             to: documents.last().unwrap().0.index() + 1,
@@ -64,16 +61,25 @@ impl IndexFixture {
         self.add([document])[0]
     }
 
-    fn set_cosine(&mut self, key: Key, cosine: f64) {
-        self.similar.push(Similar { key, cosine });
+    /// Call it for the closest first.
+    fn relate(&mut self, key: Key, closeness: f64) {
+        self.related.push(Close { key, closeness });
     }
 
     fn covered(&self) -> Covered {
-        Covered::new(self.index.sessions(None).unwrap())
+        let mut covered = Covered::empty(self.index.clone());
+        self.index.sessions(None).unwrap().into_iter().for_each(|session| covered.add(session));
+        covered
     }
 
     fn rank_among(&self, query: &str, eligible: &Eligible, goal: Goal) -> Vec<Ranked> {
-        rank(&*self.index, &parse(query), eligible, goal, 5, |_| self.similar.clone()).unwrap()
+        let query = parse(query);
+        let mut ranked = Ranking::new(&*self.index, &query, eligible, goal)
+            .unwrap()
+            .best(100, |_| self.related.clone())
+            .unwrap();
+        ranked.truncate(5);
+        ranked
     }
 
     fn rank(&self, query: &str) -> Vec<Ranked> {
@@ -110,10 +116,6 @@ fn said(text: &str) -> Document {
         bytes: 0..text.len(),
         parts: 1,
     }
-}
-
-fn asked(text: &str) -> Document {
-    Document { form: Form::Question, ..said(text) }
 }
 
 fn said_by(speaker: &str, text: &str) -> Document {
@@ -179,14 +181,6 @@ fn a_message_borrows_the_words_of_its_neighbours() {
 }
 
 #[test]
-fn the_reply_to_a_question_borrows_most() {
-    let mut fixture = IndexFixture::new();
-    let question = fixture.add([asked("favourite river animal"), said("otters mostly")]);
-    let statement = fixture.add([said("favourite river animal"), said("otters mostly")]);
-    fixture.assert_prefers("favourite river animal species", question[1], statement[1]);
-}
-
-#[test]
 fn a_few_words_or_a_whole_match_are_taken_literally() {
     let mut fixture = IndexFixture::new();
     let keys = fixture.add([said("favourite river animal"), said("otters mostly")]);
@@ -204,45 +198,11 @@ fn holding_both_words_beats_repeating_one_beside_the_other() {
 }
 
 #[test]
-fn a_session_that_holds_the_other_words_lifts_its_messages() {
-    let mut fixture = IndexFixture::new();
-    let whole = fixture.add([said("otter"), said("well"), said("well"), said("river")]);
-    let alone = fixture.add_one(said("otter"));
-    fixture.assert_prefers("otter river", whole[0], alone);
-}
-
-#[test]
-fn a_statement_beats_a_question_which_beats_a_tool_result() {
-    let mut fixture = IndexFixture::new();
-    let statement = fixture.add_one(said("otter"));
-    let question = fixture.add_one(asked("otter"));
-    let tool_result = fixture.add_one(Document { voice: Voice::Tool, ..said("otter") });
-    assert_eq!(fixture.order("otter"), [statement, question, tool_result]);
-}
-
-#[test]
-fn a_very_short_reply_answers_nothing() {
-    let mut fixture = IndexFixture::new();
-    let full = fixture.add([asked("favourite river animal"), said("otters, since they play")]);
-    let thanks = fixture.add([asked("favourite river animal"), said("thanks")]);
-    fixture.assert_prefers("favourite river animal species", full[1], thanks[1]);
-}
-
-#[test]
 fn naming_a_speaker_prefers_what_they_said() {
     let mut fixture = IndexFixture::new();
     let hers = fixture.add_one(said_by("Ada", "otter"));
     let his = fixture.add_one(said_by("Bob", "otter"));
     fixture.assert_prefers("Ada otter", hers, his);
-}
-
-#[test]
-fn a_speakers_name_in_a_text_counts_for_little() {
-    let mut fixture = IndexFixture::new();
-    fixture.add_one(said_by("Ada", "otter"));
-    let topic = fixture.add_one(said_by("Bob", "nice otter"));
-    let greeting = fixture.add_one(said_by("Bob", "hello Ada"));
-    fixture.assert_prefers("Ada otter", topic, greeting);
 }
 
 #[test]
@@ -254,11 +214,14 @@ fn a_name_alone_finds_what_its_owner_said_and_is_kept_from_the_embedder() {
     let mut names = TermMask::NONE;
     let covered = fixture.covered();
     let eligible = Eligible::in_chats(&covered);
-    rank(&*fixture.index, &parse("otter Ada"), &eligible, Goal::Search, 5, |given| {
-        names = given;
-        Vec::new()
-    })
-    .unwrap();
+    let query = parse("otter Ada");
+    Ranking::new(&*fixture.index, &query, &eligible, Goal::Search)
+        .unwrap()
+        .best(5, |given| {
+            names = given;
+            Vec::new()
+        })
+        .unwrap();
     assert_eq!(names, TermMask::only(1));
 }
 
@@ -275,34 +238,29 @@ fn meaning_finds_a_message_with_no_word_in_common_unless_it_is_unrelated() {
     let mut fixture = IndexFixture::new();
     let related = fixture.add_one(said("my beagle"));
     let faint = fixture.add_one(said("my hamster"));
-    let unrelated = fixture.add_one(said("my taxes"));
-    fixture.set_cosine(related, 0.6);
-    fixture.set_cosine(faint, 0.3);
-    fixture.set_cosine(unrelated, 0.1);
+    fixture.add_one(said("my taxes"));
+    fixture.relate(related, 0.6);
+    fixture.relate(faint, 0.1);
     assert_eq!(fixture.order("dog"), [related, faint]);
-
-    let coverages: Vec<_> = fixture.rank("dog").iter().map(|found| found.coverage).collect();
-    assert_eq!(coverages, [0.6, 0.0]);
 }
 
 #[test]
-fn a_session_that_is_close_in_meaning_lifts_its_messages() {
+fn second_by_both_words_and_meaning_beats_first_by_one_and_says_so() {
     let mut fixture = IndexFixture::new();
-    let close = fixture.add([said("dog"), said("well"), said("well"), said("my beagle")]);
-    let alone = fixture.add_one(said("dog"));
-    fixture.set_cosine(close[3], 0.6);
-    fixture.assert_prefers("dog", close[0], alone);
-}
+    let by_both = fixture.add_one(said("my dog is a beagle"));
+    let by_words = fixture.add_one(said("hot dog"));
+    let by_meaning = fixture.add_one(said("my puppy"));
+    fixture.relate(by_meaning, 0.9);
+    fixture.relate(by_both, 0.4);
 
-#[test]
-fn meaning_counts_only_above_the_last_of_a_full_list() {
-    let mut fixture = IndexFixture::new();
-    let closest = fixture.add_one(said("my beagle"));
-    fixture.set_cosine(closest, 0.7);
-    for key in fixture.add(vec![said("my hamster"); MOST_SIMILAR - 1]) {
-        fixture.set_cosine(key, 0.5);
-    }
-    assert_eq!(fixture.order("dog"), [closest]);
+    let ranked = fixture.rank("dog");
+    assert_eq!(keys_of(&ranked), [by_both, by_meaning, by_words]);
+    let why = &ranked[0].explanation;
+    assert_eq!(
+        (why.rank_by_words, why.rank_by_meaning, why.closeness),
+        (Some(2), Some(2), Some(0.4))
+    );
+    assert_eq!(why.words, ["dog"]);
 }
 
 #[test]
@@ -318,19 +276,17 @@ fn what_is_not_eligible_is_not_found_even_as_a_neighbour() {
     let covered = fixture.covered();
     let mut eligible = Eligible::in_chats(&covered);
     eligible.scope.times = Some(said_on("2022-01-01", "").time..=i64::MAX);
-    eligible.leave_out_from(&covered.all()[0], 2);
+    eligible.leave_out_from(&covered.holding(keys[0]).unwrap().unwrap(), 2);
     let found = fixture.rank_among("favourite river species", &eligible, Goal::Search);
     assert_eq!(keys_of(&found), [keys[1]]);
 }
 
 #[test]
-fn a_persons_words_beat_a_short_reply_which_beats_a_long_one() {
+fn a_persons_words_beat_a_files_which_beat_a_reply() {
     let mut fixture = IndexFixture::new();
-    let reply = |text| Document { voice: Voice::Assistant, ..said(text) };
-    let person = fixture.add_one(said("otter"));
-    let short = fixture.add_one(reply("otter"));
-    let long = fixture.add_long([reply("otter"), reply("well")]);
-    assert_eq!(fixture.order("otter"), [person, short, long[0]]);
+    let keys = [Voice::Person, Voice::File, Voice::Assistant]
+        .map(|voice| fixture.add_one(Document { voice, ..said("otter") }));
+    assert_eq!(fixture.order("otter"), keys);
 }
 
 #[test]

@@ -29,6 +29,9 @@ impl Survey<'_> {
         for (id, info) in &self.infos {
             let may_quote = if id.is_memories() {
                 !self.is_pruning
+            } else if id.is_facts() {
+                info.parent.is_some_and(|chat| self.loses_messages(chat))
+                    || info.updated_at >= self.since
             } else {
                 info.updated_at >= self.since || self.plan.changes.contains_key(id)
             };

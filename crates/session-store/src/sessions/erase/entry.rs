@@ -13,6 +13,7 @@ use session_core::{
     SessionId, SessionKind, Source,
     erasure::{Change, Erasure, ErasureRecord, Preview, Shown, Target, Typed},
     limits::{MIB, QUERY_BYTES},
+    project::ProjectId,
     wire::SessionInfo,
 };
 use std::{
@@ -58,6 +59,13 @@ impl Sessions {
             survey.find_repeats()?;
         }
 
+        if let (Target::Memory(_), Some(session)) =
+            (target, survey.plan.changes.keys().find(|id| id.is_memories()))
+        {
+            let dropped =
+                Vec::from_iter(survey.memories.iter().map(|memory| memory.message.clone()));
+            self.withhold_sources(ProjectId::of_part(*session).unwrap_or_default(), &dropped)?;
+        }
         let (mut erasure, kept) = self.execute(survey, action, &subject)?;
         erasure.newer = erasure.newer.max(kept.len() as u64);
         erasure.sessions -= kept.len() as u64;
@@ -181,6 +189,20 @@ impl Sessions {
             survey.plan.mark(*session, *index, Change::Erase);
         }
         self.execute(survey, "move memories", "to their chat's project").map(drop)
+    }
+
+    /// For noticed facts that the user has dropped.
+    pub(in crate::sessions) fn erase_facts(
+        &self,
+        session: SessionId,
+        indexes: &[u64],
+    ) -> Result<()> {
+        let mut survey = Survey::of_only(self, [session])?;
+
+        for index in indexes {
+            survey.plan.mark(session, *index, Change::Erase);
+        }
+        self.execute(survey, "drop fact", &session.to_string()).map(drop)
     }
 
     /// Erases all that the user has.

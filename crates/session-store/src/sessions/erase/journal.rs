@@ -112,6 +112,14 @@ impl Sessions {
         for id in &changed {
             unless_gone(self.apply_changes(*id, plan))?;
         }
+        // A reading may have ended since the plan was made.
+        let deleted = Vec::from_iter(
+            plan.deletions.iter().map(|deletion| deletion.id).filter(|id| !kept.contains(id)),
+        );
+        for chat in changed.iter().chain(&deleted).collect::<BTreeSet<_>>() {
+            self.sweep_facts(*chat)?;
+        }
+        self.forget_readings(&deleted)?;
         self.index().remove(&Vec::from_iter(changed))?;
         // Of a chat that has grown, only the new messages stay.
         let emptied = kept.iter().filter(|id| plan.keys.contains_key(id));
@@ -128,6 +136,13 @@ impl Sessions {
                 self.shared.revoke_token(&token.name)?;
             }
         }
+        for book in [Book::readings_of(&self.user), Book::queued_of(&self.user)] {
+            self.store()
+                .record_names(book)?
+                .iter()
+                .try_for_each(|name| self.store().remove_record(book, name))?;
+        }
+
         let all = self.store().list(&self.user)?.into_iter().map(|session| (session.id, u64::MAX));
         self.store().delete_all(&self.user, &Vec::from_iter(all))?;
         for draft in self.store().drafts(&self.user)? {

@@ -52,6 +52,7 @@ impl Survey<'_> {
         for (id, info) in self.infos.iter().filter(|(id, _)| self.deleted.contains(id)) {
             let count = info.count.min(self.shown_length(*id));
             let kind = match id.kind() {
+                SessionKind::Facts => continue,
                 SessionKind::Project => FoundKind::Project,
                 SessionKind::File | SessionKind::Picture => FoundKind::File,
                 SessionKind::Chat if info.parent.is_some() => FoundKind::Delegate,
@@ -100,6 +101,8 @@ impl Survey<'_> {
 
         let (kind, texts) = if id.is_memories() {
             (FoundKind::Memory(entry.key().into_owned()), vec![message.content.clone()])
+        } else if id.is_facts() {
+            (FoundKind::Fact, open_texts(message))
         } else if change == Change::Strip {
             (FoundKind::Calls, [calls_of(message), hidden_texts(message)].concat())
         } else {
@@ -108,9 +111,10 @@ impl Survey<'_> {
         };
 
         let start = texts.iter().find(|text| !text.trim().is_empty());
+        let start = if id.is_facts() { Some(message.fact()) } else { start.map(String::as_str) };
         let around = phrase.and_then(|phrase| excerpt(&texts, phrase));
         let mut found =
-            self.describe_label(id, kind, around.as_ref().or(start).map_or("", String::as_str));
+            self.describe_label(id, kind, around.as_deref().or(start).unwrap_or_default());
         found.source.index = index;
         Ok(Some(found))
     }

@@ -121,13 +121,13 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// How many of a session's messages may go.
+    /// How many of a session's messages may go. A fact goes with its source, whenever it was noticed.
     pub fn shown_length(&self, id: SessionId) -> u64 {
-        self.shown.map_or(u64::MAX, |shown| shown.length_of(id))
+        self.shown.filter(|_| !id.is_facts()).map_or(u64::MAX, |shown| shown.length_of(id))
     }
 
     pub fn is_shown(&self, id: SessionId) -> bool {
-        self.shown.is_none_or(|shown| shown.0.contains_key(&id))
+        id.is_facts() || self.shown.is_none_or(|shown| shown.0.contains_key(&id))
     }
 
     /// Behind a wall, what was made from a message is erased wherever it is. But only what is within reach
@@ -212,7 +212,7 @@ impl<'a> Survey<'a> {
     /// Only the mark on its chat keeps such a memory from models, so it must not outlive the chat.
     pub fn mark_private_memories(&mut self) -> Result<()> {
         let sessions = self.sessions.unwalled();
-        for StoredMemory { place, memory } in sessions.private_memories()? {
+        for StoredMemory { place, memory, .. } in sessions.private_memories()? {
             if memory.sources.iter().any(|source| self.deleted.contains(&source.session_id)) {
                 self.plan.mark(place.session_id, place.index, Change::Erase);
             }
@@ -235,7 +235,7 @@ impl<'a> Survey<'a> {
             let shown = info.count.min(self.shown_length(member));
             self.report.newer += info.count - shown;
             // A damaged session cannot be counted.
-            lengths.push(if info.damage.is_some() { u64::MAX } else { shown });
+            lengths.push(if info.damage.is_some() || member.is_facts() { u64::MAX } else { shown });
 
             self.since = self.since.min(info.created_at);
             if info.parent.is_none() {
@@ -255,7 +255,7 @@ impl<'a> Survey<'a> {
     /// Spares what was made from the marked messages after the preview.
     pub fn keep_to_shown(&mut self) {
         let Some(shown) = self.shown else { return };
-        for (id, changes) in &mut self.plan.changes {
+        for (id, changes) in self.plan.changes.iter_mut().filter(|(id, _)| !id.is_facts()) {
             self.report.newer += changes.split_off(&shown.length_of(*id)).len() as u64;
         }
         self.plan.changes.retain(|_, changes| !changes.is_empty());
@@ -311,7 +311,7 @@ impl<'a> Survey<'a> {
     pub fn gather(&mut self, id: SessionId, entry: &Entry) {
         let message = &entry.message;
         // These only repeat other messages, most of which stay.
-        if view::is_lookup(message) || message.summary.is_some() {
+        if view::is_lookup(message) || message.summary.is_some() || id.is_facts() {
             self.since = self.since.min(self.time_of(id, message));
             return;
         }
@@ -400,10 +400,12 @@ impl<'a> Survey<'a> {
     /// The report, with the plan's counts.
     pub fn counted(&self) -> Erasure {
         let mut erasure = self.report.clone();
-        erasure.sessions = self.deleted.len() as u64;
+        erasure.sessions = self.deleted.iter().filter(|id| !id.is_facts()).count() as u64;
         for (id, changes) in &self.plan.changes {
             if id.is_memories() {
                 erasure.memories += changes.len() as u64;
+            } else if id.is_facts() {
+                erasure.facts += changes.len() as u64;
             } else {
                 erasure.messages += changes.len() as u64;
             }
@@ -430,7 +432,7 @@ impl Sessions {
 
     /// Hands over each message. A session that is gone has none, and one that is damaged gives its
     /// error, since it must not keep anything else from being erased.
-    pub(super) fn walk_if_readable(
+    pub(in crate::sessions) fn walk_if_readable(
         &self,
         id: SessionId,
         mut visit: impl FnMut(&Entry),

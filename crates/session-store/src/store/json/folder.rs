@@ -6,6 +6,7 @@ use super::{
     file::{self, LockedFile},
     labels::Labels,
     placement_cache::{self, KnownPlacement},
+    watch::Watch,
 };
 use crate::{
     db::{derived::DerivedDatabase, per_user},
@@ -36,6 +37,7 @@ pub(super) struct Folder {
     pub path: PathBuf,
     pub caches: Arc<CacheFolder>,
     pub catalog: DerivedDatabase,
+    pub watch: Watch,
     /// The folder's version when the catalog was last held against it.
     purged_at: AtomicI64,
 }
@@ -46,7 +48,13 @@ impl Folder {
         let holding = caches.clone();
         let path = Box::new(move || holding.database("catalog"));
         let catalog = DerivedDatabase::new(path, CATALOG_PAGE_SIZE, catalog::SCHEMA);
-        Self { path: user_folder(root, user), caches, catalog, purged_at: AtomicI64::new(0) }
+        Self {
+            path: user_folder(root, user),
+            caches,
+            catalog,
+            watch: Watch::default(),
+            purged_at: AtomicI64::new(0),
+        }
     }
 
     /// Where we put a transcript. One that was copied in may have its name in upper case.

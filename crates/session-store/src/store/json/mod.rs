@@ -15,6 +15,7 @@ mod store;
 mod synced;
 mod tokens;
 mod transcript;
+mod watch;
 
 pub(crate) use {
     folder::cache_folder,

@@ -18,7 +18,9 @@ use crate::{
     store::{
         interface::Store,
         placement::{Among, PlacedSession, Placement},
-        records::{Book, Finding, Head, Label, ListedSession, NewSession, Stray, WholeSession},
+        records::{
+            Book, Changes, Finding, Head, Label, ListedSession, NewSession, Stray, WholeSession,
+        },
         span::Span,
         stored_message::StoredMessage,
     },
@@ -120,6 +122,12 @@ impl Store for JsonStore {
 
     fn drafts(&self, user: &UserId) -> Result<Vec<ListedSession>> {
         sessions_in(&self.folder(user).drafts())
+    }
+
+    fn changes(&self, user: &UserId, since: Option<&str>) -> Result<Changes> {
+        let folder = self.folder(user);
+
+        Ok(folder.watch.changes(&folder.path, &folder.all_labels(), since))
     }
 
     fn placed(
@@ -341,6 +349,20 @@ impl Store for JsonStore {
     fn put_record(&self, book: Book, name: &str, value: &str) -> Result<()> {
         let path = self.hidden(&book.name()).join(name);
         files::replace(&path, value.as_bytes()).at(&path)
+    }
+
+    fn swap_record(&self, book: Book, name: &str, old: Option<&str>, new: &str) -> Result<bool> {
+        let folder = self.hidden(&book.name());
+        let path = folder.join(".lock");
+        files::create_dir(&folder).at(&folder)?;
+        let lock = files::options().create(true).open(&path).at(&path)?;
+        lock.lock().at(&path)?;
+
+        let is_unchanged = self.record(book, name)?.as_deref() == old;
+        if is_unchanged {
+            self.put_record(book, name, new)?;
+        }
+        Ok(is_unchanged)
     }
 
     fn remove_record(&self, book: Book, name: &str) -> Result<()> {

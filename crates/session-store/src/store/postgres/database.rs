@@ -53,6 +53,8 @@ impl Postgres {
 }
 
 impl Database for Postgres {
+    const CLOCK: &str = "SELECT txid_snapshot_xmin(txid_current_snapshot())";
+
     fn query(&self, sql: &str, params: &[Cell]) -> Result<Vec<Row>> {
         self.pool.with(async |db| run_statement(db, sql, params).await)
     }

@@ -32,6 +32,9 @@ pub(crate) trait Database: Send + Sync {
     /// holds it.
     fn scrub(&self) -> Result<Option<String>>;
 
+    /// Gives the least value of `changed` that a change can have which is not visible yet.
+    const CLOCK: &str;
+
     /// What keeps deleted rows whatever we do.
     const OUT_OF_REACH: Option<&str> = None;
 

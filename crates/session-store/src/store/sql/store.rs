@@ -14,7 +14,10 @@ use crate::{
     store::{
         interface::Store,
         placement::{Among, PlacedSession, Placement},
-        records::{Book, Finding, Head, Label, ListedSession, NewSession, WholeSession},
+        records::{
+            Book, Changes, Finding, Head, Label, ListedSession, MOST_CHANGES, NewSession,
+            WholeSession,
+        },
         span::Span,
         stored_message::StoredMessage,
     },
@@ -39,6 +42,8 @@ const CREATE: &str = "
         (owner, id, title, agent, parent, created_at, updated_at, count, revision, filing, project)
     VALUES ($1, $2, $3, $4, $5, $6, $7, 0, $8, $9, $10) ON CONFLICT DO NOTHING RETURNING no";
 const LIST: &str = "SELECT id, updated_at, revision + count FROM chatbot_sessions WHERE owner = $1";
+const CHANGED: &str =
+    "SELECT id FROM chatbot_sessions WHERE owner = $1 AND changed >= $2 ORDER BY changed LIMIT $3";
 const HEAD: &str = "
     SELECT title, first_line, agent, parent, created_at, updated_at, count, revision, filing
     FROM chatbot_sessions WHERE owner = $1 AND id = $2";
@@ -83,6 +88,9 @@ const ONE_RECORD: &str = "SELECT value FROM chatbot_ledger WHERE book = $1 AND n
 const PUT_RECORD: &str = "
     INSERT INTO chatbot_ledger VALUES ($1, $2, $3)
     ON CONFLICT (book, name) DO UPDATE SET value = excluded.value";
+const ADD_RECORD: &str =
+    "INSERT INTO chatbot_ledger VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING name";
+const SWAP_RECORD: &str = "UPDATE chatbot_ledger SET value = $3 WHERE book = $1 AND name = $2 AND value = $4 RETURNING name";
 const REMOVE_RECORD: &str = "DELETE FROM chatbot_ledger WHERE book = $1 AND name = $2";
 
 const ALL_TOKENS: &str = "SELECT name, owner, hash, created_at FROM chatbot_tokens";
@@ -197,6 +205,26 @@ impl<D: Database> Store for SqlStore<D> {
     fn drafts(&self, user: &UserId) -> Result<Vec<ListedSession>> {
         let rows = self.database.query(DRAFTS, &[user.into()])?;
         Ok(rows.iter().filter_map(read_listed).filter(|listed| listed.id.is_draft()).collect())
+    }
+
+    fn changes(&self, user: &UserId, since: Option<&str>) -> Result<Changes> {
+        let now = self.database.query(D::CLOCK, &[])?.first().map_or(0, |row| row.number(0));
+        let mut changes = Changes { mark: Some(now.to_string()), sessions: None };
+
+        // A mark from the future is that of a database which has been put back from a backup.
+        if let Some(since) =
+            since.and_then(|mark| mark.parse::<i64>().ok()).filter(|since| *since <= now)
+        {
+            let rows = self
+                .database
+                .query(CHANGED, &[user.into(), since.into(), (MOST_CHANGES as i64 + 1).into()])?;
+            let ids = rows
+                .iter()
+                .filter_map(|row| row.parsed::<SessionId>(0))
+                .filter(|id| !id.is_draft());
+            changes.sessions = (rows.len() <= MOST_CHANGES).then(|| ids.collect());
+        }
+        Ok(changes)
     }
 
     fn placed(
@@ -445,6 +473,13 @@ impl<D: Database> Store for SqlStore<D> {
     fn put_record(&self, book: Book, name: &str, value: &str) -> Result<()> {
         self.change(PUT_RECORD, &[book.name().as_str().into(), name.into(), value.into()])?;
         Ok(())
+    }
+
+    fn swap_record(&self, book: Book, name: &str, old: Option<&str>, new: &str) -> Result<bool> {
+        let book = book.name();
+        let values = Vec::from_iter([&book, name, new].into_iter().chain(old).map(Cell::from));
+
+        self.change(if old.is_some() { SWAP_RECORD } else { ADD_RECORD }, &values)
     }
 
     fn remove_record(&self, book: Book, name: &str) -> Result<()> {
