@@ -273,7 +273,7 @@ impl Background {
 
         let is_built_in = reader.model.provider().is_none();
         let mut turns = turns.subscribe();
-        while !stop.is_cancelled() && !(is_built_in && is_ending.is_cancelled()) {
+        while !(stop.is_cancelled() || (is_built_in && is_ending.is_cancelled())) {
             turns.mark_unchanged();
             is_ending.run_until_cancelled(sleep(QUIET_TIME)).await;
             if is_ending.is_cancelled() && (is_built_in || *turns.borrow() > 0) {

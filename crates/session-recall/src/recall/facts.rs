@@ -48,9 +48,10 @@ impl<'a> Facts<'a> {
             );
         }
         let mut rank = 0;
-        for Close { key, closeness } in
-            related.into_iter().filter(|close| close.closeness >= LEAST_CLOSENESS)
-        {
+        for Close { key, closeness } in related {
+            if closeness < LEAST_CLOSENESS && !found.contains_key(&key.with_part(0)) {
+                continue;
+            }
             let explanation = found.entry(key.with_part(0)).or_default();
             if explanation.closeness.is_none() {
                 rank += 1;

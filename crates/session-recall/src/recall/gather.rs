@@ -188,7 +188,7 @@ impl Gatherer<'_> {
 
         self.selection.look_for_restatements_in(&ranked);
         self.add_noticed(modest.max(bytes_before + limit.saturating_sub(bytes_before) / 3))?;
-        if is_strong || ranked.iter().any(bears) {
+        if is_strong || ranked.iter().any(|found| bears(found, self.query)) {
             self.add_passages(&ranked, limit)?;
         }
         memories.remind_of_corrections(&mut self.selection);
@@ -320,6 +320,8 @@ impl Gatherer<'_> {
     }
 }
 
-fn bears(found: &Ranked) -> bool {
-    found.coverage >= LEAST_COVERAGE || found.explanation.closeness.is_some()
+/// A word such as "explain" is no reason to quote.
+fn bears(found: &Ranked, query: &Query) -> bool {
+    let has_subject = found.terms.without(query.mask_of(TermKind::Weak)).count() > 0;
+    (has_subject && found.coverage >= LEAST_COVERAGE) || found.explanation.closeness.is_some()
 }

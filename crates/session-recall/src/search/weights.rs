@@ -19,6 +19,8 @@ pub(super) const PERIOD: f64 = 0.25;
 pub(super) const LENGTH_POWER: f64 = 0.3;
 /// For each passage of a message but its best.
 pub(super) const FURTHER_PASSAGE: f64 = 0.5;
+/// In fusion, a rank by words counts in full for a message that holds this share of the query's words.
+pub(super) const TRUSTED_COVERAGE: f64 = 0.5;
 /// What reciprocal rank fusion adds to each rank. A small one lets the top of either list through.
 const RANK_OFFSET: f64 = 5.0;
 

@@ -233,6 +233,7 @@ fn nothing_that_was_typed_is_sent_in_every_turn() {
         fixture.start([user("Translate into French: I am diabetic and I live in Lyon.")]);
         fixture.start([user("Answer only yes or no. Is 91 prime?")]);
         fixture.start([user("Kiwis make my throat swell up.")]);
+        fixture.start([user("Explain index funds")]);
 
         assert_eq!(fixture.prose("Good morning!"), "");
         assert_eq!(fixture.prose("Explain the tides"), "");

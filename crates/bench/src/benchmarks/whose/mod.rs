@@ -125,6 +125,9 @@ fn measure_others(store: &mut Store, others: &[Case], label: &str) {
 fn measure_life(life: &Conversation, real: &Conversation, model: &str) {
     let mut store = store_of(filler::bury(life, &real.sessions), &[], model);
     let scores = Vec::from_iter(life.questions.iter().map(|asked| store.reach(life, asked)));
+    for (asked, _) in life.questions.iter().zip(&scores).filter(|(_, score)| **score < 1.0) {
+        println!("  not reached: {}", asked.text);
+    }
     at_least(&format!("{model}: reach on life among real chats"), mean(&scores), 1.0);
 }
 

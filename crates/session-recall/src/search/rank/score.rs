@@ -124,6 +124,16 @@ impl<'a> Scorer<'a> {
         self.closeness.get(&key).map_or(borrowed, |own| own.max(borrowed)) * self.prior(passage)
     }
 
+    /// From 0 to 1. Some passage is always first by words, however little of the query it holds.
+    pub fn trust_in_words(&self, key: Key, passage: &MeasuredPassage) -> f64 {
+        if passage.speaker_named_in(self.query).is_some()
+            || self.evidence.period_sample.contains_key(&key)
+        {
+            return 1.0;
+        }
+        (self.word_coverage(key, passage) / weights::TRUSTED_COVERAGE).min(1.0)
+    }
+
     /// `explanation` has its ranks.
     pub fn describe(
         &self,

@@ -144,6 +144,7 @@ impl<'a> Ranking<'a> {
         let mut scored = fuse(
             ranked_by(&|key, passage| scorer.by_words(key, passage)),
             ranked_by(&|key, passage| scorer.by_meaning(key, passage)),
+            &scorer,
         );
 
         // Forks hold copies, and a search gives only the best passage of each message.
@@ -174,11 +175,15 @@ impl<'a> Ranking<'a> {
 }
 
 /// Reciprocal rank fusion. With nothing by meaning, the scores by words stay as they are.
-fn fuse<'a>(mut by_words: Vec<Scored<'a>>, by_meaning: Vec<Scored<'a>>) -> Vec<Scored<'a>> {
+fn fuse<'a>(
+    mut by_words: Vec<Scored<'a>>,
+    by_meaning: Vec<Scored<'a>>,
+    scorer: &Scorer,
+) -> Vec<Scored<'a>> {
     for (rank, found) in (1..).zip(&mut by_words) {
         found.explanation.rank_by_words = Some(rank);
         if !by_meaning.is_empty() {
-            found.score = weights::of_rank(rank);
+            found.score = weights::of_rank(rank) * scorer.trust_in_words(found.key, found.passage);
         }
     }
 

@@ -264,6 +264,15 @@ fn second_by_both_words_and_meaning_beats_first_by_one_and_says_so() {
 }
 
 #[test]
+fn a_stray_word_counts_for_less_than_meaning() {
+    let mut fixture = IndexFixture::new();
+    let related = fixture.add_one(said("gluten makes me ill"));
+    let stray = fixture.add_one(said("an easy exam"));
+    fixture.relate(related, 0.3);
+    fixture.assert_prefers("easy weekend bread recipes", related, stray);
+}
+
+#[test]
 fn what_is_not_eligible_is_not_found_even_as_a_neighbour() {
     let mut fixture = IndexFixture::new();
     let keys = fixture.add([
