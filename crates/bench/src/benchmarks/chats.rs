@@ -18,17 +18,23 @@ use testkit::Home;
 
 const ROUNDS: usize = 41;
 const MOST_RATIO: f64 = 1.5;
-const PLANTED: &str = "The code of the boathouse is 7431.";
-const QUESTION: &str = "What is the code of the boathouse?";
 
-/// Each chat has ten messages, and the oldest has the answer.
+fn question(number: usize) -> String {
+    format!("What is the code of locker {}?", 100 + number)
+}
+
+fn answer(number: usize) -> String {
+    format!("The code of locker {} is {}.", 100 + number, 7000 + number)
+}
+
+/// Each chat has ten messages, and the oldest have the answers.
 fn home_with(chats: usize, store: &str) -> Home {
     let home = Home::default();
     home.write(".env", format!("CHATBOT_STORE={store}\n"));
     for number in 0..chats {
         let mut messages = corpus::messages(10, number as u64);
-        if number == 0 {
-            messages[0]["content"] = json!(PLANTED);
+        if number < ROUNDS {
+            messages[0]["content"] = json!(answer(number));
         }
         home.write(&format!("old/{}.json", SessionId::random()), json!(messages).to_string());
     }
@@ -36,19 +42,21 @@ fn home_with(chats: usize, store: &str) -> Home {
     home
 }
 
-fn assert_recalled(provider: &Provider) {
-    assert!(provider.take_request().to_string().contains(PLANTED));
+fn assert_recalled(provider: &Provider, number: usize) {
+    assert!(provider.take_request().to_string().contains(&answer(number)), "{number}");
 }
 
 fn one_shot_turns(home: &Home) -> impl FnMut() -> f64 {
     let provider = Provider::replying("I see.");
+    let mut numbers = 0..;
     move || {
+        let number = numbers.next().unwrap();
         let turn = time_program(&mut programs::client_command(
             home,
             &provider,
-            &["--recall", "all", QUESTION],
+            &["--recall", "all", &question(number)],
         ));
-        assert_recalled(&provider);
+        assert_recalled(&provider, number);
         turn.milliseconds
     }
 }
@@ -61,12 +69,14 @@ fn with_running_client<T>(home: &Home, measure: impl FnOnce(&mut dyn FnMut() -> 
     let mut input = client.stdin.take().unwrap();
     let mut lines = BufReader::new(client.stdout.take().unwrap()).lines();
 
+    let mut numbers = 0..;
     let outcome = measure(&mut || {
+        let number = numbers.next().unwrap();
         let turn = time(|| {
-            writeln!(input, "{QUESTION}").unwrap();
+            writeln!(input, "{}", question(number)).unwrap();
             lines.find(|line| line.as_ref().unwrap().contains("I see."))
         });
-        assert_recalled(&provider);
+        assert_recalled(&provider, number);
         turn.milliseconds
     });
     drop(input);

@@ -33,7 +33,7 @@ pub struct SectionInputs<'a> {
     /// What the reply must fit.
     pub schema: Option<&'a Value>,
     pub today: Date,
-    /// The user's memories, and what they have said about themselves.
+    /// The user's memories.
     pub about_user: &'a str,
 }
 
