@@ -127,7 +127,8 @@ impl Learner {
             let (label, count) =
                 (self.model().label(), self.passed_over + self.workload().messages);
             let message = format!(
-                "{label} did not answer with a list of facts, so {count} of your messages stay unread; try another model"
+                "{label} did not answer with a list of facts, so {count} of your messages stay unread; \
+                 try another model"
             );
             return Err(Error::new(ErrorKind::Model, message));
         }

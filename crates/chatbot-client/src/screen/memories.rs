@@ -72,7 +72,9 @@ impl Screen {
     /// `command` is how the user reaches `memory` from where they are.
     pub fn count_noticed(&self, count: usize, command: &str) {
         if count > 0 {
-            self.notice(&format!("Facts that were noticed, and wait for your review: {count}. `{command} noticed` lists them."));
+            self.notice(&format!(
+"Facts that were noticed, and wait for your review: {count}. `{command} noticed` lists them."
+));
         }
     }
 

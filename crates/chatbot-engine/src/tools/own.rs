@@ -87,7 +87,8 @@ impl OwnTool {
 fn search_parameters() -> Value {
     let date = json!({"type": "string", "description": "YYYY-MM-DD"});
     let query = json!({"type": "string", "description": "Words to look for"});
-    json!({"type": "object", "properties": {"query": query, "since": date, "until": date, "offset": {"type": "integer"}}})
+    let offset = json!({"type": "integer"});
+    json!({"type": "object", "properties": {"query": query, "since": date, "until": date, "offset": offset}})
 }
 
 fn read_parameters(reaches_others: bool) -> Value {

@@ -221,16 +221,20 @@ mod tests {
         };
         let models = [
             json!({
-                "type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 9,
+                "type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##",
+                "max_input_chars_per_word": 9,
                 "vocab": ids(&["<s>", "</s>", "[UNK]", "a", "ab", "b", "##a", "##b", "##bé", "##é"]),
             }),
             json!({
-                "type": "BPE", "unk_token": "?", "vocab": ids(&["<s>", "</s>", "?", "a", "b", "é", "ab", "ba", "bé", "aba"]),
+                "type": "BPE", "unk_token": "?",
+                "vocab": ids(&["<s>", "</s>", "?", "a", "b", "é", "ab", "ba", "bé", "aba"]),
                 "merges": [["b", "a"], ["a", "b"], ["b", "é"], ["a", "ba"]],
             }),
             json!({
                 "type": "Unigram", "unk_id": 2,
-                "vocab": [["<s>", 0.0], ["</s>", 0.0], ["<unk>", 0.0], ["b", -2.0], ["a", -3.0], ["ab", -3.5], ["baé", -1.0]],
+                "vocab": [
+                    ["<s>", 0.0], ["</s>", 0.0], ["<unk>", 0.0], ["b", -2.0], ["a", -3.0], ["ab", -3.5], ["baé", -1.0],
+                ],
             }),
         ];
         let mut random = fastrand::Rng::with_seed(26);

@@ -13,7 +13,7 @@ use session_core::{
 };
 use session_store::{
     Result,
-    index::{Document, Key, Voice},
+    index::{Document, Form, Key, Voice},
 };
 use std::{collections::HashSet, ops::Range};
 
@@ -64,6 +64,7 @@ struct Taken {
     wording: Wording,
     speaker: String,
     is_persons: bool,
+    form: Form,
     /// What it was counted for.
     size: usize,
 }
@@ -101,7 +102,9 @@ impl<'a> Selection<'a> {
 
     /// From now on a passage brings the newest of these that says much the same.
     pub fn look_for_restatements_in(&mut self, ranked: &[Ranked]) {
-        let of_people = ranked.iter().filter(|found| found.document.voice == Voice::Person);
+        let of_people = ranked.iter().filter(|found| {
+            found.document.voice == Voice::Person && found.document.form == Form::Statement
+        });
 
         self.statements = of_people
             .map(|found| (found.key, found.document.clone(), Wording::of(&found.document.terms)))
@@ -193,6 +196,7 @@ impl<'a> Selection<'a> {
                 quotation,
                 speaker: document.speaker.clone(),
                 is_persons: document.voice == Voice::Person,
+                form: document.form,
             });
         }
         Ok(new)
@@ -234,7 +238,10 @@ impl<'a> Selection<'a> {
             let is_own = other.message == key.with_part(0)
                 && other.bytes.start < document.bytes.end
                 && document.bytes.start < other.bytes.end;
+            // A question has most of the words of its answer.
+            let is_answered = other.form != document.form || other.wording.is_less_than(&wording);
             !is_own
+                && !is_answered
                 && other.speaker == document.speaker
                 && wording.count() > 0
                 && other.wording.overlaps_by(&wording, DUPLICATE_SHARE)

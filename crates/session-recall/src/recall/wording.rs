@@ -45,6 +45,11 @@ impl Wording {
         self.0.iter().filter(|word| other.has(word)).count()
     }
 
+    /// Whether `other` has all of its words, and more.
+    pub fn is_less_than(&self, other: &Self) -> bool {
+        self.count() < other.count() && self.shared_with(other) == self.count()
+    }
+
     /// Whether it has a word of `one` that `other` lacks.
     pub fn sides_with(&self, one: &Self, other: &Self) -> bool {
         one.0.iter().any(|word| self.has(word) && !other.has(word))

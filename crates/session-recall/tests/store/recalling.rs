@@ -285,7 +285,8 @@ fn a_restatement_is_in_view_whenever_what_it_changes_is() {
 #[test]
 fn a_reply_that_echoes_an_outdated_message_never_comes_last() {
     let fixture = StoreFixture::json();
-    let echo = json!({"role": "assistant", "content": "Your job is nurse, as you told me.", "createdAt": "2026-03-09T20:00:01Z"});
+    let echo = "Your job is nurse, as you told me.";
+    let echo = json!({"role": "assistant", "content": echo, "createdAt": "2026-03-09T20:00:01Z"});
     fixture.start([said_on("2026-03-01", "My job is nurse.")]);
     fixture.start([said_on("2026-03-03", "I quit, and my job is teacher.")]);
     fixture.start([said_on("2026-03-09", "Remind me"), message(echo)]);
@@ -316,4 +317,16 @@ fn a_memory_that_bears_is_said_again_just_before_the_message() {
     let prose = fixture.recall("What should my dog eat?").turn_prose(None);
     assert!(prose.contains("Rex") && !prose.contains("teacher"), "{prose}");
     assert_eq!(fixture.recall("Thanks").turn_prose(None), "");
+}
+
+#[test]
+fn having_asked_before_does_not_hide_the_answer() {
+    for question in ["What is the code of the blue gym locker?", "code of the blue gym locker"] {
+        let fixture = StoreFixture::json();
+        fixture.start([said_on("2026-03-01", "The code of the blue gym locker is 4815.")]);
+        for _ in 0..5 {
+            fixture.start([user(question), assistant("I cannot say.")]);
+        }
+        assert!(fixture.prose(question).contains("4815"), "{question}");
+    }
 }

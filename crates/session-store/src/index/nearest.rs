@@ -22,7 +22,8 @@ const MOST_UNSKETCHED: usize = 1_000;
 /// A scope of more ranges is gone through from end to end.
 const MOST_RANGES: usize = 64;
 
-const VECTORS: &str = "SELECT key, scale, bytes FROM passage_vectors WHERE key BETWEEN ? AND ? AND time BETWEEN ? AND ?";
+const VECTORS: &str = "
+    SELECT key, scale, bytes FROM passage_vectors WHERE key BETWEEN ? AND ? AND time BETWEEN ? AND ?";
 const IS_OF_MODEL: &str = "SELECT 1 FROM cursors WHERE session = ? AND model = ?";
 /// A row has the sketches of all vectors from `first` to `last`, and no two rows overlap.
 const SKETCHES_FROM: &str =

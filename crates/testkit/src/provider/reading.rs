@@ -17,7 +17,9 @@ pub fn messages_to_read(body: &Value) -> Option<Vec<String>> {
 impl Script {
     /// The answer to a reading. Each fact comes with its quotation, and a request for which it matters.
     pub fn facts<'a>(facts: impl IntoIterator<Item = [&'a str; 3]>) -> Self {
-        let facts = facts.into_iter().map(|[fact, quote, request]| json!({"fact": fact, "quote": quote, "topic": "other", "requests": [request]}));
+        let facts = facts.into_iter().map(|[fact, quote, request]| {
+            json!({"fact": fact, "quote": quote, "topic": "other", "requests": [request]})
+        });
         Self::text(&json!({"facts": Vec::from_iter(facts)}).to_string())
     }
 }

@@ -90,7 +90,8 @@ const PUT_RECORD: &str = "
     ON CONFLICT (book, name) DO UPDATE SET value = excluded.value";
 const ADD_RECORD: &str =
     "INSERT INTO chatbot_ledger VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING name";
-const SWAP_RECORD: &str = "UPDATE chatbot_ledger SET value = $3 WHERE book = $1 AND name = $2 AND value = $4 RETURNING name";
+const SWAP_RECORD: &str = "
+    UPDATE chatbot_ledger SET value = $3 WHERE book = $1 AND name = $2 AND value = $4 RETURNING name";
 const REMOVE_RECORD: &str = "DELETE FROM chatbot_ledger WHERE book = $1 AND name = $2";
 
 const ALL_TOKENS: &str = "SELECT name, owner, hash, created_at FROM chatbot_tokens";
