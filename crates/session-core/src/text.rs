@@ -142,6 +142,9 @@ pub fn both_ends(text: &str, bytes: usize) -> String {
     format!("{}\n{}", head(text, bytes / 2), &text[end..])
 }
 
+/// What ends a sentence, in scripts with and without spaces.
+pub const SENTENCE_ENDS: [char; 7] = ['.', '?', '!', '\n', '。', '？', '！'];
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -12,7 +12,9 @@ use jiff::{Timestamp, tz::TimeZone};
 use session_core::{
     Entry, Role, SessionId,
     recall::{Quotation, RecallRecord},
-    text, view,
+    text,
+    text::SENTENCE_ENDS,
+    view,
 };
 use session_store::{
     Corpus, Result, Span, Withheld,
@@ -29,7 +31,6 @@ const TURN_MESSAGES: u64 = 8;
 const WHOLE_FOR_FACT_BYTES: usize = 400;
 /// How much shows how a message begins.
 const START_BYTES: usize = 130;
-const SENTENCE_ENDS: [char; 7] = ['.', '?', '!', '\n', '。', '？', '！'];
 /// How far a sentence is followed on each side of a fact's words.
 const SENTENCE_BYTES: usize = 200;
 

@@ -7,13 +7,13 @@ use crate::{
 };
 use jiff::Timestamp;
 use session_core::{
-    Entry, Message, SessionId, memory::Purpose, project::ProjectId, words::is_stop_word,
+    Entry, Message, SessionId, memory::Purpose, project::ProjectId, text::SENTENCE_ENDS,
+    words::is_stop_word,
 };
 use std::{collections::HashSet, ops::Range};
 
 /// Words that start alike are taken for forms of one.
 const WORD_START_CHARS: usize = 4;
-const SENTENCE_ENDS: [char; 7] = ['.', '?', '!', '\n', '。', '？', '！'];
 
 /// A part of one message, by its place alone.
 pub struct Withheld {
