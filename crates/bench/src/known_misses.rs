@@ -17,7 +17,7 @@ const KNOWN_MISSES: &[&str] = &[
     "p99 beside ten transcripts of 120 MiB:",
     "p99 beside ten forks of 100 MiB:",
     "the share of right answers:",
-    "recall@10 on locomo",
+    "recall@10 on locomo with meaning",
     "the loss on beam when it is buried:",
 ];
 

@@ -82,7 +82,7 @@ fn measure(conversations: &[Conversation], targets: &Targets, model: Option<&str
         }
     }
 
-    let set = targets.set;
+    let set = format!("{}{}", targets.set, if model.is_some() { " with meaning" } else { "" });
     reach.report(&format!("reach on {set}"), targets.reach);
     recall.report(&format!("recall@10 on {set}"), targets.recall_at_10);
     no_more_than(&format!("bytes quoted for small talk on {set}"), small_talk_bytes as f64, 0.0);

@@ -32,11 +32,19 @@ impl Story {
             home.write(&format!("sessions/{id}.json"), messages.to_string());
         }
 
-        let mut client = home.command(programs::client_path());
-        client.args(["--local", "-m", &options.local_model, "--recall", "all"]);
-        client.args(["--temperature", "0", "--max-tokens", REPLY_TOKENS, &self.question]);
-        client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
-        time_program(&mut client).answer
+        let client = |arguments: &[&str]| {
+            let mut client = home.command(programs::client_path());
+            client.args(arguments).args(["--local", "-m", &options.local_model]);
+            client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
+            client
+        };
+        // As after a yes to the first question.
+        time_program(&mut programs::server_command(&home, &["index", "--embeddings", "local"]));
+        // It fails if the model gives no list of facts, and the story is then asked without any.
+        client(&["memory", "learn", "--yes", "--no-review"]).output().unwrap();
+        let asking =
+            ["--recall", "all", "--temperature", "0", "--max-tokens", REPLY_TOKENS, &self.question];
+        time_program(&mut client(&asking)).answer
     }
 
     /// A reply may go on to say why the other is wrong.
