@@ -18,7 +18,6 @@ const KNOWN_MISSES: &[&str] = &[
     "p99 beside ten forks of 100 MiB:",
     "the share of right answers:",
     "recall@10 on locomo with meaning",
-    "the loss on beam when it is buried:",
 ];
 
 pub fn includes(line: &str) -> bool {
