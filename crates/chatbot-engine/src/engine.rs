@@ -51,6 +51,12 @@ pub(crate) struct MeaningSetUp {
     pub failure: Option<Error>,
 }
 
+impl MeaningSetUp {
+    pub fn is_running(&self) -> bool {
+        self.task.as_ref().is_some_and(|task| !task.is_finished())
+    }
+}
+
 struct Shared {
     home: PathBuf,
     config: Config,

@@ -109,12 +109,7 @@ impl Background {
         let mut all = self.open();
         let open = all.entry(key.clone()).or_insert_with(|| {
             let is_due = CancellationToken::new();
-            let reader = Reader {
-                transcripts: transcripts.clone(),
-                model: model.clone(),
-                is_asked: false,
-                again: false,
-            };
+            let reader = Reader::in_background(transcripts.clone(), model.clone());
             self.spawn(self.clone().follow(reader, chat, index, is_due.clone()));
             Open { transcripts, project, indexes: Vec::new(), last_turn_at: Instant::now(), is_due }
         });
@@ -146,9 +141,9 @@ impl Background {
     pub fn catch_up(&self, transcripts: Transcripts, model: Arc<Model>) {
         let own = self.clone();
 
-        self.spawn(async move {
-            own.read_queued(&Reader { transcripts, model, is_asked: false, again: false }).await
-        });
+        self.spawn(
+            async move { own.read_queued(&Reader::in_background(transcripts, model)).await },
+        );
     }
 
     /// Has all open chats read, and returns when that is done. The built-in model leaves them for later.

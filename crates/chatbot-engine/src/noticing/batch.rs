@@ -70,6 +70,11 @@ impl Batch {
 }
 
 impl Reader {
+    /// One that nobody waits for.
+    pub fn in_background(transcripts: Transcripts, model: Arc<Model>) -> Self {
+        Self { transcripts, model, is_asked: false, again: false }
+    }
+
     /// Adds a chat's messages to the last of `batches`, and to new ones as each fills.
     pub fn add_to(&self, batches: &mut Vec<Batch>, chat: SessionId, messages: Vec<UnreadMessage>) {
         let window =

@@ -124,8 +124,7 @@ impl Engine {
 
     fn spawn_set_up(&self, transcripts: &Transcripts, change: Change) {
         let mut set_up = self.meaning_set_up();
-        let is_running = set_up.task.as_ref().is_some_and(|task| !task.is_finished());
-        if is_running
+        if set_up.is_running()
             || (change == Change::OfLanguage && set_up.failure.is_some())
             || !self.may_download(transcripts)
         {
@@ -136,7 +135,7 @@ impl Engine {
         set_up.failure = None;
         set_up.task = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             if change == Change::Any
-                || transcripts.embedding_model().await.is_ok_and(|model| model.is_some())
+                || transcripts.needs_multilingual_model().await.unwrap_or(false)
             {
                 let outcome = engine.set_up_meaning(&transcripts, Embedding::Silently).await;
                 engine.meaning_set_up().failure = outcome.err();
@@ -148,10 +147,7 @@ impl Engine {
     pub fn is_setting_up_meaning(&self) -> Result<bool> {
         let set_up = self.meaning_set_up();
 
-        set_up
-            .failure
-            .clone()
-            .map_or(Ok(set_up.task.as_ref().is_some_and(|task| !task.is_finished())), Err)
+        set_up.failure.clone().map_or(Ok(set_up.is_running()), Err)
     }
 
     fn may_download(&self, transcripts: &Transcripts) -> bool {

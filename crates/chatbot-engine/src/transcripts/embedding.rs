@@ -52,6 +52,12 @@ impl Transcripts {
         Ok(self.ask(DescribeMeaning {}).await?.model.filter(|label| label != OFF))
     }
 
+    /// Whether the store has our English model, and the user has come to write in another language.
+    pub(crate) async fn needs_multilingual_model(&self) -> Result<bool> {
+        let Meaning { model, has_other_languages } = self.ask(DescribeMeaning {}).await?;
+        Ok(has_other_languages && model.as_deref() == Some(ENGLISH_MODEL))
+    }
+
     /// Has the store search by meaning with `model`, or by words alone if that is `off`, and says which it
     /// now does. With no `model`, the store gets one of ours that suits the user's language, or keeps one
     /// that does.

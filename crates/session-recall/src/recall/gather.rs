@@ -70,14 +70,14 @@ pub(crate) fn gather(
         return Err(Error::Invalid("\"sessionId\" is missing; name the session that asks.".into()));
     }
 
-    let has_subject =
-        request.cut_message.is_some() || !Query::is_small_talk(&request.query, &request.now);
-    let mut query = Query::parse(if has_subject { &request.query } else { "" }, &request.now);
+    let is_small_talk =
+        request.cut_message.is_none() && Query::is_small_talk(&request.query, &request.now);
+    let mut query = Query::parse(if is_small_talk { "" } else { &request.query }, &request.now);
     query.keep_what_is_worth_recalling();
-    let meant = if has_subject {
-        follow_up::widen(&mut query, corpus, request)? + &request.query
-    } else {
+    let meant = if is_small_talk {
         String::new()
+    } else {
+        follow_up::widen(&mut query, corpus, request)? + &request.query
     };
     let has_subject = !query.terms.is_empty() || query.period.is_some();
 
@@ -198,8 +198,7 @@ impl Gatherer<'_> {
     fn bears_strongly(&self, found: &Ranked) -> bool {
         let query = self.query;
         let keywords = query.mask_of(TermKind::Keyword);
-        let names_speaker =
-            found.document.speaker.split(' ').any(|name| query.place_of(name).is_some());
+        let names_speaker = query.place_of_speaker(&found.document.speaker).is_some();
         let held = found.terms.within(keywords).count() + usize::from(names_speaker);
         let has_words =
             |coverage: f64| found.coverage >= coverage && held >= keywords.count().min(2);

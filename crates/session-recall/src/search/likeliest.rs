@@ -1,6 +1,6 @@
 //! Which sessions to index first, when there are too many to index in one turn.
 
-use super::{Query, idf};
+use super::{Query, idf, term_mask::TermMask};
 use aho_corasick::AhoCorasick;
 use session_core::limits::MIB;
 use session_store::{Corpus, ListedSession};
@@ -20,10 +20,10 @@ pub(super) fn likeliest_first(
     let words_in = |listed: &ListedSession| {
         let text = corpus.skim(listed.id, BYTES_LOOKED_AT).unwrap_or_default();
         let found = finder.iter().flat_map(|finder| finder.find_iter(&text));
-        found.fold(0_u64, |held, found| held | 1 << found.pattern().as_usize())
+        found.fold(TermMask::NONE, |held, found| held | TermMask::only(found.pattern().as_usize()))
     };
 
-    let mut looked_at = Vec::from_iter(sessions.iter().map(|listed| (0, *listed)));
+    let mut looked_at = Vec::from_iter(sessions.iter().map(|listed| (TermMask::NONE, *listed)));
     let share =
         sessions.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1);
     thread::scope(|scope| {
@@ -32,17 +32,13 @@ pub(super) fn likeliest_first(
         }
     });
 
-    let has = |held: u64, place: usize| held >> place & 1 == 1;
-    let holders_of = |place| looked_at.iter().filter(|(held, _)| has(*held, place)).count();
+    let holders_of = |place| looked_at.iter().filter(|(held, _)| held.contains(place)).count();
     let weights = Vec::from_iter(
         (0..query.terms.len()).map(|place| idf(holders_of(place) as f64, sessions.len() as f64)),
     );
-    let score = |held| -> f64 {
-        (0..weights.len()).filter(|place| has(held, *place)).map(|place| weights[place]).sum()
-    };
 
     let mut scored =
-        Vec::from_iter(looked_at.into_iter().map(|(held, listed)| (score(held), listed)));
+        Vec::from_iter(looked_at.into_iter().map(|(held, listed)| (held.weight(&weights), listed)));
     scored.sort_unstable_by(|(one, first), (other, second)| {
         other.total_cmp(one).then(second.updated_at.cmp(&first.updated_at))
     });

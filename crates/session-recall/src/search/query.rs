@@ -187,6 +187,11 @@ impl Query {
         self.terms.iter().position(|term| term.text == text)
     }
 
+    /// The place of the term that names a passage's speaker.
+    pub fn place_of_speaker(&self, speaker: &str) -> Option<usize> {
+        speaker.split_ascii_whitespace().find_map(|name| self.place_of(name))
+    }
+
     /// The place of the term that has `text` as another form.
     pub fn place_of_loose(&self, text: &str) -> Option<usize> {
         self.terms.iter().position(|term| term.loose.iter().any(|form| form == text))

@@ -45,7 +45,8 @@ pub(super) fn nearest(
 ) -> Result<Vec<Similar>> {
     let wanted = Quantised::of(vector);
     let snapshot = db.unchecked_transaction()?;
-    let (unsketched, promising) = if scope.is_small() || scope.times.is_some() {
+    let reads_all = scope.is_small() || scope.times.is_some();
+    let (unsketched, promising) = if reads_all {
         (scope.keys().to_vec(), Vec::new())
     } else {
         narrow(db, &wanted, scope, limit.saturating_mul(READ_PER_WANTED))?
@@ -57,8 +58,7 @@ pub(super) fn nearest(
             all.push(Similar { key, cosine: wanted.cosine_with(scale, bytes) });
         })?;
     }
-    let is_worth_sketching =
-        !scope.is_small() && scope.times.is_none() && all.len() > promising.len() + MOST_UNSKETCHED;
+    let is_worth_sketching = !reads_all && all.len() > promising.len() + MOST_UNSKETCHED;
     all.retain(|similar| scope.contains(similar.key));
     all.sort_unstable_by(|a, b| b.cosine.total_cmp(&a.cosine).then(b.key.cmp(&a.key)));
     let closest = first_of_model(db, model, all, limit)?;

@@ -63,6 +63,10 @@ impl Sessions {
         read: &[Entry],
         facts: &[Fact],
     ) -> Result<Vec<NoticedFact>> {
+        // Most readings find none, and need not load the memories.
+        if facts.is_empty() {
+            return Ok(Vec::new());
+        }
         let (chat_id, session) = (chat.info.session_id, chat.info.session_id.facts());
         let within = self.narrowed(None, Some(chat_id))?;
         let review = Review::of(&within)?;

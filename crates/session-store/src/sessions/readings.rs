@@ -16,7 +16,7 @@ use session_core::{
     text,
     tools::{Claim, ClaimReading, FinishReading, QueueReading, ReadUnread},
 };
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// A reader renews it while it works, so one that is killed holds nobody up for long.
 const LEASE_TIME: SignedDuration = SignedDuration::from_secs(20);
@@ -250,8 +250,10 @@ impl Sessions {
 
     /// For chats that are deleted, and may be imported again.
     pub(super) fn forget_readings(&self, chats: &[SessionId]) -> Result<()> {
-        let names =
-            std::collections::HashSet::<String>::from_iter(chats.iter().map(SessionId::to_string));
+        if chats.is_empty() {
+            return Ok(());
+        }
+        let names = HashSet::<String>::from_iter(chats.iter().map(SessionId::to_string));
         let book = Book::readings_of(&self.user);
 
         for name in self.store().record_names(book)?.iter().filter(|name| names.contains(*name)) {

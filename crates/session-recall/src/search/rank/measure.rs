@@ -90,7 +90,7 @@ impl MeasuredPassage {
 
     /// The place of the query's term that names this passage's speaker.
     pub fn speaker_named_in(&self, query: &Query) -> Option<usize> {
-        self.document.speaker.split_ascii_whitespace().find_map(|name| query.place_of(name))
+        query.place_of_speaker(&self.document.speaker)
     }
 }
 
