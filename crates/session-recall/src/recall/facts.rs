@@ -2,7 +2,10 @@
 
 use super::{quoter::Extent, selection::Offer, wording::Wording};
 use crate::search::{Close, Eligible, Query, TermKind, idf, marks, weights};
-use session_core::recall::{Explanation, Reason};
+use session_core::{
+    recall::{Explanation, Reason},
+    words::is_stop_word,
+};
 use session_store::{
     Corpus, Result,
     index::{Document, Key, MOST_PARTS, Terms, Tier},
@@ -190,6 +193,9 @@ impl<'a> Facts<'a> {
     }
 }
 
+/// Most requests begin with "What should I", which says nothing of their matter.
 fn words_of(fact: &Document) -> impl Iterator<Item = &str> {
-    fact.terms.split(' ').filter(|term| marks::is_of_fact(term))
+    fact.terms
+        .split(' ')
+        .filter(|term| marks::word_of_fact(term).is_some_and(|word| !is_stop_word(word)))
 }

@@ -187,7 +187,9 @@ impl Gatherer<'_> {
         let limit = if is_strong { self.limit } else { modest };
 
         self.selection.look_for_restatements_in(&ranked);
-        self.add_noticed(modest.max(bytes_before + limit.saturating_sub(bytes_before) / 3))?;
+        let third_of =
+            |limit: usize| modest.max(bytes_before + limit.saturating_sub(bytes_before) / 3);
+        self.add_noticed(third_of(limit), third_of(self.limit))?;
         if is_strong || ranked.iter().any(|found| bears(found, self.query)) {
             self.add_passages(&ranked, limit)?;
         }
@@ -227,7 +229,8 @@ impl Gatherer<'_> {
         self.selection.count >= self.request.max_quotations
     }
 
-    fn add_noticed(&mut self, limit: usize) -> Result<()> {
+    /// A fact with a key that is much like the message may go past the usual limit.
+    fn add_noticed(&mut self, usual_limit: usize, limit_if_close: usize) -> Result<()> {
         let facts = &self.selection.facts;
         if facts.eligible.is_empty() {
             return Ok(());
@@ -238,7 +241,9 @@ impl Gatherer<'_> {
         for (key, explanation) in
             facts.that_matter(self.query, related)?.into_iter().take(3 * MOST_FACTS)
         {
-            if offered < MOST_FACTS
+            let is_close = explanation.closeness >= Some(PLAIN_CLOSENESS);
+            let limit = if is_close { limit_if_close } else { usual_limit };
+            if (offered < MOST_FACTS || is_close)
                 && !self.is_full()
                 && let Some(offer) = self.selection.facts.passage_of(key, Reason::Noticed)?
             {

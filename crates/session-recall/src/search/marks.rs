@@ -19,8 +19,9 @@ pub(crate) fn of_fact(term: &str) -> String {
     format!("{OF_FACT}{term}")
 }
 
-pub(crate) fn is_of_fact(term: &str) -> bool {
-    term.starts_with(OF_FACT)
+/// The word that [`of_fact`] has marked.
+pub(crate) fn word_of_fact(term: &str) -> Option<&str> {
+    term.strip_prefix(OF_FACT)
 }
 
 pub(crate) fn of_topic(topic: &str) -> String {
