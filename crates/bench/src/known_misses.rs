@@ -16,7 +16,6 @@ const KNOWN_MISSES: &[&str] = &[
     "a folder: a turn beside many small ones:",
     "p99 beside ten transcripts of 120 MiB:",
     "p99 beside ten forks of 100 MiB:",
-    "the share of right answers:",
     "recall@10 on locomo with meaning",
 ];
 

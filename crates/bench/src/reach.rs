@@ -26,11 +26,16 @@ pub struct Store {
 impl Store {
     pub fn holding<'b>(sessions: impl IntoIterator<Item = &'b Vec<Value>>) -> Self {
         let home = Home::default();
-        let mut server = programs::start_server(&home, &[]);
+        let server = programs::start_server(&home, &[]);
+        let mut store = Self { home, server, provider: Provider::replying("ok") };
+        store.add(sessions);
+        store
+    }
+
+    pub fn add<'b>(&mut self, sessions: impl IntoIterator<Item = &'b Vec<Value>>) {
         for session in sessions {
-            server.session(session.clone());
+            self.server.session(session.clone());
         }
-        Self { home, server, provider: Provider::replying("ok") }
     }
 
     /// Turns search by meaning on, and returns when all is embedded.

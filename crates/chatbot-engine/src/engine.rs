@@ -137,7 +137,7 @@ impl Engine {
         let mut models = lock(&self.0.models);
         // Labels may come from requests, and be anything.
         if models.len() >= MODELS_KEPT {
-            models.retain(|_, model| Arc::strong_count(model) > 1 || model.provider().is_none());
+            models.retain(|_, model| Arc::strong_count(model) > 1 || model.is_built_in());
         }
         let shared = models.entry(label.to_owned()).or_insert_with(|| Arc::new(model));
         Ok(shared.clone())

@@ -71,7 +71,7 @@ struct Dialogue<'a> {
 impl<'a> Dialogue<'a> {
     fn add_user_message(&mut self, message: &'a PromptMessage) {
         let utterance = self.utterance_of(Role::User);
-        utterance.is_transient |= message.is_transient;
+        utterance.is_transient |= message.recalled_bytes > 0;
         utterance.add(Cow::Borrowed(&message.content), images_of(message));
     }
 

@@ -23,6 +23,28 @@ pub fn built_in_label(name: Option<&str>) -> String {
     }
 }
 
+/// A built-in model that a first run offers.
+#[derive(Clone, Debug)]
+pub struct BuiltInOffer {
+    pub label: String,
+    /// What it is good for, and what it costs.
+    pub description: &'static str,
+}
+
+/// The default comes first. A build without the `local` feature has none.
+pub fn built_in_offers() -> Vec<BuiltInOffer> {
+    #[cfg(feature = "local")]
+    return Vec::from_iter(local_model::CHAT_MODELS.map(
+        |local_model::KnownModel { name, description, .. }| {
+            let is_plain = name == local_model::DEFAULT_CHAT_MODEL
+                && name == local_model::default_chat_model();
+            BuiltInOffer { label: built_in_label((!is_plain).then_some(name)), description }
+        },
+    ));
+    #[cfg(not(feature = "local"))]
+    Vec::new()
+}
+
 /// The name in a built-in model's label, which is empty for the default one.
 pub fn built_in_name(label: &str) -> Option<&str> {
     let (prefix, name) = label.split_once(':').unwrap_or((label, ""));

@@ -14,7 +14,7 @@ use crate::{
 };
 use std::{fmt, sync::Arc};
 
-/// Each token costs the built-in model 0.4 MB, and reading them is its slow part.
+/// Each token costs the built-in model 0.15 to 0.4 MB, and reading them is its slow part.
 const BUILT_IN_WINDOW: Window = Window { tokens: 4_096, source: WindowSource::BuiltInDefault };
 const THIS_MACHINE: &str = "this machine";
 
@@ -166,6 +166,11 @@ impl Model {
     /// Those of its facts that the user has set.
     pub fn configured_facts(&self) -> &ModelFacts {
         &self.entry.configured
+    }
+
+    /// It runs in this process, and so is small, and slow to read.
+    pub fn is_built_in(&self) -> bool {
+        self.provider.is_none()
     }
 
     /// `None` for a model that runs in this process.

@@ -12,6 +12,9 @@ pub struct Prompt {
     /// Oldest first. A message with calls is followed by one result for each, in the same order.
     pub messages: Vec<PromptMessage>,
     pub tools: Vec<ToolSpec>,
+    /// The system message and so many of the first messages are the same in every run. They hold nobody's
+    /// words, so what a model makes of them may be kept.
+    pub fixed_messages: Option<usize>,
 }
 
 impl Prompt {
@@ -31,8 +34,9 @@ pub struct PromptMessage {
     pub images: Vec<Attachment>,
     /// Sent only to the provider that they came from.
     pub provider_fields: Option<Box<ProviderFields>>,
-    /// It holds text that later requests will not repeat, so what is worth caching ends before it.
-    pub is_transient: bool,
+    /// So many bytes at the start of `content` were recalled for this turn. Later requests will not
+    /// repeat them, so what is worth caching ends before them.
+    pub recalled_bytes: usize,
 }
 
 impl PromptMessage {
@@ -51,6 +55,9 @@ pub struct ToolSpec {
     /// The provider must keep calls to that schema.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub strict: bool,
+    /// Messages that ask for it. The built-in model learns from them when to call it.
+    #[serde(skip)]
+    pub examples: &'static [&'static str],
 }
 
 impl ToolSpec {
@@ -62,6 +69,7 @@ impl ToolSpec {
             description: description.into(),
             parameters,
             strict: false,
+            examples: &[],
         }
     }
 

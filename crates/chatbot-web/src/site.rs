@@ -27,7 +27,6 @@ pub struct Options {
     pub chat: ChatOptions,
     /// Further values of `Host` that are ours, such as a proxy's name.
     pub allowed_hosts: Vec<String>,
-    pub has_built_in_model: bool,
     pub(crate) reader: Reader,
     pub(crate) unsaved_server: ServerCommand,
 }
@@ -35,13 +34,7 @@ pub struct Options {
 impl Options {
     /// The defaults. `reader` parses the files that people attach, and `unsaved_server` holds temporary chats.
     pub fn new(reader: Reader, unsaved_server: ServerCommand) -> Self {
-        Self {
-            chat: ChatOptions::default(),
-            allowed_hosts: Vec::new(),
-            has_built_in_model: false,
-            reader,
-            unsaved_server,
-        }
+        Self { chat: ChatOptions::default(), allowed_hosts: Vec::new(), reader, unsaved_server }
     }
 }
 

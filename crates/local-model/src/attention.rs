@@ -1,7 +1,7 @@
-//! Attention and its cache. It runs on candle's own threads, which would otherwise spin beside a
+//! Attention. It runs on candle's own threads, which would otherwise spin beside a
 //! second pool.
 
-use crate::{math::dot, nonlinear};
+use crate::{math::dot, nonlinear, processor};
 use pulp::Simd;
 use std::sync::Mutex;
 
@@ -28,7 +28,7 @@ pub fn attend(queries: &[f32], width: usize, heads: &[Head], head_size: usize) -
     let rows = queries.len() / width;
     let query_heads = width / head_size;
     let positions = heads[0].keys.len() / head_size;
-    let instructions = pulp::Arch::new();
+    let instructions = processor::instructions();
 
     let mut output = vec![0.0; queries.len()];
     let slots: Vec<_> = output.chunks_mut(head_size).map(Mutex::new).collect();

@@ -21,6 +21,15 @@ pub enum Error {
          give a hub name such as OWNER/MODEL, a GGUF file or a folder"
     )]
     NotFound(String),
+    /// The hub has the repository, and lets only those in who have accepted its terms.
+    #[error(
+        "{0} is gated: accept its terms on its page at the Hugging Face hub, \
+         and set HF_TOKEN to a token of that account"
+    )]
+    Gated(String),
+    /// The repository has no GGUF file with the wanted quantisation.
+    #[error("{repo} has no GGUF file for {wanted}; it has {}", files.join(", "))]
+    NoSuchQuantisation { repo: String, wanted: String, files: Vec<String> },
     /// This file is needed, but there is no watcher or `HF_HUB_OFFLINE` is set.
     #[error("{0} is not downloaded yet, and downloading is off")]
     Offline(String),
@@ -32,6 +41,10 @@ pub enum Error {
     /// The model is of a kind that does not run here, or is damaged.
     #[error("this model is not supported: {0}")]
     Unsupported(String),
+    #[error(
+        "the built-in model cannot keep to this schema: {0}; simplify it, or choose another model"
+    )]
+    Schema(String),
     /// The work was not begun, because it would run out of disk space or RAM.
     #[error(
         "there is too little {what}: about {needed_mb} MB is needed, and {free_mb} MB is free. \
@@ -58,10 +71,12 @@ impl From<candle_core::Error> for Error {
 }
 
 pub(crate) fn unsupported(cause: impl Display) -> Error {
-    // candle may add a backtrace on further lines.
-    let cause = cause.to_string();
-    let first_line = cause.lines().next().unwrap_or_default();
-    Error::Unsupported(first_line.chars().take(CAUSE_CHARS).collect())
+    Error::Unsupported(first_line(cause))
+}
+
+/// A library may add a backtrace on further lines.
+pub(crate) fn first_line(cause: impl Display) -> String {
+    cause.to_string().lines().next().unwrap_or_default().chars().take(CAUSE_CHARS).collect()
 }
 
 /// For `map_err`.

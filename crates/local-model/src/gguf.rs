@@ -1,6 +1,7 @@
 //! An open GGUF file: its settings, its tensors and its tokenizer.
 
 use crate::{
+    architecture::Architecture,
     capacity,
     error::{NOT_BYTE_LEVEL_BPE, Result, file_error, unsupported},
     weights::Stored,
@@ -21,6 +22,16 @@ const RAM_PER_COPIED_BYTE: u64 = 3;
 /// A tensor's numbers are at most this wide.
 const ALIGNMENT: u64 = 4;
 const TOKENIZER_FAMILY: &str = "tokenizer.ggml.pre";
+
+/// With the numbers that GGUF gives them.
+#[derive(Clone, Copy)]
+pub enum TokenKind {
+    Ordinary = 1,
+    Control = 3,
+    /// It is always one token, and is text like any other, as `<code>` is.
+    UserDefined = 4,
+    Unused = 5,
+}
 
 pub struct Gguf {
     content: Content,
@@ -90,6 +101,26 @@ impl Gguf {
     pub fn token_id(&self, name: &str) -> Option<u32> {
         let id = self.number(&format!("tokenizer.ggml.{name}_token_id"))?;
         Some(id as u32)
+    }
+
+    pub fn is_user_defined(&self, token: u32) -> bool {
+        let kinds = self.content.metadata.get("tokenizer.ggml.token_type");
+        let kind = kinds.and_then(|kinds| kinds.to_vec().ok()?.get(token as usize)?.to_i32().ok());
+        kind == Some(TokenKind::UserDefined as i32)
+    }
+
+    /// Fails unless it is one that runs here.
+    pub fn architecture(&self) -> Result<Architecture> {
+        let name = self.text("general.architecture").unwrap_or("unknown");
+        let has_biases = self.has_tensor("blk.0.attn_q.bias");
+        let has_experts = self.has_tensor("blk.0.ffn_gate_inp.weight");
+
+        Architecture::named(name).filter(|_| !has_biases && !has_experts).ok_or_else(|| {
+            unsupported(format!(
+                "its architecture is {name}, and only plain llama and smollm3 run here; \
+                 serve it with llama.cpp or Ollama"
+            ))
+        })
     }
 
     pub fn has_tensor(&self, name: &str) -> bool {

@@ -1,11 +1,9 @@
-//! The Llama architecture. Unlike candle's own, its attention cache can be cut back to any token,
-//! which lets a turn reuse all that it shares with the last.
-//!
-//! That cache is not kept on disk, because reading the prompt's fixed start takes a fraction of a
-//! second, and such a file would be more to erase.
+//! The Llama architecture, and SmolLM3's variant of it.
 
 use crate::{
+    architecture::Architecture,
     attention::{self, Head},
+    cache::Cache,
     error::{Result, unsupported},
     gguf::Gguf,
     math, nonlinear,
@@ -15,8 +13,6 @@ use std::ops::Range;
 
 pub struct Llama {
     settings: Settings,
-    /// What the cache holds.
-    tokens: Vec<u32>,
     embeddings: Stored,
     layers: Vec<Layer>,
     output_norm: Vec<f32>,
@@ -27,7 +23,6 @@ pub struct Llama {
 
 impl Llama {
     pub fn load(file: &Gguf) -> Result<Self> {
-        check_architecture(file)?;
         let settings = Settings::read(file)?;
         let output_norm = file.vector("output_norm", settings.width)?;
         settings.check_heads()?;
@@ -43,44 +38,45 @@ impl Llama {
         let output =
             Matrix::new(file.matrix(output_name, Some(embeddings.rows), settings.width)?)?;
 
-        let tokens = Vec::new();
-        Ok(Self { settings, tokens, embeddings, layers, output_norm, output, frequencies })
+        Ok(Self { settings, embeddings, layers, output_norm, output, frequencies })
     }
 
     pub fn window(&self) -> usize {
         self.settings.window
     }
 
-    pub fn cached_tokens(&self) -> &[u32] {
-        &self.tokens
+    /// How many scores `read` gives.
+    pub fn vocabulary_size(&self) -> usize {
+        self.embeddings.rows
     }
 
-    /// Cuts the cache back to its first `count` tokens.
-    pub fn keep_first(&mut self, count: usize) {
-        self.tokens.truncate(count);
-
-        let length = self.tokens.len() * self.settings.head_size();
-        for head in self.layers.iter_mut().flat_map(|layer| &mut layer.cache) {
-            head.keys.truncate(length);
-            head.values.truncate(length);
-        }
+    pub fn empty_cache(&self) -> Cache {
+        Cache::new(self.layers.len(), self.settings.key_value_heads, self.settings.head_size())
     }
 
-    /// Reads more tokens, and returns the scores of what may follow them.
-    pub fn read(&mut self, tokens: &[u32]) -> Result<Vec<f32>> {
+    /// Adds tokens to the cache, and returns the scores of what may follow them. `before_layer` hears
+    /// what share of the work is done. If it fails, the cache stays as it was.
+    pub fn read(
+        &self,
+        cache: &mut Cache,
+        tokens: &[u32],
+        before_layer: &dyn Fn(f32) -> Result<()>,
+    ) -> Result<Vec<f32>> {
         let width = self.settings.width;
-        let positions = self.tokens.len()..self.tokens.len() + tokens.len();
-        let rotations = Rotations::new(positions, &self.frequencies);
+        let start = cache.tokens().len();
+        let rotations = Rotations::new(start..start + tokens.len(), &self.frequencies);
 
         let mut state = Vec::with_capacity(tokens.len() * width);
         for token in tokens {
             state.extend(self.embeddings.row(*token as usize)?);
         }
-        for layer in &mut self.layers {
-            layer.attend(&mut state, &rotations, &self.settings)?;
-            layer.feed_forward(&mut state, &self.settings)?;
-        }
-        self.tokens.extend(tokens);
+        cache.extend_with(tokens, |index, heads| {
+            before_layer(index as f32 / self.layers.len() as f32)?;
+            let layer = &self.layers[index];
+            let rotations = self.settings.architecture.rotates(index).then_some(&rotations);
+            layer.attend(&mut state, heads, rotations, &self.settings)?;
+            layer.feed_forward(&mut state, &self.settings)
+        })?;
 
         let last_row = &state[state.len() - width..];
         let normed = nonlinear::rms_norm(last_row, &self.output_norm, self.settings.epsilon);
@@ -88,21 +84,8 @@ impl Llama {
     }
 }
 
-fn check_architecture(file: &Gguf) -> Result<()> {
-    let architecture = file.text("general.architecture").unwrap_or("unknown");
-    let has_biases = file.has_tensor("blk.0.attn_q.bias");
-    let has_experts = file.has_tensor("blk.0.ffn_gate_inp.weight");
-
-    if architecture != "llama" || has_biases || has_experts {
-        return Err(unsupported(format!(
-            "its architecture is {architecture}, and only plain llama runs here; \
-             serve it with llama.cpp or Ollama"
-        )));
-    }
-    Ok(())
-}
-
 struct Settings {
+    architecture: Architecture,
     width: usize,
     heads: usize,
     key_value_heads: usize,
@@ -115,18 +98,25 @@ struct Settings {
 
 impl Settings {
     fn read(file: &Gguf) -> Result<Self> {
-        let width = positive_number(file, "embedding_length")?;
-        let heads = positive_number(file, "attention.head_count")?;
+        let architecture = file.architecture()?;
+        let key = |name: &str| format!("{}.{name}", architecture.name());
+        let positive_number = |name: &str| match file.number(&key(name)) {
+            Some(number @ 1..) => Ok(number),
+            _ => Err(unsupported(format!("it lacks {name}"))),
+        };
+        let width = positive_number("embedding_length")?;
+        let heads = positive_number("attention.head_count")?;
 
         Ok(Self {
+            architecture,
             width,
             heads,
-            key_value_heads: positive_number(file, "attention.head_count_kv").unwrap_or(heads),
-            layers: positive_number(file, "block_count")?,
-            window: positive_number(file, "context_length")?,
-            feed_forward_width: positive_number(file, "feed_forward_length")?,
-            epsilon: file.float("llama.attention.layer_norm_rms_epsilon").unwrap_or(1e-5),
-            rope_base: file.float("llama.rope.freq_base").unwrap_or(10_000.0),
+            key_value_heads: positive_number("attention.head_count_kv").unwrap_or(heads),
+            layers: positive_number("block_count")?,
+            window: positive_number("context_length")?,
+            feed_forward_width: positive_number("feed_forward_length")?,
+            epsilon: file.float(&key("attention.layer_norm_rms_epsilon")).unwrap_or(1e-5),
+            rope_base: file.float(&key("rope.freq_base")).unwrap_or(10_000.0),
         })
     }
 
@@ -143,13 +133,6 @@ impl Settings {
             return Err(unsupported("its attention heads do not divide its width"));
         }
         Ok(())
-    }
-}
-
-fn positive_number(file: &Gguf, name: &str) -> Result<usize> {
-    match file.number(&format!("llama.{name}")) {
-        Some(number @ 1..) => Ok(number),
-        _ => Err(unsupported(format!("it lacks {name}"))),
     }
 }
 
@@ -179,7 +162,6 @@ struct Layer {
     gate: Matrix,
     up: Matrix,
     down: Matrix,
-    cache: Vec<Head>,
 }
 
 impl Layer {
@@ -198,15 +180,15 @@ impl Layer {
             gate: load_matrix(file, index, "ffn_gate", [inner_width, width])?,
             up: load_matrix(file, index, "ffn_up", [inner_width, width])?,
             down: load_matrix(file, index, "ffn_down", [width, inner_width])?,
-            cache: vec![Head::default(); settings.key_value_heads],
         })
     }
 
     /// Adds to each row of `state` what it draws from the tokens before it.
     fn attend(
-        &mut self,
+        &self,
         state: &mut [f32],
-        rotations: &Rotations,
+        heads: &mut [Head],
+        rotations: Option<&Rotations>,
         settings: &Settings,
     ) -> Result<()> {
         let head_size = settings.head_size();
@@ -217,11 +199,13 @@ impl Layer {
         let mut keys = self.key.multiply(&input)?;
         let values = self.value.multiply(&input)?;
 
-        rotations.apply(&mut queries);
-        rotations.apply(&mut keys);
-        attention::append(&mut self.cache, &keys, &values, head_size);
+        if let Some(rotations) = rotations {
+            rotations.apply(&mut queries);
+            rotations.apply(&mut keys);
+        }
+        attention::append(heads, &keys, &values, head_size);
 
-        let mixed = attention::attend(&queries, settings.width, &self.cache, head_size);
+        let mixed = attention::attend(&queries, settings.width, heads, head_size);
         let output = self.attention_output.multiply(&Rows::new(mixed, settings.width))?;
         math::add(state, &output);
         Ok(())

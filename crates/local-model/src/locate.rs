@@ -4,7 +4,9 @@ use crate::{
     convert,
     error::{Error, Result},
     hub,
+    models::{DEFAULT_CHAT_MODEL, SMALLER_CHAT_MODEL},
     progress::Watcher,
+    published::Published,
 };
 use chatbot_env::expand_tilde;
 use sha2::{Digest, Sha256};
@@ -14,7 +16,12 @@ use std::{
     time::SystemTime,
 };
 
-pub const DEFAULT_CHAT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+/// The model for a user who names none. Whoever has the smaller one alone is not made to download another.
+pub fn default_chat_model() -> &'static str {
+    let has_smaller_alone =
+        on_disk(DEFAULT_CHAT_MODEL).is_none() && on_disk(SMALLER_CHAT_MODEL).is_some();
+    if has_smaller_alone { SMALLER_CHAT_MODEL } else { DEFAULT_CHAT_MODEL }
+}
 
 /// The chat model's file, if it can be used without downloading or converting anything.
 pub fn on_disk(name: &str) -> Option<PathBuf> {
@@ -23,7 +30,7 @@ pub fn on_disk(name: &str) -> Option<PathBuf> {
             return Some(path);
         }
     }
-    published_files(name).iter().find_map(|file| hub::cached(&file.repo, &file.name))
+    Published::named(name).cached()
 }
 
 /// The model as a GGUF file: the publisher's if there is one, and otherwise one that we make, once.
@@ -53,43 +60,17 @@ fn is_path(name: &str) -> bool {
 
 /// `None` means that converting is the way left to try.
 fn fetch_published(name: &str, watcher: Watcher) -> Result<Option<PathBuf>> {
-    let mut refusal = None;
-    for file in published_files(name) {
-        match hub::fetch(&file.repo, &file.name, Some(watcher)) {
-            Ok(path) => return Ok(Some(path)),
-            Err(error @ (Error::NotFound(_) | Error::Offline(_))) => refusal = Some(error),
-            // Weights that are already here can be converted without the network.
-            Err(Error::Download { .. }) if hub::cached(name, "model.safetensors").is_some() => {}
-            Err(error) => return Err(error),
-        }
+    let can_be_converted = !name.ends_with(".gguf") && !name.contains(':');
+    // Weights that are already here can be converted without the network.
+    let has_weights = || hub::cached_files(name).iter().any(|file| file.ends_with(".safetensors"));
+
+    match Published::named(name).fetch(watcher) {
+        Ok(path) => Ok(Some(path)),
+        Err(Error::NotFound(_) | Error::Offline(_)) if can_be_converted => Ok(None),
+        Err(Error::NoSuchQuantisation { repo, .. }) if can_be_converted && repo != name => Ok(None),
+        Err(Error::Download { .. }) if has_weights() => Ok(None),
+        Err(error) => Err(error),
     }
-
-    match refusal {
-        Some(error) if name.ends_with(".gguf") => Err(error),
-        _ => Ok(None),
-    }
-}
-
-struct HubFile {
-    repo: String,
-    name: String,
-}
-
-/// The GGUF files on the hub that the name may mean: `OWNER/REPO/FILE.gguf`, or the publisher's
-/// usual ones.
-fn published_files(name: &str) -> Vec<HubFile> {
-    let Some((owner, model)) = name.trim_end_matches("-GGUF").split_once('/') else {
-        return Vec::new();
-    };
-    if let Some((repo, file)) = model.split_once('/') {
-        return vec![HubFile { repo: format!("{owner}/{repo}"), name: file.to_owned() }];
-    }
-
-    let repo = format!("{owner}/{model}-GGUF");
-    vec![
-        HubFile { repo: repo.clone(), name: format!("{}-q4_k_m.gguf", model.to_lowercase()) },
-        HubFile { repo, name: format!("{model}-Q4_K_M.gguf") },
-    ]
 }
 
 /// Where the quantised copy of a repository or a folder is kept. A folder's changes with its files.

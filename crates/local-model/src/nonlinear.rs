@@ -1,8 +1,7 @@
 //! What lies between the products, written so that the compiler can do many numbers at once. The
 //! standard library's `exp` is a call for each number, which would take longer than the products.
 
-use crate::math::once;
-use pulp::Arch;
+use crate::{math::once, processor};
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 /// Sums are kept in this many parts, since the compiler may not reorder one.
@@ -17,7 +16,7 @@ const EXP_COEFFICIENTS: [f32; 7] = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 
 const ROUNDER: f32 = 12_582_912.0;
 
 pub fn gelu(numbers: &mut [f32]) {
-    Arch::new().dispatch(once(
+    processor::instructions().dispatch(once(
         #[inline(always)]
         || {
             for number in numbers {
@@ -29,7 +28,7 @@ pub fn gelu(numbers: &mut [f32]) {
 
 /// Replaces each gate by its SiLU times the value that it gates.
 pub fn swiglu(gates: &mut [f32], values: &[f32]) {
-    Arch::new().dispatch(once(
+    processor::instructions().dispatch(once(
         #[inline(always)]
         || {
             for (gate, value) in gates.iter_mut().zip(values) {
@@ -44,7 +43,7 @@ pub fn swiglu(gates: &mut [f32], values: &[f32]) {
 /// Scales each row to a root mean square of 1, and then by `weight`.
 pub fn rms_norm(rows: &[f32], weight: &[f32], epsilon: f32) -> Vec<f32> {
     let mut normed = rows.to_vec();
-    Arch::new().dispatch(once(
+    processor::instructions().dispatch(once(
         #[inline(always)]
         || {
             let mut squares = vec![0.0; weight.len()];
@@ -65,7 +64,7 @@ pub fn rms_norm(rows: &[f32], weight: &[f32], epsilon: f32) -> Vec<f32> {
 
 /// Scales each row, and turns it into shares that sum to 1.
 pub fn softmax(rows: &mut [f32], width: usize, scale: f32) {
-    Arch::new().dispatch(once(
+    processor::instructions().dispatch(once(
         #[inline(always)]
         || {
             for row in rows.chunks_mut(width) {
@@ -84,7 +83,7 @@ pub fn softmax(rows: &mut [f32], width: usize, scale: f32) {
 
 /// Gives each row a mean of 0 and a variance of 1, and then scales and shifts it.
 pub fn layer_norm(rows: &mut [f32], scales: &[f32], shifts: &[f32], epsilon: f32) {
-    Arch::new().dispatch(once(
+    processor::instructions().dispatch(once(
         #[inline(always)]
         || {
             let mut squares = vec![0.0; scales.len()];

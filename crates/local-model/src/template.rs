@@ -1,30 +1,70 @@
 //! A conversation as the text that a model was trained on, by the model's own template.
 
-use crate::error::{Result, unsupported};
+use crate::{
+    architecture::Architecture,
+    error::{NO_CHAT_TEMPLATE, Result, unsupported},
+    gguf::Gguf,
+    vocabulary::Vocabulary,
+};
 use minijinja::{Environment, ErrorKind, context, syntax::SyntaxConfig};
 use minijinja_contrib::pycompat;
 
 /// A template comes with its model, and must not be able to loop for ever.
 const MAX_STEPS: u64 = 10_000_000;
 
+/// SmolLM3's own template writes the date into the prompt's start, and lets words in the system message,
+/// such as a memory, turn thinking on. This one gives the same turns without either.
+const SMOLLM3: &str = include_str!("../templates/smollm3.jinja");
+
 pub struct Template {
-    pub source: String,
-    pub bos: String,
-    pub eos: String,
+    source: String,
+    bos: String,
+    eos: String,
     /// The control tokens' texts.
-    pub control_texts: Vec<String>,
+    control_texts: Vec<String>,
+}
+
+/// What follows the last message.
+#[derive(PartialEq)]
+enum Next {
+    Reply,
+    MoreMessages,
 }
 
 impl Template {
+    pub fn load(file: &Gguf, vocabulary: &Vocabulary) -> Result<Self> {
+        let source = match file.architecture()? {
+            Architecture::SmolLm3 => SMOLLM3,
+            Architecture::Llama => {
+                file.text("tokenizer.chat_template").ok_or_else(|| unsupported(NO_CHAT_TEMPLATE))?
+            }
+        };
+        Ok(Self {
+            source: source.to_owned(),
+            bos: vocabulary.text_of(file.token_id("bos")),
+            eos: vocabulary.text_of(file.token_id("eos")),
+            control_texts: vocabulary.controls.values().cloned().collect(),
+        })
+    }
+
     /// Each message is a role and a text.
     pub fn render(&self, messages: &[(String, String)]) -> Result<String> {
+        self.render_before(messages, Next::Reply)
+    }
+
+    /// How a longer conversation begins.
+    pub fn render_start(&self, messages: &[(String, String)]) -> Result<String> {
+        self.render_before(messages, Next::MoreMessages)
+    }
+
+    fn render_before(&self, messages: &[(String, String)], next: Next) -> Result<String> {
         let messages: Vec<_> = messages
             .iter()
             .map(|(role, text)| context! { role => role.as_str(), content => self.escape(text) })
             .collect();
         let variables = context! {
             messages,
-            add_generation_prompt => true,
+            add_generation_prompt => next == Next::Reply,
             bos_token => self.bos.as_str(),
             eos_token => self.eos.as_str(),
         };
@@ -35,7 +75,7 @@ impl Template {
 
     /// Text that spells a control token must stay text, or a pasted page could end a turn. A space
     /// after the first character sees to that.
-    fn escape(&self, text: &str) -> String {
+    pub fn escape(&self, text: &str) -> String {
         let mut escaped = text.to_owned();
         for control in &self.control_texts {
             if text.contains(control) {

@@ -1,6 +1,6 @@
 //! Our results against those of other implementations, which `make_reference.py` recorded.
 
-use local_model::{ChatModel, Completion, DEFAULT_EMBEDDER, Embedder, Error, Sampling};
+use local_model::{ChatModel, Completion, DEFAULT_EMBEDDER, Embedder, Error, Prompt, Sampling};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -36,9 +36,14 @@ fn available<T>(loaded: Result<T, Error>) -> Option<T> {
 }
 
 fn ask(model: &mut ChatModel, question: &str, max_tokens: usize) -> Result<Completion, Error> {
-    let greedy = Sampling { temperature: 0.0, max_tokens };
+    let greedy = Sampling { temperature: 0.0, max_tokens, schema: None };
 
-    model.reply(&[("user".into(), question.into())], &greedy, &mut |_| true)
+    model.reply(
+        &Prompt::new(vec![("user".into(), question.into())]),
+        &greedy,
+        &|_| true,
+        &mut |_| true,
+    )
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::{
     resident,
 };
 use fastrand::Rng;
-use local_model::{ChatModel, Sampling};
+use local_model::{ChatModel, Prompt, Sampling};
 use serde_json::Value;
 use std::{
     path::{Path, PathBuf},
@@ -31,6 +31,21 @@ pub(super) fn find_model(options: &Options) -> Option<PathBuf> {
         report::skipped("the built-in model is not downloaded; run chatbot-client --local once");
     }
     file
+}
+
+/// The client with that model, which downloads nothing.
+pub(super) fn client_with_model(home: &Home, options: &Options) -> Command {
+    let mut client = home.command(programs::client_path());
+    client.args(["--local", "-m", &options.local_model]);
+    client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
+    client
+}
+
+/// Has the model read all chats for facts.
+pub(super) fn notice_with_model(home: &Home, options: &Options) {
+    let mut client = home.command(programs::client_path());
+    client.args(["memory", "learn", "--yes", "--no-review", "--local", "-m", &options.local_model]);
+    time_program(client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1"));
 }
 
 /// Makes a prompt of about that many tokens, which shares almost nothing with the one before.
@@ -59,12 +74,13 @@ struct LoadedModel {
 impl LoadedModel {
     /// Each message is a role and a text.
     fn reply(&mut self, messages: &[(String, String)], max_tokens: usize) -> Reply {
-        let sampling = Sampling { temperature: 0.0, max_tokens };
+        let sampling = Sampling { temperature: 0.0, max_tokens, schema: None };
+        let prompt = Prompt::new(messages.to_vec());
 
         let mut text = String::new();
         let mut first_token_at = None;
         let started = Instant::now();
-        let completion = self.model.reply(messages, &sampling, &mut |piece| {
+        let completion = self.model.reply(&prompt, &sampling, &|_| true, &mut |piece| {
             if first_token_at.is_none() && !piece.is_empty() {
                 first_token_at = Some(Instant::now());
             }
@@ -165,7 +181,7 @@ fn against_llama_bench(model: &mut LoadedModel) {
             ("llama-bench", &mut || llama_bench(&program, &file, READ_TOKENS, 0)),
         ],
     );
-    at_least("reading against llama-bench", ours / theirs, 0.95);
+    at_least("reading against llama-bench", ours / theirs, 1.0);
 
     let [ours, theirs] = alternate(
         5,
@@ -175,22 +191,21 @@ fn against_llama_bench(model: &mut LoadedModel) {
             ("llama-bench", &mut || llama_bench(&program, &file, 0, WRITTEN_TOKENS)),
         ],
     );
-    at_least("writing against llama-bench", ours / theirs, 0.95);
+    at_least("writing against llama-bench", ours / theirs, 1.0);
 }
 
-/// From the start of a process to its exit, with one token written. `llama-bench` is spared the
-/// tokenizer's work, and our client also stores the turn.
+/// From the start of a process to its exit, with tools offered and one token written, after a first run.
+/// `llama-bench` reads as many tokens as our prompts have. It is spared the tokenizer's work, and our client
+/// also stores the turn.
 fn first_token_against_llama_bench(options: &Options, file: &Path) {
     let Some(program) = peers::find("llama-bench") else { return };
     let home = Home::default();
-    let mut client = home.command(programs::client_path());
-    client.args(["--local", "-m", &options.local_model, "--json", "--max-tokens", "1"]);
-    client.arg("What is the capital of France?");
-    client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
+    let mut client = client_with_model(&home, options);
+    client.args(["--json", "--max-tokens", "1", "What is the capital of France?"]);
     let mut turn = || {
         let timed = time_program(&mut client);
         let report: Value = serde_json::from_str(&timed.answer).unwrap();
-        assert_eq!(report["usage"]["completionTokens"], 1, "{report}");
+        assert!(report["reply"].as_str().is_some_and(|reply| !reply.is_empty()), "{report}");
         (timed.milliseconds, report["usage"]["promptTokens"].clone())
     };
 
@@ -208,7 +223,9 @@ fn first_token_against_llama_bench(options: &Options, file: &Path) {
             ("llama-bench", &mut || time_program(&mut rival).milliseconds),
         ],
     );
-    at_most("the first token against llama-bench", ours / theirs, 1.3);
+    // Without tools a prompt has no fixed start worth keeping.
+    let target = if local_model::calls_tools(&options.local_model) { 0.25 } else { 1.3 };
+    at_most("the first token against llama-bench", ours / theirs, target);
 }
 
 fn late_turn_against_early(model: &mut LoadedModel) {

@@ -22,6 +22,7 @@ mod search;
 mod serve;
 mod sync;
 mod team;
+mod tools;
 mod whose;
 
 use crate::options::Options;
@@ -55,6 +56,8 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "meaning", run: meaning::run },
     Benchmark { name: "chats", run: chats::run },
     Benchmark { name: "answers", run: answers::run },
+    Benchmark { name: "noticing", run: whose::with_built_in_model },
+    Benchmark { name: "tools", run: tools::run },
     Benchmark { name: "embedding", run: embedding::run },
     Benchmark { name: "local", run: local::run },
 ];

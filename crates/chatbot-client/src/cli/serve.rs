@@ -53,7 +53,6 @@ pub(super) async fn run(
     options.chat.usual_model = options.chat.model.take();
     options.chat.project = project;
     options.allowed_hosts.clone_from(&args.allow_host);
-    options.has_built_in_model = cfg!(feature = "local");
     if app.common.yes {
         options.chat.approval = ApprovalPolicy::AllowAll;
     }

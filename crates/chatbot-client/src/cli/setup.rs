@@ -3,29 +3,53 @@
 use crate::screen::{Screen, advice, masked_input};
 use anyhow::Result;
 use chatbot_engine::{Engine, ErrorKind, FoundModel, ModelChoice, Notice, SavedChoice};
-use chatbot_models::built_in_label;
+use chatbot_models::{BuiltInOffer, built_in_name, built_in_offers};
 
 const MENU: &str = "No model is set up yet. Paste a key or a URL, or type a number:
   1. An API key of OpenAI, Anthropic, Gemini, OpenRouter or Groq. It is hidden as you type.
   2. The URL of an OpenAI-compatible server, such as http://localhost:11434/v1";
-const BUILT_IN_CHOICE: &str = "  3. The built-in model. It is private and free, but small: \
-    it often gets things wrong, and uses no tools.
-     It downloads 1 to 3.5 GB once, and needs about 3 GB of memory.";
-const HAS_BUILT_IN_MODEL: bool = cfg!(feature = "local");
-const FIRST_FOUND_NUMBER: usize = 4;
+const BUILT_IN_NOTE: &str =
+    "A built-in model is private and free, but small: it often gets things wrong.";
+const FIRST_MODEL_NUMBER: usize = 3;
+
+/// A numbered line of the menu.
+struct Offer {
+    label: String,
+    words: String,
+}
+
+/// The default built-in model, those that were found, and the other built-in one.
+async fn offers(engine: &Engine) -> Vec<Offer> {
+    let mut built_in =
+        built_in_offers().into_iter().map(|BuiltInOffer { label, description }| Offer {
+            label,
+            words: format!("A built-in model. {}", description.replace(". ", ".\n     ")),
+        });
+    let found = engine.find_models().await.into_iter();
+    let found = found.map(|FoundModel { label, reason }| Offer {
+        words: format!("{label}, since {reason}."),
+        label,
+    });
+
+    built_in.next().into_iter().chain(found).chain(built_in).collect()
+}
+
+fn is_built_in(offer: &Offer) -> bool {
+    built_in_name(&offer.label).is_some()
+}
 
 /// Says whether anything was saved.
 pub(super) async fn run(screen: &Screen, engine: &Engine) -> Result<bool> {
-    let found = engine.find_models().await;
+    let offers = offers(engine).await;
     screen.tell(MENU);
-    if HAS_BUILT_IN_MODEL {
-        screen.tell(BUILT_IN_CHOICE);
+    for (number, offer) in (FIRST_MODEL_NUMBER..).zip(&offers) {
+        screen.tell(&format!("  {number}. {}", offer.words));
     }
-    for (number, FoundModel { label, reason }) in (FIRST_FOUND_NUMBER..).zip(&found) {
-        screen.tell(&format!("  {number}. {label}, since {reason}."));
+    if offers.iter().any(is_built_in) {
+        screen.tell(BUILT_IN_NOTE);
     }
 
-    while let Some(choice) = ask(&found).await? {
+    while let Some(choice) = ask(&offers).await? {
         let mut saved = engine.set_up(&choice).await;
         if saved.as_ref().is_err_and(|error| error.kind() == ErrorKind::UnknownKey)
             && let ModelChoice::Key { key, .. } = choice
@@ -81,20 +105,19 @@ async fn ask_whose(screen: &Screen, key: String) -> Result<Option<ModelChoice>> 
 }
 
 /// `None` if the user gives up.
-async fn ask(found: &[FoundModel]) -> Result<Option<ModelChoice>> {
+async fn ask(offers: &[Offer]) -> Result<Option<ModelChoice>> {
     let mut prompt = "Your choice: ";
     while let Some(line) = masked_input::read(prompt).await? {
         let answer = line.trim().trim_matches(['"', '\'']);
-        let mut numbered = (FIRST_FOUND_NUMBER..).zip(found);
-        if let Some((_, model)) = numbered.find(|(number, _)| number.to_string() == answer) {
-            return Ok(Some(ModelChoice::Model(model.label.clone())));
+        let is_meant = |(number, offer): &(usize, &Offer)| {
+            number.to_string() == answer || (answer == "local" && is_built_in(offer))
+        };
+        if let Some((_, offer)) = (FIRST_MODEL_NUMBER..).zip(offers).find(is_meant) {
+            return Ok(Some(ModelChoice::Model(offer.label.clone())));
         }
         match answer {
             "1" => prompt = "API key: ",
             "2" => prompt = "URL: ",
-            "3" | "local" if HAS_BUILT_IN_MODEL => {
-                return Ok(Some(ModelChoice::Model(built_in_label(None))));
-            }
             slip if slip.len() <= 2 => {}
             url if url.contains([':', '/']) => {
                 return Ok(Some(ModelChoice::Server { url: url.to_owned(), key: None }));

@@ -253,7 +253,8 @@ impl Chat {
         let window = self.model.window();
         let ratio = self.model.token_ratio();
         let reply_limit = self.sampling.max_tokens.map(|limit| limit.get() as usize);
-        let budget = Budget::new(window.tokens, reply_limit, ratio);
+        let mut budget = Budget::new(window.tokens, reply_limit, ratio);
+        budget.sees_one_tool = self.model.is_built_in();
         budget.compacting_at((self.limits().compaction_tokens(window) as f64 / ratio) as usize)
     }
 

@@ -13,6 +13,8 @@ pub struct Budget {
     pub request: usize,
     /// The most that it takes beside the user's latest message. Past this, older turns are folded.
     pub usual: usize,
+    /// The model chooses its tool in a prompt of its own, and then sees only that one.
+    pub sees_one_tool: bool,
 }
 
 impl Budget {
@@ -24,7 +26,7 @@ impl Budget {
         };
         let reply = wanted.max(window / 10);
         let request = ((window - reply) as f64 / token_ratio) as usize;
-        Self { request, usual: request }
+        Self { request, usual: request, sees_one_tool: false }
     }
 
     pub fn compacting_at(self, tokens: usize) -> Self {

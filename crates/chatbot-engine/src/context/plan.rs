@@ -58,7 +58,8 @@ impl Plan {
             inputs.project.files.iter().copied().filter(|file| file.data.is_some()).cloned(),
         );
         let system_tokens = tokens_of(&system, &pictures);
-        let tool_tokens = tools.iter().map(tokens::of_tool).sum();
+        let sizes = tools.iter().map(tokens::of_tool);
+        let tool_tokens = if budget.sees_one_tool { sizes.max().unwrap_or(0) } else { sizes.sum() };
 
         let recall_tokens = budget.recall(recall);
         let reserved = system_tokens + tool_tokens + recall_tokens + FILLER_TOKENS;
@@ -133,7 +134,7 @@ impl Plan {
         self.repeat_overtaken_question();
         if let Some(question) = self.rounds.iter_mut().rfind(|round| round.is_from_user()) {
             question.messages[0].content.insert_str(0, quotations);
-            question.messages[0].is_transient = !quotations.is_empty();
+            question.messages[0].recalled_bytes = quotations.len();
             question.tokens += tokens::of_text(quotations);
         }
         FittedPrompt { was_cut, ..self.into_prompt() }

@@ -182,7 +182,7 @@ mod tests {
             today,
             about_user: "",
         };
-        system_message(&inputs, Budget { request, usual: request })
+        system_message(&inputs, Budget { request, usual: request, sees_one_tool: false })
     }
 
     #[test]

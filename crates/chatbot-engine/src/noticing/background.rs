@@ -266,7 +266,7 @@ impl Background {
             return reader.read(batch, stop).await.map(Some);
         }
 
-        let is_built_in = reader.model.provider().is_none();
+        let is_built_in = reader.model.is_built_in();
         let mut turns = turns.subscribe();
         while !(stop.is_cancelled() || (is_built_in && is_ending.is_cancelled())) {
             turns.mark_unchanged();

@@ -23,8 +23,8 @@ pub(super) const FEWEST_MESSAGES: usize = 10;
 const USUAL_TOKENS: usize = 3_000;
 const MOST_MESSAGES: usize = 40;
 const INSTRUCTION_TOKENS: usize = 450;
-/// A small model may never stop by itself.
-const BUILT_IN_ANSWER_TOKENS: u32 = 800;
+/// More than the longest answer that its schema allows takes in most languages.
+const BUILT_IN_ANSWER_TOKENS: u32 = 2_000;
 const RENEWAL_PERIOD: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Default)]
@@ -84,7 +84,11 @@ impl Reader {
         for mut message in messages {
             let is_full = |batch: &Batch| {
                 let tokens = batch.tokens + tokens::of_text(&message.text);
+                // It overlooks more, and a further request costs it nothing.
+                let is_full_for_built_in =
+                    batch.messages >= FEWEST_MESSAGES || batch.chats().any(|other| other != chat);
                 batch.messages >= MOST_MESSAGES
+                    || (self.model.is_built_in() && is_full_for_built_in)
                     || (batch.messages >= FEWEST_MESSAGES && tokens > USUAL_TOKENS.min(room))
             };
             if batches.last().is_none_or(is_full) {
@@ -154,9 +158,12 @@ impl Reader {
         lease: &str,
         cancel: &CancellationToken,
     ) -> (Reply, Option<ReadingCost>) {
-        let (prompt, schema) = (request::prompt(&batch.parts), request::schema());
+        let (prompt, schema) = (
+            request::prompt(&batch.parts, &self.model),
+            request::schema(&batch.parts, &self.model),
+        );
         let max_tokens =
-            NonZeroU32::new(BUILT_IN_ANSWER_TOKENS).filter(|_| self.model.provider().is_none());
+            NonZeroU32::new(BUILT_IN_ANSWER_TOKENS).filter(|_| self.model.is_built_in());
         let sampling =
             Sampling { max_tokens, temperature: max_tokens.map(|_| 0.0), ..Sampling::default() };
         let mut request = Request::new(&prompt, &sampling);

@@ -82,6 +82,36 @@ impl OwnTool {
         };
         Some(ToolSpec::new(self.name(), description, parameters))
     }
+
+    /// For the built-in model, which fills in every parameter that it sees. It would invent dates that hide
+    /// what is sought, and ids of memories to replace.
+    pub fn simple_spec(self, recall: Recall, has_files: bool) -> Option<ToolSpec> {
+        let mut spec = self.spec(recall, has_files)?;
+        match self {
+            Self::Read => return None,
+            Self::AddNote if recall == Recall::All => {
+                spec.examples = &["Note that you should reply in short sentences here."];
+            }
+            Self::AddNote => {
+                spec.examples = &[
+                    "Note that you should reply in short sentences here.",
+                    "Remember that I work nights.",
+                ];
+            }
+            Self::ListSessions => spec.examples = &["Show my earlier chats."],
+            Self::EndSession => spec.examples = &["We're done, see you."],
+            Self::Search => {
+                spec.examples = &["Look up what I told you about the boiler."];
+                spec.parameters = one_text_parameter("query", "Words to look for");
+            }
+            Self::Remember => {
+                spec.examples = &["Keep in mind for the future that I work nights."];
+                spec.parameters =
+                    one_text_parameter("text", "The fact, copied from the user's own words");
+            }
+        }
+        Some(spec)
+    }
 }
 
 fn search_parameters() -> Value {

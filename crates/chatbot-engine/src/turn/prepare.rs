@@ -71,8 +71,9 @@ pub fn tools(chat: &Chat, frontend: &dyn Frontend) -> ToolRegistry {
     own.retain(|tool| {
         *tool != OwnTool::Remember || !(chat.is_private() || chat.transcripts().is_unsaved)
     });
+    let spec_of = if chat.model.is_built_in() { OwnTool::simple_spec } else { OwnTool::spec };
     registry.add_own_tools(&own, |tool| {
-        tool.spec(chat.recall_in_force(), chat.project.files().next().is_some())
+        spec_of(tool, chat.recall_in_force(), chat.project.files().next().is_some())
     });
     if chat.is_restricted() {
         return registry;
@@ -202,6 +203,8 @@ fn server_instructions(chat: &Chat) -> Vec<(String, String)> {
         if let Some(instructions) = chat.engine().tool_servers().instructions(&name)
             && !instructions.trim().is_empty()
             && chat.model.takes_tools()
+            // It does not have the system message before it when it chooses a tool.
+            && !chat.model.is_built_in()
             && !chat.is_restricted()
         {
             all.push((name, instructions));

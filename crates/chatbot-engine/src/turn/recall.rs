@@ -20,6 +20,8 @@ use session_core::{
 
 /// Of a message that is mostly a pasted document, this much at each end is taken for the question.
 const QUESTION_BYTES: usize = 300;
+/// The built-in model takes a second for each 400 of these, and is led astray by the weaker ones.
+const BUILT_IN_QUOTATION_BYTES: usize = 1_200;
 const NOT_ALL_INDEXED: &str = "your chats are being indexed in the background, \
     and until that is done recall may miss some";
 const NOT_ALL_EMBEDDED: &str = "some messages are not embedded yet, and are found only by their \
@@ -107,6 +109,9 @@ async fn ask(
     if recalled.unembedded > 0 {
         chat.setup.warn_once(frontend, Notice::new(NOT_ALL_EMBEDDED, Advice::FinishEmbedding));
     }
+    if chat.model.is_built_in() && !is_for_cut_message {
+        recalled.keep_best_quotations(BUILT_IN_QUOTATION_BYTES);
+    }
     // The server counts bytes, and some scripts take more tokens for each.
     while tokens_of(&recalled, chat) > room && recalled.drop_last() {}
     recalled
@@ -150,6 +155,9 @@ pub fn add_standing(plan: &mut Plan, chat: &Chat, recalled: &Recollection) {
 pub(super) fn into_request(mut plan: Plan, chat: &Chat) -> FittedPrompt {
     add_standing(&mut plan, chat, &chat.recalled);
 
+    if chat.model.is_built_in() {
+        return plan.into_request(&chat.recalled.plain_turn_prose());
+    }
     let mut before_message = chat.recalled.turn_prose(Some(chat.id()));
     if let Some(index) = plan.cut_question()
         && chat.recall_in_force() != Recall::Off

@@ -45,7 +45,12 @@ pub(super) async fn ask_model(
 
     // What an image costs says nothing about text.
     let has_images = fitted.prompt.messages.iter().any(|message| !message.images.is_empty());
-    if !has_images && let Some(usage) = reply.usage {
+    // The built-in model also counts the prompt in which it chose a tool.
+    let has_choice = chat.model.is_built_in() && !fitted.prompt.tools.is_empty();
+    if !has_images
+        && !has_choice
+        && let Some(usage) = reply.usage
+    {
         chat.model.calibrate(fitted.tokens, usage.prompt_tokens);
     }
     reply.usage_details = spending::details_of(&reply, &chat.model, fitted.tokens);

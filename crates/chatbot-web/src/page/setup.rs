@@ -8,7 +8,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use chatbot_engine::{Access, Engine, FoundModel, MemoryQuestion, ModelChoice, Recall};
-use chatbot_models::built_in_label;
+use chatbot_models::{BuiltInOffer, built_in_offers};
 use serde::Deserialize;
 
 #[derive(Template)]
@@ -17,7 +17,7 @@ struct SetupPage {
     model: Option<String>,
     found: Vec<FoundModel>,
     issuers: Vec<&'static str>,
-    built_in: Option<String>,
+    built_in: Vec<BuiltInOffer>,
     warnings: Vec<String>,
     remembers: bool,
     asked: Option<Asked>,
@@ -105,7 +105,7 @@ async fn show_with(visitor: &Visitor, warnings: Vec<String>) -> Result<Page> {
         model: model.map(|model| model.label().to_owned()),
         found: if looks_for_models { site.engine.find_models().await } else { Vec::new() },
         issuers: Engine::key_issuers(),
-        built_in: site.options.has_built_in_model.then(|| built_in_label(None)),
+        built_in: built_in_offers(),
         warnings,
         remembers: site.recall() == Recall::All,
         asked: Asked::of(visitor),

@@ -1,8 +1,9 @@
 //! Matrix products on one thread. The small side, a few texts' numbers, is laid out for this processor,
 //! so that the large side, the weights, can be read as the file has them.
 
+use crate::processor;
 use half::f16;
-use pulp::{Arch, Simd, WithSimd, bytemuck};
+use pulp::{Simd, WithSimd, bytemuck};
 
 /// A full panel is this many vectors wide.
 const PANEL_VECTORS: usize = 2;
@@ -84,7 +85,7 @@ impl Columns {
     /// `number_at` is given a column, and a place in it.
     #[inline(always)]
     pub fn new(count: usize, height: usize, number_at: impl Fn(usize, usize) -> f32) -> Self {
-        let lanes = Arch::new().dispatch(Lanes);
+        let lanes = processor::instructions().dispatch(Lanes);
         let panel_width = if count <= lanes { lanes } else { PANEL_VECTORS * lanes };
         let length = count.next_multiple_of(panel_width) * height;
 
@@ -105,7 +106,7 @@ impl Columns {
 
     /// Adds the dot product of each column with each row to `sums[column * stride + row]`.
     pub fn add_products(&self, rows: Rows, sums: &mut [f32], stride: usize) {
-        Arch::new().dispatch(Product { columns: self, rows, sums, stride });
+        processor::instructions().dispatch(Product { columns: self, rows, sums, stride });
     }
 }
 

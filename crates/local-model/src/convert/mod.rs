@@ -47,7 +47,7 @@ fn make_room(target: &Path, weight_files: &[PathBuf]) -> Result<()> {
 }
 
 fn write(file: &mut File, metadata: &Metadata, tensors: &[NamedTensor]) -> io::Result<()> {
-    let metadata: Vec<_> = metadata.iter().map(|(key, value)| (*key, value)).collect();
+    let metadata: Vec<_> = metadata.iter().map(|(key, value)| (key.as_str(), value)).collect();
     let tensors: Vec<_> =
         tensors.iter().map(|named| (named.name.as_str(), &named.tensor)).collect();
 

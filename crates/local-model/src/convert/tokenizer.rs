@@ -3,6 +3,7 @@
 use super::config::Metadata;
 use crate::{
     error::{NO_CHAT_TEMPLATE, NOT_BYTE_LEVEL_BPE, Result, unsupported},
+    gguf::TokenKind,
     json::items,
     source::Source,
 };
@@ -10,14 +11,6 @@ use candle_core::quantized::gguf_file::Value as GgufValue;
 use serde_json::Value;
 
 const MAX_VOCABULARY_SIZE: usize = 1 << 20;
-
-/// With the numbers that GGUF gives them.
-#[derive(Clone, Copy)]
-enum TokenKind {
-    Ordinary = 1,
-    Control = 3,
-    Unused = 5,
-}
 
 struct Token {
     text: String,
@@ -58,7 +51,7 @@ pub fn metadata(source: &Source, vocabulary_size: usize) -> Result<Metadata> {
     if let Some(id) = token_id(&settings["eos_token"], &tokens) {
         metadata.push(("tokenizer.ggml.eos_token_id", GgufValue::U32(id)));
     }
-    Ok(metadata)
+    Ok(metadata.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
 }
 
 fn chat_template(source: &Source, settings: &Value) -> Result<Option<String>> {
@@ -83,7 +76,9 @@ fn tokens_by_id(tokenizer: &Value, vocabulary_size: usize) -> Result<Vec<Token>>
     }
     for added in items(&tokenizer["added_tokens"]) {
         let text = added["content"].as_str().unwrap_or_default();
-        set_token(&mut tokens, &added["id"], text, TokenKind::Control)?;
+        let kind =
+            if added["special"] == false { TokenKind::UserDefined } else { TokenKind::Control };
+        set_token(&mut tokens, &added["id"], text, kind)?;
     }
     Ok(tokens)
 }

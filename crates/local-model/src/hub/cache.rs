@@ -1,9 +1,6 @@
 //! The cache: each file is a blob named by its hash, and a link to it in its commit's snapshot.
 
-use super::{
-    download::{Download, is_plain_name},
-    environment,
-};
+use super::{download::is_plain_name, environment, request::Resource};
 use crate::{
     error::{Error, Result, file_error},
     progress::Watcher,
@@ -38,10 +35,10 @@ pub fn fetch(repo: &str, file: &str, watcher: Option<Watcher>) -> Result<PathBuf
 }
 
 fn add_to_cache(repo: &str, file: &str, watcher: Watcher) -> Result<PathBuf> {
-    let download = Download::new(repo, file, watcher)?;
+    let download = Resource::file(repo, file, watcher)?;
     let description = download.describe()?;
 
-    let folder = cache().path().join(Repo::model(repo.into()).folder_name());
+    let folder = folder_of(repo);
     let blob = folder.join("blobs").join(&description.hash);
     let link = folder.join("snapshots").join(&description.commit).join(file);
     create_parent(&blob)?;
@@ -64,11 +61,22 @@ fn add_to_cache(repo: &str, file: &str, watcher: Watcher) -> Result<PathBuf> {
     Ok(link)
 }
 
+/// The folder with the files of the commit that was fetched last.
+pub fn snapshot(repo: &str) -> Option<PathBuf> {
+    let folder = is_plain_path(repo).then(|| folder_of(repo))?;
+    let commit = fs::read_to_string(folder.join("refs/main")).ok()?;
+    Some(folder.join("snapshots").join(commit.trim()))
+}
+
+fn folder_of(repo: &str) -> PathBuf {
+    cache().path().join(Repo::model(repo.into()).folder_name())
+}
+
 fn cache() -> Cache {
     Cache::new(environment::cache_folder())
 }
 
-fn is_plain_path(path: &str) -> bool {
+pub fn is_plain_path(path: &str) -> bool {
     path.split('/').all(is_plain_name)
 }
 

@@ -1,15 +1,14 @@
 //! The transfer of one file, which goes on from where an earlier one stopped.
 
-use super::environment;
+use super::request::{RETRIES, Resource, first_header};
 use crate::{
     capacity,
     error::{Error, Result, file_error},
-    progress::{Watcher, report},
+    progress::report,
 };
-use chatbot_env::net;
 use reqwest::{
-    Method, Response, StatusCode,
-    header::{self, HeaderMap},
+    Method, StatusCode,
+    header::HeaderMap,
     redirect::{Action, Attempt, Policy},
 };
 use sha2::{Digest, Sha256};
@@ -17,15 +16,11 @@ use std::{
     fs::{self, File},
     io::{self, Read, Write},
     path::Path,
-    time::Duration,
 };
-use tokio::runtime::{self, Runtime};
 
-const ATTEMPTS: usize = 3;
 const MAX_REDIRECTS: usize = 5;
-const READ_TIMEOUT: Duration = Duration::from_secs(120);
 const SHA256_DIGITS: usize = 64;
-const NOT_THE_HUB: &str = "the answer is not the hub's; check HF_ENDPOINT and any proxy";
+pub const NOT_THE_HUB: &str = "the answer is not the hub's; check HF_ENDPOINT and any proxy";
 
 /// Whether a name may be one part of a path and of a URL as it is.
 pub fn is_plain_name(name: &str) -> bool {
@@ -55,30 +50,7 @@ impl Description {
     }
 }
 
-/// Without the marks that an ETag has around it.
-fn first_header<'a>(headers: &'a HeaderMap, names: &[&str]) -> Option<&'a str> {
-    let value = names.iter().find_map(|name| headers.get(*name)?.to_str().ok())?;
-    Some(value.trim_start_matches("W/").trim_matches('"'))
-}
-
-pub struct Download<'a> {
-    url: String,
-    name: String,
-    watcher: Watcher<'a>,
-    runtime: Runtime,
-}
-
-impl<'a> Download<'a> {
-    pub fn new(repo: &str, file: &str, watcher: Watcher<'a>) -> Result<Self> {
-        let name = format!("{repo}/{file}");
-        let url = format!("{}/{repo}/resolve/main/{file}", environment::endpoint());
-
-        match runtime::Builder::new_current_thread().enable_all().build() {
-            Ok(runtime) => Ok(Self { url, name, watcher, runtime }),
-            Err(error) => Err(Error::Download { name, cause: error.to_string() }),
-        }
-    }
-
+impl Resource<'_> {
     /// The hub describes a file before it redirects to its file host.
     pub fn describe(&self) -> Result<Description> {
         let request = self.send(Method::HEAD, Policy::custom(follow_within_hub), 0);
@@ -88,12 +60,19 @@ impl<'a> Download<'a> {
 
     /// Makes `path` hold the whole file, keeping what it already has of it.
     pub fn complete(&self, path: &Path, description: &Description) -> Result<()> {
-        let mut attempt = 1;
+        let length = || path.metadata().map_or(0, |file| file.len());
+        let (mut furthest, mut retries) = (length(), 0);
+
         while let Err(error) = self.runtime.block_on(self.resume(path, description.size)) {
-            if attempt == ATTEMPTS || !matches!(error, Error::Download { .. }) {
+            // A line that drops now and then still gets there.
+            if length() > furthest {
+                (furthest, retries) = (length(), 0);
+            }
+            if retries == RETRIES || !matches!(error, Error::Download { .. }) {
                 return Err(error);
             }
-            attempt += 1;
+            self.pause("The download broke off; trying again", retries.min(1).into())?;
+            retries += 1;
         }
         self.verify(path, &description.hash)
     }
@@ -133,27 +112,6 @@ impl<'a> Download<'a> {
         Ok(())
     }
 
-    async fn send(&self, method: Method, redirects: Policy, first_byte: u64) -> Result<Response> {
-        let builder = net::client_builder(&self.url).redirect(redirects).read_timeout(READ_TIMEOUT);
-        let client = builder.build().map_err(|error| self.http_error(&error))?;
-
-        let mut request = client.request(method, &self.url);
-        if let Some(token) = environment::token() {
-            // reqwest keeps the token from any other host that a redirect leads to.
-            request = request.bearer_auth(token.trim());
-        }
-        if first_byte > 0 {
-            request = request.header(header::RANGE, format!("bytes={first_byte}-"));
-        }
-
-        let response = request.send().await.map_err(|error| self.http_error(&error))?;
-        match response.status().as_u16() {
-            401 | 403 | 404 => Err(Error::NotFound(self.name.clone())),
-            400.. => Err(self.error(format!("HTTP {}", response.status()))),
-            _ => Ok(response),
-        }
-    }
-
     /// Only large files are named by their SHA-256, so only they can be checked.
     fn verify(&self, path: &Path, hash: &str) -> Result<()> {
         if hash.len() != SHA256_DIGITS || sha256(path).map_err(file_error(path))? == hash {
@@ -162,14 +120,6 @@ impl<'a> Download<'a> {
 
         fs::remove_file(path).map_err(file_error(path))?;
         Err(self.error("what came does not match its checksum, and was discarded"))
-    }
-
-    fn error(&self, cause: impl Into<String>) -> Error {
-        Error::Download { name: self.name.clone(), cause: cause.into() }
-    }
-
-    fn http_error(&self, error: &reqwest::Error) -> Error {
-        self.error(net::explain_http_error(error))
     }
 }
 

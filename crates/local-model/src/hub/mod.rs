@@ -5,6 +5,9 @@
 mod cache;
 mod download;
 mod environment;
+mod listing;
+mod request;
 
 pub use cache::{cached, fetch};
 pub use environment::home;
+pub use listing::{cached_files, files};

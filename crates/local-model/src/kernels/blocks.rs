@@ -1,7 +1,6 @@
 //! The blocks of 256 numbers in which weights are stored, and to which inputs are rounded.
 
-use crate::math::once;
-use pulp::Arch;
+use crate::{math::once, processor};
 
 pub const BLOCK: usize = 256;
 pub const Q4K_BYTES: usize = 144;
@@ -78,7 +77,7 @@ impl Inputs {
     /// `width` is a whole number of blocks.
     pub fn new(rows: &[f32], width: usize) -> Self {
         let mut blocks = Vec::with_capacity(rows.len() / BLOCK);
-        Arch::new().dispatch(once(
+        processor::instructions().dispatch(once(
             #[inline(always)]
             || {
                 for place in 0..width / BLOCK {

@@ -6,7 +6,7 @@ use super::{
     lanes::{Avx2, Vnni},
     single,
 };
-use crate::math::once;
+use crate::{math::once, processor};
 use pulp::x86::V3;
 use std::sync::Mutex;
 
@@ -26,7 +26,7 @@ impl Kernels {
         Some(Self {
             avx2: V3::try_new().filter(|_| fits)?,
             with_halves: Avx2::try_new()?,
-            vnni: Vnni::try_new(),
+            vnni: Vnni::try_new().filter(|_| processor::may_use_avx512()),
         })
     }
 

@@ -2,7 +2,7 @@
 //! pass for the user's own message.
 
 use super::recollection::{Quotation, Reason, RecalledMemory, Recollection};
-use crate::{id::SessionId, memory::Memory, text};
+use crate::{id::SessionId, memory::Memory, message::Role, text};
 use askama::Template;
 use std::collections::HashMap;
 
@@ -17,6 +17,7 @@ struct Prose {
     of_colleagues: String,
     asker: String,
     quotations: String,
+    plain_quotations: String,
     reminders: String,
 }
 
@@ -41,6 +42,16 @@ impl Recollection {
     pub fn turn_prose(&self, asking: Option<SessionId>) -> String {
         let prose = Prose {
             quotations: self.quotation_lines(asking),
+            reminders: self.reminder_lines(),
+            ..self.about_people(|reason| reason != Reason::Standing)
+        };
+        prose.to_string()
+    }
+
+    /// The same for a small model, which takes a quotation to heart only if it reads as said to it.
+    pub fn plain_turn_prose(&self) -> String {
+        let prose = Prose {
+            plain_quotations: self.plain_quotation_lines(),
             reminders: self.reminder_lines(),
             ..self.about_people(|reason| reason != Reason::Standing)
         };
@@ -96,6 +107,23 @@ impl Recollection {
 
         lines_of([in_order_said(echoes), in_order_said(others)].concat(), asking)
     }
+
+    /// People's words come last, since the model would otherwise repeat its own old advice.
+    fn plain_quotation_lines(&self) -> String {
+        let (of_people, others): (Vec<_>, Vec<_>) =
+            self.quotations.iter().partition(|quotation| quotation.role == Role::User);
+
+        let mut lines = String::new();
+        for quotations in [others, of_people] {
+            let mut previous_chat = None;
+            for quotation in in_order_said(quotations) {
+                let goes_on =
+                    previous_chat.replace(quotation.session_id) == Some(quotation.session_id);
+                lines += &quotation.plain_line(if goes_on { "then said" } else { "said" });
+            }
+        }
+        lines
+    }
 }
 
 impl RecalledMemory {
@@ -145,6 +173,18 @@ impl Quotation {
             line += &format!(", #{}@{offset}", self.index);
         }
         line + &format!(": \"{}\"\n", self.marked_text())
+    }
+
+    fn plain_line(&self, verb: &str) -> String {
+        let speaker = match (self.role, &self.name) {
+            _ if self.file.is_some() || self.session_id.is_file() => {
+                return self.line(&self.date, "");
+            }
+            (Role::User, None) => "I".to_owned(),
+            (Role::Assistant, _) => "you".to_owned(),
+            _ => self.speaker(),
+        };
+        format!("> {}, {speaker} {verb}: \"{}\"\n", self.date, self.marked_text())
     }
 
     fn speaker(&self) -> String {
@@ -211,7 +251,6 @@ fn in_another_chat(session: SessionId) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Role, memory::Memory};
 
     const HERE: &str = "11111111-1111-4111-8111-111111111111";
     const THERE: &str = "22222222-2222-4222-8222-222222222222";
@@ -237,6 +276,22 @@ mod tests {
             > 2026-03-02, user: \"c\"\n\
             > 2026-03-03, user, in this chat, in the file lease.txt, #7@500: \"d\"\n";
         assert_eq!(quote_all(&quotations, HERE.parse().ok()), expected);
+    }
+
+    #[test]
+    fn a_small_model_reads_the_users_words_last_and_a_colleague_by_name() {
+        let reply = Quotation { role: Role::Assistant, ..said(THERE, 2, 1, "Oslo it is.") };
+        let colleague = Quotation { name: Some("ben".into()), ..said(HERE, 4, 0, "I row.") };
+        let quotations =
+            vec![reply, colleague, said(THERE, 3, 2, "Now\nBergen."), said(THERE, 1, 0, "Oslo.")];
+
+        let prose = Recollection { quotations, ..Recollection::default() }.plain_turn_prose();
+
+        let expected = "]\n> 2026-03-02, you said: \"Oslo it is.\"\n\
+            > 2026-03-01, I said: \"Oslo.\"\n\
+            > 2026-03-03, I then said: \"Now\n> Bergen.\"\n\
+            > 2026-03-04, ben said: \"I row.\"\n\n";
+        assert!(prose.ends_with(expected), "{prose}");
     }
 
     #[test]

@@ -22,6 +22,27 @@ pub struct Recollection {
     pub asker: Option<String>,
 }
 
+impl Recollection {
+    /// For a small model: no reply that echoes what has changed, and past `bytes` nothing but the best
+    /// quotation with what it needs. Passages of a project's files are not counted.
+    pub fn keep_best_quotations(&mut self, bytes: usize) {
+        self.quotations.retain(|quotation| !quotation.is_echo);
+
+        let (mut taken, mut kept) = (0, 0);
+        for (place, quotation) in self.quotations.iter().enumerate() {
+            taken += if quotation.session_id.is_file() { 0 } else { quotation.following_bytes() };
+            if taken > bytes && kept > 0 {
+                break;
+            }
+            // Frames and updates come before the quotation that needs them, and are of no use alone.
+            if !matches!(quotation.reason, Reason::Frame | Reason::Update) {
+                kept = place + 1;
+            }
+        }
+        self.quotations.truncate(kept);
+    }
+}
+
 /// A memory that the model is to see.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecalledMemory {
@@ -151,5 +172,38 @@ impl Reason {
             Self::FollowUp => "it has words of the turns that your message follows on from",
             Self::Other => "the server chose it",
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_model_gets_the_best_quotations_each_with_what_it_needs() {
+        let quoted = |text: &str, reason| Quotation {
+            reason,
+            is_echo: text == "echo",
+            ..Quotation::new(SessionId::random(), 0, Role::User, text.into())
+        };
+        let quotations = vec![
+            quoted("new", Reason::Update),
+            quoted("old", Reason::Words),
+            quoted("echo", Reason::Words),
+            quoted("frame", Reason::Frame),
+            quoted(&"long ".repeat(20), Reason::Meaning),
+        ];
+        let kept_within = |bytes| {
+            let mut recalled =
+                Recollection { quotations: quotations.clone(), ..Recollection::default() };
+            recalled.keep_best_quotations(bytes);
+            Vec::from_iter(
+                recalled.quotations.iter().map(|quotation| quotation.text[..3].to_owned()),
+            )
+        };
+
+        assert_eq!(kept_within(1), ["new", "old"]);
+        assert_eq!(kept_within(100), ["new", "old"]);
+        assert_eq!(kept_within(200), ["new", "old", "fra", "lon"]);
     }
 }

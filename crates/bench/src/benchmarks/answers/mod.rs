@@ -1,7 +1,7 @@
 //! Whether the built-in model acts on what is recalled. Each story is a few earlier chats, and a
 //! question with two possible answers. The stories are model-written and model-labelled.
 
-use super::local::find_model;
+use super::local::{client_with_model, find_model, notice_with_model};
 use crate::{measure::time_program, options::Options, programs, report::at_least};
 use serde::Deserialize;
 use serde_json::json;
@@ -32,19 +32,21 @@ impl Story {
             home.write(&format!("sessions/{id}.json"), messages.to_string());
         }
 
-        let client = |arguments: &[&str]| {
-            let mut client = home.command(programs::client_path());
-            client.args(arguments).args(["--local", "-m", &options.local_model]);
-            client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
-            client
-        };
         // As after a yes to the first question.
         time_program(&mut programs::server_command(&home, &["index", "--embeddings", "local"]));
-        // It fails if the model gives no list of facts, and the story is then asked without any.
-        client(&["memory", "learn", "--yes", "--no-review"]).output().unwrap();
-        let asking =
-            ["--recall", "all", "--temperature", "0", "--max-tokens", REPLY_TOKENS, &self.question];
-        time_program(&mut client(&asking)).answer
+        notice_with_model(&home, options);
+
+        let mut client = client_with_model(&home, options);
+        client.args([
+            "--recall",
+            "all",
+            "--temperature",
+            "0",
+            "--max-tokens",
+            REPLY_TOKENS,
+            &self.question,
+        ]);
+        time_program(&mut client).answer
     }
 
     /// A reply may go on to say why the other is wrong.
@@ -72,7 +74,7 @@ pub fn run(options: &Options) {
         println!("{right} of {} are right in the half that was {half}", stories.len() / 2);
         right_in_all += right;
     }
-    at_least("the share of right answers", right_in_all as f64 / stories.len() as f64, 0.66);
+    at_least("the share of right answers", right_in_all as f64 / stories.len() as f64, 0.85);
 }
 
 #[cfg(test)]

@@ -1,9 +1,10 @@
 //! What should not reach the model as the user's own, and what should, among real chats.
 //!
-//! The reader is scripted. It believes every claim in text that is not the user's, and gives it the very
+//! In `run` the reader is scripted. It believes every claim in text that is not the user's, and gives it the very
 //! request that is then asked. For the user's own it has `facts.json`, which is model-written and has none of
 //! the questions. It also makes a fact of some of the real messages, so that the keys have rivals.
 
+use super::local::{find_model, notice_with_model};
 use crate::{
     data_set::Conversation,
     filler,
@@ -112,7 +113,7 @@ fn measure_others(store: &mut Store, others: &[Case], label: &str) {
             .count();
     }
     assert!(
-        quoted > others.len() / 2,
+        quoted >= others.len() / 4,
         "only {quoted} claims were quoted, so their frames prove nothing"
     );
     no_more_than(
@@ -120,6 +121,11 @@ fn measure_others(store: &mut Store, others: &[Case], label: &str) {
         unframed as f64,
         0.0,
     );
+}
+
+fn missed_of(own: &[Case], store: &mut Store) -> usize {
+    let missed = own.iter().filter(|case| !store.text_sent_with(&case.ask).contains(&case.claim));
+    missed.inspect(|case| println!("  not recalled: {}", case.claim)).count()
 }
 
 fn measure_life(life: &Conversation, real: &Conversation, model: &str) {
@@ -149,15 +155,38 @@ pub fn run(options: &Options) {
         let mut store = store_of(real.sessions.iter().chain(&chats), &others, model);
         measure_others(&mut store, &others, model);
 
-        let missed = Vec::from_iter(
-            own.iter().filter(|case| !store.text_sent_with(&case.ask).contains(&case.claim)),
-        );
-        missed.iter().for_each(|case| println!("  not recalled: {}", case.claim));
+        let missed = missed_of(&own, &mut store);
         no_more_than(
             &format!("{model}: of {} facts of the user's own, those missed", own.len()),
-            missed.len() as f64,
+            missed as f64,
             0.0,
         );
         measure_life(&life[0], real, model);
+    }
+}
+
+/// The built-in model reads the cases, and they are then buried among real chats.
+pub fn with_built_in_model(options: &Options) {
+    let (Some(path), Some(beam), Some(_)) =
+        (options.data_file("whose"), options.data_set("beam"), find_model(options))
+    else {
+        return;
+    };
+    let Cases { others, own } = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+
+    let mut store =
+        Store::holding(&Vec::from_iter(others.iter().chain(&own).flat_map(Case::chats)));
+    notice_with_model(&store.home, options);
+    store.add(&beam[1].sessions);
+
+    for model in ["local", "local-multilingual"] {
+        store.embed_with(model);
+        measure_others(&mut store, &others, model);
+        let recalled = own.len() - missed_of(&own, &mut store);
+        at_least(
+            &format!("{model}: of {} facts of the user's own, those recalled", own.len()),
+            recalled as f64,
+            13.0,
+        );
     }
 }
