@@ -38,6 +38,7 @@ pub(super) fn client_with_model(home: &Home, options: &Options) -> Command {
     let mut client = home.command(programs::client_path());
     client.args(["--local", "-m", &options.local_model]);
     client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
+    client.envs(std::env::vars().filter(|(name, _)| name == "CHATBOT_NO_AVX512"));
     client
 }
 
