@@ -58,6 +58,9 @@ pub struct ToolSpec {
     /// Messages that ask for it. The built-in model learns from them when to call it.
     #[serde(skip)]
     pub examples: &'static [&'static str],
+    /// It acts on the chats themselves, so it needs nothing but what was just said.
+    #[serde(skip)]
+    pub is_own: bool,
 }
 
 impl ToolSpec {
@@ -70,6 +73,7 @@ impl ToolSpec {
             parameters,
             strict: false,
             examples: &[],
+            is_own: false,
         }
     }
 

@@ -87,16 +87,18 @@ impl OwnTool {
     /// what is sought, and ids of memories to replace.
     pub fn simple_spec(self, recall: Recall, has_files: bool) -> Option<ToolSpec> {
         let mut spec = self.spec(recall, has_files)?;
+        spec.is_own = true;
         match self {
             Self::Read => return None,
-            Self::AddNote if recall == Recall::All => {
-                spec.examples = &["Note that you should reply in short sentences here."];
-            }
             Self::AddNote => {
-                spec.examples = &[
+                let examples = &[
                     "Note that you should reply in short sentences here.",
                     "Remember that I work nights.",
                 ];
+                // With all chats, the second asks for a memory.
+                spec.examples = if recall == Recall::All { &examples[..1] } else { examples };
+                spec.parameters =
+                    one_text_parameter("note", "The instruction, copied from the user's own words");
             }
             Self::ListSessions => spec.examples = &["Show my earlier chats."],
             Self::EndSession => spec.examples = &["We're done, see you."],

@@ -1,18 +1,22 @@
 //! The chat as the model reads it for an answer, or for a call's arguments. Calls and their results are
 //! told on the user's side, so that the model has none of its own to imitate.
 
+use super::tool_choice;
 use crate::{
     dialogue::{self, Abilities},
     prompt::{Prompt, PromptMessage, ToolSpec},
 };
 use askama::Template;
 use local_model::Purpose;
-use session_core::{Role, ToolCall};
+use session_core::{Role, ToolCall, text};
 use std::collections::VecDeque;
 
 const ABILITIES: Abilities =
     Abilities { system_role: true, tools: false, images_in_results: false };
-const AFTER_RESULTS: &str = "[Now reply to my message in plain words.]";
+/// Without it the model may answer a quotation, and not the message.
+const BEFORE_MESSAGE: &str = "[My new message, which is the only one to answer:]\n";
+/// The message is said again after a tool's result, or the model may repeat its last reply.
+const REPEATED_BYTES: usize = 300;
 /// Without it the model tells what it has read, oldest first, and seldom comes to the point.
 const AFTER_RECALL: &str = "[Where I said different things, the last counts. \
     Give the answer that is right and safe for me straight away, with no preface, and leave out what is past.]";
@@ -33,12 +37,19 @@ struct WriteArguments<'a> {
 }
 
 pub(super) fn for_answer(prompt: &Prompt) -> local_model::Prompt {
+    let turn = tool_choice::turns(&prompt.messages).pop().unwrap_or_default();
     let request = match prompt.messages.last() {
-        Some(last) if last.role == Role::Tool => Some(AFTER_RESULTS),
-        Some(last) if last.recalled_bytes > 0 => Some(AFTER_RECALL),
+        Some(last) if last.role == Role::Tool => Some(format!(
+            "[Now reply in plain words, from the result, to my message \"{}\"]",
+            text::both_ends(turn.text, REPEATED_BYTES)
+        )),
+        Some(last) if last.recalled_bytes > 0 => Some(AFTER_RECALL.to_owned()),
         _ => None,
     };
-    let mut answer = ending_with(prompt, request.map(str::to_owned));
+    let is_own =
+        |call: &&ToolCall| prompt.tools.iter().any(|tool| tool.is_own && tool.name == call.name);
+    let needs_recalled = turn.calls.is_empty() || !turn.calls.iter().all(is_own);
+    let mut answer = ending_with(prompt, request, needs_recalled);
 
     if let Some(after_system) = prompt.fixed_messages {
         answer.purpose = Purpose::Aside { fixed_messages: 1 + after_system };
@@ -53,10 +64,15 @@ pub(super) fn for_arguments(prompt: &Prompt, tool: &ToolSpec) -> local_model::Pr
 
     // SmolLM3 was trained on calls that begin so.
     let reply_start = format!("<tool_call>\n{{\"name\": \"{name}\", \"arguments\":");
-    local_model::Prompt { reply_start, ..ending_with(prompt, Some(request)) }
+    local_model::Prompt { reply_start, ..ending_with(prompt, Some(request), !tool.is_own) }
 }
 
-fn ending_with(prompt: &Prompt, request: Option<String>) -> local_model::Prompt {
+/// Quotations only lead the model astray in a turn that is about the chats themselves.
+fn ending_with(
+    prompt: &Prompt,
+    request: Option<String>,
+    needs_recalled: bool,
+) -> local_model::Prompt {
     let mut told = Prompt::new(&prompt.system);
     // Results follow their calls in order.
     let mut unanswered = VecDeque::new();
@@ -69,7 +85,14 @@ fn ending_with(prompt: &Prompt, request: Option<String>) -> local_model::Prompt 
             told.messages
                 .extend(result.map(|result| PromptMessage::new(Role::User, result.to_string())));
         } else if message.tool_calls.is_empty() || !message.content.trim().is_empty() {
-            told.messages.push(PromptMessage::new(message.role, &message.content));
+            let content = match message.content.split_at_checked(message.recalled_bytes) {
+                Some(("", _)) | None => message.content.clone(),
+                Some((recalled, typed)) if needs_recalled => {
+                    [recalled, BEFORE_MESSAGE, typed].concat()
+                }
+                Some((_, typed)) => typed.to_owned(),
+            };
+            told.messages.push(PromptMessage::new(message.role, content));
         }
     }
     told.messages.extend(request.map(|request| PromptMessage::new(Role::User, request)));

@@ -5,6 +5,7 @@
 //! arguments or its answer (`chat_prompt`).
 
 mod chat_prompt;
+mod invention;
 mod steps;
 mod tool_choice;
 mod worker;

@@ -2,6 +2,7 @@
 
 use super::{
     chat_prompt,
+    invention::is_invented,
     tool_choice::{self, Demand, NONE},
 };
 use crate::{
@@ -132,7 +133,8 @@ impl<'a> Steps<'a> {
         let arguments = self.arguments_of(tool)?;
         let is_repeated =
             made.iter().any(|call| call.name == tool.name && call.arguments == arguments);
-        if is_repeated && *demand == Demand::Auto {
+        let is_made_up = tool.is_own && is_invented(&arguments, &prompt.messages);
+        if (is_repeated || is_made_up) && *demand == Demand::Auto {
             return Ok(None);
         }
         let id = format!("call_{}", uuid::Uuid::new_v4().simple());
@@ -307,6 +309,17 @@ mod tests {
     }
 
     #[test]
+    fn a_tool_that_is_own_is_not_called_with_others() {
+        let mut question = question_after(&[]);
+        question.prompt.tools[0].is_own = true;
+        let call =
+            |text| Scripted { text, ..Scripted::new("search", 1.0) }.call_for(&question).unwrap();
+
+        assert_eq!(call(r#"{"q": "oslo"}"#), None);
+        assert_eq!(call(r#"{"q": "typed"}"#).unwrap(), r#"search {"q": "typed"}"#);
+    }
+
+    #[test]
     fn a_program_can_force_a_call_or_forbid_any() {
         let call = |demand: Value, option| {
             let question =
@@ -340,6 +353,21 @@ mod tests {
         assert_eq!(seen_in(&answer.messages), [true, true, true, true, false]);
         assert_eq!(answer.purpose, Purpose::Chat);
         assert!(answer.messages.iter().all(|(role, _)| role != "assistant"), "{answer:?}");
+    }
+
+    #[test]
+    fn quotations_are_left_out_only_around_a_tool_of_our_own() {
+        let is_quoted = |is_own, option, sought: &[&str]| {
+            let mut question = question_after(sought);
+            question.prompt.tools[0].is_own = is_own;
+            let mut model = Scripted::new(option, 1.0);
+            model.call_for(&question).unwrap();
+            model.asked[1].0.messages.iter().any(|(_, text)| text.contains("QUOTED"))
+        };
+
+        assert!(!is_quoted(true, "search", &[]) && !is_quoted(true, NONE, &["rome"]));
+        assert!(is_quoted(false, "search", &[]) && is_quoted(false, NONE, &["rome"]));
+        assert!(is_quoted(true, NONE, &[]));
     }
 
     #[test]

@@ -53,8 +53,9 @@ struct Instructions<'a> {
 }
 
 /// A user's message, and the calls that have been made for it.
+#[derive(Default)]
 pub(super) struct Turn<'a> {
-    text: &'a str,
+    pub text: &'a str,
     pub calls: Vec<&'a ToolCall>,
 }
 
