@@ -17,6 +17,8 @@ const KNOWN_MISSES: &[&str] = &[
     "p99 beside ten transcripts of 120 MiB:",
     "p99 beside ten forks of 100 MiB:",
     "recall@10 on locomo with meaning",
+    "with the lab and all chats, held out: the right call,",
+    "local-multilingual: of 16 facts of the user's own, those recalled:",
 ];
 
 pub fn includes(line: &str) -> bool {

@@ -144,6 +144,7 @@ pub fn both_ends(text: &str, bytes: usize) -> String {
 
 /// What ends a sentence, in scripts with and without spaces.
 pub const SENTENCE_ENDS: [char; 7] = ['.', '?', '!', '\n', '。', '？', '！'];
+pub const QUESTION_MARKS: [char; 2] = ['?', '？'];
 
 #[cfg(test)]
 mod tests {

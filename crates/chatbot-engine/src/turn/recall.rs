@@ -20,7 +20,7 @@ use session_core::{
 
 /// Of a message that is mostly a pasted document, this much at each end is taken for the question.
 const QUESTION_BYTES: usize = 300;
-/// The built-in model takes a second for each 400 of these, and is led astray by the weaker ones.
+/// The built-in model takes seconds to read these, and is led astray by the weaker ones.
 const BUILT_IN_QUOTATION_BYTES: usize = 1_200;
 const NOT_ALL_INDEXED: &str = "your chats are being indexed in the background, \
     and until that is done recall may miss some";
@@ -96,6 +96,7 @@ async fn ask(
     request.files_in_view = chat.project.files_in_view();
     request.only_session = chat.recall_in_force() != Recall::All;
 
+    let message = request.query.clone().unwrap_or_default();
     let mut recalled = match chat.transcripts().recall(request).await {
         Ok(recalled) => recalled,
         Err(error) => {
@@ -110,7 +111,7 @@ async fn ask(
         chat.setup.warn_once(frontend, Notice::new(NOT_ALL_EMBEDDED, Advice::FinishEmbedding));
     }
     if chat.model.is_built_in() && !is_for_cut_message {
-        recalled.keep_best_quotations(BUILT_IN_QUOTATION_BYTES);
+        recalled.keep_best_quotations(&message, BUILT_IN_QUOTATION_BYTES);
     }
     // The server counts bytes, and some scripts take more tokens for each.
     while tokens_of(&recalled, chat) > room && recalled.drop_last() {}
@@ -135,7 +136,7 @@ fn question_in(message: &Message) -> String {
 
     let first_paragraph = content.split("\n\n").next().unwrap_or_default();
     let mut question = text::head(first_paragraph, QUESTION_BYTES).to_owned();
-    if content.ends_with(['?', '？']) {
+    if content.ends_with(text::QUESTION_MARKS) {
         let last_line = content.lines().next_back().unwrap_or_default();
         let start = last_line.ceil_char_boundary(last_line.len().saturating_sub(QUESTION_BYTES));
         question += &format!("\n{}", &last_line[start..]);

@@ -1,7 +1,7 @@
 //! The memories and quotations of one turn, as data.
 
 use super::Explanation;
-use crate::{id::SessionId, memory::Memory, message::Role};
+use crate::{id::SessionId, memory::Memory, message::Role, text::QUESTION_MARKS};
 use serde::{Deserialize, Serialize};
 
 /// From `recall_details`: all that is recalled for one turn.
@@ -25,8 +25,12 @@ pub struct Recollection {
 impl Recollection {
     /// For a small model: no reply that echoes what has changed, and past `bytes` nothing but the best
     /// quotation with what it needs. Passages of a project's files are not counted.
-    pub fn keep_best_quotations(&mut self, bytes: usize) {
-        self.quotations.retain(|quotation| !quotation.is_echo);
+    pub fn keep_best_quotations(&mut self, message: &str, bytes: usize) {
+        // Where it has no question to answer, it recites the old reply that stood beside a match.
+        let is_question = message.contains(QUESTION_MARKS);
+        self.quotations.retain(|quotation| {
+            !quotation.is_echo && (is_question || quotation.reason != Reason::Context)
+        });
 
         let (mut taken, mut kept) = (0, 0);
         for (place, quotation) in self.quotations.iter().enumerate() {
@@ -190,20 +194,22 @@ mod tests {
             quoted("new", Reason::Update),
             quoted("old", Reason::Words),
             quoted("echo", Reason::Words),
+            quoted("reply", Reason::Context),
             quoted("frame", Reason::Frame),
             quoted(&"long ".repeat(20), Reason::Meaning),
         ];
-        let kept_within = |bytes| {
+        let kept_within = |message, bytes| {
             let mut recalled =
                 Recollection { quotations: quotations.clone(), ..Recollection::default() };
-            recalled.keep_best_quotations(bytes);
+            recalled.keep_best_quotations(message, bytes);
             Vec::from_iter(
                 recalled.quotations.iter().map(|quotation| quotation.text[..3].to_owned()),
             )
         };
 
-        assert_eq!(kept_within(1), ["new", "old"]);
-        assert_eq!(kept_within(100), ["new", "old"]);
-        assert_eq!(kept_within(200), ["new", "old", "fra", "lon"]);
+        assert_eq!(kept_within("I moved.", 1), ["new", "old"]);
+        assert_eq!(kept_within("I moved.", 100), ["new", "old"]);
+        assert_eq!(kept_within("I moved.", 200), ["new", "old", "fra", "lon"]);
+        assert_eq!(kept_within("Where to?", 100), ["new", "old", "rep"]);
     }
 }

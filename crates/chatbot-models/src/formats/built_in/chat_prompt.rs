@@ -13,8 +13,6 @@ use std::collections::VecDeque;
 
 const ABILITIES: Abilities =
     Abilities { system_role: true, tools: false, images_in_results: false };
-/// Without it the model may answer a quotation, and not the message.
-const BEFORE_MESSAGE: &str = "[My new message, which is the only one to answer:]\n";
 /// The message is said again after a tool's result, or the model may repeat its last reply.
 const REPEATED_BYTES: usize = 300;
 /// Without it the model tells what it has read, oldest first, and seldom comes to the point.
@@ -40,7 +38,7 @@ pub(super) fn for_answer(prompt: &Prompt) -> local_model::Prompt {
     let turn = tool_choice::turns(&prompt.messages).pop().unwrap_or_default();
     let request = match prompt.messages.last() {
         Some(last) if last.role == Role::Tool => Some(format!(
-            "[Now reply in plain words, from the result, to my message \"{}\"]",
+            "[Now reply in plain words to my message \"{}\"]",
             text::both_ends(turn.text, REPEATED_BYTES)
         )),
         Some(last) if last.recalled_bytes > 0 => Some(AFTER_RECALL.to_owned()),
@@ -85,13 +83,8 @@ fn ending_with(
             told.messages
                 .extend(result.map(|result| PromptMessage::new(Role::User, result.to_string())));
         } else if message.tool_calls.is_empty() || !message.content.trim().is_empty() {
-            let content = match message.content.split_at_checked(message.recalled_bytes) {
-                Some(("", _)) | None => message.content.clone(),
-                Some((recalled, typed)) if needs_recalled => {
-                    [recalled, BEFORE_MESSAGE, typed].concat()
-                }
-                Some((_, typed)) => typed.to_owned(),
-            };
+            let start = if needs_recalled { 0 } else { message.recalled_bytes };
+            let content = message.content.get(start..).unwrap_or_default();
             told.messages.push(PromptMessage::new(message.role, content));
         }
     }
