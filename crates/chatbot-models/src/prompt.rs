@@ -58,7 +58,7 @@ pub struct ToolSpec {
     /// Messages that ask for it. The built-in model learns from them when to call it.
     #[serde(skip)]
     pub examples: &'static [&'static str],
-    /// It acts on the chats themselves, so it needs nothing but what was just said.
+    /// It acts on the chats themselves, and takes at most one text, from what was just said.
     #[serde(skip)]
     pub is_own: bool,
 }

@@ -1,8 +1,7 @@
 //! One reply: the choice of a tool, and then its arguments or the answer.
 
 use super::{
-    chat_prompt,
-    invention::is_invented,
+    chat_prompt, invention,
     tool_choice::{self, Demand, NONE},
 };
 use crate::{
@@ -130,11 +129,16 @@ impl<'a> Steps<'a> {
         };
         let Some(tool) = tool else { return Ok(None) };
 
-        let arguments = self.arguments_of(tool)?;
+        let mut arguments = self.arguments_of(tool)?;
+        if tool.is_own && *demand == Demand::Auto {
+            let Some(said) = invention::keep_to_said(arguments, &prompt.messages) else {
+                return Ok(None);
+            };
+            arguments = said;
+        }
         let is_repeated =
             made.iter().any(|call| call.name == tool.name && call.arguments == arguments);
-        let is_made_up = tool.is_own && is_invented(&arguments, &prompt.messages);
-        if (is_repeated || is_made_up) && *demand == Demand::Auto {
+        if is_repeated && *demand == Demand::Auto {
             return Ok(None);
         }
         let id = format!("call_{}", uuid::Uuid::new_v4().simple());
