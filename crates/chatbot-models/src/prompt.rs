@@ -43,6 +43,11 @@ impl PromptMessage {
     pub fn new(role: Role, content: impl Into<String>) -> Self {
         Self { role, content: content.into(), ..Self::default() }
     }
+
+    /// Its text without what was recalled for it.
+    pub fn said(&self) -> &str {
+        self.content.get(self.recalled_bytes..).unwrap_or_default()
+    }
 }
 
 /// A tool as the model sees it.

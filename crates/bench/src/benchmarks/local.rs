@@ -34,19 +34,22 @@ pub(super) fn find_model(options: &Options) -> Option<PathBuf> {
 }
 
 /// The client with that model, which downloads nothing.
-pub(super) fn client_with_model(home: &Home, options: &Options) -> Command {
+fn command_with_model(home: &Home, options: &Options, subcommand: &[&str]) -> Command {
     let mut client = home.command(programs::client_path());
-    client.args(["--local", "-m", &options.local_model]);
+    client.args(subcommand).args(["--local", "-m", &options.local_model]);
     client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1");
     client.envs(std::env::vars().filter(|(name, _)| name == "CHATBOT_NO_AVX512"));
     client
 }
 
+pub(super) fn client_with_model(home: &Home, options: &Options) -> Command {
+    command_with_model(home, options, &[])
+}
+
 /// Has the model read all chats for facts.
 pub(super) fn notice_with_model(home: &Home, options: &Options) {
-    let mut client = home.command(programs::client_path());
-    client.args(["memory", "learn", "--yes", "--no-review", "--local", "-m", &options.local_model]);
-    time_program(client.envs(testkit::hub_variables()).env("HF_HUB_OFFLINE", "1"));
+    let learn = ["memory", "learn", "--yes", "--no-review"];
+    time_program(&mut command_with_model(home, options, &learn));
 }
 
 /// Makes a prompt of about that many tokens, which shares almost nothing with the one before.

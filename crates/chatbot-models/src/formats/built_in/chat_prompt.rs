@@ -83,8 +83,7 @@ fn ending_with(
             told.messages
                 .extend(result.map(|result| PromptMessage::new(Role::User, result.to_string())));
         } else if message.tool_calls.is_empty() || !message.content.trim().is_empty() {
-            let start = if needs_recalled { 0 } else { message.recalled_bytes };
-            let content = message.content.get(start..).unwrap_or_default();
+            let content = if needs_recalled { &message.content } else { message.said() };
             told.messages.push(PromptMessage::new(message.role, content));
         }
     }

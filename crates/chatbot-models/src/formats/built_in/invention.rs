@@ -14,7 +14,7 @@ const LEAST_BYTES_TO_STAND_IN: usize = 30;
 /// message stands in for their text, or there are none.
 pub(super) fn keep_to_said(arguments: String, messages: &[PromptMessage]) -> Option<String> {
     let spoken = messages.iter().rev().filter(|message| message.role != Role::Tool);
-    let texts = spoken.filter_map(|message| message.content.get(message.recalled_bytes..));
+    let texts = spoken.map(PromptMessage::said);
     let said = Vec::from_iter(texts.filter(|text| !text.is_empty()).take(MESSAGES_LOOKED_AT));
 
     let mut values: Map<String, Value> = serde_json::from_str(&arguments).ok()?;

@@ -64,8 +64,7 @@ pub(super) fn turns(messages: &[PromptMessage]) -> Vec<Turn<'_>> {
     let mut turns: Vec<Turn> = Vec::new();
     for message in messages {
         if message.role == Role::User {
-            let text = message.content.get(message.recalled_bytes..).unwrap_or_default();
-            turns.push(Turn { text, calls: Vec::new() });
+            turns.push(Turn { text: message.said(), calls: Vec::new() });
         } else if let Some(turn) = turns.last_mut() {
             turn.calls.extend(&message.tool_calls);
         }
