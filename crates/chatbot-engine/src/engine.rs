@@ -1,7 +1,7 @@
 //! What all chats share.
 
 use crate::{
-    config::{Config, ConfigFile, Recall},
+    config::{Config, ConfigFile},
     error::{Error, ErrorKind, Result},
     noticing::Background,
 };
@@ -9,7 +9,6 @@ use chatbot_env::{Settings, SettingsError};
 use chatbot_files::Reader;
 use chatbot_models::{Model, ModelOptions, providers::Providers};
 use mcp_manager::{Answer, SessionManager};
-use session_core::noticing::Learn;
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
@@ -59,10 +58,7 @@ impl MeaningSetUp {
 
 struct Shared {
     home: PathBuf,
-    config: Config,
-    /// That of `config`, until another is saved.
-    default_recall: Mutex<Option<Recall>>,
-    default_learn: Mutex<Option<Learn>>,
+    config: Mutex<Arc<Config>>,
     noticing: Background,
     meaning_set_up: Mutex<MeaningSetUp>,
     tool_servers: SessionManager,
@@ -92,17 +88,12 @@ impl Engine {
         if !options.keeps_no_state {
             model_options.state_file.get_or_insert_with(|| state.join("models.json"));
         }
-        if model_options.fallback_context_tokens.is_none() {
-            model_options.fallback_context_tokens = config.defaults.context_tokens;
-        }
 
         Self(Arc::new(Shared {
             home,
-            default_recall: Mutex::new(config.defaults.recall),
-            default_learn: Mutex::new(config.defaults.learn),
             noticing: Background::default(),
             meaning_set_up: Mutex::default(),
-            config,
+            config: Mutex::new(Arc::new(config)),
             tool_servers,
             model_options,
             own_models: options.own_models,
@@ -112,9 +103,25 @@ impl Engine {
         }))
     }
 
-    /// The configuration that it was made with.
-    pub fn config(&self) -> &Config {
-        &self.0.config
+    /// The configuration that it was made with, and what has been saved through it since.
+    pub fn config(&self) -> Arc<Config> {
+        lock(&self.0.config).clone()
+    }
+
+    /// For after a change to the file. Chats that start from now on have it.
+    pub(crate) fn change_config(&self, change: impl FnOnce(&mut Config)) {
+        change(Arc::make_mut(&mut lock(&self.0.config)));
+    }
+
+    /// The file as it is now. Only what we have just changed is taken from it, since a program may
+    /// have made the engine with more.
+    pub(crate) fn saved_config(&self) -> Result<Config> {
+        Config::load(Some(self.config_file().path()), &self.providers().settings)
+    }
+
+    /// They are opened again, with the settings as they then are.
+    pub(crate) fn drop_models(&self) {
+        lock(&self.0.models).clear();
     }
 
     /// The connections to the MCP servers that offer tools: to check them, reconnect or log in.
@@ -130,9 +137,9 @@ impl Engine {
         if let Some(model) = lock(&self.0.models).get(label) {
             return Ok(model.clone());
         }
+        let (config, options) = (self.config(), self.model_options());
         let providers = lock(&self.0.providers);
-        let model =
-            Model::open(label, &providers, &self.0.config.providers, &self.0.model_options)?;
+        let model = Model::open(label, &providers, &config.providers, &options)?;
 
         let mut models = lock(&self.0.models);
         // Labels may come from requests, and be anything.
@@ -145,7 +152,7 @@ impl Engine {
 
     /// The names that may precede the colon in a model's label.
     pub fn provider_names(&self) -> Vec<String> {
-        Providers::names(&self.0.config.providers).map(str::to_owned).collect()
+        Providers::names(&self.config().providers).map(str::to_owned).collect()
     }
 
     /// Saves a variable such as `OPENAI_API_KEY` in the home's `.env`, and returns that file's
@@ -161,7 +168,7 @@ impl Engine {
         let saved = save(&mut lock(&self.0.providers).settings);
         let path =
             saved.map_err(|error| Error::new(ErrorKind::Configuration, error.to_string()))?;
-        lock(&self.0.models).clear();
+        self.drop_models();
         Ok(path)
     }
 
@@ -186,31 +193,11 @@ impl Engine {
         self.0.file_reader.as_ref()
     }
 
-    pub(crate) fn model_options(&self) -> &ModelOptions {
-        &self.0.model_options
-    }
-
-    /// The scope of recall that `config.json` names.
-    pub fn default_recall(&self) -> Option<Recall> {
-        *lock(&self.0.default_recall)
-    }
-
-    /// Changes that for the chats that are opened from now on, and returns the file's path.
-    pub fn save_recall(&self, recall: Recall) -> Result<PathBuf> {
-        let file = self.config_file();
-        file.set("recall", serde_json::json!(recall).as_str().unwrap_or_default())?;
-        *lock(&self.0.default_recall) = Some(recall);
-        Ok(file.path().to_owned())
-    }
-
-    pub(crate) fn default_learn(&self) -> Option<Learn> {
-        *lock(&self.0.default_learn)
-    }
-
-    pub(crate) fn save_learn(&self, learn: Learn) -> Result<()> {
-        self.config_file().set("learn", learn.as_str())?;
-        *lock(&self.0.default_learn) = Some(learn);
-        Ok(())
+    pub(crate) fn model_options(&self) -> ModelOptions {
+        let mut options = self.0.model_options.clone();
+        options.fallback_context_tokens =
+            options.fallback_context_tokens.or(self.config().defaults.context_tokens);
+        options
     }
 
     pub(crate) fn noticing(&self) -> &Background {
@@ -222,7 +209,7 @@ impl Engine {
     }
 
     pub(crate) fn config_file(&self) -> ConfigFile {
-        ConfigFile::new(self.0.config.path.as_deref(), &self.0.home)
+        ConfigFile::new(self.config().path.as_deref(), &self.0.home)
     }
 
     pub(crate) fn setting(&self, name: &str) -> Option<String> {

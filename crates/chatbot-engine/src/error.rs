@@ -111,6 +111,10 @@ impl From<chatbot_models::Error> for Error {
             Provider(chatbot_models::providers::Error::Unconfigured(_)) => {
                 of_kind(ErrorKind::NoModel).with_advice(Advice::SetUpModel)
             }
+            Provider(chatbot_models::providers::Error::NoKey { provider, variable }) => {
+                Self::new(ErrorKind::Configuration, format!("provider \"{provider}\" needs a key"))
+                    .with_advice(Advice::SetKey { variable: variable.clone() })
+            }
             Provider(_) | NoBuiltInModel | WrongKey(_) => of_kind(ErrorKind::Configuration),
             OutOfCalls => {
                 Self::new(ErrorKind::Limit, OUT_OF_CALLS).with_advice(Advice::RaiseMaxCalls)

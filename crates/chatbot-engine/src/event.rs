@@ -1,6 +1,6 @@
 //! What the engine tells whoever shows a chat.
 
-use crate::{error::Error, notice::Notice, spending::Spending};
+use crate::{error::Error, notice::Notice, spending::Spending, tools::outcome::CallOutcome};
 use serde::{Deserialize, Serialize};
 use session_core::{Citation, Entry, ToolCall};
 use std::path::PathBuf;
@@ -76,6 +76,8 @@ pub enum Event {
         tool: String,
         /// Whether the result reports a failure.
         failed: bool,
+        /// How it ended.
+        outcome: CallOutcome,
         /// What the model is told.
         result: String,
     },

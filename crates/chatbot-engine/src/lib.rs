@@ -104,9 +104,13 @@ pub use operations::{
 };
 pub use reply_schema::ReplySchema;
 pub use session_core::{Advice, noticing::Learn};
-pub use setup::{FoundModel, ModelChoice, SavedChoice, SettingInForce};
+pub use setup::{
+    ConnectedProvider, FoundModel, ModelChoice, NewProvider, NewToolServer, PlainHttp, SavedChoice,
+    SettingInForce, provider_title,
+};
 pub use spending::{Spending, SpendingByModel};
+pub use tools::outcome::CallOutcome;
 pub use transcripts::{
-    Access, Branch, Embedding, Excerpt, HookInput, LastChat, Recalled, ServerCommand, SessionKinds,
-    Transcripts, as_tree, watch_store,
+    Access, Branch, Embedding, HookInput, LastChat, Recalled, SHOWN_TEXT_BYTES, ServerCommand,
+    SessionKinds, Step, Thread, Transcripts, as_tree, watch_store,
 };

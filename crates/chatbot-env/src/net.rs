@@ -20,6 +20,11 @@ pub fn is_loopback(url: &str) -> bool {
     }
 }
 
+/// Whether what is sent there crosses a network unencrypted.
+pub fn is_in_the_clear(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| url.scheme() == "http") && !is_loopback(url)
+}
+
 /// What someone means by an address to listen on. A bare port is on loopback, and of a name's
 /// addresses an IPv4 one is preferred.
 pub fn listening_address(address: &str) -> Option<std::net::SocketAddr> {

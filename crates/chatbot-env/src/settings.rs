@@ -119,6 +119,15 @@ impl Settings {
         (self.trusted.get(URL_VARIABLE), self.trusted.get(KEY_VARIABLE))
     }
 
+    /// The variables that make `url` the default endpoint, with that key. No URL means OpenAI.
+    pub fn endpoint_variables<'a>(
+        url: Option<&'a str>,
+        key: Option<&'a str>,
+    ) -> [(&'static str, Option<&'a str>); 3] {
+        let key_url = url.or(key.map(|_| OPENAI_URL));
+        [(KEY_URL_VARIABLE, key_url), (URL_VARIABLE, url), (KEY_VARIABLE, key)]
+    }
+
     /// Saves the default endpoint and its key together, so that neither is ever used with what was
     /// there before. No URL means OpenAI.
     pub fn save_endpoint(
@@ -126,11 +135,7 @@ impl Settings {
         url: Option<&str>,
         key: Option<&str>,
     ) -> Result<PathBuf, SettingsError> {
-        self.save_all(&[
-            (KEY_URL_VARIABLE, url.or(Some(OPENAI_URL))),
-            (URL_VARIABLE, url),
-            (KEY_VARIABLE, key),
-        ])
+        self.save_all(&Self::endpoint_variables(url, key))
     }
 
     /// Whether the environment names the default endpoint, so that saving another has no effect.
@@ -150,6 +155,16 @@ impl Settings {
     /// As [`Self::get`], without the working folder's `.env`.
     pub fn get_own(&self, name: &str) -> Option<String> {
         from_environment(name).or_else(|| self.trusted.get(name).map(str::to_owned))
+    }
+
+    /// What the home's `.env` says, whatever the environment does.
+    pub fn saved(&self, name: &str) -> Option<String> {
+        self.trusted.get(name).map(str::to_owned)
+    }
+
+    /// The variables of the home's `.env`.
+    pub fn saved_names(&self) -> Vec<String> {
+        self.trusted.variables.iter().map(|variable| variable.name.clone()).collect()
     }
 
     /// Sets a variable in the home's `.env`, which becomes private, and returns that file's path.

@@ -14,16 +14,18 @@ use std::{
     time::Duration,
 };
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::TcpStream,
     time::timeout,
 };
 use tokio_io_timeout::TimeoutWriter;
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
 /// For a request's head, and so also for a connection that is idle.
 const HEAD_TIME: Duration = Duration::from_secs(120);
+const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const HEAD_BYTES: usize = 64 * 1024;
 /// For a client to take any more of its reply.
 const WRITE_TIME: Duration = Duration::from_secs(20);
@@ -41,10 +43,27 @@ const TOO_MANY_CONNECTIONS: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\n\
 #[derive(Clone, Copy)]
 pub struct LocalAddress(pub IpAddr);
 
+/// Plain or encrypted.
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
 /// Answers requests until the client leaves or, after `stop`, the running one is answered.
-pub(super) async fn serve(mut stream: TcpStream, router: Router, stop: CancellationToken) {
+pub(super) async fn serve(
+    mut stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+    router: Router,
+    stop: CancellationToken,
+) {
     let Ok(local_address) = prepare(&stream) else { return };
-    answer_requests(&mut stream, local_address, &router, &stop).await;
+    if let Some(tls) = tls {
+        let handshake = timeout(HANDSHAKE_TIME, tls.accept(&mut stream));
+        if let Some(Ok(Ok(mut encrypted))) = stop.run_until_cancelled(handshake).await {
+            answer_requests(&mut encrypted, local_address, &router, &stop).await;
+        }
+    } else {
+        answer_requests(&mut stream, local_address, &router, &stop).await;
+    }
     stop.run_until_cancelled(linger(stream)).await;
 }
 
@@ -60,7 +79,7 @@ fn prepare(stream: &TcpStream) -> io::Result<LocalAddress> {
 }
 
 async fn answer_requests(
-    stream: &mut TcpStream,
+    stream: &mut (dyn Stream + '_),
     local_address: LocalAddress,
     router: &Router,
     stop: &CancellationToken,

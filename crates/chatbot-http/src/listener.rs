@@ -4,11 +4,12 @@
 
 use super::connection;
 use axum::Router;
-use std::{io, net::SocketAddr, time::Duration};
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 use tokio::{
     net::{TcpListener, TcpSocket},
     time::sleep,
 };
+use tokio_rustls::{TlsAcceptor, rustls::ServerConfig};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 /// The usual limit on connections at once.
@@ -18,6 +19,7 @@ const ACCEPT_RETRY_TIME: Duration = Duration::from_millis(100);
 
 pub struct Listener {
     socket: TcpListener,
+    tls: Option<TlsAcceptor>,
     most_connections: usize,
     connections: TaskTracker,
 }
@@ -32,9 +34,16 @@ impl Listener {
         socket.bind(address)?;
         Ok(Self {
             socket: socket.listen(BACKLOG)?,
+            tls: None,
             most_connections,
             connections: TaskTracker::new(),
         })
+    }
+
+    /// Has it speak only HTTPS.
+    #[must_use]
+    pub fn with_tls(self, config: ServerConfig) -> Self {
+        Self { tls: Some(TlsAcceptor::from(Arc::new(config))), ..self }
     }
 
     /// Its address, with the port that the system chose if it was given none.
@@ -53,7 +62,12 @@ impl Listener {
         while let Some(accepted) = stop.run_until_cancelled(self.socket.accept()).await {
             match accepted {
                 Ok((stream, _peer)) if self.connections.len() < self.most_connections => {
-                    self.connections.spawn(connection::serve(stream, router.clone(), stop.clone()));
+                    self.connections.spawn(connection::serve(
+                        stream,
+                        self.tls.clone(),
+                        router.clone(),
+                        stop.clone(),
+                    ));
                 }
                 Ok((stream, _peer)) => {
                     on_refusal();

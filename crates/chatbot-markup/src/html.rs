@@ -4,18 +4,12 @@ use crate::{
     fence::Fence,
     literal::{FORMULA_MARK, all_literal, characters_of, restore},
     math::{DisplayMath, tex_in},
+    prose::{Place, escape_html, link_to},
     protect::{Formulas, marked_formula, protect_line_with},
 };
 use pulldown_cmark::{
     CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMergeStream, html::push_html,
 };
-
-const LINK_SCHEMES: [&str; 3] = ["http://", "https://", "mailto:"];
-
-/// Text for an element or a quoted attribute.
-pub fn escape_html(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
 
 /// Writes the parts of a reply that plain HTML does not do justice to.
 pub trait Typesetter {
@@ -66,13 +60,18 @@ fn convert(source: &str, typesetter: Option<&dyn Typesetter>) -> String {
     let options = Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES;
     let mut parser = TextMergeStream::new(Parser::new_ext(&protected, options));
     let mut link_ends = Vec::new();
+    let mut place = Place::default();
     let events = std::iter::from_fn(|| {
-        Some(match (parser.next()?, typesetter) {
+        let event = parser.next()?;
+        place.follow(&event);
+        Some(match (event, typesetter) {
             (Event::Start(Tag::CodeBlock(kind)), Some(typesetter)) => {
                 Event::Html(code_block(&kind, &mut parser, typesetter).into())
             }
             (Event::Text(text), Some(typesetter)) => {
-                Event::InlineHtml(with_formulas(&text, typesetter).into())
+                let (task_mark, text) = place.split_task_mark(&text);
+                let html = with_formulas(text, typesetter, &|prose| place.prose(prose));
+                Event::InlineHtml(format!("{task_mark}{html}").into())
             }
             (Event::Text(text) | Event::Html(text) | Event::InlineHtml(text), _) => {
                 Event::Text(restore(&text).into())
@@ -113,7 +112,11 @@ fn code_block<'a>(
     typesetter.code(label.split_whitespace().next().unwrap_or_default(), &code)
 }
 
-fn with_formulas(text: &str, typesetter: &dyn Typesetter) -> String {
+fn with_formulas(
+    text: &str,
+    typesetter: &dyn Typesetter,
+    prose: &dyn Fn(&str) -> String,
+) -> String {
     let mut html = String::new();
     for (place, piece) in text.split(FORMULA_MARK).map(restore).enumerate() {
         let is_formula = place % 2 == 1;
@@ -122,18 +125,10 @@ fn with_formulas(text: &str, typesetter: &dyn Typesetter) -> String {
             Some((tex, false)) => typesetter.inline_formula(tex),
             None => None,
         };
-        html += &typeset.unwrap_or_else(|| escape_html(&piece));
+        html += &typeset
+            .unwrap_or_else(|| if is_formula { escape_html(&piece) } else { prose(&piece) });
     }
     html
-}
-
-/// The HTML before and after a link's text. An address that is not the web's is only shown.
-fn link_to(address: &str) -> (String, String) {
-    let escaped = escape_html(address);
-    if LINK_SCHEMES.iter().any(|scheme| address.starts_with(scheme)) {
-        return (format!(r#"<a href="{escaped}" rel="noreferrer">"#), "</a>".to_owned());
-    }
-    (String::new(), format!(" ({escaped})"))
 }
 
 fn protect_all(source: &str, formulas: Formulas) -> String {

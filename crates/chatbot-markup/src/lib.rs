@@ -17,14 +17,16 @@ mod highlight;
 mod html;
 mod literal;
 mod math;
+mod prose;
 mod protect;
 mod symbols;
 mod tex;
 
-pub use fence::Fence;
+pub use fence::{Fence, join_continued};
 #[cfg(feature = "highlight")]
 pub use highlight::{CodeKind, Highlighter};
-pub use html::{Typesetter, escape_html, settled_length, to_html, to_typeset_html};
+pub use html::{Typesetter, settled_length, to_html, to_typeset_html};
 pub use literal::restore;
 pub use math::DisplayMath;
+pub use prose::escape_html;
 pub use protect::{protect_line, protect_text};

@@ -6,6 +6,11 @@ use crate::tex::to_unicode;
 const LONGEST_FORMULA_CHARS: usize = 400;
 const DELIMITERS: [(&str, &str); 4] = [("$$", "$$"), (r"\[", r"\]"), (r"\(", r"\)"), ("$", "$")];
 
+const BEGIN: &str = r"\begin{";
+const CHEMISTRY: &str = r"\ce{";
+/// The environments that are mathematics with no delimiters around them.
+const ENVIRONMENTS: [&str; 4] = ["align", "equation", "gather", "multline"];
+
 /// A formula within a line.
 pub(crate) struct Formula {
     /// In Unicode or else as it was written, with its delimiters.
@@ -17,6 +22,10 @@ pub(crate) struct Formula {
 
 pub(crate) fn formula_at(line: &[char], start: usize) -> Option<Formula> {
     let rest: String = line[start..].iter().take(LONGEST_FORMULA_CHARS).collect();
+    if let Some(written) = bare_formula(&rest) {
+        let (length, shown) = (written.chars().count(), written.to_owned());
+        return Some(Formula { written: Some(shown.clone()), shown, length });
+    }
     let (opening, closing) = DELIMITERS.into_iter().find(|(mark, _)| rest.starts_with(mark))?;
     let (tex, after) = rest[opening.len()..].split_once(closing)?;
     let follows_word = start > 0 && line[start - 1].is_ascii_alphanumeric();
@@ -35,8 +44,32 @@ pub(crate) fn formula_at(line: &[char], start: usize) -> Option<Formula> {
     Some(Formula { shown, written: Some(written), length })
 }
 
+/// A whole environment, or chemistry, at the start of `text`.
+fn bare_formula(text: &str) -> Option<&str> {
+    if let Some(end) = end_of_environment(text) {
+        return Some(&text[..text.find(&end)? + end.len()]);
+    }
+    let mut depth = 1;
+    let length = text.strip_prefix(CHEMISTRY)?.find(|character| {
+        depth += i32::from(character == '{') - i32::from(character == '}');
+        depth == 0
+    })?;
+    Some(&text[..=CHEMISTRY.len() + length])
+}
+
+/// What ends the environment that begins at the start of `text`.
+fn end_of_environment(text: &str) -> Option<String> {
+    let (name, _) = text.strip_prefix(BEGIN)?.split_once('}')?;
+    ENVIRONMENTS.contains(&name.trim_end_matches('*')).then(|| format!(r"\end{{{name}}}"))
+}
+
 /// A formula without its delimiters, and whether they set it on a line of its own.
 pub(crate) fn tex_in(written: &str) -> Option<(&str, bool)> {
+    if written.starts_with(BEGIN) {
+        return Some((written, true));
+    } else if written.starts_with(CHEMISTRY) {
+        return Some((written, false));
+    }
     for (place, (opening, closing)) in DELIMITERS.into_iter().enumerate() {
         if let Some(rest) = written.trim().strip_prefix(opening) {
             return Some((rest.strip_suffix(closing)?, place < 2));
@@ -56,7 +89,7 @@ fn is_money_or_shell(between: &str, after: &str) -> bool {
 /// Follows the formulas that take several lines, in which nothing is Markdown.
 #[derive(Debug, Default)]
 pub struct DisplayMath {
-    closing: Option<&'static str>,
+    closing: Option<String>,
 }
 
 impl DisplayMath {
@@ -67,12 +100,12 @@ impl DisplayMath {
 
     /// Takes each finished line outside code. Returns its plain text if it is part of such a formula.
     pub fn take_line(&mut self, line: &str) -> Option<String> {
-        let Some(closing) = self.closing else {
+        let Some(closing) = &self.closing else {
             self.closing = closing_awaited_after(line.trim());
-            return self.closing.map(|_| line.to_owned());
+            return self.closing.as_ref().map(|_| line.to_owned());
         };
         // TeX allows no blank line in a formula, so one that is never closed ends there.
-        if line.contains(closing) || line.trim().is_empty() {
+        if line.contains(closing.as_str()) || line.trim().is_empty() {
             self.closing = None;
             return Some(line.to_owned());
         }
@@ -80,11 +113,12 @@ impl DisplayMath {
     }
 }
 
-fn closing_awaited_after(line: &str) -> Option<&'static str> {
+fn closing_awaited_after(line: &str) -> Option<String> {
     for (opening, closing) in &DELIMITERS[..2] {
         if let Some(rest) = line.strip_prefix(opening) {
-            return (!rest.contains(closing) && !rest.starts_with('$')).then_some(*closing);
+            return (!rest.contains(closing) && !rest.starts_with('$'))
+                .then(|| closing.to_string());
         }
     }
-    None
+    end_of_environment(line).filter(|end| !line.contains(end))
 }

@@ -96,7 +96,10 @@ fn protect(text: &str, is_table_row: bool, formulas: Formulas) -> String {
             place = end + 1;
         } else if character == '`' {
             let (piece, length) = code_at(&line, start);
-            protected += &piece;
+            // A bar in code ends no cell, whether the model has escaped it or not.
+            let bar = literal('|').to_string();
+            protected +=
+                &if is_table_row { piece.replace(r"\|", "|").replace('|', &bar) } else { piece };
             place = start + length;
         } else if character == '\\' && is_escape(&line[place..], is_table_row) {
             protected.push(literal(line[place]));

@@ -2,7 +2,8 @@
 
 use crate::providers::{Configured, Providers};
 
-const OPENAI_MODEL: &str = "gpt-6-luna";
+/// The model to start with at OpenAI.
+pub const OPENAI_MODEL: &str = "gpt-6-luna";
 /// Scripts and gateways have come to rely on this name.
 pub(crate) const CUSTOM_URL_MODEL: &str = "gpt-4o-mini";
 const BUILT_IN: &str = "builtin";

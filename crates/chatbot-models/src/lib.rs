@@ -78,7 +78,9 @@ pub use embedding::Embedder;
 pub use error::Error;
 pub use event::{EventSink, ModelEvent, StopReason};
 pub use failure::Failure;
-pub use label::{BuiltInOffer, built_in_label, built_in_name, built_in_offers, default_model};
+pub use label::{
+    BuiltInOffer, OPENAI_MODEL, built_in_label, built_in_name, built_in_offers, default_model,
+};
 pub use learned_limits::LimitReport;
 pub use model::Model;
 pub use options::ModelOptions;

@@ -200,16 +200,17 @@ impl Model {
     }
 
     pub(crate) fn failed(&self, failure: &Failure) -> Error {
-        Error::Failed(self.explain(failure), failure.advice())
+        let key_variable = self.provider.as_ref().map(|provider| provider.key_variable.as_str());
+        Error::Failed(self.explain(failure), failure.advice(key_variable))
     }
 
     /// The cause, and on a line of its own the way out.
     pub(crate) fn explain(&self, failure: &Failure) -> String {
         let cause = self.without_secrets(failure);
-        let Some(provider) = &self.provider else {
+        if self.is_built_in() {
             return cause;
-        };
-        match failure.hint(&provider.key_variable, &self.name) {
+        }
+        match failure.hint(&self.name) {
             Some(hint) => format!("{} failed: {cause}\n{hint}", self.label),
             None => format!("{} failed: {cause}", self.label),
         }

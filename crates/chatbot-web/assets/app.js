@@ -1,126 +1,133 @@
-// Connects links, forms and buttons to the rest of the script.
+// Connects forms and buttons to the server, and starts the rest of the script.
 
-import { Composer, fieldsOf } from "./composer.js";
+import "./clicks.js";
+import "./fragments.js";
+import "./live.js";
+import "./models.js";
+import "./search.js";
+import "./sidebar.js";
+import "./speech.js";
+import "./uploads.js";
+import { chosenModel } from "./composer.js";
+import { closeDialogs, refreshDialog, showDialog } from "./dialogs.js";
 import { dropDrafts } from "./drafts.js";
-import { setUpImport } from "./importing.js";
-import { follow } from "./live.js";
-import { show, visit } from "./navigation.js";
-import { find, parse, report, request, say } from "./page.js";
-import { setUpProjectFiles } from "./projects.js";
+import { readPage } from "./marking.js";
+import { refresh, start, visit } from "./navigation.js";
+import { fieldsOf, find, iconHtml, messageOf, on, request, say } from "./page.js";
 
 const COPIED_MILLISECONDS = 1500;
+const NO_CONTENT = 204;
 
-/** @type {Composer | null} */
-let composer = null;
-// A second click on Undo or Fork must not do it twice.
-let isPosting = false;
+/** @type {WeakMap<Element, Node[]>} What a repeat showed before it was asked about. */
+const repeats = new WeakMap();
 
-/** @returns {void} */
-function onShown() {
-  const form = find("#composer", HTMLFormElement);
-  const box = find("#composer textarea", HTMLTextAreaElement);
-  composer = form && box && new Composer(form, box);
-  setUpImport();
-  setUpProjectFiles();
+/** @param {HTMLElement} form @param {SubmitEvent} event @returns {Promise<void>} */
+async function submit(form, event) {
+  if (!(form instanceof HTMLFormElement)) return;
+  if (form.matches("#logout")) return dropDrafts(() => true);
+  event.preventDefault();
+  say("");
+  const url = event.submitter?.getAttribute("formaction") ?? form.action;
+  const body = fieldsOf(form, event.submitter);
+  if (form.method === "get") return visit(request(`${url}?${body}`));
+  if (form.matches("#actions")) body.set("model", chosenModel());
 
-  const { text, session } = find("#erased", HTMLElement)?.dataset ?? {};
-  if (text) dropDrafts((_, draft) => draft.text.toLowerCase().includes(text.toLowerCase()));
-  if (session) dropDrafts((place) => place.startsWith(session));
-  onRefreshed();
-}
-
-/** @returns {void} */
-function onRefreshed() {
-  follow();
-  for (const time of document.querySelectorAll("time")) {
-    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  // A second click must not do it twice.
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
+  form.querySelector(":scope > .problem")?.remove();
+  try {
+    await show(await request(url, { method: "POST", body }), form);
+  } catch (error) {
+    explain(error, form);
+  } finally {
+    form.ariaBusy = null;
   }
 }
 
-/** @param {MouseEvent} event @returns {Promise<void>} */
-async function onClick(event) {
-  if (!(event.target instanceof Element)) return;
-  if (event.target.id === "toast") return say("");
-  const copyButton = event.target.closest(".copy, [data-copy]");
-  if (copyButton instanceof HTMLElement) return copy(copyButton);
+/** @param {Response} answer @param {HTMLFormElement} form @returns {Promise<void>} */
+async function show(answer, form) {
+  if (answer.redirected) return visit(answer);
+  if (answer.status === NO_CONTENT) {
+    form.reset();
+    form.removeAttribute("data-changed");
+    form.closest(".correcting")?.classList.remove("correcting");
+    if (!form.hasAttribute("data-stay")) closeDialogs();
+  } else {
+    const sheet = (await readPage(answer)).getElementById("sheet");
+    if (sheet) showOutcome(sheet, form.closest("[data-repeat]"));
+  }
+  await Promise.all([refresh(), refreshDialog()]);
+}
 
-  const link = event.target.closest("a");
-  const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
-  if (!link || link.target || link.hash || link.hasAttribute("download") || opensElsewhere) return;
-  event.preventDefault();
-  say("");
-  await visit(request(link.href));
+/** @param {HTMLElement} sheet @param {Element | null} repeat @returns {void} */
+function showOutcome(sheet, repeat) {
+  const erased = find("#erased", HTMLElement, sheet);
+  const { text, session } = erased?.dataset ?? {};
+  if (text) dropDrafts((_, draft) => draft.text.toLowerCase().includes(text.toLowerCase()));
+  if (session) dropDrafts((place) => place.startsWith(session));
+
+  const outcome = find(".outcome", HTMLElement, sheet);
+  if (repeat && outcome) {
+    // Erasing one of the places that repeat a text must leave the list of the others on the screen.
+    if (!repeats.has(repeat)) repeats.set(repeat, Array.from(repeat.childNodes));
+    repeat.replaceChildren(outcome);
+    outcome.removeAttribute("id");
+    outcome.tabIndex = -1;
+    outcome.focus();
+  } else if (erased?.hasAttribute("data-toast")) {
+    closeDialogs();
+    say(Array.from(erased.children, (part) => part.textContent).join(" "));
+  } else {
+    showDialog(sheet);
+  }
+}
+
+/** @param {unknown} error @param {HTMLFormElement} form @returns {void} */
+function explain(error, form) {
+  const footer = form.querySelector(":scope > footer");
+  if (!footer?.isConnected) return say(messageOf(error));
+  const problem = Object.assign(document.createElement("p"), { className: "notice problem plain", role: "alert" });
+  problem.textContent = messageOf(error);
+  footer.before(problem);
+  footer.scrollIntoView({ block: "nearest" });
 }
 
 /** @param {HTMLElement} button @returns {Promise<void>} */
 async function copy(button) {
   const url = button.dataset.copy;
   const text = url ? await (await request(url)).text() : button.closest("figure")?.querySelector("pre")?.textContent;
-  if (!navigator.clipboard) return say("A browser copies only on localhost or over HTTPS. Select the text instead.");
+  if (!navigator.clipboard) return say("A browser copies only on an encrypted page. Select the text instead.");
   await navigator.clipboard.writeText(text ?? "");
-  button.textContent = "Copied";
-  setTimeout(() => (button.textContent = "Copy"), COPIED_MILLISECONDS);
+  button.innerHTML = url ? iconHtml("check") : "Copied";
+  find("#announcer", HTMLElement)?.replaceChildren("Copied");
+  setTimeout(() => (button.innerHTML = url ? iconHtml("copy") : "Copy"), COPIED_MILLISECONDS);
 }
 
-/** @param {SubmitEvent} event @returns {Promise<void>} */
-async function onSubmit(event) {
-  const form = event.target;
-  if (!(form instanceof HTMLFormElement)) return;
-  if (form.id === "logout") return dropDrafts(() => true);
+/** @param {HTMLElement} control @returns {void} */
+function toggleCorrection(control) {
+  const row = control.closest("li") ?? control;
+  row.querySelector("form")?.reset();
+  const isOpen = row.classList.toggle("correcting");
+  const box = find("textarea", HTMLTextAreaElement, row);
+  (isOpen ? box : find(":scope > [data-correct]", HTMLElement, row))?.focus();
+  box?.setSelectionRange(box.value.length, box.value.length);
+}
+
+on("submit", "form", submit);
+on("input", ".adding", (form) => form.toggleAttribute("data-changed", true));
+on("click", ".copy, [data-copy]", copy);
+on("click", "#toast", () => say(""));
+on("click", "[data-correct]", toggleCorrection);
+on("keydown", ".in-place textarea", (box, event) => {
+  if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
   event.preventDefault();
-  say("");
-  if (form.id === "composer") return composer?.send();
-
-  const url = event.submitter?.getAttribute("formaction") ?? form.action;
-  const body = fieldsOf(form, event.submitter);
-  if (form.method === "get") return visit(request(`${url}?${body}`));
-  if (form.id === "actions") body.set("model", find("select[name=model]", HTMLSelectElement)?.value ?? "");
-  if (isPosting) return;
-  isPosting = true;
-  const answer = request(url, { method: "POST", body });
-  const repeat = form.closest("[data-repeat]");
-  await (repeat ? showInPlace(repeat, answer) : visit(answer)).finally(() => (isPosting = false));
-}
-
-/**
- * Erasing one of the places that repeat a text must leave the list of the others on the screen.
- * @param {Element} place
- * @param {Promise<Response>} answer
- * @returns {Promise<void>}
- */
-async function showInPlace(place, answer) {
-  const outcome = parse(await (await answer).text()).querySelector(".outcome");
-  if (!(outcome instanceof HTMLElement)) return;
-  place.replaceChildren(outcome);
-  outcome.tabIndex = -1;
-  outcome.focus();
-}
-
-/** @param {Event} event @returns {Promise<void>} */
-async function onToggle(event) {
-  const fold = event.target;
-  if (!(fold instanceof HTMLDetailsElement) || !fold.open || !fold.dataset.load) return;
-  const html = await (await request(fold.dataset.load)).text();
-  if (fold.lastElementChild) fold.lastElementChild.innerHTML = html;
-}
-
-/** @param {DragEvent} event @returns {void} */
-function onDrag(event) {
-  if (!composer || !event.dataTransfer?.types.includes("Files")) return;
-  event.preventDefault();
-  document.body.classList.toggle("dropping", event.type === "dragover");
-  if (event.type === "drop") composer.attach(Array.from(event.dataTransfer.files));
-}
-
-document.addEventListener("shown", onShown);
-document.addEventListener("refreshed", onRefreshed);
-document.addEventListener("click", (event) => onClick(event).catch(report));
-document.addEventListener("submit", (event) => onSubmit(event).catch(report));
-document.addEventListener("toggle", (event) => onToggle(event).catch(report), true);
-document.addEventListener("dragover", onDrag);
-document.addEventListener("dragleave", onDrag);
-document.addEventListener("drop", onDrag);
-addEventListener("popstate", () => {
-  if (!location.hash) visit(request(location.href)).catch(() => location.reload());
+  if (event.key === "Enter") box.closest("form")?.requestSubmit();
+  else toggleCorrection(box);
 });
-show();
+on("click", "[data-repeat] [data-close]", (button) => {
+  const repeat = button.closest("[data-repeat]");
+  repeat?.replaceChildren(...(repeats.get(repeat) ?? []));
+  repeat?.querySelector("button")?.focus();
+});
+start();

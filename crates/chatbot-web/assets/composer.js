@@ -1,162 +1,178 @@
-// The box in which a message is written: its draft, its files, and the choice of model.
+// The boxes in which a message is written or edited. Each only shows the draft of its place, so an upload
+// that ends after its box has gone is not lost, and overwrites nothing.
 
-import { loadDraft, saveDraft } from "./drafts.js";
+import { dropDrafts, loadDraft, saveDraft } from "./drafts.js";
+import { readPage } from "./marking.js";
 import { visit } from "./navigation.js";
-import { find, report, request, say } from "./page.js";
+import { busy, fieldsOf, find, findAll, iconHtml, messageOf, on, request, say } from "./page.js";
 
-const ANOTHER_MODEL = "Another model…";
 // On a phone, Enter begins a line, and the keyboard must not open by itself.
 const hasKeyboard = !matchMedia("(pointer: coarse)").matches;
+/** @type {Map<string, number>} How many files are being read for each place. */
+const uploading = new Map();
 
-export class Composer {
-  /** @type {import("./drafts.js").DraftFile[]} */
-  #files = [];
-  #uploading = 0;
-  #isSending = false;
-  #form;
-  #box;
-  #place;
+/** @param {Element} element @returns {{form: HTMLFormElement, box: HTMLTextAreaElement, place: string}} */
+function partsOf(element) {
+  const form = element.closest("form") ?? document.createElement("form");
+  const box = form.querySelector("textarea") ?? document.createElement("textarea");
+  return { form, box, place: form.dataset.place ?? "" };
+}
 
-  /** @param {HTMLFormElement} form @param {HTMLTextAreaElement} box */
-  constructor(form, box) {
-    this.#form = form;
-    this.#box = box;
-    const fields = new FormData(form);
-    // What was begun for one project, or for a private chat, must not turn up in another.
-    const start = ["new", fields.get("project"), fields.get("kind")].join(" ");
-    this.#place = `${fields.get("session") ?? start}:${fields.get("edit") ?? ""}`;
+/** @param {Element} element @returns {import("./drafts.js").Draft} */
+function draftOf(element) {
+  const { form, box, place } = partsOf(element);
+  return loadDraft(place) ?? { text: box.defaultValue, files: JSON.parse(form.dataset.files ?? "[]") };
+}
 
-    const draft = loadDraft(this.#place);
-    if (draft) {
-      box.value = draft.text;
-      this.#files = draft.files;
-    }
-    box.setSelectionRange(box.value.length, box.value.length);
-    this.#draw();
-    this.#listen();
-    if (hasKeyboard) box.focus({ preventScroll: true });
-    offerModels().catch(report);
-  }
+/** @param {Element} element @returns {void} */
+function draw(element) {
+  const { form, box, place } = partsOf(element);
+  const { text, files } = draftOf(form);
+  if (box.value !== text) box.value = text;
+  box.style.height = "auto";
+  box.style.height = `${box.scrollHeight}px`;
 
-  /** @param {File[]} files @returns {Promise<void>} */
-  async attach(files) {
-    this.#uploading += files.length;
-    for (const file of files) {
-      this.#draw();
-      try {
-        const url = `/files?name=${encodeURIComponent(file.name)}`;
-        /** @type {{id: string, warnings: string[]}} */
-        const upload = await (await request(url, { method: "POST", body: file })).json();
-        this.#files.push({ id: upload.id, name: file.name });
-        if (upload.warnings.length > 0) say(upload.warnings.join(" "));
-      } catch (error) {
-        report(error);
-      }
-      this.#uploading -= 1;
-      this.#save();
-    }
-  }
+  const list = find(".files", HTMLElement, form);
+  const shown = JSON.stringify([files, uploading.get(place) ?? 0]);
+  if (!list || list.dataset.shown === shown) return;
+  list.dataset.shown = shown;
+  list.replaceChildren(...files.map(chipOf));
+  if (uploading.get(place)) list.insertAdjacentHTML("beforeend", "<li><span>Reading…</span></li>");
+}
 
-  /** @returns {Promise<void>} */
-  async send() {
-    if (this.#isSending) return;
-    if (this.#uploading > 0) return say("A file is still being read. Send again in a moment.");
-    if (find("#stop", HTMLElement)) return say("A reply is still being written. Wait for it, or stop it.");
+/** @returns {void} */
+function drawAll() {
+  findAll("form.writing").forEach(draw);
+}
 
-    const body = fieldsOf(this.#form, null);
-    body.set("files", this.#files.map((file) => file.id).join(" "));
-    this.#isSending = true;
-    this.#box.readOnly = true;
+/** @param {import("./drafts.js").DraftFile} file @returns {HTMLLIElement} */
+function chipOf(file) {
+  const chip = document.createElement("li");
+  chip.innerHTML = `<span>${iconHtml("file")}</span><button type="button" class="round">${iconHtml("close")}</button>`;
+  chip.firstElementChild?.append(file.name);
+  chip.lastElementChild?.setAttribute("aria-label", `Remove ${file.name}`);
+  chip.lastElementChild?.setAttribute("data-remove", file.id);
+  return chip;
+}
+
+/** @param {Element} element @param {File[]} files @returns {Promise<void>} */
+async function attach(element, files) {
+  const { place } = partsOf(element);
+  saveDraft(place, draftOf(element));
+  uploading.set(place, (uploading.get(place) ?? 0) + files.length);
+  for (const file of files) {
+    drawAll();
     try {
-      // The draft goes only once the server has stored the message.
-      const response = await request("/send", { method: "POST", body });
-      saveDraft(this.#place, { text: "", files: [] });
-      await visit(response);
-    } finally {
-      this.#isSending = false;
-      this.#box.readOnly = false;
+      const url = `/files?name=${encodeURIComponent(file.name)}`;
+      /** @type {{id: string, warnings: string[]}} */
+      const upload = await (await request(url, { method: "POST", body: file })).json();
+      const draft = loadDraft(place) ?? { text: "", files: [] };
+      saveDraft(place, { ...draft, files: [...draft.files, { id: upload.id, name: file.name }] });
+      if (upload.warnings.length > 0) say(upload.warnings.join(" "));
+    } catch (error) {
+      say(messageOf(error));
     }
+    uploading.set(place, (uploading.get(place) ?? 1) - 1);
   }
+  drawAll();
+}
 
-  /** @returns {void} */
-  #listen() {
-    this.#box.addEventListener("input", () => this.#save());
-    this.#box.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard) return;
-      event.preventDefault();
-      this.send().catch(report);
-    });
-    this.#box.addEventListener("paste", (event) => {
-      const files = Array.from(event.clipboardData?.files ?? []);
-      // A word processor copies a picture of the text beside the text.
-      if (files.length === 0 || event.clipboardData?.types.includes("text/plain")) return;
-      event.preventDefault();
-      this.attach(files);
-    });
+/** @param {Element} element @returns {Promise<void>} */
+async function send(element) {
+  const { form, box, place } = partsOf(element);
+  if (box.readOnly) return;
+  if (uploading.get(place)) return say("A file is still being read. Send again in a moment.");
+  if (find("#stop", HTMLElement)) return say("A reply is still being written. Wait for it, or stop it.");
 
-    const picker = find("#picker", HTMLInputElement);
-    find("#attach", HTMLElement)?.addEventListener("click", () => picker?.click());
-    picker?.addEventListener("change", () => {
-      this.attach(Array.from(picker.files ?? []));
-      picker.value = "";
-    });
-  }
-
-  /** @returns {void} */
-  #save() {
-    saveDraft(this.#place, { text: this.#box.value, files: this.#files });
-    this.#draw();
-  }
-
-  /** @returns {void} */
-  #draw() {
-    this.#box.style.height = "auto";
-    this.#box.style.height = `${this.#box.scrollHeight}px`;
-
-    const chips = this.#files.map((file) => {
-      const remove = document.createElement("button");
-      remove.type = "button";
-      remove.textContent = "×";
-      remove.ariaLabel = `Remove ${file.name}`;
-      remove.addEventListener("click", () => {
-        this.#files = this.#files.filter((other) => other !== file);
-        this.#save();
-        this.#box.focus();
-      });
-      return chip(file.name, remove);
-    });
-    if (this.#uploading > 0) chips.push(chip("Reading…"));
-    this.#form.querySelector("#files")?.replaceChildren(...chips);
+  const body = fieldsOf(form);
+  body.set("files", draftOf(form).files.map((file) => file.id).join(" "));
+  body.set("model", chosenModel());
+  say("");
+  box.readOnly = true;
+  try {
+    // The draft goes only once the server has stored the message.
+    const response = await request("/send", { method: "POST", body });
+    close(form);
+    await visit(response);
+  } finally {
+    box.readOnly = false;
   }
 }
 
-/** @param {HTMLFormElement} form @param {HTMLElement | null} button @returns {URLSearchParams} */
-export function fieldsOf(form, button) {
-  const fields = new URLSearchParams();
-  new FormData(form, button).forEach((value, name) => fields.append(name, String(value)));
-  return fields;
+/** @returns {string} it is empty for the chat's own */
+export function chosenModel() {
+  return find("#composer [name=model]", HTMLInputElement)?.value ?? "";
 }
 
-/** @param {(string | Node)[]} content @returns {HTMLLIElement} */
-function chip(...content) {
-  const item = document.createElement("li");
-  item.append(...content);
-  return item;
+/** @param {HTMLElement} button @returns {Promise<void>} */
+async function edit(button) {
+  const form = (await readPage(await request(button.dataset.edit ?? ""))).forms[0];
+  button.closest("article")?.querySelector(".editor")?.replaceChildren(form);
+  draw(form);
+  const { box } = partsOf(form);
+  box.focus();
+  box.setSelectionRange(box.value.length, box.value.length);
 }
 
-/** @returns {Promise<void>} */
-async function offerModels() {
-  const select = find("select[name=model]", HTMLSelectElement);
-  if (!select) return;
-  /** @type {string[]} */
-  const labels = await (await request("/models")).json();
-  const others = labels.filter((label) => label !== select.options[0].text);
-  select.append(...others.map((label) => new Option(label, label)), new Option(ANOTHER_MODEL, ""));
-
-  select.addEventListener("change", () => {
-    if (select.selectedIndex !== select.length - 1) return;
-    const label = prompt("Name a model, such as ollama:qwen3")?.trim();
-    if (label) select.add(new Option(label, label), select.length - 1);
-    select.value = label ?? "";
-  });
+/** @param {Element} element @returns {void} */
+function close(element) {
+  const { form, place } = partsOf(element);
+  const question = form.closest("article");
+  if (question) form.remove();
+  dropDrafts((other) => other === place);
+  if (question) find("[data-edit]", HTMLElement, question)?.focus();
 }
+
+/** @param {DragEvent} event @returns {void} */
+function onDrag(event) {
+  const form = find("#composer", HTMLElement);
+  if (!form || !event.dataTransfer?.types.includes("Files")) return;
+  event.preventDefault();
+  document.body.classList.toggle("dropping", event.type === "dragover");
+  if (event.type === "drop") attach(form, Array.from(event.dataTransfer.files));
+}
+
+on("submit", "form.writing", (form, event) => {
+  event.preventDefault();
+  return send(form);
+});
+on("input", ".writing textarea", (element) => {
+  const { box, place } = partsOf(element);
+  saveDraft(place, { ...draftOf(box), text: box.value });
+  draw(box);
+});
+on("keydown", ".writing textarea", (box, event) => {
+  if (event.key === "Escape" && box.closest(".editor") && !event.isComposing) return close(box);
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard) return;
+  event.preventDefault();
+  busy(() => send(box));
+});
+on("paste", ".writing textarea", (box, event) => {
+  const files = Array.from(event.clipboardData?.files ?? []);
+  // A word processor copies a picture of the text beside the text.
+  if (files.length === 0 || event.clipboardData?.types.includes("text/plain")) return;
+  event.preventDefault();
+  attach(box, files);
+});
+on("change", "[data-attach]", (picker) => {
+  if (!(picker instanceof HTMLInputElement)) return;
+  attach(picker, Array.from(picker.files ?? []));
+  picker.value = "";
+});
+on("click", "[data-remove]", (button) => {
+  const [{ box, place }, draft] = [partsOf(button), draftOf(button)];
+  saveDraft(place, { ...draft, files: draft.files.filter((file) => file.id !== button.dataset.remove) });
+  draw(box);
+  box.focus();
+});
+on("click", "[data-edit]", edit);
+on("click", "[data-cancel]", close);
+
+for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) document.addEventListener(type, onDrag);
+for (const type of ["changed", "draft"]) document.addEventListener(type, drawAll);
+document.addEventListener("shown", () => {
+  // The screen's own focus is set straight after this.
+  if (hasKeyboard && !find(".target", HTMLElement)) {
+    queueMicrotask(() => find("#composer textarea", HTMLElement)?.focus({ preventScroll: true }));
+  }
+});

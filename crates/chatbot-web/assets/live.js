@@ -1,8 +1,9 @@
-// Keeps a chat current: it follows a running turn, and otherwise looks for what others have written.
+// Keeps the screen current: it follows a running turn, and looks for what other tabs and programs have changed.
 
 import { holdAfterAnswer } from "./clicks.js";
+import { refreshDialog } from "./dialogs.js";
 import { refresh } from "./navigation.js";
-import { find, keepingTheEnd, report, request, setText } from "./page.js";
+import { busy, find, keepingTheEnd, request, setText } from "./page.js";
 
 /** @typedef {{settled: string, tail: string, status: string, question: string, isOver: boolean}} Update */
 
@@ -14,20 +15,21 @@ let shownQuestion = "";
 let isPolling = false;
 
 /** @returns {void} */
-export function follow() {
+function follow() {
   const element = find("#live", HTMLElement);
   if (element && element === followed?.element) return;
   stopFollowing();
   if (!element) return;
 
-  const source = new EventSource(`/s/${find("#thread", HTMLElement)?.dataset.session}/live`);
+  find("#settled", HTMLElement)?.replaceChildren();
+  const source = new EventSource(`/s/${find("#main", HTMLElement)?.dataset.watch}/live`);
   followed = { source, element };
-  shownQuestion = "";
+  showQuestion("");
   source.onmessage = (event) => apply(JSON.parse(event.data));
   // A stream starts from the turn's beginning, so it must not be picked up again by itself.
   source.onerror = () => {
     stopFollowing();
-    find("#thread", HTMLElement)?.removeAttribute("data-version");
+    find("#main", HTMLElement)?.removeAttribute("data-version");
     setText("#status", "The connection was lost. Trying again…");
   };
 }
@@ -51,15 +53,15 @@ function apply(update) {
   });
   if (update.isOver) {
     stopFollowing();
-    setText("#announcer", find("#live", HTMLElement)?.innerText ?? "");
-    refresh().catch(report);
+    setText("#announcer", find("#live article", HTMLElement)?.innerText ?? "");
+    busy(refresh);
   }
 }
 
 /** @param {string} html @returns {void} */
 function showQuestion(html) {
   const place = find("#question", HTMLElement);
-  if (!place || html === shownQuestion) return;
+  if (!place || (html !== "" && html === shownQuestion)) return;
   shownQuestion = html;
   place.innerHTML = html;
   holdAfterAnswer(place);
@@ -69,12 +71,13 @@ function showQuestion(html) {
 
 /** @returns {Promise<void>} */
 async function poll() {
-  const thread = find("#thread[data-session]", HTMLElement);
-  if (!thread || followed || isPolling || document.hidden) return;
+  const main = find("#main", HTMLElement);
+  if (!main || isPolling || document.hidden || document.documentElement.hasAttribute("data-busy")) return;
   isPolling = true;
   try {
-    const version = await (await request(`/s/${thread.dataset.session}/version`)).text();
-    if (thread.isConnected && version !== thread.dataset.version) await refresh();
+    const { watch } = main.dataset;
+    const version = await (await request(watch ? `/version?watch=${watch}` : "/version")).text();
+    if (main.isConnected && version !== main.dataset.version) await Promise.all([refresh(), refreshDialog()]);
   } catch {
     // The next poll tries again, and whatever the user does next shows the cause.
   } finally {
@@ -84,3 +87,4 @@ async function poll() {
 
 setInterval(poll, POLL_MILLISECONDS);
 document.addEventListener("visibilitychange", poll);
+document.addEventListener("changed", follow);

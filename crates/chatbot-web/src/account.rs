@@ -9,7 +9,11 @@ use crate::{
 };
 use chatbot_engine::Transcripts;
 use parking_lot::Mutex;
-use std::time::{Duration, Instant};
+use session_core::tools::Identity;
+use std::{
+    sync::atomic::AtomicU64,
+    time::{Duration, Instant},
+};
 use tokio::sync::Semaphore;
 
 const REQUESTS_PER_SECOND: u32 = 1_000;
@@ -19,6 +23,10 @@ pub(crate) struct Account {
     pub transcripts: Transcripts,
     /// Tells its drafts in a browser from those of others.
     pub label: String,
+    /// On a team's server.
+    pub identity: Option<Identity>,
+    /// Grows with all that its tabs change, so that its other tabs follow.
+    pub changes: AtomicU64,
     pub turns: Turns,
     pub temporary_chats: TemporaryChats,
     pub uploads: Uploads,
@@ -30,10 +38,12 @@ pub(crate) struct Account {
 }
 
 impl Account {
-    pub fn new(transcripts: Transcripts, label: String) -> Self {
+    pub fn new(transcripts: Transcripts, label: String, identity: Option<Identity>) -> Self {
         Self {
             transcripts,
             label,
+            identity,
+            changes: AtomicU64::default(),
             turns: Turns::default(),
             temporary_chats: TemporaryChats::default(),
             uploads: Uploads::default(),

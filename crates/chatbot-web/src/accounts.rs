@@ -20,6 +20,7 @@ use tokio::sync::Semaphore;
 /// How long a revoked token may go on working, beyond the transcript server's own delay.
 const TOKEN_CACHE_TIME: Duration = Duration::from_secs(1);
 pub(crate) const LOGIN_TIME: Duration = Duration::from_secs(30 * 24 * 3_600);
+const SHOWN_LINK_TIME: Duration = Duration::from_secs(600);
 const LOGINS_PER_KEY: usize = 32;
 const KEY_BYTES: usize = 1_024;
 /// Together, these two allow 16 wrong keys a second.
@@ -66,9 +67,15 @@ pub(crate) struct Accounts {
     home: PathBuf,
     /// By the hash of the key.
     members: Mutex<HashMap<SecretHash, Member>>,
-    /// The code of the printed link and its key, until it is used.
-    link: Mutex<Option<(SecretHash, String)>>,
+    /// What the links log in with.
+    own_key: Option<String>,
+    /// The codes of the links that are not used yet, oldest first, each with when it expires.
+    links: Mutex<VecDeque<(SecretHash, Instant)>>,
     strangers: Semaphore,
+}
+
+pub(crate) fn login_url(origin: &str, code: Option<&str>) -> String {
+    format!("{origin}/login{}", code.map(|code| format!("?code={code}")).unwrap_or_default())
 }
 
 pub(crate) fn wrong_key() -> Failure {
@@ -84,19 +91,20 @@ impl Accounts {
         let (team_url, own_key) = match users {
             Users::Team { url, own_token } => (Some(url), own_token),
             Users::One { transcripts, key } => {
-                let account = Account::new(transcripts, "own".to_owned());
+                let account = Account::new(transcripts, "own".to_owned(), None);
                 members.insert(SecretHash::of(&key), Member::new(account, Access::Erase));
                 (None, Some(key))
             }
         };
-        let code = own_key.as_ref().map(|_| random_secret());
         let accounts = Self {
             team_url,
             home: home.to_owned(),
             members: Mutex::new(members),
-            link: Mutex::new(code.as_deref().map(SecretHash::of).zip(own_key)),
+            own_key,
+            links: Mutex::default(),
             strangers: Semaphore::new(STRANGERS_AT_ONCE),
         };
+        let code = accounts.add_link(LOGIN_TIME);
         (accounts, code)
     }
 
@@ -142,10 +150,27 @@ impl Accounts {
         }
     }
 
-    /// The key that the printed link stands for. It is given only once.
+    /// The code of a further link. It is shown on a screen, so it soon expires. A team has none.
+    pub fn new_link_code(&self) -> Option<String> {
+        if self.is_team() { None } else { self.add_link(SHOWN_LINK_TIME) }
+    }
+
+    fn add_link(&self, lifetime: Duration) -> Option<String> {
+        self.own_key.as_ref()?;
+        let (code, mut links) = (random_secret(), self.links.lock());
+        if links.len() == LOGINS_PER_KEY {
+            links.pop_front();
+        }
+        links.push_back((SecretHash::of(&code), Instant::now() + lifetime));
+        Some(code)
+    }
+
+    /// The key that a link stands for. It is given only once.
     pub fn redeem(&self, code: &str) -> Option<String> {
-        let (_, key) = self.link.lock().take_if(|(known, _)| *known == SecretHash::of(code))?;
-        Some(key)
+        let mut links = self.links.lock();
+        let place = links.iter().position(|(known, _)| *known == SecretHash::of(code))?;
+        let (_, expiry) = links.remove(place)?;
+        self.own_key.clone().filter(|_| Instant::now() < expiry)
     }
 
     pub async fn close(&self) {
@@ -164,7 +189,7 @@ impl Accounts {
             return Ok(false);
         };
         let hash = SecretHash::of(token);
-        // The server does not tell us the user's name, and no two may share their unsent input.
+        // No two may share their unsent input.
         let owner_of_files =
             UserId::try_from(format!("web-{}", hash.label())).map_err(Failure::internal)?;
         let transcripts =
@@ -172,7 +197,8 @@ impl Accounts {
 
         let access = transcripts.access().await?;
         if access != Access::None {
-            let account = Account::new(transcripts, hash.label());
+            let identity = transcripts.identity().await?;
+            let account = Account::new(transcripts, hash.label(), Some(identity));
             self.members.lock().entry(hash).or_insert_with(|| Member::new(account, access));
         }
         Ok(access != Access::None)

@@ -9,28 +9,27 @@ pub(crate) fn word(notice: impl Into<Notice>) -> String {
 
 fn clause_for(advice: &Advice) -> Option<String> {
     let clause = match advice {
-        Advice::RaiseMaxCalls => "\"maxCalls\" in the server's config.json raises the limit",
-        Advice::RaiseMaxTime => "\"maxTime\" in the server's config.json raises the limit",
-        Advice::RaiseMaxTokens => "try again, or allow a longer reply",
+        Advice::RaiseMaxCalls | Advice::RaiseMaxTime => "send another message to have it go on",
+        Advice::RaiseMaxTokens => "try again, or choose another model",
         Advice::RaiseTimeout => "try again, or choose a quicker model",
-        Advice::SetWindow => "\"contextTokens\" in the server's config.json sets the window",
+        Advice::SetWindow => "the window can be set in Settings",
+        Advice::SetKey { .. } => "add that provider in Settings",
+        Advice::CheckKey { .. } => "the key was refused, so add the provider again in Settings",
         Advice::ChooseModel => "you can go on with another model",
         Advice::ReturnToModel { label } => &format!("choosing {label} keeps it there"),
         Advice::ChooseAgent => "restore it, or choose another agent",
         Advice::ContinueReply => "ask the model to go on with it",
         Advice::DropNotes => "remove some of them",
-        Advice::LogIn { server } => {
-            &format!("whoever runs this server does that with `chatbot-client mcp login {server}`")
-        }
-        Advice::ApproveInAdvance => "\"autoApprove\" in the server's config.json allows it",
-        Advice::TrustEndpoint => "to trust it, move OPENAI_BASE_URL to the home's .env",
-        Advice::RestoreErased => "`chatbot-client import --restore` brings back what you erased",
+        Advice::LogIn { server } => &format!("log in to {server} in Settings"),
+        Advice::WithdrawApproval { .. } => "you can take that back in Settings",
+        Advice::TrustEndpoint => "send it again and allow it, or choose another model",
         Advice::UseProjectsModel { label } => &format!("choose {label}"),
         Advice::ListProjects
         | Advice::SetUpModel
         | Advice::ListPrompts
         | Advice::ListServers
-        | Advice::WithdrawApproval { .. }
+        | Advice::ApproveInAdvance
+        | Advice::RestoreErased
         | Advice::StopWaiting
         | Advice::FinishIndexing
         | Advice::FinishEmbedding => return None,

@@ -3,11 +3,17 @@
 use crate::advice;
 use axum::http::StatusCode;
 use chatbot_engine::ErrorKind;
+use session_core::SessionId;
 
 pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
 
 const ASK_OPERATOR: &str =
     "the server is not set up for that; choose another model or agent, or ask whoever runs it";
+const SERVER_TROUBLE: &str =
+    "the server has a problem; try again in a while, or tell whoever runs it";
+const NO_MODEL: &str = "no model is set up yet; choose one in Settings";
+const NO_STORE: &str = "your chats cannot be reached just now; try again in a while";
+const GONE: &str = "that was not found; it may have been deleted";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
@@ -57,12 +63,25 @@ impl Failure {
 
     /// As someone other than the operator may see it.
     pub fn for_member(self) -> Self {
-        if !self.is_private {
-            return self;
-        }
+        let message = match (self.is_private, self.status) {
+            (false, _) => return Self { message: without_addresses(&self.message), ..self },
+            (true, StatusCode::INTERNAL_SERVER_ERROR) => SERVER_TROUBLE,
+            (true, _) => ASK_OPERATOR,
+        };
         tracing::warn!("{}", self.message);
-        Self { message: ASK_OPERATOR.to_owned(), is_private: false, ..self }
+        Self { message: message.to_owned(), is_private: false, ..self }
     }
+}
+
+/// Those of the operator's providers and servers may be inside their network.
+fn without_addresses(message: &str) -> String {
+    let words = message.split_inclusive(char::is_whitespace);
+    words.map(|word| if word.contains("://") { "its server " } else { word }).collect()
+}
+
+fn names_an_id(message: &str) -> bool {
+    let mut words = message.split(|letter: char| !letter.is_ascii_hexdigit() && letter != '-');
+    words.any(|word| word.parse::<SessionId>().is_ok())
 }
 
 impl From<chatbot_engine::Error> for Failure {
@@ -80,9 +99,21 @@ impl From<chatbot_engine::Error> for Failure {
                 StatusCode::INTERNAL_SERVER_ERROR
             }
         };
-        let is_private =
-            matches!(kind, ErrorKind::NoModel | ErrorKind::Configuration | ErrorKind::File);
-        Self { is_private, ..Self::new(status, advice::word(&error)) }
+        let worded = advice::word(&error);
+        let message = match kind {
+            ErrorKind::NoModel => NO_MODEL,
+            ErrorKind::NotFound | ErrorKind::UnknownProject if names_an_id(&worded) => GONE,
+            ErrorKind::Unavailable => {
+                tracing::warn!("{worded}");
+                NO_STORE
+            }
+            _ => &worded,
+        };
+        let is_private = matches!(
+            kind,
+            ErrorKind::NoModel | ErrorKind::Configuration | ErrorKind::File | ErrorKind::Damaged
+        );
+        Self { is_private, ..Self::new(status, message) }
     }
 }
 

@@ -12,7 +12,8 @@ use std::{
 };
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+    font-src 'self'; manifest-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; \
+    frame-ancestors 'none'";
 const HEADERS: [(&str, &str); 6] = [
     ("content-security-policy", POLICY),
     ("x-content-type-options", "nosniff"),
@@ -25,6 +26,10 @@ const HEADERS: [(&str, &str); 6] = [
 const FOREIGN_HOST: &str =
     "this Host is not ours; start the server with --allow-host NAME to accept it";
 const FOREIGN_ORIGIN: &str = "requests from other sites are refused";
+
+/// Among the extensions of a request that came over our own TLS.
+#[derive(Clone)]
+pub(crate) struct Encrypted;
 
 pub(crate) struct Gate {
     address: SocketAddr,

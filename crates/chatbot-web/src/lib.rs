@@ -20,7 +20,8 @@
 
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
-// Each of these uses only those before it: `failure` and `secret`; `turn`; `turns`, `uploads` and
+// Each of these uses only those before it: `failure`, `secret` and `phone`; `turn`;
+// `turns`, `uploads` and
 // `importing`; `account`; `accounts`; `site`; `running` and `visitor`; `api` and `page`; `server`.
 mod account;
 mod accounts;
@@ -31,6 +32,7 @@ mod failure;
 mod gate;
 mod importing;
 mod page;
+mod phone;
 mod running;
 mod secret;
 mod server;
@@ -43,6 +45,7 @@ mod visitor;
 
 pub use accounts::Users;
 pub use error::Error;
+pub use phone::QrCode;
 pub use secret::saved_key;
-pub use server::Server;
+pub use server::{PhoneLink, Server};
 pub use site::Options;

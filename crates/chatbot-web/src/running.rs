@@ -6,14 +6,21 @@ use crate::{
     turns::Claim,
     visitor::Visitor,
 };
+use axum::http::StatusCode;
 use chatbot_engine::{Chat, Recall, Unstored, UserInput};
 use session_core::SessionId;
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
+use tokio::time::timeout;
+
+const BUSY_ELSEWHERE: &str = "another program is writing a reply in this chat; wait for it to end";
+/// A title is not worth a longer wait, or a connection that stays open.
+const TITLE_TIME: Duration = Duration::from_secs(30);
 
 pub(crate) enum Job {
     Send(UserInput),
     Retry,
-    Continue,
+    /// With the text of the reply that was cut.
+    Continue(String),
     /// Of a program's exchange.
     Answer,
 }
@@ -21,6 +28,9 @@ pub(crate) enum Job {
 /// Takes the session for `claim`, and gives its chat.
 pub(crate) async fn open_chat(visitor: &Visitor, claim: &mut Claim, id: SessionId) -> Result<Chat> {
     claim.take(id)?;
+    if visitor.transcripts().arriving_reply(id).is_some() {
+        return Err(Failure::new(StatusCode::CONFLICT, BUSY_ELSEWHERE));
+    }
     let Some(chat) = visitor.account.turns.take_chat(id) else {
         let options = visitor.site.options_for_stored();
         let mut chat = Chat::open(&visitor.site.engine, visitor.transcripts(), id, options).await?;
@@ -62,14 +72,19 @@ pub(crate) async fn stop(visitor: &Visitor, id: SessionId) {
 
 pub(crate) fn start(visitor: &Visitor, claim: Claim, mut chat: Chat, job: Job) -> Arc<Turn> {
     let turn = claim.turn.clone();
-    turn.progress.send_modify(|progress| progress.model = chat.model().label().to_owned());
+    turn.progress.send_modify(|progress| {
+        progress.model = chat.model().label().to_owned();
+        if let Job::Continue(cut) = &job {
+            progress.continue_from(cut.clone());
+        }
+    });
 
     // A program may hold many chats at once, so one is left only when its project begins another.
     if turn.audience != Audience::Program || chat.is_new() {
         chat.engine().leave_chats(chat.transcripts(), Some(chat.project().id), Some(chat.id()));
     }
 
-    let account = visitor.account.clone();
+    let (account, shutdown) = (visitor.account.clone(), visitor.site.shutdown.clone());
     visitor.site.tasks.spawn(async move {
         let turn = &claim.turn;
         if turn.audience != Audience::Program {
@@ -85,10 +100,24 @@ pub(crate) fn start(visitor: &Visitor, claim: Claim, mut chat: Chat, job: Job) -
                 "the store did not take all of this turn; its text is in {path}"
             )));
         }
+        let titling = was_first_reply(turn).then(|| timeout(TITLE_TIME, chat.write_title()));
         account.turns.keep(chat, Some(turn.clone()));
         drop(claim);
+
+        if let Some(titling) = titling
+            && let Some(Ok(Err(error))) = shutdown.run_until_cancelled(titling).await
+        {
+            tracing::debug!("the chat keeps its first line as its title: {error}");
+        }
     });
     turn
+}
+
+/// A program names its chats itself.
+fn was_first_reply(turn: &Turn) -> bool {
+    let progress = turn.progress.borrow();
+    let is_answered = progress.failure.is_none() && !progress.outcome.reply.is_empty();
+    turn.audience != Audience::Program && progress.start == Some(1) && is_answered
 }
 
 async fn run(chat: &mut Chat, job: Job, turn: &Arc<Turn>) -> Result<(), chatbot_engine::Error> {
@@ -96,7 +125,7 @@ async fn run(chat: &mut Chat, job: Job, turn: &Arc<Turn>) -> Result<(), chatbot_
     match job {
         Job::Send(input) => chat.send(input, frontend, &turn.cancel).await,
         Job::Retry => chat.retry(frontend, &turn.cancel).await?,
-        Job::Continue => chat.continue_reply(frontend, &turn.cancel).await?,
+        Job::Continue(_) => chat.continue_reply(frontend, &turn.cancel).await?,
         Job::Answer => chat.answer(frontend, &turn.cancel).await,
     };
     Ok(())

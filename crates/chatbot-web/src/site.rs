@@ -3,13 +3,14 @@
 use crate::{
     accounts::Accounts,
     failure::{Failure, Result},
+    phone::Phone,
 };
 use chatbot_engine::{
     CancellationToken, Chat, ChatOptions, Engine, MemoryQuestion, Recall, ServerCommand,
     Transcripts,
 };
 use chatbot_files::Reader;
-use chatbot_models::{Model, built_in_name};
+use chatbot_models::{ListedModel, Model, built_in_name};
 use parking_lot::Mutex;
 use session_core::project::Project;
 use std::{
@@ -19,7 +20,6 @@ use std::{
 use tokio_util::task::TaskTracker;
 
 const MODEL_LIST_LIFETIME: Duration = Duration::from_secs(300);
-const MODEL_LIST_PATIENCE: Duration = Duration::from_secs(5);
 const LABEL_BYTES: usize = 256;
 
 pub struct Options {
@@ -42,12 +42,13 @@ pub(crate) struct Site {
     pub engine: Engine,
     pub options: Options,
     pub accounts: Accounts,
+    pub phone: Phone,
     /// A browser sends a host's cookies to all of its ports, so the name holds ours.
     pub cookie_name: String,
     /// The turns and imports, which are stopped and waited for at the end.
     pub tasks: TaskTracker,
     pub shutdown: CancellationToken,
-    pub model_list: Mutex<Option<(Instant, Vec<String>)>>,
+    pub model_list: Mutex<Option<(Instant, Vec<ListedModel>)>>,
 }
 
 impl Site {
@@ -85,24 +86,27 @@ impl Site {
         Ok(self.engine.model(label)?)
     }
 
-    /// The default one, and then the others of its provider.
-    pub async fn model_labels(&self, transcripts: &Transcripts) -> Vec<String> {
-        if let Some((listed_at, labels)) = &*self.model_list.lock()
+    /// Those of all providers.
+    pub async fn models(&self) -> Vec<ListedModel> {
+        if let Some((listed_at, models)) = &*self.model_list.lock()
             && listed_at.elapsed() < MODEL_LIST_LIFETIME
         {
-            return labels.clone();
+            return models.clone();
         }
-        let Ok(default) = self.default_model(transcripts) else { return Vec::new() };
-        let mut labels = vec![default.label().to_owned()];
-        if let Ok(Ok(listed)) =
-            tokio::time::timeout(MODEL_LIST_PATIENCE, default.provider_models()).await
-        {
-            labels.extend(
-                listed.into_iter().map(|model| model.name).filter(|name| name != default.label()),
-            );
-        }
-        *self.model_list.lock() = Some((Instant::now(), labels.clone()));
-        labels
+        let models = self.engine.available_models().await;
+        *self.model_list.lock() = Some((Instant::now(), models.clone()));
+        models
+    }
+
+    /// The default one, and then the others.
+    pub async fn model_labels(&self, transcripts: &Transcripts) -> Vec<String> {
+        let default = self.default_model(transcripts).ok().map(|model| model.label().to_owned());
+        let listed = self.models().await.into_iter().map(|model| model.name);
+        default
+            .clone()
+            .into_iter()
+            .chain(listed.filter(|name| Some(name) != default.as_ref()))
+            .collect()
     }
 
     /// Of a chat whose agent does not choose.
@@ -115,7 +119,8 @@ impl Site {
     }
 
     pub fn agent_names(&self) -> Vec<String> {
-        let usable = self.engine.config().agents.iter().filter(|(_, agent)| agent.is_ok());
+        let config = self.engine.config();
+        let usable = config.agents.iter().filter(|(_, agent)| agent.is_ok());
         usable.map(|(name, _)| name.clone()).collect()
     }
 

@@ -2,7 +2,8 @@
 
 use crate::{advice, failure::Failure};
 use chatbot_engine::{
-    ApprovalRequest, BoxFuture, CancellationToken, Decision, Ending, Event, Frontend, Outcome,
+    ApprovalRequest, BoxFuture, CallOutcome, CancellationToken, Decision, Ending, Event, Frontend,
+    Outcome,
 };
 use parking_lot::Mutex;
 use session_core::text;
@@ -27,7 +28,12 @@ pub(crate) enum Audience {
 pub(crate) enum Block {
     Text(String),
     Reasoning(String),
-    Call { id: String, tool: String, result: Option<String>, failed: bool },
+    /// It has its result once it has ended.
+    Call {
+        id: String,
+        tool: String,
+        result: Option<(CallOutcome, String)>,
+    },
     Notice(String),
     Remembered(String),
 }
@@ -49,6 +55,10 @@ pub(crate) struct Progress {
     pub outcome: Outcome,
     pub failure: Option<Failure>,
     pub is_over: bool,
+    /// Its first block begins with the stored reply that it continues.
+    pub is_continuation: bool,
+    /// Where the continuation begins in that block, until its first line is whole.
+    seam: Option<usize>,
     /// The next text begins another block.
     has_reply_ended: bool,
 }
@@ -138,6 +148,11 @@ impl Progress {
         Self { is_over: true, ..Self::default() }
     }
 
+    pub fn continue_from(&mut self, cut: String) {
+        (self.is_continuation, self.seam) = (true, Some(cut.len()));
+        self.blocks.push(Block::Text(cut));
+    }
+
     fn apply(&mut self, event: Event) {
         match event {
             Event::Began { count, .. } => self.start = Some(count),
@@ -148,6 +163,8 @@ impl Progress {
             Event::Progress { doing, .. } => self.status = doing,
             Event::CallProgress { message: Some(message), .. } => self.status = message,
             Event::Text { text, .. } => self.add(Block::Text(text)),
+            // It would part the reply in two.
+            Event::Reasoning { .. } if self.is_continuation => self.status = "Thinking".to_owned(),
             Event::Reasoning { text, .. } => self.add(Block::Reasoning(text)),
             Event::ReplyEnded { .. } => self.has_reply_ended = true,
             Event::Notice(notice) | Event::Warning(notice) => {
@@ -155,14 +172,15 @@ impl Progress {
             }
             Event::Remembered { text, .. } => self.blocks.push(Block::Remembered(text)),
             Event::CallStarted { call_id, tool, .. } => {
-                self.add(Block::Call { id: call_id, tool, result: None, failed: false });
+                self.add(Block::Call { id: call_id, tool, result: None });
             }
-            Event::CallEnded { call_id, tool, failed, result, .. } => {
+            Event::CallEnded { call_id, tool, outcome, result, .. } => {
                 let is_this =
                     |block: &&mut Block| matches!(block, Block::Call { id, .. } if *id == call_id);
                 if let Some(block) = self.blocks.iter_mut().rfind(is_this) {
-                    let result = Some(text::head(&result, SHOWN_RESULT_BYTES).to_owned());
-                    *block = Block::Call { id: call_id, tool, result, failed };
+                    let result =
+                        Some((outcome, text::head(&result, SHOWN_RESULT_BYTES).to_owned()));
+                    *block = Block::Call { id: call_id, tool, result };
                 }
             }
             Event::Finished { outcome, .. } => {
@@ -184,6 +202,13 @@ impl Progress {
             (Some(Block::Text(text)), Block::Text(more))
             | (Some(Block::Reasoning(text)), Block::Reasoning(more)) => *text += &more,
             (_, block) => self.blocks.push(block),
+        }
+
+        if let (Some(seam), [Block::Text(text)]) = (self.seam, self.blocks.as_mut_slice())
+            && text[seam..].trim_start().contains('\n')
+        {
+            *text = chatbot_markup::join_continued(&text[..seam], &text[seam..]);
+            self.seam = None;
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::{
 use axum::http::{HeaderMap, header};
 use chatbot_engine::{Access, Transcripts};
 use session_core::SessionId;
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 #[derive(Clone)]
 pub(crate) struct Visitor {
@@ -20,6 +20,18 @@ pub(crate) struct Visitor {
     pub access: Access,
     /// The store of the chat that the request is about, if that is a temporary one.
     pub temporary: Option<Transcripts>,
+    /// Our script has sent the request, and puts the answer into the screen that it has.
+    pub is_script: bool,
+    change: Option<Arc<Change>>,
+}
+
+/// Counts among its account's changes once it is done.
+struct Change(Arc<Account>);
+
+impl Drop for Change {
+    fn drop(&mut self) {
+        self.0.changes.fetch_add(1, Ordering::Relaxed);
+    }
 }
 
 impl Visitor {
@@ -44,7 +56,27 @@ impl Visitor {
 
     fn admitted(site: &Arc<Site>, (account, access): (Arc<Account>, Access)) -> Result<Self> {
         account.count_request()?;
-        Ok(Self { site: site.clone(), account, access, temporary: None })
+        Ok(Self {
+            site: site.clone(),
+            account,
+            access,
+            temporary: None,
+            is_script: false,
+            change: None,
+        })
+    }
+
+    /// For a request that changes something.
+    pub fn note_change(&mut self) {
+        self.change = Some(Arc::new(Change(self.account.clone())));
+    }
+
+    pub fn can_write(&self) -> bool {
+        self.access >= Access::Write
+    }
+
+    pub fn can_erase(&self) -> bool {
+        self.access >= Access::Erase
     }
 
     pub async fn about_chat(mut self, id: Option<SessionId>) -> Self {
@@ -73,10 +105,8 @@ impl Visitor {
         if self.access >= needed {
             return Ok(());
         }
-        let role = if needed == Access::Erase { "an owner's" } else { "a writer's" };
-        Err(Failure::forbidden(format!(
-            "that takes {role} token; ask whoever runs this server for one"
-        )))
+        let role = if needed == Access::Erase { "an owner" } else { "a writer or an owner" };
+        Err(Failure::forbidden(format!("only {role} can do that; ask whoever runs this server")))
     }
 
     /// A place for a turn, or for another change to a session.

@@ -2,10 +2,11 @@
 
 use crate::{
     catalogue::ToolSpec,
-    config::ServerConfig,
+    config::{AutoApprove, ServerConfig},
     content::Content,
     error::{Error, ErrorKind},
     health::{self, Health},
+    lock::lock,
     oauth,
     options::Options,
     prompt::{self, Prompt},
@@ -16,7 +17,10 @@ use crate::{
 };
 use futures::future::join_all;
 use serde_json::Value;
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
 use tokio_util::{
     sync::{CancellationToken, DropGuard},
     task::TaskTracker,
@@ -27,10 +31,11 @@ use tokio_util::{
 pub struct SessionManager(Arc<Inner>);
 
 struct Inner {
-    servers: Vec<Arc<Server>>,
+    /// Each with what stops its supervisor.
+    servers: Mutex<Vec<(Arc<Server>, DropGuard)>>,
+    options: Options,
     supervisors: TaskTracker,
     shutdown: CancellationToken,
-    _shut_down_when_dropped: DropGuard,
 }
 
 impl SessionManager {
@@ -45,33 +50,56 @@ impl SessionManager {
         configs: impl IntoIterator<Item = ServerConfig>,
         options: Options,
     ) -> Self {
-        let supervisors = TaskTracker::new();
-        let shutdown = CancellationToken::new();
-        let mut servers: Vec<Arc<Server>> = Vec::new();
-
+        let manager = Self(Arc::new(Inner {
+            servers: Mutex::default(),
+            options,
+            supervisors: TaskTracker::new(),
+            shutdown: CancellationToken::new(),
+        }));
         for config in configs {
-            let is_name_taken = servers.iter().any(|server| server.name() == config.name);
-            if !config.enabled || is_name_taken {
-                continue;
-            }
-            let server = Arc::new(Server::new(config, options.clone()));
-            supervisors.spawn(supervisor::supervise(server.clone(), shutdown.clone()));
-            servers.push(server);
+            manager.add(config);
         }
-        supervisors.close();
+        manager
+    }
 
-        let _shut_down_when_dropped = shutdown.clone().drop_guard();
-        Self(Arc::new(Inner { servers, supervisors, shutdown, _shut_down_when_dropped }))
+    /// Starts connecting to one more server, unless it is disabled or its name is taken. Says
+    /// whether it did.
+    pub fn add(&self, config: ServerConfig) -> bool {
+        let mut servers = lock(&self.0.servers);
+        if !config.enabled || servers.iter().any(|(server, _)| server.name() == config.name) {
+            return false;
+        }
+        let server = Arc::new(Server::new(config, self.0.options.clone()));
+        let stop = self.0.shutdown.child_token();
+        self.0.supervisors.spawn(supervisor::supervise(server.clone(), stop.clone()));
+        servers.push((server, stop.drop_guard()));
+        true
+    }
+
+    /// Ends the server's connection, and forgets it.
+    pub fn remove(&self, name: &str) {
+        lock(&self.0.servers).retain(|(server, _)| server.name() != name);
+    }
+
+    /// Which of the server's tools may run without asking.
+    pub fn auto_approve(&self, server: &str) -> Result<AutoApprove, Error> {
+        Ok(lock(&self.server(server)?.auto_approve).clone())
+    }
+
+    /// Changes that at once, also for the tools that were handed out before.
+    pub fn set_auto_approve(&self, server: &str, tools: AutoApprove) -> Result<(), Error> {
+        *lock(&self.server(server)?.auto_approve) = tools;
+        Ok(())
     }
 
     /// The enabled servers, in the order given.
     pub fn server_names(&self) -> Vec<String> {
-        self.0.servers.iter().map(|server| server.name().to_owned()).collect()
+        self.servers().iter().map(|server| server.name().to_owned()).collect()
     }
 
     /// The servers that are connected now.
     pub fn active_sessions(&self) -> Vec<String> {
-        let connected = self.0.servers.iter().filter(|server| server.is_connected());
+        let connected = self.servers().into_iter().filter(|server| server.is_connected());
         connected.map(|server| server.name().to_owned()).collect()
     }
 
@@ -86,20 +114,22 @@ impl SessionManager {
     /// The server's loaded tools: none until it has connected once.
     pub fn get_tools(&self, server: &str) -> Vec<Tool> {
         match self.server(server) {
-            Ok(server) => loaded_tools(server),
+            Ok(server) => loaded_tools(&server),
             Err(_) => Vec::new(),
         }
     }
 
     /// The loaded tools of all servers, in the servers' order.
     pub fn get_all_tools(&self) -> Vec<Tool> {
-        self.0.servers.iter().flat_map(loaded_tools).collect()
+        self.servers().iter().flat_map(loaded_tools).collect()
     }
 
     /// The loaded tools under each enabled server's name.
     pub fn tools_by_server(&self) -> BTreeMap<String, Vec<Tool>> {
-        let servers = self.0.servers.iter();
-        servers.map(|server| (server.name().to_owned(), loaded_tools(server))).collect()
+        self.servers()
+            .iter()
+            .map(|server| (server.name().to_owned(), loaded_tools(server)))
+            .collect()
     }
 
     /// Names the server's `priority_tools` that matched nothing, if there are any.
@@ -125,7 +155,7 @@ impl SessionManager {
         let server = self.server(server)?;
         if server.config().unlisted {
             let spec = ToolSpec { name: name.into(), ..ToolSpec::default() };
-            return Ok(Tool::new(server, Arc::new(spec)));
+            return Ok(Tool::new(&server, Arc::new(spec)));
         }
 
         if server.catalogue().is_none() {
@@ -137,7 +167,7 @@ impl SessionManager {
             let known = catalogue.tools.iter().map(|tool| tool.name.clone()).collect();
             return Err(server.error(ErrorKind::UnknownTool { name: name.to_owned(), known }));
         };
-        Ok(Tool::new(server, spec.clone()))
+        Ok(Tool::new(&server, spec.clone()))
     }
 
     /// Calls a loaded tool. See [`Tool::call`].
@@ -153,9 +183,16 @@ impl SessionManager {
 
     /// Asks every server for its tools, side by side.
     pub async fn health(&self) -> BTreeMap<String, Health> {
-        let checks = self.0.servers.iter().map(|server| health::check(server));
-        let outcomes = join_all(checks).await;
-        self.server_names().into_iter().zip(outcomes).collect()
+        let checks = self
+            .servers()
+            .into_iter()
+            .map(async |server| (server.name().to_owned(), health::check(&server).await));
+        join_all(checks).await.into_iter().collect()
+    }
+
+    /// Asks one server for its tools.
+    pub async fn health_of(&self, server: &str) -> Result<Health, Error> {
+        Ok(health::check(&*self.server(server)?).await)
     }
 
     /// Drops the server's connection and makes a new one.
@@ -177,17 +214,17 @@ impl SessionManager {
 
     /// The server's resources: none if it does not offer any.
     pub async fn list_resources(&self, server: &str) -> Result<Vec<Resource>, Error> {
-        resource::list(self.server(server)?).await
+        resource::list(&*self.server(server)?).await
     }
 
     /// What the resource at `uri` holds.
     pub async fn read_resource(&self, server: &str, uri: &str) -> Result<Vec<Content>, Error> {
-        resource::read(self.server(server)?, uri).await
+        resource::read(&*self.server(server)?, uri).await
     }
 
     /// The server's prompts: none if it does not offer any.
     pub async fn list_prompts(&self, server: &str) -> Result<Vec<Prompt>, Error> {
-        prompt::list(self.server(server)?).await
+        prompt::list(&*self.server(server)?).await
     }
 
     /// A prompt's messages, each with its role: `user` or `assistant`.
@@ -197,17 +234,22 @@ impl SessionManager {
         name: &str,
         arguments: &BTreeMap<String, String>,
     ) -> Result<Vec<(String, Content)>, Error> {
-        prompt::get(self.server(server)?, name, arguments).await
+        prompt::get(&*self.server(server)?, name, arguments).await
     }
 
     /// Ends every connection, and returns when no process that was started is left.
     pub async fn close(&self) {
         self.0.shutdown.cancel();
+        self.0.supervisors.close();
         self.0.supervisors.wait().await;
     }
 
-    fn server(&self, name: &str) -> Result<&Arc<Server>, Error> {
-        let Some(server) = self.0.servers.iter().find(|server| server.name() == name) else {
+    fn servers(&self) -> Vec<Arc<Server>> {
+        lock(&self.0.servers).iter().map(|(server, _)| server.clone()).collect()
+    }
+
+    fn server(&self, name: &str) -> Result<Arc<Server>, Error> {
+        let Some(server) = self.servers().into_iter().find(|server| server.name() == name) else {
             let trouble = ErrorKind::UnknownServer { known: self.server_names() };
             return Err(Error { server: name.to_owned(), trouble });
         };

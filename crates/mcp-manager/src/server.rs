@@ -2,7 +2,7 @@
 
 use crate::{
     catalogue::Catalogue,
-    config::ServerConfig,
+    config::{AutoApprove, ServerConfig},
     context::ServerContext,
     error::{Error, ErrorKind},
     link::Link,
@@ -64,6 +64,8 @@ pub(crate) struct Server {
     pub retry_now: Notify,
     /// Tells the supervisor to drop what it has and start again.
     pub restart: Notify,
+    /// That of its configuration, until it is changed.
+    pub auto_approve: Mutex<AutoApprove>,
     /// Until when the current first attempt is waited for.
     connect_deadline: Mutex<Instant>,
 }
@@ -72,6 +74,7 @@ impl Server {
     pub fn new(config: ServerConfig, options: Options) -> Self {
         let connect_deadline = Instant::now() + config.connect_timeout;
         Self {
+            auto_approve: Mutex::new(config.auto_approve.clone()),
             context: Arc::new(ServerContext::new(config, options)),
             state: watch::Sender::default(),
             retry_now: Notify::new(),

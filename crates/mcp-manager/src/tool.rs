@@ -1,7 +1,8 @@
 //! A handle to one tool, and what a call gives back.
 
 use crate::{
-    catalogue::ToolSpec, content::Content, error::Error, options::CallOptions, server::Server,
+    catalogue::ToolSpec, content::Content, error::Error, lock::lock, options::CallOptions,
+    server::Server,
 };
 use serde_json::{Value, json};
 use std::{fmt, sync::Arc};
@@ -40,7 +41,7 @@ impl Tool {
 
     /// Whether the server's `autoApprove` covers it.
     pub fn is_auto_approved(&self) -> bool {
-        self.server.config().auto_approve.covers(self.name())
+        lock(&self.server.auto_approve).covers(self.name())
     }
 
     /// Calls it with a JSON object. Dropping the future cancels the call on the server too.

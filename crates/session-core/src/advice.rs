@@ -13,6 +13,14 @@ pub enum Advice {
     /// Say how large the model's window is.
     SetWindow,
     SetUpModel,
+    /// Give a provider the key that it lacks.
+    SetKey {
+        variable: String,
+    },
+    /// The provider refuses the key.
+    CheckKey {
+        variable: String,
+    },
     ChooseModel,
     /// Go back to the model that the chat was held with.
     ReturnToModel {

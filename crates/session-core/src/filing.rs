@@ -6,6 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
+/// A chat is pinned by this tag, so that the pin goes wherever tags do.
+pub const PINNED: &str = "pinned";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Filing {
@@ -40,9 +43,16 @@ pub struct Filing {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub placed_at: Option<Timestamp>,
+    /// A model wrote its title from its first message, so the title is erased with that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub title_is_derived: bool,
 }
 
 impl Filing {
+    pub fn is_pinned(&self) -> bool {
+        self.tags.contains(PINNED)
+    }
+
     pub fn is_private(&self) -> bool {
         self.private == Some(true)
     }

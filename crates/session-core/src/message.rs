@@ -16,6 +16,8 @@ use std::{borrow::Cow, ops::Range};
 const STRICT_FIELDS: [&str; 6] =
     ["id", "createdAt", "author", "toolCalls", "toolCallId", "retracts"];
 
+pub(crate) const FAILED: &str = "failed";
+
 /// Who a message is from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -288,19 +290,30 @@ impl Message {
     /// as "manual.pdf, page 250".
     pub fn file_at(&self, bytes: Range<usize>) -> Option<String> {
         let last = bytes.end.checked_sub(1).filter(|last| *last >= self.content.len())?;
-        let mut end = self.content.len();
-        for Attachment { name, text, .. } in &self.attachments {
-            let text = text.as_deref().unwrap_or_default();
-            let start = end + name.len() + 2 * "\n".len();
-            end = start + text.len();
-            if last < end {
-                let place = place_in(text, bytes.start.saturating_sub(start));
-                return Some(
-                    place.map_or_else(|| name.clone(), |place| format!("{name}, {place}")),
-                );
-            }
+        let (file, span) = self.file_spans().find(|(_, span)| last < span.end)?;
+        let text = file.text.as_deref().unwrap_or_default();
+        let place = place_in(text, bytes.start.saturating_sub(span.start));
+        Some(place.map_or_else(|| file.name.clone(), |place| format!("{}, {place}", file.name)))
+    }
+
+    /// Each attached file, with the bytes of [`Self::full_text`] that are its text.
+    pub fn file_spans(&self) -> impl Iterator<Item = (&Attachment, Range<usize>)> {
+        self.attachments.iter().scan(self.content.len(), |end, file| {
+            let start = *end + file.name.len() + 2 * "\n".len();
+            *end = start + file.text.as_ref().map_or(0, String::len);
+            Some((file, start..*end))
+        })
+    }
+
+    /// Whether this result of a call reports a failure. Most say so in their first word.
+    pub fn is_failure(&self) -> bool {
+        self.content.starts_with("Error: ") || self.extra.contains_key(FAILED)
+    }
+
+    pub fn mark_as_failure(&mut self) {
+        if !self.is_failure() {
+            self.extra.insert(FAILED.to_owned(), true.into());
         }
-        None
     }
 
     /// Whether this is a system note, which steers every later request.

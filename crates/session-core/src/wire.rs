@@ -115,6 +115,9 @@ pub struct Hit {
     pub coverage: f64,
     /// The best part of the message, with matching words between `«` and `»`.
     pub snippet: String,
+    /// The sentence of the best match, in bytes of the message's content and then its files.
+    #[serde(default)]
+    pub sentence: std::ops::Range<usize>,
     pub title: String,
     /// The message has attachments, or other text from outside the conversation.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -57,7 +57,8 @@ pub use crate::{
     quota::Quota,
     session_store::{Options, SessionStore},
     sessions::{
-        Listing, Member, NewMemory, Remembered, Sessions, StoredMemory, Withheld, first_message_key,
+        ChatQuery, Listing, Member, NewMemory, Remembered, Sessions, StoredMemory, Withheld,
+        first_message_key,
     },
     store::{Changes, Finding, Head, Kind, ListedSession, NewSession, Span},
     token::{Token, TokenHash, TokenRole},

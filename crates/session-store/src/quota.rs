@@ -53,6 +53,7 @@ pub(crate) struct Account {
     pub project_ids: Mutex<HashMap<String, ProjectId>>,
     /// The chats that a caller with no token has made private, and so may go on with.
     pub made_private: Mutex<HashSet<SessionId>>,
+    pub directory: Mutex<crate::sessions::Directory>,
 }
 
 /// When a user's folder was last reconciled.

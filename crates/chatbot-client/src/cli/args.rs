@@ -206,6 +206,9 @@ pub struct ServeArgs {
     /// Do not open the page in a browser
     #[arg(long)]
     pub no_open: bool,
+    /// Also serve your phone on the local network, over HTTPS, and show a QR code that logs it in
+    #[arg(long, value_name = "ADDR", num_args = 0..=1, require_equals = true)]
+    pub phone: Option<Option<String>>,
     /// A further name under which it is reached, such as a proxy's
     #[arg(long, value_name = "NAME[:PORT]")]
     pub allow_host: Vec<String>,

@@ -8,7 +8,6 @@ use super::{
 use anyhow::Result;
 use chatbot_engine::ConfigFile;
 use chatbot_env::Settings;
-use mcp_manager::AutoApprove;
 use serde_json::{Map, json};
 
 pub(super) fn setting(app: &App, settings: &Settings, change: ConfigChange) -> Result<Status> {
@@ -46,10 +45,7 @@ pub(super) fn servers(app: &App, settings: &Settings, command: McpSettings) -> R
 fn list_allowed(app: &App, settings: &Settings) -> Result<Status> {
     let mut report = Map::new();
     for server in app.load_config(settings)?.servers {
-        let tools = match server.auto_approve {
-            AutoApprove::All => vec!["*".to_owned()],
-            AutoApprove::Tools(tools) => tools,
-        };
+        let tools = server.auto_approve.names();
         for tool in tools.iter().filter(|_| !app.common.json) {
             app.screen.say(&format!("{} {tool}", server.name));
         }

@@ -11,12 +11,14 @@ use crate::{attaching, misuse::Misuse};
 use anyhow::Result;
 use chatbot_engine::{ApprovalPolicy, Engine, ServerCommand};
 use chatbot_env::{Settings, net};
-use chatbot_web::{Options, Server, Users};
-use std::time::Duration;
+use chatbot_web::{Options, PhoneLink, QrCode, Server, Users};
+use std::{io::IsTerminal, time::Duration};
 
 const BAD_ADDRESS: &str = "--listen takes an address and a port, such as 127.0.0.1:8765";
+const BAD_PHONE_ADDRESS: &str =
+    "--phone takes nothing, or an address and a port, such as --phone=192.168.1.20:8765";
 const UNENCRYPTED: &str = "others can reach this address, and it speaks plain HTTP; \
-    docs/deploy.md shows how to put it behind TLS";
+    --phone encrypts, and docs/deploy.md shows how to put it behind TLS";
 
 pub(super) async fn run(
     app: &App,
@@ -25,6 +27,11 @@ pub(super) async fn run(
     leading: &ChatArgs,
 ) -> Result<Status> {
     let address = net::listening_address(&args.listen).ok_or_else(|| Misuse::new(BAD_ADDRESS))?;
+    let phone_address =
+        args.phone.clone().flatten().map(|typed| {
+            net::listening_address(&typed).ok_or_else(|| Misuse::new(BAD_PHONE_ADDRESS))
+        });
+    let phone_address = phone_address.transpose()?;
     let config = app.load_config(&settings)?;
     if let Some(name) = &args.choices.agent {
         config.agent(name)?;
@@ -57,8 +64,12 @@ pub(super) async fn run(
         options.chat.approval = ApprovalPolicy::AllowAll;
     }
     let server = Server::bind(address, engine.clone(), users, options).await?;
+    let phone = args.phone.is_some().then(|| server.open_for_phone(phone_address)).transpose()?;
 
     app.screen.print_verbatim(&server.login_url());
+    if let Some(link) = phone {
+        show_phone_link(app, &link);
+    }
     // These lines are copied from, so they are not wrapped.
     eprintln!("The API is at {}/v1. Ctrl-C stops the server.\n{about_key}", server.url());
     if !address.ip().is_loopback() {
@@ -70,6 +81,20 @@ pub(super) async fn run(
     server.run(&app.signals.shutdown).await;
     engine.close().await;
     Ok(Status::Done)
+}
+
+fn show_phone_link(app: &App, PhoneLink { url, fingerprint }: &PhoneLink) {
+    app.screen.print_verbatim(url);
+    // A scanner needs black on white, whatever the terminal's colours are.
+    let (start, end) =
+        if std::io::stderr().is_terminal() { ("\x1b[30;107m", "\x1b[0m") } else { ("", "") };
+    for line in QrCode::of(url).iter().flat_map(QrCode::lines) {
+        eprintln!("{start}{line}{end}");
+    }
+    eprintln!(
+        "Scan that with a phone on the same Wi-Fi, within ten minutes. Its browser will warn that it\n\
+         does not know the certificate. Go on if the SHA-256 fingerprint begins\n{fingerprint}"
+    );
 }
 
 /// Also says what their key is.

@@ -35,6 +35,8 @@ fn clause_for(advice: &Advice) -> String {
         Advice::ListServers => "`chatbot-client mcp health` names them",
         Advice::LogIn { server } => &format!("`chatbot-client mcp login {server}` does that"),
         Advice::ApproveInAdvance => "use a terminal, --yes or autoApprove",
+        Advice::SetKey { variable } => &format!("set {variable}"),
+        Advice::CheckKey { variable } => &format!("check the API key in {variable}"),
         Advice::WithdrawApproval { server, tool } => {
             &format!("`chatbot-client mcp disallow {server} {tool}` withdraws it")
         }

@@ -38,6 +38,8 @@ pub struct Chat {
     pub(crate) view: SessionView,
     pub(crate) project: ProjectView,
     pub(crate) agent: Option<Agent>,
+    /// Its agent's, or else those of `config.json`.
+    pub(crate) instructions: Option<String>,
     pub(crate) model: Arc<Model>,
     pub(crate) sampling: Sampling,
     pub(crate) recall: Recall,
@@ -126,7 +128,8 @@ impl Chat {
         last_used: Option<&str>,
     ) -> Result<Arc<Model>> {
         let name = options.agent.as_ref().or(session.agent.as_ref());
-        let agent = name.map(|name| engine.config().agent(name)).transpose()?;
+        let config = engine.config();
+        let agent = name.map(|name| config.agent(name)).transpose()?;
         ChatSetup::new(engine, transcripts, options).choose_model(agent, project, last_used)
     }
 
@@ -191,6 +194,7 @@ impl Chat {
         self.sampling = chosen.sampling.or(&agents_own.sampling).or(&defaults.sampling);
         let default_recall = self.setup.engine.default_recall();
         self.recall = chosen.recall.or(agents_own.recall).or(default_recall).unwrap_or_default();
+        self.instructions = agent.as_ref().map_or(&defaults.system, |own| &own.system).clone();
         self.agent = agent;
         Ok(())
     }
@@ -428,6 +432,7 @@ impl ChatSetup {
             project: ProjectView::new(place),
             has_unsure_start: false,
             agent: None,
+            instructions: None,
             model,
             sampling: Sampling::default(),
             recall: Recall::default(),

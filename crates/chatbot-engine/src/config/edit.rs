@@ -41,6 +41,20 @@ impl ConfigFile {
         set_to(json).or_else(|error| set_to(value.into()).map_err(|_| error))
     }
 
+    /// Sets several keys at once, each named by the way to it. Null removes one.
+    pub(crate) fn set_all(&self, changes: &[(&[&str], Value)]) -> Result<()> {
+        self.change(|draft| {
+            for (keys, value) in changes {
+                if value.is_null() {
+                    draft.remove(keys);
+                } else {
+                    draft.set(keys, value);
+                }
+            }
+            Ok(())
+        })
+    }
+
     /// Removes a key, and says whether it was there.
     pub fn unset(&self, key: &str) -> Result<bool> {
         self.change(|draft| {

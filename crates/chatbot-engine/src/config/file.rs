@@ -18,7 +18,7 @@ use std::{
 };
 
 /// The settings at the top of the file.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Defaults {
     pub model: Option<String>,
@@ -34,7 +34,7 @@ pub(crate) struct Defaults {
 }
 
 /// What `config.json` holds. The default is that of an empty file.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Config {
     /// The MCP servers that offer tools. An [`Engine`](crate::Engine) connects to the enabled ones.
     pub servers: Vec<ServerConfig>,
@@ -74,7 +74,7 @@ impl Config {
         }
     }
 
-    pub(super) fn read(
+    pub(crate) fn read(
         mut root: Map<String, Value>,
         variable: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self, String> {
@@ -139,7 +139,8 @@ impl Config {
         Ok(())
     }
 
-    fn server_names(&self) -> Vec<&str> {
+    /// Those of all MCP servers, also the disabled and the broken ones.
+    pub fn server_names(&self) -> Vec<&str> {
         let usable = self.servers.iter().map(|server| &server.name);
         usable.chain(self.broken_servers.keys()).map(String::as_str).collect()
     }

@@ -44,6 +44,8 @@ impl MemoryQuestion {
 #[derive(Clone, Copy, PartialEq)]
 enum Change {
     Any,
+    /// The same, and the user's wish for it is their yes to the download.
+    Asked,
     /// Search by meaning stays off, if it is.
     OfLanguage,
 }
@@ -94,6 +96,14 @@ impl Engine {
         Ok(path)
     }
 
+    /// Answers the question if it is open, and otherwise turns recall from other chats off.
+    pub fn stop_remembering(&self) -> Result<()> {
+        if self.default_recall() == Some(Recall::All) && self.memory_question().is_none() {
+            return self.save_recall(Recall::Session).map(drop);
+        }
+        self.decline_memory()
+    }
+
     /// The user is not asked again. One who was asked [again](MemoryQuestion::Again) keeps recall, without
     /// noticing.
     pub fn decline_memory(&self) -> Result<()> {
@@ -116,6 +126,22 @@ impl Engine {
         self.spawn_set_up(transcripts, Change::Any);
     }
 
+    /// Turns search by meaning on in the background, because the user asks for just that.
+    pub fn turn_on_meaning(&self, transcripts: &Transcripts) {
+        self.spawn_set_up(transcripts, Change::Asked);
+    }
+
+    /// Has the store search by words alone.
+    pub async fn turn_off_meaning(&self, transcripts: &Transcripts) -> Result<()> {
+        *self.meaning_set_up() = Default::default();
+        transcripts.set_up_embeddings(Some("off"), Embedding::Silently, |_, _| {}).await.map(drop)
+    }
+
+    /// Whether those two can do anything.
+    pub fn can_choose_meaning(&self, transcripts: &Transcripts) -> bool {
+        can_download(transcripts)
+    }
+
     /// Fetches the multilingual model in the background, if the user has said yes and has come to write in
     /// another language. Call it only where a person is present, since nothing downloads in a script.
     pub fn suit_meaning_to_language(&self, transcripts: &Transcripts) {
@@ -126,7 +152,8 @@ impl Engine {
         let mut set_up = self.meaning_set_up();
         if set_up.is_running()
             || (change == Change::OfLanguage && set_up.failure.is_some())
-            || !self.may_download(transcripts)
+            || !(self.may_download(transcripts)
+                || (change == Change::Asked && can_download(transcripts)))
         {
             return;
         }
@@ -134,10 +161,12 @@ impl Engine {
         let (engine, transcripts) = (self.clone(), transcripts.clone());
         set_up.failure = None;
         set_up.task = Some(AbortOnDropHandle::new(tokio::spawn(async move {
-            if change == Change::Any
+            if change != Change::OfLanguage
                 || transcripts.needs_multilingual_model().await.unwrap_or(false)
             {
-                let outcome = engine.set_up_meaning(&transcripts, Embedding::Silently).await;
+                let setting_up =
+                    transcripts.set_up_embeddings(None, Embedding::Silently, |_, _| {});
+                let outcome = setting_up.await;
                 engine.meaning_set_up().failure = outcome.err();
             }
         })));

@@ -10,6 +10,7 @@ mod restoring;
 mod servers;
 mod sessions;
 mod settings;
+mod title;
 mod turns;
 mod unstored;
 

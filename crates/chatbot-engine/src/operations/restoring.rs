@@ -97,6 +97,24 @@ impl Chat {
         self.restore(retraction, &alternative.entries).await
     }
 
+    /// Goes on from the version of the conversation that ends with the message at `last`. If more than the
+    /// last turn would have to make way for it, this chat stays as it is, and a new branch is returned.
+    pub async fn go_on_from(&mut self, last: u64) -> Result<Option<Self>> {
+        let Some(way_back) = self.transcripts().way_back_to(self.id(), last).await? else {
+            return self.fork(Some(last.saturating_add(1))).await.map(Some);
+        };
+        let mut entries = Vec::new();
+        for index in way_back.restored {
+            entries.extend(self.transcripts().read_page(self.id(), index, Some(1)).await?.messages);
+        }
+        let replaced = match way_back.first_replaced {
+            None => Vec::new(),
+            Some(Role::User) => self.last_turn().await?.all_keys(),
+            Some(_) => self.last_turn().await?.reply_keys,
+        };
+        self.restore(retraction_of(replaced), &entries).await.map(|()| None)
+    }
+
     async fn restore(&mut self, mut messages: Vec<Message>, entries: &[Entry]) -> Result<()> {
         messages.extend(entries.iter().map(Entry::restored));
         self.view.queue(messages).map_err(|refused| refused.error)?;

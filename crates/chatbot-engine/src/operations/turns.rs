@@ -11,7 +11,7 @@ use crate::{
 };
 use askama::Template;
 use chatbot_models::CancellationToken;
-use session_core::{Attachment, Entry, Message, Role};
+use session_core::{Attachment, Entry, Message, Role, Source};
 use std::sync::Arc;
 
 #[derive(Template)]
@@ -46,7 +46,7 @@ pub(crate) struct LastTurn {
 }
 
 impl LastTurn {
-    fn all_keys(&self) -> Vec<String> {
+    pub fn all_keys(&self) -> Vec<String> {
         let mut keys = self.reply_keys.clone();
         keys.push(self.question.key().into_owned());
         keys
@@ -116,6 +116,20 @@ impl Chat {
         Ok(UserInput { text: content, attachments, has_outside_text: false, replaces })
     }
 
+    /// As [`Self::begin_edit`], for the user's message at `index`. Unless that is the latest, what came
+    /// after it stays as it is, and this becomes the chat of a new branch that ends just before it.
+    pub async fn begin_edit_at(&mut self, index: u64) -> Result<UserInput> {
+        let stored = self.transcripts().source(&Source::new(self.id(), index)).await?;
+        let Some(Message { content, attachments, .. }) = stored.filter(is_question) else {
+            return Err(Error::new(ErrorKind::Invalid, "only a message of yours can be edited"));
+        };
+        if self.last_question().await.is_ok_and(|last| last.index == index) {
+            return self.begin_edit().await;
+        }
+        *self = self.fork(Some(index)).await?;
+        Ok(UserInput { text: content, attachments, ..UserInput::default() })
+    }
+
     /// The latest user message that is in view.
     pub async fn last_question(&mut self) -> Result<Entry> {
         Ok(self.last_turn().await?.question)
@@ -147,6 +161,7 @@ impl Chat {
     ) -> Outcome {
         let controls = TurnControls::new(self, frontend, cancel);
         let running = self.engine().noticing().turn_running(&self.model);
+        let mark = self.setup.files.mark_turn(self.id());
         let mut outcome = match self.view.queue(messages) {
             Ok(()) => {
                 let frontend = controls.frontend.clone();
@@ -159,7 +174,7 @@ impl Chat {
                 ..Outcome::default()
             },
         };
-        drop(running);
+        drop((running, mark));
         if matches!(outcome.ending, Ending::Answered | Ending::SessionEnded)
             || !outcome.reply.is_empty()
         {

@@ -1,5 +1,6 @@
 //! Finds models for a user who has set none up, and tries a key before it is saved.
 
+use super::providers::chat_models_at;
 use crate::{
     engine::Engine,
     error::{Error, ErrorKind, Result},
@@ -11,10 +12,10 @@ use std::{path::PathBuf, time::Duration};
 const LOCAL_SERVERS: [&str; 2] = ["ollama", "lmstudio"];
 /// A server on this machine answers at once, or is not there.
 const LOOKING_TIME: Duration = Duration::from_secs(2);
-const DEFAULT_ENDPOINT: &str = "openai";
+pub(super) const DEFAULT_ENDPOINT: &str = "openai";
 const URL_VARIABLE: &str = "OPENAI_BASE_URL";
 const KEY_VARIABLE: &str = "OPENAI_API_KEY";
-const MODEL_VARIABLE: &str = "OPENAI_MODEL";
+pub(super) const MODEL_VARIABLE: &str = "OPENAI_MODEL";
 const UNKNOWN_KEY: &str = "this key does not show whose it is, so it was sent nowhere; \
     choose its provider, or give it with your own server's address";
 const FIXED_ENDPOINT: &str = "--base-url or OPENAI_BASE_URL in the environment names another server, \
@@ -90,7 +91,12 @@ impl Engine {
         KnownProvider::issuers().collect()
     }
 
-    async fn set_up_key(&self, key: &str, issuer: Option<&str>) -> Result<SavedChoice> {
+    /// The key's issuer, by name and as a provider with that key.
+    pub(super) fn provider_of_key(
+        &self,
+        key: &str,
+        issuer: Option<&str>,
+    ) -> Result<(&'static str, Provider)> {
         let issuer = issuer.or(KnownProvider::issuer_of(key));
         let Some(issuer) = KnownProvider::issuers().find(|name| Some(*name) == issuer) else {
             return Err(Error::new(ErrorKind::UnknownKey, UNKNOWN_KEY));
@@ -105,8 +111,13 @@ impl Engine {
         }
 
         let provider = self.providers().with_key(&self.config().providers, issuer, key);
-        let warning =
-            warning_of(self.try_key_at(provider.map_err(chatbot_models::Error::from)?).await)?;
+        Ok((issuer, provider.map_err(chatbot_models::Error::from)?))
+    }
+
+    async fn set_up_key(&self, key: &str, issuer: Option<&str>) -> Result<SavedChoice> {
+        let (issuer, provider) = self.provider_of_key(key, issuer)?;
+        let known = KnownProvider::named(issuer);
+        let warning = warning_of(self.try_key_at(provider).await)?;
         let path = self.change_settings(|settings| {
             let Some(known) = known else {
                 // That was a model of the server which OpenAI now replaces.
@@ -162,7 +173,7 @@ impl Engine {
         if self.setting(MODEL_VARIABLE).is_some() || self.config().defaults.model.is_some() {
             return None;
         }
-        let server = Model::at_provider(provider, "", self.model_options()).ok()?;
+        let server = Model::at_provider(provider, "", &self.model_options()).ok()?;
         let names = chat_models_beside(&server).await;
 
         let usual = default_model(&self.providers());
@@ -199,7 +210,7 @@ impl Engine {
     /// A key that is refused gives [`ErrorKind::Configuration`]. Any other error says only that it
     /// could not be tried.
     async fn try_key_at(&self, provider: Provider) -> Result<()> {
-        Ok(Model::at_provider(provider, "", self.model_options())?.try_key().await?)
+        Ok(Model::at_provider(provider, "", &self.model_options())?.try_key().await?)
     }
 
     /// As [`Self::try_key_at`], for the key that a model would be asked with.
@@ -221,14 +232,12 @@ fn warning_of(trial: Result<()>) -> Result<Option<String>> {
 
 /// The labels of those that its server lists at once.
 async fn chat_models_beside(model: &Model) -> Vec<String> {
-    let Ok(Ok(listed)) = tokio::time::timeout(LOOKING_TIME, model.provider_models()).await else {
-        return Vec::new();
-    };
-    listed.into_iter().map(|model| model.name).filter(|name| is_worth_offering(name)).collect()
+    let listed = tokio::time::timeout(LOOKING_TIME, chat_models_at(model)).await;
+    listed.into_iter().flatten().flatten().map(|model| model.name).collect()
 }
 
 /// The name may go into `.env`, where it must stay one value.
-fn is_worth_offering(name: &str) -> bool {
+pub(super) fn is_worth_offering(name: &str) -> bool {
     let is_plain = |character: char| character.is_alphanumeric() || "-_.:/@+".contains(character);
     name.chars().all(is_plain) && !name.contains("embed")
 }

@@ -4,7 +4,7 @@ use super::connection::{TOKEN_REFUSED, Transcripts};
 use crate::error::{ErrorKind, Result};
 use session_core::{
     SessionId,
-    tools::{AppendMessages, DeleteSession},
+    tools::{AppendMessages, DeleteSession, DescribeCaller, Identity},
 };
 
 /// What a connection may do with its user's sessions. More compares as greater.
@@ -21,6 +21,11 @@ pub enum Access {
 }
 
 impl Transcripts {
+    /// The name of our token, and the user whose sessions it reaches.
+    pub async fn identity(&self) -> Result<Identity> {
+        self.ask(DescribeCaller {}).await
+    }
+
     /// Asks the server, so a token that was revoked gives [`Access::None`].
     pub async fn access(&self) -> Result<Access> {
         match self.version(SessionId::MEMORIES).await {

@@ -29,6 +29,18 @@ impl Transcripts {
         }
     }
 
+    /// A session's length and revision. While both stay the same, so does all that it holds.
+    pub async fn version(&self, id: SessionId) -> Result<(u64, String)> {
+        let page = self.read_page(id, 0, Some(0)).await?;
+        Ok((page.count, page.revision))
+    }
+
+    /// The text so far of the reply that a program with the same [home](Self::with_home) is writing in
+    /// a session. `None` if no turn is running there.
+    pub fn arriving_reply(&self, id: SessionId) -> Option<String> {
+        self.files.as_ref()?.arriving_reply(id)
+    }
+
     /// The stored messages that match, best first. Dates are in this machine's time zone, unless
     /// `search` names another.
     pub async fn search(&self, search: SearchMessages) -> Result<Vec<Hit>> {

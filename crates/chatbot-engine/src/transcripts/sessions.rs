@@ -2,16 +2,16 @@
 
 use super::{
     connection::{Transcripts, unknown_form},
-    tree::{Branch, family_of},
+    tree::{Branch, as_tree},
 };
 use crate::error::Result;
 use session_core::{
-    SessionId,
+    Entry, SessionId,
     filing::{FiledSession, Filing, SessionFilter, tag_named},
     project::ProjectId,
     tools::{
-        BrowseSessions, DeleteSession, EndSession, FileSession, ForkSession, RenameSession,
-        SetSessionAgent, StartSession, Tool,
+        BrowseSessions, DeleteSession, EndSession, FileSession, FindSessions, ForkSession,
+        RenameSession, SetSessionAgent, StartSession, SuggestTitle, Tool,
     },
     wire::SessionInfo,
 };
@@ -169,8 +169,36 @@ impl Transcripts {
 
     /// A session's tree: its original, with all forks of that.
     pub async fn branches(&self, id: SessionId) -> Result<Vec<Branch>> {
-        let all = self.filed(SessionKinds::Chats, &SessionFilter::default(), usize::MAX).await?;
-        Ok(family_of(id, all))
+        let query = FindSessions { branches_of: Some(id), ..FindSessions::default() };
+        let mut family = self.find_chats(query, usize::MAX).await?;
+        family.sort_by_key(|session| session.info.created_at);
+        Ok(as_tree(family))
+    }
+
+    /// Up to `limit` of the chats that `query` finds, last used first. After the first call, its time
+    /// does not grow with their number.
+    pub async fn find_chats(&self, query: FindSessions, limit: usize) -> Result<Vec<FiledSession>> {
+        let mut chats = Vec::new();
+        while chats.len() < limit {
+            let wanted = (limit - chats.len()).min(SESSIONS_PER_PAGE);
+            let (limit, offset) = (Some(wanted as u64), Some(chats.len() as u64));
+            let page = self.ask(FindSessions { limit, offset, ..query.clone() }).await?.sessions;
+            let is_last = page.len() < wanted;
+            chats.extend(page);
+            if is_last {
+                break;
+            }
+        }
+        Ok(chats)
+    }
+
+    /// The notes in force in a session, oldest first.
+    pub async fn notes(&self, id: SessionId) -> Result<Vec<Entry>> {
+        Ok(self.read_context(id, 1, Some(0)).await?.notes)
+    }
+
+    pub(crate) async fn suggest_title(&self, suggestion: SuggestTitle) -> Result<()> {
+        self.ask(suggestion).await.map(drop)
     }
 
     /// One session's title, dates and length.

@@ -41,28 +41,52 @@ pub fn as_tree(sessions: Vec<FiledSession>) -> Vec<Branch> {
     tree
 }
 
-/// The trees of all branches of one chat. There are several where an original has been deleted.
-pub(super) fn family_of(id: SessionId, sessions: Vec<FiledSession>) -> Vec<Branch> {
-    let all = as_tree(sessions);
-    let trees = all.chunk_by(|_, next| next.depth > 0);
-    let family = |tree: &[Branch]| {
-        let FiledSession { info, filing, .. } = &tree[0].session;
-        filing.family.or(filing.forked_from).unwrap_or(info.session_id)
-    };
-    let own = trees
-        .clone()
-        .find(|tree| tree.iter().any(|branch| branch.session.info.session_id == id))
-        .map(family);
-    let mut trees = Vec::from_iter(trees.filter(|tree| Some(family(tree)) == own));
-    trees.sort_by_key(|tree| tree[0].session.info.created_at);
-    trees.concat()
-}
-
 /// Imported sessions may name each other in a circle, so the steps are counted.
 fn root_of(mut id: SessionId, sessions: &HashMap<SessionId, FiledSession>) -> SessionId {
     for _ in 0..sessions.len() {
         match sessions.get(&id).and_then(|session| session.filing.forked_from) {
             Some(original) if sessions.contains_key(&original) => id = original,
+            _ => break,
+        }
+    }
+    id
+}
+
+/// The other branches that have all of `own`'s messages before `index`, and another one there. Those
+/// that are older than `own`'s come first.
+pub(super) fn branches_parting_at(
+    family: &[Branch],
+    own: SessionId,
+    index: u64,
+) -> (Vec<SessionId>, Vec<SessionId>) {
+    let sessions = || family.iter().map(|branch| &branch.session);
+    let mut forks = Vec::from_iter(sessions().filter(|fork| fork.filing.forked_at == Some(index)));
+    if forks.is_empty() {
+        return Default::default();
+    }
+    let common = |id| writer_of(family, id, index.checked_sub(1));
+    let shared = common(own);
+    forks.retain(|fork| common(fork.info.session_id) == shared);
+    forks.sort_by_key(|fork| fork.info.created_at);
+
+    let parting = sessions().filter(|one| one.info.session_id == shared).chain(forks);
+    let parting = parting.filter(|one| one.info.count > index).map(|one| one.info.session_id);
+    let own_writer = writer_of(family, own, Some(index));
+    let mut older = Vec::from_iter(parting);
+    let Some(place) = older.iter().position(|id| *id == own_writer) else {
+        return Default::default();
+    };
+    let newer = older.split_off(place + 1);
+    older.pop();
+    (older, newer)
+}
+
+/// The session in which `id`'s message at `index` was first stored. With no index, its first original.
+fn writer_of(family: &[Branch], mut id: SessionId, index: Option<u64>) -> SessionId {
+    for _ in 0..family.len() {
+        let own = family.iter().find(|branch| branch.session.info.session_id == id);
+        match own.map(|own| (own.session.filing.forked_from, own.session.filing.forked_at)) {
+            Some((Some(original), Some(copied))) if index < Some(copied) => id = original,
             _ => break,
         }
     }

@@ -6,14 +6,13 @@ use crate::{
     event::Event,
     frontend::{ApprovalReason, ApprovalRequest, Decision},
     notice::Notice,
-    tools::{ToolRegistry, ToolTarget, own::OwnTool},
+    tools::{ToolRegistry, ToolTarget, outcome::REFUSED, own::OwnTool},
 };
 use serde_json::Value;
 use session_core::{Advice, SessionId, ToolCall, text};
 
 const BROKEN_ARGUMENTS: &str =
     "the call was not run: its arguments are cut off or not a valid JSON object. Send it again.";
-const REFUSED: &str = "the user refused this call, so it was not run.";
 const NOBODY_TO_ASK: &str =
     "the call was refused: it needs the user's approval, and there is no terminal to ask on.";
 
@@ -110,7 +109,6 @@ async fn ask_user(
         }
         Decision::AllowAndSave => {
             if let ToolTarget::Server(tool) = target {
-                chat.setup.always_allowed.insert(name_of(tool));
                 controls.show(save_approval(chat, tool));
             }
         }
@@ -129,12 +127,15 @@ async fn ask_user(
 /// Returns what to tell the user.
 fn save_approval(chat: &Chat, tool: &mcp_manager::Tool) -> Event {
     let (server, name) = (tool.server(), tool.name());
-    match chat.engine().config_file().set_allowed(server, name, true) {
+    match chat.engine().set_allowed(server, name, true) {
         Ok(()) => {
             let advice = Advice::WithdrawApproval { server: server.into(), tool: name.into() };
             Event::Notice(Notice::new("Saved.", advice))
         }
-        Err(error) => Event::warning(format!("it is allowed only in this chat: {error}")),
+        Err(error) => {
+            chat.setup.always_allowed.insert(name_of(tool));
+            Event::warning(format!("it is allowed only in this chat: {error}"))
+        }
     }
 }
 

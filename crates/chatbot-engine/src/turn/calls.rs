@@ -14,6 +14,7 @@ use crate::{
     event::Event,
     tools::{
         ToolRegistry, ToolTarget,
+        outcome::{CANCELLED_BEFORE, CallOutcome},
         own::{NOT_RUN, OwnTool},
     },
 };
@@ -87,8 +88,10 @@ async fn run_and_show(
     let result = outcome.unwrap_or_else(CallResult::failure);
 
     let failed = result.failed;
-    caller.controls.show(Event::CallEnded { call_id, tool, failed, result: result.text.clone() });
+    let text = result.text.clone();
     let result = result.into_message(&call.id, stored_name);
+    let outcome = CallOutcome::of(&result);
+    caller.controls.show(Event::CallEnded { call_id, tool, failed, outcome, result: text });
     FinishedCall { result, ends_session: is_end_session && !failed }
 }
 
@@ -99,7 +102,7 @@ async fn run(
 ) -> Result<CallResult, CallError> {
     let cancel = &caller.controls.cancel;
     if cancel.is_cancelled() {
-        return Err(CallError::new("the user cancelled the turn, so this call was not run."));
+        return Err(CallError::new(CANCELLED_BEFORE));
     }
     match call.target {
         ToolTarget::Own(tool) => own_tools::run(caller, *tool, &call.arguments).await,

@@ -173,10 +173,7 @@ pub async fn plan(chat: &mut Chat, frontend: &dyn Frontend) -> Result<(Plan, Too
 pub fn section_inputs<'a>(chat: &'a Chat, about_user: &'a str) -> SectionInputs<'a> {
     SectionInputs {
         view: &chat.view.context,
-        instructions: match &chat.agent {
-            Some(agent) => agent.system.as_deref(),
-            None => chat.engine().config().defaults.system.as_deref(),
-        },
+        instructions: chat.instructions.as_deref(),
         program_instructions: chat
             .program
             .as_ref()

@@ -1,6 +1,6 @@
 //! What a tool call gives back to the model.
 
-use crate::{context::Origin, error::Error};
+use crate::{context::Origin, error::Error, tools::outcome::CANCELLED};
 use serde_json::Value;
 use session_core::{
     Attachment, Message, Role, SessionId,
@@ -23,7 +23,7 @@ impl CallError {
     }
 
     pub fn cancelled() -> Self {
-        Self::new("the user cancelled this call. It may or may not have taken effect.")
+        Self::new(CANCELLED)
     }
 }
 
@@ -66,6 +66,9 @@ impl CallResult {
         message.outside = self.origin == Origin::Outside;
         message.attachments = self.images;
         message.delegate_session = self.delegate_session;
+        if self.failed {
+            message.mark_as_failure();
+        }
 
         let whole = message.content.len();
         let mut limit = RESULT_BYTES;

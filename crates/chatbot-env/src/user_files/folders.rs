@@ -3,6 +3,7 @@
 use super::{
     matching::Matcher,
     spool::{AbandonedReply, ReplySpool, text_of_spool},
+    turn_mark::TurnMark,
     uploads::remove_abandoned_uploads,
 };
 use crate::files;
@@ -92,6 +93,24 @@ impl UserFiles {
     pub fn spool(&self, session: SessionId, reply: &Message, given: &Given) -> ReplySpool {
         let name = format!("{session}-{}", SessionId::random().short());
         ReplySpool::new((!self.is_unused).then(|| self.folder("replies").join(name)), reply, given)
+    }
+
+    /// Hold it while a turn runs. `None` if nothing may be saved, or can be.
+    pub fn mark_turn(&self, session: SessionId) -> Option<TurnMark> {
+        TurnMark::new(self.path_of_turn_mark(session)?).ok()
+    }
+
+    /// The text so far of the reply that some program is writing in that session, if one is.
+    pub fn arriving_reply(&self, session: SessionId) -> Option<String> {
+        self.path_of_turn_mark(session).filter(|path| TurnMark::is_held(path))?;
+        let spools = files::paths_in(&self.folder("replies")).unwrap_or_default();
+        let own = spools.iter().find(|path| session_of(path) == Some(session));
+        let spool = own.and_then(|path| read_lossily(path).ok()?).unwrap_or_default();
+        Some(text_of_spool(&spool).to_owned())
+    }
+
+    fn path_of_turn_mark(&self, session: SessionId) -> Option<PathBuf> {
+        (!self.is_unused).then(|| self.folder("turns").join(session.to_string()))
     }
 
     /// The replies whose process died before it had stored them.

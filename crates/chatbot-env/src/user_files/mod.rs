@@ -4,10 +4,12 @@
 mod folders;
 mod matching;
 mod spool;
+mod turn_mark;
 mod uploads;
 
 pub use {
     folders::UserFiles,
     spool::{AbandonedReply, ReplySpool},
+    turn_mark::TurnMark,
     uploads::{UploadFolder, remove_abandoned_uploads},
 };

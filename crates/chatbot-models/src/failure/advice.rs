@@ -15,7 +15,7 @@ const GONE_WORDS: &[&str] = &[
 
 impl Failure {
     /// What can be said of it in every front end.
-    pub(crate) fn hint(&self, key_variable: &str, model: &str) -> Option<String> {
+    pub(crate) fn hint(&self, model: &str) -> Option<String> {
         if self.is_out_of_credit() {
             return Some("Add credit, or check the billing of this account.".to_owned());
         }
@@ -25,7 +25,6 @@ impl Failure {
             ));
         }
         match self.status? {
-            401 | 403 => Some(format!("Check the API key in {key_variable}.")),
             404 => Some(format!(
                 "Check the model name \"{model}\" and the base URL, which usually ends in /v1."
             )),
@@ -34,13 +33,17 @@ impl Failure {
         }
     }
 
-    pub(crate) fn advice(&self) -> Option<Advice> {
+    pub(crate) fn advice(&self, key_variable: Option<&str>) -> Option<Advice> {
         if self.has_stalled {
             return Some(Advice::RaiseTimeout);
         }
         let is_unusable =
             self.is_out_of_credit() || self.is_about_missing_model() || self.status == Some(404);
-        is_unusable.then_some(Advice::ChooseModel)
+        if is_unusable {
+            return Some(Advice::ChooseModel);
+        }
+        let variable = key_variable.filter(|_| matches!(self.status, Some(401 | 403)))?;
+        Some(Advice::CheckKey { variable: variable.to_owned() })
     }
 
     pub(super) fn is_about_missing_model(&self) -> bool {

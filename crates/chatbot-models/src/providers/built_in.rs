@@ -9,7 +9,8 @@ pub struct KnownProvider {
     pub key_variable: &'static str,
     /// A model to start with.
     pub first_model: Option<&'static str>,
-    pub(crate) base_url: &'static str,
+    /// Its usual address.
+    pub base_url: &'static str,
     /// How its keys start, if that tells them from others.
     key_starts: &'static [&'static str],
 }

@@ -9,6 +9,8 @@ pub enum Error {
          in the environment or in {0}"
     )]
     Unconfigured(String),
+    #[error("provider \"{provider}\" needs a key; set {variable}")]
+    NoKey { provider: String, variable: String },
     /// A setting is missing or wrong; the text says how to put it right.
     #[error("{0}")]
     Invalid(String),

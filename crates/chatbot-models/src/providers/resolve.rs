@@ -242,12 +242,12 @@ fn looks_like_model_tag(text: &str) -> bool {
 fn missing_key(provider: &str, variable: &str) -> Error {
     let is_variable_name = variable.len() <= LONGEST_VARIABLE_NAME
         && variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    let advice = if is_variable_name {
-        format!("set {variable}")
-    } else {
-        "its \"apiKeyEnv\" must be the name of a variable, not the key".to_owned()
-    };
-    Error::Invalid(format!("provider \"{provider}\" needs a key; {advice}"))
+    if is_variable_name {
+        return Error::NoKey { provider: provider.to_owned(), variable: variable.to_owned() };
+    }
+    Error::Invalid(format!(
+        "provider \"{provider}\" needs a key; its \"apiKeyEnv\" must be the name of a variable, not the key"
+    ))
 }
 
 #[cfg(test)]

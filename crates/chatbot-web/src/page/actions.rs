@@ -9,7 +9,7 @@ use crate::{
 use axum::{Form, extract::Path, response::Redirect};
 use chatbot_engine::{Access, Chat, Decision};
 use serde::Deserialize;
-use session_core::SessionId;
+use session_core::{Role, SessionId};
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -18,8 +18,8 @@ pub(super) enum Action {
     Continue,
     Stop,
     Undo,
-    Redo,
-    OtherReply,
+    /// Goes on from a version that was taken back.
+    Restore,
     Fork,
     Allow,
     AllowAlways,
@@ -33,7 +33,7 @@ pub(super) struct Details {
     /// The call that is decided on.
     call: String,
     question: Option<u64>,
-    /// The last message that a fork keeps.
+    /// The last message that a fork keeps, or that comes back.
     index: Option<u64>,
     model: String,
 }
@@ -59,14 +59,23 @@ pub(super) async fn act(
         Action::Refuse => decide(Decision::Refuse),
         Action::Stop => running::stop(&visitor, id).await,
         Action::Retry => ask_model(&visitor, id, Job::Retry, &details.model).await?,
-        Action::Continue => ask_model(&visitor, id, Job::Continue, &details.model).await?,
+        Action::Continue => {
+            let steps = visitor.transcripts().thread(id, None).await?.steps;
+            let cut = steps.into_iter().rfind(|step| step.message.role == Role::Assistant);
+            let job = Job::Continue(cut.map(|step| step.message.content).unwrap_or_default());
+            ask_model(&visitor, id, job, &details.model).await?;
+        }
         Action::Undo => {
             running::change(&visitor, id, async |chat| Ok(chat.undo().await?)).await?;
         }
-        Action::Redo => {
-            running::change(&visitor, id, async |chat| Ok(chat.redo().await?)).await?;
+        Action::Restore => {
+            let last = details.index.ok_or_else(|| Failure::invalid("say which version"))?;
+            let going_on = async move |chat: &mut Chat| Ok(chat.go_on_from(last).await?);
+            if let Some(branch) = running::change(&visitor, id, going_on).await? {
+                id = branch.id();
+                visitor.account.turns.keep(branch, None);
+            }
         }
-        Action::OtherReply => running::change(&visitor, id, show_next_reply).await?,
         Action::Fork => {
             let before = details.index.map(|last| last.saturating_add(1));
             let fork =
@@ -84,13 +93,4 @@ async fn ask_model(visitor: &Visitor, id: SessionId, job: Job, model: &str) -> R
     let mut chat = running::open_chat(visitor, &mut claim, id).await?;
     choose_model(visitor, &mut chat, model)?;
     running::wait_for_start(&running::start(visitor, claim, chat, job)).await
-}
-
-async fn show_next_reply(chat: &mut Chat) -> Result<()> {
-    let replies = chat.alternatives().await?;
-    let after_chosen = replies.iter().skip_while(|reply| !reply.is_chosen).nth(1);
-    let Some(next) = after_chosen.or(replies.first()).filter(|next| !next.is_chosen) else {
-        return Err(Failure::not_found("this message has had no other reply; use Retry for one"));
-    };
-    Ok(chat.choose(next).await?)
 }

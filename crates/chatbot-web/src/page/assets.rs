@@ -1,4 +1,4 @@
-//! The style sheet and the script, which are built into the program.
+//! The style sheets, the script, the icons and the font, which are built into the program.
 
 use crate::failure::{Failure, Result};
 use axum::{extract::Path, http::header, response::IntoResponse};
@@ -8,24 +8,31 @@ use std::sync::LazyLock;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const STYLE: &str = "text/css; charset=utf-8";
-const ASSETS: [(&str, &str, &str); 12] = [
-    ("app.css", STYLE, include_str!("../../assets/app.css")),
-    ("chat.css", STYLE, include_str!("../../assets/chat.css")),
-    ("icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
-    ("app.js", SCRIPT, include_str!("../../assets/app.js")),
-    ("clicks.js", SCRIPT, include_str!("../../assets/clicks.js")),
-    ("composer.js", SCRIPT, include_str!("../../assets/composer.js")),
-    ("drafts.js", SCRIPT, include_str!("../../assets/drafts.js")),
-    ("importing.js", SCRIPT, include_str!("../../assets/importing.js")),
-    ("live.js", SCRIPT, include_str!("../../assets/live.js")),
-    ("navigation.js", SCRIPT, include_str!("../../assets/navigation.js")),
-    ("page.js", SCRIPT, include_str!("../../assets/page.js")),
-    ("projects.js", SCRIPT, include_str!("../../assets/projects.js")),
-];
+const FONT: &str = "font/woff2";
+
+macro_rules! assets {
+    ($($media_type:expr => $($name:literal)+,)+) => {
+        &[$($(($name, $media_type, include_bytes!(concat!("../../assets/", $name))),)+)+]
+    };
+}
+
+/// Each with its name and its media type.
+const ASSETS: &[(&str, &str, &[u8])] = assets! {
+    STYLE => "base.css" "frame.css" "chat.css" "prose.css",
+    SCRIPT => "app.js" "clicks.js" "composer.js" "dialogs.js" "drafts.js" "fragments.js" "live.js",
+    SCRIPT => "marking.js" "models.js" "morph.js" "navigation.js" "page.js" "search.js" "sidebar.js",
+    SCRIPT => "speech.js" "uploads.js",
+    FONT => "stix-two-math.woff2",
+    "text/plain; charset=utf-8" => "stix-two-math-licence.txt",
+    "image/svg+xml" => "icon.svg",
+    "image/png" => "icon-192.png" "icon-512.png",
+    "application/manifest+json" => "app.webmanifest",
+};
 
 static FOLDER: LazyLock<String> = LazyLock::new(|| {
     let mut hash = Sha256::new();
-    for (_, _, content) in ASSETS {
+    // Reading the font would keep it in memory, where most chats never need it.
+    for (_, _, content) in ASSETS.iter().filter(|(_, media_type, _)| *media_type != FONT) {
         hash.update(content);
     }
     format!("/assets/{}", hex(&hash.finalize()[..6]))
@@ -37,7 +44,7 @@ pub(super) fn folder() -> &'static str {
 }
 
 pub(super) async fn asset(Path((_, name)): Path<(String, String)>) -> Result<impl IntoResponse> {
-    let Some((_, media_type, content)) = ASSETS.into_iter().find(|asset| asset.0 == name) else {
+    let Some(&(_, media_type, content)) = ASSETS.iter().find(|asset| asset.0 == name) else {
         return Err(Failure::not_found("there is no such file"));
     };
     let kept = "public, max-age=31536000, immutable";

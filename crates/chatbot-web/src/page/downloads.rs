@@ -29,7 +29,8 @@ pub(super) async fn text(
     visitor: Visitor,
     Path((id, index)): Path<(SessionId, u64)>,
 ) -> Result<String> {
-    Ok(message(&visitor, id, index).await?.content)
+    let text = visitor.transcripts().whole_text(&Source::new(id, index)).await?;
+    text.ok_or_else(no_message)
 }
 
 pub(super) async fn attachment(
@@ -78,5 +79,9 @@ pub(super) async fn export(visitor: Visitor, Query(export): Query<Export>) -> Re
 
 async fn message(visitor: &Visitor, id: SessionId, index: u64) -> Result<Message> {
     let message = visitor.transcripts().source(&Source::new(id, index)).await?;
-    message.ok_or_else(|| Failure::not_found("there is no such message"))
+    message.ok_or_else(no_message)
+}
+
+fn no_message() -> Failure {
+    Failure::not_found("there is no such message")
 }

@@ -2,8 +2,8 @@
 //! body, so that no browser's history or proxy's log keeps it.
 
 use super::{
-    frame::{Page, framed, render, sentence, title_or_default},
-    memories::address_of_memories,
+    frame::{Page, dialog},
+    words,
 };
 use crate::{
     failure::{Failure, Result},
@@ -17,12 +17,14 @@ use serde::Deserialize;
 use session_core::{
     Role, SessionId, Source,
     erasure::{Erasure, Found, FoundKind, Preview, Shown, Target},
-    project::ProjectId,
+    text,
 };
+
+const NAMED_CHARS: usize = 60;
 
 #[derive(Template, Default)]
 #[template(path = "erase.html")]
-struct ErasePage {
+struct Erasing {
     request: Request,
     preview: Option<Preview>,
     erasure: Option<Erasure>,
@@ -42,7 +44,7 @@ pub(super) struct Request {
 
 pub(super) async fn ask(visitor: Visitor) -> Result<Page> {
     visitor.require(Access::Erase)?;
-    framed(&visitor, "Forget", None, render(&ErasePage::default())?).await
+    dialog(&visitor, "Forget a text", &Erasing::default()).await
 }
 
 pub(super) async fn erase(visitor: Visitor, Form(request): Form<Request>) -> Result<Page> {
@@ -64,8 +66,36 @@ pub(super) async fn erase(visitor: Visitor, Form(request): Form<Request>) -> Res
         visitor.account.turns.drop_idle();
         erasure = Some(erased?);
     }
-    let page = ErasePage { request, preview: Some(preview), erasure };
-    framed(&visitor, "Forget", None, render(&page)?).await
+    let title = match &erasure {
+        None => question_about(&target, &preview),
+        Some(erasure) if !erasure.unfinished.is_empty() => "It is not gone yet".to_owned(),
+        Some(_) if preview.found.is_empty() => "Nothing holds that".to_owned(),
+        Some(_) => "It is erased".to_owned(),
+    };
+    dialog(&visitor, &title, &Erasing { request, preview: Some(preview), erasure }).await
+}
+
+fn question_about(target: &Target, preview: &Preview) -> String {
+    match target {
+        Target::Text(text) => format!("Forget “{}”?", text::one_line(text, NAMED_CHARS)),
+        Target::Memory(_) => "Drop this memory?".to_owned(),
+        Target::Message(_) => "Erase this message?".to_owned(),
+        Target::Title(_) => "Erase this title?".to_owned(),
+        Target::Session(id) => {
+            let own = preview.found.iter().find(|found| found.source.session_id == *id);
+            let title = words::title(own.map_or("", |found| &found.title));
+            format!("Delete “{}”?", text::one_line(title, NAMED_CHARS))
+        }
+    }
+}
+
+impl Erasing {
+    /// It is done, and there is nothing more to say of it.
+    fn is_plainly_done(&self) -> bool {
+        let (Some(preview), Some(erasure)) = (&self.preview, &self.erasure) else { return false };
+        let has_remarks = erasure.newer > 0 || !erasure.out_of_reach.is_empty();
+        !has_remarks && erasure.unfinished.is_empty() && preview.repeats.is_empty()
+    }
 }
 
 impl Request {
@@ -96,7 +126,7 @@ fn fields_of(target: &Target) -> Vec<(&'static str, String)> {
 
 /// What it is and where, without the ids that a terminal needs.
 fn label_of(found: &Found) -> String {
-    let title = format!("“{}”", title_or_default(&found.title));
+    let title = format!("“{}”", words::title(&found.title));
     match &found.kind {
         FoundKind::Chat(1) => format!("The chat {title}, with 1 message"),
         FoundKind::Chat(count) => format!("The chat {title}, with {count} messages"),
@@ -114,21 +144,7 @@ fn label_of(found: &Found) -> String {
         FoundKind::Message(Role::Tool) => format!("A tool's result in {title}"),
         FoundKind::Calls => format!("A reply's calls and reasoning in {title}"),
         FoundKind::Input => {
-            "The terminal's input history, or text that is not stored yet".to_owned()
+            "A line that was typed in the terminal, or is not stored yet".to_owned()
         }
     }
-}
-
-/// Where those words can be read.
-fn address_of(source: &Source) -> String {
-    let session = address_of_session(source.session_id);
-    if ProjectId::of_part(source.session_id).is_some() {
-        session
-    } else {
-        format!("{session}/{}", source.index)
-    }
-}
-
-fn address_of_session(id: SessionId) -> String {
-    ProjectId::of_part(id).map_or_else(|| format!("/s/{id}"), address_of_memories)
 }

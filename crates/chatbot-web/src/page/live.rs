@@ -1,9 +1,6 @@
 //! A running turn, as a stream of HTML. Any number of tabs may follow it, each from its start.
 
-use super::{
-    frame::{render, sentence},
-    markdown,
-};
+use super::{calls, frame::render, markdown, words};
 use crate::{
     failure::Result,
     turn::{Block, Cursor, Progress},
@@ -17,7 +14,7 @@ use axum::{
 use chatbot_engine::{ApprovalReason, ApprovalRequest};
 use chatbot_markup::settled_length;
 use serde::Serialize;
-use session_core::{SessionId, text};
+use session_core::SessionId;
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
@@ -146,12 +143,6 @@ fn with_blocks(
     Ok((update, cursor))
 }
 
-impl QuestionView<'_> {
-    fn arguments(&self) -> String {
-        text::printable_json(format!("{:#}", self.request.arguments))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -165,7 +156,7 @@ mod tests {
         assert_eq!(update.tail.trim(), "<p>Two</p>");
         assert_eq!(cursor.offset, 6);
 
-        let call = Block::Call { id: "1".into(), tool: "look".into(), result: None, failed: false };
+        let call = Block::Call { id: "1".into(), tool: "look".into(), result: None };
         let (update, cursor) =
             with_blocks(Update::default(), &[call, text], Cursor::default()).unwrap();
         assert_eq!(update.settled, "");

@@ -7,6 +7,7 @@ use super::{
 use crate::{
     accounts::LOGIN_TIME,
     failure::Result,
+    gate::Encrypted,
     site::Site,
     visitor::{Visitor, cookie_in},
 };
@@ -14,13 +15,13 @@ use askama::Template;
 use axum::{
     Form,
     extract::{Query, State},
-    http::{HeaderMap, StatusCode, header},
+    http::{HeaderMap, StatusCode, header, request::Parts},
     response::{IntoResponse, Redirect, Response},
 };
 use serde::Deserialize;
 use std::sync::Arc;
 
-const USED_LINK: &str = "That link works only once. Log in with the key instead.";
+const USED_LINK: &str = "That link has been used, or is too old. Log in with the key instead.";
 const WRONG_KEY: &str = "That is not right. Check it, and try again.";
 
 #[derive(Template)]
@@ -50,12 +51,12 @@ pub(super) fn form(site: &Site, return_to: &str, problem: Option<&str>) -> Resul
 pub(super) async fn by_link(
     State(site): State<Arc<Site>>,
     Query(link): Query<Link>,
-    headers: HeaderMap,
+    request: Parts,
 ) -> Result<Response> {
     if let Some(key) = link.code.as_ref().and_then(|code| site.accounts.redeem(code)) {
-        return admit(&site, &headers, &key, "/").await;
+        return admit(&site, &request, &key, "/").await;
     }
-    if Visitor::with_cookie_or_key(&site, &headers).await.is_ok() {
+    if Visitor::with_cookie_or_key(&site, &request.headers).await.is_ok() {
         return Ok(Redirect::to("/").into_response());
     }
     if link.code.is_some() {
@@ -66,11 +67,11 @@ pub(super) async fn by_link(
 
 pub(super) async fn log_in(
     State(site): State<Arc<Site>>,
-    headers: HeaderMap,
+    request: Parts,
     Form(login): Form<Login>,
 ) -> Result<Response> {
     let return_to = if is_own_path(&login.return_to) { login.return_to.as_str() } else { "/" };
-    match admit(&site, &headers, &login.key, return_to).await {
+    match admit(&site, &request, &login.key, return_to).await {
         Err(failure) if failure.status == StatusCode::UNAUTHORIZED => {
             Ok((failure.status, form(&site, return_to, Some(WRONG_KEY))).into_response())
         }
@@ -86,14 +87,16 @@ pub(super) async fn log_out(State(site): State<Arc<Site>>, headers: HeaderMap) -
     ([(header::SET_COOKIE, cookie)], Redirect::to("/login")).into_response()
 }
 
-async fn admit(site: &Site, headers: &HeaderMap, key: &str, return_to: &str) -> Result<Response> {
+async fn admit(site: &Site, request: &Parts, key: &str, return_to: &str) -> Result<Response> {
     let value = site.accounts.log_in(key).await?;
     let seconds = LOGIN_TIME.as_secs();
     let mut cookie =
         format!("{}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax", site.cookie_name);
-    let says_https =
-        |name| headers.get(name).is_some_and(|value| value.as_bytes().starts_with(b"https"));
-    if says_https("origin") || says_https("x-forwarded-proto") {
+    let says_https = |name| {
+        request.headers.get(name).is_some_and(|value| value.as_bytes().starts_with(b"https"))
+    };
+    let is_encrypted = request.extensions.get::<Encrypted>().is_some();
+    if is_encrypted || says_https("origin") || says_https("x-forwarded-proto") {
         cookie += "; Secure";
     }
     Ok(([(header::SET_COOKIE, cookie)], Redirect::to(return_to)).into_response())

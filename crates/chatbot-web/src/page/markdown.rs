@@ -1,30 +1,27 @@
 //! A reply as HTML that is safe to put in the page.
 
+use super::formula::to_mathml;
 use chatbot_markup::{CodeKind, Highlighter, Typesetter, escape_html, to_typeset_html};
-use math_core::{LatexToMathML, MathCoreConfig, MathDisplay};
+use math_core::MathDisplay;
 use std::{collections::HashSet, sync::LazyLock};
 
-/// Longer code is shown without colours, and a longer formula as it was written.
+/// Longer code is shown without colours.
 const COLOURED_BYTES: usize = 30_000;
-const FORMULA_BYTES: usize = 2_000;
-/// The converter recurses, and any of these may open a level.
-const FORMULA_COMMANDS: usize = 400;
-const FORMULA_STACK_BYTES: usize = 64 << 20;
 
 const TEXT_TAGS: &str = "a blockquote br button code del div em figcaption figure h1 h2 h3 h4 h5 h6 hr li ol \
     p pre span strong table tbody td th thead tr ul";
-const MATH_TAGS: &str = "math menclose merror mfrac mi mmultiscripts mn mo mover mpadded mphantom \
+const MATH_TAGS: &str = "math merror mfrac mi mmultiscripts mn mo mover mpadded mphantom \
     mprescripts mroot mrow mspace msqrt mstyle msub msubsup msup mtable mtd mtext mtr munder munderover";
-const ATTRIBUTES: &str = "class data-style start tabindex accent accentunder display displaystyle fence \
+const ATTRIBUTES: &str = "aria-label class data-notation data-style role start tabindex accent \
+    accentunder display displaystyle fence \
     form height linethickness lspace mathsize mathvariant maxsize minsize movablelimits notation rspace \
     scriptlevel separator stretchy symmetric width";
 
 /// The policy forbids inline styles, so the style sheet reads a cell's alignment from another
 /// attribute. What scrolls sideways must take the focus. No text has a bare `<`, so only tags match.
-const REWRITES: [(&str, &str); 5] = [
+const REWRITES: [(&str, &str); 4] = [
     ("<th style=", "<th data-style="),
     ("<td style=", "<td data-style="),
-    ("<mtd style=", "<mtd data-style="),
     ("<table>", r#"<div class="wide" tabindex="0"><table>"#),
     ("</table>", "</table></div>"),
 ];
@@ -61,28 +58,13 @@ impl Typesetter for PageTypesetter {
     }
 
     fn inline_formula(&self, tex: &str) -> Option<String> {
-        formula(tex, MathDisplay::Inline)
+        to_mathml(tex, MathDisplay::Inline)
     }
 
     fn block_formula(&self, tex: &str) -> Option<String> {
-        let math = formula(tex, MathDisplay::Block)?;
+        let math = to_mathml(tex, MathDisplay::Block)?;
         Some(format!(r#"<span class="wide" tabindex="0">{math}</span>"#))
     }
-}
-
-fn formula(tex: &str, display: MathDisplay) -> Option<String> {
-    if tex.len() > FORMULA_BYTES || tex.matches(['\\', '{', '^', '_']).count() > FORMULA_COMMANDS {
-        return None;
-    }
-    let convert = || {
-        let converter = LatexToMathML::new(MathCoreConfig::default()).ok()?;
-        Some(converter.convert_with_local_state(tex, display).ok()?.mathml)
-    };
-    // A thread of its own has room for the deepest formula, and keeps a library's panic from the page.
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(FORMULA_STACK_BYTES);
-        thread.spawn_scoped(scope, convert).ok()?.join().ok()?
-    })
 }
 
 fn coloured(language: &str, code: &str) -> String {
@@ -118,8 +100,45 @@ fn class_of(kind: CodeKind) -> Option<&'static str> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use testkit::assert_contains;
+    use super::{super::formula::MOST_COMMANDS, *};
+    use testkit::{assert_contains, assert_lacks};
+
+    #[test]
+    fn what_models_write_beside_commonmark_reads_as_meant() {
+        let html = to_html(
+            "| a | b |\n|-|-|\n| `x | y` and `\\|` | one<br>two |\n\n- [ ] eggs\n- [x] milk\n\n\
+             See https://example.com/a_b_c?d=1&e=2. Write <br>, [x] or `https://example.org`.",
+        );
+        for part in [
+            "<td><code>x | y</code> and <code>|</code></td><td>one<br>two</td>",
+            r#"<li><span class="task" role="img" aria-label="To do"></span>eggs"#,
+            r#"aria-label="Done"></span>milk"#,
+            r#"<a href="https://example.com/a_b_c?d=1&amp;e=2""#,
+            "</a>. Write &lt;br&gt;, [x] or <code>https://example.org</code>",
+        ] {
+            assert_contains(&html, part);
+        }
+    }
+
+    #[test]
+    fn what_tutors_write_is_typeset() {
+        for (source, part) in [
+            (r"$\boxed{x = 2}$", r#"data-notation="box""#),
+            (r"$$E = mc^2 \tag{3.1}$$", "(3.1)"),
+            (r"$\cancel{x}$", r#"data-notation="updiagonalstrike""#),
+            (r"$\overline{AB}$", r#"class="line""#),
+            (r"$\ce{2H2 + O2 -> 2H2O}$", "⟶"),
+            (r"So \ce{SO4^2- <=> ^{14}C} is", "⇌"),
+            (r"$\pu{1.2 kJ/mol}$", "kJ"),
+            ("\\begin{align}\na &= b \\\\\nc &= d \\tag{7}\n\\end{align}", "(7)"),
+            (r"\begin{equation*} a = b \end{equation*}", "<mtable"),
+        ] {
+            let html = to_html(source);
+            assert_contains(&html, "<math");
+            assert_contains(&html, part);
+            assert_lacks(&html, "\\");
+        }
+    }
 
     #[test]
     fn code_tables_and_mathematics_survive_the_sanitiser() {
@@ -152,15 +171,16 @@ mod tests {
     fn the_deepest_formula_is_typeset_and_a_deeper_one_is_shown_as_written() {
         let nested =
             |depth: usize| format!("$$\n{}x{}\n$$", "\\sqrt{".repeat(depth), "}".repeat(depth));
-        assert_contains(&to_html(&nested(FORMULA_COMMANDS / 2)), "<msqrt>");
-        assert_contains(&to_html(&nested(FORMULA_COMMANDS / 2 + 1)), "\\sqrt{");
+        assert_contains(&to_html(&nested(MOST_COMMANDS / 2)), "<msqrt>");
+        assert_contains(&to_html(&nested(MOST_COMMANDS / 2 + 1)), "\\sqrt{");
         assert_contains(&to_html(&format!("{} deep", ">".repeat(50_000))), "deep");
     }
 
     #[test]
     fn fuzz_no_formula_brings_markup_or_a_panic() {
         let sample = "$x^{2}_i \\le \\frac{\\pi}{\\sqrt[3]{2}}$ \\(\\text{<script>é} \\mathbb{R}\\) $5 2*3*4\n\
-            $$\n\\begin{matrix} a & \\left( b' \\right) \\\\ \\hat{c} \\end{matrix}\n$$\n\\[ \\sum_0^n \\]";
+            $$\n\\begin{matrix} a & \\left( b' \\right) \\\\ \\hat{c} \\end{matrix}\n$$\n\\[ \\sum_0^n \\]\n\
+            \\ce{A2 ->[x] B^+} $\\boxed{1} \\tag{2}$\n\\begin{align}\na &= b\n\\end{align}\n- [x] http://a.b/c";
         assert_contains(&to_html(sample), "<mfrac>");
         assert_contains(&chatbot_markup::to_html(sample), "ℝ");
 

@@ -1,16 +1,16 @@
-//! The memories, and what was recalled for a reply.
+//! The list of memories, and what was noticed.
 
-use super::frame::{Page, day, day_of, framed, render, title_or_default};
+use super::{
+    frame::{DONE, Frame, Page},
+    words,
+};
 use crate::{failure::Result, visitor::Visitor};
 use askama::Template;
-use axum::{Form, extract::Path, response::Redirect};
-use chatbot_engine::{Access, Recall, Recalled};
+use axum::{Form, http::StatusCode};
+use chatbot_engine::{Access, Chat, Recall};
 use serde::Deserialize;
 use session_core::{
-    SessionId, Source,
-    memory::Memory,
-    noticing::NoticedFact,
-    project::{Project, ProjectId},
+    SessionId, memory::Memory, noticing::NoticedFact, project::Project, project::ProjectId,
     tools::Remember,
 };
 
@@ -19,23 +19,17 @@ use session_core::{
 struct MemoriesPage {
     list: MemoryList,
     project: Project,
-    are_used: bool,
     can_write: bool,
     can_erase: bool,
-}
-
-#[derive(Template)]
-#[template(path = "recalled.html")]
-struct RecalledList {
-    items: Vec<Recalled>,
-    /// The token that the reply was for.
-    asker: Option<String>,
 }
 
 /// A project's memories and what was noticed in its chats, each newest first.
 pub(super) struct MemoryList {
     pub memories: Vec<Memory>,
     pub noticed: Vec<NoticedFact>,
+    pub are_used: bool,
+    /// The model that a new chat would send them to, and where that is.
+    pub recipient: Option<String>,
 }
 
 /// What the user says of a noticed fact.
@@ -43,7 +37,6 @@ pub(super) struct MemoryList {
 pub(super) struct Review {
     id: String,
     session: SessionId,
-    project: ProjectId,
     keep: bool,
 }
 
@@ -57,14 +50,14 @@ pub(super) struct NewMemory {
 pub(super) async fn list(visitor: Visitor) -> Result<Page> {
     let project =
         visitor.transcripts().project(visitor.site.options.chat.project.as_deref()).await?;
+    let frame = Frame::read(&visitor, Some(project.id.memories())).await?;
     let page = MemoriesPage {
         list: MemoryList::of(&visitor, &project).await?,
         project,
-        are_used: visitor.site.recall() == Recall::All,
-        can_write: visitor.access >= Access::Write,
-        can_erase: visitor.access >= Access::Erase,
+        can_write: visitor.can_write(),
+        can_erase: visitor.can_erase(),
     };
-    framed(&visitor, "Memories", None, render(&page)?).await
+    frame.around("Memories", &page)
 }
 
 impl MemoryList {
@@ -76,12 +69,19 @@ impl MemoryList {
 
         memories.sort_by(|one, other| other.created_at.cmp(&one.created_at));
         noticed.reverse();
-        Ok(Self { memories, noticed })
+        let options = site.options.chat.clone();
+        let model = Chat::first_model(&site.engine, visitor.transcripts(), options, project).ok();
+        let recipient = model.map(|model| match model.label() {
+            _ if model.is_built_in() => "the built-in model, on this computer".to_owned(),
+            label if visitor.is_operator() => format!("{label} at {}", model.address()),
+            label => label.to_owned(),
+        });
+        Ok(Self { memories, noticed, are_used: site.recall() == Recall::All, recipient })
     }
 }
 
-pub(super) async fn review(visitor: Visitor, Form(review): Form<Review>) -> Result<Redirect> {
-    let Review { id, session, project, keep } = review;
+pub(super) async fn review(visitor: Visitor, Form(review): Form<Review>) -> Result<StatusCode> {
+    let Review { id, session, keep } = review;
     visitor.require(if keep { Access::Write } else { Access::Erase })?;
 
     if keep {
@@ -89,10 +89,10 @@ pub(super) async fn review(visitor: Visitor, Form(review): Form<Review>) -> Resu
     } else {
         visitor.transcripts().drop_noticed(&id, Some(session)).await?;
     }
-    Ok(Redirect::to(&format!("{}#noticed", address_of_memories(project))))
+    Ok(DONE)
 }
 
-pub(super) async fn remember(visitor: Visitor, Form(new): Form<NewMemory>) -> Result<Redirect> {
+pub(super) async fn remember(visitor: Visitor, Form(new): Form<NewMemory>) -> Result<StatusCode> {
     visitor.require(Access::Write)?;
     let memory = Remember {
         replaces: new.replaces,
@@ -100,27 +100,5 @@ pub(super) async fn remember(visitor: Visitor, Form(new): Form<NewMemory>) -> Re
         ..Remember::new(new.text)
     };
     visitor.transcripts().remember(memory).await?;
-    Ok(Redirect::to(&address_of_memories(new.project.unwrap_or_default())))
-}
-
-pub(super) async fn recalled(
-    visitor: Visitor,
-    Path((id, index)): Path<(SessionId, u64)>,
-) -> Result<Page> {
-    let items = visitor.transcripts().recalled_for(&Source::new(id, index)).await?;
-    let asker =
-        visitor.transcripts().source(&Source::new(id, index)).await?.and_then(|reply| reply.author);
-    render(&RecalledList { items, asker })
-}
-
-impl RecalledList {
-    fn colleague_of<'a>(&self, item: &'a Recalled) -> Option<&'a str> {
-        item.speaker
-            .as_deref()
-            .filter(|speaker| self.asker.as_deref().is_some_and(|asker| asker != *speaker))
-    }
-}
-
-pub(super) fn address_of_memories(project: ProjectId) -> String {
-    if project == ProjectId::NONE { "/memories".to_owned() } else { format!("/p/{project}") }
+    Ok(DONE)
 }

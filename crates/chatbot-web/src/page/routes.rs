@@ -1,10 +1,12 @@
 //! The page's addresses, and what all of its requests go through.
 
 use super::{
-    actions, assets, chat, details, downloads, erasing, frame, listing, live, login, memories,
-    projects, receiving, search, sending, setup,
+    actions, assets, chat, details, downloads, erasing, finding, frame, live, login, memories,
+    models, projects, receiving, sending,
+    settings::{self, phone, providers, replies, tools},
+    sources,
 };
-use crate::{failure::Failure, site::Site, visitor::Visitor};
+use crate::{accounts::wrong_key, failure::Failure, site::Site, visitor::Visitor};
 use axum::{
     Router,
     extract::{DefaultBodyLimit, FromRequestParts, Request, State},
@@ -19,6 +21,8 @@ use tower_http::{compression::CompressionLayer, timeout::RequestBodyTimeoutLayer
 
 /// A form may spell each byte of a message with three.
 const FORM_BYTES: usize = 3 * MESSAGE_BYTES;
+/// The script says in this header whose screen it has.
+const ACCOUNT: &str = "x-chatbot-account";
 const LOGIN_FORM_BYTES: usize = 16 * 1_024;
 
 pub(crate) fn router(site: &Arc<Site>) -> Router {
@@ -30,27 +34,26 @@ pub(crate) fn router(site: &Arc<Site>) -> Router {
         .route("/logout", post(login::log_out))
         .route("/send", post(sending::send))
         .route("/files", post(receiving::attach))
-        .route("/models", get(chat::models))
-        .route("/s/{id}", get(chat::latest))
-        .route("/s/{id}/live", get(live::follow))
-        .route("/s/{id}/version", get(chat::version))
-        .route("/s/{id}/details", get(details::show).post(details::change))
-        .route("/s/{id}/do/{action}", post(actions::act))
-        .route("/s/{id}/{index}", get(chat::at_message))
-        .route("/s/{id}/{index}/recalled", get(memories::recalled))
-        .route("/s/{id}/{index}/text", get(downloads::text))
-        .route("/s/{id}/{index}/files/{place}", get(downloads::attachment))
+        .route("/models", get(models::picker))
+        .route("/version", get(frame::version))
+        .merge(chat_routes())
+        .route("/withhold", post(sources::withhold))
         .route("/projects", get(projects::list).post(projects::add))
+        .route("/projects/new", get(projects::ask_for_new))
         .route("/p/{id}", get(projects::show).post(projects::change))
+        .route("/p/{id}/menu", get(projects::show_menu))
+        .route("/p/{id}/edit", get(projects::edit))
         .route("/p/{id}/files", post(receiving::attach_to_project))
-        .route("/sessions", get(listing::all))
-        .route("/search", get(search::search))
+        .route("/sessions", get(finding::screen))
+        .route("/search", get(finding::screen))
+        .route("/search/quick", get(finding::quick))
         .route("/memories", get(memories::list).post(memories::remember))
         .route("/noticed", post(memories::review))
         .route("/erase", get(erasing::ask).post(erasing::erase))
         .route("/export", get(downloads::export))
         .route("/import", get(receiving::import_state).post(receiving::import))
-        .route("/setup", get(setup::show).post(setup::save))
+        .route("/phone.crt", get(phone::certificate))
+        .nest("/setup", settings_routes())
         .fallback(async || Failure::not_found("there is no page at this address"))
         .layer(DefaultBodyLimit::max(FORM_BYTES))
         // An upload may take longer than other bodies, so it is its pauses that are limited.
@@ -58,6 +61,44 @@ pub(crate) fn router(site: &Arc<Site>) -> Router {
         .layer(middleware::from_fn_with_state(site.clone(), answer))
         .layer(CompressionLayer::new())
         .with_state(site.clone())
+}
+
+fn chat_routes() -> Router<Arc<Site>> {
+    Router::new()
+        .route("/s/{id}", get(chat::latest))
+        .route("/s/{id}/live", get(live::follow))
+        .route("/s/{id}/menu", get(details::show_menu))
+        .route("/s/{id}/rename", get(details::rename))
+        .route("/s/{id}/move", get(details::choose_project))
+        .route("/s/{id}/export", get(details::choose_format))
+        .route("/s/{id}/details", get(details::show).post(details::change))
+        .route("/s/{id}/do/{action}", post(actions::act))
+        .route("/s/{id}/{index}", get(chat::at_message))
+        .route("/s/{id}/{index}/edit", get(chat::editor))
+        .route("/s/{id}/{index}/menu", get(chat::message_menu))
+        .route("/s/{id}/{index}/chips", get(sources::chips))
+        .route("/s/{id}/{index}/sources", get(sources::list))
+        .route("/s/{id}/{index}/text", get(downloads::text))
+        .route("/s/{id}/{index}/files/{place}", get(downloads::attachment))
+}
+
+fn settings_routes() -> Router<Arc<Site>> {
+    Router::new()
+        .route("/", get(settings::show).post(providers::save))
+        .route("/providers/key", get(providers::ask_for_key))
+        .route("/providers/server", get(providers::ask_for_server))
+        .route("/providers/health", get(providers::health))
+        .route("/providers/remove", get(providers::ask_to_remove).post(providers::remove))
+        .route("/tools", get(tools::ask_for_server).post(tools::add))
+        .route("/tools/health", get(tools::health))
+        .route("/tools/login", post(tools::log_in))
+        .route("/tools/remove", get(tools::ask_to_remove).post(tools::remove))
+        .route("/tools/withdraw", post(tools::withdraw))
+        .route("/memory", post(settings::save_memory))
+        .route("/instructions", get(replies::ask_for_instructions).post(replies::save_instructions))
+        .route("/window", get(replies::ask_for_window).post(replies::save_window))
+        .route("/phone", post(phone::open))
+        .route("/phone/close", post(phone::close))
 }
 
 /// Runs a change to its end even if the tab is closed, and gives a failure its page.
@@ -70,12 +111,15 @@ async fn answer(State(site): State<Arc<Site>>, request: Request, next: Next) -> 
         next.run(request).await
     };
 
-    if response.status() == StatusCode::PAYLOAD_TOO_LARGE
-        && response.extensions().get::<Failure>().is_none()
-    {
-        response = Failure::too_large("the text", MESSAGE_BYTES).into_response();
-    }
-    let Some(failure) = response.extensions_mut().remove::<Failure>() else { return response };
+    let failure = match (response.extensions_mut().remove::<Failure>(), response.status()) {
+        (Some(failure), _) => failure,
+        (None, StatusCode::PAYLOAD_TOO_LARGE) => Failure::too_large("the text", MESSAGE_BYTES),
+        // The framework's own words for these are a programmer's.
+        (None, status @ (StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY)) => {
+            Failure::new(status, "that address is not complete, or is out of date")
+        }
+        (None, _) => return response,
+    };
     let status = failure.status;
     let page = match status {
         StatusCode::UNAUTHORIZED => login::form(&site, &return_to, None),
@@ -100,6 +144,17 @@ impl FromRequestParts<Arc<Site>> for Visitor {
             .path()
             .strip_prefix("/s/")
             .and_then(|rest| rest.split('/').next()?.parse().ok());
-        Ok(Self::with_cookie_or_key(site, &parts.headers).await?.about_chat(chat).await)
+        let mut visitor = Self::with_cookie_or_key(site, &parts.headers).await?;
+        if let Some(account) = parts.headers.get(ACCOUNT) {
+            // Someone else has logged in since that tab was opened, and all tabs share the cookie.
+            if *account != visitor.account.label {
+                return Err(wrong_key());
+            }
+            visitor.is_script = true;
+        }
+        if parts.method == Method::POST {
+            visitor.note_change();
+        }
+        Ok(visitor.about_chat(chat).await)
     }
 }

@@ -11,6 +11,9 @@ use chatbot_engine::{Access, Chat, UserInput};
 use serde::Deserialize;
 use session_core::{SessionId, project::ProjectId};
 
+/// With a number after it, the id of a file that the message which is being edited has.
+pub(super) const KEPT_FILE: &str = "kept:";
+
 #[derive(Deserialize)]
 pub(super) struct Composed {
     /// None for a new chat.
@@ -26,6 +29,8 @@ pub(super) struct Composed {
     agent: Option<String>,
     /// The index of the message that this one replaces.
     edit: Option<u64>,
+    /// The index of the last message of the version on the screen, if that was taken back.
+    after: Option<u64>,
     /// For a new chat.
     project: Option<ProjectId>,
     #[serde(default)]
@@ -49,9 +54,10 @@ pub(super) async fn send(visitor: Visitor, Form(composed): Form<Composed>) -> Re
             visitor.account.temporary_chats.with_room(&visitor.site.options.unsaved_server).await?,
         );
     }
-    let file_ids = Vec::from_iter(composed.files.split_whitespace());
+    let (kept_ids, file_ids): (Vec<_>, Vec<_>) =
+        composed.files.split_whitespace().partition(|id| id.starts_with(KEPT_FILE));
     let files = visitor.account.uploads.get(&file_ids)?;
-    if composed.text.trim().is_empty() && files.is_empty() {
+    if composed.text.trim().is_empty() && files.is_empty() && kept_ids.is_empty() {
         return Err(Failure::invalid("write a message first, or attach a file"));
     }
 
@@ -69,6 +75,8 @@ pub(super) async fn send(visitor: Visitor, Form(composed): Form<Composed>) -> Re
     };
     // A form sends each line break as two characters.
     input.text = composed.text.replace("\r\n", "\n");
+    let mut ids = (0..).map(|place| format!("{KEPT_FILE}{place}"));
+    input.attachments.retain(|_| ids.next().is_some_and(|id| kept_ids.contains(&id.as_str())));
     input.attachments.extend(files);
 
     let id = chat.id();
@@ -113,20 +121,22 @@ async fn prepare(
     chat: &mut Chat,
     composed: &Composed,
 ) -> Result<UserInput> {
-    let mut input = UserInput::default();
-    if let Some(index) = composed.edit {
-        // What came after an earlier message stays where it is, and the edit begins a branch.
-        if chat.last_question().await?.index != index {
-            *chat = chat.fork(Some(index.saturating_add(1))).await?;
-            claim.take(chat.id())?;
-        }
-        input = chat.begin_edit().await?;
-    }
     if let Some(agent) = &composed.agent
         && chat.agent().map_or("", |own| own.name.as_str()) != agent
     {
         chat.set_agent(Some(agent.as_str()).filter(|name| !name.is_empty())).await?;
     }
     choose_model(visitor, chat, &composed.model)?;
+
+    // These come last, since each may make a branch.
+    let mut input = UserInput::default();
+    if let Some(index) = composed.edit {
+        input = chat.begin_edit_at(index).await?;
+    } else if let Some(last) = composed.after
+        && let Some(branch) = chat.go_on_from(last).await?
+    {
+        *chat = branch;
+    }
+    claim.take(chat.id())?;
     Ok(input)
 }

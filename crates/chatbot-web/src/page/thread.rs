@@ -1,9 +1,10 @@
-//! A stretch of a transcript, as the items that the page shows.
+//! A stretch of a chat, as the items that the page shows. All that answers one message is one item.
 
-use super::markdown;
+use super::calls;
 use crate::turn::SHOWN_RESULT_BYTES;
-use chatbot_engine::{Excerpt, Spending};
-use session_core::{Citation, Entry, Message, Role, SessionId, ToolCall, text};
+use chatbot_engine::{CallOutcome, Spending, Step};
+use serde_json::Value;
+use session_core::{Citation, Message, Role, SessionId, ToolCall, text};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -15,154 +16,152 @@ pub(super) enum Kind {
 }
 
 pub(super) struct Item {
-    pub index: u64,
     pub kind: Kind,
-    pub message: Message,
-    /// A reply's.
-    pub html: String,
+    /// There is at least one, and only a reply has more.
+    pub parts: Vec<Part>,
     pub reasoning: String,
+}
+
+pub(super) struct Part {
+    pub step: Step,
     pub calls: Vec<Call>,
-    pub is_retracted: bool,
-    pub is_shortened: bool,
 }
 
 pub(super) struct Call {
-    pub tool: String,
-    pub arguments: String,
-    pub result: Option<String>,
-    /// The text of the memory that it saved.
-    pub remembered: Option<String>,
-    pub delegate: Option<SessionId>,
-    id: String,
-}
-
-/// What can be done with the last turn.
-#[derive(Default)]
-pub(super) struct LastTurn {
-    pub has_question: bool,
-    pub is_unanswered: bool,
-    pub is_cut: bool,
-    pub has_other_replies: bool,
-    pub was_undone: bool,
+    call: ToolCall,
+    pub result: Option<Step>,
 }
 
 impl Item {
-    pub fn is_question(&self) -> bool {
-        self.kind == Kind::Question
+    pub fn first(&self) -> &Step {
+        &self.parts[0].step
     }
 
-    pub fn is_reply(&self) -> bool {
-        self.kind == Kind::Reply
+    pub fn last(&self) -> &Step {
+        &self.parts[self.parts.len() - 1].step
     }
 
-    pub fn is_note(&self) -> bool {
-        self.kind == Kind::Note
+    pub fn holds(&self, index: u64) -> bool {
+        self.parts.iter().any(|part| part.step.index == index)
     }
 
-    pub fn usage(&self) -> String {
-        let spending = Spending::of_message(&self.message);
-        if spending.prompt_tokens == 0 { String::new() } else { spending.to_string() }
+    /// The index of the last message that belongs to it.
+    pub fn end(&self) -> u64 {
+        let results = self.parts.iter().flat_map(|part| &part.calls).flat_map(|call| &call.result);
+        results.map(|result| result.index).fold(self.last().index, u64::max)
+    }
+
+    pub fn spending(&self) -> Option<Spending> {
+        let mut total = Spending::default();
+        self.parts.iter().for_each(|part| total += part.step.spending);
+        (total.prompt_tokens > 0).then_some(total)
     }
 
     /// The citations that are safe as links.
-    pub fn sources(&self) -> Vec<&Citation> {
+    pub fn citations(&self) -> Vec<&Citation> {
         let is_web = |url: &str| url.starts_with("https://") || url.starts_with("http://");
-        self.message.citations.iter().filter(|citation| is_web(&citation.url)).collect()
+        let all = self.parts.iter().flat_map(|part| &part.step.message.citations);
+        all.filter(|citation| is_web(&citation.url)).collect()
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.kind == Kind::Reply && self.last().message.incomplete
+    }
+
+    /// Its model has yet to say the last word.
+    pub fn awaits_reply(&self) -> bool {
+        let message = &self.last().message;
+        let ends_chat = message.tool_calls.iter().any(|call| call.name == "end_session");
+        let awaits = self.kind == Kind::Question || !(message.tool_calls.is_empty() || ends_chat);
+        awaits && !message.forgotten
+    }
+
+    pub fn is_said(&self) -> bool {
+        matches!(self.kind, Kind::Question | Kind::Reply)
     }
 }
 
-/// What was taken back is left out, unless it is `target`. This blocks.
-pub(super) fn items(excerpt: Excerpt, target: Option<u64>) -> Vec<Item> {
-    let mut items: Vec<Item> = Vec::new();
-    for entry in excerpt.entries {
-        let is_retracted = excerpt.retracted.contains(entry.key().as_ref());
-        let Entry { message, index } = entry;
-        let is_target = target == Some(index);
-        if (is_retracted && !is_target) || !message.retracts.is_empty() {
-            continue;
-        }
-        if message.role == Role::Tool && add_result(&mut items, &message) && !is_target {
-            continue;
-        }
+impl Call {
+    pub fn outcome(&self) -> Option<CallOutcome> {
+        self.result.as_ref().map(|result| CallOutcome::of(&result.message))
+    }
 
-        let kind = match message.role {
-            Role::User => Kind::Question,
-            Role::Assistant => Kind::Reply,
-            Role::System if message.summary.is_none() => Kind::Note,
-            Role::System | Role::Tool => Kind::Folded,
-        };
-        items.push(Item {
-            index,
-            kind,
-            html: if kind == Kind::Reply {
-                markdown::to_html(&message.content)
-            } else {
-                String::new()
-            },
-            reasoning: String::new(),
-            calls: message.tool_calls.iter().map(call_of).collect(),
-            is_retracted,
-            is_shortened: excerpt.shortened.contains(&index),
-            message,
-        });
+    pub fn in_words(&self) -> String {
+        if self.result.is_none() {
+            return format!("{} has no result", calls::action_of(&self.call.name));
+        }
+        calls::in_words(&self.call.name, &self.call.arguments, self.outcome())
+    }
+
+    pub fn arguments(&self) -> Vec<(String, String)> {
+        let mut arguments = calls::arguments_of(&self.parsed_arguments());
+        for (_, value) in &mut arguments {
+            *value = text::head(value, SHOWN_RESULT_BYTES).to_owned();
+        }
+        arguments
+    }
+
+    pub fn is_target(&self) -> bool {
+        self.result.as_ref().is_some_and(|result| result.is_target)
+    }
+
+    /// What the tool itself gave back. Our own words for the model are left out.
+    pub fn answer(&self) -> Option<&str> {
+        let has_answered = matches!(self.outcome()?, CallOutcome::Done | CallOutcome::Failed);
+        let content = &self.result.as_ref().filter(|_| has_answered)?.message.content;
+        Some(if self.is_target() { content } else { text::head(content, SHOWN_RESULT_BYTES) })
+    }
+
+    pub fn delegate(&self) -> Option<SessionId> {
+        self.result.as_ref()?.message.delegate_session
+    }
+
+    /// The text of the memory that it saved.
+    pub fn remembered(&self) -> Option<String> {
+        let has_saved = self.call.name == "remember" && self.outcome() == Some(CallOutcome::Done);
+        Some(self.parsed_arguments()["text"].as_str().filter(|_| has_saved)?.to_owned())
+    }
+
+    fn parsed_arguments(&self) -> Value {
+        let arguments = &self.call.arguments;
+        serde_json::from_str(arguments).unwrap_or_else(|_| arguments.as_str().into())
+    }
+}
+
+pub(super) fn items(steps: Vec<Step>) -> Vec<Item> {
+    let mut items: Vec<Item> = Vec::new();
+    for step in steps {
+        if let Some(call) = call_answered_by(&mut items, &step.message) {
+            call.result = Some(step);
+            continue;
+        }
+        let Some(kind) = kind_of(&step.message) else { continue };
+        let calls =
+            step.message.tool_calls.iter().map(|call| Call { call: call.clone(), result: None });
+        let part = Part { calls: calls.collect(), step };
+
+        // A note that the model adds is shown with its call.
+        match items.last_mut().filter(|last| last.kind == Kind::Reply && last.awaits_reply()) {
+            Some(reply) if kind == Kind::Reply => reply.parts.push(part),
+            Some(_) if kind == Kind::Note && !part.step.is_target => {}
+            _ => items.push(Item { kind, parts: vec![part], reasoning: String::new() }),
+        }
     }
     items
 }
 
-pub(super) fn last_turn(excerpt: &Excerpt) -> LastTurn {
-    let is_retracted = |entry: &Entry| excerpt.retracted.contains(entry.key().as_ref());
-    let mut turn = LastTurn::default();
-    let mut last_role = None;
-    let mut is_in_undone_turn = false;
-    for entry in &excerpt.entries {
-        let message = &entry.message;
-        match (message.role, is_retracted(entry)) {
-            (Role::User, true) => {
-                is_in_undone_turn = true;
-                turn.was_undone = true;
-            }
-            (Role::User, false) => {
-                is_in_undone_turn = false;
-                turn = LastTurn { has_question: true, ..LastTurn::default() };
-                last_role = Some(Role::User);
-            }
-            (Role::Assistant, true) => turn.has_other_replies |= !is_in_undone_turn,
-            (Role::Assistant | Role::Tool, false) => {
-                turn.was_undone = false;
-                turn.is_cut = message.incomplete;
-                last_role = Some(message.role);
-            }
-            _ => {}
-        }
-    }
-    turn.has_question |= last_role.is_some();
-    turn.is_unanswered = matches!(last_role, Some(Role::User | Role::Tool));
-    turn
-}
-
-fn call_of(call: &ToolCall) -> Call {
-    Call {
-        tool: call.name.clone(),
-        arguments: text::head(&call.arguments, SHOWN_RESULT_BYTES).to_owned(),
-        result: None,
-        remembered: None,
-        delegate: None,
-        id: call.id.clone(),
+/// `None` for a message that only records something.
+fn kind_of(message: &Message) -> Option<Kind> {
+    match message.role {
+        Role::User => Some(Kind::Question),
+        Role::Assistant => Some(Kind::Reply),
+        Role::System if message.summary.is_none() => message.is_note().then_some(Kind::Note),
+        Role::System | Role::Tool => Some(Kind::Folded),
     }
 }
 
-/// Says whether its call was found.
-fn add_result(items: &mut [Item], result: &Message) -> bool {
-    let mut calls = items.iter_mut().rev().flat_map(|item| &mut item.calls);
-    let Some(call) = calls.find(|call| Some(&call.id) == result.tool_call_id.as_ref()) else {
-        return false;
-    };
-    if call.tool == "remember" && result.content.starts_with("Saved") {
-        let arguments: serde_json::Value =
-            serde_json::from_str(&call.arguments).unwrap_or_default();
-        call.remembered = arguments["text"].as_str().map(str::to_owned);
-    }
-    call.result = Some(text::head(&result.content, SHOWN_RESULT_BYTES).to_owned());
-    call.delegate = result.delegate_session;
-    true
+fn call_answered_by<'a>(items: &'a mut [Item], result: &Message) -> Option<&'a mut Call> {
+    let id = result.tool_call_id.as_ref().filter(|_| result.role == Role::Tool)?;
+    let parts = items.iter_mut().rev().flat_map(|item| item.parts.iter_mut().rev());
+    parts.flat_map(|part| &mut part.calls).find(|call| call.call.id == *id && call.result.is_none())
 }

@@ -181,6 +181,14 @@ pub enum AutoApprove {
 }
 
 impl AutoApprove {
+    /// The tools' names, with `*` for all.
+    pub fn names(&self) -> Vec<String> {
+        match self {
+            Self::All => vec!["*".to_owned()],
+            Self::Tools(names) => names.clone(),
+        }
+    }
+
     /// Whether the tool of this name may run without asking.
     pub fn covers(&self, tool: &str) -> bool {
         match self {

@@ -29,6 +29,7 @@ impl Message {
             crate::memory::SOURCE_SPAN,
             crate::memory::PURPOSE,
             crate::project::SETTING,
+            crate::message::FAILED,
         ]
         .contains(&name)
     }

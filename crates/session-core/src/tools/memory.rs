@@ -187,3 +187,48 @@ pub struct Meaning {
     /// Whether a fair share of their latest messages is not in English.
     pub has_other_languages: bool,
 }
+
+/// Stop quoting some words of a message in recall, because the user asks for that, or quote them again.
+/// They stay stored, and a search still finds them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WithholdWords {
+    pub session_id: SessionId,
+    /// The message's place there, counted from 0.
+    pub index: u64,
+    /// Where the words begin, in bytes of the message's content and then its files.
+    pub offset: u64,
+    /// Their length in bytes.
+    pub length: u64,
+    /// Quote them again.
+    #[serde(default)]
+    pub undo: bool,
+}
+
+impl Tool for WithholdWords {
+    const NAME: &'static str = "withhold_words";
+    const EFFECT: Effect = Effect::Adds;
+    type Answer = super::Done;
+}
+
+/// List the parts of a message that recall no longer quotes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ListWithheld {
+    pub session_id: SessionId,
+    /// The message's place there, counted from 0.
+    pub index: u64,
+}
+
+impl Tool for ListWithheld {
+    const NAME: &'static str = "list_withheld";
+    const EFFECT: Effect = Effect::Reads;
+    type Answer = WithheldSpans;
+}
+
+/// From [`ListWithheld`].
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct WithheldSpans {
+    /// In bytes of the message's content and then its files.
+    pub spans: Vec<std::ops::Range<usize>>,
+}

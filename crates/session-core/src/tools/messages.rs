@@ -138,6 +138,9 @@ pub struct SearchMessages {
     pub asking_session: Option<SessionId>,
     /// A further project, whose standing files count too.
     pub files_of: Option<ProjectId>,
+    /// The query is still being typed, so its last word may be only the start of one.
+    #[serde(default)]
+    pub partial: bool,
 }
 
 impl Tool for SearchMessages {

@@ -4,6 +4,7 @@ use super::tool::{Effect, Tool};
 use crate::{
     filing::{Filing, SessionFilter, SessionList},
     id::{AnySessionId, SessionId},
+    noticing::ReadingCost,
     wire::SessionRef,
 };
 use schemars::JsonSchema;
@@ -50,6 +51,81 @@ impl BrowseSessions {
         let SessionFilter { tag, source, project } = filter;
         Self { tag, source, project, ..Self::default() }
     }
+}
+
+/// Find chats by the words of their titles and tags, last used first. After its first call, this is
+/// quick however many there are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FindSessions {
+    /// Each of these words must be part of the title or of a tag. Default: any chat.
+    pub words: Option<String>,
+    /// Only the chats with this tag.
+    pub tag: Option<String>,
+    /// Only chats from this program, such as claude-code, codex or gemini.
+    pub source: Option<String>,
+    /// Only chats of this project, or held in this folder, by its path or its name.
+    pub project: Option<String>,
+    /// Only this chat and its other branches.
+    pub branches_of: Option<SessionId>,
+    /// The most chats to return. Default 50, at most 1,000.
+    #[schemars(range(min = 1))]
+    pub limit: Option<u64>,
+    /// How many to pass over.
+    pub offset: Option<u64>,
+}
+
+impl Tool for FindSessions {
+    const NAME: &'static str = "find_sessions";
+    const EFFECT: Effect = Effect::Searches;
+    type Answer = SessionList;
+}
+
+impl FindSessions {
+    /// A search of the chats that `filter` admits.
+    pub fn within(filter: SessionFilter) -> Self {
+        let SessionFilter { tag, source, project } = filter;
+        Self { tag, source, project, ..Self::default() }
+    }
+}
+
+/// Give a chat the title that a model wrote from its first message, unless it has been given one.
+/// Erasing that message erases the title too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SuggestTitle {
+    pub session_id: SessionId,
+    /// Absent if the model gave none that is of use.
+    pub title: Option<String>,
+    /// What the request took.
+    pub cost: Option<ReadingCost>,
+}
+
+impl Tool for SuggestTitle {
+    const NAME: &'static str = "suggest_title";
+    const EFFECT: Effect = Effect::Adds;
+    type Answer = SessionRef;
+}
+
+/// Tell whose connection this is, on a shared server.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DescribeCaller {}
+
+impl Tool for DescribeCaller {
+    const NAME: &'static str = "describe_caller";
+    const EFFECT: Effect = Effect::Reads;
+    const NEEDS_RECONCILING: bool = false;
+    type Answer = Identity;
+}
+
+/// From [`DescribeCaller`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Identity {
+    /// The name of the caller's token, if they have one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The user whose sessions they reach.
+    pub user: String,
 }
 
 /// Give a session a new title.

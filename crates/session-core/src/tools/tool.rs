@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 
 /// Raised when the engine comes to need something that the servers before lack.
-pub const TOOLS_VERSION: u64 = 5;
+pub const TOOLS_VERSION: u64 = 6;
 /// The experimental MCP capability under which a server gives that, as `version`.
 pub const TOOLS_CAPABILITY: &str = "chatbot/tools";
 

@@ -27,6 +27,8 @@ const MOST_VERBATIM_TERMS: usize = 2;
 const VERBATIM_BONUS: f64 = 0.5;
 /// A listing by time has at most this many.
 const MOST_LISTED: usize = 1_000;
+const SHORTEST_COMPLETED: usize = 3;
+const MOST_COMPLETIONS: usize = 12;
 const NO_QUERY: &str = "\"query\" is missing. Give some words, or \"since\" or \"until\".";
 
 /// Which messages a search may find. The default is all that the handle reaches.
@@ -44,6 +46,8 @@ pub struct SearchFilter {
     pub now: Option<ZonedDateTime>,
     /// How many hits to pass over.
     pub offset: usize,
+    /// The query's last word may be only the start of one.
+    pub is_partial: bool,
     in_view: Option<InView>,
 }
 
@@ -91,7 +95,10 @@ pub(crate) fn search(
         covered.add_files(corpus)?;
     }
     let eligible = eligible_under(filter, &covered)?;
-    let query = Query::parse(text, &filter.now.clone().unwrap_or_else(ZonedDateTime::now));
+    let mut query = Query::parse(text, &filter.now.clone().unwrap_or_else(ZonedDateTime::now));
+    if filter.is_partial {
+        complete_last_word(corpus, &mut query, text)?;
+    }
 
     let found = if text.trim().is_empty() && filter.times().is_some() {
         newest(corpus, &eligible)?
@@ -123,6 +130,16 @@ pub(crate) fn search(
         typed_with_all_words: found.typed_with_all_words as u64,
         next_offset: (passed > 0 && next < found.total).then_some(next as u64),
     })
+}
+
+fn complete_last_word(corpus: &Corpus, query: &mut Query, text: &str) -> Result<()> {
+    if let Some(last) = query.terms.last_mut()
+        && text.ends_with(&last.written)
+        && last.text.chars().count() >= SHORTEST_COMPLETED
+    {
+        last.loose.extend(corpus.index.completions(&last.text, MOST_COMPLETIONS)?);
+    }
+    Ok(())
 }
 
 /// The first messages of a search, and how many there are in all.
@@ -290,6 +307,7 @@ fn hit(session_id: SessionId, title: String, entry: Entry, found: &Ranked, query
         index: entry.index,
         id,
         snippet: snippet.text,
+        sentence: bytes.start + snippet.sentence.start..bytes.start + snippet.sentence.end,
         outside: message.outside || !message.attachments.is_empty(),
         role: message.role,
         content: message.content,

@@ -2,6 +2,7 @@
 
 use super::{query::Query, term_mask::TermMask};
 use crate::language::words::{self, Purpose};
+use session_core::text::SENTENCE_ENDS;
 use std::ops::Range;
 
 const SNIPPET_BYTES: usize = 240;
@@ -20,12 +21,15 @@ pub(super) struct Snippet {
     pub text: String,
     /// The query's terms that the text has just as the query wrote them, but for letter case.
     pub verbatim: TermMask,
+    /// The one in which the matches begin.
+    pub sentence: Range<usize>,
 }
 
 /// The stretch of `text` with the most different query terms, each match between `«` and `»`.
 pub(super) fn snippet(text: &str, query: &Query) -> Snippet {
     let matches = find_matches(text, query);
-    let stretch = stretch_around(text, richest_start(&matches));
+    let first_match = richest_start(&matches);
+    let stretch = stretch_around(text, first_match);
 
     let mut shown = String::new();
     if stretch.start > 0 {
@@ -35,7 +39,26 @@ pub(super) fn snippet(text: &str, query: &Query) -> Snippet {
     if stretch.end < text.len() {
         shown.push('…');
     }
-    Snippet { text: shown, verbatim: verbatim_terms(text, &matches, query) }
+    let sentence = sentence_at(text, first_match);
+    Snippet { text: shown, verbatim: verbatim_terms(text, &matches, query), sentence }
+}
+
+fn sentence_at(text: &str, offset: usize) -> Range<usize> {
+    let mut start = 0;
+    let mut end = 0;
+    for piece in text.split_inclusive(SENTENCE_ENDS) {
+        end += piece.len();
+        // A full stop within a number or a name ends nothing.
+        let goes_on = piece.ends_with('.') && text[end..].starts_with(char::is_alphanumeric);
+        if !goes_on && end > offset {
+            break;
+        } else if !goes_on {
+            start = end;
+        }
+    }
+    let sentence = &text[start..end];
+    let start = end - sentence.trim_start().len();
+    start..start + sentence.trim().len()
 }
 
 fn verbatim_terms(text: &str, matches: &[Match], query: &Query) -> TermMask {
@@ -138,6 +161,13 @@ mod tests {
     fn matches_are_marked_and_nothing_else_is() {
         let shown = shown("我们去北京了 «with» Dogs", "北京 dog");
         assert_eq!(shown, "我们去«北京»了 \"with\" «Dogs»");
+    }
+
+    #[test]
+    fn a_sentence_goes_on_past_the_point_of_a_number() {
+        let text = "One. Clause 2.1 says 3.5 days.\nThree";
+        assert_eq!(&text[sentence_at(text, 16)], "Clause 2.1 says 3.5 days.");
+        assert_eq!(&text[sentence_at(text, text.len() - 1)], "Three");
     }
 
     #[test]

@@ -90,6 +90,10 @@ const PASSAGES_OF_TIER: &str =
 /// For a small scope, whose neighbours may have any number of newer messages.
 const FIRST_PASSAGES: &str = "
     SELECT id, time FROM passages NOT INDEXED WHERE start = 0 AND id BETWEEN ? AND ? AND time BETWEEN ? AND ?";
+/// A table of rows would count all of a term's passages before it gave the term.
+const VOCABULARY: &str =
+    "CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(main, postings, instance)";
+const NEXT_TERM: &str = "SELECT term FROM temp.vocabulary WHERE term >= ?";
 const TERMS_IN_SCOPE: &str = "
     SELECT id, terms FROM passages WHERE id BETWEEN ? AND ? AND time BETWEEN ? AND ? ORDER BY id DESC";
 const NEWEST: &str = "
@@ -294,6 +298,25 @@ impl Index for FtsIndex {
             db.execute_batch(MERGE_ALL)?;
             sqlite::empty_log(db)?;
             Ok(())
+        })
+    }
+
+    fn completions(&self, start: &str, limit: usize) -> Result<Vec<String>> {
+        self.file.with(|db| {
+            db.execute_batch(VOCABULARY)?;
+            let mut next_term = db.prepare_cached(NEXT_TERM)?;
+            let mut terms = Vec::new();
+            // No term has a space, so this sorts before all that are longer.
+            let mut after = format!("{start} ");
+            while terms.len() < limit
+                && let Some(term) =
+                    next_term.query_row([&after], |row| row.get::<_, String>(0)).optional()?
+                && term.starts_with(start)
+            {
+                after = format!("{term} ");
+                terms.push(term);
+            }
+            Ok(terms)
         })
     }
 

@@ -65,6 +65,9 @@ pub trait Index: Send + Sync {
     /// The passages with the highest keys that hold the terms, highest first.
     fn holding(&self, terms: &Terms, scope: &Scope, limit: usize) -> Result<Vec<Posting>>;
 
+    /// Some of the terms that begin with `start`, in any of the user's passages.
+    fn completions(&self, start: &str, limit: usize) -> Result<Vec<String>>;
+
     /// The first passage of each of the newest messages, newest first.
     fn newest(&self, scope: &Scope, limit: usize) -> Result<Vec<Posting>>;
 

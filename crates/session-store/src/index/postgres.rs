@@ -67,6 +67,12 @@ const REMOVE_PASSAGES: &str =
 const DOCUMENTS: &str = "
     SELECT key, voice, array_to_string(terms, ' '), speaker, time, form, start, stop, parts
     FROM chatbot_index_passages WHERE owner = $1 AND key = ANY ($2)";
+/// A GIN index of arrays knows no prefixes, so only the newest passages are looked through.
+const COMPLETIONS: &str = "
+    SELECT DISTINCT term
+    FROM (SELECT terms FROM chatbot_index_passages WHERE owner = $1 ORDER BY key DESC LIMIT 5000) AS p,
+        unnest(terms) AS term
+    WHERE starts_with(term, $2) AND term != $2 ORDER BY term LIMIT $3";
 const PASSAGES_OF_TIER: &str = "
     SELECT key, voice, array_to_string(terms, ' '), speaker, time, form, start, stop, parts
     FROM chatbot_index_passages
@@ -297,6 +303,12 @@ impl Index for PostgresIndex {
 
     fn tidy(&self) -> Result<()> {
         self.pool.with(async |db| db.batch("ANALYZE chatbot_index_passages").await)
+    }
+
+    fn completions(&self, start: &str, limit: usize) -> Result<Vec<String>> {
+        let start = format!("{}{start}", self.tag);
+        let rows = self.pool.query(COMPLETIONS, &[&self.owner, &start, &(limit as i64)])?;
+        Ok(rows.iter().map(|row| row.get::<_, &str>(0)[self.tag.len()..].to_owned()).collect())
     }
 
     fn holding(&self, terms: &Terms, scope: &Scope, limit: usize) -> Result<Vec<Posting>> {

@@ -22,7 +22,7 @@ use std::{
 };
 
 /// The user's appends wait while these are looked up.
-const HEADS_AT_ONCE: usize = 250;
+pub(super) const HEADS_AT_ONCE: usize = 250;
 const BAD_CURSOR: &str =
     "\"cursor\" must be the nextCursor of an earlier page; leave it out to start again.";
 
@@ -143,7 +143,7 @@ impl Sessions {
         Ok(page)
     }
 
-    fn project_named_by(&self, filter: &SessionFilter) -> Result<Option<ProjectId>> {
+    pub(super) fn project_named_by(&self, filter: &SessionFilter) -> Result<Option<ProjectId>> {
         // A subfolder must not stand for its whole repository here.
         if let Some(folder @ ProjectName::Folder(_)) =
             filter.project.as_deref().map(ProjectName::of)
@@ -190,7 +190,7 @@ impl Sessions {
 }
 
 /// `None` if the session has been deleted meanwhile.
-fn describe(listed: &ListedSession, head: Result<Head>) -> Result<Option<FiledSession>> {
+pub(super) fn describe(listed: &ListedSession, head: Result<Head>) -> Result<Option<FiledSession>> {
     match head {
         Ok(head) => Ok(Some(FiledSession::new(head.info, head.filing))),
         Err(Error::NotFound(_)) => Ok(None),

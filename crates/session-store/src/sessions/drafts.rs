@@ -70,8 +70,10 @@ impl Sessions {
             self.shared.accounts.check_room(self.store(), &self.user, whole)?;
         }
 
-        let title = self.title_for_fork_of(&head)?;
+        // With no message of the original's, no erasure of one would reach its title.
+        let title = if count == 0 { None } else { self.title_for_fork_of(&head)? };
         let mut filing = head.filing;
+        filing.title_is_derived &= title.is_some();
         filing.forked_from = Some(id);
         let standing = Wall::new(self)?.standing_of(id)?;
         filing.family = standing.map(|standing| standing.family);
@@ -82,6 +84,7 @@ impl Sessions {
         // No other program has a log of the fork, or a history that belongs in it.
         filing.source = None;
         filing.api = None;
+        filing.tags.remove(session_core::filing::PINNED);
         // Otherwise a JSON folder would date it by its first message, like all of its siblings.
         let created_at = Some(Timestamp::now());
         let agent = head.info.agent;

@@ -1,6 +1,6 @@
 //! Tags, the names of forks, and who last wrote where.
 
-use super::{bookmarks::Listing, handle::Sessions};
+use super::{bookmarks::Listing, directory::ChatQuery, handle::Sessions};
 use crate::{
     error::{Error, Result, unless_gone},
     store::{Head, Label},
@@ -12,7 +12,7 @@ use session_core::{
     filing::{FiledSession, Filing, SessionFilter, tag_named},
     limits::{MESSAGE_BYTES, MOST_TAGS, PATH_BYTES, TAG_CHARS, TITLE_CHARS},
     text,
-    tools::FileSession,
+    tools::{FileSession, SuggestTitle},
 };
 use std::collections::HashSet;
 
@@ -101,6 +101,37 @@ impl Sessions {
         self.relabel(id, Label::Filing(filing))
     }
 
+    /// Gives a chat a model's title, unless it has one or the message behind that is erased.
+    pub fn suggest_title(&self, call: &SuggestTitle) -> Result<()> {
+        let chat = call.session_id;
+        let is_said = || {
+            let entry = self.store().entry(&self.user, chat, 0)?;
+            Ok::<_, Error>(entry.is_some_and(|entry| !entry.message.forgotten))
+        };
+        let is_wanted = is_said()? && chat.is_chat() && !self.head(chat)?.is_titled;
+        self.add_reading_cost(chat, call.cost.as_ref())?;
+        let Some(title) = call.title.as_deref().filter(|_| is_wanted) else { return Ok(()) };
+
+        self.mark_title_derived(chat, true)?;
+        self.relabel(chat, Label::Title(Some(text::one_line(title, TITLE_CHARS))))?;
+        // An erasure may have looked at the title just before it was there.
+        if !is_said()? {
+            self.relabel(chat, Label::Title(None))?;
+            self.scrub()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn mark_title_derived(&self, chat: SessionId, title_is_derived: bool) -> Result<()> {
+        let account = self.shared.accounts.of(&self.user);
+        let _one_at_a_time = account.filing.lock();
+        let filing = self.head(chat)?.filing;
+        if filing.title_is_derived == title_is_derived {
+            return Ok(());
+        }
+        self.store().label(&self.user, chat, Label::Filing(Filing { title_is_derived, ..filing }))
+    }
+
     /// "Title (fork)", then "Title (fork 2)" and so on, whichever branch is forked.
     pub(super) fn title_for_fork_of(&self, original: &Head) -> Result<Option<String>> {
         let title = &original.info.title;
@@ -112,8 +143,9 @@ impl Sessions {
         if stem.is_empty() {
             return Ok(None);
         }
+        let namesakes = ChatQuery { words: format!("{stem}{FORK_MARK}"), ..ChatQuery::default() };
         let taken: HashSet<String> = self
-            .filed(&SessionFilter::default())?
+            .find_chats(&namesakes, 0, usize::MAX)?
             .into_iter()
             .map(|session| session.info.title)
             .collect();

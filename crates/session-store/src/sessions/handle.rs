@@ -122,6 +122,11 @@ impl Sessions {
         &self.user
     }
 
+    /// The name of the caller's token, if they have one.
+    pub fn author(&self) -> Option<&str> {
+        self.author.as_deref()
+    }
+
     /// Opens now what the first call would have to. It only saves time.
     pub fn warm_up(&self) {
         self.store().warm_up(&self.user);

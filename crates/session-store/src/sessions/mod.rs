@@ -5,6 +5,7 @@
 mod bookmarks;
 mod browse;
 mod context;
+mod directory;
 mod drafts;
 mod erase;
 mod filing;
@@ -32,6 +33,7 @@ mod write;
 
 pub(crate) use {
     bookmarks::Bookmarks,
+    directory::Directory,
     erase::{Due, ERASE_USER, finish_at_start, unfinished_erasures},
     handle::{REVOKE_TOKEN, Shared},
     merge::Merge,
@@ -39,6 +41,7 @@ pub(crate) use {
 };
 pub use {
     bookmarks::Listing,
+    directory::ChatQuery,
     handle::Sessions,
     memories::{NewMemory, Remembered, StoredMemory},
     wall::{Member, first_message_key},

@@ -4,17 +4,17 @@
 //! look at the others.
 
 use super::handle::{NamedProject, Sessions};
-use crate::{
-    error::{Error, Result, unless_gone},
-    store::{Among, ListedSession},
-};
+use crate::error::{Error, Result, unless_gone};
 use session_core::{
     SessionId, SessionKind,
     limits::TITLE_CHARS,
     project::{ListedProject, ProjectId, ProjectName},
     text,
 };
-use std::{cmp::Reverse, collections::HashMap, path::Path};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
 
 const SEPARATORS: [char; 2] = ['/', '\\'];
 /// A folder with no more separators than this, such as a home, holds unrelated projects.
@@ -41,19 +41,17 @@ impl Sessions {
 
     /// The newest that are no end user's, by name. Their chats are not counted.
     pub fn latest_projects(&self, most: usize) -> Result<Vec<ListedProject>> {
-        self.place_logs();
-        let is_owners = |id: SessionId| {
-            id.kind() == SessionKind::Project
-                && ProjectId::of_part(id).is_some_and(|project| !project.is_end_users())
-        };
-        let placed = self.store().placed(&self.user, Among::All, is_owners)?;
-        let mut all: Vec<ListedSession> =
-            placed.into_iter().map(|session| session.listed).collect();
-        all.sort_by_key(|listed| Reverse(listed.updated_at));
-        let ids = all.iter().filter_map(|listed| ProjectId::of_part(listed.id));
-        self.with_names(
-            ids.filter(|id| self.reaches_project(*id)).take(most).map(|id| (id, 0)).collect(),
-        )
+        let ids = self.project_sessions()?.into_iter().filter_map(ProjectId::of_part);
+        let mut own = Vec::from_iter(
+            ids.filter(|id| !id.is_end_users() && self.reaches_project(*id)).map(|id| (id, 0)),
+        );
+        // A database does not tell the directory of deletions.
+        let sessions = Vec::from_iter(own.iter().filter_map(|(id, _)| id.session()));
+        let there = self.store().placements(&self.user, &sessions)?;
+        let there: HashSet<_> = there.into_iter().map(|(session, _)| Some(session)).collect();
+        own.retain(|(id, _)| there.contains(&id.session()));
+        own.truncate(most);
+        self.with_names(own)
     }
 
     fn with_names(&self, projects: Vec<(ProjectId, u64)>) -> Result<Vec<ListedProject>> {

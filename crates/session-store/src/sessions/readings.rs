@@ -236,6 +236,14 @@ impl Sessions {
         Ok(None)
     }
 
+    pub(super) fn add_reading_cost(
+        &self,
+        chat: SessionId,
+        cost: Option<&ReadingCost>,
+    ) -> Result<()> {
+        self.change_progress(chat, |progress| progress.costs.extend(cost.cloned()))
+    }
+
     /// What reading one chat has taken, or all that are within reach.
     pub fn reading_costs(&self, only: Option<SessionId>) -> Result<Vec<ReadingCost>> {
         if let Some(chat) = only {

@@ -45,7 +45,8 @@ impl Sessions {
         if id.kind() == SessionKind::Project {
             self.check_may_change(id)?;
         }
-        self.relabel(id, Label::Title(Some(title)))
+        self.relabel(id, Label::Title(Some(title)))?;
+        self.mark_title_derived(id, false)
     }
 
     pub fn set_agent(&self, id: SessionId, agent: Option<String>) -> Result<()> {

@@ -46,6 +46,11 @@ pub(crate) trait Store: Send + Sync {
     /// `since` is the mark of an earlier answer.
     fn changes(&self, user: &UserId, since: Option<&str>) -> Result<Changes>;
 
+    /// A number that changes with any label, if the store has one.
+    fn labels_version(&self, _user: &UserId) -> Option<i64> {
+        None
+    }
+
     /// Those of [`list`](Self::list) that are `among` these and whose ids are wanted. For one project,
     /// the cost does not follow the size of the others.
     fn placed(

@@ -44,6 +44,7 @@ pub(super) fn read(
         project_id: serde_json::from_value(fields.value(&["projectId"]))?,
         private: serde_json::from_value(fields.value(&["private"]))?,
         placed_at: fields.time(&["placedAt"]),
+        title_is_derived: fields.value(&["titleIsDerived"]) == true,
     };
     conversation.project_name = fields.text(&["projectName"]);
     Ok(loader.load(conversation)?)

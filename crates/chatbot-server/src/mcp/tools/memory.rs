@@ -13,8 +13,9 @@ use session_core::{
     limits::{MIB, RECALL_BYTES},
     recall::Recollection,
     tools::{
-        DescribeMeaning, EmbedMessages, EmbeddingState, IndexMessages, IndexingState, ListMemories,
-        Meaning, MemoryList, MemoryRef, Recall, RecallDetails, Remember,
+        DescribeMeaning, Done, EmbedMessages, EmbeddingState, IndexMessages, IndexingState,
+        ListMemories, ListWithheld, Meaning, MemoryList, MemoryRef, Recall, RecallDetails,
+        Remember, WithheldSpans, WithholdWords,
     },
 };
 use session_recall::RecallRequest;
@@ -95,4 +96,20 @@ pub(super) fn embed_messages(caller: &Caller, _: EmbedMessages) -> Result<Embedd
 
 pub(super) fn describe_meaning(caller: &Caller, _: DescribeMeaning) -> Result<Meaning> {
     caller.searcher.meaning(&caller.sessions)
+}
+
+pub(super) fn withhold_words(caller: &Caller, call: WithholdWords) -> Result<Done> {
+    let source = Source::new(call.session_id, call.index);
+    let span = call.offset as usize..call.offset.saturating_add(call.length) as usize;
+    if call.undo {
+        caller.sessions.quote_again(&source, span)?;
+    } else {
+        caller.sessions.withhold(&source, span)?;
+    }
+    Ok(Done {})
+}
+
+pub(super) fn list_withheld(caller: &Caller, call: ListWithheld) -> Result<WithheldSpans> {
+    let source = Source::new(call.session_id, call.index);
+    Ok(WithheldSpans { spans: caller.sessions.withheld_in(&source)? })
 }

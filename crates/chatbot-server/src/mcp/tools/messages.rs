@@ -75,6 +75,7 @@ pub(super) fn search_messages(caller: &Caller, call: SearchMessages) -> Result<H
     call.session_id.map_or(Ok(()), |id| sessions.admit(id))?;
     let mut filter = SearchFilter::default();
     filter.session = call.session_id;
+    filter.is_partial = call.partial;
     filter.is_in_own_chat = call.session_id.is_some() && call.session_id == call.asking_session;
     let among = SessionFilter { tag: call.tag, source: call.source, project: call.project };
     if among != SessionFilter::default() {

@@ -64,5 +64,10 @@ pub(super) fn all() -> Vec<ServedTool> {
         ServedTool::structured(projects::save_project),
         ServedTool::structured(projects::attach_file),
         ServedTool::structured(projects::place_session),
+        ServedTool::structured(sessions::find_sessions),
+        ServedTool::structured(sessions::suggest_title),
+        ServedTool::structured(sessions::describe_caller),
+        ServedTool::structured(memory::withhold_words),
+        ServedTool::structured(memory::list_withheld),
     ]
 }

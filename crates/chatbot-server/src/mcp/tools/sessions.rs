@@ -6,10 +6,13 @@ use crate::{
 };
 use session_core::{
     filing::{Filing, SessionFilter, SessionList},
-    tools::{BrowseSessions, FileSession, ForkSession, RenameSession, SetSessionAgent},
+    tools::{
+        BrowseSessions, DescribeCaller, FileSession, FindSessions, ForkSession, Identity,
+        RenameSession, SetSessionAgent, SuggestTitle,
+    },
     wire::SessionRef,
 };
-use session_store::Listing;
+use session_store::{ChatQuery, Listing};
 
 const DEFAULT_PAGE_SESSIONS: usize = 50;
 const MOST_PAGE_SESSIONS: usize = 1_000;
@@ -35,6 +38,29 @@ pub(super) fn browse_sessions(caller: &Caller, call: BrowseSessions) -> Result<S
     sessions.add_last_authors(&mut page.sessions)?;
     sessions.add_project_names(&mut page.sessions);
     Ok(page)
+}
+
+pub(super) fn find_sessions(caller: &Caller, call: FindSessions) -> Result<SessionList> {
+    let query = ChatQuery {
+        words: call.words.unwrap_or_default(),
+        filter: SessionFilter { tag: call.tag, source: call.source, project: call.project },
+        branches_of: call.branches_of,
+    };
+    let limit = size(call.limit, DEFAULT_PAGE_SESSIONS, MOST_PAGE_SESSIONS);
+    let mut sessions =
+        caller.sessions.find_chats(&query, size(call.offset, 0, usize::MAX), limit)?;
+    caller.sessions.add_project_names(&mut sessions);
+    Ok(SessionList { sessions, next_cursor: None })
+}
+
+pub(super) fn suggest_title(caller: &Caller, call: SuggestTitle) -> Result<SessionRef> {
+    caller.sessions.suggest_title(&call)?;
+    Ok(SessionRef { session_id: call.session_id })
+}
+
+pub(super) fn describe_caller(caller: &Caller, _: DescribeCaller) -> Result<Identity> {
+    let name = caller.sessions.author().map(str::to_owned);
+    Ok(Identity { name, user: caller.sessions.user().to_string() })
 }
 
 pub(super) fn file_session(caller: &Caller, call: FileSession) -> Result<Filing> {

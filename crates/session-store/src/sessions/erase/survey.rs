@@ -323,7 +323,9 @@ impl<'a> Survey<'a> {
 
         // An import or a fork is given the title that its first message made.
         let title = self.infos.get(&id).map_or("", |info| &info.title);
-        if view::title_from(message).is_some_and(|start| title.starts_with(&start)) {
+        let is_its_start = view::title_from(message).is_some_and(|start| title.starts_with(&start));
+        let is_derived = || self.sessions.head(id).is_ok_and(|head| head.filing.title_is_derived);
+        if is_its_start || (entry.index == 0 && is_derived()) {
             // A session that cannot be read has not got this far.
             let _ = self.mark_title(id);
         }

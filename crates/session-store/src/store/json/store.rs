@@ -130,6 +130,10 @@ impl Store for JsonStore {
         Ok(folder.watch.changes(&folder.path, &folder.all_labels(), since))
     }
 
+    fn labels_version(&self, user: &UserId) -> Option<i64> {
+        Some(file::version_at(&self.folder(user).all_labels()))
+    }
+
     fn placed(
         &self,
         user: &UserId,

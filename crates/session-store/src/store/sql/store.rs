@@ -55,8 +55,9 @@ const POSITION: &str = "
 const CHILDREN: &str = "SELECT id FROM chatbot_sessions WHERE owner = $1 AND parent = $2";
 const USERS: &str = "SELECT DISTINCT owner FROM chatbot_sessions";
 
-const SET_TITLE: &str =
-    "UPDATE chatbot_sessions SET title = $3 WHERE owner = $1 AND id = $2 RETURNING no";
+/// Setting `filing` has SQLite's trigger note the change.
+const SET_TITLE: &str = "
+    UPDATE chatbot_sessions SET title = $3, filing = filing WHERE owner = $1 AND id = $2 RETURNING no";
 const SET_AGENT: &str =
     "UPDATE chatbot_sessions SET agent = $3 WHERE owner = $1 AND id = $2 RETURNING no";
 const SET_FILING: &str = "

@@ -1,0 +1,57 @@
+//! The standing instructions, and the window.
+
+use super::screen::{given, saved};
+use crate::{
+    failure::{Failure, Result},
+    page::frame::{Page, dialog},
+    visitor::Visitor,
+};
+use askama::Template;
+use axum::{Form, http::StatusCode};
+use serde::Deserialize;
+
+#[derive(Template)]
+#[template(path = "settings/instructions.html")]
+struct Instructions {
+    text: String,
+}
+
+#[derive(Template)]
+#[template(path = "settings/window.html")]
+struct Window {
+    tokens: Option<usize>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Field {
+    value: String,
+}
+
+pub(crate) async fn ask_for_instructions(visitor: Visitor) -> Result<Page> {
+    visitor.require_operator()?;
+    let text = visitor.site.engine.instructions().unwrap_or_default();
+    dialog(&visitor, "Standing instructions", &Instructions { text }).await
+}
+
+pub(crate) async fn save_instructions(
+    visitor: Visitor,
+    Form(field): Form<Field>,
+) -> Result<StatusCode> {
+    visitor.require_operator()?;
+    // A form sends each line break as two characters.
+    visitor.site.engine.save_instructions(&field.value.replace("\r\n", "\n"))?;
+    saved(&visitor)
+}
+
+pub(crate) async fn ask_for_window(visitor: Visitor) -> Result<Page> {
+    visitor.require_operator()?;
+    dialog(&visitor, "The window", &Window { tokens: visitor.site.engine.window() }).await
+}
+
+pub(crate) async fn save_window(visitor: Visitor, Form(field): Form<Field>) -> Result<StatusCode> {
+    visitor.require_operator()?;
+    let tokens = given(&field.value).map(|typed| typed.replace([',', ' '], "").parse()).transpose();
+    let tokens = tokens.map_err(|_| Failure::invalid("write a whole number, such as 32000"))?;
+    visitor.site.engine.save_window(tokens)?;
+    saved(&visitor)
+}
