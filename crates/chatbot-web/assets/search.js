@@ -35,7 +35,7 @@ const searchInDialog = oneAtATime(async () => {
 
 const searchOnScreen = oneAtATime(async () => {
   const form = find("form[data-live]", HTMLFormElement);
-  if (form) await refresh(`/search?${fieldsOf(form)}`);
+  if (form) await refresh(`/search?${fieldsOf(form)}&typing=true`);
 });
 
 /** @returns {Promise<void>} */

@@ -3,7 +3,7 @@
 use crate::{
     id::SessionId,
     limits::{MESSAGE_BYTES, MESSAGE_ID_BYTES},
-    located::place_in,
+    located::{part_starts, place_in},
     reply::{Citation, Usage, UsageDetails},
 };
 use jiff::Timestamp;
@@ -286,14 +286,24 @@ impl Message {
         text
     }
 
-    /// The attached file that holds these bytes of [`Self::full_text`], and where they begin in it, such
+    /// The attached file that holds these bytes of [`Self::full_text`], and where they are in it, such
     /// as "manual.pdf, page 250".
     pub fn file_at(&self, bytes: Range<usize>) -> Option<String> {
         let last = bytes.end.checked_sub(1).filter(|last| *last >= self.content.len())?;
         let (file, span) = self.file_spans().find(|(_, span)| last < span.end)?;
         let text = file.text.as_deref().unwrap_or_default();
-        let place = place_in(text, bytes.start.saturating_sub(span.start));
+        let within = |offset: usize| offset.saturating_sub(span.start);
+        let place = place_in(text, within(bytes.start)..within(bytes.end));
         Some(place.map_or_else(|| file.name.clone(), |place| format!("{}, {place}", file.name)))
+    }
+
+    /// Where in [`Self::full_text`] each page or sheet of a file begins, apart from its first.
+    pub fn part_starts(&self) -> Vec<usize> {
+        let starts = self.file_spans().flat_map(|(file, span)| {
+            let own = part_starts(file.text.as_deref().unwrap_or_default());
+            own.into_iter().map(move |start| span.start + start)
+        });
+        starts.collect()
     }
 
     /// Each attached file, with the bytes of [`Self::full_text`] that are its text.

@@ -28,12 +28,19 @@ const FLAGS: [&str; 9] = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
 ];
+/// Without a screen, Chromium says that it has nothing that hovers.
+const WITH_MOUSE: &str = "--blink-settings=primaryHoverType=2,availableHoverTypes=2,\
+    primaryPointerType=4,availablePointerTypes=4";
 /// The last control with that name. One that is shown only on hover counts, and a folded one does not.
 const FIND_CONTROL: &str = "const name = (element) => \
         (element.ariaLabel ?? (element.labels?.[0] ?? element).innerText).trim(); \
-    const scope = document.querySelector(':popover-open') ?? document; \
+    const scope = document.querySelector('dialog[open]') ?? document; \
     return [...scope.querySelectorAll('a, button, summary, input, textarea, select')] \
-        .findLast((element) => element.checkVisibility() && name(element).startsWith(arguments[0]))";
+        .filter((element) => element.checkVisibility() && !element.closest('[inert]')) \
+        .findLast((element) => name(element).startsWith(arguments[0]))";
+
+const HIDING_ROW: &str = "return arguments[0].checkVisibility({opacityProperty: true}) \
+    ? null : arguments[0].closest('li, footer')";
 
 /// One browser with a profile of its own. Every method waits for what it needs.
 pub struct Browser {
@@ -44,19 +51,26 @@ pub struct Browser {
 
 impl Browser {
     pub const ENTER: &str = "\u{e007}";
+    pub const TAB: &str = "\u{e004}";
+    pub const ESCAPE: &str = "\u{e00c}";
+    pub const DOWN: &str = "\u{e015}";
+    pub const CONTROL: &str = "\u{e009}";
 
     /// A window of a laptop's size. `None` means that the test is skipped.
     pub fn desktop() -> Option<Self> {
-        Self::start(json!({}), "--window-size=1280,900")
+        Self::start(json!({}), &["--window-size=1280,900", WITH_MOUSE])
     }
 
     /// A phone's screen, which is touched.
     pub fn phone() -> Option<Self> {
         let metrics = json!({"width": 390, "height": 780, "pixelRatio": 1, "touch": true});
-        Self::start(json!({"mobileEmulation": {"deviceMetrics": metrics}}), "--window-size=500,900")
+        Self::start(
+            json!({"mobileEmulation": {"deviceMetrics": metrics}}),
+            &["--window-size=500,900"],
+        )
     }
 
-    fn start(mut options: Value, size: &str) -> Option<Self> {
+    fn start(mut options: Value, device: &[&str]) -> Option<Self> {
         let home = Home::default();
         if home.command("chromedriver").arg("--version").output().is_err() {
             skip("chromedriver is not on PATH; install Chromium and its driver");
@@ -67,7 +81,7 @@ impl Browser {
         command.arg(format!("--port={port}")).stdout(Stdio::null());
         let driver = Daemon::start(&mut command, port);
 
-        let mut flags = [FLAGS.as_slice(), &[size]].concat();
+        let mut flags = [FLAGS.as_slice(), device].concat();
         if nix::unistd::geteuid().is_root() {
             flags.push("--no-sandbox");
         }
@@ -159,6 +173,33 @@ impl Browser {
         });
     }
 
+    /// Holds `keys` down together, and lets them go. They reach whatever has the focus.
+    #[track_caller]
+    pub fn hold(&self, keys: &str) {
+        let stroke = |kind| keys.chars().map(move |key| json!({"type": kind, "value": key}));
+        let actions = Vec::from_iter(stroke("keyDown").chain(stroke("keyUp").rev()));
+        let keyboard = json!({"type": "key", "id": "keyboard", "actions": actions});
+        self.command("/actions", json!({"actions": [keyboard]}));
+    }
+
+    /// Opens another tab, and goes to it. Returns the tab that it left.
+    pub fn new_tab(&self) -> Value {
+        self.switch_to(&self.command("/window/new", json!({"type": "tab"}))["handle"])
+    }
+
+    /// Returns the tab that it left.
+    pub fn switch_to(&self, tab: &Value) -> Value {
+        let left = self.try_command("GET", "/window", &json!({})).unwrap();
+        self.command("/window", json!({"handle": tab}));
+        left
+    }
+
+    /// Any command of the DevTools protocol.
+    #[track_caller]
+    pub fn devtools(&self, command: &str, params: Value) -> Value {
+        self.command("/goog/cdp/execute", json!({"cmd": command, "params": params}))
+    }
+
     /// Gives a file to a picker, even a hidden one.
     #[track_caller]
     pub fn pick(&self, selector: &str, file: &Path) {
@@ -170,10 +211,7 @@ impl Browser {
     /// Has the system prefer `light` or `dark`.
     pub fn prefer(&self, scheme: &str) {
         let features = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
-        self.command(
-            "/goog/cdp/execute",
-            json!({"cmd": "Emulation.setEmulatedMedia", "params": features}),
-        );
+        self.devtools("Emulation.setEmulatedMedia", features);
     }
 
     /// What the window shows, as a PNG in base64.
@@ -194,6 +232,13 @@ impl Browser {
             return Err(format!("the control named {name:?} is disabled"));
         }
         self.try_run("arguments[0].scrollIntoView({block: 'center'})", json!([found]))?;
+        // A row shows its buttons once the pointer is over it.
+        let row = self.try_run(HIDING_ROW, json!([found]))?;
+        if !row.is_null() {
+            let step = json!({"type": "pointerMove", "origin": row, "x": 0, "y": 0, "duration": 0});
+            let mouse = json!({"type": "pointer", "id": "mouse", "actions": [step]});
+            self.try_command("POST", "/actions", &json!({"actions": [mouse]}))?;
+        }
         Ok(format!("/element/{id}"))
     }
 

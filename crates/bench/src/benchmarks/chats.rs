@@ -18,6 +18,8 @@ use testkit::Home;
 
 const ROUNDS: usize = 41;
 const MOST_RATIO: f64 = 1.5;
+pub(super) const STORES: [(&str, &str); 2] =
+    [("a folder", "sessions"), ("SQLite", "sqlite:chat.db")];
 
 fn question(number: usize) -> String {
     format!("What is the code of locker {}?", 100 + number)
@@ -40,6 +42,10 @@ fn home_with(chats: usize, store: &str) -> Home {
     }
     time_program(&mut programs::server_command(&home, &["import", "old"]));
     home
+}
+
+pub(super) fn few_and_many(options: &Options, store: &str) -> [Home; 2] {
+    [2_000, options.size(20_000)].map(|chats| home_with(chats, store))
 }
 
 fn assert_recalled(provider: &Provider, number: usize) {
@@ -84,14 +90,14 @@ fn with_running_client<T>(home: &Home, measure: impl FnOnce(&mut dyn FnMut() -> 
     outcome
 }
 
-fn compare(what: &str, few: &mut dyn FnMut() -> f64, many: &mut dyn FnMut() -> f64) {
+pub(super) fn compare(what: &str, few: &mut dyn FnMut() -> f64, many: &mut dyn FnMut() -> f64) {
     let [few, many] = alternate(ROUNDS, "ms", [("among 2,000 chats", few), ("among 20,000", many)]);
     at_most(&format!("{what}, at 20,000 chats against 2,000"), many / few, MOST_RATIO);
 }
 
 pub fn run(options: &Options) {
-    for (label, store) in [("a folder", "sessions"), ("SQLite", "sqlite:chat.db")] {
-        let [few, many] = [2_000, options.size(20_000)].map(|chats| home_with(chats, store));
+    for (label, store) in STORES {
+        let [few, many] = few_and_many(options, store);
         with_running_client(&few, |few| {
             with_running_client(&many, |many| {
                 compare(&format!("{label}: a turn in a running client"), few, many)

@@ -1,5 +1,6 @@
-//! The page and the API: memory at rest and under load, the first load, and a long session.
+//! The page and the API: memory at rest and under load, the first load, a long session, and many chats.
 
+use super::chats;
 use crate::{
     corpus,
     measure::{alternate, time},
@@ -25,6 +26,16 @@ const CODE: &str = "```python\ndef flow(valve):\n    return 2 * valve.area\n```\
 const LAST_WORDS: &str = "Finished.";
 /// For all streams to have reached their readers.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
+
+/// What is timed, its address, and a part of the right answer.
+const AMONG_MANY: [(&str, &str, &str); 6] = [
+    ("the first screen", "/", "All chats"),
+    ("a search's first keystroke", "/search/quick?q=w", "More chats"),
+    ("a keystroke in a rare word", "/search/quick?q=lock", "<mark>locker"),
+    ("a keystroke in a common word", "/search/quick?q=w12", "<mark>w12"),
+    ("a keystroke in a second word", "/search/quick?q=locker+cod", "<mark>code"),
+    ("a keystroke that finds nothing", "/search/quick?q=zebr", "Nothing has"),
+];
 
 struct Site {
     daemon: Daemon,
@@ -74,15 +85,16 @@ pub fn run(options: &Options) {
     at_most("memory at rest after it, in MiB", site.peak_mib(), 50.0);
 
     open_long_session(options);
+    among_many_chats(options);
     let turns = options.size(200).min(256);
     stream_at_once(turns, "in the page", turn_in_page);
     stream_at_once(turns, "through the API", turn_through_api);
 }
 
-/// The page, what it names, and what its scripts import.
+/// The page, what it names, and what its scripts import. The font comes only with a formula.
 fn first_load_bytes(site: &Site) -> usize {
     let page = site.get("/");
-    let mut paths = BTreeSet::from(["/".to_owned(), "/models".to_owned()]);
+    let mut paths = BTreeSet::from(["/".to_owned()]);
     let mut unread = Vec::from_iter(
         page.split('"').filter(|part| part.starts_with("/assets/")).map(str::to_owned),
     );
@@ -122,6 +134,33 @@ fn open_long_session(options: &Options) {
         ],
     );
     at_most("opening 100,000 messages against 100", long / short, 1.5);
+}
+
+fn among_many_chats(options: &Options) {
+    for (label, store) in chats::STORES {
+        let [few, many] = chats::few_and_many(options, store).map(Site::start);
+        at_most(
+            &format!("{label}: the first load with a full sidebar, in KB compressed"),
+            first_load_bytes(&many) as f64 / 1e3,
+            150.0,
+        );
+        at_most(
+            &format!("{label}: memory after it at 20,000 chats, in MiB"),
+            many.peak_mib(),
+            50.0,
+        );
+
+        for (what, path, expected) in AMONG_MANY {
+            let [mut few, mut many] = [&few, &many].map(|site| {
+                move || {
+                    let page = time(|| site.get(path));
+                    assert_contains(&page.answer, expected);
+                    page.milliseconds
+                }
+            });
+            chats::compare(&format!("{label}: {what}"), &mut few, &mut many);
+        }
+    }
 }
 
 fn stream_at_once(turns: usize, how: &str, turn: fn(&Site, usize) -> String) {

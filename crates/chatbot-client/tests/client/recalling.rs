@@ -148,9 +148,9 @@ fn what_is_not_embedded_yet_is_not_missed_in_silence() {
         .session((0..900).map(|n| json!({"role": "user", "content": format!("Item {n}")})));
     client.home.write("sessions/.chatbot/embeddings", "p:pets");
 
-    assert_contains(&client.run(&["--recall", "all", "dog"]).ok().err, "not embedded yet");
+    assert_contains(&client.run(&["--recall", "all", "dog"]).ok().err, "still reading your chats");
     client.run(&["memory", "embeddings"]).ok();
-    assert_lacks(&client.run(&["--recall", "all", "dog"]).ok().err, "not embedded yet");
+    assert_lacks(&client.run(&["--recall", "all", "dog"]).ok().err, "still reading your chats");
 }
 
 #[test]

@@ -24,8 +24,8 @@ const QUESTION_BYTES: usize = 300;
 const BUILT_IN_QUOTATION_BYTES: usize = 1_200;
 const NOT_ALL_INDEXED: &str = "your chats are being indexed in the background, \
     and until that is done recall may miss some";
-const NOT_ALL_EMBEDDED: &str = "some messages are not embedded yet, and are found only by their \
-    words; that goes on in the background";
+const NOT_ALL_EMBEDDED: &str = "search by meaning is still reading your chats, \
+    and until that is done some are found only by their words";
 
 /// What bears on the latest user message and is out of view. A failure is a warning.
 pub(super) async fn for_turn(chat: &Chat, plan: &Plan, frontend: &dyn Frontend) -> Recollection {

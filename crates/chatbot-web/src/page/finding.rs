@@ -33,6 +33,8 @@ pub(super) struct Search {
     tag: String,
     source: String,
     project: String,
+    /// The last word may be unfinished.
+    typing: bool,
     /// How many of each to show.
     chats: Option<usize>,
     hits: Option<usize>,
@@ -83,6 +85,7 @@ pub(super) async fn screen(visitor: Visitor, Query(search): Query<Search>) -> Re
 }
 
 pub(super) async fn quick(visitor: Visitor, Query(search): Query<Search>) -> Result<Page> {
+    let search = Search { typing: true, ..search };
     let chats = if search.has_words() { QUICK_CHATS } else { QUICK_HITS };
     render(&QuickResults { found: search.run(&visitor, chats, QUICK_HITS).await?, search })
 }
@@ -116,8 +119,14 @@ impl Search {
         let finding = async {
             Ok(visitor.transcripts().find_chats(by_title, most_chats.saturating_add(1)).await?)
         };
-        let (mut chats, (hits, more_hits)) =
-            tokio::try_join!(finding, self.hits(visitor, most_hits))?;
+        let (mut chats, mut found) =
+            tokio::try_join!(finding, self.hits(visitor, most_hits, self.typing))?;
+        // Enter may come in the middle of a word, which must not lose what was being shown.
+        if !self.typing && !found.0.iter().any(|hit| hit.snippet.contains('«')) {
+            let completed = self.hits(visitor, most_hits, true).await?;
+            found = if completed.0.is_empty() { found } else { completed };
+        }
+        let (hits, more_hits) = found;
 
         let has_more_chats = chats.len() > most_chats;
         chats.truncate(most_chats);
@@ -125,7 +134,12 @@ impl Search {
     }
 
     /// Also says how many more there are.
-    async fn hits(&self, visitor: &Visitor, most: usize) -> Result<(Vec<Hit>, usize)> {
+    async fn hits(
+        &self,
+        visitor: &Visitor,
+        most: usize,
+        partial: bool,
+    ) -> Result<(Vec<Hit>, usize)> {
         let (mut hits, mut more) = (Vec::new(), 0);
         let mut next = self.has_words().then_some(0);
         while let Some(offset) = next.filter(|_| hits.len() < most) {
@@ -133,7 +147,7 @@ impl Search {
                 query: self.q.trim_start().to_owned(),
                 limit: Some((most - hits.len()) as u64),
                 offset: Some(offset),
-                partial: true,
+                partial,
                 ..SearchMessages::within(self.filter())
             };
             let page = visitor.transcripts().search_page(search).await?;

@@ -9,12 +9,12 @@ const FORMULA_BYTES: usize = 2_000;
 pub(super) const MOST_COMMANDS: usize = 400;
 const STACK_BYTES: usize = 64 << 20;
 
-/// The converter knows no box, so that is first drawn as what nobody writes: a line through a line.
-const BOXED: (&str, &str) = ("boxed", r"\sout{\sout{#1}}");
-const TWO_LINES: &str =
-    r#"<menclose notation="horizontalstrike"><menclose notation="horizontalstrike">"#;
-/// It knows tags only where lines are numbered.
-const TAG: (&str, &str) = ("tag", r"\qquad\text{(#1)}");
+/// The converter knows no box, so that is first drawn as what nobody writes: a cross through a cross.
+const TWO_CROSSES: &str = concat!(
+    r#"<menclose notation="updiagonalstrike downdiagonalstrike">"#,
+    r#"<menclose notation="updiagonalstrike downdiagonalstrike">"#,
+);
+/// It knows tags only in these.
 const NUMBERED: [&str; 4] =
     [r"\begin{align}", r"\begin{align*}", r"\begin{equation", r"\begin{gather}"];
 
@@ -30,7 +30,7 @@ const CHEMISTRY_REWRITES: [(&str, &str); 5] = [
 /// The policy forbids inline styles, and Chromium draws no enclosure and stretches no line. The style
 /// sheet makes up for each. No text has a bare `<`, so only tags match.
 const REWRITES: [(&str, &str); 7] = [
-    (TWO_LINES, r#"<mrow data-notation="box"><mrow>"#),
+    (TWO_CROSSES, r#"<mrow data-notation="box"><mrow>"#),
     ("<menclose notation=", "<mrow data-notation="),
     ("</menclose>", "</mrow>"),
     ("<mtd style=", "<mtd data-style="),
@@ -52,17 +52,26 @@ pub(super) fn to_mathml(tex: &str, display: MathDisplay) -> Option<String> {
 }
 
 fn convert(tex: &str, display: MathDisplay) -> Option<String> {
-    let is_numbered = NUMBERED.iter().any(|start| tex.contains(start));
-    let macros = [BOXED].into_iter().chain((!is_numbered).then_some(TAG));
-    let macros = macros.map(|(name, body)| (name.to_owned(), body.to_owned())).collect();
-    let converter =
-        LatexToMathML::new(MathCoreConfig { macros, ..MathCoreConfig::default() }).ok()?;
-
-    let tex = with_chemistry_expanded(&with_chemistry_expanded(tex, "ce")?, "pu")?;
+    let mut tex =
+        expanded(tex, "boxed", |inner| Some(format!(r"\xcancel{{\xcancel{{{inner}}}}}")))?;
+    if !NUMBERED.iter().any(|start| tex.contains(start)) {
+        tex = expanded(&tex, "tag", |label| Some(format!(r"\qquad\text{{({label})}}")))?;
+    }
+    for command in ["ce", "pu"] {
+        tex = expanded(&tex, command, |chemistry| {
+            Some(rewritten(chem_parse_str(chemistry, command).ok()?, &CHEMISTRY_REWRITES))
+        })?;
+    }
+    let converter = LatexToMathML::new(MathCoreConfig::default()).ok()?;
     Some(rewritten(converter.convert_with_local_state(&tex, display).ok()?.mathml, &REWRITES))
 }
 
-fn with_chemistry_expanded(mut tex: &str, command: &str) -> Option<String> {
+/// Puts what `expand` makes of its argument in the place of each use of a command.
+fn expanded(
+    mut tex: &str,
+    command: &str,
+    expand: impl Fn(&str) -> Option<String>,
+) -> Option<String> {
     let mut expanded = String::new();
     while let Some((before, rest)) = tex.split_once(&format!("\\{command}{{")) {
         let mut depth = 1;
@@ -70,8 +79,7 @@ fn with_chemistry_expanded(mut tex: &str, command: &str) -> Option<String> {
             depth += i32::from(character == '{') - i32::from(character == '}');
             depth == 0
         })?;
-        let chemistry = chem_parse_str(&rest[..length], command).ok()?;
-        expanded += &format!("{before}{{{}}}", rewritten(chemistry, &CHEMISTRY_REWRITES));
+        expanded += &format!("{before}{{{}}}", expand(&rest[..length])?);
         tex = &rest[length + 1..];
     }
     Some(expanded + tex)

@@ -101,7 +101,7 @@ fn class_of(kind: CodeKind) -> Option<&'static str> {
 #[cfg(test)]
 mod tests {
     use super::{super::formula::MOST_COMMANDS, *};
-    use testkit::{assert_contains, assert_lacks};
+    use testkit::assert_contains;
 
     #[test]
     fn what_models_write_beside_commonmark_reads_as_meant() {
@@ -136,7 +136,7 @@ mod tests {
             let html = to_html(source);
             assert_contains(&html, "<math");
             assert_contains(&html, part);
-            assert_lacks(&html, "\\");
+            assert!(!html.contains('\\'), "{html}");
         }
     }
 

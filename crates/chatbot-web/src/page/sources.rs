@@ -15,7 +15,7 @@ use chatbot_engine::{Access, Recalled};
 use serde::Deserialize;
 use session_core::{Role, SessionId, Source, tools::WithholdWords};
 
-const CHIPS_SHOWN: usize = 4;
+const CHIPS_SHOWN: usize = 3;
 
 /// One thing that was recalled, with its place among them.
 struct Used {
@@ -56,18 +56,21 @@ pub(super) async fn chips(
 ) -> Result<Page> {
     let all = used_for(&visitor, &Source::new(id, index)).await?;
     let (memories, others): (Vec<_>, Vec<_>) = all.into_iter().partition(Used::is_memory);
-    let count = others.len();
 
-    let mut quotations: Vec<Used> = Vec::new();
+    let (mut quotations, mut more) = (Vec::<Used>::new(), 0);
     for used in others {
-        let is_new = !quotations.iter().any(|shown| shown.name() == used.name());
-        if is_new && used.recalled.text.is_some() && quotations.len() < CHIPS_SHOWN {
+        if quotations.iter().any(|shown| shown.name() == used.name()) {
+            continue;
+        }
+        if used.recalled.text.is_some() && quotations.len() < CHIPS_SHOWN {
             quotations.push(used);
+        } else {
+            more += 1;
         }
     }
     render(&Chips {
         address: format!("/s/{id}/{index}/sources"),
-        more: count - quotations.len(),
+        more,
         quotations,
         memories: memories.len(),
     })

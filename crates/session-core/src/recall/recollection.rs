@@ -166,10 +166,10 @@ impl Reason {
         match self {
             Self::Standing if by_colleague => "it is about a colleague, and is sent in every turn",
             Self::Standing => "it is sent in every turn",
-            Self::Words => "it has words of your message",
+            Self::Words => "it shares words with your message",
             Self::Meaning => "it is close to your message in meaning",
             Self::Noticed => "what was noticed in it matters for a message like yours",
-            Self::Frame => "it begins the chat or the message of another quotation",
+            Self::Frame => "it is the background of another quotation",
             Self::Time => "it was said at the time that you named",
             Self::Update => "it is newer than something else here, and may have changed it",
             Self::Context => "it answers or explains a message that matched",

@@ -138,7 +138,8 @@ pub struct SearchMessages {
     pub asking_session: Option<SessionId>,
     /// A further project, whose standing files count too.
     pub files_of: Option<ProjectId>,
-    /// The query is still being typed, so its last word may be only the start of one.
+    /// The query is still being typed, so its last word may be only the start of one. It is then
+    /// searched for by words alone.
     #[serde(default)]
     pub partial: bool,
 }

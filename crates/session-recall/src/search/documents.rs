@@ -32,7 +32,7 @@ pub(super) fn documents_of(entry: &Entry, head: &Head) -> Vec<(Key, Document)> {
 
     let text = message.full_text();
     let speaker = speaker_of(message);
-    let passages = passages::split(&text, MOST_PARTS);
+    let passages = passages::split(&text, &message.part_starts(), MOST_PARTS);
     let parts = passages.len();
 
     let mut documents = Vec::with_capacity(parts);

@@ -46,7 +46,7 @@ pub struct SearchFilter {
     pub now: Option<ZonedDateTime>,
     /// How many hits to pass over.
     pub offset: usize,
-    /// The query's last word may be only the start of one.
+    /// The query's last word may be only the start of one, and it is searched for by words alone.
     pub is_partial: bool,
     in_view: Option<InView>,
 }
@@ -100,11 +100,15 @@ pub(crate) fn search(
         complete_last_word(corpus, &mut query, text)?;
     }
 
+    let wanted = filter.offset.saturating_add(limit);
     let found = if text.trim().is_empty() && filter.times().is_some() {
         newest(corpus, &eligible)?
+    } else if filter.is_partial {
+        // Half a word has no meaning, and an embedding provider must not be sent each keystroke.
+        matching(corpus, &query, &eligible, wanted, |_| Vec::new())?
     } else {
         let mut meaning = QueryMeaning::new(semantic, corpus, &eligible);
-        matching(corpus, &query, &eligible, filter.offset.saturating_add(limit), |speaker_names| {
+        matching(corpus, &query, &eligible, wanted, |speaker_names| {
             // A speaker's name would draw the vector towards greetings, and is matched exactly anyway.
             let similar = meaning.similar(&query.without(speaker_names, text), &eligible);
             if meaning.unembedded > 0 {

@@ -1,9 +1,10 @@
-//! The requests in which the client has a model read a chat for facts.
+//! The requests in which the client has a model read a chat, for facts or for a title.
 
 use super::{request::contents, script::Script};
 use serde_json::{Value, json};
 
 const INSTRUCTIONS: &str = "You note lasting facts";
+const TITLE_INSTRUCTIONS: &str = "You give chats their titles";
 
 /// The user's messages in a request. `None` if it is no reading.
 pub fn messages_to_read(body: &Value) -> Option<Vec<String>> {
@@ -12,6 +13,10 @@ pub fn messages_to_read(body: &Value) -> Option<Vec<String>> {
     let messages =
         asked.split("<message>\n").skip(1).filter_map(|rest| rest.split_once("\n</message>"));
     Some(messages.map(|(message, _)| message.to_owned()).collect())
+}
+
+pub(super) fn asks_for_title(body: &Value) -> bool {
+    contents(body, "system").first().is_some_and(|system| system.starts_with(TITLE_INSTRUCTIONS))
 }
 
 impl Script {

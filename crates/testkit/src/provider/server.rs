@@ -2,7 +2,7 @@
 
 use super::{
     messages,
-    reading::messages_to_read,
+    reading::{asks_for_title, messages_to_read},
     reply::Reply,
     responses,
     script::{PAUSE, Script},
@@ -34,6 +34,9 @@ struct State {
     /// The body of each reading for facts. Those are not among `requests`.
     readings: Vec<Value>,
     reader: Option<Arc<Reader>>,
+    /// The same of each request for a chat's title.
+    namings: Vec<Value>,
+    title: String,
     rejections: Vec<String>,
     window: Option<u64>,
     resumptions: u64,
@@ -115,6 +118,15 @@ impl Provider {
         self.state().readings.clone()
     }
 
+    /// Answers each request for a title with this. By default it gives none.
+    pub fn name_chats(&self, title: &str) {
+        title.clone_into(&mut self.state().title);
+    }
+
+    pub fn naming_bodies(&self) -> Vec<Value> {
+        self.state().namings.clone()
+    }
+
     /// Makes the list of models give this window for "small".
     pub fn report_window(&self, tokens: u64) {
         self.state().window = Some(tokens);
@@ -186,8 +198,10 @@ fn choose_script(
     let body = as_chat(&request);
     let reading = messages_to_read(&body);
     let reader = state.lock().unwrap().reader.clone();
+    let is_naming = asks_for_title(&body);
     match &reading {
         Some(_) => state.lock().unwrap().readings.push(body.clone()),
+        None if is_naming => state.lock().unwrap().namings.push(body.clone()),
         None => state.lock().unwrap().requests.push(request.clone()),
     }
 
@@ -197,6 +211,7 @@ fn choose_script(
     let answer = || match (&reading, &reader) {
         (Some(messages), Some(reader)) => reader(messages),
         (Some(_), None) => Script::facts([]),
+        (None, _) if is_naming => Script::text(&state.lock().unwrap().title),
         (None, _) => answer(&body),
     };
     // A panic on this thread would only drop the connection, and the test might not notice.

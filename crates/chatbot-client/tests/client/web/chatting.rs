@@ -4,16 +4,17 @@ use super::{
     served::{Served, texts_in},
     tab::{MARKUP, at_both_sizes},
 };
-use crate::fixture::{ClientFixture, PNG, assert_contains, assert_lacks, fake_server};
+use crate::fixture::{ClientFixture, PNG, assert_contains, assert_lacks};
 use serde_json::json;
 use testkit::{
+    Browser,
     provider::{Script, event, words},
     wait_until,
 };
 
 const RICH_REPLY: &str = "## Roots\n\nThey are $x = \\pm 2$, since\n\n\
     $$x = \\frac{-b \\pm \\sqrt{b^2 - 4ac}}{2a}$$\n\n\
-    | root | square |\n|---|--:|\n| 2 | 4 |\n\n\
+    | root | square |\n|---|--:|\n| `2 | -2` | 4<br>always |\n\n- [x] Checked at https://example.com/roots\n\n\
     ```python\ndef square(x):  # a line that is long enough to need scrolling on a small screen\n    \
     return x * x\n```\n\n";
 const GIVE_FILE: &str = "const data = new DataTransfer(); data.items.add(new File([text], `${text}.txt`)); \
@@ -36,7 +37,14 @@ fn a_reply_is_typeset_and_its_markup_and_images_stay_text() {
         tab.expect(".reply", MARKUP);
         tab.expect(".reply .keyword", "def");
         tab.expect(".reply td", "4");
-        tab.expect(".usage", "11");
+        tab.expect(".reply td code", "2 | -2");
+        tab.expect(".reply td", "4\nalways");
+        tab.expect(".reply li:has(.task.done) a", "https://example.com/roots");
+        assert_lacks(&tab.text("main"), "tokens");
+        tab.press("More");
+        tab.expect("dialog .usage", "11 tokens");
+        tab.check_screen("reply-menu");
+        tab.hold(Browser::ESCAPE);
         assert_eq!(tab.count("math mfrac msqrt"), 1);
         assert_eq!(tab.count("main img"), 0);
         assert_lacks(&tab.text("main"), "Hmm");
@@ -71,8 +79,7 @@ fn a_turn_goes_on_without_its_tab_and_streams_into_another() {
         tab.check_screen("streaming");
 
         let address = tab.url();
-        let second = tab.command("/window/new", json!({"type": "tab"}));
-        tab.command("/window", json!({"handle": second["handle"]}));
+        tab.new_tab();
         tab.open(&address);
         tab.expect("#live", "First half.");
         tab.fill("Message", "Typed meanwhile");
@@ -101,88 +108,81 @@ fn a_turn_goes_on_without_its_tab_and_streams_into_another() {
 }
 
 #[test]
-fn a_turn_is_stopped_retried_undone_edited_and_forked() {
+fn what_tutors_write_is_typeset_in_our_own_font() {
     at_both_sizes(|tab| {
-        let failure = Script::error(400, &format!("no good {MARKUP}"));
-        let client =
-            ClientFixture::playing([Script::Stall(words("Cut ")), failure, Script::text("Whole")]);
+        let reply = r"$\boxed{x}$ $\cancel{y}$ $\overline{AB}$ $\ce{2H2 + O2 -> 2H2O}$
+
+$$\left(\frac{\frac{a}{b}}{\frac{c}{d}}\right) \tag{3.1}$$
+
+\begin{align}
+a &= b
+\end{align}";
+        let client = ClientFixture::playing([Script::text(reply)]);
         let served = Served::new(&client, &[]);
         tab.log_in(&served);
+        tab.chat("Show me");
 
-        tab.send("First");
-        tab.expect("#live", "Cut");
-        tab.press("Stop");
-        tab.expect(".reply", "This reply was cut short");
-        tab.press("Retry");
-        tab.expect(".problem", MARKUP);
-        tab.check_screen("failed-turn");
-        tab.press("Retry");
-        tab.wait_for_reply();
-        tab.press("Other reply");
-        tab.expect(".reply", "Cut");
-        tab.press("Other reply");
-        tab.expect(".reply", "Whole");
-
-        tab.chat("Second");
-        tab.press("Undo");
-        assert_lacks(&tab.text("main"), "Second");
-        tab.press("Redo");
-        tab.press("Edit");
-        tab.wait_for("document.querySelector('textarea').value === 'Second'");
-        tab.check_screen("editing");
-        tab.chat("Changed");
-        assert_eq!(client.sent("user"), ["First", "Changed"]);
-        assert_eq!(client.session_count(), 1);
-
-        let original = tab.url();
-        tab.open(&format!("{original}/0?edit"));
-        tab.chat("Another start");
-        assert_eq!(client.sent("user"), ["Another start"]);
-        assert_eq!(client.session_count(), 2);
-
-        tab.open(&original);
-        tab.press("Fork");
-        assert_ne!(tab.url(), original);
-        tab.expect(".question", "Changed");
-        tab.press("Details");
-        assert_eq!(tab.count(".entries .depth1"), 2);
+        assert_eq!(tab.count(".reply math"), 6);
+        assert_lacks(&tab.text(".reply"), "\\");
+        tab.expect("math", "(3.1)");
+        tab.wait_for("[...document.fonts].some((font) => font.status === 'loaded')");
+        let style = |selector| format!("getComputedStyle(document.querySelector('{selector}'))");
+        tab.wait_for(&format!("{}.borderLeftStyle === 'solid'", style("[data-notation=box]")));
+        tab.wait_for(&format!("{}.borderTopStyle === 'solid'", style("mover")));
+        tab.wait_for("document.querySelector('.wide mo').getBoundingClientRect().height > 35");
+        tab.check_screen("mathematics");
     });
 }
 
 #[test]
-fn a_call_is_approved_in_place_by_the_chosen_agent_and_model() {
+fn a_reply_that_was_cut_in_its_code_is_continued_as_one() {
     at_both_sizes(|tab| {
-        let call = Script::call("kit__echo", json!({"text": MARKUP}));
+        let cut = Script::Stall(words("Like so:\n\n```python\ndef area(side):\n    return "));
         let client =
-            ClientFixture::playing([call.clone(), Script::text("No"), call, Script::text("Done")]);
-        client.configure(json!({
-            "mcpServers": {"kit": fake_server(&["tools=echo"])},
-            "agents": {"tutor": {"system": "You are a tutor.", "servers": ["kit"]}},
-        }));
+            ClientFixture::playing([cut, Script::text("side * side\n```\n\nThat is all.")]);
         let served = Served::new(&client, &[]);
         tab.log_in(&served);
-        tab.expect("select option", "large");
-        tab.run(
-            "composer.elements.model.selectedIndex = 1; composer.elements.agent.value = 'tutor'",
-        );
 
-        tab.send("Call it");
-        tab.expect("#question", "Allow kit__echo?");
-        tab.check_screen("approval");
-        tab.press("Refuse");
+        tab.send("Write it");
+        tab.expect("#live", "return");
+        tab.press("Stop");
+        tab.expect(".reply", "This reply was cut short");
+        tab.press("Continue");
         tab.wait_for_reply();
-        assert_eq!(client.provider.last()["model"], "large");
-        assert_contains(&client.sent_system(), "You are a tutor.");
-        assert_lacks(&client.sent("tool")[0], "injected");
 
-        tab.send("Once more");
-        tab.press("Allow");
-        tab.wait_for_reply();
-        assert_contains(&client.sent("tool")[1], "injected");
-        assert_eq!(client.provider.last()["model"], "large");
-        tab.click("Used kit__echo");
-        tab.expect(".fold", "<u id=injected>");
-        tab.check_screen("tool-call");
+        assert_eq!([".question", ".reply", "figure"].map(|part| tab.count(part)), [1, 1, 1]);
+        tab.expect("figure", "def area(side):\n    return side * side");
+        tab.expect(".prose > p", "That is all.");
+        assert_lacks(&tab.text("main"), "cut short");
+    });
+}
+
+#[test]
+fn an_error_advises_what_can_be_done_on_the_page() {
+    at_both_sizes(|tab| {
+        let no_room = json!({"choices": [{"delta": {}, "finish_reason": "length"}]});
+        let client = ClientFixture::playing([
+            Script::error(401, &format!("bad key {MARKUP}")),
+            Script::Stream(vec![format!("data: {no_room}\n\ndata: [DONE]\n\n")]),
+        ]);
+        let served = Served::new(&client, &[]);
+        tab.log_in(&served);
+
+        tab.chat("Hello");
+        tab.expect(".problem", MARKUP);
+        tab.expect(".problem", "in Settings");
+        assert_lacks(&tab.text("main"), "OPENAI");
+        tab.check_screen("failed-turn");
+
+        tab.press("Try again");
+        tab.expect("main", "choose another model");
+        assert_lacks(&tab.text("main"), "--");
+
+        let id = "5b0e7c1e-8a53-4a0c-9d55-0c7a3f1e2b44";
+        tab.open(&served.url(&format!("/s/{id}")));
+        tab.expect("main", "may have been deleted");
+        assert_lacks(&tab.text("main"), id);
+        tab.check_screen("not-found");
     });
 }
 
@@ -193,14 +193,14 @@ fn files_come_by_picker_drop_and_paste_and_a_draft_survives_a_reload() {
         let served = Served::new(&client, &[]);
         tab.log_in(&served);
 
-        tab.pick("#picker", &client.home.write("broken.pdf", "%PDF-1.4 and no more"));
+        tab.pick("[data-attach]", &client.home.write("broken.pdf", "%PDF-1.4 and no more"));
         tab.expect("#toast", "broken.pdf");
-        tab.pick("#picker", &client.home.write("<u id=injected>.png", PNG));
+        tab.pick("[data-attach]", &client.home.write("<u id=injected>.png", PNG));
         tab.run(&format!("const [Kind, type, text] = [DragEvent, 'drop', 'dropped']; {GIVE_FILE}"));
         tab.run(&format!(
             "const [Kind, type, text] = [ClipboardEvent, 'paste', 'pasted']; {GIVE_FILE}"
         ));
-        tab.wait_for("document.querySelectorAll('#files button').length === 3");
+        tab.wait_for("document.querySelectorAll('.files button').length === 3");
         tab.fill("Message", "Look at these");
         tab.check_screen("attaching");
 

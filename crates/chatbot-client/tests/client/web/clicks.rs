@@ -21,10 +21,7 @@ fn middle_of(tab: &Tab, selector: &str) -> Value {
 fn click_at(tab: &Tab, place: &Value, count: u8) {
     for kind in ["mousePressed", "mouseReleased"] {
         let event = json!({"type": kind, "x": place["x"], "y": place["y"], "button": "left", "clickCount": count});
-        tab.command(
-            "/goog/cdp/execute",
-            json!({"cmd": "Input.dispatchMouseEvent", "params": event}),
-        );
+        tab.devtools("Input.dispatchMouseEvent", event);
     }
 }
 
@@ -64,10 +61,34 @@ fn a_tap_beside_the_open_sidebar_only_closes_it() {
         tab.fill("Message", "Not ready");
         tab.run("composer.addEventListener('submit', () => (window.wasSent = true))");
         tab.show_sidebar();
-        let was_open = tab.count("#sidebar:popover-open") == 1;
+        let was_open = tab.count(".with-sidebar") == 1;
 
         click_at(tab, &middle_of(tab, "#send"), 1);
-        tab.wait_for("!document.querySelector('#sidebar:popover-open')");
+        tab.wait_for("!document.querySelector('.with-sidebar')");
         assert_eq!(tab.run("return window.wasSent === true"), !was_open);
+    });
+}
+
+#[test]
+fn a_messages_buttons_wait_for_the_pointer_and_fit_a_thumb() {
+    at_both_sizes(|tab| {
+        let client = ClientFixture::new();
+        let served = Served::new(&client, &[]);
+        tab.log_in(&served);
+        tab.chat("Hello");
+        let is_shown =
+            "document.querySelector('[data-edit]').checkVisibility({opacityProperty: true})";
+
+        if tab.is_phone() {
+            let sides = "[...document.querySelectorAll('main .round')] \
+                .flatMap((button) => [button.offsetWidth, button.offsetHeight])";
+            assert_eq!(tab.run(&format!("return Math.min(...{sides})")), 44);
+        } else {
+            assert_eq!(tab.run(&format!("return {is_shown}")), false);
+            let mut over = middle_of(tab, ".bubble");
+            over["type"] = "mouseMoved".into();
+            tab.devtools("Input.dispatchMouseEvent", over);
+        }
+        tab.wait_for(is_shown);
     });
 }

@@ -28,27 +28,27 @@ fn a_deletion_names_what_goes_spares_what_is_new_and_offers_a_reply_that_repeats
         let served = Served::new(&client, &[]);
         tab.log_in(&served);
 
-        tab.open(&served.url(&format!("/s/{id}/details")));
-        tab.press("Delete");
+        tab.open(&served.url(&format!("/s/{id}")));
+        tab.press_all(["This chat's options", "Delete"]);
         for part in [
             "“My terrier is called Biscuit”, with 4 messages",
             "Has a terrier",
             "Your terrier is Biscuit.",
         ] {
-            tab.expect("main", part);
+            tab.expect("dialog", part);
         }
         tab.check_screen("erase-preview");
         client.run(&[&format!("--resume={id}"), "Written meanwhile"]).ok();
 
         tab.press("Erase for good");
-        tab.expect("main", "the memory “Has a terrier”");
-        tab.expect("main", "2 messages were written after the preview, and stay");
+        tab.expect("dialog", "the memory “Has a terrier”");
+        tab.expect("dialog", "2 messages were written after the preview, and stay");
         tab.check_screen("erase-result");
         tab.run("document.querySelector('[data-repeat] button').click()");
-        tab.expect("[data-repeat]", "What will go");
+        tab.expect("[data-repeat]", "what will go");
         tab.check_screen("erase-repeat");
         tab.click("Erase for good");
-        tab.expect("[data-repeat]", "It is erased");
+        tab.expect("[data-repeat]", "Erased:");
         assert_eq!(tab.count("[data-repeat] button"), 1, "the other is still offered");
         assert_eq!(client.home.files_holding("Biscuit").len(), 0);
         assert_eq!(client.home.stored(&id)[4]["content"], "Written meanwhile");
@@ -74,4 +74,27 @@ fn forgetting_in_the_terminal_reaches_the_pages_reasoning_a_folder_and_a_killed_
     assert_lacks(&page(), "hunter2");
     assert_eq!(client.home.files_holding("hunter2").len(), 0);
     assert_contains(&served.post_as(KEY, "/erase", "text=hunter2").text(), "Nothing holds that");
+}
+
+#[test]
+fn a_preview_marks_the_words_and_says_how_many_more_there_are() {
+    at_both_sizes(|tab| {
+        let client = ClientFixture::new();
+        let said = |n| json!({"role": "user", "content": format!("Day {n} with Marguerite.")});
+        client.server().session(
+            [json!({"role": "user", "content": "Diary"})].into_iter().chain((0..120).map(said)),
+        );
+        let served = Served::new(&client, &[]);
+        tab.log_in(&served);
+
+        tab.go_to("Memories");
+        tab.press("Forget a text");
+        tab.submit("Text to forget", "marguerite");
+        tab.expect("dialog li", "A message in “Diary”");
+        tab.expect("dialog li mark", "Marguerite");
+        tab.expect("dialog li", &format!("And {} more", 120 - tab.count("dialog li mark")));
+
+        tab.press("Keep it");
+        assert!(!client.home.files_holding("Marguerite").is_empty());
+    });
 }

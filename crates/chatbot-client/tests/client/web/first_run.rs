@@ -17,12 +17,11 @@ fn a_model_remembering_and_an_export_are_set_up_in_the_page() {
         tab.expect("h1", "Welcome");
         tab.check_screen("welcome");
 
-        tab.click("Another model, or your own server");
-        tab.fill("Model", "small");
-        tab.fill("Address of", &client.provider.url());
-        tab.submit("That server's key", "own-secret-5");
+        tab.press("Use your own server");
+        tab.fill("Address", &client.provider.url());
+        tab.submit("Key", "own-secret-5");
+        tab.go_to("Settings");
         tab.expect("main", "New chats use");
-        assert_eq!(tab.text(".problem"), "", "the key is tried at that server, and nowhere else");
         assert_lacks(
             tab.run("return document.documentElement.outerHTML").as_str().unwrap(),
             "own-secret-5",
@@ -37,7 +36,7 @@ fn a_model_remembering_and_an_export_are_set_up_in_the_page() {
         tab.expect("#recent", MARKUP);
         tab.check_screen("settings");
 
-        tab.press("Start a chat");
+        tab.go_to("New chat");
         tab.check_screen("remember-question");
         tab.press("Yes, remember me");
         assert_lacks(&tab.text("main"), "Should I remember");

@@ -2,6 +2,7 @@
 
 use super::served::{KEY, SERVE, Served, history};
 use crate::fixture::{ClientFixture, assert_contains, assert_lacks};
+use serde_json::json;
 use testkit::provider::Provider;
 
 fn keys_sent_to(server: &Provider) -> String {
@@ -19,22 +20,42 @@ fn a_new_server_gets_neither_the_last_ones_key_nor_openais() {
         // It keeps any request to OpenAI on this machine.
         let served =
             Served::start(command.env("HTTPS_PROXY", client.provider.url().replace("/v1", "")));
+        let hello = json!({"model": "default", "messages": history(&["Hello"])["messages"]});
         let save = |fields: String| served.post_as(KEY, "/setup", &fields);
 
         save(format!("url={}&key=of-the-first", first.url()));
-        save(format!("url={}&key=&model=small", first.url()));
-        served.filed_in(&history(&["Hello"]));
-        assert_eq!(keys_sent_to(&first), "Bearer of-the-first");
+        served.filed_in(&hello);
+        assert_eq!(keys_sent_to(&first), "Bearer of-the-first".repeat(2), "a trial and a turn");
 
         save(format!("url={}&key=", second.url()));
-        served.filed_in(&history(&["Hello"]));
+        served.filed_in(&hello);
+        assert_eq!(second.count(), 2);
         assert_eq!(keys_sent_to(&second), "");
 
         let refusal = save("key=of-unknown-shape".into());
         assert_contains(&refusal.text(), "does not show whose it is");
-        assert_eq!(save("key=sk-proj-of-openai".into()).status(), 200);
-        let saved = client.home.read(".env");
-        assert_contains(&saved, "OPENAI_API_KEY=sk-proj-of-openai");
-        assert_lacks(&saved, &second.url());
+        assert_contains(&save("key=sk-proj-of-openai".into()).text(), "Nothing was saved");
+        assert_eq!(client.home.files_holding("sk-proj-of-openai").len(), 0);
+        assert_lacks(&(keys_sent_to(&first) + &keys_sent_to(&second)), "sk-");
     }
+}
+
+#[test]
+fn a_key_crosses_a_network_in_the_clear_only_when_that_is_asked_for() {
+    let client = ClientFixture::new();
+    let mut command = client.command(&SERVE);
+    // The other machine is this proxy, so nothing leaves this one.
+    command.env("HTTP_PROXY", client.provider.url().replace("/v1", ""));
+    let served = Served::start(command.env("CHATBOT_SERVE_KEY", KEY));
+    let provider = "url=http://desk.invalid/v1&key=hunter2&model=small";
+
+    for (path, fields) in
+        [("/setup", provider), ("/setup/tools", "name=kit&place=http://desk.invalid&token=hunter2")]
+    {
+        assert_contains(&served.post_as(KEY, path, fields).text(), "could read the key");
+    }
+    assert_eq!(keys_sent_to(&client.provider), "");
+
+    served.post_as(KEY, "/setup", &format!("{provider}&plain_http=true"));
+    assert_eq!(keys_sent_to(&client.provider), "Bearer hunter2");
 }

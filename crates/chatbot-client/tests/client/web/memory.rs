@@ -4,7 +4,7 @@ use super::{
     served::{Served, history},
     tab::{MARKUP, at_both_sizes},
 };
-use crate::fixture::{ClientFixture, assert_contains, assert_lacks};
+use crate::fixture::{ClientFixture, assert_contains, assert_lacks, assert_starts_with};
 use serde_json::json;
 use std::path::PathBuf;
 use testkit::provider::Script;
@@ -21,28 +21,26 @@ fn a_fact_told_through_the_api_is_recalled_shown_and_forgotten() {
         tab.chat("What is my locker code?");
         assert_contains(&client.provider.last().to_string(), "7431");
         let asking = tab.url();
-        tab.click("Recalled for this reply");
-        tab.expect(".recalled a", "My locker code is 7431");
-        tab.check_screen("recalled");
         tab.press("Hello. My locker");
-        assert_eq!(tab.url(), served.url(&source));
+        assert_starts_with(&tab.url(), &served.url(&source));
         tab.fill("Message", "A draft with 7431");
 
         tab.go_to("Memories");
         tab.press("Forget a text");
         tab.submit("Text to forget", "7431");
-        tab.expect("main li", "My locker code is 7431");
+        tab.expect("dialog li", "My locker code is 7431");
         tab.check_screen("forget-preview");
         assert!(!client.home.files_holding("code is 7431").is_empty());
         tab.press("Erase for good");
-        tab.expect("main", "It is erased");
+        tab.expect("#toast, dialog", "Erased:");
         tab.check_screen("forgotten");
         assert_eq!(client.home.files_holding("code is 7431"), Vec::<PathBuf>::new());
         assert_eq!(tab.run("return localStorage.length"), 0);
 
         tab.open(&asking);
-        tab.click("Recalled for this reply");
-        tab.expect(".recalled", "has since been erased");
+        tab.expect(".sources", "more source");
+        tab.run("document.querySelector('.sources button').click()");
+        tab.expect("dialog", "has since been erased");
     });
 }
 
@@ -56,8 +54,10 @@ fn memories_are_saved_added_corrected_and_dropped() {
         tab.go_to("Memories");
         tab.expect("main", "There are no memories yet. Ask");
         tab.submit("New memory", "I live in Boston");
-        tab.click("Correct");
-        tab.submit("Corrected text", "I live in Denver");
+        tab.expect("#sent", &client.provider.url());
+        tab.press("Edit");
+        tab.check_screen("correcting");
+        tab.submit("Memory", "I live in Denver");
 
         tab.go_to("New chat");
         tab.chat("Remember that I have a beagle");
@@ -67,9 +67,10 @@ fn memories_are_saved_added_corrected_and_dropped() {
         tab.check_screen("remembered");
 
         tab.press("Remembered");
-        tab.expect("main li a", "where you said it");
+        tab.expect("main li a", "Where it was said");
         tab.check_screen("memories");
         tab.press("Drop");
+        tab.expect("dialog li", "I live in Denver");
         tab.press("Erase for good");
         let memories = client.run(&["memory", "--json"]).ok().json();
         assert_eq!(memories.as_array().unwrap().len(), 1, "{memories}");
@@ -93,8 +94,7 @@ fn noticed_facts_are_listed_and_kept_or_dropped() {
         tab.go_to("Memories");
         tab.expect("main", "Is a wizard");
         tab.check_screen("noticed");
-        tab.press("Keep");
-        tab.press("Not about me");
+        tab.press_all(["Keep", "Not about me"]);
 
         assert_lacks(&tab.text("main"), "wizard");
         assert_eq!(client.run(&["memory", "--json"]).ok().json()[0]["text"], "Keeps bees");

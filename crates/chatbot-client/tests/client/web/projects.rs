@@ -17,17 +17,20 @@ fn a_project_is_set_up_chatted_in_and_deleted() {
         let outside = tab.url();
 
         tab.go_to("New project");
-        tab.submit("Name of a new project", &format!("Acme {MARKUP}"));
+        tab.submit("Name", &format!("Acme {MARKUP}"));
         let project = tab.url();
+        tab.press("Edit the instructions");
         tab.fill("Instructions", &format!("Use British spelling. {MARKUP}"));
-        tab.submit("The only model", "small");
+        tab.press_all(["Save", "Keep to one model", "small"]);
         tab.submit("New memory", "Pays in zloty");
         tab.pick("#project-files", &client.home.write("terms.md", "Notice is ninety days."));
         tab.expect("#standing-files", "terms.md");
 
-        tab.open(&format!("{outside}/details"));
-        tab.press("Move chat");
-        tab.check_screen("project-details");
+        tab.open(&outside);
+        tab.show_sidebar();
+        tab.press_all(["Options for The launch", "Move to a project"]);
+        tab.check_screen("moving");
+        tab.press("Acme");
         tab.open(&project);
         tab.expect("main", "The launch is on Michaelmas");
         tab.check_screen("project");
@@ -41,7 +44,8 @@ fn a_project_is_set_up_chatted_in_and_deleted() {
             assert_contains(&request.to_string(), part);
         }
 
-        tab.run("document.querySelector('select[name=model]').append(new Option('other', 'other', true, true))");
+        tab.press("Model:");
+        tab.submit("Search models", "other");
         tab.send("And the price?");
         tab.expect("#question", "Send this chat to other at");
         tab.check_screen("project-other-model");
@@ -49,12 +53,12 @@ fn a_project_is_set_up_chatted_in_and_deleted() {
         tab.expect(".problem", "nothing was sent");
         assert_eq!(client.provider.count(), 0);
 
-        tab.go_to("All projects");
+        tab.go_to("Projects");
         tab.expect("main", "2 chats");
         tab.check_screen("projects");
         tab.open(&project);
-        tab.press("Delete project");
-        tab.expect("main", "terms.md");
+        tab.press_all(["This project's options", "Delete"]);
+        tab.expect("dialog", "terms.md");
         tab.press("Erase for good");
         assert_eq!(served.get(project.trim_start_matches(&served.url(""))).status(), 404);
         assert_eq!(

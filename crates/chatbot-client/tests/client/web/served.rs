@@ -23,7 +23,8 @@ impl Served {
 
     pub fn start(command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
-        let first_line = BufReader::new(child.stdout.take().unwrap()).lines().next();
+        // The pipe stays open, since it may print more.
+        let first_line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next();
         let login_url = first_line.expect("it prints a link").unwrap();
         let port = login_url.split([':', '/']).nth(4).unwrap().parse().unwrap();
         Self { daemon: Daemon { child, port }, login_url }

@@ -1,120 +1,88 @@
-//! Finding and keeping chats in the page.
+//! The sidebar, and what a chat's menu does.
 
 use super::{
     served::Served,
     tab::{MARKUP, at_both_sizes},
 };
-use crate::fixture::{ClientFixture, assert_contains, assert_lacks};
+use crate::fixture::{ClientFixture, assert_contains};
 use serde_json::json;
-use testkit::Browser;
-
-const LONG_SESSION: &str = "5b0e7c1e-8a53-4a0c-9d55-0c7a3f1e2b44";
+use testkit::Mcp;
 
 #[test]
-fn a_chat_is_renamed_tagged_noted_exported_and_deleted() {
+fn a_chat_is_renamed_pinned_tagged_noted_exported_and_deleted() {
     at_both_sizes(|tab| {
         let client = ClientFixture::new();
         let served = Served::new(&client, &[]);
         tab.log_in(&served);
         tab.chat("About herons");
-        let id = client.only_session();
 
-        tab.press("Details");
+        tab.go_to("Options for About herons");
+        tab.check_screen("chat-menu");
+        tab.press("Rename");
         tab.submit("Title", &format!("Birds {MARKUP}"));
-        tab.submit("New tag", "nature");
-        tab.submit("New note", &format!("Be brief {MARKUP}"));
         tab.expect("h1", MARKUP);
-        tab.expect("main", "11");
-        tab.check_screen("details");
+        tab.press_all(["Options for Birds", "Pin"]);
+        tab.expect("#recent h2", "Pinned");
+        tab.check_screen("sidebar");
+
+        tab.press_all(["Options for Birds", "Export"]);
         let export = tab.run(
             "return fetch(document.querySelector('[download]').href).then((file) => file.text())",
         );
         assert_contains(export.as_str().unwrap(), "About herons");
 
-        tab.press("Back to the chat");
-        tab.chat("More");
-        assert_contains(&client.sent("system").concat(), "Be brief");
-        tab.show_sidebar();
-        tab.expect("#recent", "Today");
-        tab.expect("#recent .tag", "nature");
-        tab.check_screen("sidebar");
-        tab.press("All chats");
+        tab.press_all(["Close", "Options for Birds", "Details"]);
+        tab.submit("New tag", "nature");
+        tab.submit("New note", &format!("Be brief {MARKUP}"));
+        tab.expect("dialog .usage", "11");
+        tab.check_screen("details");
         tab.press("nature");
         tab.expect("main li", "Birds");
         tab.check_screen("all-chats");
+        tab.press("Birds");
+        tab.chat("More");
+        assert_contains(&client.sent("system").concat(), "Be brief");
 
-        tab.open(&served.url(&format!("/s/{id}/details")));
-        tab.press("Delete chat");
+        tab.go_to("Options for Birds");
+        tab.press("Delete");
+        tab.expect("dialog h2", "Delete “Birds");
         assert_eq!(client.session_count(), 1);
         tab.press("Erase for good");
-        tab.expect("main", "It is erased");
+        tab.expect("#toast", "Erased");
+        tab.expect("h1", "New chat");
         assert_eq!(client.session_count(), 0);
-        tab.open(&served.url(&format!("/s/{id}")));
-        tab.expect("main", "not found");
-        tab.check_screen("not-found");
     });
 }
 
 #[test]
-fn a_hit_opens_at_its_message_in_a_long_chat() {
+fn a_long_list_keeps_the_readers_place_and_its_titles() {
     at_both_sizes(|tab| {
         let client = ClientFixture::new();
-        let mut messages = Vec::from_iter(
-            (0..400).map(|n| json!({"role": "user", "content": format!("Line {n}.")})),
-        );
-        messages[150]["content"] = format!("The kingfisher {MARKUP}").into();
-        client.home.write(&format!("sessions/{LONG_SESSION}.json"), json!(messages).to_string());
+        let mut server = client.server();
+        for number in (1..=160).rev() {
+            server
+                .session([json!({"role": "user", "content": format!("Row {number} of the list")})]);
+        }
+        let id = server.session([json!({"role": "user", "content": "Planning"})]);
+        for tag in ["quarterly-planning-and-budget", "customer-escalations-for-emea"] {
+            server.call("file_session", json!({"sessionId": id, "tag": tag}));
+        }
         let served = Served::new(&client, &[]);
         tab.log_in(&served);
 
         tab.show_sidebar();
-        tab.leaving(|| tab.fill("Search chats", &format!("kingfishers{}", Browser::ENTER)));
-        tab.expect("main mark", "kingfisher");
-        tab.check_screen("search");
-        tab.press("Line 0.");
-        assert!(tab.url().ends_with(&format!("/s/{LONG_SESSION}/150")), "{}", tab.url());
-        tab.expect(".target", "The kingfisher");
-        let top = tab.run(
-            "return document.querySelector('.target').getBoundingClientRect().top / innerHeight",
+        tab.wait_for(
+            "((title) => title.scrollWidth <= title.clientWidth)(recent.querySelector('.title'))",
         );
-        assert!((0.1..0.9).contains(&top.as_f64().unwrap()), "{top}");
-        assert_lacks(&tab.text("#thread"), "Line 399.");
-        tab.check_screen("hit");
+        tab.press("All chats");
+        tab.expect("#chats li:has(.tag + .tag) .covers", "Planning");
+        tab.press("Show more chats");
+        tab.expect("#chats", "Row 150 ");
+        tab.wait_for("scrollY > 5000");
 
-        tab.press("Earlier messages");
-        tab.expect("#thread", "Line 100.");
-        tab.press("Latest");
-        tab.expect("#thread", "Line 399.");
-        tab.leaving(|| drop(tab.command("/back", json!({}))));
-        tab.expect("#thread", "Line 100.");
-
-        tab.open(&served.url("/search?q=%22%3E%3Cu+id%3Dinjected%3Ezebra"));
-        tab.check_screen("search-with-markup");
-        tab.submit("Words to find", "zebra");
-        tab.expect("main", "No message matches. Try");
-    });
-}
-
-#[test]
-fn the_list_and_the_search_are_narrowed_by_program_and_project() {
-    use crate::logs::{FIRST, SHOP, codex, codex_log, codex_meta};
-    at_both_sizes(|tab| {
-        let client = ClientFixture::new();
-        client.run(&["heron here"]).ok();
-        client.log(&codex_log(FIRST), &[codex_meta(FIRST, 0), codex("user", 1, "heron there")]);
-        client.sync();
-        let served = Served::new(&client, &[]);
-        tab.log_in(&served);
-
-        tab.go_to("All chats");
-        assert_eq!(tab.count(".entries li"), 2);
-        tab.submit("Project or folder", "shop");
-        assert_eq!(tab.count(".entries li"), 1);
-        tab.expect(".entries", SHOP);
-        tab.check_screen("filtered");
-
-        let found = served.get("/search?q=heron&source=codex&project=").text();
-        assert_eq!(found.matches("<mark>").count(), 1);
-        assert_contains(&found, "</mark> there");
+        tab.press("Row 150 ");
+        tab.expect("h1", "Row 150");
+        tab.command("/back", json!({}));
+        tab.expect_in_view("#chats li:nth-child(151)");
     });
 }

@@ -44,41 +44,81 @@ pub fn at_both_sizes(test: impl Fn(&Tab)) {
 }
 
 impl Tab {
+    pub fn is_phone(&self) -> bool {
+        self.size == "phone"
+    }
+
     pub fn log_in(&self, served: &Served) {
         self.open(&served.login_url);
-        self.expect("nav", "New chat");
+        self.expect("nav", "Search chats");
     }
 
     /// Opens the list of chats, where a small screen hides it.
     pub fn show_sidebar(&self) {
-        if self.size == "phone" {
-            self.click("Chats and settings");
+        if self.is_phone() && self.count(".with-sidebar") == 0 {
+            self.press("Chats and settings");
         }
     }
 
+    #[track_caller]
     pub fn go_to(&self, name: &str) {
         self.show_sidebar();
-        self.leaving(|| self.click(name));
+        self.press(name);
     }
 
-    /// Waits until what `action` does has brought another screen.
-    pub fn leaving(&self, action: impl FnOnce()) {
-        self.run("document.querySelector('main').dataset.former = 'yes'");
-        action();
-        self.wait_for("!document.querySelector('main').dataset.former");
+    /// Waits until the page has done what it was asked to.
+    #[track_caller]
+    pub fn settle(&self) {
+        self.wait_for("!window.awaitsClick && !document.documentElement.hasAttribute('data-busy')");
     }
 
+    #[track_caller]
     pub fn press(&self, name: &str) {
-        self.leaving(|| self.click(name));
+        // The click of a tap may come after the driver has answered.
+        self.run(
+            "window.awaitsClick = true;
+            addEventListener('click', () => delete window.awaitsClick, {capture: true, once: true})",
+        );
+        self.click(name);
+        self.settle();
     }
 
+    #[track_caller]
+    pub fn press_all<const N: usize>(&self, names: [&str; N]) {
+        for name in names {
+            self.press(name);
+        }
+    }
+
+    #[track_caller]
     pub fn submit(&self, field: &str, text: &str) {
-        self.leaving(|| self.fill(field, &format!("{text}{}", Browser::ENTER)));
+        self.fill(field, &format!("{text}{}", Browser::ENTER));
+        self.settle();
+    }
+
+    /// Waits until no element that matches shows `text`.
+    #[track_caller]
+    pub fn expect_gone(&self, selector: &str, text: &str) {
+        self.wait_for(&format!(
+            "![...document.querySelectorAll({selector:?})].some((one) => one.innerText.includes({text:?}))"
+        ));
+    }
+
+    /// Waits until the first field that matches holds `text`.
+    #[track_caller]
+    pub fn expect_value(&self, selector: &str, text: &str) {
+        self.wait_for(&format!("document.querySelector({selector:?}).value === {text:?}"));
+    }
+
+    #[track_caller]
+    pub fn expect_in_view(&self, selector: &str) {
+        let top = format!("document.querySelector({selector:?}).getBoundingClientRect().top");
+        self.wait_for(&format!("{top} > 50 && {top} < innerHeight - 100"));
     }
 
     /// Does not wait for the reply.
     pub fn send(&self, text: &str) {
-        if self.size == "phone" {
+        if self.is_phone() {
             // With no tap between them, two taps on Send would count as a double tap.
             self.click("Message");
             self.fill("Message", text);
@@ -89,7 +129,8 @@ impl Tab {
     }
 
     pub fn wait_for_reply(&self) {
-        self.wait_for("document.querySelector('#send') && document.querySelector('.turn')");
+        self.wait_for("document.querySelector('#send') && document.querySelector('#rest')");
+        self.settle();
     }
 
     pub fn chat(&self, text: &str) {

@@ -82,7 +82,11 @@ fn a_member_logs_in_chats_and_logs_out() {
         tab.check_screen("login");
         tab.submit("Your token", &team.writer);
         tab.chat("From the desk");
-        assert_lacks(&tab.text("main"), "Erase");
+        tab.expect("#identity", "writer");
+        tab.expect("#identity", "Writer in desk");
+        tab.press("More");
+        assert_lacks(&tab.text("dialog"), "Erase");
+        tab.hold(Browser::ESCAPE);
         tab.fill("Message", "An unsent draft");
 
         let address = tab.url();
@@ -91,7 +95,49 @@ fn a_member_logs_in_chats_and_logs_out() {
         tab.open(&address);
         tab.submit("Your token", &team.reader);
         tab.expect(".question", "From the desk");
-        tab.expect("main", "Your token can read and search");
+        tab.expect("#identity", "Reader in desk");
         tab.check_screen("reader");
+        tab.open(&team.served.url("/"));
+        tab.expect("main", "You can read and search here");
+        assert_eq!(tab.count("#composer"), 0);
+        assert_lacks(&tab.text("nav"), "New chat");
     });
+}
+
+#[test]
+fn an_old_tab_saves_nothing_into_the_memories_of_whoever_logs_in_next() {
+    at_both_sizes(|tab| {
+        let team = Team::new();
+        let memories = team.served.url("/memories");
+        tab.open(&memories);
+        tab.submit("Your token", &team.writer);
+        tab.fill("New memory", "Of the desk");
+        // It must not learn of the change before it saves.
+        tab.run("Object.defineProperty(document, 'hidden', {value: true})");
+
+        let old = tab.new_tab();
+        tab.open(&memories);
+        tab.go_to("Log out");
+        tab.submit("Your token", &team.outsider);
+        tab.expect("#identity", "outsider");
+        tab.switch_to(&old);
+        tab.press("Remember");
+
+        tab.expect("#identity", "outsider");
+        let read = team.served.send_as(&team.outsider, "", "GET /memories", "");
+        assert_lacks(&read.text(), "Of the desk");
+    });
+}
+
+#[test]
+fn a_member_is_not_told_the_inner_address_of_a_server_that_is_down() {
+    let Team { served, writer, _server: server, client: _client, .. } = Team::new();
+    let read = || served.send_as(&writer, "", "GET /sessions", "");
+    assert_eq!(read().status(), 200);
+    let port = server.port.to_string();
+
+    drop(server);
+    let failure = read().text();
+    assert_contains(&failure, "try again");
+    assert_lacks(&failure, &port);
 }

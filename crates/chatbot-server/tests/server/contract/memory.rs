@@ -68,3 +68,18 @@ pub fn recall_gives_memories_then_passages_and_days(site: &Site) {
     let that_day = json!({"since": "2026-03-02", "until": "2026-03-02", "now": now});
     assert_eq!(server.found(that_day, "content"), ["Explain escrow"]);
 }
+
+pub fn withheld_words_are_not_recalled_until_that_is_undone(site: &Site) {
+    let mut server = site.serve();
+    let text = "My locker code is 7431.";
+    let id = server.session([said(text)]);
+    let mut words = json!({"sessionId": id, "index": 0, "offset": 0, "length": text.len()});
+
+    for undo in [false, true, false] {
+        words["undo"] = undo.into();
+        server.call("withhold_words", words.clone());
+        let recalled = server.call("recall_details", json!({"query": "What is my locker code?"}));
+        assert_eq!(recalled.to_string().contains("7431"), undo, "{recalled}");
+        assert_eq!(server.search("7431", "content"), [text]);
+    }
+}

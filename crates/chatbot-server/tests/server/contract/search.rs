@@ -59,3 +59,13 @@ pub fn search_sees_other_processes_and_filters(site: &Site) {
     assert_contains(&site.output(&["index"]), "4 messages in 2 sessions");
     assert_eq!(reader.search("otter", "content").len(), 3);
 }
+
+pub fn a_query_that_is_being_typed_finds_the_words_that_it_begins(site: &Site) {
+    let mut server = site.serve();
+    server.session([said("a kingfisher dived"), said("50% of the kin")]);
+    assert_eq!(server.search("kingf", "content").len(), 0);
+
+    let mut typed = |query| server.found(json!({"query": query, "partial": true}), "snippet");
+    assert_eq!(typed("kingf"), ["a «kingfisher» dived"]);
+    assert_eq!(typed("kingf ").len() + typed("ki%").len() + typed("k_n").len(), 0);
+}

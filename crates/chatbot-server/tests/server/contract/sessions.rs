@@ -93,3 +93,42 @@ pub fn users_never_see_each_other(site: &Site) {
     }
     assert_eq!(ada.search("zebra", "sessionId"), [id]);
 }
+
+pub fn finding_follows_what_another_process_changes(site: &Site) {
+    let (mut reader, mut writer) = (site.serve(), site.serve());
+    let mut titles = |arguments| {
+        let found = reader.call("find_sessions", arguments);
+        Vec::from_iter(
+            items_of(&found["sessions"]).iter().map(|one| text_of(&one["title"]).to_owned()),
+        )
+    };
+    let otters = writer.session([said("Otters")]);
+    assert_eq!(titles(json!({})), ["Otters"]);
+
+    let herons = writer.session([said("Herons")]);
+    assert_eq!(titles(json!({})), ["Herons", "Otters"]);
+    writer.call("rename_session", json!({"sessionId": otters, "title": "Élan of the river"}));
+    assert_eq!(titles(json!({"words": "riv élan"})), ["Élan of the river"]);
+    writer.call("file_session", json!({"sessionId": herons, "tag": "birds"}));
+    assert_eq!(titles(json!({"words": "bird"})), ["Herons"]);
+
+    writer.call("delete_session", json!({"sessionId": herons}));
+    assert_eq!(titles(json!({"limit": 1})), ["Élan of the river"]);
+    assert_eq!(titles(json!({"tag": "birds"})).len(), 0);
+}
+
+pub fn a_suggested_title_yields_to_the_users_and_goes_with_its_message(site: &Site) {
+    let mut server = site.serve();
+    let [named, unnamed] =
+        ["Otters", "Herons"].map(|text| server.session([said(text), said("More")]));
+    server.call("rename_session", json!({"sessionId": named, "title": "Mine"}));
+    for id in [&named, &unnamed] {
+        server.call("suggest_title", json!({"sessionId": id, "title": "Wildlife"}));
+    }
+    let found = server.call("find_sessions", json!({"words": "wildlife"}));
+    assert_eq!(items_of(&found["sessions"]).len(), 1);
+    assert_eq!(found["sessions"][0]["sessionId"], unnamed);
+
+    server.call("forget_message", json!({"sessionId": unnamed, "index": 0}));
+    assert_eq!(server.call("find_sessions", json!({"words": "wildlife"}))["sessions"], json!([]));
+}

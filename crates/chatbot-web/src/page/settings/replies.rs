@@ -45,7 +45,7 @@ pub(crate) async fn save_instructions(
 
 pub(crate) async fn ask_for_window(visitor: Visitor) -> Result<Page> {
     visitor.require_operator()?;
-    dialog(&visitor, "The window", &Window { tokens: visitor.site.engine.window() }).await
+    dialog(&visitor, "Context window", &Window { tokens: visitor.site.engine.window() }).await
 }
 
 pub(crate) async fn save_window(visitor: Visitor, Form(field): Form<Field>) -> Result<StatusCode> {

@@ -102,7 +102,9 @@ impl Survey<'_> {
         let (kind, texts) = if id.is_memories() {
             (FoundKind::Memory(entry.key().into_owned()), vec![message.content.clone()])
         } else if id.is_facts() {
-            (FoundKind::Fact, open_texts(message))
+            // Its further lines are requests, which would read as part of it.
+            let lines = message.content.lines().map(str::to_owned);
+            (FoundKind::Fact, lines.chain(open_texts(message)).collect())
         } else if change == Change::Strip {
             (FoundKind::Calls, [calls_of(message), hidden_texts(message)].concat())
         } else {

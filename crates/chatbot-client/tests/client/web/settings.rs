@@ -1,0 +1,108 @@
+//! Providers, the model, and how replies are made, all set without a terminal.
+
+use super::{
+    served::{SERVE, Served},
+    tab::{MARKUP, at_both_sizes},
+};
+use crate::fixture::{ClientFixture, assert_contains, assert_lacks};
+use serde_json::Value;
+use testkit::{
+    http::free_port,
+    provider::{Provider, Script},
+};
+
+fn config_of(client: &ClientFixture) -> Value {
+    serde_json::from_str(&client.home.read("config.json")).unwrap()
+}
+
+#[test]
+fn a_provider_is_tried_first_and_saved_whole_or_not_at_all() {
+    at_both_sizes(|tab| {
+        let client = ClientFixture::new();
+        client.configure(client.with_no_local_server());
+        let before = config_of(&client);
+        let refusing = Provider::answering(|_| Script::error(401, "wrong key"));
+        let served = Served::start(&mut client.bare_command(&SERVE));
+        tab.log_in(&served);
+
+        tab.press("Use your own server");
+        tab.fill("Key", "hunter2");
+        let dead = format!("http://127.0.0.1:{}/v1", free_port());
+        for (address, cause) in [(dead, "start the server"), (refusing.url(), "wrong key")] {
+            tab.submit("Address", &address);
+            tab.expect("dialog .problem", cause);
+            tab.expect("dialog .problem", "Nothing was saved");
+            assert_eq!(config_of(&client), before);
+            assert_eq!(client.home.files_holding("hunter2").len(), 0);
+        }
+        tab.check_screen("adding-a-server");
+
+        // Such a server has nothing at the address without /v1.
+        client.provider.serve("/models", Value::Null);
+        tab.press("More choices");
+        tab.fill("Name", "desk");
+        tab.submit("Address", &client.provider.url().replace("/v1", ""));
+        tab.expect("h1", "New chat");
+        tab.go_to("Settings");
+        tab.expect("#provider-desk", "Works, with 2 models");
+        assert_eq!(config_of(&client)["providers"]["desk"]["baseUrl"], client.provider.url());
+        assert_eq!(config_of(&client)["model"], "desk:large");
+        assert_lacks(&client.home.read("config.json"), "hunter2");
+
+        tab.press("Change model");
+        tab.fill("Search models", "SMAL");
+        tab.expect_gone("#models", "desk:large");
+        tab.check_screen("models");
+        tab.press("desk:small");
+        tab.expect("#providers", "New chats use desk:small");
+        tab.go_to("New chat");
+        tab.chat("Hello");
+        assert_eq!(client.provider.last()["model"], "small");
+
+        tab.go_to("Settings");
+        tab.press("Remove desk");
+        tab.expect("dialog", &client.provider.url());
+        tab.press("Remove");
+        tab.expect("h1", "Welcome");
+        assert_eq!(config_of(&client), before);
+        assert_eq!(client.home.files_holding("hunter2").len(), 0);
+    });
+}
+
+#[test]
+fn instructions_the_window_and_remembering_hold_from_the_next_message() {
+    at_both_sizes(|tab| {
+        let client = ClientFixture::new();
+        client.run(&["memory", "add", "Likes rooibos"]).ok();
+        let served = Served::start(client.command(&SERVE).env("HF_HUB_OFFLINE", "1"));
+        tab.log_in(&served);
+        tab.chat("Hello");
+        let chat = tab.url();
+
+        tab.go_to("Settings");
+        tab.press("Edit the standing instructions");
+        tab.fill("Instructions", &format!("Rhyme. {MARKUP}"));
+        tab.press_all(["Save", "Change the window"]);
+        tab.submit("Tokens", "lots");
+        tab.expect("dialog .problem", "whole number");
+        tab.submit("Tokens", "32,000");
+        tab.expect("#replies", "32,000 tokens");
+        tab.press_all(["Remember me", "Notice facts"]);
+        tab.expect("#meaning", "Turn it on to try again");
+        tab.check_screen("all-settings");
+        assert_eq!(config_of(&client)["learn"], "off");
+
+        tab.open(&chat);
+        tab.chat("Again");
+        assert_contains(&client.sent_system(), "Rhyme.");
+        assert_contains(&client.sent_system(), "rooibos");
+
+        tab.go_to("Settings");
+        tab.press("Remember me");
+        tab.go_to("Memories");
+        tab.expect("#sent", "Nothing here is sent");
+        tab.open(&chat);
+        tab.chat("Once more");
+        assert_lacks(&client.sent_system(), "rooibos");
+    });
+}
