@@ -27,6 +27,7 @@ export function showDialog(sheet) {
   const first = sheet.matches(".menu") ? find("a, button", HTMLElement, sheet) : null;
   sheet.tabIndex = -1;
   (find("[autofocus]", HTMLElement, sheet) ?? first ?? sheet).focus();
+  find("input[autofocus]", HTMLInputElement, sheet)?.select();
 }
 
 /** @returns {void} */

@@ -91,6 +91,7 @@ pub(crate) fn start(visitor: &Visitor, claim: Claim, mut chat: Chat, job: Job) -
             let count = chat.transcripts().erasure_count().await.ok();
             turn.progress.send_modify(|progress| progress.erasure_count = count);
         }
+        let is_message = matches!(job, Job::Send(_));
         if let Err(error) = run(&mut chat, job, turn).await {
             turn.fail(error.into());
         }
@@ -100,7 +101,8 @@ pub(crate) fn start(visitor: &Visitor, claim: Claim, mut chat: Chat, job: Job) -
                 "the store did not take all of this turn; its text is in {path}"
             )));
         }
-        let titling = was_first_reply(turn).then(|| timeout(TITLE_TIME, chat.write_title()));
+        let titling =
+            (is_message && may_be_titled(turn)).then(|| timeout(TITLE_TIME, chat.write_title()));
         account.turns.keep(chat, Some(turn.clone()));
         drop(claim);
 
@@ -114,10 +116,10 @@ pub(crate) fn start(visitor: &Visitor, claim: Claim, mut chat: Chat, job: Job) -
 }
 
 /// A program names its chats itself.
-fn was_first_reply(turn: &Turn) -> bool {
+fn may_be_titled(turn: &Turn) -> bool {
     let progress = turn.progress.borrow();
     let is_answered = progress.failure.is_none() && !progress.outcome.reply.is_empty();
-    turn.audience != Audience::Program && progress.start == Some(1) && is_answered
+    turn.audience != Audience::Program && is_answered
 }
 
 async fn run(chat: &mut Chat, job: Job, turn: &Arc<Turn>) -> Result<(), chatbot_engine::Error> {

@@ -2,8 +2,8 @@
 
 use crate::{advice, failure::Failure};
 use chatbot_engine::{
-    ApprovalRequest, BoxFuture, CallOutcome, CancellationToken, Decision, Ending, Event, Frontend,
-    Outcome,
+    Advice, ApprovalRequest, BoxFuture, CallOutcome, CancellationToken, Decision, Ending, Event,
+    Frontend, Outcome,
 };
 use parking_lot::Mutex;
 use session_core::text;
@@ -167,6 +167,12 @@ impl Progress {
             Event::Reasoning { .. } if self.is_continuation => self.status = "Thinking".to_owned(),
             Event::Reasoning { text, .. } => self.add(Block::Reasoning(text)),
             Event::ReplyEnded { .. } => self.has_reply_ended = true,
+            // It is over by the time that the reply comes.
+            Event::Notice(notice) | Event::Warning(notice)
+                if notice.advice == Some(Advice::StopWaiting) =>
+            {
+                self.status = "Still waiting for your chats".to_owned();
+            }
             Event::Notice(notice) | Event::Warning(notice) => {
                 self.blocks.push(Block::Notice(advice::word(notice)))
             }

@@ -286,24 +286,32 @@ impl Message {
         text
     }
 
-    /// The attached file that holds these bytes of [`Self::full_text`], and where they are in it, such
+    /// The attached file that holds most of these bytes of [`Self::full_text`], and where they are in it, such
     /// as "manual.pdf, page 250".
     pub fn file_at(&self, bytes: Range<usize>) -> Option<String> {
-        let last = bytes.end.checked_sub(1).filter(|last| *last >= self.content.len())?;
-        let (file, span) = self.file_spans().find(|(_, span)| last < span.end)?;
+        let shared =
+            |span: &Range<usize>| (span.start.max(bytes.start)..span.end.min(bytes.end)).len();
+        // A file's name stands just before its text.
+        let is_touched = |(file, span): &(&Attachment, Range<usize>)| {
+            bytes.start <= span.end && span.start - file.name.len() - 2 * "\n".len() < bytes.end
+        };
+        let (file, span) =
+            self.file_spans().filter(is_touched).max_by_key(|(_, span)| shared(span))?;
         let text = file.text.as_deref().unwrap_or_default();
         let within = |offset: usize| offset.saturating_sub(span.start);
         let place = place_in(text, within(bytes.start)..within(bytes.end));
         Some(place.map_or_else(|| file.name.clone(), |place| format!("{}, {place}", file.name)))
     }
 
-    /// Where in [`Self::full_text`] each page or sheet of a file begins, apart from its first.
+    /// Where in [`Self::full_text`] each further file begins, and each further page or sheet of a file.
     pub fn part_starts(&self) -> Vec<usize> {
-        let starts = self.file_spans().flat_map(|(file, span)| {
+        let mut starts = Vec::new();
+        for (place, (file, span)) in self.file_spans().enumerate() {
+            starts.extend((place > 0).then(|| span.start - file.name.len() - "\n".len()));
             let own = part_starts(file.text.as_deref().unwrap_or_default());
-            own.into_iter().map(move |start| span.start + start)
-        });
-        starts.collect()
+            starts.extend(own.into_iter().map(|start| span.start + start));
+        }
+        starts
     }
 
     /// Each attached file, with the bytes of [`Self::full_text`] that are its text.

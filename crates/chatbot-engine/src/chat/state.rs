@@ -386,15 +386,17 @@ impl ChatSetup {
             return None;
         }
         let (label, other) = (reply.model.as_deref()?, model.label());
-        let former =
-            match self.engine.model(label) {
-                Ok(former) => former,
-                Err(cause) => {
-                    return Some(format!(
-                    "this session's model was {label}, but {cause}. It goes on with {other}."
-                ).into());
-                }
-            };
+        let former = match self.engine.model(label) {
+            Ok(former) => former,
+            Err(cause) => {
+                // The usual words for that say that there is no model at all.
+                let is_gone = cause.kind() == ErrorKind::NoModel;
+                let cause = if is_gone { "that is no longer set up" } else { &cause.to_string() };
+                let words =
+                    format!("this chat's model was {label}, but {cause}. It goes on with {other}.");
+                return Some(words.into());
+            }
+        };
 
         let (address, other_address) =
             (reply.endpoint.clone().unwrap_or(former.address()), model.address());

@@ -26,13 +26,23 @@ impl Chat {
     /// chat can go on meanwhile.
     pub fn write_title(&self) -> impl Future<Output = Result<()>> + use<> {
         let (transcripts, model, id) = (self.transcripts().clone(), self.model.clone(), self.id());
+        let context = &self.view.context;
+        let mut questions =
+            context.messages.iter().filter(|entry| entry.message.role == Role::User);
+        let only = questions.next().filter(|_| context.start == 0 && questions.next().is_none());
+        let only = only.map(|question| (question.index, view::title_from(&question.message)));
         async move {
-            if transcripts.is_unsaved || !is_cheap(&model) {
+            let Some((index, start)) = only.filter(|_| !transcripts.is_unsaved) else {
                 return Ok(());
+            };
+            if index > 0 {
+                // The first message has been replaced, and its words must not go on naming the chat.
+                let suggestion = SuggestTitle { session_id: id, title: start, cost: None };
+                return transcripts.suggest_title(suggestion).await;
             }
-            let Some(first) = transcripts.source(&Source::new(id, 0)).await? else { return Ok(()) };
-            let is_untitled =
-                view::title_from(&first) == Some(transcripts.session(id).await?.title);
+            let first = transcripts.source(&Source::new(id, 0)).await?;
+            let Some(first) = first.filter(|_| is_cheap(&model)) else { return Ok(()) };
+            let is_untitled = start == Some(transcripts.session(id).await?.title);
             if !is_untitled || first.content.trim().chars().count() <= SHORT_MESSAGE_CHARS {
                 return Ok(());
             }

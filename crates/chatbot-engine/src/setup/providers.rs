@@ -216,8 +216,8 @@ impl Engine {
         let is_at = |address: &str| address == url || address == format!("{url}/v1");
         let usual = KnownProvider::all().iter().find(|known| is_at(known.base_url));
         let host = url.split('/').nth(2).and_then(|host| host.rsplit('@').next());
-        let name =
-            plain_name(given.or(usual.map(|known| known.name)).or(host).unwrap_or_default())?;
+        let host = host.unwrap_or_default().replace("127.0.0.1", "localhost");
+        let name = plain_name(given.or(usual.map(|known| known.name)).unwrap_or(&host))?;
 
         let is_taken = self.provider_names().contains(&name) || built_in_name(&name).is_some();
         if is_taken && !self.provider_named(&name).is_ok_and(|server| is_at(&server.address())) {

@@ -91,7 +91,7 @@ impl Transcripts {
             }
             let mut step = step_of(&tree, node, id);
             step.is_target = Some(node) == target_node;
-            if is_in_force {
+            if tree.in_force.contains(&node) {
                 step.add_branches(&branches, id, first_unparted..index + 1);
                 first_unparted = index + 1;
             }

@@ -25,6 +25,9 @@ impl Failure {
             ));
         }
         match self.status? {
+            404 if model.is_empty() => {
+                Some("Check the address, which usually ends in /v1.".to_owned())
+            }
             404 => Some(format!(
                 "Check the model name \"{model}\" and the base URL, which usually ends in /v1."
             )),

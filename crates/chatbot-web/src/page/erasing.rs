@@ -18,6 +18,7 @@ use session_core::{
     Role, SessionId, Source,
     erasure::{Erasure, Found, FoundKind, Preview, Shown, Target},
     text,
+    wire::SessionInfo,
 };
 
 const NAMED_CHARS: usize = 60;
@@ -28,6 +29,7 @@ struct Erasing {
     request: Request,
     preview: Option<Preview>,
     erasure: Option<Erasure>,
+    branches: Vec<SessionInfo>,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,28 +53,53 @@ pub(super) async fn erase(visitor: Visitor, Form(request): Form<Request>) -> Res
     visitor.require(Access::Erase)?;
     let visitor = visitor.about_chat(request.session.or(request.title)).await;
     let target = request.target()?;
-    let preview = visitor.transcripts().preview_erasure(&target, request.shown.clone()).await?;
+    let stored = visitor.transcripts().preview_erasure(&target, request.shown.clone()).await?;
+    let temporary = Some(&visitor.account.temporary_chats).filter(|_| visitor.temporary.is_none());
+    let mut preview = stored.clone();
+    if let Some(chats) = temporary
+        && let Some(unsaved) = chats.preview(&target).await?
+    {
+        // A project and its files are only copies there.
+        preview
+            .found
+            .extend(unsaved.found.into_iter().filter(|one| one.source.session_id.is_chat()));
+        preview.more += unsaved.more;
+    }
+    let branches = other_branches(&visitor, &target).await;
+
     let mut erasure = None;
     // With nothing to lose there is nothing to ask, and what is only in memory goes too.
     if request.confirmed.is_some() || preview.found.is_empty() {
-        let erased = visitor.transcripts().erase(&target, &preview).await;
+        let erased = visitor.transcripts().erase(&target, &stored).await;
         // Not before: what had come of the reply would be stored, and stay as new.
         if let Some(id) = request.session {
             running::stop(&visitor, id).await;
         }
-        if matches!(target, Target::Text(_)) {
-            visitor.account.temporary_chats.erase(&target).await?;
+        if let Some(chats) = temporary {
+            chats.erase(&target).await?;
         }
         visitor.account.turns.drop_idle();
         erasure = Some(erased?);
     }
+    preview
+        .repeats
+        .retain(|one| branches.iter().all(|chat| chat.session_id != one.source.session_id));
     let title = match &erasure {
         None => question_about(&target, &preview),
         Some(erasure) if !erasure.unfinished.is_empty() => "It is not gone yet".to_owned(),
         Some(_) if preview.found.is_empty() => "Nothing holds that".to_owned(),
         Some(_) => "It is erased".to_owned(),
     };
-    dialog(&visitor, &title, &Erasing { request, preview: Some(preview), erasure }).await
+    dialog(&visitor, &title, &Erasing { request, preview: Some(preview), erasure, branches }).await
+}
+
+/// The arrows show them as versions of one chat, so whoever deletes that must be told that they stay.
+async fn other_branches(visitor: &Visitor, target: &Target) -> Vec<SessionInfo> {
+    let Target::Session(id) = target else { return Vec::new() };
+    // A project or a file has none.
+    let branches = visitor.transcripts().branches(*id).await.unwrap_or_default();
+    let all = branches.into_iter().map(|branch| branch.session.info);
+    all.filter(|chat| chat.session_id != *id).collect()
 }
 
 fn question_about(target: &Target, preview: &Preview) -> String {
@@ -94,7 +121,8 @@ impl Erasing {
     fn is_plainly_done(&self) -> bool {
         let (Some(preview), Some(erasure)) = (&self.preview, &self.erasure) else { return false };
         let has_remarks = erasure.newer > 0 || !erasure.out_of_reach.is_empty();
-        !has_remarks && erasure.unfinished.is_empty() && preview.repeats.is_empty()
+        let leaves_nothing = preview.repeats.is_empty() && self.branches.is_empty();
+        !has_remarks && erasure.unfinished.is_empty() && leaves_nothing
     }
 }
 

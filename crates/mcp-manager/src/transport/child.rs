@@ -156,9 +156,10 @@ fn start_process(config: &ServerConfig) -> Result<process::Child, String> {
     command.process_group(0);
 
     command.spawn().map_err(|error| {
+        let about_arguments =
+            if program.contains(' ') { ", and put its arguments in \"args\"" } else { "" };
         format!(
-            "cannot start `{program}`: {error}; \
-             install it or give its full path, and put its arguments in \"args\""
+            "cannot start `{program}`: {error}; install it or give its full path{about_arguments}"
         )
     })
 }

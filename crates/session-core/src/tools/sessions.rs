@@ -89,7 +89,7 @@ impl FindSessions {
     }
 }
 
-/// Give a chat the title that a model wrote from its first message, unless it has been given one.
+/// Give a chat the title that a model wrote from its first message, unless a person has named it.
 /// Erasing that message erases the title too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -108,7 +108,9 @@ impl Sessions {
             let entry = self.store().entry(&self.user, chat, 0)?;
             Ok::<_, Error>(entry.is_some_and(|entry| !entry.message.forgotten))
         };
-        let is_wanted = is_said()? && chat.is_chat() && !self.head(chat)?.is_titled;
+        let head = self.head(chat)?;
+        let is_wanted =
+            is_said()? && chat.is_chat() && (!head.is_titled || head.filing.title_is_derived);
         self.add_reading_cost(chat, call.cost.as_ref())?;
         let Some(title) = call.title.as_deref().filter(|_| is_wanted) else { return Ok(()) };
 

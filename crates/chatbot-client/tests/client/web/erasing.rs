@@ -98,3 +98,44 @@ fn a_preview_marks_the_words_and_says_how_many_more_there_are() {
         assert!(!client.home.files_holding("Marguerite").is_empty());
     });
 }
+
+#[test]
+fn a_temporary_chat_is_in_the_preview_and_does_not_shield_its_project() {
+    let client = ClientFixture::new();
+    let project = client.run(&["project", "add", "Acme", "--json"]).ok().json()["id"].take();
+    let project = project.as_str().unwrap();
+    client.run(&["--project", "Acme", "Saved quinsy"]).ok();
+    let served = Served::new(&client, &[]);
+    let fields = format!("text=Unsaved+quinsy&kind=temporary&project={project}");
+    let temporary = served.post_as(KEY, "/send", &fields).header("location").to_owned();
+    served.get(&format!("{temporary}/live"));
+
+    for target in ["text=quinsy".to_owned(), format!("session={project}")] {
+        let preview = served.post_as(KEY, "/erase", &target).text();
+        assert_contains(&preview, "“Unsaved quinsy”");
+        assert_contains(&preview, "“Saved quinsy”");
+    }
+    served.post_as(KEY, "/erase", &format!("session={project}&confirmed=yes"));
+    assert_eq!(client.home.files_holding("quinsy").len(), 0);
+    assert_eq!(served.get(&temporary).status(), 404);
+}
+
+#[test]
+fn deleting_a_chat_says_that_its_other_branches_stay_and_offers_them() {
+    at_both_sizes(|tab| {
+        let client = ClientFixture::new();
+        client.run_lines(&[], "I have quinsy\nThanks\n").ok();
+        let served = Served::new(&client, &[]);
+        let edit = format!("session={}&edit=0&text=Never+mind", client.only_session());
+        let branch = served.post_as(KEY, "/send", &edit).header("location").to_owned();
+        tab.log_in(&served);
+        tab.open(&served.url(&branch));
+        tab.wait_for_reply();
+
+        tab.press_all(["This chat's options", "Delete"]);
+        tab.expect("dialog", "Its other branches stay");
+        tab.check_screen("delete-a-branch");
+        tab.press_all(["Erase for good", "Delete this too", "Erase for good"]);
+        assert_eq!(client.home.files_holding("quinsy").len(), 0);
+    });
+}

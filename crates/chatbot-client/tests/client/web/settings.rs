@@ -5,8 +5,9 @@ use super::{
     tab::{MARKUP, at_both_sizes},
 };
 use crate::fixture::{ClientFixture, assert_contains, assert_lacks};
-use serde_json::Value;
+use serde_json::{Value, json};
 use testkit::{
+    Run,
     http::free_port,
     provider::{Provider, Script},
 };
@@ -105,4 +106,16 @@ fn instructions_the_window_and_remembering_hold_from_the_next_message() {
         tab.chat("Once more");
         assert_lacks(&client.sent_system(), "rooibos");
     });
+}
+
+#[test]
+fn a_chat_whose_provider_was_removed_says_so_and_goes_on() {
+    let client = ClientFixture::new();
+    client.run(&["Hello"]).ok();
+    let provider = json!({"baseUrl": client.provider.url()});
+    client.configure(json!({"model": "desk:small", "providers": {"desk": provider}}));
+
+    let run = Run::of(&mut client.bare_command(&["-c", "Again"]), "").ok();
+    assert_contains(&run.err, "no longer set up");
+    assert_lacks(&run.err, "OPENAI");
 }

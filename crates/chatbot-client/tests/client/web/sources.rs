@@ -64,3 +64,16 @@ fn a_chip_names_the_page_of_a_file_and_opens_there() {
         tab.check_screen("passage");
     });
 }
+
+#[test]
+fn a_quotation_names_the_file_that_it_is_from_among_several() {
+    let client = ClientFixture::new();
+    client.home.write("lease.txt", "The deposit is 900 crowns.");
+    client.home.write("menu.txt", "Soup of the day, and then a pudding with cream and cherries.");
+    client.run(&["-f", "lease.txt", "-f", "menu.txt", "Keep these"]).ok();
+
+    client.run(&["--recall", "all", "How many crowns is the deposit?"]).ok();
+    let request = client.provider.last().to_string();
+    assert_contains(&request, "in the file lease.txt");
+    assert_lacks(&request, "in the file menu.txt");
+}

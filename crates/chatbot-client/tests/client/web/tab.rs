@@ -15,6 +15,14 @@ const RUN_AXE: &str = "return axe.run({resultTypes: ['violations']}).then((resul
 const FOREIGN_RESOURCES: &str = "return performance.getEntriesByType('resource') \
     .map((entry) => entry.name).filter((url) => !url.startsWith(location.origin))";
 
+/// The click of a tap may come after the driver has answered. Each control is scrolled to the middle, so
+/// two quick taps would also count as a double one.
+const AWAIT_CLICK: &str = "window.awaitsClick = true;
+    addEventListener('click', (event) => {
+        Object.defineProperty(event, 'detail', {value: 1});
+        delete window.awaitsClick;
+    }, {capture: true, once: true})";
+
 pub struct Tab {
     browser: Browser,
     axe: String,
@@ -74,11 +82,7 @@ impl Tab {
 
     #[track_caller]
     pub fn press(&self, name: &str) {
-        // The click of a tap may come after the driver has answered.
-        self.run(
-            "window.awaitsClick = true;
-            addEventListener('click', () => delete window.awaitsClick, {capture: true, once: true})",
-        );
+        self.run(AWAIT_CLICK);
         self.click(name);
         self.settle();
     }
@@ -119,8 +123,6 @@ impl Tab {
     /// Does not wait for the reply.
     pub fn send(&self, text: &str) {
         if self.is_phone() {
-            // With no tap between them, two taps on Send would count as a double tap.
-            self.click("Message");
             self.fill("Message", text);
             self.press("Send");
         } else {

@@ -91,6 +91,7 @@ fn a_member_logs_in_chats_and_logs_out() {
 
         let address = tab.url();
         tab.go_to("Log out");
+        tab.expect("h1", "Log in");
         assert_eq!(tab.run("return localStorage.length"), 0);
         tab.open(&address);
         tab.submit("Your token", &team.reader);
@@ -118,6 +119,7 @@ fn an_old_tab_saves_nothing_into_the_memories_of_whoever_logs_in_next() {
         let old = tab.new_tab();
         tab.open(&memories);
         tab.go_to("Log out");
+        tab.expect("h1", "Log in");
         tab.submit("Your token", &team.outsider);
         tab.expect("#identity", "outsider");
         tab.switch_to(&old);

@@ -28,6 +28,7 @@ fn what_was_stopped_retried_or_edited_is_behind_the_arrows() {
         assert_eq!(client.sent("user"), ["Changed"]);
         tab.expect(".question .versions", "2 / 2");
         tab.expect(".reply .versions", "2 / 2");
+        tab.expect("h1", "Changed");
         tab.check_screen("versions");
 
         tab.press("Previous version");
@@ -86,8 +87,18 @@ fn editing_an_earlier_message_makes_a_branch_that_is_marked_where_it_began() {
 
         tab.press("Previous version");
         tab.expect("#m2 .versions", "1 / 2");
-        tab.expect(".question", "Three");
-        tab.press_all(["More", "Branch from here", "This chat's options", "Details"]);
+        tab.press("Retry");
+        tab.wait_for_reply();
+        tab.press("Previous version");
+        tab.expect("#taken-back", "earlier version");
+        tab.expect("#m2 .versions", "1 / 2");
+        tab.press_all([
+            "Back to the latest",
+            "More",
+            "Branch from here",
+            "This chat's options",
+            "Details",
+        ]);
         assert_eq!(tab.count("dialog .depth1"), 2);
     });
 }
