@@ -103,6 +103,12 @@ async def use_noticing(tools: Tools) -> None:
     assert (await tools.call("list_noticed"))["facts"] == []
     assert (await tools.call("describe_meaning"))["hasOtherLanguages"] is False
 
+    await tools.call("withhold_words", sessionId=chat, index=0, offset=0, length=1)
+    assert {"start": 0, "end": 1} in (await tools.call("list_withheld", sessionId=chat, index=0))["spans"]
+    await tools.call("suggest_title", sessionId=chat, title="Pastimes")
+    assert (await tools.call("find_sessions", words="pastime"))["sessions"][0]["sessionId"] == chat
+    assert (await tools.call("describe_caller"))["user"]
+
 
 async def use_projects(tools: Tools) -> None:
     await tools.call("save_project", project="hive", create=True, instructions="Be brief.")

@@ -210,9 +210,12 @@ impl Model {
         if self.is_built_in() {
             return cause;
         }
+        // A provider that is only asked for its models has no model's name after its own.
+        let label = Some(self.label.trim_end_matches(':')).filter(|label| !label.is_empty());
+        let failed = format!("{} failed: {cause}", label.unwrap_or("the server"));
         match failure.hint(&self.name) {
-            Some(hint) => format!("{} failed: {cause}\n{hint}", self.label),
-            None => format!("{} failed: {cause}", self.label),
+            Some(hint) => format!("{failed}\n{hint}"),
+            None => failed,
         }
     }
 

@@ -70,6 +70,9 @@ fn schemas_are_flat_and_every_tool_has_hints() {
         "list_noticed",
         "list_projects",
         "read_project",
+        "find_sessions",
+        "describe_caller",
+        "list_withheld",
     ];
     assert_eq!(names_with_hint(&tools, "readOnlyHint"), readers);
 

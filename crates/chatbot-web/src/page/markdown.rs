@@ -127,7 +127,7 @@ mod tests {
             (r"$$E = mc^2 \tag{3.1}$$", "(3.1)"),
             (r"$\cancel{x}$", r#"data-notation="updiagonalstrike""#),
             (r"$\overline{AB}$", r#"class="line""#),
-            (r"$\ce{2H2 + O2 -> 2H2O}$", "⟶"),
+            (r"$\ce{2H2 + O2 -> 2H2O}$", "→"),
             (r"So \ce{SO4^2- <=> ^{14}C} is", "⇌"),
             (r"$\pu{1.2 kJ/mol}$", "kJ"),
             ("\\begin{align}\na &= b \\\\\nc &= d \\tag{7}\n\\end{align}", "(7)"),

@@ -41,6 +41,8 @@ const FEWEST_PASSAGES: usize = 8;
 const MOST_PASSAGES: usize = 400;
 /// The passages of a very long message are longer than is worth quoting.
 const LONGEST_EXCERPT: usize = 1_000;
+/// A page's last passage may be long, and is cut to fit if this much room is left.
+const SHORTEST_EXCERPT: usize = 250;
 /// For the start of a quotation's line, and for its frames.
 const OVERHEAD_BYTES: usize = 400;
 
@@ -301,8 +303,10 @@ impl Gatherer<'_> {
 
             let room = limit.saturating_sub(self.selection.bytes);
             let room = room - OVERHEAD_BYTES.min(room / 2);
-            let extent = if place == 0 && document.bytes.len() > room {
-                Extent::Within(room)
+            let may_be_cut =
+                place == 0 || (document.voice == Voice::File && room >= SHORTEST_EXCERPT);
+            let extent = if may_be_cut && document.bytes.len() > room {
+                Extent::Within(if place == 0 { room } else { room.min(LONGEST_EXCERPT) })
             } else if document.parts > 1 && document.bytes.len() > LONGEST_EXCERPT {
                 Extent::Within(LONGEST_EXCERPT)
             } else {

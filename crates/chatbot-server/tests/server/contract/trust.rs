@@ -54,6 +54,9 @@ pub fn a_role_lists_and_runs_only_its_own_tools(site: &Site) {
         "list_noticed",
         "list_projects",
         "read_project",
+        "find_sessions",
+        "describe_caller",
+        "list_withheld",
     ];
     assert_eq!(of_reader, reading);
 

@@ -2,7 +2,6 @@
 
 use super::screen::{Health, Named, Removal, given, not_saved, saved};
 use crate::{
-    advice,
     failure::{Failure, Result},
     page::{
         frame::{Page, dialog, render},
@@ -73,7 +72,7 @@ pub(crate) async fn health(visitor: Visitor, Query(provider): Query<Named>) -> R
     let tried = visitor.site.engine.try_provider(&provider.name).await;
     let words = match &tried {
         Ok(models) => format!("Works, with {}", words::counted(&models.len(), "model", "models")),
-        Err(error) => words::sentence(&advice::word(error)),
+        Err(error) => words::sentence(&error.to_string()),
     };
     render(&Health { works: tried.is_ok(), words, login: None })
 }
