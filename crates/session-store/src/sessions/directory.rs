@@ -11,12 +11,14 @@ use crate::{
     store::{Head, ListedSession},
 };
 use jiff::Timestamp;
+use memchr::memmem;
 use session_core::{
     SessionId, SessionKind,
     filing::{FiledSession, Filing, SessionFilter},
     limits::QUERY_BYTES,
 };
 use std::{
+    cell::OnceCell,
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
 };
@@ -40,6 +42,8 @@ pub(crate) struct Directory {
     labels_version: Option<i64>,
     listed: HashMap<SessionId, ListedSession>,
     chats: BTreeMap<Recency, Card>,
+    /// Made at the first need after a change.
+    all_words: OnceCell<AllWords>,
     tagged: BTreeSet<Recency>,
     /// Each fork with the chat that it comes from, both ways round.
     relatives: HashMap<SessionId, HashSet<SessionId>>,
@@ -51,6 +55,14 @@ struct Card {
     words: Box<str>,
     /// `None` for the default, which most chats have.
     filing: Option<Box<Filing>>,
+}
+
+/// The words of all cards as one text, which is searched many times faster than each by itself.
+#[derive(Default)]
+struct AllWords {
+    text: String,
+    /// Where each card's words end, last used first.
+    ends: Vec<(usize, Recency)>,
 }
 
 impl Sessions {
@@ -85,7 +97,7 @@ impl Sessions {
 
         self.with_directory(|directory| {
             loop {
-                let found = directory.candidates(query).filter(|(_, card)| fits(card));
+                let found = directory.candidates(query, &words).filter(|(_, card)| fits(card));
                 let page = found.skip(offset).take(limit).map(|(Reverse((_, id)), _)| *id);
                 let page = Vec::from_iter(page.map(|id| directory.listed[&id]));
                 let sessions = self.read_for(directory, &page)?;
@@ -170,7 +182,11 @@ impl Sessions {
 
 impl Directory {
     /// Last used first. It has at least those that the query admits.
-    fn candidates(&self, query: &ChatQuery) -> Box<dyn Iterator<Item = (&Recency, &Card)> + '_> {
+    fn candidates<'a>(
+        &'a self,
+        query: &ChatQuery,
+        words: &[&'a str],
+    ) -> Box<dyn Iterator<Item = (&'a Recency, &'a Card)> + 'a> {
         let with_card = |key: &Recency| self.chats.get_key_value(key);
         if let Some(chat) = query.branches_of {
             let family = self.family_of(chat).into_iter();
@@ -178,6 +194,9 @@ impl Directory {
             Box::new(BTreeSet::from_iter(keys).into_iter().filter_map(move |key| with_card(&key)))
         } else if query.filter.tag.is_some() {
             Box::new(self.tagged.iter().filter_map(with_card))
+        } else if let Some(longest) = words.iter().max_by_key(|word| word.len()) {
+            let all = self.all_words.get_or_init(|| AllWords::of(&self.chats));
+            Box::new(all.holding(longest).filter_map(with_card))
         } else {
             Box::new(self.chats.iter())
         }
@@ -244,11 +263,33 @@ impl Directory {
     }
 
     fn remove(&mut self, id: SessionId) {
+        self.all_words.take();
         if let Some(listed) = self.listed.remove(&id) {
             self.chats.remove(&recency_of(&listed));
             self.tagged.remove(&recency_of(&listed));
             self.projects.remove(&id);
         }
+    }
+}
+
+impl AllWords {
+    fn of(chats: &BTreeMap<Recency, Card>) -> Self {
+        let mut all = Self::default();
+        for (key, card) in chats {
+            all.text.extend([&card.words, "\n"]);
+            all.ends.push((all.text.len(), *key));
+        }
+        all
+    }
+
+    fn holding<'a>(&'a self, word: &'a str) -> impl Iterator<Item = &'a Recency> {
+        let (finder, mut from) = (memmem::Finder::new(word), 0);
+        std::iter::from_fn(move || {
+            let found = from + finder.find(&self.text.as_bytes()[from..])?;
+            let (end, key) = self.ends.get(self.ends.partition_point(|(end, _)| *end <= found))?;
+            from = *end;
+            Some(key)
+        })
     }
 }
 
