@@ -135,7 +135,7 @@ fn once_meaning_is_on_an_import_is_embedded_whole() {
     assert_contains(&client.sent("user")[0], "The beagle is Rex");
     assert_contains(&run.out, "because it is close to your message in meaning");
     assert_lacks(&json!(embedder.bodies()).to_string(), "Filler");
-    assert_lacks(&run.err, "not embedded");
+    assert_lacks(&run.err, "still reading your chats");
 }
 
 #[test]

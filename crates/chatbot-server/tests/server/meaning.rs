@@ -153,3 +153,17 @@ fn a_speakers_name_finds_what_they_said() {
     let found = server.search("Who is Zoë?", "content");
     assert!(found.contains(&"I keep bees".into()), "{found:?}");
 }
+
+#[test]
+fn what_is_still_being_typed_is_not_sent_to_be_embedded() {
+    let site = Site::default();
+    let provider = start_provider(&site, embed_pets);
+    let mut server = site.serve();
+    server.session(["we walked the beagle home", "the invoice is overdue"].map(said));
+    site.run(&["index", "--embeddings", "p:pets"]).ok();
+    provider.take_requests();
+
+    assert_eq!(server.found(json!({"query": "dog", "partial": true}), "content").len(), 0);
+    assert_eq!(provider.count(), 0);
+    assert_eq!(server.search("dog", "content"), ["we walked the beagle home"]);
+}

@@ -181,3 +181,15 @@ fn idle_connections_and_half_sent_bodies_keep_nobody_out() {
     let padding = format!("X-Padding: {}\r\n", "a".repeat(200_000));
     assert_eq!(served.send_as(KEY, &padding, "GET /health", "").status(), 431);
 }
+
+#[test]
+fn standing_instructions() {
+    let client = ClientFixture::new();
+    let served = serve_capped(&client);
+    let save = |length| {
+        served.post_as(KEY, "/setup/instructions", &format!("value={}", "a".repeat(length)))
+    };
+
+    assert_eq!(save(32_000).status(), 204);
+    assert_contains(&save(32_001).text(), "limit of 32000 characters");
+}

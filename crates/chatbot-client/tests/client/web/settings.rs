@@ -119,3 +119,54 @@ fn a_chat_whose_provider_was_removed_says_so_and_goes_on() {
     assert_contains(&run.err, "no longer set up");
     assert_lacks(&run.err, "OPENAI");
 }
+
+#[test]
+fn a_hosted_providers_key_is_tried_and_then_saved() {
+    at_both_sizes(|tab| {
+        let client = ClientFixture::playing([Script::error(401, "wrong key")]);
+        let mut config = client.with_no_local_server();
+        config["providers"]["groq"] = json!({"baseUrl": client.provider.url()});
+        client.configure(config);
+        let served = Served::start(&mut client.bare_command(&SERVE));
+        tab.log_in(&served);
+
+        tab.press("Use a provider's key");
+        tab.submit("API key", "gsk_mistyped");
+        tab.expect("dialog .problem", "Nothing was saved");
+        tab.check_screen("adding-a-key");
+        tab.submit("API key", "gsk_right");
+        tab.chat("Hello");
+
+        assert_eq!(client.home.files_holding("gsk_mistyped").len(), 0);
+        assert_contains(&client.home.read(".env"), "GROQ_API_KEY=gsk_right");
+        let request = client.provider.take_requests().pop().unwrap();
+        assert_eq!(request.header("authorization"), "Bearer gsk_right");
+    });
+}
+
+#[test]
+#[cfg(feature = "local")]
+fn search_by_meaning_is_turned_on_and_off() {
+    at_both_sizes(|tab| {
+        let client = ClientFixture::new();
+        client.run(&["We named the beagle Rex"]).ok();
+        let served = Served::start(client.command(&SERVE).envs(testkit::hub_variables()));
+        tab.log_in(&served);
+        let found = || {
+            tab.open(&served.url("/search?q=What+is+my+dog+called"));
+            tab.text("#hits")
+        };
+
+        tab.go_to("Settings");
+        tab.press("Search by meaning");
+        tab.wait_for("/also finds|try again/.test(meaning.innerText)");
+        if tab.text("#meaning").contains("try again") {
+            return testkit::skip("the Hugging Face hub cannot be reached");
+        }
+        assert_contains(&found(), "beagle");
+
+        tab.go_to("Settings");
+        tab.press("Search by meaning");
+        assert_eq!(found(), "");
+    });
+}
