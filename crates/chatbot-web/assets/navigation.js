@@ -86,6 +86,8 @@ function put(page, isSameScreen) {
 
 /** @param {number} [top] where the reader was, if they have been here before @returns {void} */
 function show(top) {
+  // The last screen may have been asked for again while this one was on its way.
+  latestRefresh += 1;
   document.dispatchEvent(new Event("shown"));
   find("#main", HTMLElement)?.focus({ preventScroll: true });
   document.dispatchEvent(new Event("changed"));

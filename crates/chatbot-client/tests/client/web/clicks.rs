@@ -92,3 +92,23 @@ fn a_messages_buttons_wait_for_the_pointer_and_fit_a_thumb() {
         tab.wait_for(is_shown);
     });
 }
+
+#[test]
+fn a_late_refresh_of_the_last_screen_does_not_undo_a_click() {
+    at_both_sizes(|tab| {
+        let client = ClientFixture::new();
+        let served = Served::new(&client, &[]);
+        tab.log_in(&served);
+
+        tab.run(
+            "const send = fetch;
+            const shown = new Promise((resolve) => document.addEventListener('shown', resolve));
+            window.fetch = async (url, options) => (url === location.href && (await shown), send(url, options));
+            return import(new URL('navigation.js', document.scripts[0].src)).then(({refresh}) => {
+                document.querySelector('[href=\"/memories\"]').click();
+                return refresh();
+            })",
+        );
+        assert_eq!(tab.text("h1"), "Memories");
+    });
+}

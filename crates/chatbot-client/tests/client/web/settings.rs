@@ -125,7 +125,8 @@ fn a_hosted_providers_key_is_tried_and_then_saved() {
     at_both_sizes(|tab| {
         let client = ClientFixture::playing([Script::error(401, "wrong key")]);
         let mut config = client.with_no_local_server();
-        config["providers"]["groq"] = json!({"baseUrl": client.provider.url()});
+        config["providers"]["groq"] =
+            json!({"baseUrl": client.provider.url(), "apiKey": "${GROQ_API_KEY}"});
         client.configure(config);
         let served = Served::start(&mut client.bare_command(&SERVE));
         tab.log_in(&served);
