@@ -27,6 +27,6 @@ pub use fence::{Fence, join_continued};
 pub use highlight::{CodeKind, Highlighter};
 pub use html::{Typesetter, settled_length, to_html, to_typeset_html};
 pub use literal::restore;
-pub use math::DisplayMath;
+pub use math::{DisplayMath, tex_argument};
 pub use prose::escape_html;
 pub use protect::{protect_line, protect_text};

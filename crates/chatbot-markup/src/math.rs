@@ -49,12 +49,18 @@ fn bare_formula(text: &str) -> Option<&str> {
     if let Some(end) = end_of_environment(text) {
         return Some(&text[..text.find(&end)? + end.len()]);
     }
+    let argument = tex_argument(text.strip_prefix(CHEMISTRY)?)?;
+    Some(&text[..=CHEMISTRY.len() + argument.len()])
+}
+
+/// A command's argument, given all that follows its opening brace. `None` if it is not closed.
+pub fn tex_argument(rest: &str) -> Option<&str> {
     let mut depth = 1;
-    let length = text.strip_prefix(CHEMISTRY)?.find(|character| {
+    let length = rest.find(|character| {
         depth += i32::from(character == '{') - i32::from(character == '}');
         depth == 0
     })?;
-    Some(&text[..=CHEMISTRY.len() + length])
+    Some(&rest[..length])
 }
 
 /// What ends the environment that begins at the start of `text`.

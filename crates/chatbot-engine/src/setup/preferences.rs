@@ -1,11 +1,8 @@
 //! The settings at the top of `config.json`. Each is saved, and holds for the chats that start from
 //! then on.
 
-use crate::{
-    config::Recall,
-    engine::Engine,
-    error::{Error, ErrorKind, Result},
-};
+use super::secrets::invalid;
+use crate::{config::Recall, engine::Engine, error::Result};
 use serde_json::json;
 use session_core::{limits::INSTRUCTIONS_CHARS, noticing::Learn};
 use std::{ops::RangeInclusive, path::PathBuf};
@@ -54,7 +51,7 @@ impl Engine {
                 "the instructions are longer than the limit of {INSTRUCTIONS_CHARS} characters; \
                  shorten them"
             );
-            return Err(Error::new(ErrorKind::Invalid, message));
+            return Err(invalid(message));
         }
         let text = Some(text.trim().to_owned()).filter(|text| !text.is_empty());
         self.config_file().set_all(&[(&["system"], json!(text))])?;
@@ -72,7 +69,7 @@ impl Engine {
         if tokens.is_some_and(|tokens| !WINDOWS.contains(&tokens)) {
             let (least, most) = WINDOWS.into_inner();
             let message = format!("the window must be between {least} and {most} tokens");
-            return Err(Error::new(ErrorKind::Invalid, message));
+            return Err(invalid(message));
         }
         self.config_file().set_all(&[(&["contextTokens"], json!(tokens))])?;
         self.change_config(|config| config.defaults.context_tokens = tokens);

@@ -2,6 +2,7 @@
 
 use super::{
     details::MOST_PROJECTS,
+    form::given,
     frame::{Frame, Page, render},
     words,
 };
@@ -96,7 +97,6 @@ impl Search {
     }
 
     fn filter(&self) -> SessionFilter {
-        let given = |field: &str| Some(field.trim().to_owned()).filter(|field| !field.is_empty());
         SessionFilter {
             tag: given(&self.tag),
             source: given(&self.source),

@@ -1,5 +1,6 @@
 //! TeX as MathML.
 
+use chatbot_markup::tex_argument;
 use math_core::{LatexToMathML, MathCoreConfig, MathDisplay};
 use ratex_parser::mhchem::chem_parse_str;
 
@@ -74,17 +75,13 @@ fn expanded(
 ) -> Option<String> {
     let mut expanded = String::new();
     while let Some((before, rest)) = tex.split_once(&format!("\\{command}{{")) {
-        let mut depth = 1;
-        let length = rest.find(|character| {
-            depth += i32::from(character == '{') - i32::from(character == '}');
-            depth == 0
-        })?;
-        expanded += &format!("{before}{{{}}}", expand(&rest[..length])?);
-        tex = &rest[length + 1..];
+        let argument = tex_argument(rest)?;
+        expanded += &format!("{before}{{{}}}", expand(argument)?);
+        tex = &rest[argument.len() + 1..];
     }
     Some(expanded + tex)
 }
 
-fn rewritten(text: String, rewrites: &[(&str, &str)]) -> String {
+pub(super) fn rewritten(text: String, rewrites: &[(&str, &str)]) -> String {
     rewrites.iter().fold(text, |text, (written, wanted)| text.replace(written, wanted))
 }

@@ -1,6 +1,6 @@
 //! A reply as HTML that is safe to put in the page.
 
-use super::formula::to_mathml;
+use super::formula::{rewritten, to_mathml};
 use chatbot_markup::{CodeKind, Highlighter, Typesetter, escape_html, to_typeset_html};
 use math_core::MathDisplay;
 use std::{collections::HashSet, sync::LazyLock};
@@ -39,10 +39,7 @@ static SANITISER: LazyLock<ammonia::Builder<'static>> = LazyLock::new(|| {
 
 /// It may take a while, so call it where blocking is allowed.
 pub(super) fn to_html(source: &str) -> String {
-    let mut html = to_typeset_html(source, &PageTypesetter);
-    for (written, wanted) in REWRITES {
-        html = html.replace(written, wanted);
-    }
+    let html = rewritten(to_typeset_html(source, &PageTypesetter), &REWRITES);
     SANITISER.clean(&html).to_string()
 }
 

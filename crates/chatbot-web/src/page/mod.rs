@@ -12,6 +12,7 @@ mod details;
 mod downloads;
 mod erasing;
 mod finding;
+mod form;
 mod formula;
 mod frame;
 mod live;

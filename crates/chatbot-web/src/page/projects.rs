@@ -1,6 +1,7 @@
 //! The list of projects, and the screen of one.
 
 use super::{
+    form::as_typed,
     frame::{DONE, Frame, Page, dialog, menu},
     memories::MemoryList,
     words,
@@ -129,8 +130,7 @@ pub(super) async fn change(
     visitor.require(Access::Write)?;
     let old = read(&visitor, id).await?;
     let changed = |new: Option<String>, old: Option<&str>| {
-        // A form sends each line break as two characters.
-        Some(new?.trim().replace("\r\n", "\n")).filter(|new| new != old.unwrap_or_default())
+        Some(as_typed(new?.trim())).filter(|new| new != old.unwrap_or_default())
     };
     let change = SaveProject {
         name: changed(new.name, Some(&old.name)),

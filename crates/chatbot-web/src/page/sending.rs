@@ -1,5 +1,6 @@
 //! Sending a message from the page.
 
+use super::form::as_typed;
 use crate::{
     failure::{Failure, Result},
     running::{self, Job},
@@ -73,8 +74,7 @@ pub(super) async fn send(visitor: Visitor, Form(composed): Form<Composed>) -> Re
             return Err(failure);
         }
     };
-    // A form sends each line break as two characters.
-    input.text = composed.text.replace("\r\n", "\n");
+    input.text = as_typed(&composed.text);
     let mut ids = (0..).map(|place| format!("{KEPT_FILE}{place}"));
     input.attachments.retain(|_| ids.next().is_some_and(|id| kept_ids.contains(&id.as_str())));
     input.attachments.extend(files);

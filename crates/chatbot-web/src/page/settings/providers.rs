@@ -1,9 +1,10 @@
 //! Adding, trying and removing providers, and choosing the model of new chats.
 
-use super::screen::{Health, Named, Removal, given, not_saved, saved};
+use super::screen::{Health, Named, Removal, not_saved, saved};
 use crate::{
     failure::{Failure, Result},
     page::{
+        form::given,
         frame::{Page, dialog, render},
         words,
     },

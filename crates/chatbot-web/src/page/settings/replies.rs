@@ -1,9 +1,12 @@
 //! The standing instructions, and the window.
 
-use super::screen::{given, saved};
+use super::screen::saved;
 use crate::{
     failure::{Failure, Result},
-    page::frame::{Page, dialog},
+    page::{
+        form::{as_typed, given},
+        frame::{Page, dialog},
+    },
     visitor::Visitor,
 };
 use askama::Template;
@@ -38,8 +41,7 @@ pub(crate) async fn save_instructions(
     Form(field): Form<Field>,
 ) -> Result<StatusCode> {
     visitor.require_operator()?;
-    // A form sends each line break as two characters.
-    visitor.site.engine.save_instructions(&field.value.replace("\r\n", "\n"))?;
+    visitor.site.engine.save_instructions(&as_typed(&field.value))?;
     saved(&visitor)
 }
 

@@ -117,8 +117,3 @@ pub(super) fn not_saved(error: &chatbot_engine::Error) -> Failure {
     let cause = words::sentence(&error.to_string());
     Failure::invalid(format!("{cause}\nNothing was saved."))
 }
-
-/// A form sends a field that was left empty too.
-pub(super) fn given(field: &str) -> Option<String> {
-    Some(field.trim().to_owned()).filter(|field| !field.is_empty())
-}

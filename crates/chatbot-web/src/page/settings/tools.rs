@@ -1,9 +1,10 @@
 //! Adding, trying and removing MCP servers, logging in to them, and their saved approvals.
 
-use super::screen::{Health, Named, Removal, given, not_saved};
+use super::screen::{Health, Named, Removal, not_saved};
 use crate::{
     failure::{Failure, Result},
     page::{
+        form::given,
         frame::{DONE, Page, dialog, render},
         words,
     },
