@@ -7,7 +7,6 @@ use super::{
 use crate::fixture::{ClientFixture, PNG, assert_contains, assert_lacks};
 use serde_json::json;
 use testkit::{
-    Browser,
     provider::{Script, event, words},
     wait_until,
 };
@@ -41,10 +40,6 @@ fn a_reply_is_typeset_and_its_markup_and_images_stay_text() {
         tab.expect(".reply td", "4\nalways");
         tab.expect(".reply li:has(.task.done) a", "https://example.com/roots");
         assert_lacks(&tab.text("main"), "tokens");
-        tab.press("More");
-        tab.expect("dialog .usage", "11 tokens");
-        tab.check_screen("reply-menu");
-        tab.hold(Browser::ESCAPE);
         assert_eq!(tab.count("math mfrac msqrt"), 1);
         assert_eq!(tab.count("main img"), 0);
         assert_lacks(&tab.text("main"), "Hmm");
@@ -61,6 +56,10 @@ fn a_reply_is_typeset_and_its_markup_and_images_stay_text() {
         tab.expect(".copy", "Copied");
         let copied = tab.run("return navigator.clipboard.readText()");
         assert!(copied.as_str().unwrap().ends_with("\n    return x * x"), "{copied}");
+
+        tab.press("More");
+        tab.expect("dialog .usage", "11 tokens");
+        tab.check_screen("reply-menu");
     });
 }
 

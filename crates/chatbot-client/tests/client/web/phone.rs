@@ -42,16 +42,20 @@ fn a_phone_logs_in_once_by_its_code_and_only_over_tls() {
         let _ = plain.read_to_end(&mut answer);
         assert!(!answer.starts_with(b"HTTP"), "it answers in the clear");
 
+        let open_as_new_phone = || {
+            // A page that loses its cookie reloads itself, which would cut the next one short.
+            tab.open("about:blank");
+            tab.devtools("Network.clearBrowserCookies", json!({}));
+            tab.open(link);
+        };
         // The user goes past the browser's warning.
         tab.devtools("Security.setIgnoreCertificateErrors", json!({"ignore": true}));
-        tab.devtools("Network.clearBrowserCookies", json!({}));
-        tab.open(link);
+        open_as_new_phone();
         tab.chat("From the sofa");
         assert_eq!(client.sent("user"), ["From the sofa"]);
         assert_eq!(tab.devtools("Network.getCookies", json!({}))["cookies"][0]["secure"], true);
 
-        tab.devtools("Network.clearBrowserCookies", json!({}));
-        tab.open(link);
+        open_as_new_phone();
         tab.expect("h1", "Log in");
 
         served.post_as(KEY, "/setup/phone/close", "");
