@@ -2,7 +2,7 @@
 
 use crate::screen::Screen;
 use anyhow::Result;
-use chatbot_files::Reader;
+use chatbot_files::{Reader, Scans};
 use session_core::Attachment;
 use std::path::PathBuf;
 
@@ -13,8 +13,10 @@ pub fn reader() -> Reader {
     Reader::with_this_program(AS_READER)
 }
 
+/// The chat must check them, since its model may take no scan.
 pub async fn attach(screen: &Screen, path: PathBuf) -> Result<Vec<Attachment>> {
-    let attached = tokio::task::spawn_blocking(move || reader().attach(&path)).await??;
+    let reader = reader().with_scans(Scans::Kept);
+    let attached = tokio::task::spawn_blocking(move || reader.attach(&path)).await??;
     for warning in &attached.warnings {
         screen.warn(warning);
     }

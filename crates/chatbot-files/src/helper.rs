@@ -1,7 +1,7 @@
 //! The process in which libraries parse a file. It gets the kind as its argument and the file on
 //! stdin, and the last line of its output is its answer, as JSON.
 
-use crate::{content::Content, kind::Kind, markup, pdf, photo, sheets, text::check_length};
+use crate::{content::Content, kind::Kind, parse::parse};
 use std::{
     io::{self, Read, Write},
     process::{Command, ExitCode, Stdio},
@@ -42,7 +42,7 @@ pub fn run_helper(argument: &str) -> ExitCode {
     else {
         return ExitCode::FAILURE;
     };
-    let answer = serde_json::json!(parse(kind, &bytes));
+    let answer = serde_json::json!(parse(kind, &bytes, 0));
     match io::stdout().write_all(format!("\n{answer}").as_bytes()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(_) => ExitCode::FAILURE,
@@ -61,22 +61,4 @@ fn limit_this_process() {
         thread::sleep(TIME_LIMIT);
         std::process::exit(1);
     });
-}
-
-fn parse(kind: Kind, bytes: &[u8]) -> Result<Content, String> {
-    let content = match kind {
-        Kind::Image => Content { attachment: photo::prepare(bytes)?, warning: None },
-        Kind::Pdf => pdf::read(bytes)?,
-        Kind::Word => markup::read_word(bytes)?.into(),
-        Kind::Html | Kind::Text => markup::read_html(bytes)?.into(),
-        Kind::Workbook => sheets::read(bytes)?.into(),
-        Kind::OlderOffice => sheets::read_older(bytes)?.into(),
-    };
-    if let Some(text) = &content.attachment.text {
-        check_length(text)?;
-        if text.trim().is_empty() {
-            return Err("it has no text; if it holds pictures, attach those".to_owned());
-        }
-    }
-    Ok(content)
 }

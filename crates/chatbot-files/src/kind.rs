@@ -1,47 +1,48 @@
-//! What a file is. Its content says, since names lie. Only HTML has no sure sign.
+//! What a file is. Its content says, since names lie. Only formats that are text have no sure sign.
 
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-const ZIP: &[u8] = b"PK\x03\x04";
+pub(crate) const ZIP: &[u8] = b"PK\x03\x04";
 /// The container of Office's older formats, and of any of its files that has a password.
 const COMPOUND: &[u8] = b"\xd0\xcf\x11\xe0";
-const WORKBOOK_SIGNS: [&str; 2] = ["xl/workbook.", "opendocument.spreadsheet"];
+const RTF: &[u8] = b"{\\rtf";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     Text,
     Image,
     Pdf,
-    Word,
+    /// A document, slides, a workbook or a book. The library tells which.
+    Office,
     Html,
-    Workbook,
-    OlderOffice,
+    Mail,
+    Notebook,
 }
 
 impl Kind {
     pub fn of(name: &str, bytes: &[u8]) -> Self {
-        let is_zip_with =
-            |sign: &str| bytes.starts_with(ZIP) && memmem::find(bytes, sign.as_bytes()).is_some();
-        let extension = name.rsplit_once('.').unwrap_or_default().1.to_lowercase();
-        let start = &bytes[..bytes.len().min(1_024)];
-
         if image_type(bytes).is_some() {
-            Self::Image
-        } else if bytes.starts_with(b"%PDF-")
-            || (extension == "pdf" && memmem::find(start, b"%PDF-").is_some())
-        {
-            Self::Pdf
-        } else if is_zip_with("word/document") {
-            Self::Word
-        } else if WORKBOOK_SIGNS.into_iter().any(is_zip_with) {
-            Self::Workbook
-        } else if bytes.starts_with(COMPOUND) {
-            Self::OlderOffice
-        } else if matches!(extension.as_str(), "html" | "htm" | "xhtml") {
-            Self::Html
-        } else {
-            Self::Text
+            return Self::Image;
+        }
+        if bytes.starts_with(b"%PDF-") {
+            return Self::Pdf;
+        }
+        if [ZIP, COMPOUND, RTF].iter().any(|sign| bytes.starts_with(sign)) {
+            return Self::Office;
+        }
+
+        let start = bytes[..bytes.len().min(1_024)].to_ascii_lowercase();
+        let has = |sign: &str| memmem::find(&start, sign.as_bytes()).is_some();
+        match name.rsplit_once('.').unwrap_or_default().1.to_lowercase().as_str() {
+            "pdf" if has("%pdf-") || has("\0") => Self::Pdf,
+            "html" | "htm" | "xhtml" => Self::Html,
+            "eml" | "mbox" | "mht" | "mhtml" => Self::Mail,
+            "ipynb" => Self::Notebook,
+            // Banks and wikis export pages under Office's endings.
+            "xls" | "doc" if has("mime-version:") => Self::Mail,
+            "xls" | "doc" if has("<html") || has("<table") => Self::Html,
+            _ => Self::Text,
         }
     }
 }

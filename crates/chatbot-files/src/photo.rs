@@ -1,6 +1,6 @@
 //! An image as providers take it: upright, not too large, and with no word of where it was taken.
 
-use crate::content::image;
+use crate::content::binary;
 use image::{
     DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, codecs::jpeg::JpegEncoder,
 };
@@ -31,7 +31,7 @@ fn convert(bytes: &[u8]) -> ImageResult<Attachment> {
     if picture.width().max(picture.height()) > LONGEST_SIDE {
         picture = picture.thumbnail(LONGEST_SIDE, LONGEST_SIDE);
     } else if !has_metadata && bytes.len() <= IMAGE_BYTES {
-        return Ok(image(format.to_mime_type(), bytes));
+        return Ok(binary(format.to_mime_type(), bytes));
     }
     picture.apply_orientation(orientation);
 
@@ -40,12 +40,12 @@ fn convert(bytes: &[u8]) -> ImageResult<Attachment> {
     if format != ImageFormat::Jpeg {
         picture.write_to(Cursor::new(&mut encoded), ImageFormat::Png)?;
         if encoded.len() <= IMAGE_BYTES {
-            return Ok(image("image/png", &encoded));
+            return Ok(binary("image/png", &encoded));
         }
         encoded.clear();
     }
     JpegEncoder::new_with_quality(&mut encoded, JPEG_QUALITY).encode_image(&picture.into_rgb8())?;
-    Ok(image("image/jpeg", &encoded))
+    Ok(binary("image/jpeg", &encoded))
 }
 
 #[cfg(test)]

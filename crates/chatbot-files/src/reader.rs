@@ -1,31 +1,46 @@
 //! From a path to its attachments.
 
 use crate::{
-    content::{Attached, Content, image, read_file},
-    error::Error,
+    content::{Attached, Content, binary, read_file},
+    error::{Error, SCANNED},
     folder,
     helper::read_in_helper,
     kind::{Kind, image_type},
-    text::{TEXT_BYTES, plain_text},
+    text::{self, TEXT_BYTES},
 };
 use session_core::Attachment;
 use std::{path::Path, time::SystemTime};
 
+/// What becomes of a PDF that has no text.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scans {
+    Refused,
+    /// It is attached as it is, for a model that takes PDFs.
+    Kept,
+}
+
 #[derive(Clone, Debug)]
 pub struct Reader {
     helper_flag: String,
+    scans: Scans,
 }
 
 impl Reader {
     /// For a program that calls [`run_helper`](crate::run_helper) when its first argument is `flag`.
     pub fn with_this_program(flag: &str) -> Self {
-        Self { helper_flag: flag.to_owned() }
+        Self { helper_flag: flag.to_owned(), scans: Scans::Refused }
+    }
+
+    #[must_use]
+    pub fn with_scans(self, scans: Scans) -> Self {
+        Self { scans, ..self }
     }
 
     /// Reads a file, or all in a folder that its `.gitignore` does not name. It may block for a minute.
     pub fn attach(&self, path: &Path) -> Result<Attached, Error> {
         let attached = if path.is_dir() {
-            folder::attach(path, &|name, bytes| self.attach_bytes(name, bytes))
+            let reader = self.clone().with_scans(Scans::Refused);
+            folder::attach(path, &|name, bytes| reader.attach_bytes(name, bytes))
         } else {
             let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
             read_file(path).and_then(|bytes| self.attach_bytes(&name, &bytes))
@@ -39,13 +54,16 @@ impl Reader {
     }
 
     fn attach_bytes(&self, name: &str, bytes: &[u8]) -> Result<Attached, String> {
-        let content = match Kind::of(name, bytes) {
-            Kind::Text => Content::from(plain_text(bytes)?),
+        let Content { attachment, warnings } = match Kind::of(name, bytes) {
+            Kind::Text => text::read(bytes)?,
             kind => read_in_helper(&self.helper_flag, kind, bytes)?,
         };
+        if attachment.is_pdf() && self.scans == Scans::Refused {
+            return Err(SCANNED.to_owned());
+        }
         Ok(Attached {
-            attachments: vec![Attachment { name: name.to_owned(), ..content.attachment }],
-            warnings: Vec::from_iter(content.warning.map(|warning| format!("{name}: {warning}"))),
+            attachments: vec![Attachment { name: name.to_owned(), ..attachment }],
+            warnings: warnings.iter().map(|warning| format!("{name}: {warning}")).collect(),
         })
     }
 }
@@ -53,10 +71,8 @@ impl Reader {
 /// Text, or an image just as it is, such as a tool gives. No format is parsed, so it needs no helper.
 pub fn attach_unparsed(name: &str, bytes: &[u8]) -> Result<Attachment, Error> {
     let attachment = match (image_type(bytes), Kind::of("", bytes)) {
-        (Some(media_type), _) if bytes.len() <= TEXT_BYTES => Ok(image(media_type, bytes)),
-        (_, Kind::Text | Kind::Image) => {
-            plain_text(bytes).map(|text| Attachment::from_text("", text))
-        }
+        (Some(media_type), _) if bytes.len() <= TEXT_BYTES => Ok(binary(media_type, bytes)),
+        (_, Kind::Text | Kind::Image) => text::read(bytes).map(|content| content.attachment),
         _ => Err("it is a document; save it as a file, and attach that".to_owned()),
     };
     match attachment {

@@ -39,6 +39,7 @@ pub(crate) struct Utterance<'a> {
 pub(crate) enum Part<'a> {
     Text(Cow<'a, str>),
     Image { media_type: &'a str, base64: &'a str },
+    Pdf { name: &'a str, base64: &'a str },
 }
 
 pub(crate) fn arrange(prompt: &Prompt, abilities: Abilities) -> Vec<Utterance<'_>> {
@@ -199,6 +200,9 @@ fn images_of(message: &PromptMessage) -> Vec<Part<'_>> {
 
 fn image_part(image: &Attachment) -> Option<Part<'_>> {
     let base64 = image.data.as_deref()?;
+    if image.is_pdf() {
+        return Some(Part::Pdf { name: &image.name, base64 });
+    }
     Some(Part::Image { media_type: &image.media_type, base64 })
 }
 

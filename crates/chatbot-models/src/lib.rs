@@ -84,7 +84,7 @@ pub use label::{
 pub use learned_limits::LimitReport;
 pub use model::Model;
 pub use options::ModelOptions;
-pub use prompt::{Prompt, PromptMessage, ToolSpec};
+pub use prompt::{Prompt, PromptMessage, ToolSpec, not_shown};
 pub use providers::{Api, ModelFacts, Price, Provider};
 pub use reply::{Reply, ReplyEnding};
 pub use request::{Request, Retries, Sampling};

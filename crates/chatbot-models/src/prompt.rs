@@ -95,6 +95,11 @@ fn legal_character(character: char) -> char {
     if character.is_ascii_alphanumeric() || character == '-' { character } else { '_' }
 }
 
+/// Follows the text of a message whose image or scan is left out, so that the model does not make it up.
+pub fn not_shown(file: &Attachment) -> String {
+    format!("\n[The {} {} cannot be shown to you.]", file.kind_of_data(), file.name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -23,6 +23,7 @@ pub(crate) enum Quirk {
     NoCacheControl,
     /// It wants `max_completion_tokens` in place of `max_tokens`.
     MaxCompletionTokens,
+    NoPdfs,
     NoImages,
     /// It wants `reasoning_content` even on replies that had none.
     ReasoningOnEveryReply,
@@ -38,7 +39,7 @@ pub(crate) enum Quirk {
 
 impl Quirk {
     /// In the order in which they are tried on a refusal: the least that can be given up first.
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 22] = [
         Self::NeedsResponses,
         Self::NoResponses,
         Self::ToolsWithoutReasoning,
@@ -51,6 +52,7 @@ impl Quirk {
         Self::NoReasoningEffort,
         Self::NoCacheControl,
         Self::MaxCompletionTokens,
+        Self::NoPdfs,
         Self::NoImages,
         Self::ReasoningOnEveryReply,
         Self::NoProviderFields,
@@ -78,6 +80,7 @@ impl Quirk {
             Self::NoThinking => "the setting for thinking",
             Self::NoCacheControl => "marks for its cache",
             Self::MaxCompletionTokens => "one name of the output limit",
+            Self::NoPdfs => "PDFs",
             Self::NoImages => "images",
             Self::ReasoningOnEveryReply => "replies that lack reasoning_content",
             Self::NoProviderFields => "its own reasoning fields",

@@ -69,7 +69,7 @@ pub struct ToolCall {
     pub extra: Map<String, Value>,
 }
 
-/// A file sent with a message: `text`, or an image's `data` in base64.
+/// A file sent with a message: `text`, or the `data` of an image or a scanned PDF.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Attachment {
@@ -78,7 +78,7 @@ pub struct Attachment {
     pub media_type: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
-    /// The content of an image, in base64.
+    /// The content of an image or a scanned PDF, in base64.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<String>,
 }
@@ -90,6 +90,18 @@ impl Attachment {
     /// The media types that every provider and browser takes for an image.
     pub const IMAGE_TYPES: [&'static str; 4] =
         ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+    /// The media type of a PDF that is kept as it is, because it has no text.
+    pub const PDF: &'static str = "application/pdf";
+
+    pub fn is_pdf(&self) -> bool {
+        self.media_type == Self::PDF && self.text.is_none()
+    }
+
+    /// What to call it, if it has no text.
+    pub fn kind_of_data(&self) -> &'static str {
+        if self.is_pdf() { "PDF" } else { "image" }
+    }
 
     pub fn from_text(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self {

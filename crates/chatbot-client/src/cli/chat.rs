@@ -11,11 +11,13 @@ use crate::{
     attaching,
     misuse::Misuse,
     repl::{self, Repl, ReplOptions, Step, picker},
+    screen::Screen,
     screen::{advice, projects, terminal},
 };
 use anyhow::{Context, Result, bail, ensure};
 use chatbot_engine::{Chat, Engine, ErrorKind, ServerCommand, Transcripts};
 use chatbot_env::{Settings, user_files::UserFiles};
+use chatbot_files::DecodedText;
 use session_core::{Attachment, SessionId, limits::MESSAGE_BYTES, project::Project};
 use std::{io::IsTerminal, pin::pin, time::Duration};
 use tokio::{task::JoinHandle, time::timeout};
@@ -87,17 +89,22 @@ impl ChatRun<'_> {
         let mut piped = None;
         if !std::io::stdin().is_terminal() && !self.args.lines {
             // Read while the server starts.
-            piped = Some(tokio::task::spawn_blocking(read_stdin));
+            let screen = self.app.screen.clone();
+            piped = Some(tokio::task::spawn_blocking(move || read_stdin(&screen)));
         }
 
         let opened = self.app.signals.shutdown.run_until_cancelled(self.open_or_set_up()).await;
         if opened.as_ref().is_none_or(|opened| opened.as_ref().is_err_and(is_store_away)) {
             self.save_input(piped.take()).await;
         }
-        let Some(chat) = opened.unwrap_or(Ok(None))? else {
+        let Some(mut chat) = opened.unwrap_or(Ok(None))? else {
             terminal::reset_modes();
             return Ok(Step::Interrupted);
         };
+        if let Err(error) = chat.check_attachments(&attachments).await {
+            chat.leave().await;
+            return Err(error.into());
+        }
         let options = ReplOptions {
             prints_json: self.app.common.json,
             has_schema: self.args.schema.is_some(),
@@ -351,15 +358,18 @@ fn lacks_model(error: &anyhow::Error) -> bool {
     engine_error.is_some_and(|error| error.kind() == ErrorKind::NoModel)
 }
 
-fn read_stdin() -> Result<String> {
+fn read_stdin(screen: &Screen) -> Result<String> {
     let bytes = chatbot_env::files::read_bounded(std::io::stdin(), MESSAGE_BYTES)
         .context("cannot take the piped input as one message")?;
-    let text = chatbot_files::decode_text(&bytes);
+    let DecodedText { text, warning } = chatbot_files::decode_text(&bytes);
 
     let is_unreadable =
         |any: char| any == '\u{fffd}' || (any < ' ' && !"\t\n\x08\x0c\r\x1b".contains(any));
     let unreadable = text.matches(is_unreadable).count();
     let tolerated = (text.len() / 20).max(8);
     ensure!(unreadable <= tolerated && !text.starts_with("%PDF-"), BINARY_INPUT);
+    if let Some(warning) = warning {
+        screen.warn(&format!("the piped input: {warning}"));
+    }
     Ok(text)
 }

@@ -83,8 +83,11 @@ pub async fn run_piped_lines(repl: &mut Repl) -> Result<Step> {
     let mut has_failed = false;
     while let Some(Some(bytes)) = shutdown.run_until_cancelled(lines.recv()).await {
         ensure!(bytes.len() <= MESSAGE_BYTES, LINE_TOO_LONG);
-        let line = chatbot_files::decode_text(&bytes);
-        let line = line.trim_end_matches(['\r', '\n']);
+        let decoded = chatbot_files::decode_text(&bytes);
+        if let Some(warning) = &decoded.warning {
+            repl.screen.warn(&format!("a line of the input: {warning}"));
+        }
+        let line = decoded.text.trim_end_matches(['\r', '\n']);
         match act_on(repl, line).await {
             Step::Ended if has_failed => return Ok(Step::Failed),
             Step::Ended => return Ok(Step::Ended),

@@ -51,6 +51,11 @@ impl Budget {
         (self.request / 2).min(12_000)
     }
 
+    /// In place of either, when the user's message names a file or a part of one that is out of view.
+    pub fn recall_with_named_parts(self) -> usize {
+        (self.request * 3 / 5).min(32_000)
+    }
+
     /// For those of a project's files that are given whole.
     pub fn standing_files(self) -> usize {
         (self.usual / 5).min(8_000)

@@ -2,7 +2,7 @@
 
 use super::tokens;
 use crate::time;
-use chatbot_models::PromptMessage;
+use chatbot_models::{PromptMessage, not_shown};
 use jiff::{SignedDuration, Timestamp};
 use session_core::{Attachment, Entry, Message, Role};
 use std::collections::HashMap;
@@ -50,7 +50,7 @@ fn shrink_message(message: &mut PromptMessage, room: usize) {
         return;
     }
     if tokens::beside_content(message) > room * 3 / 4 {
-        message.images.clear();
+        message.content.extend(message.images.drain(..).map(|file| not_shown(&file)));
         message.provider_fields = None;
         for call in &mut message.tool_calls {
             if call.arguments.len() > SHORT_ARGUMENTS_BYTES {
@@ -174,10 +174,11 @@ fn add_attachments(message: &Message, shown: &mut PromptMessage) {
 }
 
 /// What stands for a file after the text that it goes with.
-pub(super) fn as_text(Attachment { name, text, .. }: &Attachment) -> String {
-    match text {
+pub(super) fn as_text(file: &Attachment) -> String {
+    let name = &file.name;
+    match &file.text {
         Some(text) => format!("\n\n<file name={name:?}>\n{text}\n</file>"),
-        None => format!("\n\n[Attached image: {name}]"),
+        None => format!("\n\n[Attached {}: {name}]", file.kind_of_data()),
     }
 }
 

@@ -11,6 +11,8 @@ pub const PER_MESSAGE: usize = 5;
 const PER_CALL: usize = 20;
 const ENCRYPTED_BYTES_PER_TOKEN: usize = 6;
 const PER_IMAGE: usize = 1_000;
+/// A scanned page takes about 300 kB in base64, and 1,500 tokens.
+const SCAN_BYTES_PER_TOKEN: usize = 200;
 /// What a format wraps around a tool's name, description and parameters.
 const TOOL_WRAPPER_BYTES: usize = 31;
 /// For the line that marks a cut.
@@ -91,7 +93,12 @@ fn of_extras(calls: &[ToolCall], files: &[Attachment], fields: Option<&ProviderF
 }
 
 pub fn of_attachment(file: &Attachment) -> usize {
-    PER_MESSAGE + of_text(&file.name) + file.text.as_deref().map_or(PER_IMAGE, of_text)
+    let content = match (&file.text, &file.data) {
+        (Some(text), _) => of_text(text),
+        (None, Some(data)) if file.is_pdf() => PER_IMAGE + data.len() / SCAN_BYTES_PER_TOKEN,
+        (None, _) => PER_IMAGE,
+    };
+    PER_MESSAGE + of_text(&file.name) + content
 }
 
 /// Reasoning that goes back is text, or a list that holds it encrypted.

@@ -73,6 +73,17 @@ impl Chat {
         self.run_turn_on(messages, frontend, cancel).await
     }
 
+    /// Fails if one of them is a scanned PDF, and the chat's model takes none. A message that is sent with
+    /// one all the same goes without it, and with a warning.
+    pub async fn check_attachments(&self, attachments: &[Attachment]) -> Result<()> {
+        let Some(scan) = attachments.iter().find(|file| file.is_pdf()) else { return Ok(()) };
+        self.model.ask_for_facts(&mut |_| {}).await;
+        if self.model.facts().takes_pdfs() {
+            return Ok(());
+        }
+        Err(chatbot_files::Error::scanned(&scan.name).into())
+    }
+
     /// Asks again for the reply to the latest user message, in place of the one that it has.
     /// Messages that the store did not take are sent again. An error means that no turn began.
     pub async fn retry(

@@ -131,6 +131,7 @@ impl Engine {
             first_set("compactAt", [options.limits.compact_at, None, file.compact_at], compaction),
             SettingInForce::new("outputTokens", facts.output_tokens, CATALOGUE),
             SettingInForce::new("images", facts.images, CATALOGUE),
+            SettingInForce::new("pdfs", facts.pdfs, CATALOGUE),
             SettingInForce::new("tools", facts.tools, CATALOGUE),
             SettingInForce::new("price", facts.price, CATALOGUE),
             SettingInForce::new(

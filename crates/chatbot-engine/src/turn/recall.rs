@@ -13,7 +13,7 @@ use crate::{
 use session_core::{
     Advice, Message, Role,
     limits::{QUERY_BYTES, RECALL_BYTES},
-    recall::Recollection,
+    recall::{Reason, Recollection},
     text,
     tools::RecallDetails,
 };
@@ -86,6 +86,7 @@ async fn ask(
     } else {
         recall_bytes(room)
     });
+    request.named_bytes = Some(tokens::usual_bytes(budget.recall_with_named_parts()) as u64);
     request.now = Some(time::now_with_zone());
     if has_session(chat) {
         request.session_id = Some(chat.id());
@@ -113,8 +114,12 @@ async fn ask(
     if chat.model.is_built_in() && !is_for_cut_message {
         recalled.keep_best_quotations(&message, BUILT_IN_QUOTATION_BYTES);
     }
+    let room_for = |recalled: &Recollection| {
+        let has_named = recalled.quotations.iter().any(|one| one.reason == Reason::Named);
+        if has_named { budget.recall_with_named_parts() } else { room }
+    };
     // The server counts bytes, and some scripts take more tokens for each.
-    while tokens_of(&recalled, chat) > room && recalled.drop_last() {}
+    while tokens_of(&recalled, chat) > room_for(&recalled) && recalled.drop_last() {}
     recalled
 }
 

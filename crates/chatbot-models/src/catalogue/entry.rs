@@ -78,6 +78,9 @@ impl CatalogueEntry {
         if self.configured.api.is_none() && has(Quirk::NeedsResponses) && !has(Quirk::NoResponses) {
             facts.api = Some(Api::Responses);
         }
+        if has(Quirk::NoPdfs) || has(Quirk::NoImages) {
+            facts.pdfs = Some(false);
+        }
         facts
     }
 

@@ -50,6 +50,8 @@ pub(crate) fn facts_in(entry: &Value) -> ModelFacts {
 
     facts.images = IMAGE_POINTERS.iter().find_map(|pointer| entry.pointer(pointer)?.as_bool());
     facts.images = facts.images.or(lists(&entry["architecture"]["input_modalities"], "image"));
+    facts.pdfs = entry.pointer("/capabilities/pdf_input/supported").and_then(Value::as_bool);
+    facts.pdfs = facts.pdfs.or(lists(&entry["architecture"]["input_modalities"], "file"));
     facts.tools = entry["capabilities"]["function_calling"].as_bool();
     facts.tools = facts.tools.or(lists(&entry["supported_parameters"], "tools"));
     let adaptive = entry.pointer("/capabilities/thinking/types/adaptive/supported");

@@ -166,6 +166,7 @@ fn was_sent(quirk: Quirk, sent: &Sent<'_>) -> bool {
         Quirk::NoThinking => sent.has("/thinking"),
         Quirk::NoCacheControl => true,
         Quirk::MaxCompletionTokens => is_chat && sent.has("/max_tokens"),
+        Quirk::NoPdfs => sent.images().iter().any(|file| file.is_pdf()),
         Quirk::NoImages => !sent.images().is_empty(),
         Quirk::ShortDescriptions | Quirk::NoTools => sent.has("/tools"),
         Quirk::NoStreaming => sent.has("/stream"),
@@ -199,6 +200,7 @@ fn is_named(quirk: Quirk, failure: &Failure) -> bool {
         Quirk::NoThinking => is_unsupported && failure.mentions(&["thinking"]),
         Quirk::NoCacheControl => failure.mentions(&["cache_control", "prompt_cache_breakpoint"]),
         Quirk::MaxCompletionTokens => failure.mentions(&["max_completion_tokens"]),
+        Quirk::NoPdfs => failure.mentions(&["pdf", "file", "document"]),
         Quirk::NoImages => failure.mentions(&["image", "vision", "multimodal", "must be a string"]),
         Quirk::ReasoningOnEveryReply => {
             failure.mentions(&["reasoning_content"])

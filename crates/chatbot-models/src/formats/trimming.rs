@@ -4,7 +4,7 @@ use crate::{
     dialect::Dialect,
     event::{EventSink, ModelEvent},
     learned_limits::{self, LearnedLimit},
-    prompt::{Prompt, ToolSpec},
+    prompt::{Prompt, ToolSpec, not_shown},
     quirk::Quirk,
 };
 use session_core::{Attachment, Role, limits::MIB, text};
@@ -21,13 +21,18 @@ pub(super) fn acceptable<'a>(
 ) -> Cow<'a, Prompt> {
     let mut trimmed = Cow::Borrowed(prompt);
     leave_out_images(&mut trimmed, dialect);
-    let has_new_image = prompt
-        .messages
-        .last()
-        .is_some_and(|last| last.role == Role::User && !last.images.is_empty());
-    if has_new_image && dialect.facts.images == Some(false) {
-        let model = &dialect.model;
+    let question = prompt.messages.last().filter(|last| last.role == Role::User);
+    let new_files = question.map_or(&[][..], |question| &question.images);
+    let model = &dialect.model;
+    if new_files.iter().any(|file| !file.is_pdf()) && dialect.facts.images == Some(false) {
         emit(ModelEvent::Warning(format!("{model} does not take images; going on without.")));
+    }
+    let mut files = prompt.messages.iter().flat_map(|message| &message.images);
+    // A refusal has been told already.
+    if !dialect.facts.takes_pdfs() && !dialect.has(Quirk::NoPdfs) && files.any(Attachment::is_pdf) {
+        emit(ModelEvent::Warning(format!(
+            "{model} does not take PDFs; going on without the scan."
+        )));
     }
 
     if prompt.tools.iter().any(|tool| !is_taken(tool, dialect)) {
@@ -50,7 +55,7 @@ fn is_taken(tool: &ToolSpec, dialect: &Dialect) -> bool {
     !is_refused && !dialect.has(Quirk::NoTools)
 }
 
-/// The newest that fit stay. The model is told of the others, so that it does not make them up.
+/// The newest that fit stay.
 fn leave_out_images(prompt: &mut Cow<'_, Prompt>, dialect: &Dialect) {
     let learnt = dialect.learned_limits.iter().find_map(|limit| match limit {
         LearnedLimit::ImageBytes(bytes) => Some(*bytes),
@@ -67,15 +72,17 @@ fn leave_out_images(prompt: &mut Cow<'_, Prompt>, dialect: &Dialect) {
                 continue;
             }
             let message = &mut prompt.to_mut().messages[place];
-            let name = message.images.remove(number).name;
-            message.content += &format!("\n[The image {name} cannot be shown to you.]");
+            let file = message.images.remove(number);
+            message.content += &not_shown(&file);
         }
     }
 }
 
 fn is_refused(image: &Attachment, dialect: &Dialect) -> bool {
     let is_named = |limit: &LearnedLimit| matches!(limit, LearnedLimit::Image { name, .. } if *name == image.name);
-    dialect.has(Quirk::NoImages)
+    let is_kind_refused =
+        if image.is_pdf() { !dialect.facts.takes_pdfs() } else { dialect.has(Quirk::NoImages) };
+    is_kind_refused
         || (dialect.learned_limits.iter().any(is_named)
             && dialect.learned_limits.contains(&learned_limits::about_image(image)))
 }

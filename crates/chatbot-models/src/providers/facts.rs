@@ -51,6 +51,9 @@ pub struct ModelFacts {
     pub api: Option<Api>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub images: Option<bool>,
+    /// Whether it reads a PDF as it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pdfs: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<bool>,
     /// In Anthropic's format: whether it decides how long to think, or must be given a budget.
@@ -64,6 +67,12 @@ pub struct ModelFacts {
 }
 
 impl ModelFacts {
+    /// Most servers of Chat Completions take none, and a model sees a PDF's pages as images.
+    pub fn takes_pdfs(&self) -> bool {
+        let is_in_format = matches!(self.api, Some(Api::Responses | Api::Anthropic));
+        self.pdfs.unwrap_or(is_in_format && self.images != Some(false))
+    }
+
     /// These facts, with those of `fallback` where they have none.
     #[must_use]
     pub fn or(self, fallback: &Self) -> Self {
@@ -72,6 +81,7 @@ impl ModelFacts {
             output_tokens: self.output_tokens.or(fallback.output_tokens),
             api: self.api.or(fallback.api),
             images: self.images.or(fallback.images),
+            pdfs: self.pdfs.or(fallback.pdfs),
             tools: self.tools.or(fallback.tools),
             adaptive_thinking: self.adaptive_thinking.or(fallback.adaptive_thinking),
             price: self.price.or(fallback.price),

@@ -40,9 +40,13 @@ pub(super) async fn attachment(
     let Some(file) = message(&visitor, id, index).await?.attachments.into_iter().nth(place) else {
         return Err(Failure::not_found("that message has no such file"));
     };
-    let Some(data) = file.data else { return Ok(file.text.unwrap_or_default().into_response()) };
+    let Some(data) = &file.data else { return Ok(file.text.unwrap_or_default().into_response()) };
 
     let bytes = BASE64_STANDARD.decode(data).map_err(Failure::internal)?;
+    if file.is_pdf() {
+        let saved = (header::CONTENT_DISPOSITION, "attachment; filename=\"scan.pdf\"");
+        return Ok(([(header::CONTENT_TYPE, Attachment::PDF), saved], bytes).into_response());
+    }
     // A transcript may come from anyone, so no other type that it names is believed.
     let image_type = Attachment::IMAGE_TYPES.into_iter().find(|known| *known == file.media_type);
     Ok(([(header::CONTENT_TYPE, image_type.unwrap_or("text/plain"))], bytes).into_response())

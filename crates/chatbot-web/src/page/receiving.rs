@@ -14,7 +14,7 @@ use axum::{
 };
 use chatbot_engine::Access;
 use chatbot_env::user_files::UploadFolder;
-use chatbot_files::FILE_BYTES;
+use chatbot_files::{FILE_BYTES, Scans};
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use session_core::{Attachment, project::ProjectId, text};
@@ -41,7 +41,8 @@ pub(super) async fn attach(
     Query(file): Query<Named>,
     body: Body,
 ) -> Result<Json<Upload>> {
-    let (attachment, warnings) = read_upload(&visitor, &file.name, body).await?;
+    // The model is known only when the message is sent.
+    let (attachment, warnings) = read_upload(&visitor, &file.name, Scans::Kept, body).await?;
     Ok(Json(Upload { id: visitor.account.uploads.add(attachment), warnings }))
 }
 
@@ -52,7 +53,7 @@ pub(super) async fn attach_to_project(
     Query(file): Query<Named>,
     body: Body,
 ) -> Result<Json<Vec<String>>> {
-    let (attachment, warnings) = read_upload(&visitor, &file.name, body).await?;
+    let (attachment, warnings) = read_upload(&visitor, &file.name, Scans::Refused, body).await?;
     visitor.transcripts().attach_upload(&project.to_string(), attachment).await?;
     Ok(Json(warnings))
 }
@@ -60,6 +61,7 @@ pub(super) async fn attach_to_project(
 async fn read_upload(
     visitor: &Visitor,
     name: &str,
+    scans: Scans,
     body: Body,
 ) -> Result<(Attachment, Vec<String>)> {
     visitor.require(Access::Write)?;
@@ -67,10 +69,9 @@ async fn read_upload(
     let mut bytes = Vec::new();
     receive(body, FILE_BYTES as u64, &mut bytes).await?;
 
-    let site = visitor.site.clone();
+    let reader = visitor.site.options.reader.clone().with_scans(scans);
     let name = text::one_line(name, NAME_CHARS);
-    let reading =
-        tokio::task::spawn_blocking(move || site.options.reader.attach_upload(&name, &bytes));
+    let reading = tokio::task::spawn_blocking(move || reader.attach_upload(&name, &bytes));
     let mut attached = reading.await?.map_err(|error| Failure::invalid(error.to_string()))?;
     Ok((attached.attachments.pop().unwrap_or_default(), attached.warnings))
 }

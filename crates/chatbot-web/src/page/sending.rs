@@ -10,7 +10,7 @@ use crate::{
 use axum::{Form, response::Redirect};
 use chatbot_engine::{Access, Chat, UserInput};
 use serde::Deserialize;
-use session_core::{SessionId, project::ProjectId};
+use session_core::{Attachment, SessionId, project::ProjectId};
 
 /// With a number after it, the id of a file that the message which is being edited has.
 pub(super) const KEPT_FILE: &str = "kept:";
@@ -67,7 +67,7 @@ pub(super) async fn send(visitor: Visitor, Form(composed): Form<Composed>) -> Re
         Some(id) => running::open_chat(&visitor, &mut claim, id).await?,
         None => new_chat(&visitor, &mut claim, &composed).await?,
     };
-    let mut input = match prepare(&visitor, &mut claim, &mut chat, &composed).await {
+    let mut input = match prepare(&visitor, &mut claim, &mut chat, &composed, &files).await {
         Ok(input) => input,
         Err(failure) => {
             chat.leave().await;
@@ -120,6 +120,7 @@ async fn prepare(
     claim: &mut Claim,
     chat: &mut Chat,
     composed: &Composed,
+    files: &[Attachment],
 ) -> Result<UserInput> {
     if let Some(agent) = &composed.agent
         && chat.agent().map_or("", |own| own.name.as_str()) != agent
@@ -127,6 +128,7 @@ async fn prepare(
         chat.set_agent(Some(agent.as_str()).filter(|name| !name.is_empty())).await?;
     }
     choose_model(visitor, chat, &composed.model)?;
+    chat.check_attachments(files).await?;
 
     // These come last, since each may make a branch.
     let mut input = UserInput::default();

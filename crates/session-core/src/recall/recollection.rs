@@ -24,7 +24,7 @@ pub struct Recollection {
 
 impl Recollection {
     /// For a small model: no reply that echoes what has changed, and past `bytes` nothing but the best
-    /// quotation with what it needs. Passages of a project's files are not counted.
+    /// quotation with what it needs. A project's files, and what is named, are not counted.
     pub fn keep_best_quotations(&mut self, message: &str, bytes: usize) {
         // Where it has no question to answer, it recites the old reply that stood beside a match.
         let is_question = message.contains(QUESTION_MARKS);
@@ -34,7 +34,8 @@ impl Recollection {
 
         let (mut taken, mut kept) = (0, 0);
         for (place, quotation) in self.quotations.iter().enumerate() {
-            taken += if quotation.session_id.is_file() { 0 } else { quotation.following_bytes() };
+            let is_free = quotation.session_id.is_file() || quotation.reason == Reason::Named;
+            taken += if is_free { 0 } else { quotation.following_bytes() };
             if taken > bytes && kept > 0 {
                 break;
             }
@@ -155,6 +156,8 @@ pub enum Reason {
     Context,
     /// It has words of the turns that the message follows on from.
     FollowUp,
+    /// It is a file, or a part of one, that the message names.
+    Named,
     /// A reason that this release does not know.
     #[serde(other)]
     Other,
@@ -174,6 +177,7 @@ impl Reason {
             Self::Update => "it is newer than something else here, and may have changed it",
             Self::Context => "it answers or explains a message that matched",
             Self::FollowUp => "it has words of the turns that your message follows on from",
+            Self::Named => "your message names it",
             Self::Other => "the server chose it",
         }
     }

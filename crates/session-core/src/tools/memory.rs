@@ -101,6 +101,8 @@ pub struct RecallDetails {
     /// The most bytes of text to recall. Default 8,800, at most 1 MiB.
     #[schemars(range(min = 1))]
     pub max_bytes: Option<u64>,
+    /// The most further bytes for the files, pages, sheets or slides that the query names. Default 0, at most 1 MiB.
+    pub named_bytes: Option<u64>,
     /// The user's time and zone, in which dates are meant, such as 2026-03-01T09:30:00+01:00.
     pub now: Option<String>,
     /// The session that asks. Its last turns explain a follow-up, and its forks are left out.

@@ -6,6 +6,7 @@ use super::{
     follow_up,
     frames::Frames,
     memories::{self, IndexedMemories},
+    named,
     quoter::{Extent, Quoter},
     selection::{Offer, Selection},
 };
@@ -57,6 +58,8 @@ struct Gatherer<'a> {
     selection: Selection<'a>,
     /// The most bytes of all lines together.
     limit: usize,
+    /// By how much that has grown, for what the message names.
+    named_bytes: usize,
 }
 
 pub(crate) fn gather(
@@ -115,6 +118,7 @@ pub(crate) fn gather(
         meaning: QueryMeaning::new(semantic, corpus, &chats),
         selection,
         limit: request.max_bytes - Recollection::heading_bytes().min(request.max_bytes / 3),
+        named_bytes: 0,
     };
     if has_subject {
         gatherer.add_what_bears(&indexed)?;
@@ -127,9 +131,8 @@ pub(crate) fn gather(
     recollection.unindexed = covered.unindexed as u64;
     recollection.unembedded = gatherer.meaning.unembedded;
     recollection.asker = corpus.asker().map(str::to_owned);
-    while recollection.prose_bytes(request.session) > request.max_bytes && recollection.drop_last()
-    {
-    }
+    let max_bytes = request.max_bytes + gatherer.named_bytes;
+    while recollection.prose_bytes(request.session) > max_bytes && recollection.drop_last() {}
     Ok(recollection)
 }
 
@@ -179,6 +182,7 @@ impl Gatherer<'_> {
         let ranked_memories = self.rank(&memories.eligible(self.chats.covered))?;
         let limit = self.selection.bytes + self.room() / 3;
         memories.add_that_bear(&ranked_memories, self.corpus, &mut self.selection, limit);
+        self.add_named(&ranked)?;
         self.add_passages_of_cut_message()?;
 
         // More quotations are not more memory: a message gets as many as it has to go on.
@@ -255,6 +259,22 @@ impl Gatherer<'_> {
                 );
             }
         }
+        Ok(())
+    }
+
+    /// A part that does not fit is left to its passages.
+    fn add_named(&mut self, ranked: &[Ranked]) -> Result<()> {
+        let bytes_before = self.selection.bytes;
+        let limit = self.limit.max(bytes_before + self.request.named_bytes);
+        let quoter = &mut self.selection.quoter;
+        for offer in named::offers(self.corpus, self.request, self.chats, ranked, quoter)? {
+            if !self.is_full() {
+                self.selection.offer(offer, limit)?;
+            }
+        }
+        self.named_bytes =
+            self.selection.bytes.saturating_sub(bytes_before).min(self.request.named_bytes);
+        self.limit += self.named_bytes;
         Ok(())
     }
 

@@ -10,6 +10,8 @@ pub struct RecallRequest {
     pub query: String,
     /// The most bytes that the result may take as prose.
     pub max_bytes: usize,
+    /// The most further bytes for the files, or parts of files, that the message names.
+    pub named_bytes: usize,
     /// The user's time, from which "yesterday" is counted, and in whose zone dates are given.
     pub now: ZonedDateTime,
     /// The session that asks. Its last turns explain a follow-up, and its forks are not quoted.
@@ -33,6 +35,7 @@ impl RecallRequest {
         Self {
             query: query.into(),
             max_bytes: RECALL_BYTES,
+            named_bytes: 0,
             now,
             session: None,
             in_view_from: 0,

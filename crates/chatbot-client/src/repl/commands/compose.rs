@@ -87,7 +87,9 @@ fn editor_name() -> String {
 pub async fn attach(repl: &mut Repl, typed: &str) -> Result<Action> {
     ensure!(!typed.is_empty(), "give a file: /attach PATH");
     for path in split_paths(typed) {
-        repl.attachments.extend(attaching::attach(&repl.screen, expand_tilde(&path)).await?);
+        let files = attaching::attach(&repl.screen, expand_tilde(&path)).await?;
+        repl.chat.check_attachments(&files).await?;
+        repl.attachments.extend(files);
         repl.screen.notice(&format!("{path} goes with your next message."));
     }
     Ok(Action::Nothing)

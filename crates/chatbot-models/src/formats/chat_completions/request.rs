@@ -15,7 +15,7 @@ use crate::{
 };
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use session_core::{ProviderFields, Role, ToolCall};
+use session_core::{Attachment, ProviderFields, Role, ToolCall};
 use std::borrow::Cow;
 
 #[derive(Default, Serialize)]
@@ -84,6 +84,9 @@ enum WirePart<'a> {
     },
     ImageUrl {
         image_url: ImageUrl,
+    },
+    File {
+        file: Value,
     },
 }
 
@@ -181,6 +184,9 @@ fn wire_part(part: Part<'_>) -> WirePart<'_> {
         Part::Image { media_type, base64 } => {
             WirePart::ImageUrl { image_url: ImageUrl { url: data_url(media_type, base64) } }
         }
+        Part::Pdf { name, base64 } => WirePart::File {
+            file: json!({"filename": name, "file_data": data_url(Attachment::PDF, base64)}),
+        },
     }
 }
 
@@ -225,7 +231,6 @@ mod tests {
     use super::*;
     use crate::providers::Api;
     use crate::{formats::trimming, prompt::Prompt, request::Sampling};
-    use session_core::Attachment;
     use std::num::NonZeroU32;
 
     fn body(messages: Vec<PromptMessage>, quirks: &[Quirk]) -> Value {

@@ -14,7 +14,7 @@ use crate::{
     request::Request,
 };
 use serde_json::{Value, json};
-use session_core::Role;
+use session_core::{Attachment, Role};
 
 pub(super) fn build(request: &Request<'_>, dialect: &Dialect) -> Value {
     let prompt = request.prompt;
@@ -180,6 +180,10 @@ fn block(part: Part<'_>) -> Option<Value> {
                 None => json!({"type": "base64", "media_type": media_type, "data": base64}),
             };
             Some(json!({"type": "image", "source": source}))
+        }
+        Part::Pdf { base64, .. } => {
+            let source = json!({"type": "base64", "media_type": Attachment::PDF, "data": base64});
+            Some(json!({"type": "document", "source": source}))
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     request::{Request, Sampling},
 };
 use serde_json::{Map, Value, json};
-use session_core::Role;
+use session_core::{Attachment, Role};
 
 /// OpenAI refuses a lower limit.
 const LEAST_OUTPUT_TOKENS: usize = 16;
@@ -131,6 +131,9 @@ fn part(part: Part<'_>) -> Value {
                 "image_url": data_url(media_type, base64),
                 "detail": "auto",
             })
+        }
+        Part::Pdf { name, base64 } => {
+            json!({"type": "input_file", "filename": name, "file_data": data_url(Attachment::PDF, base64)})
         }
     }
 }

@@ -70,6 +70,7 @@ pub(super) fn recall_details(caller: &Caller, call: RecallDetails) -> Result<Rec
     let request = RecallRequest {
         query: call.query.unwrap_or_default(),
         max_bytes: size(call.max_bytes, RECALL_BYTES, MIB),
+        named_bytes: size(call.named_bytes, 0, MIB),
         now: now(call.now.as_deref())?.unwrap_or_else(ZonedDateTime::now),
         session: call.session_id,
         in_view_from: call.in_view_from.unwrap_or(0),

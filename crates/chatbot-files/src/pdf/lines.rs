@@ -1,0 +1,243 @@
+//! A page's characters as lines, each cut into cells where it has a wide gap.
+
+use crate::superscript::{LOWERED, Marks, RAISED};
+use pdfrum::{Affine, CharBox, Point, TextPage};
+use pdfrum_text::CharType;
+use unicode_bidi::{BidiClass, bidi_class};
+
+// Lengths are in ems, which is the size of the font.
+const CELL_GAP: f64 = 1.0;
+const WORD_GAP: f64 = 0.15;
+const SCRIPT_SIZE: f64 = 0.87;
+const SAME_BASELINE: f64 = 0.1;
+
+#[derive(Clone, Debug)]
+pub(super) struct Cell {
+    pub text: String,
+    pub left: f64,
+    pub right: f64,
+}
+
+#[derive(Debug)]
+pub(super) struct Line {
+    /// In reading order.
+    pub cells: Vec<Cell>,
+    pub baseline: f64,
+    pub size: f64,
+    pub is_upright: bool,
+}
+
+impl Cell {
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.left < other.right && other.left < self.right
+    }
+}
+
+impl Line {
+    /// Between their baselines, in ems.
+    pub fn distance_to(&self, other: &Self) -> f64 {
+        (self.baseline - other.baseline).abs() / self.size.max(other.size)
+    }
+
+    /// An empty cell as wide as all of its own.
+    pub fn extent(&self) -> Cell {
+        let left = self.cells.iter().map(|cell| cell.left).fold(f64::INFINITY, f64::min);
+        let right = self.cells.iter().map(|cell| cell.right).fold(f64::NEG_INFINITY, f64::max);
+        Cell { text: String::new(), left, right }
+    }
+
+    /// A word may close the gap between two cells, where the direction of writing changes.
+    pub fn add(&mut self, mut cell: Cell) {
+        let reach = CELL_GAP * self.size;
+        while let Some(mut last) = self
+            .cells
+            .pop_if(|last| cell.left - last.right < reach && last.left - cell.right < reach)
+        {
+            last.text.push(' ');
+            last.text += &cell.text;
+            cell =
+                Cell { left: last.left.min(cell.left), right: last.right.max(cell.right), ..last };
+        }
+        self.cells.push(cell);
+    }
+}
+
+/// A character, with its place as if its line were level.
+#[derive(Clone, Copy)]
+struct Glyph {
+    character: char,
+    left: f64,
+    right: f64,
+    baseline: f64,
+    size: f64,
+    is_upright: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Separator {
+    #[default]
+    None,
+    Space,
+    LineBreak,
+}
+
+pub(super) fn of_page(page: &TextPage) -> Vec<Line> {
+    let unmapped = page.chars.iter().filter(|drawn| drawn.char_type == CharType::NotUnicode);
+    let codes_are_text = codes_are_text(&Vec::from_iter(unmapped.map(|drawn| drawn.unicode)));
+
+    let mut builder = Builder::default();
+    for ligature in page.chars.chunk_by(are_one_glyph) {
+        let mut glyphs = Vec::from_iter(ligature.iter().filter_map(|drawn| {
+            let is_unknown = drawn.char_type == CharType::NotUnicode && !codes_are_text;
+            Glyph::of(drawn, is_unknown)
+        }));
+        // The library turns such a line round, and with it the letters within one glyph.
+        if glyphs.iter().any(|glyph| is_right_to_left(glyph.character)) {
+            glyphs.reverse();
+        }
+        glyphs.into_iter().for_each(|glyph| builder.add(glyph));
+    }
+    builder.end_word();
+    builder.lines
+}
+
+/// A font may not say what its glyphs mean. Their codes are then ASCII, or else mere numbers.
+fn codes_are_text(codes: &[u32]) -> bool {
+    let lower_case = codes.iter().filter(|code| (0x61..=0x7a).contains(*code)).count();
+    2 * lower_case > codes.len() && codes.iter().all(|code| *code < 0x100)
+}
+
+fn are_one_glyph(one: &CharBox, other: &CharBox) -> bool {
+    one.char_type == other.char_type
+        && one.char_type != CharType::Generated
+        && one.code.is_some()
+        && (one.code, one.origin) == (other.code, other.origin)
+}
+
+fn is_right_to_left(character: char) -> bool {
+    !character.is_ascii() && matches!(bidi_class(character), BidiClass::R | BidiClass::AL)
+}
+
+impl Glyph {
+    /// `None` for the hyphen of a word that goes on in the next line.
+    fn of(drawn: &CharBox, is_unknown: bool) -> Option<Self> {
+        if drawn.char_type == CharType::Hyphen {
+            return None;
+        }
+        let known = char::from_u32(drawn.unicode)
+            .filter(|any| !is_unknown && (any.is_whitespace() || !any.is_control()));
+        let [a, b, c, d, ..] = drawn.matrix.as_coeffs();
+        let level = if b == 0.0 { Affine::IDENTITY } else { Affine::rotate(-b.atan2(a)) };
+        let bounds = level.transform_rect_bbox(drawn.loose_char_box);
+        let Point { y: baseline, .. } = level * drawn.origin;
+        Some(Self {
+            character: known.unwrap_or(char::REPLACEMENT_CHARACTER),
+            left: bounds.x0,
+            right: bounds.x1,
+            baseline,
+            size: (f64::from(drawn.font_size) * c.hypot(d)).abs(),
+            is_upright: b == 0.0,
+        })
+    }
+
+    /// How it stands to the letter `base` before it, if it is raised or lowered.
+    fn script_of(&self, base: &Self) -> Option<Marks> {
+        let rise = (self.baseline - base.baseline) / base.size;
+        match rise {
+            _ if self.size > SCRIPT_SIZE * base.size => None,
+            0.2..0.7 => Some(RAISED),
+            -0.5..-0.08 => Some(LOWERED),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Builder {
+    lines: Vec<Line>,
+    word: Option<Cell>,
+    separator: Separator,
+    /// Where the space stands with which a line of code is indented.
+    indent: Option<Glyph>,
+    previous: Option<Glyph>,
+    /// The last that was neither raised nor lowered.
+    base: Option<Glyph>,
+}
+
+impl Builder {
+    fn add(&mut self, glyph: Glyph) {
+        if matches!(glyph.character, '\r' | '\n') {
+            (self.separator, self.indent) = (Separator::LineBreak, None);
+            return;
+        }
+        if glyph.character.is_whitespace() {
+            if self.separator == Separator::LineBreak && glyph.right > glyph.left {
+                self.indent.get_or_insert(glyph);
+            }
+            self.separator = self.separator.max(Separator::Space);
+            return;
+        }
+
+        let (separator, script) = self.place(&glyph);
+        if separator != Separator::None {
+            self.end_word();
+        }
+        let mut text = String::new();
+        if separator == Separator::LineBreak {
+            let Glyph { baseline, size, is_upright, .. } = glyph;
+            self.lines.push(Line { cells: Vec::new(), baseline, size, is_upright });
+            text = self.indent.map(|space| indentation(&space, &glyph)).unwrap_or_default();
+        }
+
+        let word = self.word.get_or_insert(Cell { text, left: glyph.left, right: glyph.right });
+        (word.left, word.right) = (word.left.min(glyph.left), word.right.max(glyph.right));
+        match script {
+            Some(marks) => word.text.extend([marks.start, glyph.character, marks.end]),
+            None => {
+                word.text.push(glyph.character);
+                self.base = Some(glyph);
+            }
+        }
+        (self.previous, self.separator) = (Some(glyph), Separator::None);
+    }
+
+    /// What comes before a glyph, and whether it is raised or lowered.
+    fn place(&self, glyph: &Glyph) -> (Separator, Option<Marks>) {
+        let (Some(previous), Some(base)) = (self.previous, self.base) else {
+            return (Separator::LineBreak, None);
+        };
+        let gap = (glyph.left - previous.right).max(previous.left - glyph.right) / base.size;
+        let by_gap = if gap > WORD_GAP { Separator::Space } else { Separator::None };
+        if let Some(marks) = glyph.script_of(&base).filter(|_| gap < CELL_GAP / 2.0) {
+            return (by_gap, Some(marks));
+        }
+
+        let is_level = (glyph.baseline - base.baseline).abs() < SAME_BASELINE * base.size;
+        let letters = [previous.character, glyph.character];
+        let changes_direction = is_right_to_left(letters[0]) != is_right_to_left(letters[1])
+            && letters
+                .iter()
+                .all(|letter| letter.is_alphabetic() && bidi_class(*letter) != BidiClass::NSM);
+        let separator = match self.separator {
+            // The library breaks a line after what is raised.
+            Separator::LineBreak if is_level && previous.baseline != base.baseline => by_gap,
+            Separator::None if changes_direction || (is_level && gap > CELL_GAP) => {
+                Separator::Space
+            }
+            separator => separator,
+        };
+        (separator, None)
+    }
+
+    fn end_word(&mut self) {
+        if let Some((word, line)) = self.word.take().zip(self.lines.last_mut()) {
+            line.add(word);
+        }
+    }
+}
+
+/// The library keeps only the first of several spaces.
+fn indentation(space: &Glyph, first: &Glyph) -> String {
+    let spaces = (first.left - space.left) / (space.right - space.left);
+    " ".repeat(spaces.round().clamp(0.0, 40.0) as usize)
+}

@@ -1,0 +1,78 @@
+//! From lines in the order in which they were drawn, to rows in the order in which they are read.
+
+use super::lines::{Cell, Line};
+
+pub(super) const LEAST_COLUMNS: usize = 3;
+/// So many lines of one cell may stand between two rows, as wrapped text does.
+pub(super) const WRAPPED_LINES: usize = 4;
+/// A line's place is looked for among this many lines before it.
+const LINES_LOOKED_BACK: usize = 400;
+// In ems.
+const SAME_ROW: f64 = 0.3;
+const NEXT_LINE: f64 = 2.5;
+
+pub(super) fn in_reading_order(lines: Vec<Line>) -> Vec<Line> {
+    top_first(in_rows(lines))
+}
+
+/// Joins the lines that are parts of one row. A table may be drawn cell by cell, or column by column.
+/// Columns of prose are side by side too, and stay apart.
+fn in_rows(lines: Vec<Line>) -> Vec<Line> {
+    let mut rows: Vec<Line> = Vec::with_capacity(lines.len());
+    for mut line in lines {
+        let mut earlier = rows.iter_mut().rev().take(LINES_LOOKED_BACK).enumerate();
+        let own = earlier.find(|(lines_between, row)| {
+            row.distance_to(&line) < SAME_ROW
+                && row.is_upright == line.is_upright
+                && belong_together(row, &line, *lines_between)
+                && !row.cells.iter().any(|one| line.cells.iter().any(|other| one.overlaps(other)))
+        });
+        match own {
+            Some((_, row)) => {
+                row.cells.append(&mut line.cells);
+                row.cells.sort_by(|one, other| one.left.total_cmp(&other.left));
+            }
+            None => rows.push(line),
+        }
+    }
+    rows
+}
+
+fn belong_together(row: &Line, line: &Line, lines_between: usize) -> bool {
+    let is_figure = |line: &Line| matches!(&line.cells[..], [only] if is_mostly_digits(&only.text));
+    let is_wrapped_row =
+        lines_between <= WRAPPED_LINES && row.cells.len() + line.cells.len() >= LEAST_COLUMNS;
+    is_wrapped_row || is_figure(line) || (is_figure(row) && line.cells.len() == 1)
+}
+
+pub(super) fn is_mostly_digits(text: &str) -> bool {
+    let digits = text.chars().filter(char::is_ascii_digit).count();
+    digits > 0 && 2 * digits >= text.chars().filter(|any| any.is_alphabetic()).count()
+}
+
+/// A heading may be drawn after its text. It goes before the first row that lies under it.
+fn top_first(rows: Vec<Line>) -> Vec<Line> {
+    let mut ordered: Vec<(Line, Cell)> = Vec::with_capacity(rows.len());
+    let mut place = 0;
+    for row in rows {
+        let extent = row.extent();
+        let follows_last = ordered.get(place).is_some_and(|(last, _)| {
+            last.baseline + SAME_ROW * row.size > row.baseline && last.distance_to(&row) < NEXT_LINE
+        });
+        let lies_under = |(other, others_extent): &(Line, Cell)| {
+            let is_lower = other.baseline + SAME_ROW * row.size < row.baseline;
+            row.is_upright && other.is_upright && is_lower && others_extent.overlaps(&extent)
+        };
+        let first = ordered.len().saturating_sub(LINES_LOOKED_BACK);
+        place = if follows_last {
+            place + 1
+        } else {
+            ordered[first..]
+                .iter()
+                .position(lies_under)
+                .map_or(ordered.len(), |found| first + found)
+        };
+        ordered.insert(place, (row, extent));
+    }
+    ordered.into_iter().map(|(row, _)| row).collect()
+}

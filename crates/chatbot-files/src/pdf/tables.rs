@@ -1,0 +1,132 @@
+//! Writes a page's lines, with each cell of a table in its column, so that an empty one shows.
+
+use super::{
+    lines::{Cell, Line},
+    rows::{LEAST_COLUMNS, WRAPPED_LINES, is_mostly_digits},
+};
+
+// In ems.
+const PARAGRAPH_GAP: f64 = 1.8;
+const TABLE_GAP: f64 = 3.6;
+
+#[derive(Default)]
+pub(super) struct Writer {
+    /// The fullest row of the last table. It may go on, on the next page, with no header.
+    last_columns: Vec<Cell>,
+}
+
+impl Writer {
+    pub fn write(&mut self, lines: &[Line]) -> String {
+        let mut text = String::new();
+        let mut start = 0;
+        while let Some(line) = lines.get(start) {
+            if start > 0 && line.distance_to(&lines[start - 1]) > PARAGRAPH_GAP {
+                text.push('\n');
+            }
+            let rows = &lines[start..start + block_length(&lines[start..])];
+            if !self.write_table(rows, &mut text) {
+                for row in rows {
+                    let cells = Vec::from_iter(row.cells.iter().map(|cell| cell.text.as_str()));
+                    text += &format!("{}\n", cells.join("  "));
+                }
+            }
+            start += rows.len();
+        }
+        text
+    }
+
+    /// Says whether the rows are a table.
+    fn write_table(&mut self, rows: &[Line], text: &mut String) -> bool {
+        let Some(fullest) = rows.iter().map(|row| &row.cells).max_by_key(|cells| cells.len())
+        else {
+            return false;
+        };
+        if fullest.len() < 2 {
+            return false;
+        }
+        let mut cells = Vec::from_iter(rows.iter().flat_map(|row| &row.cells));
+        let is_under_last = |cell: &&Cell| self.last_columns.iter().any(|one| one.overlaps(cell));
+        let goes_on = fullest.len() >= LEAST_COLUMNS && cells.iter().all(is_under_last);
+        if goes_on {
+            cells.extend(&self.last_columns);
+        }
+        let columns = Columns::of(cells);
+        if columns.count() < LEAST_COLUMNS || (rows.len() < 2 && !goes_on) {
+            return false;
+        }
+
+        let mut grid = vec![vec![String::new(); columns.count()]; rows.len()];
+        for (row, texts) in rows.iter().zip(&mut grid) {
+            for cell in &row.cells {
+                if let Some(text) = texts.get_mut(columns.place_of(cell)) {
+                    *text = format!("{text} {}", cell.text.replace('|', "\\|")).trim().to_owned();
+                }
+            }
+        }
+        move_under_headers(&mut grid);
+        text.extend(grid.iter().map(|texts| format!("| {} |\n", texts.join(" | "))));
+        if !goes_on {
+            self.last_columns.clone_from(fullest);
+        }
+        true
+    }
+}
+
+/// Where each column ends at the earliest. A cell's column is the first after all that lie wholly to its
+/// left, so a cell that spans several disturbs none.
+struct Columns(Vec<f64>);
+
+impl Columns {
+    fn of(mut cells: Vec<&Cell>) -> Self {
+        cells.sort_by(|one, other| one.left.total_cmp(&other.left));
+        let mut columns = Self(Vec::new());
+        for cell in cells {
+            let place = columns.place_of(cell);
+            match columns.0.get_mut(place) {
+                Some(end) => *end = end.min(cell.right),
+                None => columns.0.push(cell.right),
+            }
+        }
+        columns
+    }
+
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn place_of(&self, cell: &Cell) -> usize {
+        self.0.partition_point(|end| *end < cell.left)
+    }
+}
+
+/// How many lines belong with the first: all up to the last row with several cells that follows closely.
+fn block_length(lines: &[Line]) -> usize {
+    let mut length = 1;
+    for (place, pair) in lines.windows(2).enumerate().take_while(|_| lines[0].cells.len() > 1) {
+        if place + 1 > length + WRAPPED_LINES || pair[0].distance_to(&pair[1]) > TABLE_GAP {
+            break;
+        }
+        if pair[1].cells.len() > 1 {
+            length = place + 2;
+        }
+    }
+    length
+}
+
+/// Figures that are set to the right may lie wholly beside their header.
+fn move_under_headers(grid: &mut [Vec<String>]) {
+    let Some(header) = grid.first().cloned() else { return };
+    let labels = header.iter().filter(|label| !label.is_empty());
+    if labels.clone().count() < LEAST_COLUMNS || labels.clone().any(|label| is_mostly_digits(label))
+    {
+        return;
+    }
+    for place in (1..header.len()).rev().filter(|place| header[*place].is_empty()) {
+        if grid.iter().all(|row| row[place - 1].is_empty() || row[place].is_empty()) {
+            for row in grid.iter_mut() {
+                let text = row.remove(place);
+                row[place - 1] += &text;
+            }
+        }
+    }
+}
