@@ -86,6 +86,7 @@ mod tools;
 mod transcripts;
 mod turn;
 
+pub use attach::upload_reader;
 pub use chat::{ApprovalPolicy, Chat, ChatOptions, Program};
 pub use chatbot_env::Settings;
 pub use chatbot_models::{BoxFuture, CancellationToken, Sampling};

@@ -2,6 +2,7 @@
 
 use crate::advice;
 use chatbot_engine::Transcripts;
+use chatbot_files::Reader;
 use parking_lot::Mutex;
 use serde::Serialize;
 use session_transfer::ImportOptions;
@@ -44,14 +45,16 @@ impl Import {
     }
 
     /// Returns what came of it.
-    pub async fn run(&self, transcripts: &Transcripts, file: &Path) -> String {
-        let mut text = match transcripts
-            .import(file.to_owned(), ImportOptions::default(), self.reporter("Importing"))
-            .await
-        {
-            Ok(report) => advice::word(&report),
-            Err(error) => error.to_string(),
+    pub async fn run(&self, transcripts: &Transcripts, file: &Path, reader: Reader) -> String {
+        let options = ImportOptions {
+            reader: Some(chatbot_engine::upload_reader(reader)),
+            ..ImportOptions::default()
         };
+        let mut text =
+            match transcripts.import(file.to_owned(), options, self.reporter("Importing")).await {
+                Ok(report) => advice::word(&report),
+                Err(error) => error.to_string(),
+            };
         if let Err(error) = transcripts.embed(self.reporter("Preparing search by meaning")).await {
             text += &format!("\nIt is not yet found by meaning: {error}");
         }

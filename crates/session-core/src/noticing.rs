@@ -69,6 +69,11 @@ impl Fact {
         forms.find_map(|quote| content.find(quote).map(|start| start..start + quote.len()))
     }
 
+    /// An id for a fact, which follows from `seed`.
+    pub fn id_from(seed: SessionId) -> String {
+        format!("{ID_START}{}", seed.short())
+    }
+
     /// As it is stored, with the fact on the first line and a request on each of the others. `None` if
     /// it says nothing.
     pub fn message(&self) -> Option<Message> {
@@ -80,7 +85,7 @@ impl Fact {
         lines.extend(requests.filter(|request| !request.is_empty()).take(MOST_REQUESTS));
 
         let mut message = Message::bare(Role::System, lines.join("\n"));
-        message.id = Some(format!("{ID_START}{}", SessionId::random().short()));
+        message.id = Some(Self::id_from(SessionId::random()));
         message.extra.insert(
             TOPIC.to_owned(),
             text::one_line(&self.topic, TOPIC_CHARS).to_lowercase().into(),

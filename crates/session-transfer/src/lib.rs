@@ -19,6 +19,7 @@
 //! ```
 
 mod archive;
+mod branches;
 mod elements;
 mod error;
 mod export;
@@ -37,6 +38,8 @@ mod single;
 mod strict_archive;
 mod sync;
 mod unpack;
+mod uploads;
+mod versions;
 
 pub use archive::Archive;
 pub use error::{ArchiveError, Error};
@@ -45,3 +48,4 @@ pub use import::import;
 pub use placing::ImportOptions;
 pub use report::Report;
 pub use sync::{AgentFolders, FoundLogs, Syncer};
+pub use uploads::DocumentReader;

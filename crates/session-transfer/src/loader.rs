@@ -6,6 +6,7 @@ use crate::{
     placing::{ImportOptions, Placer},
     report::{EMPTY_CONVERSATIONS, ERASED_HERE, ERASURES, Report, UNSTORABLE},
     single::SingleSession,
+    uploads::DocumentReader,
 };
 use session_core::{
     Message, SessionId, SessionKind,
@@ -18,6 +19,7 @@ use session_core::{
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     mem,
+    sync::Arc,
 };
 
 /// Each is held several times over on its way to the store.
@@ -32,10 +34,13 @@ pub(crate) struct Loader<'a> {
     pub last_met: Option<SessionId>,
     /// The records of erasures that the input holds.
     pub offered_erasures: BTreeMap<SessionId, ErasureRecord>,
+    pub reader: Option<Arc<dyn DocumentReader>>,
     erased: Erased,
     placer: Placer,
     /// The archive's own, once a conversation that goes by itself needs them.
     erasures: Option<Erasures>,
+    /// The sessions that the archive had, once they are needed.
+    archived: Option<HashSet<SessionId>>,
     open: Option<OpenConversation>,
     queue: Vec<Conversation>,
     queue_bytes: usize,
@@ -65,13 +70,18 @@ impl OpenConversation {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(archive: &'a dyn Archive, ImportOptions { erased, into }: ImportOptions) -> Self {
+    pub fn new(
+        archive: &'a dyn Archive,
+        ImportOptions { erased, into, reader }: ImportOptions,
+    ) -> Self {
         Self {
             archive,
             report: Report::default(),
             damaged: HashSet::new(),
             last_met: None,
             offered_erasures: BTreeMap::new(),
+            reader,
+            archived: None,
             erased,
             placer: Placer::new(into),
             erasures: None,
@@ -80,6 +90,16 @@ impl<'a> Loader<'a> {
             queue_bytes: 0,
             met: HashMap::new(),
         }
+    }
+
+    /// Whether the archive had it, or this import has brought it.
+    pub fn has_session(&mut self, id: SessionId) -> Result<bool, Error> {
+        if self.archived.is_none() {
+            let all = self.archive.sessions().map_err(Error::Archive)?;
+            self.archived = Some(all.iter().map(|session| session.info.session_id).collect());
+        }
+        Ok(self.met.contains_key(&id)
+            || self.archived.as_ref().is_some_and(|all| all.contains(&id)))
     }
 
     /// Whether a conversation was begun and is not finished.

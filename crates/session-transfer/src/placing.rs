@@ -1,10 +1,11 @@
 //! Which project an imported conversation goes to.
 
+use crate::uploads::DocumentReader;
 use session_core::{
     conversation::{Conversation, Erased},
     project::{Project, ProjectId},
 };
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 /// How an import is done.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +14,8 @@ pub struct ImportOptions {
     pub erased: Erased,
     /// The project of all chats and memories that it brings, in place of their own.
     pub into: Option<Project>,
+    /// Reads the documents among an export's uploads.
+    pub reader: Option<Arc<dyn DocumentReader>>,
 }
 
 pub(crate) struct Placer {

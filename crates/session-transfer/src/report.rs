@@ -29,6 +29,8 @@ pub(crate) const OTHER_BRANCHES: SkipReason =
 pub(crate) const UNKNOWN_ENTRIES: SkipReason =
     "entries that are neither a message nor a conversation";
 pub(crate) const UNKNOWN_ROLE: SkipReason = "messages whose role is unknown";
+pub(crate) const UNREAD_UPLOADS: SkipReason =
+    "uploads that are images, unreadable or not in the export";
 pub(crate) const UNSTORABLE: SkipReason =
     "messages over 6 MiB, or with an unusable id, date or tool call";
 
@@ -43,6 +45,9 @@ pub struct Report {
     pub projects: u64,
     #[serde(skip_serializing_if = "is_zero")]
     pub files: u64,
+    /// What another assistant remembered, which waits among the noticed facts.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub offered_memories: u64,
     pub changed: u64,
     pub added: u64,
     pub already_there: u64,
@@ -85,6 +90,13 @@ impl fmt::Display for Report {
         )?;
         if self.projects > 0 {
             write!(f, "\nProjects with settings: {}. Their files: {}.", self.projects, self.files)?;
+        }
+        if self.offered_memories > 0 {
+            let count = self.offered_memories;
+            write!(
+                f,
+                "\nOffered {count} of Claude's memories. They are among the noticed facts, for you to keep or drop."
+            )?;
         }
         if self.already_there > 0 {
             write!(f, "\nAlready there: {} messages.", self.already_there)?;

@@ -6,6 +6,7 @@ use crate::{
     formats::{aichat, conversation::SourceFile, json, llm},
     loader::Loader,
     logs::{self, Known},
+    uploads::{SharedFile, Uploads},
 };
 use jiff::Timestamp;
 use std::{
@@ -47,11 +48,16 @@ impl Unpacker<'_, '_> {
         } else if start.starts_with(b"SQLite format 3") {
             llm::read(path, self.loader)
         } else {
-            self.read_text(source, input)
+            self.read_text(source, input, &mut Uploads::beside(path, self.loader.reader.clone()))
         }
     }
 
-    fn read_text(&mut self, source: SourceFile, input: impl BufRead) -> Result<(), Error> {
+    fn read_text(
+        &mut self,
+        source: SourceFile,
+        input: impl BufRead,
+        uploads: &mut Uploads,
+    ) -> Result<(), Error> {
         let name = lowercase_name(source.path);
         if name.ends_with(".yaml") || name.ends_with(".yml") {
             return aichat::read(source, input, self.loader);
@@ -63,7 +69,7 @@ impl Unpacker<'_, '_> {
         let whole = head.as_slice().chain(text);
         match logs::program_of(&head) {
             Some(program) => logs::read(program, source, whole, self.loader, self.known).map(drop),
-            None => json::read(source, whole, self.loader),
+            None => json::read(source, whole, uploads, self.loader),
         }
     }
 
@@ -74,7 +80,9 @@ impl Unpacker<'_, '_> {
         input: impl Read + Seek,
         depth: usize,
     ) -> Result<(), Error> {
-        let mut zip = ZipArchive::new(input).map_err(|error| broken_zip(source.path, &error))?;
+        let mut zip = ZipArchive::new(SharedFile::new(input))
+            .map_err(|error| broken_zip(source.path, &error))?;
+        let mut uploads = Uploads::in_zip(zip.clone(), self.loader.reader.clone());
 
         for index in 0..zip.len() {
             let entry = zip.by_index(index).map_err(|error| broken_zip(source.path, &error))?;
@@ -88,7 +96,7 @@ impl Unpacker<'_, '_> {
             }
 
             let entry_source = SourceFile { path: &path, modified: source.modified };
-            let outcome = self.read_zip_entry(entry_source, entry, depth);
+            let outcome = self.read_zip_entry(entry_source, entry, &mut uploads, depth);
             self.loader.finish_file(outcome)?;
         }
         Ok(())
@@ -98,6 +106,7 @@ impl Unpacker<'_, '_> {
         &mut self,
         source: SourceFile,
         entry: ZipFile<impl Read>,
+        uploads: &mut Uploads,
         depth: usize,
     ) -> Result<(), Error> {
         let path = source.path;
@@ -114,7 +123,11 @@ impl Unpacker<'_, '_> {
         let is_zip =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("zip"));
         if !is_zip {
-            return self.read_text(source, BufReader::with_capacity(BUFFER_BYTES, content));
+            return self.read_text(
+                source,
+                BufReader::with_capacity(BUFFER_BYTES, content),
+                uploads,
+            );
         }
         if depth == MAX_ZIP_DEPTH {
             let cause =

@@ -130,7 +130,11 @@ impl Subcommands<'_> {
     }
 
     async fn import(&self, path: PathBuf, erased: Erased) -> Result<()> {
-        let options = ImportOptions { erased, into: self.project().await? };
+        let options = ImportOptions {
+            erased,
+            into: self.project().await?,
+            reader: Some(chatbot_engine::upload_reader(crate::attaching::reader())),
+        };
         let report = self
             .transcripts
             .import(path, options, self.app.screen.progress_bar("Importing"))

@@ -106,7 +106,7 @@ pub(super) fn import(
     project: Option<&str>,
 ) -> Result<()> {
     let into = project.map(|name| sessions.narrowed(Some(name), None)?.project()).transpose()?;
-    let options = ImportOptions { erased, into };
+    let options = ImportOptions { erased, into, reader: None };
     let bar = progress_bar("Importing");
     let report =
         session_transfer::import(path, &StoreArchive(sessions), options, &|done, total| {

@@ -96,7 +96,7 @@ pub(super) async fn import(
 
     let site = visitor.site.clone();
     site.tasks.spawn(async move {
-        let running = import.run(visitor.transcripts(), &path);
+        let running = import.run(visitor.transcripts(), &path, visitor.site.options.reader.clone());
         let report = visitor.site.shutdown.run_until_cancelled(running).await;
         drop(folder);
         import.end(report.unwrap_or_default());

@@ -2,21 +2,27 @@
 
 use super::{
     conversation::{
-        Details, ElementError, SourceFile, branch, new_message, parse_role, put_in_project,
+        Details, ElementError, SourceFile, branch, new_message, parse_role, placeholder,
+        put_in_project,
     },
     documents::canvas_text,
     fields::{Fields, items, part_text},
     time,
 };
 use crate::{
+    branches,
     loader::Loader,
-    report::{INTERNAL, NO_TEXT, OTHER_BRANCHES, Report, SkipReason, UNKNOWN_ROLE},
+    report::{INTERNAL, NO_TEXT, OTHER_BRANCHES, Report, SkipReason, UNKNOWN_ROLE, UNREAD_UPLOADS},
+    uploads::Uploads,
 };
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use session_core::{Message, Role, SessionId};
-use std::{collections::BTreeMap, ops::RangeInclusive};
+use session_core::{Attachment, Message, Role, SessionId};
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::RangeInclusive,
+};
 
 const HIDDEN_CONTENT_TYPES: [&str; 4] =
     ["thoughts", "reasoning_recap", "model_editable_context", "user_editable_context"];
@@ -52,6 +58,7 @@ pub(super) fn read(
     fields: &Fields,
     mapping: &str,
     source: SourceFile,
+    uploads: &mut Uploads,
     loader: &mut Loader,
 ) -> Result<(), ElementError> {
     let nodes: Option<Nodes> = serde_json::from_str(mapping)?;
@@ -61,7 +68,7 @@ pub(super) fn read(
         Some(leaf) => branch(leaf, |key| nodes.get(key)?.parent.as_deref()),
         None => Vec::new(),
     };
-    let messages = convert_branch(&keys, &nodes, &mut loader.report);
+    let messages = convert_branch(&keys, &nodes, uploads, &mut loader.report);
 
     let details = Details {
         title: fields.text(&["title"]),
@@ -78,6 +85,9 @@ pub(super) fn read(
     if is_project {
         put_in_project(&mut conversation, "chatgpt", template.trim_start_matches(PROJECT_PREFIX));
     }
+    let shown: HashSet<&str> = keys.into_iter().collect();
+    let others = nodes.keys().map(String::as_str).filter(|key| !shown.contains(key)).collect();
+    branches::follow(&mut conversation, &others, loader)?;
     Ok(loader.load_from("chatgpt", conversation)?)
 }
 
@@ -101,7 +111,12 @@ fn session_id(fields: &Fields, root: Option<&str>) -> SessionId {
     SessionId::derived_from(&format!("chatgpt:{identity}"))
 }
 
-fn convert_branch(keys: &[&str], nodes: &Nodes, report: &mut Report) -> Vec<Message> {
+fn convert_branch(
+    keys: &[&str],
+    nodes: &Nodes,
+    uploads: &mut Uploads,
+    report: &mut Report,
+) -> Vec<Message> {
     let mut messages = Vec::new();
     let mut off_branch = nodes.values().filter(|node| node.message.is_some()).count();
 
@@ -109,17 +124,79 @@ fn convert_branch(keys: &[&str], nodes: &Nodes, report: &mut Report) -> Vec<Mess
         let Some(exported) = nodes.get(key).and_then(Node::parse_message) else { continue };
         off_branch -= 1;
 
-        match convert(key, &exported) {
+        let files = uploaded_with(key, &exported, nodes, uploads, report);
+        match convert(key, &exported, uploads) {
             Ok(message) => messages.push(message),
-            Err(reason) => report.skip(reason, 1),
+            Err(reason) => report.skip(reason, usize::from(files.is_empty())),
         }
+        messages.extend(files);
     }
 
     report.skip(OTHER_BRANCHES, off_branch);
     messages
 }
 
-fn convert(key: &str, exported: &Value) -> Result<Message, SkipReason> {
+/// Each is a message of its own, so that a session which was imported without them can gain them.
+fn uploaded_with(
+    key: &str,
+    exported: &Value,
+    nodes: &Nodes,
+    uploads: &mut Uploads,
+    report: &mut Report,
+) -> Vec<Message> {
+    let mut messages = Vec::new();
+    for file in items(&exported["metadata"]["attachments"]) {
+        let id = file["id"].as_str().unwrap_or_default();
+        let name = file["name"]
+            .as_str()
+            .or_else(|| uploads.name_of(id))
+            .unwrap_or("attachment")
+            .to_owned();
+        let is_image = file["mime_type"].as_str().is_some_and(|kind| kind.starts_with("image/"));
+        match (!is_image).then(|| uploads.text_of(id, &name)).flatten() {
+            Some(text) => {
+                let time = time::from_value(&exported["create_time"]);
+                let message =
+                    new_message(Role::User, String::new(), Some(&format!("{key}:{id}")), time);
+                messages.push(Message {
+                    attachments: vec![Attachment::from_text(name, text)],
+                    ..message
+                });
+            }
+            None => report.skip(UNREAD_UPLOADS, usize::from(is_image || !is_quoted(id, nodes))),
+        }
+    }
+    messages
+}
+
+/// Older exports have an upload's text in a message.
+fn is_quoted(file_id: &str, nodes: &Nodes) -> bool {
+    let mut messages = nodes.values().filter_map(|node| node.message.map(RawValue::get));
+    messages.any(|json| json.contains("\"tether_quote\"") && json.contains(file_id))
+}
+
+/// The names of a message's images.
+fn images_in(exported: &Value, uploads: &mut Uploads) -> Vec<String> {
+    let mut names = Vec::new();
+    for part in items(&exported["content"]["parts"])
+        .iter()
+        .filter(|part| part["content_type"] == "image_asset_pointer")
+    {
+        let id = part["asset_pointer"]
+            .as_str()
+            .unwrap_or_default()
+            .rsplit('/')
+            .next()
+            .unwrap_or_default();
+        let listed =
+            items(&exported["metadata"]["attachments"]).iter().find(|file| file["id"] == id);
+        let name = listed.and_then(|file| file["name"].as_str()).or_else(|| uploads.name_of(id));
+        names.push(name.unwrap_or_default().to_owned());
+    }
+    names
+}
+
+fn convert(key: &str, exported: &Value, uploads: &mut Uploads) -> Result<Message, SkipReason> {
     let role = exported["author"]["role"].as_str().and_then(parse_role).ok_or(UNKNOWN_ROLE)?;
     let time = time::from_value(&exported["create_time"]);
     if let Some(text) = attached_text(&exported["content"]) {
@@ -133,7 +210,13 @@ fn convert(key: &str, exported: &Value) -> Result<Message, SkipReason> {
     }
 
     let written = text_of(&exported["content"]);
-    let text = without_citations(&if is_canvas { canvas_text(&written) } else { written });
+    let mut text = without_citations(&if is_canvas { canvas_text(&written) } else { written });
+    if role == Role::Assistant {
+        text = without_older_citations(&text);
+    }
+    if text.trim().is_empty() {
+        text = placeholder("Image", images_in(exported, uploads));
+    }
     if text.trim().is_empty() {
         // Each conversation begins with an empty system message, which nobody saw.
         return Err(if role == Role::System { INTERNAL } else { NO_TEXT });
@@ -180,4 +263,17 @@ fn without_citations(text: &str) -> String {
         plain.push_str(rest);
     }
     plain.replace(|character| MARK_CHARACTERS.contains(&character), "")
+}
+
+/// Such as `【11†source】`. Chinese and Japanese have those brackets too, without the dagger.
+fn without_older_citations(text: &str) -> String {
+    let mut pieces = text.split('【');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('】').filter(|(mark, _)| mark.contains('†')) {
+            Some((_, rest)) => plain.push_str(rest),
+            None => plain += &format!("【{piece}"),
+        }
+    }
+    plain
 }

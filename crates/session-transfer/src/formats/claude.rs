@@ -2,20 +2,21 @@
 
 use super::{
     conversation::{
-        Details, ElementError, SourceFile, branch, new_message, parse_role, project_name,
-        put_in_project,
+        Details, ElementError, SourceFile, branch, new_message, parse_role, placeholder,
+        project_name, put_in_project,
     },
     documents::artifact_text,
     fields::{Fields, items, parse_each},
     time,
 };
 use crate::{
+    branches,
     loader::Loader,
     report::{NO_TEXT, OTHER_BRANCHES, SkipReason, UNKNOWN_ROLE},
 };
 use serde_json::{Value, value::RawValue};
 use session_core::{Message, Role, SessionId};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub(super) fn read(
     fields: &Fields,
@@ -31,8 +32,11 @@ pub(super) fn read(
     };
     loader.report.skip(OTHER_BRANCHES, exported.len() - shown.len());
 
+    let mut others: HashSet<&str> =
+        exported.iter().filter_map(|one| one["uuid"].as_str()).collect();
     let mut messages = Vec::new();
     for message in shown {
+        others.remove(message["uuid"].as_str().unwrap_or_default());
         let documents = documents_of(message);
         match convert(message) {
             Ok(message) => messages.push(message),
@@ -55,6 +59,7 @@ pub(super) fn read(
         conversation.project_name =
             project["name"].as_str().map(|name| project_name("claude", own_id, Some(name)));
     }
+    branches::follow(&mut conversation, &others, loader)?;
     Ok(loader.load_from("claude", conversation)?)
 }
 
@@ -126,6 +131,13 @@ fn convert(exported: &Value) -> Result<Message, SkipReason> {
     parts.extend(items(&exported["attachments"]).iter().filter_map(attached_text));
     let has_outside_text = parts.len() > own_parts;
 
+    let files = items(&exported["files"]);
+    if parts.is_empty() && !files.is_empty() {
+        parts.push(placeholder(
+            "File",
+            files.iter().map(|file| file["file_name"].as_str().unwrap_or_default()),
+        ));
+    }
     if parts.is_empty() || role == Role::Tool {
         return Err(NO_TEXT);
     }

@@ -86,6 +86,15 @@ pub(super) fn new_message(
     message
 }
 
+/// Stands for a message that was only some files, so that the reply to it makes sense.
+pub(super) fn placeholder(kind: &str, names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let lines = names.into_iter().map(|name| match name.as_ref() {
+        "" => format!("[{kind}]"),
+        name => format!("[{kind}: {name}]"),
+    });
+    Vec::from_iter(lines).join("\n")
+}
+
 /// Knows other products' names for the roles too.
 pub(super) fn parse_role(name: &str) -> Option<Role> {
     match name.trim().to_lowercase().as_str() {

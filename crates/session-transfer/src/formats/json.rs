@@ -1,7 +1,7 @@
 //! Tells the JSON formats apart, element by element, by their shape.
 
 use super::{
-    chatgpt, claude, claude_project,
+    chatgpt, claude, claude_memories, claude_project,
     conversation::{ElementError, SourceFile},
     fields::Fields,
     open_webui, ours,
@@ -13,6 +13,7 @@ use crate::{
     files::lowercase_name,
     loader::Loader,
     report::{FILES_WITHOUT_CHATS, Report, UNKNOWN_ENTRIES},
+    uploads::Uploads,
 };
 use serde_json::value::RawValue;
 use session_core::text;
@@ -31,10 +32,11 @@ const MANIFEST_HEAD_BYTES: usize = 4_096;
 pub(crate) fn read(
     source: SourceFile,
     input: impl BufRead,
+    uploads: &mut Uploads,
     loader: &mut Loader,
 ) -> Result<(), Error> {
     let mut elements = Elements::new(input);
-    let mut reader = ElementReader { source, plain: PlainFile::new(source), loader };
+    let mut reader = ElementReader { source, plain: PlainFile::new(source), uploads, loader };
     let mut tally = Tally::default();
     let mut current_array = 0;
 
@@ -70,13 +72,14 @@ enum Nesting {
     Wrapped,
 }
 
-struct ElementReader<'a, 'archive> {
+struct ElementReader<'a, 'files, 'archive> {
     source: SourceFile<'a>,
     plain: PlainFile<'a>,
+    uploads: &'a mut Uploads<'files>,
     loader: &'a mut Loader<'archive>,
 }
 
-impl ElementReader<'_, '_> {
+impl ElementReader<'_, '_, '_> {
     /// Loads one element, or says that it is nothing we know.
     fn read(&mut self, element: &[u8], nesting: Nesting) -> Result<Outcome, ElementError> {
         if element.starts_with(b"[") {
@@ -89,7 +92,7 @@ impl ElementReader<'_, '_> {
 
         let fields: Fields = serde_json::from_slice(element)?;
         if let Some(mapping) = fields.raw("mapping") {
-            chatgpt::read(&fields, mapping, self.source, self.loader)?;
+            chatgpt::read(&fields, mapping, self.source, self.uploads, self.loader)?;
         } else if let Some(messages) = fields.list("chat_messages") {
             claude::read(&fields, &messages, self.source, self.loader)?;
         } else if let Some(chat) = open_webui::chat_in(&fields) {
@@ -103,6 +106,8 @@ impl ElementReader<'_, '_> {
             ours::read_erasure(&fields, self.source, self.loader)?;
         } else if claude_project::is_project(&fields) {
             claude_project::read(&fields, self.source, self.loader)?;
+        } else if claude_memories::are_in(&fields) {
+            claude_memories::read(&fields, self.source, self.loader)?;
         } else if fields.has("role") {
             self.plain.read_message(serde_json::from_slice(element)?, self.loader)?;
         } else if nesting == Nesting::TopLevel {
@@ -221,7 +226,7 @@ mod tests {
         let source = SourceFile { path: Path::new("f.json"), modified: Timestamp::UNIX_EPOCH };
         let mut loader = Loader::new(&StrictArchive, Default::default());
 
-        let outcome = read(source, file, &mut loader);
+        let outcome = read(source, file, &mut Uploads::beside(source.path, None), &mut loader);
         loader.finish_file(outcome).unwrap();
         loader.flush().unwrap();
         loader.report.added

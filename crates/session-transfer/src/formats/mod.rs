@@ -3,6 +3,7 @@
 pub(crate) mod aichat;
 mod chatgpt;
 mod claude;
+mod claude_memories;
 mod claude_project;
 pub(crate) mod conversation;
 mod documents;

@@ -1,11 +1,14 @@
 //! Open WebUI's export: each chat is a tree of messages, of which one branch is shown.
 
 use super::{
-    conversation::{Details, SourceFile, branch, new_message, parse_role, put_in_project},
+    conversation::{
+        Details, SourceFile, branch, new_message, parse_role, placeholder, put_in_project,
+    },
     fields::{Fields, items, part_text},
     time,
 };
 use crate::{
+    branches,
     error::Error,
     loader::Loader,
     report::{NO_TEXT, OTHER_BRANCHES, SkipReason, UNKNOWN_ROLE},
@@ -18,7 +21,7 @@ use session_core::{
     limits::{MOST_TAGS, TAG_CHARS},
     text,
 };
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// It keeps reasoning and tool calls inside a reply's text, in these.
 const FOLDED: [&str; 3] = [
@@ -76,6 +79,12 @@ pub(super) fn read(
         "open-webui",
         &fields.text(&["folder_id"]).unwrap_or_default(),
     );
+    let tree = chat["history"]["messages"].as_object().into_iter().flatten();
+    let mut others: HashSet<&str> = tree.map(|(id, _)| id.as_str()).collect();
+    for (id, _) in &shown {
+        others.remove(id.unwrap_or_default());
+    }
+    branches::follow(&mut conversation, &others, loader)?;
     loader.load_from("open-webui", conversation)
 }
 
@@ -113,10 +122,26 @@ fn convert(id: Option<&str>, exported: &Value) -> Result<Message, SkipReason> {
     if role == Role::Assistant {
         text = without_folded(&text);
     }
+    if text.trim().is_empty() {
+        text = text_of_output(&exported["output"]);
+    }
+    if text.trim().is_empty() {
+        let files = items(&exported["files"]).iter();
+        text = placeholder("File", files.map(|file| file["name"].as_str().unwrap_or_default()));
+    }
     if text.trim().is_empty() || role == Role::Tool {
         return Err(NO_TEXT);
     }
     Ok(new_message(role, text, id, time::from_value(&exported["timestamp"])))
+}
+
+/// From version 0.10 on, a reply is a list of items as in the Responses API, with its reasoning and calls.
+fn text_of_output(output: &Value) -> String {
+    let messages = items(output)
+        .iter()
+        .filter(|item| item["type"].as_str().is_none_or(|kind| kind == "message"));
+    let parts = messages.flat_map(|message| items(&message["content"]));
+    Vec::from_iter(parts.filter_map(part_text)).join("\n\n")
 }
 
 fn without_folded(text: &str) -> String {

@@ -1,6 +1,6 @@
 //! What each program's reader does.
 
-use super::recorder::Recorder;
+use super::{recorder::Recorder, stored::Digest};
 use crate::error::Error;
 
 /// What a line of a log turned out to be.
@@ -25,5 +25,10 @@ pub(super) trait Format {
 
     fn end(&mut self, _recorder: &mut Recorder) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// Stands for the record that the next one should follow, where records name the one before.
+    fn last_record(&self) -> Option<Digest> {
+        None
     }
 }

@@ -3,6 +3,7 @@
 
 use super::{
     format::{Format, Outcome},
+    gemini_calls::Calls,
     recorder::{Origin, Recorder},
     session::Said,
     stored::Digest,
@@ -17,17 +18,33 @@ use serde::Deserialize;
 use session_core::{Role, limits::PATH_BYTES};
 use std::{
     collections::{HashMap, HashSet},
+    mem,
     path::{Path, PathBuf},
 };
 
 const SUMMARY_OPENING: &str = "<state_snapshot>";
 const MACHINE: MachineText = MachineText {
     tags: &["session_context", "hook_context", "state_snapshot"],
-    openings: &["This is the Gemini CLI. We are setting up", "System: Please continue"],
+    openings: &[
+        "This is the Gemini CLI. We are setting up",
+        "I ran the following shell command",
+        "System: Please continue",
+        "System: Potential loop detected.",
+        "[System: You ",
+        "### [System Note:",
+        "Background execution update:",
+        "Here is the user's editor context as a JSON object.",
+        "Here is a summary of changes in the user's editor context",
+    ],
 };
+/// What the user types during a reply is wrapped in these.
+const STEERING: (&str, &str) = ("User steering update:\n<user_input>", "</user_input>");
 /// It puts these in the model's mouth.
-const CANNED_REPLIES: [&str; 2] =
-    ["Got it. Thanks for the additional context!", "Got it. Thanks for the context!"];
+const CANNED_REPLIES: [&str; 3] = [
+    "Got it. Thanks for the additional context!",
+    "Got it. Thanks for the context!",
+    "[The previous response was interrupted before it completed.]",
+];
 /// The files that a prompt names follow this, in the same message.
 const FILES_HEADING: &str = "\n--- Content from referenced files ---";
 
@@ -40,6 +57,7 @@ struct Record<'a> {
     timestamp: Lazy<'a>,
     content: Lazy<'a>,
     display_content: Lazy<'a>,
+    tool_calls: Lazy<'a>,
     session_id: Lazy<'a>,
     start_time: Lazy<'a>,
     kind: Lazy<'a>,
@@ -62,12 +80,23 @@ struct Part<'a> {
     thought: Lazy<'a>,
 }
 
+/// A record with an id. A rewind may name any.
+#[derive(Default)]
+struct Step {
+    id: String,
+    said: Option<Said>,
+    /// What the user answered or decided in its calls.
+    decided: Vec<Said>,
+    /// It repeats a message that a compaction has kept.
+    is_copy: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Gemini {
     path: PathBuf,
     origin: Origin,
-    /// Every record with an id, since a rewind may name any. Those that are no talk have no `Said`.
-    history: Vec<(String, Option<Said>)>,
+    history: Vec<Step>,
+    calls: Calls,
     places: HashMap<String, usize>,
     texts: HashSet<Digest>,
     rewound: Vec<String>,
@@ -112,35 +141,56 @@ impl Gemini {
         let known = id.as_ref().and_then(|id| self.places.get(id)).copied();
         self.is_repeating |= record.content.json().contains(SUMMARY_OPENING);
 
-        let mut said = None;
-        if let Some((role, text)) = talk_in(record, report) {
+        let time = record.timestamp.time();
+        let (mut said, mut is_copy) = (None, false);
+        if let Some((role, text)) = talk_in(record, record.display_content, report) {
             let is_new_text = self.texts.insert(Digest::of(&text));
-            if known.is_none() && self.is_repeating && !is_new_text {
+            is_copy = known.is_none() && self.is_repeating && !is_new_text;
+            if is_copy {
                 report.skip(COPIES, 1);
             } else {
                 self.is_repeating = false;
-                let time = record.timestamp.time();
-                said = Some(Said { role, text, id: id.clone(), line, time, continues: false });
+                said = Some(Said { role, text, id: id.clone(), line, time, ..Said::default() });
             }
+        }
+        // A copy has what the model was sent, such as a command's whole prompt.
+        if !record.display_content.json().is_empty() {
+            let sent = talk_in(record, Lazy::default(), &mut Report::default());
+            self.texts.extend(sent.map(|(_, text)| Digest::of(&text)));
         }
 
-        match known {
-            Some(place) if said.is_some() => self.history[place].1 = said,
-            Some(_) => {}
-            None => {
-                let id = id.unwrap_or_default();
-                self.places.extend((!id.is_empty()).then(|| (id.clone(), self.history.len())));
-                self.history.push((id, said));
-            }
+        let place = known.unwrap_or(self.history.len());
+        if known.is_none() {
+            self.places.extend(id.clone().map(|id| (id, place)));
+            self.history.push(Step { id: id.unwrap_or_default(), is_copy, ..Step::default() });
         }
+        let step = &mut self.history[place];
+        step.said = said.or(step.said.take());
+        step.decided.extend(self.calls.decided_in(record.tool_calls, record.content, time));
     }
 
     fn rewind_to(&mut self, id: &str) {
         let Some(&place) = self.places.get(id) else { return };
-        for (id, said) in self.history.split_off(place) {
-            self.places.remove(&id);
-            self.rewound.extend(said.and_then(|said| said.id));
+        let mut undone = self.history.split_off(place);
+        for step in &undone {
+            self.places.remove(&step.id);
         }
+
+        // The copies stand for the last messages before them.
+        let mut copies = undone.iter().filter(|step| step.is_copy).count();
+        for step in self.history.iter_mut().rev() {
+            if copies == 0 {
+                break;
+            }
+            copies -= usize::from(step.said.is_some());
+            undone.push(Step {
+                said: step.said.take(),
+                decided: mem::take(&mut step.decided),
+                ..Step::default()
+            });
+        }
+        self.rewound
+            .extend(undone.into_iter().flat_map(Step::into_said).filter_map(|said| said.id));
     }
 
     /// It is written in a file beside the folder of chats.
@@ -148,6 +198,12 @@ impl Gemini {
         let chats = self.path.ancestors().find(|folder| folder.ends_with("chats"))?;
         let root = files::read_text(&chats.with_file_name(".project_root"), PATH_BYTES).ok()??;
         Some(root.trim().to_owned())
+    }
+}
+
+impl Step {
+    fn into_said(self) -> impl Iterator<Item = Said> {
+        self.said.into_iter().chain(self.decided)
     }
 }
 
@@ -177,35 +233,44 @@ impl Format for Gemini {
         if self.history.is_empty() && self.rewound.is_empty() {
             return Ok(());
         }
-        let mut origin = std::mem::take(&mut self.origin);
+        let mut origin = mem::take(&mut self.origin);
         if origin.id.is_empty() {
             origin.id = self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         }
         origin.project = self.project();
         recorder.open(origin)?;
 
-        self.rewound.retain(|id| !self.places.contains_key(id));
-        recorder.rewind(std::mem::take(&mut self.rewound));
-        for said in self.history.drain(..).filter_map(|(_, said)| said) {
-            recorder.say(said)?;
+        let has_said = |id: &String| {
+            self.places.get(id).is_some_and(|place| self.history[*place].said.is_some())
+        };
+        let mut rewound = mem::take(&mut self.rewound);
+        rewound.retain(|id| !has_said(id));
+        recorder.rewind(rewound);
+        for step in self.history.drain(..) {
+            if step.said.is_none() {
+                recorder.disown(&Said { id: Some(step.id.clone()), ..Said::default() });
+            }
+            step.into_said().try_for_each(|said| recorder.say(said))?;
         }
         Ok(())
     }
 }
 
-fn talk_in(record: &Record, report: &mut Report) -> Option<(Role, String)> {
+/// `shown` is what the user saw of it, if that is not its content.
+fn talk_in(record: &Record, shown: Lazy, report: &mut Report) -> Option<(Role, String)> {
     let (role, text) = match record.message_type.word() {
         "user" => {
             let mut parts = texts_in(record.content, report);
             // What was shown is what was typed, without the files that it names.
-            if !record.display_content.json().is_empty() {
+            if !shown.json().is_empty() {
                 for part in parts.iter().filter(|part| part.starts_with("<hook_context>")) {
                     count_machine_text(part, report);
                 }
-                parts = texts_in(record.display_content, report);
+                parts = texts_in(shown, report);
             }
             let own = parts.iter().take_while(|part| !part.starts_with(FILES_HEADING));
-            let typed: Vec<_> = own.filter_map(|part| MACHINE.typed_in(part, report)).collect();
+            let typed: Vec<_> =
+                own.filter_map(|part| MACHINE.typed_in(without_steering(part), report)).collect();
             (Role::User, typed.join("\n\n"))
         }
         "gemini" => (Role::Assistant, texts_in(record.content, report).concat()),
@@ -219,6 +284,11 @@ fn talk_in(record: &Record, report: &mut Report) -> Option<(Role, String)> {
         return None;
     }
     (!text.trim().is_empty()).then_some((role, text))
+}
+
+fn without_steering(part: &str) -> &str {
+    let inner = part.strip_prefix(STEERING.0).and_then(|rest| rest.rsplit_once(STEERING.1));
+    inner.map_or(part, |(typed, _)| typed)
 }
 
 /// The content is a text, a part, or a list of either.

@@ -3,10 +3,16 @@
 //! The store, and not a sync's own state, knows what a log has given: a message keeps its log's id, or
 //! is known by its line. So two machines can sync one user.
 
-use super::stored::{Digest, Holder, Holders, Stored};
-use crate::{archive::walk, error::Error, loader::Loader};
+use super::{
+    line_ids::LineIds,
+    stored::{Digest, Holder, Holders, LogPlace, Stored},
+    thread_names::ThreadNames,
+};
+use crate::{archive::walk, error::Error, loader::Loader, versions};
 use jiff::Timestamp;
-use session_core::{SessionId, agents::Program, conversation::Conversation, filing::Filing};
+use session_core::{
+    Message, SessionId, agents::Program, conversation::Conversation, filing::Filing,
+};
 use std::{
     collections::{HashMap, HashSet, VecDeque},
     ops::RangeInclusive,
@@ -20,6 +26,15 @@ const MOST_ANCESTORS: usize = 32;
 pub(super) struct StoredSession {
     pub messages: Vec<Stored>,
     pub first_time: Option<Timestamp>,
+    pub line_ids: LineIds,
+}
+
+/// An archived message of Codex's.
+pub(super) struct Placed {
+    pub id: String,
+    pub place: LogPlace,
+    pub time: Option<Timestamp>,
+    pub count_up_to_it: u64,
 }
 
 /// All without an id that a fork may begin with: what its original began with, and that one's own.
@@ -37,6 +52,9 @@ pub(crate) struct Known {
     /// Those of them whose messages are not in `holders` yet, each with the time that it spans.
     unindexed: HashMap<SessionId, RangeInclusive<Timestamp>>,
     holders: Holders,
+    /// The places of the messages that were archived without theirs, as this sync has read them.
+    places: HashMap<Digest, LogPlace>,
+    pub(super) thread_names: ThreadNames,
 }
 
 impl Known {
@@ -47,28 +65,67 @@ impl Known {
         loader: &mut Loader,
     ) -> Result<StoredSession, Error> {
         let mut session = StoredSession::default();
+        let mut retracted = HashMap::new();
+        self.walk(id, loader, |message| {
+            let is_by_import = versions::is_by_import(&message);
+            retracted.extend(message.retracts.iter().map(|key| (Digest::of(key), is_by_import)));
+            session.first_time = session.first_time.or(message.time());
+            session.line_ids.add(&message);
+            session.messages.push(Stored::of(&message, session.messages.len() as u64 + 1));
+        })?;
+        for message in &mut session.messages {
+            let is_by_import = retracted.get(&message.id);
+            message.is_retracted = is_by_import.is_some();
+            message.is_rewound = is_by_import == Some(&true);
+        }
+        Ok(session)
+    }
+
+    /// Those of a session's messages that have a place, and are not retracted.
+    pub(super) fn placed(
+        &mut self,
+        id: SessionId,
+        loader: &mut Loader,
+    ) -> Result<Vec<Placed>, Error> {
+        let mut all = Vec::new();
+        let mut retracted = HashSet::new();
+        self.walk(id, loader, |mut message| {
+            retracted.extend(std::mem::take(&mut message.retracts));
+            all.push((LogPlace::of(&message), message.time(), message.id.unwrap_or_default()));
+        })?;
+
+        let mut placed = Vec::new();
+        for (count_up_to_it, (place, time, id)) in (1..).zip(all) {
+            let place = place.or_else(|| self.places.get(&Digest::of(&id)).copied());
+            if let Some(place) = place.filter(|_| !retracted.contains(&id)) {
+                placed.push(Placed { id, place, time, count_up_to_it });
+            }
+        }
+        Ok(placed)
+    }
+
+    pub(super) fn note_place(&mut self, message_id: &str, place: LogPlace) {
+        self.places.insert(Digest::of(message_id), place);
+    }
+
+    fn walk(
+        &mut self,
+        id: SessionId,
+        loader: &mut Loader,
+        visit: impl FnMut(Message),
+    ) -> Result<(), Error> {
         if !self.listed(loader)?.contains_key(&id) {
-            return Ok(session);
+            return Ok(());
         }
         loader.flush()?;
-
-        let mut retracted = HashSet::new();
-        let walked = walk(loader.archive, id, |message| {
-            retracted.extend(message.retracts.iter().map(|key| Digest::of(key)));
-            session.first_time = session.first_time.or(message.time());
-            session.messages.push(Stored::of(&message, session.messages.len() as u64 + 1));
-        });
-        if let Err(error) = walked {
+        if let Err(error) = walk(loader.archive, id, visit) {
             // It may be gone by now, or never have been made because all of it was erased.
             let all = loader.archive.sessions().map_err(Error::Archive)?;
             if all.iter().any(|one| one.info.session_id == id && one.info.damage.is_none()) {
                 return Err(error);
             }
         }
-        for message in &mut session.messages {
-            message.is_retracted = retracted.contains(&message.id);
-        }
-        Ok(session)
+        Ok(())
     }
 
     pub(super) fn lineage(

@@ -10,7 +10,7 @@ const LINE_VALUES: usize = 4_000_000;
 
 /// The start of a line.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Place {
+pub(super) struct Place {
     pub offset: u64,
     /// How many lines come before it.
     pub lines: u64,

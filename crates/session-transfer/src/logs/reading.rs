@@ -8,6 +8,7 @@ use super::{
     known::Known,
     lines::{Line, Lines, Place},
     recorder::{Recorder, Start},
+    stored::Digest,
 };
 use crate::{
     error::{Error, unreadable},
@@ -16,6 +17,7 @@ use crate::{
     report::{EMPTY_CONVERSATIONS, UNKNOWN_RECORDS, UNREADABLE_LINES},
 };
 use chatbot_env::files;
+use serde::{Deserialize, Serialize};
 use session_core::{agents::Program, limits::MIB, rpc};
 use std::io::{BufRead, Seek, SeekFrom};
 
@@ -27,6 +29,19 @@ const WHOLE_FILE_VALUES: usize = 16_000_000;
 const TOO_MANY_VALUES: &str = "it holds more than the limit of 16,000,000 values; split it";
 const NOTHING_UNDERSTOOD: &str =
     "nothing in it is a record that we know; it may be of a newer format";
+
+/// How far a log was read.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    place: Place,
+    last_record: Option<Digest>,
+}
+
+impl Progress {
+    pub fn offset(self) -> u64 {
+        self.place.offset
+    }
+}
 
 /// The program whose log starts with `head`, if it is one.
 pub(crate) fn program_of(head: &[u8]) -> Option<Program> {
@@ -70,8 +85,8 @@ pub(crate) fn read(
     mut input: impl BufRead,
     loader: &mut Loader,
     known: &mut Known,
-) -> Result<Option<Place>, Error> {
-    let mut reading = Reading::new(program, Start::Beginning, source, loader, known);
+) -> Result<Option<Progress>, Error> {
+    let mut reading = Reading::new(program, None, source, loader, known);
     let is_one_object =
         source.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
     if program == Program::Gemini && is_one_object {
@@ -89,23 +104,23 @@ pub(crate) fn read(
     let outcome = reading.all_of(&mut lines);
     // What it held before a fault is kept.
     let is_past_place = reading.last_understood == Some(lines.place.lines);
-    let has_own_message = reading.finish();
+    let progress = Progress { place: lines.place, last_record: reading.format.last_record() };
+    let is_resumable = reading.finish();
     outcome?;
-    let may_resume = has_own_message? && program != Program::Gemini && !is_past_place;
-    Ok(may_resume.then_some(lines.place))
+    Ok((is_resumable? && program != Program::Gemini && !is_past_place).then_some(progress))
 }
 
-/// Reads what a log has gained since `place`, and returns where that ends. `None` if it must be
+/// Reads what a log has gained since `earlier`, and returns where that ends. `None` if it must be
 /// [`read`] whole.
 pub(crate) fn resume(
     program: Program,
     source: SourceFile,
     mut input: impl BufRead + Seek,
-    place: Place,
+    earlier: Progress,
     loader: &mut Loader,
     known: &mut Known,
-) -> Result<Option<Place>, Error> {
-    let mut reading = Reading::new(program, Start::Resumed, source, loader, known);
+) -> Result<Option<Progress>, Error> {
+    let mut reading = Reading::new(program, Some(earlier), source, loader, known);
     if program == Program::Codex {
         // Only its first line names the session.
         let mut head = Lines::new(input.by_ref(), Place::default());
@@ -113,15 +128,16 @@ pub(crate) fn resume(
             reading.line(first)?;
         }
     }
-    input.seek(SeekFrom::Start(place.offset)).map_err(unreadable(source.path))?;
+    input.seek(SeekFrom::Start(earlier.offset())).map_err(unreadable(source.path))?;
 
-    let mut lines = Lines::new(input, place);
+    let mut lines = Lines::new(input, earlier.place);
     reading.all_of(&mut lines)?;
     if reading.needs_beginning || reading.last_understood == Some(lines.place.lines) {
         return Ok(None);
     }
+    let progress = Progress { place: lines.place, last_record: reading.format.last_record() };
     reading.finish()?;
-    Ok(Some(lines.place))
+    Ok(Some(progress))
 }
 
 struct Reading<'a, 'archive> {
@@ -137,7 +153,7 @@ struct Reading<'a, 'archive> {
 impl<'a, 'archive> Reading<'a, 'archive> {
     fn new(
         program: Program,
-        start: Start,
+        earlier: Option<Progress>,
         source: SourceFile<'a>,
         loader: &'a mut Loader<'archive>,
         known: &'a mut Known,
@@ -145,8 +161,12 @@ impl<'a, 'archive> Reading<'a, 'archive> {
         let format: Box<dyn Format> = match program {
             Program::Codex => Box::new(Codex::new(source.path)),
             Program::Gemini => Box::new(Gemini::new(source.path)),
-            Program::ClaudeCode => Box::new(ClaudeCode::new(source.path)),
+            Program::ClaudeCode => Box::new(ClaudeCode::new(
+                source.path,
+                earlier.and_then(|earlier| earlier.last_record),
+            )),
         };
+        let start = if earlier.is_some() { Start::Resumed } else { Start::Beginning };
         let recorder = Recorder::new(program, start, source.modified, loader, known);
         Self {
             source,
@@ -190,7 +210,7 @@ impl<'a, 'archive> Reading<'a, 'archive> {
         Ok(())
     }
 
-    /// Says whether the session has messages of its own.
+    /// Says whether a later reading may resume.
     fn finish(mut self) -> Result<bool, Error> {
         self.format.end(&mut self.recorder)?;
         if !self.recorder.is_resumed() && !self.recorder.is_open() {

@@ -2,7 +2,7 @@
 
 use super::{
     known::{Known, StoredSession},
-    session::{Said, Session},
+    session::{Live, Said, Session},
     stored::{Digest, Holder},
 };
 use crate::{
@@ -19,11 +19,13 @@ use session_core::{
     limits::{BATCH_MESSAGES, MIB, PATH_BYTES, TITLE_CHARS},
     text,
 };
-use std::mem;
+use std::{mem, path::Path};
 
 const PART_BYTES: usize = MIB;
 /// About what a message's other fields take.
 const FIELD_BYTES: usize = 128;
+/// Who speaks in the user's role to a subagent.
+const PARENT_AGENT: &str = "the main agent";
 
 /// Which session a log is of, in its program's own ids.
 #[derive(Default)]
@@ -91,7 +93,7 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         part.filing.folder = origin.project.filter(|folder| folder.len() <= PATH_BYTES);
         part.filing.forked_from = origin.forked_from.map(|id| self.program.session(&id));
 
-        let StoredSession { messages, first_time } = match self.start {
+        let StoredSession { messages, first_time, line_ids } = match self.start {
             Start::Beginning => self.known.session(part.id, self.loader)?,
             Start::Resumed => StoredSession::default(),
         };
@@ -104,7 +106,9 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
             first_stored_time: first_time,
             inherited: None,
             has_own_message: self.is_resumed(),
+            line_ids,
             live: Vec::new(),
+            rewound_before: Vec::new(),
         });
         Ok(())
     }
@@ -114,25 +118,41 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         secrets::mask(&mut said.text, self.report());
         self.last_time = said.time.unwrap_or(self.last_time);
 
-        let continues_copy = said.continues && matches!(session.live.last(), Some((_, None)));
-        if continues_copy || self.is_copy(&said, &mut session)? {
+        let id = said.id.clone().unwrap_or_else(|| session.line_ids.id_of(&said, session.part.id));
+        let continues_copy =
+            said.continues && session.live.last().is_some_and(|last| last.id.is_none());
+        if continues_copy || self.is_copy(&said, &id, &mut session)? {
             self.report().skip(COPIES, 1);
-            session.live.push((said.role, None));
+            session.live.push(said.live(None));
         } else if !session.join_to_last(&said) {
             let is_full = session.part.messages.len() == BATCH_MESSAGES;
             if is_full || session.part_bytes + said.text.len() > PART_BYTES {
                 self.hand_on(&mut session)?;
             }
-            self.add(said, &mut session);
+            self.add(said, id, &mut session);
         }
         self.session = Some(session);
         Ok(())
     }
 
+    /// For a record that is no talk. An earlier release may have archived it as such.
+    pub fn disown(&mut self, said: &Said) {
+        let Some(session) = &mut self.session else { return };
+        let id = said.id.clone().unwrap_or_else(|| session.line_ids.id_of(said, session.part.id));
+        let archived = session.latest_version(&id).filter(|(_, stored)| !stored.is_retracted);
+        session.retract(Vec::from_iter(archived.map(|(latest, _)| latest)), self.last_time);
+    }
+
+    /// The last message has turned out to be the program's own.
+    pub fn disown_last(&mut self) {
+        let last = self.session.as_mut().and_then(|session| session.live.pop()?.id);
+        self.take_back(Vec::from_iter(last));
+    }
+
     /// A turn with nothing to archive, such as an image alone, still counts in a rollback.
     pub fn pass_turn(&mut self) {
         if let Some(session) = &mut self.session {
-            session.live.push((Role::User, None));
+            session.live.push(Live { opens_turn: true, id: None });
         }
     }
 
@@ -142,20 +162,75 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         let mut ids = Vec::new();
         let mut turns_left = turns;
         while turns_left > 0
-            && let Some((role, id)) = session.live.pop()
+            && let Some(Live { opens_turn, id }) = session.live.pop()
         {
-            turns_left -= usize::from(role == Role::User);
+            turns_left -= usize::from(opens_turn);
             ids.extend(id);
         }
         // A fork repeats its original's undone turns too, and the copy goes on after them.
-        session.has_own_message = session.live.iter().any(|(_, id)| id.is_some());
+        session.has_own_message = session.live.iter().any(|one| one.id.is_some());
         self.rewind(ids);
     }
 
     /// Leaves these messages out or, if they are archived already, retracts them.
     pub fn rewind(&mut self, ids: Vec<String>) {
+        self.report().skip(REWOUND, ids.len());
+        self.take_back(ids);
+    }
+
+    /// The same for a rewind that the log may only seem to have. The messages are archived, and retracted.
+    pub fn rewind_keeping(&mut self, ids: Vec<String>) -> Result<(), Error> {
+        let Some(mut session) = self.session.take() else { return Ok(()) };
+        self.hand_on(&mut session)?;
+        self.session = Some(session);
+        self.rewind(ids);
+        Ok(())
+    }
+
+    /// These were not rewound after all.
+    pub fn revive(&mut self, ids: &[String]) -> Result<(), Error> {
+        let Some(mut session) = self.session.take() else { return Ok(()) };
+        self.hand_on(&mut session)?;
+        session.revive(ids);
+        self.session = Some(session);
+        Ok(())
+    }
+
+    /// Retracts what the thread's earlier files said from that ordinal on. This one was begun at `time`.
+    pub fn revert_to(&mut self, ordinal: u64, time: Option<Timestamp>) -> Result<(), Error> {
+        let Some(session) = &mut self.session else { return Ok(()) };
+        let mut placed = self.known.placed(session.part.id, self.loader)?;
+        // Each later file counts the same ordinals anew.
+        placed.retain(|one| {
+            one.place.ordinal >= ordinal && (one.place.file_start == 0 || one.time < time)
+        });
+        self.loader.report.skip(REWOUND, placed.len());
+        session.retract(placed.into_iter().map(|one| one.id).collect(), self.last_time);
+        Ok(())
+    }
+
+    /// The session was forked at `time`, just before that ordinal of its original.
+    pub fn fork_at(&mut self, ordinal: u64, time: Option<Timestamp>) -> Result<(), Error> {
+        let Some(filing) = self.session.as_mut().map(|session| &mut session.part.filing) else {
+            return Ok(());
+        };
+        let Some(original) = filing.forked_from else { return Ok(()) };
+        let placed = self.known.placed(original, self.loader)?;
+        let last = placed.iter().rfind(|one| {
+            one.place.ordinal < ordinal && (one.place.file_start == 0 || one.time <= time)
+        });
+        filing.forked_at = last.map(|last| last.count_up_to_it);
+        Ok(())
+    }
+
+    pub fn take_thread_name(&mut self, thread: &str, log: &Path) {
+        if let Some(name) = self.known.thread_names.of(thread, log).map(str::to_owned) {
+            self.set_title(name);
+        }
+    }
+
+    fn take_back(&mut self, ids: Vec<String>) {
         let Some(session) = &mut self.session else { return };
-        self.loader.report.skip(REWOUND, ids.len());
         let mut archived = Vec::new();
         for id in ids {
             let waiting = &mut session.part.messages;
@@ -172,16 +247,16 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         session.retract(archived, self.last_time);
     }
 
-    /// Says whether the session has messages of its own, so that a later reading may resume.
+    /// Says whether a later reading may resume.
     pub fn finish(mut self) -> Result<bool, Error> {
         let Some(mut session) = self.session.take() else { return Ok(false) };
         self.hand_on(&mut session)?;
         self.loader.meet(session.part.id);
-        Ok(session.has_own_message)
+        Ok(session.has_own_message && session.line_ids.are_in_place())
     }
 
-    fn is_copy(&mut self, said: &Said, session: &mut Session) -> Result<bool, Error> {
-        let is_stored = session.stored.contains_key(&Digest::of(&said.id_in(session.part.id)));
+    fn is_copy(&mut self, said: &Said, id: &str, session: &mut Session) -> Result<bool, Error> {
+        let is_stored = session.stored.contains_key(&Digest::of(id));
         // Gemini CLI has no forks.
         if is_stored || self.program == Program::Gemini {
             return Ok(false);
@@ -240,14 +315,23 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         Ok(session.first_stored_time.is_some_and(|first| self.last_time < first))
     }
 
-    fn add(&mut self, said: Said, session: &mut Session) {
-        let id = said.id_in(session.part.id);
-        let mut message = Message::bare(said.role, said.text);
+    fn add(&mut self, mut said: Said, id: String, session: &mut Session) {
+        let mut message = Message::bare(said.role, mem::take(&mut said.text));
         message.id = Some(id.clone());
         message.created_at = Some(self.last_time.to_string());
+        if said.role == Role::User && session.part.parent.is_some() {
+            message.name = Some(PARENT_AGENT.to_owned());
+        }
+        let stored = session.latest_version(&id).map(|(_, stored)| stored);
+        if let Some(place) = said.place {
+            place.note_in(&mut message);
+            if stored.is_some_and(|stored| !stored.has_place) {
+                self.known.note_place(&id, place);
+            }
+        }
         if message.validate().is_err() {
             self.report().skip(UNSTORABLE, 1);
-            session.live.push((said.role, None));
+            session.live.push(said.live(None));
             return;
         }
 
@@ -258,7 +342,7 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         }
         session.part.updated_at = session.part.updated_at.max(self.last_time);
         session.has_own_message = true;
-        session.live.push((said.role, Some(id)));
+        session.live.push(said.live(Some(id)));
         session.part_bytes += message.content.len() + FIELD_BYTES;
         session.part.messages.push(message);
     }
@@ -266,6 +350,10 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
     fn hand_on(&mut self, session: &mut Session) -> Result<(), Error> {
         let mut messages = Vec::new();
         for message in mem::take(&mut session.part.messages) {
+            let stored = message.id.as_ref().and_then(|id| session.latest_version(id));
+            if stored.is_some_and(|(_, stored)| stored.is_rewound && stored.text.is_some()) {
+                session.rewound_before.push(message.clone());
+            }
             if !session.add_unless_stored(message, &mut messages) {
                 self.loader.report.already_there += 1;
             }

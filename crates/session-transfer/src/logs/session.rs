@@ -2,14 +2,15 @@
 
 use super::{
     known::Lineage,
-    stored::{Digest, LINE_ID_OPENING, Stored},
+    line_ids::LineIds,
+    stored::{Digest, LogPlace, Stored},
 };
+use crate::versions::{retraction, revised_id};
 use jiff::Timestamp;
-use session_core::{
-    Message, Role, SessionId, conversation::Conversation, limits::MESSAGE_BYTES, text,
-};
-use std::collections::HashMap;
+use session_core::{Message, Role, conversation::Conversation, limits::MESSAGE_BYTES};
+use std::{collections::HashMap, mem};
 
+#[derive(Clone, Default)]
 pub(super) struct Said {
     pub role: Role,
     pub text: String,
@@ -19,6 +20,9 @@ pub(super) struct Said {
     pub time: Option<Timestamp>,
     /// It is a further line of the reply before it.
     pub continues: bool,
+    /// The user said it within a turn, as an answer is. A rollback does not count it.
+    pub is_within_turn: bool,
+    pub place: Option<LogPlace>,
 }
 
 pub(super) struct Session {
@@ -34,15 +38,22 @@ pub(super) struct Session {
     /// What a fork may still be repeating of its original. It is read at the first need.
     pub inherited: Option<Lineage>,
     pub has_own_message: bool,
-    /// All that was said and not rewound, with the id that it has in this session.
-    pub live: Vec<(Role, Option<String>)>,
+    pub line_ids: LineIds,
+    /// All that was said and not rewound.
+    pub live: Vec<Live>,
+    /// Those that an earlier reading took for rewound, in case this one knows better.
+    pub rewound_before: Vec<Message>,
+}
+
+pub(super) struct Live {
+    pub opens_turn: bool,
+    /// Its id in this session, unless it is a copy.
+    pub id: Option<String>,
 }
 
 impl Said {
-    pub fn id_in(&self, session: SessionId) -> String {
-        self.id
-            .clone()
-            .unwrap_or_else(|| format!("{LINE_ID_OPENING}{}:{}", session.short(), self.line))
+    pub fn live(&self, id: Option<String>) -> Live {
+        Live { opens_turn: self.role == Role::User && !self.is_within_turn, id }
     }
 }
 
@@ -71,6 +82,16 @@ impl Session {
         ids.map_while(|id| self.stored.get(&Digest::of(&id)).map(|stored| (id, *stored))).last()
     }
 
+    /// Says again, as their next versions, those of `ids` that an earlier reading took for rewound.
+    pub fn revive(&mut self, ids: &[String]) {
+        for mut message in mem::take(&mut self.rewound_before) {
+            let Some(own_id) = message.id.take().filter(|id| ids.contains(id)) else { continue };
+            let mut free = (1..).map(|number| revised_id(&own_id, number));
+            message.id = free.find(|id| !self.stored.contains_key(&Digest::of(id)));
+            self.part.messages.push(message);
+        }
+    }
+
     pub fn retract(&mut self, ids: Vec<String>, time: Timestamp) {
         if !ids.is_empty() {
             self.part.messages.push(retraction(ids, time));
@@ -97,17 +118,4 @@ impl Session {
         new.push(message);
         true
     }
-}
-
-fn revised_id(own_id: &str, number: usize) -> String {
-    format!("{}~{number}", text::head(own_id, 100))
-}
-
-/// Its id follows from what it retracts, so that a repeat adds nothing.
-fn retraction(ids: Vec<String>, time: Timestamp) -> Message {
-    let id = SessionId::derived_from(&ids.join(" "));
-    let mut message = Message::retraction(ids);
-    message.id = Some(format!("undo-{id}"));
-    message.created_at = Some(time.to_string());
-    message
 }

@@ -1,5 +1,6 @@
 //! What a sync keeps in memory of each archived message. There may be millions.
 
+use serde::{Deserialize, Serialize};
 use session_core::{Message, Role, SessionId};
 use std::{
     collections::HashMap,
@@ -8,9 +9,42 @@ use std::{
 };
 
 pub(super) const LINE_ID_OPENING: &str = "line:";
+const LOG_PLACE: &str = "logPlace";
+
+/// Where a message stands in a Codex thread, which may go on in further files. A revert and a fork
+/// name their place by it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(from = "[u64; 2]", into = "[u64; 2]")]
+pub(super) struct LogPlace {
+    /// The ordinal with which its file begins.
+    pub file_start: u64,
+    pub ordinal: u64,
+}
+
+impl LogPlace {
+    pub fn of(message: &Message) -> Option<Self> {
+        Self::deserialize(message.extra.get(LOG_PLACE)?).ok()
+    }
+
+    pub fn note_in(self, message: &mut Message) {
+        message.extra.insert(LOG_PLACE.to_owned(), serde_json::json!(self));
+    }
+}
+
+impl From<[u64; 2]> for LogPlace {
+    fn from([file_start, ordinal]: [u64; 2]) -> Self {
+        Self { file_start, ordinal }
+    }
+}
+
+impl From<LogPlace> for [u64; 2] {
+    fn from(place: LogPlace) -> Self {
+        [place.file_start, place.ordinal]
+    }
+}
 
 /// Stands for an id or a text, in less memory.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Digest(NonZeroU64);
 
 impl Digest {
@@ -29,6 +63,9 @@ pub(super) struct Stored {
     /// `None` if it was erased.
     pub text: Option<Digest>,
     pub is_retracted: bool,
+    /// It was retracted by a sync, and not by the user here.
+    pub is_rewound: bool,
+    pub has_place: bool,
     /// Its log gave it no id. What was said here, in our own chat, has one.
     pub is_known_by_line: bool,
     /// How many of its session's messages there are up to and including it.
@@ -41,7 +78,16 @@ impl Stored {
         let is_known_by_line =
             message.id.as_deref().is_some_and(|id| id.starts_with(LINE_ID_OPENING));
         let text = (!message.forgotten).then(|| Digest::of(&message.content));
-        Self { id, role: message.role, text, is_retracted: false, is_known_by_line, count_up_to_it }
+        Self {
+            id,
+            role: message.role,
+            text,
+            is_retracted: false,
+            is_rewound: false,
+            has_place: message.extra.contains_key(LOG_PLACE),
+            is_known_by_line,
+            count_up_to_it,
+        }
     }
 
     pub fn may_say(&self, text: &str) -> bool {

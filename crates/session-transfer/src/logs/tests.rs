@@ -28,8 +28,10 @@ const AICHAT: &str = "compressed_messages:\n- &a {role: user, content: no}\nmess
 /// How many messages reach the archive.
 fn added_by(reading: impl FnOnce(SourceFile, &mut Loader) -> Result<(), crate::Error>) -> u64 {
     let source = SourceFile { path: Path::new("log.jsonl"), modified: Timestamp::UNIX_EPOCH };
-    let mut loader =
-        Loader::new(&StrictArchive, ImportOptions { erased: Erased::Restore, into: None });
+    let mut loader = Loader::new(
+        &StrictArchive,
+        ImportOptions { erased: Erased::Restore, ..ImportOptions::default() },
+    );
     let outcome = reading(source, &mut loader);
     loader.finish_file(outcome).unwrap();
     loader.flush().unwrap();

@@ -1,5 +1,6 @@
 //! Where each agent keeps its logs, and which files there are logs.
 
+use crate::logs::{ThreadNames, thread_of};
 use session_core::agents::Program;
 use std::{
     ffi::OsString,
@@ -29,6 +30,8 @@ pub(super) struct LogFile {
     pub size: u64,
     /// In Unix nanoseconds.
     pub modified: u64,
+    /// Codex names a thread without changing its log.
+    pub thread_name: Option<String>,
 }
 
 impl AgentFolders {
@@ -62,15 +65,25 @@ impl AgentFolders {
     pub(super) fn search(&self, found: &mut dyn FnMut(LogFile)) -> Vec<String> {
         let mut problems = Vec::new();
         for (program, root) in &self.0 {
-            let mut search = Search { program: *program, found, problems: &mut problems };
+            let mut search = Search {
+                program: *program,
+                found,
+                problems: &mut problems,
+                names: ThreadNames::default(),
+            };
             match program {
                 Program::Codex => {
                     search.folder(&root.join("sessions"), MOST_FOLDER_DEPTH);
                     search.folder(&root.join("archived_sessions"), MOST_FOLDER_DEPTH);
                 }
                 Program::Gemini => {
-                    for project in fs::read_dir(root.join("tmp")).into_iter().flatten().flatten() {
-                        search.folder(&project.path().join("chats"), MOST_FOLDER_DEPTH);
+                    // The second is its folder within macOS's sandbox.
+                    for root in [root.clone(), root.with_file_name(".cache").join(".gemini")] {
+                        for project in
+                            fs::read_dir(root.join("tmp")).into_iter().flatten().flatten()
+                        {
+                            search.folder(&project.path().join("chats"), MOST_FOLDER_DEPTH);
+                        }
                     }
                 }
                 Program::ClaudeCode => search.folder(&root.join("projects"), MOST_FOLDER_DEPTH),
@@ -84,6 +97,7 @@ struct Search<'a> {
     program: Program,
     found: &'a mut dyn FnMut(LogFile),
     problems: &'a mut Vec<String>,
+    names: ThreadNames,
 }
 
 impl Search<'_> {
@@ -111,11 +125,16 @@ impl Search<'_> {
                 let since_epoch =
                     stat.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
                 let modified = since_epoch.unwrap_or_default().as_nanos() as u64;
+                let path = entry.path();
+                let thread = thread_of(&path).filter(|_| self.program == Program::Codex);
+                let thread_name =
+                    thread.and_then(|thread| self.names.of(thread, &path)).map(str::to_owned);
                 (self.found)(LogFile {
                     program: self.program,
-                    path: entry.path(),
+                    path,
                     size: stat.len(),
                     modified,
+                    thread_name,
                 });
             }
         }

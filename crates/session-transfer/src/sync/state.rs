@@ -2,7 +2,7 @@
 //! nothing is added twice. It holds no text, and no path but as a hash.
 
 use super::folders::LogFile;
-use crate::logs::Place;
+use crate::logs::Progress;
 use chatbot_env::files;
 use serde::{Deserialize, Serialize};
 use session_core::limits::MIB;
@@ -15,6 +15,8 @@ use std::{
 };
 
 const STATE_BYTES: usize = 256 * MIB;
+/// Raise it when the readers keep more of a log, so that each is read again before its program deletes it.
+pub(super) const READER_VERSION: u32 = 2;
 /// So many bytes before a place show whether the file is still the one that was read.
 const CHECKED_BYTES: u64 = 256;
 
@@ -22,6 +24,8 @@ const CHECKED_BYTES: u64 = 256;
 pub(super) struct State {
     /// Tells the archive from one that was later made in its place.
     pub archive: String,
+    #[serde(default)]
+    pub reader_version: u32,
     /// By the hash of each log's path.
     pub logs: HashMap<u64, LogState>,
 }
@@ -30,13 +34,13 @@ pub(super) struct State {
 pub(super) struct LogState {
     /// A hash of its size and time, when it was read.
     pub version: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "next", skip_serializing_if = "Option::is_none")]
     pub resume: Option<Resume>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Resume {
-    pub place: Place,
+    pub progress: Progress,
     check: u64,
 }
 
@@ -57,22 +61,25 @@ impl LogFile {
     }
 
     pub fn version(&self) -> u64 {
-        hash((self.size, self.modified))
+        hash((self.size, self.modified, &self.thread_name))
     }
 }
 
 impl Resume {
-    pub fn at(place: Place, path: &Path) -> Option<Self> {
+    pub fn at(progress: Progress, path: &Path) -> Option<Self> {
         let mut file = File::open(path).ok()?;
-        let start = place.offset.saturating_sub(CHECKED_BYTES);
+        let start = progress.offset().saturating_sub(CHECKED_BYTES);
         file.seek(SeekFrom::Start(start)).ok()?;
-        let mut before = vec![0; (place.offset - start) as usize];
+        let mut before = vec![0; (progress.offset() - start) as usize];
         file.read_exact(&mut before).ok()?;
-        Some(Self { place, check: hash(before) })
+        let born = file.metadata().ok()?.created().ok();
+        Some(Self { progress, check: hash((before, born)) })
     }
 
-    pub fn holds_for(self, path: &Path) -> bool {
-        Self::at(self.place, path).is_some_and(|now| now.check == self.check)
+    /// A log that has changed without growing was rewritten.
+    pub fn holds_for(self, log: &LogFile) -> bool {
+        log.size > self.progress.offset()
+            && Self::at(self.progress, &log.path).is_some_and(|now| now.check == self.check)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{
     folders::{AgentFolders, FoundLogs, LogFile},
-    state::{LogState, Resume, State},
+    state::{LogState, READER_VERSION, Resume, State},
 };
 use crate::{
     archive::Archive,
@@ -39,7 +39,11 @@ impl Syncer {
         let state_path = files.sync_state(&place);
         let state = State::load(&state_path);
         let is_first = state.is_none();
-        let state = state.filter(|state| state.archive == identity_of(&place)).unwrap_or_default();
+        let state = state
+            .filter(|state| {
+                state.archive == identity_of(&place) && state.reader_version == READER_VERSION
+            })
+            .unwrap_or_default();
         Self {
             folders,
             place,
@@ -119,6 +123,7 @@ impl Syncer {
         }
 
         self.is_first = false;
+        self.state.reader_version = READER_VERSION;
         self.state.archive = identity_of(&self.place);
         if let Err(error) = self.state.save(&self.state_path) {
             let path = self.state_path.display();
@@ -160,13 +165,14 @@ fn read_log(
     on_read: &dyn Fn(u64),
 ) -> Result<Option<Resume>, Error> {
     let path = &log.path;
-    if let Some(earlier) = earlier.filter(|earlier| earlier.holds_for(path)) {
+    if let Some(earlier) = earlier.filter(|earlier| earlier.holds_for(log)) {
         let file = File::open(path).map_err(unreadable(path))?;
         let source = SourceFile { path, modified: unpack::modified(&file) };
         let input = unpack::buffered(file, on_read);
-        if let Some(place) = logs::resume(log.program, source, input, earlier.place, loader, known)?
+        if let Some(progress) =
+            logs::resume(log.program, source, input, earlier.progress, loader, known)?
         {
-            return Ok(Resume::at(place, path));
+            return Ok(Resume::at(progress, path));
         }
     }
 
@@ -175,6 +181,6 @@ fn read_log(
     let mut input = unpack::buffered(file, on_read);
     let is_plain = unpack::is_plain(input.fill_buf().map_err(unreadable(path))?);
     let text = unpack::as_utf8(input).map_err(unreadable(path))?;
-    let place = logs::read(log.program, source, text, loader, known)?;
-    Ok(place.filter(|_| is_plain).and_then(|place| Resume::at(place, path)))
+    let progress = logs::read(log.program, source, text, loader, known)?;
+    Ok(progress.filter(|_| is_plain).and_then(|progress| Resume::at(progress, path)))
 }
