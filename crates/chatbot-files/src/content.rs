@@ -21,7 +21,7 @@ pub(crate) struct Content {
 impl Content {
     /// The model is told what is `missing` too, so that it does not take the text for the whole.
     pub fn from_text(mut text: String, missing: &[String]) -> Result<Self, String> {
-        check_length(&text)?;
+        check_length(text.len())?;
         if text.trim().is_empty() {
             return Err(NO_TEXT.to_owned());
         }

@@ -79,7 +79,7 @@ impl Reading {
             self.attachment(part, message, depth)?;
         }
         self.text.push('\n');
-        check_length(&self.text)
+        check_length(self.text.len())
     }
 
     /// The library takes text that names no character set for UTF-8.
@@ -129,7 +129,7 @@ impl Reading {
             }
             None => self.missing.push(format!("the attachment {name}")),
         }
-        check_length(&self.text)
+        check_length(self.text.len())
     }
 }
 

@@ -33,6 +33,8 @@ fn replace_marks(text: &str, marks: Marks, forms: &str, sign: char) -> String {
         let form_of = |plain| PLAIN.chars().zip(forms.chars()).find(|pair| pair.0 == plain);
         let in_forms: Option<String> = inner.chars().map(|any| Some(form_of(any)?.1)).collect();
         let is_ordinal = written.ends_with(char::is_numeric) && ORDINAL_ENDINGS.contains(&inner);
+        let is_numerator =
+            rest.starts_with(LOWERED.start) && !written.ends_with(char::is_alphabetic);
         let is_set_apart = inner.starts_with(['[', '*', '†', '‡', '®', '™']);
 
         written += &match in_forms {
@@ -40,6 +42,7 @@ fn replace_marks(text: &str, marks: Marks, forms: &str, sign: char) -> String {
             None if is_ordinal || is_set_apart => enclosed.to_owned(),
             None => enclosed.replacen(inner, &format!("{sign}({inner})"), 1),
         };
+        written.extend(is_numerator.then_some('⁄'));
         written += rest;
     }
     written.replace(marks.end, "")
@@ -51,12 +54,13 @@ mod tests {
 
     #[test]
     fn a_power_is_told_from_a_digit_and_an_ordinal_stays_a_word() {
-        let marked = "10<-><3> kg, H{2}O, 2<n+1>, x{i}, 1<st >of May, so<[4]>, <never closed"
-            .replace('<', &RAISED.start.to_string())
-            .replace('>', &RAISED.end.to_string())
-            .replace('{', &LOWERED.start.to_string())
-            .replace('}', &LOWERED.end.to_string());
-        let written = "10⁻³ kg, H₂O, 2^(n+1), x_(i), 1st of May, so[4], never closed";
+        let marked =
+            "10<-><3> kg, H{2}O, 2<n+1>, x{i}, <1>{2}, 1<st >of May, so<[4]>, <never closed"
+                .replace('<', &RAISED.start.to_string())
+                .replace('>', &RAISED.end.to_string())
+                .replace('{', &LOWERED.start.to_string())
+                .replace('}', &LOWERED.end.to_string());
+        let written = "10⁻³ kg, H₂O, 2^(n+1), x_(i), ¹⁄₂, 1st of May, so[4], never closed";
         assert_eq!(write_out(&marked), written);
     }
 }

@@ -9,8 +9,7 @@ use session_core::{Attachment, limits::MIB};
 pub(crate) const TEXT_BYTES: usize = 4 * MIB;
 pub(crate) const BINARY: &str = "it is a binary file of a kind that cannot be read; attach text, \
     a PDF, a document, slides, a spreadsheet, a book, an email, or a PNG, JPEG, GIF or WebP image";
-/// With no country, the detector takes a lone £ for a Polish letter.
-const USUAL_COUNTRY: &str = "uk";
+const WESTERN_DOMAIN: &[u8] = b"uk";
 
 /// The text of a file or a pipe, without its BOM.
 pub struct DecodedText {
@@ -20,30 +19,32 @@ pub struct DecodedText {
 }
 
 pub fn decode_text(bytes: &[u8]) -> DecodedText {
-    decode_as_in(&country(), bytes)
-}
-
-/// The user's, as in a top-level domain.
-fn country() -> String {
-    let locale = sys_locale::get_locale().unwrap_or_default().to_ascii_lowercase();
-    let is_country =
-        |part: &&str| part.len() == 2 && part.bytes().all(|any| any.is_ascii_lowercase());
-    locale.split('-').skip(1).find(is_country).unwrap_or(USUAL_COUNTRY).to_owned()
-}
-
-fn decode_as_in(country: &str, bytes: &[u8]) -> DecodedText {
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    // Input may be cut in mid-character, so it is not said to end here.
-    detector.feed(bytes, false);
-    let guess = detector.guess(Some(country.as_bytes()), Utf8Detection::Allow);
-    let (text, encoding, _) = guess.decode(bytes);
-
+    let (text, encoding, _) = guess_encoding(bytes).decode(bytes);
     let is_guess = encoding != UTF_8 && Encoding::for_bom(bytes).is_none();
     let warning = is_guess.then(|| {
         let name = encoding.name();
         format!("it is not UTF-8, and was read as {name}; if letters look wrong, save it as UTF-8")
     });
     DecodedText { text: text.into_owned(), warning }
+}
+
+/// With no hint, the detector takes a lone £ for a Polish letter. With a Western one, it takes no text for
+/// Polish. So the hint counts where it changes no letter within a word.
+fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    // Input may be cut in mid-character, so it is not said to end here.
+    detector.feed(bytes, false);
+    let [unhinted, western] =
+        [None, Some(WESTERN_DOMAIN)].map(|hint| detector.guess(hint, Utf8Detection::Allow));
+
+    let within_words =
+        bytes.windows(2).filter(|pair| pair[0].is_ascii_alphabetic() || !pair[0].is_ascii());
+    let letters = || Vec::from_iter(within_words.clone().map(|pair| pair[1]));
+    if unhinted == western || unhinted.decode(&letters()).0 == western.decode(&letters()).0 {
+        western
+    } else {
+        unhinted
+    }
 }
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
@@ -64,8 +65,8 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
 }
 
 /// For the text that a document gives.
-pub(crate) fn check_length(text: &str) -> Result<(), String> {
-    if text.len() > TEXT_BYTES {
+pub(crate) fn check_length(bytes: usize) -> Result<(), String> {
+    if bytes > TEXT_BYTES {
         return Err(format!("its text is larger than the limit of {TEXT_BYTES} bytes; split it"));
     }
     Ok(())
@@ -76,22 +77,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_excel_and_notepad_save_is_read_wherever_the_user_lives() {
+    fn what_excel_and_notepad_save_is_read_and_the_guess_is_named() {
         let pounds =
             format!("Date,Description,Amount\r\n{}", "01/03/2026,Rent,£3.50\r\n".repeat(28));
         for (encoding, text) in [
             (encoding_rs::WINDOWS_1252, "Café;12 €\r\n"),
             (encoding_rs::WINDOWS_1252, &pounds),
             (encoding_rs::WINDOWS_1250, "Imię;Miasto\nMałgorzata;Łódź\nPaweł;Świętochłowice\n"),
+            (encoding_rs::WINDOWS_1252, "Café,£3\n"),
+            (encoding_rs::WINDOWS_1254, "Pijamalı hasta yağız şoföre çabucak güvendi"),
             (encoding_rs::WINDOWS_1251, "Товар;Цена\nЯблоки;120\n"),
             (encoding_rs::SHIFT_JIS, "商品名,価格\nりんご,120円\n"),
             (encoding_rs::GBK, "商品名称,价格\n苹果,十二元\n"),
         ] {
-            for country in [USUAL_COUNTRY, "us", "gb", "de"] {
-                let decoded = decode_as_in(country, &encoding.encode(text).0);
-                assert_eq!(decoded.text, text, "{country}");
-                assert!(decoded.warning.unwrap().contains(encoding.name()));
-            }
+            let decoded = decode_text(&encoding.encode(text).0);
+            assert_eq!(decoded.text, text);
+            assert!(decoded.warning.unwrap().contains(encoding.name()));
         }
     }
 

@@ -36,7 +36,7 @@ pub struct ChatArgs {
     /// Add a system note
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     pub system: Vec<String>,
-    /// Attach text, a PDF, a Word file, HTML, a spreadsheet, a photo or a folder
+    /// Attach text, a PDF, a document, slides, a spreadsheet, a book, an email, a notebook, a photo or a folder
     #[arg(short, long, value_name = "PATH")]
     pub file: Vec<PathBuf>,
     #[command(flatten)]

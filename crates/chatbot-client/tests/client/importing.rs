@@ -1,7 +1,8 @@
 //! What people wrote with another assistant, and imports that are run again.
 
-use crate::fixture::{ClientFixture, assert_contains};
+use crate::fixture::{ClientFixture, assert_contains, assert_lacks};
 use serde_json::{Value, json};
+use std::io::{Cursor, Write};
 
 fn import(client: &ClientFixture, file: &Value) -> String {
     client.home.write("chats.json", file.to_string());
@@ -85,4 +86,105 @@ fn a_prompt_of_llms_keeps_the_file_that_it_borrows() {
     rusqlite::Connection::open(client.home.path("logs.db")).unwrap().execute_batch(log).unwrap();
     client.run(&["import", "logs.db"]).ok();
     assert_eq!(contents(&client), ["My notes. Why?"]);
+}
+
+fn node(parent: Option<&str>, role: &str, part: Value) -> Value {
+    json!({"parent": parent, "message": {"author": {"role": role}, "content": {"parts": [part]}}})
+}
+
+#[test]
+fn chatgpts_uploads_are_kept_from_a_zip_and_a_folder() {
+    let mut asking = node(None, "user", "Check these.".into());
+    asking["message"]["metadata"]["attachments"] = json!([
+        {"id": "file-A", "name": "Pasted text.txt"}, {"id": "file-B", "name": "lease.pdf"},
+        {"id": "file-gone", "name": "lost.txt"}, {"id": "../outside", "name": "x.txt"},
+    ]);
+    let image =
+        json!({"content_type": "image_asset_pointer", "asset_pointer": "file-service://file-C"});
+    let mapping = json!({
+        "a": asking,
+        "b": node(Some("a"), "assistant", "Fine【11†source】. 【注意】".into()),
+        "c": node(Some("b"), "user", image),
+    });
+    let files = [
+        (
+            "conversations-000.json",
+            json!([{"id": "x", "current_node": "c", "mapping": mapping}]).to_string().into_bytes(),
+        ),
+        ("conversation_asset_file_names.json", br#"{"file-C.dat": "fern.png"}"#.to_vec()),
+        ("file-A.dat", b"The deposit is 1,450.".to_vec()),
+        ("file-B.dat", testkit::pdf::with_pages(&["No ferrets.".into()])),
+    ];
+
+    for export in ["export.zip", "export"] {
+        let client = ClientFixture::new();
+        client.home.write("outside.dat", "Not of the export.");
+        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        for (name, bytes) in &files {
+            client.home.write(&format!("export/{name}"), bytes);
+            zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+            zip.write_all(bytes).unwrap();
+        }
+        client.home.write("export.zip", zip.finish().unwrap().into_inner());
+
+        assert_contains(&client.run(&["import", export]).ok().out, "Skipped 2: uploads");
+        assert_eq!(
+            contents(&client),
+            ["Check these.", "", "", "Fine. 【注意】", "[Image: fern.png]"]
+        );
+        assert_contains(&client.run(&["search", "deposit"]).ok().out, "1,450");
+        assert_contains(&client.run(&["search", "ferrets"]).ok().out, "No ferrets");
+        assert_contains(&client.run(&["import", export]).ok().out, "Imported 0 new");
+    }
+}
+
+#[test]
+fn a_reply_that_was_regenerated_since_the_last_import_takes_the_place_of_the_old_one() {
+    let export = |current: &str| {
+        let reply = |text: &str| node(Some("a"), "assistant", text.into());
+        let mapping = json!({"a": node(None, "user", "ask".into()), "old": reply("old"), "new": reply("new")});
+        json!([{"id": "x", "current_node": current, "mapping": mapping}])
+    };
+    let client = ClientFixture::new();
+    for current in ["old", "new", "new", "old", "old", "new"] {
+        import(&client, &export(current));
+        assert_eq!(client.talks(), [format!("ask|{current}")]);
+    }
+    assert_eq!(contents(&client)[..4], ["ask", "old", "", "new"]);
+}
+
+#[test]
+fn open_webuis_newer_replies_are_kept_without_their_reasoning() {
+    let said = |kind: &str, text: &str| json!({"type": kind, "content": [{"type": "output_text", "text": text}]});
+    let messages = json!({
+        "a": {"role": "user", "content": "", "files": [{"type": "image", "name": "fern.png"}]},
+        "b": {"parentId": "a", "role": "assistant", "content": "", "output": [said("reasoning", "hm"), said("message", "A fern.")]},
+    });
+    let client = ClientFixture::new();
+    import(
+        &client,
+        &json!([{"id": "x", "chat": {"history": {"currentId": "b", "messages": messages}}}]),
+    );
+    assert_eq!(contents(&client), ["[File: fern.png]", "A fern."]);
+}
+
+#[test]
+fn claudes_memories_are_offered_and_count_only_once_they_are_kept() {
+    let about_user =
+        "**Personal context**\n\nSam is coeliac and sees Dr. Okafor. Sam keeps bees in Ludlow.";
+    let export = json!([{"conversations_memory": about_user, "project_memories": {"p1": "Labels show the batch."}}]);
+    let client = ClientFixture::new();
+    assert_contains(&import(&client, &export), "Offered 3 of Claude's memories");
+    assert_contains(&import(&client, &export), "Imported 0 new");
+    assert_eq!(client.run(&["memory", "--json"]).ok().json(), json!([]));
+
+    let noticed = client.run(&["memory", "noticed", "--json"]).ok().json();
+    let texts = Vec::from_iter(
+        noticed.as_array().unwrap().iter().map(|fact| fact["text"].as_str().unwrap()),
+    );
+    assert_eq!(texts, ["Sam is coeliac and sees Dr. Okafor.", "Sam keeps bees in Ludlow."]);
+    client.run(&["memory", "keep", noticed[0]["id"].as_str().unwrap()]).ok();
+    client.run(&["--recall", "all", "Hello"]).ok();
+    assert_contains(&client.sent_system(), "Sam is coeliac");
+    assert_lacks(&client.take_last_body().to_string(), "bees");
 }

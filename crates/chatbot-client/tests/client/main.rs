@@ -1,5 +1,6 @@
 //! The real client with its real server. Only the model provider is scripted.
 
+mod agent_words;
 mod agents;
 mod budget;
 mod catalogue;

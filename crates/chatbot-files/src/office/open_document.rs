@@ -58,10 +58,13 @@ fn amend_element(
         ("annotation", _) => spell_out_comment(element, edits, missing),
         ("deletion", _) => note(missing, DELETED_TEXT),
         ("list", _) => join_to_list_before(element, edits, missing),
-        ("table-row" | "table-column", _) => {
-            if attribute(element, "visibility").is_some_and(|value| value != "visible") {
-                note(missing, HIDDEN_CELLS);
-            }
+        ("table", Some(Effect::Hides)) => edits.replace(element.range(), ""),
+        ("table-row", _) if is_collapsed(element) => {
+            note(missing, HIDDEN_CELLS);
+            edits.replace(element.range(), "");
+        }
+        ("table-column", _) if is_collapsed(element) => {
+            note(missing, "which columns are hidden, as they are shown here");
         }
         // As it is shown, 04/03 may be in March or in April.
         ("table-cell", _) => {
@@ -73,13 +76,17 @@ fn amend_element(
     }
 }
 
+fn is_collapsed(row_or_column: Node) -> bool {
+    attribute(row_or_column, "visibility").is_some_and(|value| value != "visible")
+}
+
 fn effects_of_styles(root: Node) -> HashMap<String, Effect> {
     let mut effects = HashMap::new();
     for style in all(root, "style") {
         let value_of = |name| style.children().find_map(|properties| attribute(properties, name));
         let position = value_of("text-position").and_then(|value| value.split([' ', '%']).next());
         let effect = match position.unwrap_or("0") {
-            _ if value_of("display") == Some("none")
+            _ if matches!(value_of("display"), Some("none" | "false"))
                 || value_of("visibility") == Some("hidden") =>
             {
                 Effect::Hides

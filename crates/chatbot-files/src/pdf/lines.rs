@@ -1,7 +1,7 @@
 //! A page's characters as lines, each cut into cells where it has a wide gap.
 
 use crate::superscript::{LOWERED, Marks, RAISED};
-use pdfrum::{Affine, CharBox, Point, TextPage};
+use pdfrum::{Affine, CharBox, TextPage};
 use pdfrum_text::CharType;
 use unicode_bidi::{BidiClass, bidi_class};
 
@@ -10,6 +10,9 @@ const CELL_GAP: f64 = 1.0;
 const WORD_GAP: f64 = 0.15;
 const SCRIPT_SIZE: f64 = 0.87;
 const SAME_BASELINE: f64 = 0.1;
+const OTHER_LINE: f64 = 0.5;
+/// Scripts from here on may be written downwards.
+const FIRST_EAST_ASIAN: char = '\u{2e80}';
 
 #[derive(Clone, Debug)]
 pub(super) struct Cell {
@@ -87,15 +90,20 @@ pub(super) fn of_page(page: &TextPage) -> Vec<Line> {
 
     let mut builder = Builder::default();
     for ligature in page.chars.chunk_by(are_one_glyph) {
-        let mut glyphs = Vec::from_iter(ligature.iter().filter_map(|drawn| {
+        if ligature[0].char_type == CharType::Hyphen {
+            builder.is_hyphenated = true;
+            continue;
+        }
+        let glyphs = ligature.iter().map(|drawn| {
             let is_unknown = drawn.char_type == CharType::NotUnicode && !codes_are_text;
             Glyph::of(drawn, is_unknown)
-        }));
+        });
         // The library turns such a line round, and with it the letters within one glyph.
-        if glyphs.iter().any(|glyph| is_right_to_left(glyph.character)) {
-            glyphs.reverse();
+        if ligature.len() > 1 && glyphs.clone().any(|glyph| is_right_to_left(glyph.character)) {
+            glyphs.rev().for_each(|glyph| builder.add(glyph));
+        } else {
+            glyphs.for_each(|glyph| builder.add(glyph));
         }
-        glyphs.into_iter().for_each(|glyph| builder.add(glyph));
     }
     builder.end_word();
     builder.lines
@@ -119,25 +127,23 @@ fn is_right_to_left(character: char) -> bool {
 }
 
 impl Glyph {
-    /// `None` for the hyphen of a word that goes on in the next line.
-    fn of(drawn: &CharBox, is_unknown: bool) -> Option<Self> {
-        if drawn.char_type == CharType::Hyphen {
-            return None;
-        }
+    fn of(drawn: &CharBox, is_unknown: bool) -> Self {
         let known = char::from_u32(drawn.unicode)
             .filter(|any| !is_unknown && (any.is_whitespace() || !any.is_control()));
         let [a, b, c, d, ..] = drawn.matrix.as_coeffs();
-        let level = if b == 0.0 { Affine::IDENTITY } else { Affine::rotate(-b.atan2(a)) };
-        let bounds = level.transform_rect_bbox(drawn.loose_char_box);
-        let Point { y: baseline, .. } = level * drawn.origin;
-        Some(Self {
+        let (mut bounds, mut origin) = (drawn.loose_char_box, drawn.origin);
+        if b != 0.0 {
+            let level = Affine::rotate(-b.atan2(a));
+            (bounds, origin) = (level.transform_rect_bbox(bounds), level * origin);
+        }
+        Self {
             character: known.unwrap_or(char::REPLACEMENT_CHARACTER),
             left: bounds.x0,
             right: bounds.x1,
-            baseline,
-            size: (f64::from(drawn.font_size) * c.hypot(d)).abs(),
+            baseline: origin.y,
+            size: f64::from(drawn.font_size).abs() * (c * c + d * d).sqrt(),
             is_upright: b == 0.0,
-        })
+        }
     }
 
     /// How it stands to the letter `base` before it, if it is raised or lowered.
@@ -156,6 +162,8 @@ impl Glyph {
 struct Builder {
     lines: Vec<Line>,
     word: Option<Cell>,
+    /// The word goes on in the next line, and stays whole in this one.
+    is_hyphenated: bool,
     separator: Separator,
     /// Where the space stands with which a line of code is indented.
     indent: Option<Glyph>,
@@ -166,7 +174,13 @@ struct Builder {
 
 impl Builder {
     fn add(&mut self, glyph: Glyph) {
-        if matches!(glyph.character, '\r' | '\n') {
+        if self.is_hyphenated
+            && !glyph.character.is_whitespace()
+            && let Some(word) = &mut self.word
+        {
+            return word.text.push(glyph.character);
+        }
+        if std::mem::take(&mut self.is_hyphenated) || matches!(glyph.character, '\r' | '\n') {
             (self.separator, self.indent) = (Separator::LineBreak, None);
             return;
         }
@@ -212,8 +226,16 @@ impl Builder {
             return (by_gap, Some(marks));
         }
 
-        let is_level = (glyph.baseline - base.baseline).abs() < SAME_BASELINE * base.size;
+        let step = (glyph.baseline - base.baseline).abs() / base.size.max(glyph.size);
         let letters = [previous.character, glyph.character];
+        // The library would join the halves of a fraction.
+        let may_run_down =
+            letters.iter().any(|letter| (FIRST_EAST_ASIAN..='\u{ffff}').contains(letter));
+        if step > OTHER_LINE && glyph.is_upright && base.is_upright && !may_run_down {
+            return (Separator::LineBreak, None);
+        }
+
+        let is_level = step < SAME_BASELINE;
         let changes_direction = is_right_to_left(letters[0]) != is_right_to_left(letters[1])
             && letters
                 .iter()

@@ -13,11 +13,19 @@ use crate::{
     superscript,
     text::{TEXT_BYTES, check_length},
 };
+use lines::Line;
 use pdfrum::{Annotation, Document, Error, Name, Page, RenderSession, Subtype};
 use session_core::{Attachment, located::PartKind};
+use std::{
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
 
 const ENCRYPTED: &str = "it is encrypted; save a copy without the password, and attach that";
 const PAGES_NAMED: usize = 20;
+const MOST_THREADS: usize = 4;
+/// Each thread reads the fonts anew, which fewer pages are not worth.
+const LEAST_SHARE: usize = 8;
 /// A scanner's stamp is shorter than this.
 const STAMP_LETTERS: usize = 40;
 /// A page that is scanned at 100 dots to the inch has more.
@@ -32,12 +40,11 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
         return Err(damaged("it has no pages"));
     }
 
-    let mut session = RenderSession::default();
     let mut tables = tables::Writer::default();
     let mut text = String::new();
     let mut unread = Vec::new();
     let mut garbled = Vec::new();
-    for number in 1..=document.page_count() {
+    for (number, rows) in (1..).zip(rows_of_pages(&document)?) {
         text += &format!("{}\n", PartKind::Page.heading(&number.to_string()));
         let Ok(page) = document.page(number - 1) else {
             unread.push(number);
@@ -45,8 +52,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
             continue;
         };
 
-        let lines = fractions::inlined(lines::of_page(&page.text_on(&mut session)));
-        let mut own = superscript::write_out(&tables.write(&rows::in_reading_order(lines)));
+        let mut own = superscript::write_out(&tables.write(&rows));
         let mut written =
             Vec::from_iter(page.annotations().filter_map(|one| written_in(&one, &document)));
         // Each button of a group has the group's value.
@@ -61,7 +67,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
             garbled.push(number);
         }
         text += &format!("{}\n", with_gaps_named(&own));
-        check_length(&text)?;
+        check_length(text.len())?;
     }
 
     if unread.len() == document.page_count() as usize {
@@ -75,6 +81,32 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
         content.warnings.extend(pages(&numbers).map(|pages| format!("{what} on {pages}")));
     }
     Ok(content)
+}
+
+/// Each core takes a share of the pages. All stop once their text is past the limit.
+fn rows_of_pages(document: &Document) -> Result<Vec<Vec<Line>>, String> {
+    let pages = Vec::from_iter(0..document.page_count());
+    let cores = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let bytes = AtomicUsize::new(0);
+    let read_share = |share: &[u32]| {
+        let mut session = RenderSession::default();
+        let within_limit = share.iter().take_while(|_| bytes.load(Ordering::Relaxed) <= TEXT_BYTES);
+        Vec::from_iter(within_limit.map(|index| {
+            let Ok(page) = document.page(*index) else { return Vec::new() };
+            let lines = fractions::inlined(lines::of_page(&page.text_on(&mut session)));
+            let cells = lines.iter().flat_map(|line| &line.cells);
+            bytes.fetch_add(cells.map(|cell| cell.text.len()).sum(), Ordering::Relaxed);
+            rows::in_reading_order(lines)
+        }))
+    };
+
+    let shares = thread::scope(|scope| {
+        let shares = pages.chunks(pages.len().div_ceil(cores).max(LEAST_SHARE));
+        let threads = Vec::from_iter(shares.map(|share| scope.spawn(|| read_share(share))));
+        threads.into_iter().map(|thread| thread.join().ok()).collect::<Option<Vec<_>>>()
+    });
+    check_length(bytes.into_inner())?;
+    Ok(shares.ok_or_else(|| damaged("a page cannot be read"))?.into_iter().flatten().collect())
 }
 
 /// Names each stretch of glyphs whose font does not say what they mean.
@@ -141,4 +173,83 @@ fn pages(numbers: &[u32]) -> Option<String> {
     let named = Vec::from_iter(numbers.iter().take(PAGES_NAMED).map(u32::to_string)).join(", ");
     let more = if numbers.len() > PAGES_NAMED { " and more" } else { "" };
     (!numbers.is_empty()).then(|| format!("page {named}{more}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use testkit::pdf::with_placed;
+
+    fn text_of(pages: &[&[(u32, u32, &str)]], annotations: &str) -> String {
+        read(&with_placed(pages, annotations))
+            .unwrap()
+            .attachment
+            .text
+            .unwrap()
+            .trim_end()
+            .to_owned()
+    }
+
+    #[test]
+    fn what_was_filled_in_or_remarked_is_read_with_its_page() {
+        let annotations = "<</Subtype/Widget/T(name)/V(Ada)>> <</Subtype/Widget/T(agrees)/V/Yes>> \
+            <</Subtype/Widget/T(objects)/V/Off>> <</Subtype/Text/Contents(Sign here)>>";
+        let expected =
+            "[Page 1]\nName\n[Field name: Ada]\n[Field agrees: Yes]\n[Comment: Sign here]";
+        assert_eq!(text_of(&[&[(50, 50, "Name")]], annotations), expected);
+    }
+
+    #[test]
+    fn a_table_that_is_drawn_by_columns_keeps_its_rows_and_goes_on_without_its_header() {
+        let first = [
+            (50, 50, "Date"),
+            (50, 64, "02 May"),
+            (50, 78, "03 May"),
+            (150, 50, "Out"),
+            (150, 64, "12.00"),
+            (250, 50, "In"),
+            (250, 78, "30.00"),
+            (350, 50, "Left"),
+            (350, 64, "88.00"),
+            (350, 78, "118.00"),
+        ];
+        let second = [(50, 50, "04 May"), (250, 50, "2.00"), (350, 50, "120.00")];
+        let expected = "[Page 1]\n| Date | Out | In | Left |\n| 02 May | 12.00 |  | 88.00 |\n\
+            | 03 May |  | 30.00 | 118.00 |\n\n[Page 2]\n| 04 May |  | 2.00 | 120.00 |";
+        assert_eq!(text_of(&[&first, &second], ""), expected);
+    }
+
+    #[test]
+    fn columns_of_prose_are_read_in_turn_after_a_heading_that_was_drawn_last() {
+        let page = [
+            (50, 100, "The left column"),
+            (50, 112, "ends here."),
+            (300, 100, "The right column"),
+            (300, 112, "follows it."),
+            (50, 50, "Heading"),
+        ];
+        let expected =
+            "[Page 1]\nHeading\n\nThe left column\nends here.\nThe right column\nfollows it.";
+        assert_eq!(text_of(&[&page], ""), expected);
+    }
+
+    #[test]
+    fn a_word_that_is_divided_at_the_end_of_a_line_is_whole() {
+        let page = [(50, 100, "A prac-"), (50, 112, "tical plan")];
+        assert_eq!(text_of(&[&page], ""), "[Page 1]\nA practical\nplan");
+    }
+
+    #[test]
+    fn a_stacked_fraction_stands_in_its_line() {
+        let page = [(50, 100, "Add"), (72, 93, "1"), (72, 107, "2"), (82, 100, "to it")];
+        assert_eq!(text_of(&[&page], ""), "[Page 1]\nAdd 1/2 to it");
+    }
+
+    #[test]
+    fn unknown_glyphs_are_named_once_for_each_stretch() {
+        assert_eq!(
+            with_gaps_named("a \u{fffd}\u{fffd} \u{fffd} b\u{fffd}"),
+            "a [unreadable] b[unreadable]"
+        );
+    }
 }

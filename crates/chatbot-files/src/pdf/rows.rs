@@ -7,6 +7,7 @@ pub(super) const LEAST_COLUMNS: usize = 3;
 pub(super) const WRAPPED_LINES: usize = 4;
 /// A line's place is looked for among this many lines before it.
 const LINES_LOOKED_BACK: usize = 400;
+const HEADER_WORDS: usize = 3;
 // In ems.
 const SAME_ROW: f64 = 0.3;
 const NEXT_LINE: f64 = 2.5;
@@ -18,31 +19,44 @@ pub(super) fn in_reading_order(lines: Vec<Line>) -> Vec<Line> {
 /// Joins the lines that are parts of one row. A table may be drawn cell by cell, or column by column.
 /// Columns of prose are side by side too, and stay apart.
 fn in_rows(lines: Vec<Line>) -> Vec<Line> {
-    let mut rows: Vec<Line> = Vec::with_capacity(lines.len());
-    for mut line in lines {
+    let in_column_of_figures =
+        Vec::from_iter((0..lines.len()).map(|place| match &lines[place..] {
+            [line, ..] if is_figure(line) => true,
+            [header, below, ..] => {
+                header.cells.len() == 1 && is_figure(below) && is_header_of(header, below)
+            }
+            _ => false,
+        }));
+
+    let mut rows: Vec<(Line, bool)> = Vec::with_capacity(lines.len());
+    for (mut line, is_of_figures) in lines.into_iter().zip(in_column_of_figures) {
         let mut earlier = rows.iter_mut().rev().take(LINES_LOOKED_BACK).enumerate();
-        let own = earlier.find(|(lines_between, row)| {
-            row.distance_to(&line) < SAME_ROW
+        let own = earlier.find(|(lines_between, (row, begins_with_figure))| {
+            let is_wrapped_row = *lines_between <= WRAPPED_LINES
+                && row.cells.len() + line.cells.len() >= LEAST_COLUMNS;
+            (is_wrapped_row || is_of_figures || (*begins_with_figure && line.cells.len() == 1))
+                && row.distance_to(&line) < SAME_ROW
                 && row.is_upright == line.is_upright
-                && belong_together(row, &line, *lines_between)
                 && !row.cells.iter().any(|one| line.cells.iter().any(|other| one.overlaps(other)))
         });
         match own {
-            Some((_, row)) => {
+            Some((_, (row, _))) => {
                 row.cells.append(&mut line.cells);
                 row.cells.sort_by(|one, other| one.left.total_cmp(&other.left));
             }
-            None => rows.push(line),
+            None => rows.push((line, is_of_figures)),
         }
     }
-    rows
+    rows.into_iter().map(|(row, _)| row).collect()
 }
 
-fn belong_together(row: &Line, line: &Line, lines_between: usize) -> bool {
-    let is_figure = |line: &Line| matches!(&line.cells[..], [only] if is_mostly_digits(&only.text));
-    let is_wrapped_row =
-        lines_between <= WRAPPED_LINES && row.cells.len() + line.cells.len() >= LEAST_COLUMNS;
-    is_wrapped_row || is_figure(line) || (is_figure(row) && line.cells.len() == 1)
+fn is_figure(line: &Line) -> bool {
+    matches!(&line.cells[..], [only] if is_mostly_digits(&only.text))
+}
+
+fn is_header_of(header: &Line, below: &Line) -> bool {
+    let is_short = header.cells.iter().all(|cell| cell.text.split(' ').count() <= HEADER_WORDS);
+    is_short && header.baseline > below.baseline && header.extent().overlaps(&below.extent())
 }
 
 pub(super) fn is_mostly_digits(text: &str) -> bool {

@@ -7,6 +7,8 @@ use super::{
 
 // In ems.
 const PARAGRAPH_GAP: f64 = 1.8;
+/// Two lines that are nearer cannot be two rows.
+const WITHIN_ROW: f64 = 0.9;
 const TABLE_GAP: f64 = 3.6;
 
 #[derive(Default)]
@@ -55,14 +57,7 @@ impl Writer {
             return false;
         }
 
-        let mut grid = vec![vec![String::new(); columns.count()]; rows.len()];
-        for (row, texts) in rows.iter().zip(&mut grid) {
-            for cell in &row.cells {
-                if let Some(text) = texts.get_mut(columns.place_of(cell)) {
-                    *text = format!("{text} {}", cell.text.replace('|', "\\|")).trim().to_owned();
-                }
-            }
-        }
+        let mut grid = grid_of(rows, &columns);
         move_under_headers(&mut grid);
         text.extend(grid.iter().map(|texts| format!("| {} |\n", texts.join(" | "))));
         if !goes_on {
@@ -111,6 +106,27 @@ fn block_length(lines: &[Line]) -> usize {
         }
     }
     length
+}
+
+/// From the top. The lines of a wrapped cell may stand a little above and below the rest of their row.
+fn grid_of(rows: &[Line], columns: &Columns) -> Vec<Vec<String>> {
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_by(|one, other| other.baseline.total_cmp(&one.baseline));
+    let are_one_row = |one: &&Line, next: &&Line| {
+        one.distance_to(next) < WITHIN_ROW && one.cells.len().min(next.cells.len()) == 1
+    };
+
+    let mut grid = Vec::new();
+    for lines in rows.chunk_by(are_one_row) {
+        let mut texts = vec![String::new(); columns.count()];
+        for cell in lines.iter().flat_map(|line| &line.cells) {
+            if let Some(text) = texts.get_mut(columns.place_of(cell)) {
+                *text = format!("{text} {}", cell.text.replace('|', "\\|")).trim().to_owned();
+            }
+        }
+        grid.push(texts);
+    }
+    grid
 }
 
 /// Figures that are set to the right may lie wholly beside their header.

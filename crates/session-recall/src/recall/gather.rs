@@ -6,6 +6,7 @@ use super::{
     follow_up,
     frames::Frames,
     memories::{self, IndexedMemories},
+    mentions::Mentions,
     named,
     quoter::{Extent, Quoter},
     selection::{Offer, Selection},
@@ -51,6 +52,7 @@ struct Gatherer<'a> {
     corpus: &'a Corpus<'a>,
     request: &'a RecallRequest,
     query: &'a Query,
+    mentions: &'a Mentions,
     /// What is embedded to search by meaning.
     meant: &'a str,
     chats: &'a Eligible<'a>,
@@ -84,7 +86,8 @@ pub(crate) fn gather(
     } else {
         follow_up::widen(&mut query, corpus, request)? + &request.query
     };
-    let has_subject = !query.terms.is_empty() || query.period.is_some();
+    let mentions = Mentions::of(&request.query);
+    let has_subject = !query.terms.is_empty() || query.period.is_some() || mentions.has_numbers();
 
     let mut covered = if has_subject {
         covered_for(corpus, semantic, &query, request)?
@@ -113,6 +116,7 @@ pub(crate) fn gather(
         corpus,
         request,
         query: &query,
+        mentions: &mentions,
         meant: &meant,
         chats: &chats,
         meaning: QueryMeaning::new(semantic, corpus, &chats),
@@ -267,7 +271,9 @@ impl Gatherer<'_> {
         let bytes_before = self.selection.bytes;
         let limit = self.limit.max(bytes_before + self.request.named_bytes);
         let quoter = &mut self.selection.quoter;
-        for offer in named::offers(self.corpus, self.request, self.chats, ranked, quoter)? {
+        for offer in
+            named::offers(self.corpus, self.request, self.mentions, self.chats, ranked, quoter)?
+        {
             if !self.is_full() {
                 self.selection.offer(offer, limit)?;
             }

@@ -53,6 +53,10 @@ impl Mentions {
         Self { numbers, has_word_for_sheet, message }
     }
 
+    pub fn has_numbers(&self) -> bool {
+        !self.numbers.is_empty()
+    }
+
     /// Whether it is worth looking through files that no word of the message has found.
     pub fn may_name_something(&self) -> bool {
         let has_extension = |word: &str| {
@@ -60,7 +64,7 @@ impl Mentions {
                 |(stem, ending)| stem.len() > 1 && ending.starts_with(char::is_alphabetic),
             )
         };
-        !self.numbers.is_empty()
+        self.has_numbers()
             || self.has_word_for_sheet
             || self.message.split_whitespace().any(has_extension)
     }

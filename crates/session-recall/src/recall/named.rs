@@ -29,11 +29,11 @@ const MOST_FOUND_MESSAGES: usize = 4;
 pub(super) fn offers(
     corpus: &Corpus,
     request: &RecallRequest,
+    mentions: &Mentions,
     chats: &Eligible,
     ranked: &[Ranked],
     quoter: &mut Quoter,
 ) -> Result<Vec<Offer>> {
-    let mentions = Mentions::of(&request.query);
     let asking = chats.covered.with_ids(request.session.as_slice())?.pop();
     let cut = asking.as_ref().zip(request.cut_message);
     let mut keys = Vec::from_iter(cut.map(|(session, index)| Key::new(session.number, index)));
@@ -66,7 +66,7 @@ pub(super) fn offers(
         let takes_any = is_at_hand && !names_a_file && offers.is_empty();
         let is_meant =
             |file: &Attachment| !names.contains(&&file.name) && (takes_any || is_named(file));
-        let spans = spans_in(&read.entry.message, &mentions, is_meant);
+        let spans = spans_in(&read.entry.message, mentions, is_meant);
         if spans.is_empty() {
             continue;
         }

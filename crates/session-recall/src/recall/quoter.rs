@@ -60,6 +60,7 @@ pub(super) struct ReadMessage {
     pub session: SessionId,
     pub entry: Entry,
     full_text: String,
+    part_starts: Vec<usize>,
     /// It is a reply to outside text, and may repeat it.
     follows_outside_text: bool,
     /// The bytes that must not be quoted.
@@ -90,7 +91,7 @@ impl<'a> Quoter<'a> {
     }
 
     /// The quotations of a passage, each with its bytes. There is one, unless its message has been erased
-    /// meanwhile or a part of it is withheld.
+    /// meanwhile, a part of it is withheld, or it spans pages or files.
     pub fn quote(
         &mut self,
         key: Key,
@@ -105,7 +106,10 @@ impl<'a> Quoter<'a> {
         }
 
         let mut quotations = Vec::new();
-        for bytes in without(bytes, &read.withheld) {
+        for bytes in without(bytes, &read.withheld)
+            .into_iter()
+            .flat_map(|own| cut_at(own, &read.part_starts))
+        {
             if read.full_text.get(bytes.clone()).is_some_and(|words| {
                 words.contains(char::is_alphanumeric) || read.withheld.is_empty()
             }) {
@@ -220,6 +224,7 @@ impl<'a> Quoter<'a> {
         Ok(Some(ReadMessage {
             session,
             full_text: entry.message.full_text().into_owned(),
+            part_starts: entry.message.part_starts(),
             follows_outside_text,
             withheld: withheld_in(&entry),
             answers_withheld: (!answered.is_empty()).then(|| Wording::of_text(&answered.join(" "))),
@@ -237,6 +242,14 @@ fn without(bytes: Range<usize>, gaps: &[Range<usize>]) -> Vec<Range<usize>> {
     let gaps = rangemap::RangeSet::from_iter(gaps.iter().filter(|gap| !gap.is_empty()).cloned());
 
     gaps.gaps(&bytes).collect()
+}
+
+/// A message with very many pages or files has passages that span several.
+fn cut_at(bytes: Range<usize>, starts: &[usize]) -> Vec<Range<usize>> {
+    let within = starts.iter().copied().filter(|start| bytes.start < *start && *start < bytes.end);
+    let bounds = Vec::from_iter([bytes.start].into_iter().chain(within).chain([bytes.end]));
+
+    bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
 /// About a line, which ends with a word.
