@@ -7,7 +7,7 @@ use session_core::{Attachment, limits::MIB};
 
 /// With the rest of a message, this much still fits in one.
 pub(crate) const TEXT_BYTES: usize = 4 * MIB;
-pub(crate) const BINARY: &str = "it is a binary file of a kind that cannot be read; attach text, \
+const BINARY: &str = "it is a binary file of a kind that cannot be read; attach text, \
     a PDF, a document, slides, a spreadsheet, a book, an email, or a PNG, JPEG, GIF or WebP image";
 const WESTERN_DOMAIN: &[u8] = b"uk";
 

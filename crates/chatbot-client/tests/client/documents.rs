@@ -34,8 +34,8 @@ fn a_printed_page_keeps_its_words_its_scripts_and_its_columns() {
         "Add ¹⁄₂ + ³⁄₄",
         "种子的价格",
         "السلام عليكم",
-        "| Date | Details | Out | In | Balance |\n| 2 May | Seeds | 12.00 |  | 88.00 |\n",
-        "| 3 May | Honey, six jars |  | 30.00 | 118.00 |",
+        "| Date | Details | Out | In | Balance |\n| 2 May | Seeds | 12.00 | | 88.00 |\n",
+        "| 3 May | Honey, six jars | | 30.00 | 118.00 |",
     ] {
         assert_contains(&text, part);
     }

@@ -10,7 +10,7 @@ mod slides;
 mod word;
 mod writer;
 
-use crate::{content::Content, html, kind::ZIP, text::BINARY};
+use crate::{content::Content, html, kind::ZIP};
 use anydoc::{ConvertError, Format};
 use memchr::memmem;
 use package::Package;
@@ -24,6 +24,7 @@ const ENCRYPTED: &str = "it is encrypted; save a copy without the password, and 
 /// The library runs deleted and inserted words together in these, and drops equations.
 const OLDER_FORMAT: &str = "it is encrypted, damaged or in an older Office format; \
     save it as .docx, .pptx, .xlsx or .eml with no password";
+const OTHER_ZIP: &str = "it is a binary file, a zip that holds no document that can be read; unpack it, or save it anew";
 const RTF_WITH_CHANGES: &str = "it is RTF with tracked changes or hidden text, \
     which would be read as part of the text; save it as .docx";
 const COMMENTS: &str = "its comments";
@@ -31,10 +32,12 @@ const HIDDEN_TEXT: &str = "hidden text";
 const DELETED_TEXT: &str = "what its tracked changes delete";
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
+    let renamed = package::with_slashes(bytes);
+    let bytes = renamed.as_deref().unwrap_or(bytes);
     let mut package = Package::open(bytes);
     let format = match (Format::from_bytes(bytes), &package) {
         (Some(format), _) if !matches!(format, Format::Doc | Format::Ppt) => format,
-        (None, Some(_)) => return Err(BINARY.to_owned()),
+        (None, Some(_)) => return Err(OTHER_ZIP.to_owned()),
         _ if bytes.starts_with(ZIP) => return Err(damaged("its zip is broken")),
         _ => return Err(OLDER_FORMAT.to_owned()),
     };

@@ -79,6 +79,19 @@ impl<'a> Package<'a> {
     }
 }
 
+/// Some programs on Windows name the parts with backslashes. `None` if this one does not.
+pub(super) fn with_slashes(bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut package = Package::open(bytes)
+        .filter(|package| !package.names(|name| name.contains('\\')).is_empty())?;
+    let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
+    for index in 0..package.zip.len() {
+        let part = package.zip.by_index_raw(index).ok()?;
+        let name = part.name().ok()?.replace('\\', "/");
+        copy.raw_copy_file_rename(part, name).ok()?;
+    }
+    Some(copy.finish().ok()?.into_inner())
+}
+
 /// Each is some bytes of a part, and the XML to put in their place.
 #[derive(Default)]
 pub(super) struct Edits(Vec<(Range<usize>, String)>);

@@ -4,6 +4,7 @@ use crate::superscript::{LOWERED, Marks, RAISED};
 use pdfrum::{Affine, CharBox, TextPage};
 use pdfrum_text::CharType;
 use unicode_bidi::{BidiClass, bidi_class};
+use unicode_normalization::char::compose;
 
 // Lengths are in ems, which is the size of the font.
 const CELL_GAP: f64 = 1.0;
@@ -11,8 +12,9 @@ const WORD_GAP: f64 = 0.15;
 const SCRIPT_SIZE: f64 = 0.87;
 const SAME_BASELINE: f64 = 0.1;
 const OTHER_LINE: f64 = 0.5;
-/// Scripts from here on may be written downwards.
-const FIRST_EAST_ASIAN: char = '\u{2e80}';
+const ACCENTS: &str = "´`¨ˆ˜¸ˇ˚˙˘¯˝";
+const COMBINING_ACCENTS: &str =
+    "\u{301}\u{300}\u{308}\u{302}\u{303}\u{327}\u{30c}\u{30a}\u{307}\u{306}\u{304}\u{30b}";
 
 #[derive(Clone, Debug)]
 pub(super) struct Cell {
@@ -80,6 +82,8 @@ struct Glyph {
 enum Separator {
     #[default]
     None,
+    /// The library has put a space where it saw a gap.
+    Gap,
     Space,
     LineBreak,
 }
@@ -87,6 +91,8 @@ enum Separator {
 pub(super) fn of_page(page: &TextPage) -> Vec<Line> {
     let unmapped = page.chars.iter().filter(|drawn| drawn.char_type == CharType::NotUnicode);
     let codes_are_text = codes_are_text(&Vec::from_iter(unmapped.map(|drawn| drawn.unicode)));
+
+    let are_ligatures_reversed = !page.chars.chunk_by(are_one_glyph).any(is_lam_then_alef);
 
     let mut builder = Builder::default();
     for ligature in page.chars.chunk_by(are_one_glyph) {
@@ -98,8 +104,10 @@ pub(super) fn of_page(page: &TextPage) -> Vec<Line> {
             let is_unknown = drawn.char_type == CharType::NotUnicode && !codes_are_text;
             Glyph::of(drawn, is_unknown)
         });
-        // The library turns such a line round, and with it the letters within one glyph.
-        if ligature.len() > 1 && glyphs.clone().any(|glyph| is_right_to_left(glyph.character)) {
+        if are_ligatures_reversed
+            && ligature.len() > 1
+            && glyphs.clone().any(|glyph| is_right_to_left(glyph.character))
+        {
             glyphs.rev().for_each(|glyph| builder.add(glyph));
         } else {
             glyphs.for_each(|glyph| builder.add(glyph));
@@ -122,8 +130,19 @@ fn are_one_glyph(one: &CharBox, other: &CharBox) -> bool {
         && (one.code, one.origin) == (other.code, other.origin)
 }
 
+/// The library turns an Arabic line round, and with it the letters that a font gives for one glyph. It
+/// leaves them in order if the font gives one character for them, which this commonest ligature shows.
+fn is_lam_then_alef(ligature: &[CharBox]) -> bool {
+    matches!(ligature, [lam, alef] if lam.unicode == 0x644 && [0x622, 0x623, 0x625, 0x627].contains(&alef.unicode))
+}
+
 fn is_right_to_left(character: char) -> bool {
     !character.is_ascii() && matches!(bidi_class(character), BidiClass::R | BidiClass::AL)
+}
+
+/// These have no spaces between words, and may be written downwards.
+fn is_chinese_or_japanese(character: char) -> bool {
+    matches!(character, '\u{2e80}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{fe10}'..='\u{fe4f}' | '\u{ff00}'..='\u{ff9f}')
 }
 
 impl Glyph {
@@ -188,7 +207,12 @@ impl Builder {
             if self.separator == Separator::LineBreak && glyph.right > glyph.left {
                 self.indent.get_or_insert(glyph);
             }
-            self.separator = self.separator.max(Separator::Space);
+            let is_drawn = glyph.right > glyph.left;
+            self.separator =
+                self.separator.max(if is_drawn { Separator::Space } else { Separator::Gap });
+            return;
+        }
+        if self.add_accent(&glyph).is_some() {
             return;
         }
 
@@ -215,6 +239,32 @@ impl Builder {
         (self.previous, self.separator) = (Some(glyph), Separator::None);
     }
 
+    /// TeX draws an accent as a character of its own, over its letter. `None` if this is no such pair.
+    fn add_accent(&mut self, glyph: &Glyph) -> Option<()> {
+        let previous = self.previous.filter(|previous| {
+            let shared = previous.right.min(glyph.right) - previous.left.max(glyph.left);
+            shared > WORD_GAP * glyph.size
+                && (previous.baseline - glyph.baseline).abs() < OTHER_LINE * glyph.size
+        })?;
+        let accented =
+            [(previous, *glyph), (*glyph, previous)].into_iter().find_map(|(accent, letter)| {
+                let (_, mark) = ACCENTS
+                    .chars()
+                    .zip(COMBINING_ACCENTS.chars())
+                    .find(|pair| pair.0 == accent.character)?;
+                let plain = if letter.character == 'ı' { 'i' } else { letter.character };
+                Some(Glyph { character: compose(plain, mark)?, ..letter })
+            })?;
+
+        let word = self.word.as_mut().filter(|word| word.text.ends_with(previous.character))?;
+        word.text.pop();
+        word.text.push(accented.character);
+        word.right = word.right.max(accented.right);
+        (self.previous, self.base, self.separator) =
+            (Some(accented), Some(accented), Separator::None);
+        Some(())
+    }
+
     /// What comes before a glyph, and whether it is raised or lowered.
     fn place(&self, glyph: &Glyph) -> (Separator, Option<Marks>) {
         let (Some(previous), Some(base)) = (self.previous, self.base) else {
@@ -229,8 +279,7 @@ impl Builder {
         let step = (glyph.baseline - base.baseline).abs() / base.size.max(glyph.size);
         let letters = [previous.character, glyph.character];
         // The library would join the halves of a fraction.
-        let may_run_down =
-            letters.iter().any(|letter| (FIRST_EAST_ASIAN..='\u{ffff}').contains(letter));
+        let may_run_down = letters.into_iter().any(is_chinese_or_japanese);
         if step > OTHER_LINE && glyph.is_upright && base.is_upright && !may_run_down {
             return (Separator::LineBreak, None);
         }
@@ -245,6 +294,10 @@ impl Builder {
             Separator::LineBreak if is_level && previous.baseline != base.baseline => by_gap,
             Separator::None if changes_direction || (is_level && gap > CELL_GAP) => {
                 Separator::Space
+            }
+            // A line is justified by spreading its characters.
+            Separator::Gap if gap < CELL_GAP && letters.into_iter().all(is_chinese_or_japanese) => {
+                Separator::None
             }
             separator => separator,
         };

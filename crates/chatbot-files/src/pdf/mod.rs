@@ -17,7 +17,10 @@ use lines::Line;
 use pdfrum::{Annotation, Document, Error, Name, Page, RenderSession, Subtype};
 use session_core::{Attachment, located::PartKind};
 use std::{
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread,
 };
 
@@ -32,7 +35,8 @@ const STAMP_LETTERS: usize = 40;
 const SCAN_PIXELS: i64 = 800_000;
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
-    let document = Document::from_bytes(bytes.to_vec()).map_err(|error| match error {
+    let file: Arc<[u8]> = bytes.into();
+    let document = Document::from_bytes(file.clone()).map_err(|error| match error {
         Error::WrongPassword => ENCRYPTED.to_owned(),
         error => damaged(&error.to_string()),
     })?;
@@ -44,7 +48,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
     let mut text = String::new();
     let mut unread = Vec::new();
     let mut garbled = Vec::new();
-    for (number, rows) in (1..).zip(rows_of_pages(&document)?) {
+    for (number, rows) in (1..).zip(rows_of_pages(&file, document.page_count())?) {
         text += &format!("{}\n", PartKind::Page.heading(&number.to_string()));
         let Ok(page) = document.page(number - 1) else {
             unread.push(number);
@@ -84,26 +88,28 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
 }
 
 /// Each core takes a share of the pages. All stop once their text is past the limit.
-fn rows_of_pages(document: &Document) -> Result<Vec<Vec<Line>>, String> {
-    let pages = Vec::from_iter(0..document.page_count());
+fn rows_of_pages(file: &Arc<[u8]>, count: u32) -> Result<Vec<Vec<Line>>, String> {
+    let pages = Vec::from_iter(0..count);
     let cores = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let bytes = AtomicUsize::new(0);
     let read_share = |share: &[u32]| {
+        // Threads that share a document now and then lose a font, and misread its page.
+        let document = Document::from_bytes(file.clone()).ok()?;
         let mut session = RenderSession::default();
         let within_limit = share.iter().take_while(|_| bytes.load(Ordering::Relaxed) <= TEXT_BYTES);
-        Vec::from_iter(within_limit.map(|index| {
+        Some(Vec::from_iter(within_limit.map(|index| {
             let Ok(page) = document.page(*index) else { return Vec::new() };
             let lines = fractions::inlined(lines::of_page(&page.text_on(&mut session)));
             let cells = lines.iter().flat_map(|line| &line.cells);
             bytes.fetch_add(cells.map(|cell| cell.text.len()).sum(), Ordering::Relaxed);
             rows::in_reading_order(lines)
-        }))
+        })))
     };
 
     let shares = thread::scope(|scope| {
         let shares = pages.chunks(pages.len().div_ceil(cores).max(LEAST_SHARE));
         let threads = Vec::from_iter(shares.map(|share| scope.spawn(|| read_share(share))));
-        threads.into_iter().map(|thread| thread.join().ok()).collect::<Option<Vec<_>>>()
+        threads.into_iter().map(|thread| thread.join().ok()?).collect::<Option<Vec<_>>>()
     });
     check_length(bytes.into_inner())?;
     Ok(shares.ok_or_else(|| damaged("a page cannot be read"))?.into_iter().flatten().collect())
@@ -214,8 +220,8 @@ mod tests {
             (350, 78, "118.00"),
         ];
         let second = [(50, 50, "04 May"), (250, 50, "2.00"), (350, 50, "120.00")];
-        let expected = "[Page 1]\n| Date | Out | In | Left |\n| 02 May | 12.00 |  | 88.00 |\n\
-            | 03 May |  | 30.00 | 118.00 |\n\n[Page 2]\n| 04 May |  | 2.00 | 120.00 |";
+        let expected = "[Page 1]\n| Date | Out | In | Left |\n| 02 May | 12.00 | | 88.00 |\n\
+            | 03 May | | 30.00 | 118.00 |\n\n[Page 2]\n| 04 May | | 2.00 | 120.00 |";
         assert_eq!(text_of(&[&first, &second], ""), expected);
     }
 
@@ -237,6 +243,12 @@ mod tests {
     fn a_word_that_is_divided_at_the_end_of_a_line_is_whole() {
         let page = [(50, 100, "A prac-"), (50, 112, "tical plan")];
         assert_eq!(text_of(&[&page], ""), "[Page 1]\nA practical\nplan");
+    }
+
+    #[test]
+    fn an_accent_that_is_drawn_over_its_letter_joins_it() {
+        let page = [(50, 100, r"M) Tj [(\250) 440 (unchen)] TJ (")];
+        assert_eq!(text_of(&[&page], ""), "[Page 1]\nMünchen");
     }
 
     #[test]

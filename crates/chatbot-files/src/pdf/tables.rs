@@ -5,6 +5,7 @@ use super::{
     rows::{LEAST_COLUMNS, WRAPPED_LINES, is_mostly_digits},
 };
 
+const MANY_COLUMNS: usize = 8;
 // In ems.
 const PARAGRAPH_GAP: f64 = 1.8;
 /// Two lines that are nearer cannot be two rows.
@@ -53,13 +54,14 @@ impl Writer {
             cells.extend(&self.last_columns);
         }
         let columns = Columns::of(cells);
-        if columns.count() < LEAST_COLUMNS || (rows.len() < 2 && !goes_on) {
+        let least_rows = if fullest.len() < LEAST_COLUMNS { 3 } else { 2 };
+        if columns.count() < LEAST_COLUMNS || (rows.len() < least_rows && !goes_on) {
             return false;
         }
 
         let mut grid = grid_of(rows, &columns);
         move_under_headers(&mut grid);
-        text.extend(grid.iter().map(|texts| format!("| {} |\n", texts.join(" | "))));
+        text.extend(grid.iter().map(|texts| row_of(texts)));
         if !goes_on {
             self.last_columns.clone_from(fullest);
         }
@@ -106,6 +108,16 @@ fn block_length(lines: &[Line]) -> usize {
         }
     }
     length
+}
+
+/// A form has many columns, and few cells in each row. One empty cell stands for all at its end.
+fn row_of(texts: &[String]) -> String {
+    let empty_at_end = texts.iter().rev().take_while(|text| text.is_empty()).count();
+    let unshown = if texts.len() > MANY_COLUMNS { empty_at_end.saturating_sub(1) } else { 0 };
+    let cells = texts[..texts.len() - unshown]
+        .iter()
+        .map(|text| if text.is_empty() { " |".to_owned() } else { format!(" {text} |") });
+    format!("|{}\n", String::from_iter(cells))
 }
 
 /// From the top. The lines of a wrapped cell may stand a little above and below the rest of their row.
