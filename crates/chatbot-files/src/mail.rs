@@ -11,14 +11,17 @@ use mail_parser::{
     Address, Message, MessageParser, MessagePart, MimeHeaders, PartType,
     mailbox::mbox::MessageIterator,
 };
-use session_core::text::without_bom;
+use session_core::text;
 use std::borrow::Cow;
 
 const MOST_DEPTH: usize = 8;
 const NOT_AN_EMAIL: &str = "it is not an email in the usual format; save it anew as .eml";
 
 pub(crate) fn read(bytes: &[u8], depth: usize) -> Result<Content, String> {
-    let bytes = without_bom(bytes);
+    // An editor may have saved it as UTF-16, or with the line ends of old Macs.
+    let resaved = text::decode(bytes)
+        .map(|text| if text.contains('\n') { text } else { text.replace('\r', "\n").into() });
+    let bytes = resaved.as_deref().map_or(bytes, str::as_bytes);
     let mut reading = Reading::default();
     if bytes.starts_with(b"From ") {
         for entry in MessageIterator::new(bytes) {

@@ -195,12 +195,14 @@ fn codex_gives_requests_goals_and_answers_and_no_wrapper_summary_or_reviewer() {
         codex(
             "user",
             3,
-            "<codex_internal_context source=\"user_goal\">\nUser set the goal: \"no \\\"floats\\\"\"\n</codex_internal_context>",
+            "<codex_internal_context source=\"user_goal\">\nUser set the goal: \"no \\\"floats\\\"\"\n\
+             </codex_internal_context>",
         ),
         codex("user", 4, "<codex_internal_context source=\"goal\">Go on.</codex_internal_context>"),
         item(
             5,
-            json!({"type": "function_call", "name": "request_user_input", "call_id": "c", "arguments": questions.to_string()}),
+            json!({"type": "function_call", "name": "request_user_input", "call_id": "c",
+                   "arguments": questions.to_string()}),
         ),
         item(
             6,
@@ -292,7 +294,10 @@ fn a_log_that_was_rewritten_or_cut_doubles_and_misses_nothing_and_brings_nothing
 
 #[test]
 fn gemini_gives_answers_and_plans_and_no_shell_output_and_rewinds_through_a_compaction() {
-    let response = |name: &str, output: &str| json!([{"functionResponse": {"id": name, "name": name, "response": {"output": output}}}]);
+    let response = |name: &str, output: &str| {
+        let response = json!({"id": name, "name": name, "response": {"output": output}});
+        json!([{"functionResponse": response}])
+    };
     let calls = |minute, calls: Value| with(gemini("gemini", minute, ""), "/toolCalls", calls);
     let answer = response("ask_user", r#"{"answers":{"0":"Redis"}}"#);
     let command = with(
@@ -309,7 +314,8 @@ fn gemini_gives_answers_and_plans_and_no_shell_output_and_rewinds_through_a_comp
         ),
         calls(
             2,
-            json!([{"id": "ask_user", "name": "ask_user", "args": {"questions": [{"question": "Which?"}]}, "result": answer}]),
+            json!([{"id": "ask_user", "name": "ask_user", "args": {"questions": [{"question": "Which?"}]},
+                    "result": answer}]),
         ),
         gemini("user", 3, answer.clone()),
         calls(

@@ -143,12 +143,27 @@ fn an_email_is_decoded_with_what_is_attached_to_it() {
 }
 
 #[test]
+fn a_page_and_an_email_are_read_as_they_were_saved() {
+    let (text, told) = attached("a.html", b"<meta charset=\"iso-8859-15\"><p>2 \xa4");
+    assert_eq!((text.as_str(), told.as_str()), ("2 €\n", ""));
+
+    let mail = "Subject: Plan\n\nCafé at five.\n";
+    let in_utf16 =
+        Vec::from_iter(format!("\u{feff}{mail}").encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [mail.replace('\n', "\r").into_bytes(), in_utf16] {
+        assert_eq!(attached_text("a.eml", &bytes).trim_end(), mail.trim_end());
+    }
+}
+
+#[test]
 fn a_notebook_gives_its_cells_and_no_plot() {
     let plot = json!({"output_type": "display_data", "data": {"image/png": "iVBORw0KGgo", "text/plain": ["<Figure>"]}});
-    let error = json!({"output_type": "error", "ename": "KeyError", "evalue": "'x'", "traceback": ["\u{1b}[31mline 2"]});
+    let error = json!({"output_type": "error", "ename": "KeyError", "evalue": "'x'",
+                       "traceback": ["\u{1b}[31mline 2"]});
     let cells = json!([
         {"cell_type": "markdown", "source": ["# Yield\n", "![](data:image/png;base64,iVBORw0KGgo)"]},
-        {"cell_type": "code", "source": "plot(x)", "outputs": [{"output_type": "stream", "text": ["41\n"]}, plot, error]},
+        {"cell_type": "code", "source": "plot(x)",
+         "outputs": [{"output_type": "stream", "text": ["41\n"]}, plot, error]},
     ]);
     let notebook = json!({"cells": cells, "metadata": {"language_info": {"name": "python"}}});
     let expected = "# Yield\n![]()\n\n```python\nplot(x)\n```\n\nOutput:\n41\n\nOutput:\n[Picture] <Figure>\n\n\

@@ -158,7 +158,8 @@ fn open_webuis_newer_replies_are_kept_without_their_reasoning() {
     let said = |kind: &str, text: &str| json!({"type": kind, "content": [{"type": "output_text", "text": text}]});
     let messages = json!({
         "a": {"role": "user", "content": "", "files": [{"type": "image", "name": "fern.png"}]},
-        "b": {"parentId": "a", "role": "assistant", "content": "", "output": [said("reasoning", "hm"), said("message", "A fern.")]},
+        "b": {"parentId": "a", "role": "assistant", "content": "",
+              "output": [said("reasoning", "hm"), said("message", "A fern.")]},
     });
     let client = ClientFixture::new();
     import(

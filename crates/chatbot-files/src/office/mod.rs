@@ -24,7 +24,8 @@ const ENCRYPTED: &str = "it is encrypted; save a copy without the password, and 
 /// The library runs deleted and inserted words together in these, and drops equations.
 const OLDER_FORMAT: &str = "it is encrypted, damaged or in an older Office format; \
     save it as .docx, .pptx, .xlsx or .eml with no password";
-const OTHER_ZIP: &str = "it is a binary file, a zip that holds no document that can be read; unpack it, or save it anew";
+const OTHER_ZIP: &str = "it is a binary file, a zip that holds no document that can be read; \
+    unpack it, or save it anew";
 const RTF_WITH_CHANGES: &str = "it is RTF with tracked changes or hidden text, \
     which would be read as part of the text; save it as .docx";
 const COMMENTS: &str = "its comments";
@@ -48,7 +49,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
         (_, None) => Cow::Borrowed(bytes),
         (_, Some(package)) => {
             amend(format, package, &mut missing);
-            package.to_bytes().map_err(|error| damaged(&error.to_string()))?
+            package.write().map_err(|error| damaged(&error.to_string()))?
         }
     };
 

@@ -3,7 +3,7 @@
 use super::{
     COMMENTS, DELETED_TEXT, HIDDEN_TEXT, comment, note,
     package::{Edits, Package, all, attribute, child, end_tag, escaped, is, paragraphs_in},
-    sheets::HIDDEN_CELLS,
+    sheets::{DRAWINGS, HIDDEN_CELLS},
     writer::{HIDDEN_SLIDE, SLIDE},
 };
 use crate::superscript::{LOWERED, RAISED};
@@ -56,6 +56,9 @@ fn amend_element(
         // On a slide it holds only a placeholder.
         ("page-number", _) => edits.replace(element.range(), ""),
         ("annotation", _) => spell_out_comment(element, edits, missing),
+        ("frame", _) if element.ancestors().any(|outer| is(outer, "spreadsheet")) => {
+            note(missing, DRAWINGS)
+        }
         ("deletion", _) => note(missing, DELETED_TEXT),
         ("list", _) => join_to_list_before(element, edits, missing),
         ("table", Some(Effect::Hides)) => edits.replace(element.range(), ""),

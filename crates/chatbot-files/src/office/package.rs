@@ -59,7 +59,7 @@ impl<'a> Package<'a> {
         });
     }
 
-    pub fn to_bytes(&mut self) -> ZipResult<Cow<'a, [u8]>> {
+    pub fn write(&mut self) -> ZipResult<Cow<'a, [u8]>> {
         if self.changed.is_empty() {
             return Ok(self.original.into());
         }

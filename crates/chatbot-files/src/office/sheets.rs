@@ -10,6 +10,7 @@ use roxmltree::Node;
 use std::{collections::HashMap, io::Cursor};
 
 pub(super) const HIDDEN_CELLS: &str = "hidden rows or columns";
+pub(super) const DRAWINGS: &str = "any charts, pictures and text boxes";
 const NAMESPACE: &str = "http://schemas.openxmlformats.org/spreadsheetml/2006/main";
 /// A sheet with none of these needs no second reading.
 const SIGNS: [&str; 5] = ["f></", "f><v/>", "f><v />", "f><v></v>", "hidden=\""];
@@ -31,7 +32,7 @@ pub(super) fn first_name(bytes: &[u8], missing: &mut Vec<String>) -> String {
 
 pub(super) fn amend(package: &mut Package, missing: &mut Vec<String>) {
     if !package.names(|name| name.starts_with("xl/drawings/drawing")).is_empty() {
-        note(missing, "any charts, pictures and text boxes");
+        note(missing, DRAWINGS);
     }
     for name in package.names(|name| name.starts_with("xl/worksheets/") && name.ends_with(".xml")) {
         let comments = comments_of(&name, package).unwrap_or_default();

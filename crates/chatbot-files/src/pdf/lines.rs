@@ -142,7 +142,7 @@ fn is_right_to_left(character: char) -> bool {
 
 /// These have no spaces between words, and may be written downwards.
 fn is_chinese_or_japanese(character: char) -> bool {
-    matches!(character, '\u{2e80}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{fe10}'..='\u{fe4f}' | '\u{ff00}'..='\u{ff9f}')
+    matches!(character, '\u{2e80}'..='\u{9fff}' | '\u{fe10}'..='\u{fe4f}' | '\u{ff00}'..='\u{ff9f}')
 }
 
 impl Glyph {

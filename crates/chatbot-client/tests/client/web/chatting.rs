@@ -213,5 +213,15 @@ fn files_come_by_picker_drop_and_paste_and_a_draft_survives_a_reload() {
         tab.wait_for("document.querySelector('.question img').naturalWidth === 1");
         assert_eq!(tab.run("return localStorage.length"), 0);
         tab.check_screen("attached");
+
+        tab.pick(
+            "[data-attach]",
+            &client.home.write("scan.pdf", testkit::pdf::with_pages(&[String::new()])),
+        );
+        tab.wait_for("document.querySelectorAll('.files button').length === 1");
+        tab.fill("Message", "And this");
+        tab.press("Send");
+        tab.expect("#toast", "scanned PDF");
+        assert_eq!(tab.run("return document.querySelector('textarea').value"), "And this");
     });
 }
