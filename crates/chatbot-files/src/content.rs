@@ -5,7 +5,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use chatbot_env::files::read_bounded;
 use serde::{Deserialize, Serialize};
 use session_core::{Attachment, limits::MIB};
-use std::{fs::File, path::Path};
+use std::{collections::HashSet, fs::File, path::Path};
 
 pub const FILE_BYTES: usize = 100 * MIB;
 pub(crate) const NO_TEXT: &str = "it has no text; if it holds pictures, attach those";
@@ -27,7 +27,11 @@ impl Content {
         }
         let mut warnings = Vec::new();
         if !missing.is_empty() {
-            let list = missing.join("; ");
+            let mut seen = HashSet::new();
+            let list = Vec::from_iter(
+                missing.iter().map(String::as_str).filter(|what| seen.insert(*what)),
+            )
+            .join("; ");
             text = format!("{}\n\n[Left out of this text: {list}.]\n", text.trim_end());
             warnings.push(format!("left out: {list}"));
         }

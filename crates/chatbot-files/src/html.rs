@@ -45,7 +45,26 @@ pub(crate) fn to_markdown(html: &str, missing: &mut Vec<String>) -> Result<Strin
     if converted.warnings.iter().any(|warning| warning.kind == WarningKind::DepthLimitExceeded) {
         missing.push("what is nested too deeply".to_owned());
     }
+    missing.extend(lost_in(html));
     Ok(superscript::write_out(&converted.content.unwrap_or_default()))
+}
+
+/// What the page has, and the library does not write.
+fn lost_in(html: &str) -> impl Iterator<Item = String> {
+    let html = html.to_ascii_lowercase();
+    let has = |tag: &str, attribute: &str| {
+        let mut tags = html.split('<').filter(|rest| rest.starts_with(tag));
+        tags.any(|rest| rest.split('>').next().unwrap_or_default().contains(attribute))
+    };
+    let has_own_labels = has("ol ", " type=") || has("ol ", " reversed") || has("li ", " value=");
+    let is_filled_in =
+        has("input ", " checked") || has("option ", " selected") || has("input ", " value=");
+    [
+        (has_own_labels, "the labels of some lists' items, which are numbered in order here"),
+        (is_filled_in, "what is filled in or chosen in its forms"),
+    ]
+    .into_iter()
+    .filter_map(|(is_lost, what)| is_lost.then(|| what.to_owned()))
 }
 
 pub(crate) fn with_scripts_marked(html: &str) -> String {

@@ -23,6 +23,14 @@ impl PartKind {
         format!("{}{}]", self.mark(), label.replace('\n', " "))
     }
 
+    /// A part's text, in which no line passes for a heading.
+    pub fn escape(self, text: &str) -> String {
+        let lines = text.split_inclusive('\n');
+        lines
+            .flat_map(|line| [if line.starts_with(self.mark()) { " " } else { "" }, line])
+            .collect()
+    }
+
     fn mark(self) -> &'static str {
         match self {
             Self::Page => "[Page ",

@@ -1,6 +1,6 @@
 //! The files that people attach.
 
-use crate::fixture::{ClientFixture, PNG, assert_contains, assert_lacks};
+use crate::fixture::{ClientFixture, PNG, assert_contains, assert_lacks, zip_of};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
 use testkit::{Run, pdf, provider::Script};
@@ -67,6 +67,31 @@ fn a_document_keeps_its_labels_and_equations_and_says_what_is_left_out() {
 }
 
 #[test]
+fn what_word_shows_by_a_font_a_style_or_a_field_is_read_as_shown() {
+    let runs = [
+        r#"<r><t>5 </t></r><r><sym font="Symbol" char="F06D"/><t>g on pages 10</t><noBreakHyphen/><t>15, </t></r>"#,
+        r#"<r><rPr><rFonts ascii="Symbol"/></rPr><t>a £ 3</t></r><r><t>, 10</t></r>"#,
+        r#"<r><rPr><rStyle val="Power"/></rPr><t>3</t></r><r><rPr><rStyle val="Aside"/></rPr><t>Unseen</t></r>"#,
+        r#"<r><fldChar fldCharType="begin"><ffData><checkBox><checked/></checkBox></ffData></fldChar></r>"#,
+        r#"<r><fldChar fldCharType="end"/></r><r><t> smoker </t><sym font="Webdings" char="F021"/></r>"#,
+    ];
+    let styles = r#"<style styleId="Up"><rPr><vertAlign val="superscript"/></rPr></style>
+        <style styleId="Power"><basedOn val="Up"/></style><style styleId="Aside"><rPr><vanish/></rPr></style>"#;
+    let namespace = r#"xmlns="http://schemas.openxmlformats.org/wordprocessingml/2006/main""#;
+    let document = zip_of(&[
+        (
+            "word/document.xml",
+            format!("<document {namespace}><body><p>{}</p></body></document>", runs.concat()),
+        ),
+        ("word/styles.xml", format!("<styles {namespace}>{styles}</styles>")),
+        ("word/footer1.xml", format!("<ftr {namespace}><p><r><t>020 7946 0000</t></r></p></ftr>")),
+    ]);
+    let expected = "5 μg on pages 10-15, α ≤ 3, 10³[x] smoker [symbol]\n\n[Footer: 020 7946 0000]\n\n\
+        [Left out of this text: hidden text; 1 symbol.]\n";
+    assert_eq!(attached_text("a.docx", &document), expected);
+}
+
+#[test]
 fn slides_have_their_numbers_and_notes_and_a_book_its_chapters() {
     let slides = "[Slide 1]\n## Sowing\n\nNotes: Ask about sowing.\n\n[Slide 2]\n\
         [Slide 3]\n(This slide is hidden in the show.)\n## Weeding\n\nNotes: Ask about weeding.\n\n\
@@ -103,6 +128,15 @@ fn a_table_in_a_page_is_not_padded() {
     let text = attached_text("parts.html", page.as_bytes());
     assert_contains(&text, "| Bolt |  | 2 |");
     assert!(text.len() < page.len(), "{} bytes", text.len());
+}
+
+#[test]
+fn what_a_page_loses_is_named() {
+    let (text, told) = attached("a.html", b"<ol type=a><li>One</ol><input type=checkbox checked>");
+    for missing in ["the labels of some lists' items", "what is filled in"] {
+        assert_contains(&text, missing);
+        assert_contains(&told, missing);
+    }
 }
 
 #[test]
@@ -268,6 +302,9 @@ fn a_quotation_keeps_to_one_file_of_more_than_a_message_has_passages() {
     client.run(&["--context-tokens", "8000", "-f", "cards", "Which shows the walrus?"]).ok();
     let request = client.sent("user").concat();
     let quotation = request
+        .split("[End of")
+        .next()
+        .unwrap()
         .split("in the file ")
         .find(|quotation| quotation.contains("shows a walrus"))
         .unwrap();

@@ -182,3 +182,12 @@ pub fn assert_starts_with(text: &str, start: &str) {
 pub fn assert_ends_with(text: &str, end: &str) {
     assert!(text.ends_with(end), "{end:?} does not end:\n{text}");
 }
+
+pub fn zip_of(files: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, bytes) in files {
+        zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut zip, bytes.as_ref()).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}

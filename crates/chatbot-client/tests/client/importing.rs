@@ -1,8 +1,7 @@
 //! What people wrote with another assistant, and imports that are run again.
 
-use crate::fixture::{ClientFixture, assert_contains, assert_lacks};
+use crate::fixture::{ClientFixture, assert_contains, assert_lacks, zip_of};
 use serde_json::{Value, json};
-use std::io::{Cursor, Write};
 
 fn import(client: &ClientFixture, file: &Value) -> String {
     client.home.write("chats.json", file.to_string());
@@ -119,22 +118,29 @@ fn chatgpts_uploads_are_kept_from_a_zip_and_a_folder() {
     for export in ["export.zip", "export"] {
         let client = ClientFixture::new();
         client.home.write("outside.dat", "Not of the export.");
-        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
         for (name, bytes) in &files {
             client.home.write(&format!("export/{name}"), bytes);
-            zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
-            zip.write_all(bytes).unwrap();
         }
-        client.home.write("export.zip", zip.finish().unwrap().into_inner());
+        client.home.write("export.zip", zip_of(&files));
 
         assert_contains(&client.run(&["import", export]).ok().out, "Skipped 2: uploads");
         assert_eq!(
             contents(&client),
-            ["Check these.", "", "", "Fine. 【注意】", "[Image: fern.png]"]
+            [
+                "Check these.",
+                "[File: Pasted text.txt]",
+                "[File: lease.pdf]",
+                "Fine. 【注意】",
+                "[Image: fern.png]"
+            ]
         );
         assert_contains(&client.run(&["search", "deposit"]).ok().out, "1,450");
         assert_contains(&client.run(&["search", "ferrets"]).ok().out, "No ferrets");
         assert_contains(&client.run(&["import", export]).ok().out, "Imported 0 new");
+
+        client.run_lines(&["-c", "--yes"], "/forget 0\n").ok();
+        client.run(&["import", export]).ok();
+        assert_lacks(&client.run(&["export"]).ok().out, "deposit");
     }
 }
 
@@ -188,4 +194,22 @@ fn claudes_memories_are_offered_and_count_only_once_they_are_kept() {
     client.run(&["--recall", "all", "Hello"]).ok();
     assert_contains(&client.sent_system(), "Sam is coeliac");
     assert_lacks(&client.take_last_body().to_string(), "bees");
+}
+
+#[test]
+fn a_memory_of_claudes_that_was_dropped_or_deleted_stays_out_of_a_later_export() {
+    let client = ClientFixture::new();
+    let offered_after = |text: &str| {
+        import(&client, &json!([{"conversations_memory": text}]));
+        client.run(&["memory", "noticed", "--json"]).ok().json().as_array().unwrap().clone()
+    };
+    let first = offered_after("Sam is coeliac.");
+    client.run(&["memory", "drop", first[0]["id"].as_str().unwrap()]).ok();
+    let [bees] = offered_after("Sam keeps bees.\nSam is coeliac.").try_into().unwrap();
+    assert_eq!([&bees["text"], &bees["quote"]], ["Sam keeps bees."; 2]);
+
+    client.run(&["delete", "--yes", bees["sessionId"].as_str().unwrap()]).ok();
+    let [rows] = offered_after("Sam keeps bees.\nSam is coeliac.\nSam rows.").try_into().unwrap();
+    assert_eq!(rows["quote"], "Sam rows.");
+    assert_lacks(&client.run(&["export"]).ok().out, "coeliac");
 }

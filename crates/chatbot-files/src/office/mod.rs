@@ -7,6 +7,7 @@ mod open_document;
 mod package;
 mod sheets;
 mod slides;
+mod symbols;
 mod word;
 mod writer;
 
@@ -101,6 +102,7 @@ fn checked_rtf<'a>(bytes: &'a [u8], missing: &mut Vec<String>) -> Result<&'a [u8
         ("\\header", "its headers"),
         ("\\footer", "its footers"),
         ("\\super", "which characters are raised, so that 10³ may read as 103"),
+        ("\\sub", "which characters are lowered"),
     ] {
         missing.extend(has(word).then(|| what.to_owned()));
     }

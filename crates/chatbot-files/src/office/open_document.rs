@@ -2,11 +2,13 @@
 
 use super::{
     COMMENTS, DELETED_TEXT, HIDDEN_TEXT, comment, note,
-    package::{Edits, Package, all, attribute, child, end_tag, escaped, is, paragraphs_in},
+    package::{Edits, Package, all, attribute, child, end_tag, escaped, is, margin, paragraphs_in},
     sheets::{DRAWINGS, HIDDEN_CELLS},
+    symbols,
     writer::{HIDDEN_SLIDE, SLIDE},
 };
 use crate::superscript::{LOWERED, RAISED};
+use anydoc::model::checkbox_text;
 use roxmltree::Node;
 use std::collections::HashMap;
 
@@ -18,6 +20,8 @@ enum Effect {
     Raises,
     Lowers,
     Hides,
+    /// Its font is Symbol.
+    ShowsSymbols,
 }
 
 pub(super) fn amend(package: &mut Package, missing: &mut Vec<String>) {
@@ -32,8 +36,8 @@ pub(super) fn amend(package: &mut Package, missing: &mut Vec<String>) {
             amend_element(element, effect.copied(), edits, missing);
         }
         for text in all(root, "body").filter_map(|body| child(body, "text")) {
-            for margin in &margins {
-                edits.append(text, paragraph(margin));
+            for line in &margins {
+                edits.append(text, paragraph(line));
             }
         }
     });
@@ -51,6 +55,18 @@ fn amend_element(
         ("span" | "p" | "h", Some(Effect::Hides)) => {
             note(missing, HIDDEN_TEXT);
             edits.replace(element.range(), "");
+        }
+        ("span", Some(Effect::ShowsSymbols)) => {
+            edits.map_text(element, |character| symbols::shown("Symbol", character))
+        }
+        ("fieldmark", _)
+            if attribute(element, "type").is_some_and(|kind| kind.ends_with("FORMCHECKBOX")) =>
+        {
+            let is_checked = all(element, "param").any(|one| {
+                attribute(one, "name") == Some("Checkbox_Checked")
+                    && attribute(one, "value") == Some("true")
+            });
+            edits.replace(element.range(), checkbox_text(is_checked));
         }
         ("page", _) => mark_slide(element, effect, edits),
         // On a slide it holds only a placeholder.
@@ -94,6 +110,11 @@ fn effects_of_styles(root: Node) -> HashMap<String, Effect> {
             {
                 Effect::Hides
             }
+            "0" if value_of("font-name")
+                .is_some_and(|font| font.trim_end_matches(char::is_numeric) == "Symbol") =>
+            {
+                Effect::ShowsSymbols
+            }
             "0" => continue,
             rise if rise == "sub" || rise.starts_with('-') => Effect::Lowers,
             _ => Effect::Raises,
@@ -106,9 +127,7 @@ fn effects_of_styles(root: Node) -> HashMap<String, Effect> {
 fn headers_and_footers(root: Node) -> Vec<String> {
     let mut texts = Vec::new();
     for (name, label) in [("header", "Header"), ("header-first", "Header"), ("footer", "Footer")] {
-        let own =
-            all(root, name).map(paragraphs_in).filter(|text| text.contains(char::is_alphabetic));
-        texts.extend(own.map(|text| format!("[{label}: {text}]")));
+        texts.extend(all(root, name).filter_map(|element| margin(label, element)));
     }
     texts.dedup();
     texts

@@ -118,6 +118,16 @@ impl Edits {
         }
     }
 
+    /// Changes each character of an element that has only text.
+    pub fn map_text(&mut self, element: Node, change: impl Fn(char) -> char) {
+        if let Some((first, end)) = element.first_child().zip(end_tag(element))
+            && !element.children().any(|child| child.is_element())
+        {
+            let text = String::from_iter(first.text().unwrap_or_default().chars().map(change));
+            self.replace(first.range().start..end, escaped(&text));
+        }
+    }
+
     /// An edit within bytes that another replaces is void.
     fn apply_to(mut self, xml: &str) -> String {
         self.0.sort_by_key(|(bytes, _)| (bytes.start, bytes.end));
@@ -179,4 +189,10 @@ pub(super) fn paragraphs_in(element: Node) -> String {
 
 pub(super) fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;")
+}
+
+/// A header or a footer as a line of the text. A page's number alone says nothing.
+pub(super) fn margin(label: &str, element: Node) -> Option<String> {
+    let text = paragraphs_in(element);
+    (!text.is_empty() && text.parse::<u16>().is_err()).then(|| format!("[{label}: {text}]"))
 }

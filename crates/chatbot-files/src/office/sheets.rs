@@ -7,7 +7,10 @@ use super::{
 use crate::{content::counted, kind::ZIP};
 use calamine::{Reader, SheetVisible, Sheets};
 use roxmltree::Node;
-use std::{collections::HashMap, io::Cursor};
+use std::{
+    collections::{BTreeMap, HashMap},
+    io::Cursor,
+};
 
 pub(super) const HIDDEN_CELLS: &str = "hidden rows or columns";
 pub(super) const DRAWINGS: &str = "any charts, pictures and text boxes";
@@ -84,19 +87,35 @@ fn comments_of(sheet: &str, package: &mut Package) -> Option<Vec<(String, String
     })
 }
 
-/// Each goes after the last cell of its row, since within a cell it would undo the number's format.
+/// They go in their rows, after the last column. Within a cell, one would undo the number's format.
 fn add_comments(root: Node, comments: Vec<(String, String)>, edits: &mut Edits) {
     let rows: HashMap<&str, Node> =
         all(root, "row").filter_map(|row| Some((attribute(row, "r")?, row))).collect();
-    for (place, text) in comments {
-        let cell = text_cell("", &format!("[Comment on {place}: {text}]"));
-        let row = rows.get(place.trim_start_matches(char::is_alphabetic));
-        if !row.is_some_and(|row| edits.append(*row, &cell))
-            && let Some(data) = all(root, "sheetData").next()
-        {
+    let width_of =
+        |row: Node| all(row, "c").last().and_then(|last| attribute(last, "r")).map_or(0, column_of);
+    let width = rows.values().map(|row| width_of(*row)).max().unwrap_or(0);
+
+    let mut by_row: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for (place, text) in &comments {
+        let row = place.trim_start_matches(char::is_alphabetic);
+        by_row.entry(row).or_default().push(format!("[Comment on {place}: {text}]"));
+    }
+    for (number, texts) in by_row {
+        let cell = text_cell("", &texts.join(" "));
+        let is_in_row = rows.get(number).is_some_and(|row| {
+            let gap = format!("<c xmlns=\"{NAMESPACE}\"/>").repeat(width - width_of(*row));
+            edits.append(*row, gap + &cell)
+        });
+        if let Some(data) = all(root, "sheetData").next().filter(|_| !is_in_row) {
             edits.append(data, format!("<row xmlns=\"{NAMESPACE}\">{cell}</row>"));
         }
     }
+}
+
+/// 1 for `A7`, and 27 for `AA7`.
+fn column_of(place: &str) -> usize {
+    let letters = place.bytes().take_while(u8::is_ascii_uppercase).take(3);
+    letters.fold(0, |column, letter| column * 26 + usize::from(letter - b'A' + 1))
 }
 
 fn text_cell(attributes: &str, text: &str) -> String {

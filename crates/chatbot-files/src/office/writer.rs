@@ -1,6 +1,7 @@
 //! The library's document as text. Its own Markdown has no slides or sheets, and hides that a picture
 //! was there.
 
+use super::symbols;
 use crate::{
     content::{NO_TEXT, counted},
     superscript,
@@ -40,7 +41,8 @@ pub(super) fn write(
         return Err(NO_TEXT.to_owned());
     }
     missing.extend(counted(writer.pictures, "picture"));
-    Ok(superscript::write_out(&text))
+    missing.extend(counted(text.matches(symbols::is_unknown).count(), "symbol"));
+    Ok(superscript::write_out(&text.replace(symbols::is_unknown, "[symbol]")))
 }
 
 struct Writer {
@@ -58,7 +60,11 @@ impl Writer {
                 text += &format!("{heading}\n");
                 continue;
             }
-            let own = self.block(block);
+            let own = match (self.block(block), &self.layout) {
+                (own, Layout::Prose) => own,
+                (own, Layout::Slides) => PartKind::Slide.escape(&own),
+                (own, Layout::Sheets(_)) => PartKind::Sheet.escape(&own),
+            };
             if !own.trim().is_empty() {
                 text += &format!("{}\n\n", own.trim_end());
             }

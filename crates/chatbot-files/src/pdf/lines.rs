@@ -88,16 +88,25 @@ enum Separator {
     LineBreak,
 }
 
-pub(super) fn of_page(page: &TextPage) -> Vec<Line> {
+/// What a hyphen at the end of a line means.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Hyphens {
+    #[default]
+    MayDivideWords,
+    /// The program that made the file seldom divides words, so its author typed them.
+    Typed,
+}
+
+pub(super) fn of_page(page: &TextPage, hyphens: Hyphens) -> Vec<Line> {
     let unmapped = page.chars.iter().filter(|drawn| drawn.char_type == CharType::NotUnicode);
     let codes_are_text = codes_are_text(&Vec::from_iter(unmapped.map(|drawn| drawn.unicode)));
 
     let are_ligatures_reversed = !page.chars.chunk_by(are_one_glyph).any(is_lam_then_alef);
 
-    let mut builder = Builder::default();
+    let mut builder = Builder { hyphens, ..Builder::default() };
     for ligature in page.chars.chunk_by(are_one_glyph) {
         if ligature[0].char_type == CharType::Hyphen {
-            builder.is_hyphenated = true;
+            builder.hyphen = Some(Glyph { character: '-', ..Glyph::of(&ligature[0], false) });
             continue;
         }
         let glyphs = ligature.iter().map(|drawn| {
@@ -181,6 +190,9 @@ impl Glyph {
 struct Builder {
     lines: Vec<Line>,
     word: Option<Cell>,
+    hyphens: Hyphens,
+    /// It has ended a line, and the next glyph decides whether it stays.
+    hyphen: Option<Glyph>,
     /// The word goes on in the next line, and stays whole in this one.
     is_hyphenated: bool,
     separator: Separator,
@@ -193,6 +205,14 @@ struct Builder {
 
 impl Builder {
     fn add(&mut self, glyph: Glyph) {
+        if let Some(hyphen) = self.hyphen.take() {
+            if self.divides_word(&glyph) {
+                self.is_hyphenated = true;
+            } else {
+                self.add(hyphen);
+                (self.separator, self.is_hyphenated) = (Separator::LineBreak, false);
+            }
+        }
         if self.is_hyphenated
             && !glyph.character.is_whitespace()
             && let Some(word) = &mut self.word
@@ -237,6 +257,21 @@ impl Builder {
             }
         }
         (self.previous, self.separator) = (Some(glyph), Separator::None);
+    }
+
+    /// Not in "Smith-Jones", in an address, or in a table, where the next line is another row.
+    fn divides_word(&self, next: &Glyph) -> bool {
+        let (Some(word), Some(line)) = (&self.word, self.lines.last()) else { return false };
+        let is_in_prose = match &line.cells[..] {
+            [] => true,
+            [before] => word.left - before.right < CELL_GAP * line.size,
+            _ => false,
+        };
+        self.hyphens == Hyphens::MayDivideWords
+            && is_in_prose
+            && next.character.is_lowercase()
+            && word.text.ends_with(char::is_lowercase)
+            && !word.text.contains(['/', '@', '.', '-', '_'])
     }
 
     /// TeX draws an accent as a character of its own, over its letter. `None` if this is no such pair.

@@ -13,7 +13,7 @@ use crate::{
     superscript,
     text::{TEXT_BYTES, check_length},
 };
-use lines::Line;
+use lines::{Hyphens, Line};
 use pdfrum::{Annotation, Document, Error, Name, Page, RenderSession, Subtype};
 use session_core::{Attachment, located::PartKind};
 use std::{
@@ -26,6 +26,8 @@ use std::{
 
 const ENCRYPTED: &str = "it is encrypted; save a copy without the password, and attach that";
 const PAGES_NAMED: usize = 20;
+/// Skia prints for Chromium and Google Docs.
+const SELDOM_DIVIDE_WORDS: [&str; 2] = ["Skia", "Microsoft"];
 const MOST_THREADS: usize = 4;
 /// Each thread reads the fonts anew, which fewer pages are not worth.
 const LEAST_SHARE: usize = 8;
@@ -70,7 +72,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
         } else if own.contains(char::REPLACEMENT_CHARACTER) {
             garbled.push(number);
         }
-        text += &format!("{}\n", with_gaps_named(&own));
+        text += &format!("{}\n", PartKind::Page.escape(&with_gaps_named(&own)));
         check_length(text.len())?;
     }
 
@@ -95,11 +97,14 @@ fn rows_of_pages(file: &Arc<[u8]>, count: u32) -> Result<Vec<Vec<Line>>, String>
     let read_share = |share: &[u32]| {
         // Threads that share a document now and then lose a font, and misread its page.
         let document = Document::from_bytes(file.clone()).ok()?;
+        let producer = document.metadata().producer.unwrap_or_default();
+        let is_typed = SELDOM_DIVIDE_WORDS.iter().any(|program| producer.contains(program));
+        let hyphens = if is_typed { Hyphens::Typed } else { Hyphens::MayDivideWords };
         let mut session = RenderSession::default();
         let within_limit = share.iter().take_while(|_| bytes.load(Ordering::Relaxed) <= TEXT_BYTES);
         Some(Vec::from_iter(within_limit.map(|index| {
             let Ok(page) = document.page(*index) else { return Vec::new() };
-            let lines = fractions::inlined(lines::of_page(&page.text_on(&mut session)));
+            let lines = fractions::inlined(lines::of_page(&page.text_on(&mut session), hyphens));
             let cells = lines.iter().flat_map(|line| &line.cells);
             bytes.fetch_add(cells.map(|cell| cell.text.len()).sum(), Ordering::Relaxed);
             rows::in_reading_order(lines)
@@ -249,6 +254,27 @@ mod tests {
     fn an_accent_that_is_drawn_over_its_letter_joins_it() {
         let page = [(50, 100, r"M) Tj [(\250) 440 (unchen)] TJ (")];
         assert_eq!(text_of(&[&page], ""), "[Page 1]\nMünchen");
+    }
+
+    #[test]
+    fn a_hyphen_that_divides_no_word_stays_in_its_line_and_its_row() {
+        let prose = [(50, 100, "Ms Smith-"), (50, 112, "Jones of a.org/my-"), (50, 124, "account")];
+        assert_eq!(text_of(&[&prose], ""), "[Page 1]\nMs Smith-\nJones of a.org/my-\naccount");
+        let table = [
+            (50, 100, "ann"),
+            (150, 100, "May"),
+            (250, 100, "b-"),
+            (50, 114, "bob"),
+            (150, 114, "May"),
+            (250, 114, "a"),
+        ];
+        assert_eq!(text_of(&[&table], ""), "[Page 1]\n| ann | May | b- |\n| bob | May | a |");
+    }
+
+    #[test]
+    fn a_line_that_looks_like_a_heading_begins_no_page() {
+        let text = text_of(&[&[(50, 100, "[Page 102]"), (50, 112, "[Page 103]")]], "");
+        assert_eq!(session_core::located::parts(&text).len(), 1);
     }
 
     #[test]

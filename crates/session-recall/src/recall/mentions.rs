@@ -24,7 +24,7 @@ const ORDINAL_ENDINGS: [&str; 4] = ["st", "nd", "rd", "th"];
 const NUMBER_SIGNS: [&str; 5] = [".", "#", "no", "nr", "number"];
 const RANGE_SIGNS: [&str; 6] = ["-", "–", "to", "through", "bis", "à"];
 const LIST_SIGNS: [&str; 7] = [",", "&", "and", "or", "und", "et", "y"];
-/// Stands for the number of the last part.
+/// Stands for the number of the last part, and those just below it for the parts before.
 const LAST: usize = usize::MAX;
 const SHORTEST_STEM: usize = 4;
 
@@ -46,7 +46,7 @@ impl Mentions {
             has_word_for_sheet |= kind == PartKind::Sheet;
             let mut own = numbers_after(&tokens[place + 1..]);
             if own.is_empty() {
-                own.extend(number_before(&tokens[..place], token).map(|number| number..=number));
+                own.extend(numbers_before(&tokens[..place], token));
             }
             numbers.extend(own.into_iter().map(|range| (kind, range)));
         }
@@ -77,7 +77,7 @@ impl Mentions {
         // People call a slide a page, and the page of a printed deck a slide.
         let is_of_kind = |own: PartKind| (own == PartKind::Sheet) == (kind == PartKind::Sheet);
         let has_place = |range: &RangeInclusive<usize>| {
-            range.contains(&place) || (place == count && range.contains(&LAST))
+            range.contains(&place) || range.contains(&(LAST - (count - place)))
         };
         self.numbers.iter().any(|(own, range)| is_of_kind(*own) && has_place(range))
     }
@@ -137,7 +137,6 @@ fn is_east_asian(word: &str) -> bool {
 
 /// Such as "17", "3 to 5" or "2, 4 and 9".
 fn numbers_after(mut tokens: &[&str]) -> Vec<RangeInclusive<usize>> {
-    let number = |token: &str| token.parse().ok().or_else(|| place_among(CARDINALS, token));
     let mut ranges = Vec::new();
     loop {
         while let [sign, rest @ ..] = tokens
@@ -146,14 +145,17 @@ fn numbers_after(mut tokens: &[&str]) -> Vec<RangeInclusive<usize>> {
             tokens = rest;
         }
         let Some(first) = tokens.first().and_then(|token| number(token)) else { return ranges };
-        let last = match tokens {
-            [_, sign, last, ..] if RANGE_SIGNS.contains(sign) => {
-                number(last).filter(|last| *last > first)
+        let (last, rest) = match &tokens[1..] {
+            [sign, word, last, rest @ ..]
+                if RANGE_SIGNS.contains(sign) && kind_named_by(word).is_some() =>
+            {
+                (number(last), rest)
             }
-            _ => None,
+            [sign, last, rest @ ..] if RANGE_SIGNS.contains(sign) => (number(last), rest),
+            rest => (None, rest),
         };
-        ranges.push(first..=last.unwrap_or(first));
-        tokens = &tokens[if last.is_some() { 3 } else { 1 }..];
+        ranges.push(first..=last.unwrap_or(first).max(first));
+        tokens = rest;
         if !tokens.first().is_some_and(|sign| LIST_SIGNS.contains(sign)) {
             return ranges;
         }
@@ -161,14 +163,21 @@ fn numbers_after(mut tokens: &[&str]) -> Vec<RangeInclusive<usize>> {
 }
 
 /// Such as "the 17th page", and not "a 2 page letter".
-fn number_before(tokens: &[&str], word: &str) -> Option<usize> {
-    match tokens {
-        [.., number] if is_east_asian(word) => number.parse().ok(),
-        [.., number, ending] if ORDINAL_ENDINGS.contains(ending) => number.parse().ok(),
-        [.., "last" | "final"] => Some(LAST),
-        [.., ordinal] => place_among(ORDINALS, ordinal),
-        [] => None,
-    }
+fn numbers_before(tokens: &[&str], word: &str) -> Option<RangeInclusive<usize>> {
+    let only = match tokens {
+        [.., "first", count] => return Some(1..=number(count)?),
+        [.., "last" | "final", count] => return Some(LAST - number(count)?.checked_sub(1)?..=LAST),
+        [.., number] if is_east_asian(word) => number.parse().ok()?,
+        [.., number, ending] if ORDINAL_ENDINGS.contains(ending) => number.parse().ok()?,
+        [.., "last" | "final"] => LAST,
+        [.., ordinal] => place_among(ORDINALS, ordinal)?,
+        [] => return None,
+    };
+    Some(only..=only)
+}
+
+fn number(token: &str) -> Option<usize> {
+    token.parse().ok().or_else(|| place_among(CARDINALS, token))
 }
 
 fn place_among(words: &str, word: &str) -> Option<usize> {
@@ -185,6 +194,7 @@ mod tests {
             ("Summarise page 17.", vec![17]),
             ("Compare pp. 3-5, 9 and 11 with p.2", vec![2, 3, 4, 5, 9, 11]),
             ("What is on the 2nd page, and on the last slide?", vec![2, 20]),
+            ("From page 13 to page 15, and the last two pages", vec![13, 14, 15, 19, 20]),
             ("Was steht auf Seite 4?", vec![4]),
             ("总结第12页的内容", vec![12]),
             ("Read page two, then stop", vec![2]),

@@ -18,7 +18,7 @@ use crate::{
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use session_core::{Attachment, Message, Role, SessionId};
+use session_core::{Attachment, Message, Role, SessionId, Source};
 use std::{
     collections::{BTreeMap, HashSet},
     ops::RangeInclusive,
@@ -68,14 +68,14 @@ pub(super) fn read(
         Some(leaf) => branch(leaf, |key| nodes.get(key)?.parent.as_deref()),
         None => Vec::new(),
     };
-    let messages = convert_branch(&keys, &nodes, uploads, &mut loader.report);
+    let id = session_id(fields, keys.first().copied());
+    let messages = convert_branch(id, &keys, &nodes, uploads, &mut loader.report);
 
     let details = Details {
         title: fields.text(&["title"]),
         created_at: fields.time(&["create_time"]),
         updated_at: fields.time(&["update_time"]),
     };
-    let id = session_id(fields, keys.first().copied());
     let mut conversation = details.into_conversation(id, messages, source.modified);
     conversation.filing.private = (fields.value(&["is_do_not_remember"]) == true).then_some(true);
     // The other ids in these fields are those of custom GPTs. The export has no project's name.
@@ -112,6 +112,7 @@ fn session_id(fields: &Fields, root: Option<&str>) -> SessionId {
 }
 
 fn convert_branch(
+    session: SessionId,
     keys: &[&str],
     nodes: &Nodes,
     uploads: &mut Uploads,
@@ -124,9 +125,16 @@ fn convert_branch(
         let Some(exported) = nodes.get(key).and_then(Node::parse_message) else { continue };
         off_branch -= 1;
 
-        let files = uploaded_with(key, &exported, nodes, uploads, report);
+        let mut files = uploaded_with(key, &exported, nodes, uploads, report);
         match convert(key, &exported, uploads) {
-            Ok(message) => messages.push(message),
+            Ok(message) => {
+                // Erasing the message erases its files.
+                for file in &mut files {
+                    file.derived_from.push(Source::new(session, messages.len() as u64));
+                    file.set_source_id(key);
+                }
+                messages.push(message);
+            }
             Err(reason) => report.skip(reason, usize::from(files.is_empty())),
         }
         messages.extend(files);
@@ -156,8 +164,12 @@ fn uploaded_with(
         match (!is_image).then(|| uploads.text_of(id, &name)).flatten() {
             Some(text) => {
                 let time = time::from_value(&exported["create_time"]);
-                let message =
-                    new_message(Role::User, String::new(), Some(&format!("{key}:{id}")), time);
+                let message = new_message(
+                    Role::User,
+                    placeholder("File", [&name]),
+                    Some(&format!("{key}:{id}")),
+                    time,
+                );
                 messages.push(Message {
                     attachments: vec![Attachment::from_text(name, text)],
                     ..message

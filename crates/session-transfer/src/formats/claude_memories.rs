@@ -1,7 +1,8 @@
 //! What Claude has noted about its user, and about each of their projects.
 //!
-//! A model wrote it, so none of it becomes a memory by itself. Each text is kept as a chat, and its
-//! sentences wait among that chat's noticed facts.
+//! A model wrote it, so none of it becomes a memory by itself. Each sentence is kept as a message of
+//! a chat, and waits among that chat's noticed facts. Its ids follow from its words, so one that the user
+//! has erased stays out of a later export's import.
 
 use super::{
     conversation::{SourceFile, new_message, project_of},
@@ -9,7 +10,8 @@ use super::{
 };
 use crate::{error::Error, loader::Loader};
 use session_core::{
-    Role, SessionId, Source, conversation::Conversation, noticing::Fact, project::ProjectId,
+    Message, Role, SessionId, Source, conversation::Conversation, noticing::Fact,
+    project::ProjectId,
 };
 
 const TITLE: &str = "What Claude remembered";
@@ -45,34 +47,29 @@ fn offer(
         return Ok(());
     }
     let own_project = project.map(String::from).unwrap_or_default();
-    let id = SessionId::derived_from(&format!("claude:memories:{own_project}:{text}"));
-    let message_id = id.to_string();
-    let mut message =
-        new_message(Role::Assistant, text.to_owned(), Some(&message_id), Some(source.modified));
-    message.name = Some(SPEAKER.to_owned());
-    let mut chat = Conversation {
-        title: Some(TITLE.to_owned()),
-        messages: vec![message],
-        ..Conversation::new(id, source.modified)
-    };
-    chat.filing.project_id = project;
-
+    let id = SessionId::derived_from(&format!("claude:memories:{own_project}"));
+    let mut chat =
+        Conversation { title: Some(TITLE.to_owned()), ..Conversation::new(id, source.modified) };
     let mut facts =
         Conversation { parent: Some(id), ..Conversation::new(id.facts(), source.modified) };
-    facts.filing.project_id = project;
-    for sentence in sentences(text).into_iter().take(MOST_FACTS) {
-        let fact = Fact {
-            fact: sentence.replace("**", ""),
-            quote: sentence.to_owned(),
-            ..Fact::default()
-        };
-        let Some((mut message, span)) = fact.message().zip(fact.span_in(text)) else { continue };
-        message.id = Some(Fact::id_from(SessionId::derived_from(&format!("{id}{sentence}"))));
-        message.created_at = Some(source.modified.to_string());
-        message.derived_from.push(Source::new(id, 0));
-        message.set_source_id(&message_id);
-        message.set_source_span(span);
-        facts.messages.push(message);
+    (chat.filing.project_id, facts.filing.project_id) = (project, project);
+
+    for (index, sentence) in (0..).zip(sentences(text)) {
+        let sentence = sentence.replace("**", "");
+        let seed = SessionId::derived_from(&format!("{id}{sentence}"));
+        let message_id = seed.to_string();
+        let fact = Fact { fact: sentence.clone(), ..Fact::default() }.message();
+        if let Some(mut fact) = fact.filter(|_| facts.messages.len() < MOST_FACTS) {
+            fact.id = Some(Fact::id_from(seed));
+            fact.created_at = Some(source.modified.to_string());
+            fact.derived_from.push(Source::new(id, index));
+            fact.set_source_id(&message_id);
+            fact.set_source_span(0..sentence.len());
+            facts.messages.push(fact);
+        }
+        let message =
+            new_message(Role::Assistant, sentence, Some(&message_id), Some(source.modified));
+        chat.messages.push(Message { name: Some(SPEAKER.to_owned()), ..message });
     }
     loader.report.offered_memories += facts.messages.len() as u64;
     loader.load_from("claude", chat)?;

@@ -112,6 +112,9 @@ impl Codex {
         let base: Value = payload.history_base.parse().unwrap_or_default();
         let cut = base["end_ordinal_exclusive"].as_u64();
         self.file_start = cut.unwrap_or(0);
+        if cut.is_some() {
+            recorder.expect_no_copies();
+        }
         let builds_on_own = base["thread_id"] == id.as_str()
             || (cut.is_some() && payload.forked_from_id.word().is_empty());
         self.is_continuation = builds_on_own || stem.contains(&format!("{id}_"));

@@ -1,7 +1,7 @@
 //! Makes a session of what one log says, with no message that the archive has already.
 
 use super::{
-    known::{Known, StoredSession},
+    known::{Known, Lineage, StoredSession},
     session::{Live, Said, Session},
     stored::{Digest, Holder},
 };
@@ -221,6 +221,13 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         });
         filing.forked_at = last.map(|last| last.count_up_to_it);
         Ok(())
+    }
+
+    /// The log of this fork refers to its original's messages, and repeats none.
+    pub fn expect_no_copies(&mut self) {
+        if let Some(session) = &mut self.session {
+            (session.inherited, session.first_stored_time) = (Some(Lineage::default()), None);
+        }
     }
 
     pub fn take_thread_name(&mut self, thread: &str, log: &Path) {
