@@ -64,7 +64,8 @@ fn lost_in(html: &str) -> impl Iterator<Item = String> {
         (is_filled_in, "what is filled in or chosen in its forms"),
     ]
     .into_iter()
-    .filter_map(|(is_lost, what)| is_lost.then(|| what.to_owned()))
+    .filter(|(is_lost, _)| *is_lost)
+    .map(|(_, what)| what.to_owned())
 }
 
 pub(crate) fn with_scripts_marked(html: &str) -> String {

@@ -36,6 +36,7 @@ fn a_printed_page_keeps_its_words_its_scripts_and_its_columns() {
         "السلام عليكم",
         "| Date | Details | Out | In | Balance |\n| 2 May | Seeds | 12.00 | | 88.00 |\n",
         "| 3 May | Honey, six jars | | 30.00 | 118.00 |",
+        "| Day | Sown | Lifted | Grade |\n| Mon | 4 | | A- |\n| Tue | | 9 | B |",
     ] {
         assert_contains(&text, part);
     }

@@ -1,6 +1,6 @@
 //! A fraction is drawn as two short lines, one above the other, within a third.
 
-use super::lines::{Cell, Line};
+use super::line::{Cell, Line};
 
 // In ems.
 const OFF_CENTRE: f64 = 0.25;
@@ -28,6 +28,7 @@ pub(super) fn inlined(lines: Vec<Line>) -> Vec<Line> {
             Some(last)
                 if (is_fraction || follows_fraction) && last.distance_to(&line) < SAME_BASELINE =>
             {
+                last.narrow_cells.clear();
                 line.cells.into_iter().for_each(|cell| last.add(cell));
             }
             _ => done.push(line),
@@ -53,7 +54,7 @@ fn fraction_of(upper: &Line, lower: &Line, neighbours: [Option<&Line>; 2]) -> Op
             && (extent.left - right).max(left - extent.right) < BESIDE * line.size
     })?;
     let text = format!("{}/{}", as_term(&numerator.text), as_term(&denominator.text));
-    Some(Line { cells: vec![Cell { text, left, right }], ..*around })
+    Some(Line { cells: vec![Cell { text, left, right }], narrow_cells: Vec::new(), ..*around })
 }
 
 fn as_term(text: &str) -> String {

@@ -1,10 +1,12 @@
 //! A PDF's text, page by page.
 //!
-//! The library gives each character with its place. `lines` and `fractions` join them, `rows` puts
-//! them in order, and `tables` keeps the columns apart.
+//! The library gives each character with its place. `joining` and `fractions` make lines of them,
+//! `rows` puts those in order, and `tables` keeps the columns apart.
 
 mod fractions;
-mod lines;
+mod glyph;
+mod joining;
+mod line;
 mod rows;
 mod tables;
 
@@ -13,7 +15,8 @@ use crate::{
     superscript,
     text::{TEXT_BYTES, check_length},
 };
-use lines::{Hyphens, Line};
+use joining::Producer;
+use line::Line;
 use pdfrum::{Annotation, Document, Error, Name, Page, RenderSession, Subtype};
 use session_core::{Attachment, located::PartKind};
 use std::{
@@ -26,8 +29,6 @@ use std::{
 
 const ENCRYPTED: &str = "it is encrypted; save a copy without the password, and attach that";
 const PAGES_NAMED: usize = 20;
-/// Skia prints for Chromium and Google Docs.
-const SELDOM_DIVIDE_WORDS: [&str; 2] = ["Skia", "Microsoft"];
 const MOST_THREADS: usize = 4;
 /// Each thread reads the fonts anew, which fewer pages are not worth.
 const LEAST_SHARE: usize = 8;
@@ -97,14 +98,13 @@ fn rows_of_pages(file: &Arc<[u8]>, count: u32) -> Result<Vec<Vec<Line>>, String>
     let read_share = |share: &[u32]| {
         // Threads that share a document now and then lose a font, and misread its page.
         let document = Document::from_bytes(file.clone()).ok()?;
-        let producer = document.metadata().producer.unwrap_or_default();
-        let is_typed = SELDOM_DIVIDE_WORDS.iter().any(|program| producer.contains(program));
-        let hyphens = if is_typed { Hyphens::Typed } else { Hyphens::MayDivideWords };
+        let producer = Producer::named(&document.metadata().producer.unwrap_or_default());
         let mut session = RenderSession::default();
         let within_limit = share.iter().take_while(|_| bytes.load(Ordering::Relaxed) <= TEXT_BYTES);
         Some(Vec::from_iter(within_limit.map(|index| {
             let Ok(page) = document.page(*index) else { return Vec::new() };
-            let lines = fractions::inlined(lines::of_page(&page.text_on(&mut session), hyphens));
+            let lines =
+                fractions::inlined(joining::lines_of(&page.text_on(&mut session), producer));
             let cells = lines.iter().flat_map(|line| &line.cells);
             bytes.fetch_add(cells.map(|cell| cell.text.len()).sum(), Ordering::Relaxed);
             rows::in_reading_order(lines)
@@ -275,6 +275,29 @@ mod tests {
     fn a_line_that_looks_like_a_heading_begins_no_page() {
         let text = text_of(&[&[(50, 100, "[Page 102]"), (50, 112, "[Page 103]")]], "");
         assert_eq!(session_core::located::parts(&text).len(), 1);
+    }
+
+    #[test]
+    fn figures_beside_their_header_go_under_it_on_the_side_that_their_alignment_shows() {
+        let rows =
+            "| Date | Out | In |\n| May | 5 | |\n| June | 55 | |\n| July | | 7 |\n| Fall | | 77 |";
+        let dates = [
+            (50, 50, "Date"),
+            (50, 64, "May"),
+            (50, 78, "June"),
+            (50, 92, "July"),
+            (50, 106, "Fall"),
+        ];
+        let table = |[out, into]: [u32; 2], figures: [u32; 4]| {
+            let mut page = vec![dates[0], (out, 50, "Out"), (into, 50, "In")];
+            for ((date, left), figure) in dates[1..].iter().zip(figures).zip(["5", "55", "7", "77"])
+            {
+                page.extend([*date, (left, date.1, figure)]);
+            }
+            text_of(&[&page], "")
+        };
+        assert_eq!(table([150, 250], [226, 220, 326, 320]), format!("[Page 1]\n{rows}"));
+        assert_eq!(table([190, 290], [150, 150, 250, 250]), format!("[Page 1]\n{rows}"));
     }
 
     #[test]

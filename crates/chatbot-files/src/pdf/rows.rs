@@ -1,19 +1,35 @@
 //! From lines in the order in which they were drawn, to rows in the order in which they are read.
 
-use super::lines::{Cell, Line};
+use super::line::{Cell, Line};
 
 pub(super) const LEAST_COLUMNS: usize = 3;
 /// So many lines of one cell may stand between two rows, as wrapped text does.
 pub(super) const WRAPPED_LINES: usize = 4;
 /// A line's place is looked for among this many lines before it.
 const LINES_LOOKED_BACK: usize = 400;
+const LEAST_NARROW_ROWS: usize = 3;
 const HEADER_WORDS: usize = 3;
 // In ems.
 const SAME_ROW: f64 = 0.3;
 const NEXT_LINE: f64 = 2.5;
 
-pub(super) fn in_reading_order(lines: Vec<Line>) -> Vec<Line> {
+pub(super) fn in_reading_order(mut lines: Vec<Line>) -> Vec<Line> {
+    cut_narrow_tables(&mut lines);
     top_first(in_rows(lines))
+}
+
+/// A browser sets a table's columns as close as words. Lists and formulas have such gaps too, in fewer lines
+/// or columns.
+fn cut_narrow_tables(lines: &mut [Line]) {
+    let has_gap = |line: &Line| {
+        line.narrow_cells.len() > 1 && line.narrow_cells.is_sorted_by_key(|cell| cell.left)
+    };
+    for run in lines.chunk_by_mut(|one, next| has_gap(one) && has_gap(next)) {
+        let has_columns = run.iter().any(|line| line.narrow_cells.len() >= LEAST_COLUMNS);
+        if has_columns && run.len() >= LEAST_NARROW_ROWS {
+            run.iter_mut().for_each(|line| line.cells = std::mem::take(&mut line.narrow_cells));
+        }
+    }
 }
 
 /// Joins the lines that are parts of one row. A table may be drawn cell by cell, or column by column.

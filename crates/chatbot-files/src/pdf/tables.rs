@@ -1,11 +1,12 @@
 //! Writes a page's lines, with each cell of a table in its column, so that an empty one shows.
 
 use super::{
-    lines::{Cell, Line},
+    line::{Cell, Line},
     rows::{LEAST_COLUMNS, WRAPPED_LINES, is_mostly_digits},
 };
 
 const MANY_COLUMNS: usize = 8;
+const FLUSH_POINTS: f64 = 1.0;
 // In ems.
 const PARAGRAPH_GAP: f64 = 1.8;
 /// Two lines that are nearer cannot be two rows.
@@ -60,7 +61,7 @@ impl Writer {
         }
 
         let mut grid = grid_of(rows, &columns);
-        move_under_headers(&mut grid);
+        move_under_headers(&mut grid, |place| columns.alignment_of(place, rows));
         text.extend(grid.iter().map(|texts| row_of(texts)));
         if !goes_on {
             self.last_columns.clone_from(fullest);
@@ -72,6 +73,11 @@ impl Writer {
 /// Where each column ends at the earliest. A cell's column is the first after all that lie wholly to its
 /// left, so a cell that spans several disturbs none.
 struct Columns(Vec<f64>);
+
+enum Alignment {
+    Left,
+    Right,
+}
 
 impl Columns {
     fn of(mut cells: Vec<&Cell>) -> Self {
@@ -89,6 +95,21 @@ impl Columns {
 
     fn count(&self) -> usize {
         self.0.len()
+    }
+
+    /// `None` if the column's cells do not show it, as when all are equally wide.
+    fn alignment_of(&self, place: usize, rows: &[Line]) -> Option<Alignment> {
+        let cells = Vec::from_iter(
+            rows.iter().flat_map(|row| &row.cells).filter(|cell| self.place_of(cell) == place),
+        );
+        let is_flush = |edge: fn(&Cell) -> f64| {
+            cells.windows(2).all(|pair| (edge(pair[0]) - edge(pair[1])).abs() < FLUSH_POINTS)
+        };
+        match (is_flush(|cell| cell.left), is_flush(|cell| cell.right)) {
+            (true, false) => Some(Alignment::Left),
+            (false, true) => Some(Alignment::Right),
+            _ => None,
+        }
     }
 
     fn place_of(&self, cell: &Cell) -> usize {
@@ -141,8 +162,9 @@ fn grid_of(rows: &[Line], columns: &Columns) -> Vec<Vec<String>> {
     grid
 }
 
-/// Figures that are set to the right may lie wholly beside their header.
-fn move_under_headers(grid: &mut [Vec<String>]) {
+/// Cells may lie wholly beside their header: after it if they are set to the right, and before it if to the
+/// left. Where neither neighbour is ruled out, they keep a column of their own.
+fn move_under_headers(grid: &mut [Vec<String>], alignment_of: impl Fn(usize) -> Option<Alignment>) {
     let Some(header) = grid.first().cloned() else { return };
     let labels = header.iter().filter(|label| !label.is_empty());
     if labels.clone().count() < LEAST_COLUMNS || labels.clone().any(|label| is_mostly_digits(label))
@@ -150,11 +172,19 @@ fn move_under_headers(grid: &mut [Vec<String>]) {
         return;
     }
     for place in (1..header.len()).rev().filter(|place| header[*place].is_empty()) {
-        if grid.iter().all(|row| row[place - 1].is_empty() || row[place].is_empty()) {
-            for row in grid.iter_mut() {
-                let text = row.remove(place);
-                row[place - 1] += &text;
-            }
+        let fits = |other: usize| {
+            grid.iter().all(|row| {
+                row.get(other).is_some_and(|text| text.is_empty() || row[place].is_empty())
+            })
+        };
+        let target = match (fits(place - 1), fits(place + 1), alignment_of(place)) {
+            (true, false, _) | (true, true, Some(Alignment::Right)) => place - 1,
+            (false, true, _) | (true, true, Some(Alignment::Left)) => place,
+            _ => continue,
+        };
+        for row in grid.iter_mut() {
+            let text = row.remove(place);
+            row[target] += &text;
         }
     }
 }

@@ -1,109 +1,52 @@
-//! A page's characters as lines, each cut into cells where it has a wide gap.
+//! Joins a page's characters into words and lines.
 
-use crate::superscript::{LOWERED, Marks, RAISED};
-use pdfrum::{Affine, CharBox, TextPage};
+use super::{
+    glyph::{
+        Glyph, are_one_glyph, codes_are_text, is_chinese_or_japanese, is_lam_then_alef,
+        is_right_to_left,
+    },
+    line::{CELL_GAP, Cell, Line},
+};
+use crate::superscript::Marks;
+use pdfrum::TextPage;
 use pdfrum_text::CharType;
 use unicode_bidi::{BidiClass, bidi_class};
 use unicode_normalization::char::compose;
 
-// Lengths are in ems, which is the size of the font.
-const CELL_GAP: f64 = 1.0;
+// In ems.
 const WORD_GAP: f64 = 0.15;
-const SCRIPT_SIZE: f64 = 0.87;
 const SAME_BASELINE: f64 = 0.1;
 const OTHER_LINE: f64 = 0.5;
 const ACCENTS: &str = "´`¨ˆ˜¸ˇ˚˙˘¯˝";
 const COMBINING_ACCENTS: &str =
     "\u{301}\u{300}\u{308}\u{302}\u{303}\u{327}\u{30c}\u{30a}\u{307}\u{306}\u{304}\u{30b}";
 
-#[derive(Clone, Debug)]
-pub(super) struct Cell {
-    pub text: String,
-    pub left: f64,
-    pub right: f64,
+/// What is known of the program that made a file.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Producer {
+    /// It seldom divides a word, so the author typed a hyphen that ends a line.
+    keeps_words_whole: bool,
+    /// It draws each space between words, so even a narrow gap without one may be between two cells.
+    draws_spaces: bool,
 }
 
-#[derive(Debug)]
-pub(super) struct Line {
-    /// In reading order.
-    pub cells: Vec<Cell>,
-    pub baseline: f64,
-    pub size: f64,
-    pub is_upright: bool,
-}
-
-impl Cell {
-    pub fn overlaps(&self, other: &Self) -> bool {
-        self.left < other.right && other.left < self.right
+impl Producer {
+    pub fn named(name: &str) -> Self {
+        // Skia prints for Chromium, and for Google Docs, which draws no spaces.
+        let keeps_words_whole = name.contains("Skia") || name.contains("Microsoft");
+        let draws_spaces =
+            (keeps_words_whole || name.contains("LibreOffice")) && !name.contains("Google");
+        Self { keeps_words_whole, draws_spaces }
     }
 }
 
-impl Line {
-    /// Between their baselines, in ems.
-    pub fn distance_to(&self, other: &Self) -> f64 {
-        (self.baseline - other.baseline).abs() / self.size.max(other.size)
-    }
-
-    /// An empty cell as wide as all of its own.
-    pub fn extent(&self) -> Cell {
-        let left = self.cells.iter().map(|cell| cell.left).fold(f64::INFINITY, f64::min);
-        let right = self.cells.iter().map(|cell| cell.right).fold(f64::NEG_INFINITY, f64::max);
-        Cell { text: String::new(), left, right }
-    }
-
-    /// A word may close the gap between two cells, where the direction of writing changes.
-    pub fn add(&mut self, mut cell: Cell) {
-        let reach = CELL_GAP * self.size;
-        while let Some(mut last) = self
-            .cells
-            .pop_if(|last| cell.left - last.right < reach && last.left - cell.right < reach)
-        {
-            last.text.push(' ');
-            last.text += &cell.text;
-            cell =
-                Cell { left: last.left.min(cell.left), right: last.right.max(cell.right), ..last };
-        }
-        self.cells.push(cell);
-    }
-}
-
-/// A character, with its place as if its line were level.
-#[derive(Clone, Copy)]
-struct Glyph {
-    character: char,
-    left: f64,
-    right: f64,
-    baseline: f64,
-    size: f64,
-    is_upright: bool,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Separator {
-    #[default]
-    None,
-    /// The library has put a space where it saw a gap.
-    Gap,
-    Space,
-    LineBreak,
-}
-
-/// What a hyphen at the end of a line means.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Hyphens {
-    #[default]
-    MayDivideWords,
-    /// The program that made the file seldom divides words, so its author typed them.
-    Typed,
-}
-
-pub(super) fn of_page(page: &TextPage, hyphens: Hyphens) -> Vec<Line> {
+pub(super) fn lines_of(page: &TextPage, producer: Producer) -> Vec<Line> {
     let unmapped = page.chars.iter().filter(|drawn| drawn.char_type == CharType::NotUnicode);
     let codes_are_text = codes_are_text(&Vec::from_iter(unmapped.map(|drawn| drawn.unicode)));
 
     let are_ligatures_reversed = !page.chars.chunk_by(are_one_glyph).any(is_lam_then_alef);
 
-    let mut builder = Builder { hyphens, ..Builder::default() };
+    let mut builder = Builder { producer, ..Builder::default() };
     for ligature in page.chars.chunk_by(are_one_glyph) {
         if ligature[0].char_type == CharType::Hyphen {
             builder.hyphen = Some(Glyph { character: '-', ..Glyph::of(&ligature[0], false) });
@@ -126,71 +69,23 @@ pub(super) fn of_page(page: &TextPage, hyphens: Hyphens) -> Vec<Line> {
     builder.lines
 }
 
-/// A font may not say what its glyphs mean. Their codes are then ASCII, or else mere numbers.
-fn codes_are_text(codes: &[u32]) -> bool {
-    let lower_case = codes.iter().filter(|code| (0x61..=0x7a).contains(*code)).count();
-    2 * lower_case > codes.len() && codes.iter().all(|code| *code < 0x100)
-}
-
-fn are_one_glyph(one: &CharBox, other: &CharBox) -> bool {
-    one.char_type == other.char_type
-        && one.char_type != CharType::Generated
-        && one.code.is_some()
-        && (one.code, one.origin) == (other.code, other.origin)
-}
-
-/// The library turns an Arabic line round, and with it the letters that a font gives for one glyph. It
-/// leaves them in order if the font gives one character for them, which this commonest ligature shows.
-fn is_lam_then_alef(ligature: &[CharBox]) -> bool {
-    matches!(ligature, [lam, alef] if lam.unicode == 0x644 && [0x622, 0x623, 0x625, 0x627].contains(&alef.unicode))
-}
-
-fn is_right_to_left(character: char) -> bool {
-    !character.is_ascii() && matches!(bidi_class(character), BidiClass::R | BidiClass::AL)
-}
-
-/// These have no spaces between words, and may be written downwards.
-fn is_chinese_or_japanese(character: char) -> bool {
-    matches!(character, '\u{2e80}'..='\u{9fff}' | '\u{fe10}'..='\u{fe4f}' | '\u{ff00}'..='\u{ff9f}')
-}
-
-impl Glyph {
-    fn of(drawn: &CharBox, is_unknown: bool) -> Self {
-        let known = char::from_u32(drawn.unicode)
-            .filter(|any| !is_unknown && (any.is_whitespace() || !any.is_control()));
-        let [a, b, c, d, ..] = drawn.matrix.as_coeffs();
-        let (mut bounds, mut origin) = (drawn.loose_char_box, drawn.origin);
-        if b != 0.0 {
-            let level = Affine::rotate(-b.atan2(a));
-            (bounds, origin) = (level.transform_rect_bbox(bounds), level * origin);
-        }
-        Self {
-            character: known.unwrap_or(char::REPLACEMENT_CHARACTER),
-            left: bounds.x0,
-            right: bounds.x1,
-            baseline: origin.y,
-            size: f64::from(drawn.font_size).abs() * (c * c + d * d).sqrt(),
-            is_upright: b == 0.0,
-        }
-    }
-
-    /// How it stands to the letter `base` before it, if it is raised or lowered.
-    fn script_of(&self, base: &Self) -> Option<Marks> {
-        let rise = (self.baseline - base.baseline) / base.size;
-        match rise {
-            _ if self.size > SCRIPT_SIZE * base.size => None,
-            0.2..0.7 => Some(RAISED),
-            -0.5..-0.08 => Some(LOWERED),
-            _ => None,
-        }
-    }
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Separator {
+    #[default]
+    None,
+    /// The library has put a space where it saw a gap.
+    Gap,
+    Space,
+    LineBreak,
 }
 
 #[derive(Default)]
 struct Builder {
     lines: Vec<Line>,
     word: Option<Cell>,
-    hyphens: Hyphens,
+    producer: Producer,
+    /// No drawn space stands before the word.
+    follows_gap: bool,
     /// It has ended a line, and the next glyph decides whether it stays.
     hyphen: Option<Glyph>,
     /// The word goes on in the next line, and stays whole in this one.
@@ -239,11 +134,18 @@ impl Builder {
         let (separator, script) = self.place(&glyph);
         if separator != Separator::None {
             self.end_word();
+            self.follows_gap = separator == Separator::Gap;
         }
         let mut text = String::new();
         if separator == Separator::LineBreak {
             let Glyph { baseline, size, is_upright, .. } = glyph;
-            self.lines.push(Line { cells: Vec::new(), baseline, size, is_upright });
+            self.lines.push(Line {
+                cells: Vec::new(),
+                narrow_cells: Vec::new(),
+                baseline,
+                size,
+                is_upright,
+            });
             text = self.indent.map(|space| indentation(&space, &glyph)).unwrap_or_default();
         }
 
@@ -267,7 +169,7 @@ impl Builder {
             [before] => word.left - before.right < CELL_GAP * line.size,
             _ => false,
         };
-        self.hyphens == Hyphens::MayDivideWords
+        !self.producer.keeps_words_whole
             && is_in_prose
             && next.character.is_lowercase()
             && word.text.ends_with(char::is_lowercase)
@@ -341,6 +243,14 @@ impl Builder {
 
     fn end_word(&mut self) {
         if let Some((word, line)) = self.word.take().zip(self.lines.last_mut()) {
+            if self.producer.draws_spaces {
+                let reach = if self.follows_gap { WORD_GAP } else { CELL_GAP } * line.size;
+                let cell = match line.narrow_cells.pop_if(|last| last.is_within(reach, &word)) {
+                    Some(last) => last.joined_with(&word),
+                    None => word.clone(),
+                };
+                line.narrow_cells.push(cell);
+            }
             line.add(word);
         }
     }
