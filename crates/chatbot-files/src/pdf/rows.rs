@@ -1,6 +1,6 @@
 //! From lines in the order in which they were drawn, to rows in the order in which they are read.
 
-use super::line::{Cell, Line};
+use super::line::{CELL_GAP, Cell, Line};
 
 pub(super) const LEAST_COLUMNS: usize = 3;
 /// So many lines of one cell may stand between two rows, as wrapped text does.
@@ -27,8 +27,25 @@ fn cut_narrow_tables(lines: &mut [Line]) {
     for run in lines.chunk_by_mut(|one, next| has_gap(one) && has_gap(next)) {
         let has_columns = run.iter().any(|line| line.narrow_cells.len() >= LEAST_COLUMNS);
         if has_columns && run.len() >= LEAST_NARROW_ROWS {
-            run.iter_mut().for_each(|line| line.cells = std::mem::take(&mut line.narrow_cells));
+            let header = run[0].narrow_cells.clone();
+            run.iter_mut().for_each(|line| take_narrow_cells(line, &header));
         }
+    }
+}
+
+/// A gap under one cell of the header is a space that the library has not seen.
+fn take_narrow_cells(line: &mut Line, header: &[Cell]) {
+    line.cells.clear();
+    for cell in std::mem::take(&mut line.narrow_cells) {
+        let shares_header = |last: &mut Cell| {
+            last.is_within(CELL_GAP * line.size, &cell)
+                && header.iter().any(|above| above.overlaps(last) && above.overlaps(&cell))
+        };
+        let cell = match line.cells.pop_if(shares_header) {
+            Some(last) => last.joined_with(&cell),
+            None => cell,
+        };
+        line.cells.push(cell);
     }
 }
 

@@ -11,6 +11,8 @@ const FLUSH_POINTS: f64 = 1.0;
 const PARAGRAPH_GAP: f64 = 1.8;
 /// Two lines that are nearer cannot be two rows.
 const WITHIN_ROW: f64 = 0.9;
+/// A line that stands so much further off than the rows do is not one of them.
+const CAPTION_SPACE: f64 = 0.2;
 const TABLE_GAP: f64 = 3.6;
 
 #[derive(Default)]
@@ -121,7 +123,11 @@ impl Columns {
 fn block_length(lines: &[Line]) -> usize {
     let mut length = 1;
     for (place, pair) in lines.windows(2).enumerate().take_while(|_| lines[0].cells.len() > 1) {
-        if place + 1 > length + WRAPPED_LINES || pair[0].distance_to(&pair[1]) > TABLE_GAP {
+        let gap = pair[0].distance_to(&pair[1]);
+        let usual_gap = lines[0].distance_to(&lines[1]);
+        let is_caption =
+            pair[1].cells.len() == 1 && gap > PARAGRAPH_GAP.max(usual_gap + CAPTION_SPACE);
+        if place + 1 > length + WRAPPED_LINES || gap > TABLE_GAP || is_caption {
             break;
         }
         if pair[1].cells.len() > 1 {
