@@ -136,6 +136,10 @@ impl Writer {
 
     fn table(&mut self, table: &Table) -> String {
         let mut text = String::new();
+        if matches!(self.layout, Layout::Sheets(_)) {
+            table.grid.iter().for_each(|row| self.add_sheet_row(row, &mut text));
+            return text;
+        }
         let width = table.grid.iter().map(Vec::len).max().unwrap_or(0);
         for (place, row) in table.grid.iter().enumerate() {
             let mut cells = Vec::from_iter(row.iter().map(|slot| match slot {
@@ -146,9 +150,7 @@ impl Writer {
             let on_one_line = cells
                 .iter()
                 .map(|cell| cell.trim().replace("\n\n", " ").replace(['\n', '\t'], " "));
-            if matches!(self.layout, Layout::Sheets(_)) {
-                text += &format!("{}\n", Vec::from_iter(on_one_line).join("\t").trim_end());
-            } else if table.kind == TableKind::Layout || table.is_single_cell() {
+            if table.kind == TableKind::Layout || table.is_single_cell() {
                 text += &cells.concat();
             } else {
                 let cells = Vec::from_iter(on_one_line.map(|cell| cell.replace('|', "\\|")));
@@ -159,6 +161,26 @@ impl Writer {
             }
         }
         text
+    }
+
+    /// A sheet may have a million cells, nearly all of one text.
+    fn add_sheet_row(&mut self, row: &[CellSlot], text: &mut String) {
+        let start = text.len();
+        for slot in row {
+            let own = match slot {
+                CellSlot::Origin(cell) => match &cell.blocks[..] {
+                    [Block::Paragraph(inlines)] if inlines.len() == 1 => self.inline(&inlines[0]),
+                    blocks => self.blocks(blocks).replace("\n\n", " "),
+                },
+                CellSlot::Covered { .. } => String::new(),
+            };
+            text.extend(
+                own.trim().chars().map(|any| if matches!(any, '\n' | '\t') { ' ' } else { any }),
+            );
+            text.push('\t');
+        }
+        text.truncate(start + text[start..].trim_end().len());
+        text.push('\n');
     }
 
     /// Word cuts a text into runs anywhere, and a mark within a word would hide it from search.

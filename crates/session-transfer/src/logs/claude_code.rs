@@ -163,10 +163,10 @@ impl ClaudeCode {
             return true;
         }
         let content = record.message.as_ref().map_or("", |body| body.content.json());
-        let is_result = content.starts_with('[') && content.contains("\"tool_use_id\"");
+        let is_result = || content.starts_with('[') && content.contains("\"tool_use_id\"");
         let kind = match (record.kind.word(), record.subtype.word()) {
             ("assistant" | "progress", _) | ("system", "compact_boundary") => Kind::Step,
-            ("user", _) if is_result || record.is_compact_summary.is_true() => Kind::Step,
+            ("user", _) if is_result() || record.is_compact_summary.is_true() => Kind::Step,
             ("user", _) | ("system", "local_command") => Kind::Input,
             _ => Kind::Other,
         };
@@ -205,7 +205,7 @@ impl ClaudeCode {
             return Ok(Outcome::Understood);
         }
 
-        let time = record.timestamp.time();
+        let time = || record.timestamp.time();
         let mut texts = Vec::from_iter(content.text());
         for block in content.parse::<Vec<Block>>().unwrap_or_default() {
             match (block.kind.word(), block.name.word()) {
@@ -213,13 +213,16 @@ impl ClaudeCode {
                 ("image" | "document", _) => recorder.report().skip(NO_TEXT, 1),
                 ("tool_use", "ExitPlanMode") => texts.extend(block.plan()),
                 ("tool_use", "AskUserQuestion") => self.questions.extend(block.id.text()),
+                ("tool_result", _) if self.questions.is_empty() && !block.may_be_the_users() => {
+                    recorder.report().skip(TOOL_TRAFFIC, 1)
+                }
                 ("tool_result", _) => {
                     let is_answer = self.questions.remove(block.tool_use_id.word());
                     if recorder.is_resumed() && !is_answer && block.looks_like_answers() {
                         return Ok(Outcome::NeedsBeginning);
                     }
                     let call = block.tool_use_id.text().or(record.uuid.text()).unwrap_or_default();
-                    let mut exchange = Exchange::of(&call, time);
+                    let mut exchange = Exchange::of(&call, time());
                     if is_answer {
                         block.add_answers(record.tool_use_result, &mut exchange);
                     }
@@ -232,7 +235,7 @@ impl ClaudeCode {
         }
 
         if let Some(plan) = record.plan_content.text() {
-            let mut exchange = Exchange::of(record.uuid.word(), time);
+            let mut exchange = Exchange::of(record.uuid.word(), time());
             claude_input::add_plan(&plan, &texts.concat(), &mut exchange);
             self.say_all(exchange, recorder)?;
             texts.clear();
@@ -243,15 +246,14 @@ impl ClaudeCode {
             };
             texts = texts.iter().filter_map(typed).collect();
         }
-        let mut said = Said {
-            role,
-            text: texts.join("\n\n"),
-            id: record.uuid.text(),
-            line,
-            time,
-            ..Said::default()
-        };
-        if said.text.trim().is_empty() {
+        let text = texts.join("\n\n");
+        let is_blank = text.trim().is_empty();
+        if is_blank && !recorder.has_archived() {
+            return Ok(Outcome::Understood);
+        }
+        let mut said =
+            Said { role, text, id: record.uuid.text(), line, time: time(), ..Said::default() };
+        if is_blank {
             recorder.disown(&said);
             return Ok(Outcome::Understood);
         }

@@ -76,6 +76,12 @@ impl Block<'_> {
         Some(self.input.parse::<Value>()?["plan"].as_str()?.trim().to_owned())
     }
 
+    /// Whether a tool's result may hold an answer or a decision. Most are long, and are never parsed.
+    pub fn may_be_the_users(&self) -> bool {
+        let head = text::head(self.content.json(), OPENING_BYTES);
+        ["User has ", "The user ", "Your questions "].iter().any(|sign| head.contains(sign))
+    }
+
     /// Any tool may print such a text, so it counts only for a call that asked.
     pub fn looks_like_answers(&self) -> bool {
         ANSWER_OPENINGS.iter().any(|opening| self.result_opening_with(opening).is_some())
@@ -122,12 +128,8 @@ impl Block<'_> {
         }
     }
 
-    /// The rest of a tool's result, if it opens so. Most are long, and are never parsed.
+    /// The rest of a tool's result, if it opens so.
     fn result_opening_with(&self, opening: &str) -> Option<String> {
-        let first_words = opening.split('\'').next().unwrap_or_default();
-        if !text::head(self.content.json(), OPENING_BYTES).contains(first_words) {
-            return None;
-        }
         let content: Value = self.content.parse()?;
         let text = content.as_str().or_else(|| part_text(items(&content).first()?))?;
         Some(text.strip_prefix(opening)?.to_owned())

@@ -15,12 +15,15 @@ use crate::{
 };
 use serde::Deserialize;
 use serde_json::Value;
-use session_core::Role;
+use session_core::{Role, text};
 use std::{
     collections::HashMap,
     mem,
     path::{Path, PathBuf},
 };
+
+/// An item names its type within this, and may go on with a command's whole output.
+const ITEM_HEAD_BYTES: usize = 200;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -233,7 +236,9 @@ impl Codex {
         if event.kind.word() == "thread_goal_updated" && mem::take(&mut self.awaits_goal) {
             return Some(format!("/goal {}", event.goal.parse::<Value>()?["objective"].as_str()?));
         }
-        let item = Some(event.item).filter(|item| item.json().contains("\"EnteredReviewMode\""))?;
+        let item = Some(event.item).filter(|item| {
+            text::head(item.json(), ITEM_HEAD_BYTES).contains("\"EnteredReviewMode\"")
+        })?;
         Some(format!("/review {}", item.parse::<Value>()?["target"]["instructions"].as_str()?))
     }
 

@@ -76,6 +76,11 @@ impl<'a, 'archive> Recorder<'a, 'archive> {
         self.session.is_some()
     }
 
+    /// Whether this reading may meet messages that are archived already.
+    pub fn has_archived(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| !session.stored.is_empty())
+    }
+
     pub fn is_resumed(&self) -> bool {
         self.start == Start::Resumed
     }

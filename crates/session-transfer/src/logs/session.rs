@@ -77,6 +77,7 @@ impl Session {
 
     /// The id and the state of a message's latest version in the archive.
     pub fn latest_version(&self, own_id: &str) -> Option<(String, Stored)> {
+        self.stored.get(&Digest::of(own_id))?;
         let ids = std::iter::once(own_id.to_owned())
             .chain((1..).map(|number| revised_id(own_id, number)));
         ids.map_while(|id| self.stored.get(&Digest::of(&id)).map(|stored| (id, *stored))).last()
