@@ -419,3 +419,39 @@ fn what_cannot_be_read_is_refused_and_the_chat_goes_on() {
         assert_eq!(client.sent("user"), ["still here"]);
     }
 }
+
+#[test]
+fn each_reader_takes_what_is_within_its_limit_and_names_what_is_past_it() {
+    let scan = |bytes: usize| {
+        let mut file = pdf::with_pages(&[String::new()]);
+        file.resize(bytes, b'\n');
+        file
+    };
+    let client = ClientFixture::new().speaking("responses", json!({}));
+    client.home.write("a.pdf", scan(4 << 20));
+    client.run(&["-f", "a.pdf", "read"]).ok();
+    client.home.write("a.pdf", scan((4 << 20) + 1));
+    client.run(&["-f", "a.pdf", "read"]).fails(1, "limit of 4194304 bytes for a scanned PDF");
+
+    let mail = |depth: usize| {
+        "Subject: Fwd\nContent-Type: message/rfc822\n\n".repeat(depth) + "Subject: Hi\n\nheron"
+    };
+    assert_contains(&attached_text("a.eml", mail(8).as_bytes()), "heron");
+    assert_contains(&attached("a.eml", mail(9).as_bytes()).1, "an email within more than 8 others");
+
+    let nested = |depth: usize| {
+        let namespace = r#"xmlns="http://schemas.openxmlformats.org/wordprocessingml/2006/main""#;
+        let inner = format!(
+            "{}<p><r><t>heron</t></r></p>{}",
+            "<customXml>".repeat(depth),
+            "</customXml>".repeat(depth)
+        );
+        zip_of(&[(
+            "word/document.xml",
+            format!("<document {namespace}><body>{inner}</body></document>"),
+        )])
+    };
+    assert_contains(&attached_text("a.docx", &nested(240)), "heron");
+    client.home.write("a.docx", nested(260));
+    client.run(&["-f", "a.docx", "read"]).fails(1, "past a limit");
+}

@@ -105,6 +105,7 @@ mod tests {
             "pricing": {"prompt": "0.0000001", "completion": "0.000002"},
         });
         let expected = json!({"contextTokens": 9000, "outputTokens": 800, "images": false,
+            "pdfs": false,
             "tools": true, "price": {"input": 0.1, "output": 2.0}});
         assert_eq!(json!(facts_in(&openrouter)), expected);
 
