@@ -48,38 +48,52 @@ impl PartKind {
     }
 }
 
+/// Where each part begins, with its number or name. Pages and slides are numbered in order, so a line
+/// that only looks like a heading, as in a PDF that an earlier release read, begins none.
+fn headings(text: &str, kind: PartKind) -> impl Iterator<Item = (usize, &str)> {
+    let mark = kind.mark();
+    let mut count = 0;
+    text.match_indices(mark).filter_map(move |(start, _)| {
+        if start > 0 && !text[..start].ends_with('\n') {
+            return None;
+        }
+        let label = text[start + mark.len()..].lines().next()?.strip_suffix(']')?;
+        let is_next = kind == PartKind::Sheet || label.parse() == Ok(count + 1);
+        count += usize::from(is_next);
+        is_next.then_some((start, label))
+    })
+}
+
 /// Where each part after the first begins.
 pub fn part_starts(text: &str) -> Vec<usize> {
-    let Some(kind) = PartKind::of(text) else { return Vec::new() };
-    text.match_indices(&format!("\n{}", kind.mark()))
-        .map(|(line_break, _)| line_break + 1)
-        .collect()
+    parts(text).into_iter().skip(1).map(|(_, bytes)| bytes.start).collect()
 }
 
 /// Each part's number or name, with its bytes.
 pub fn parts(text: &str) -> Vec<(&str, Range<usize>)> {
     let Some(kind) = PartKind::of(text) else { return Vec::new() };
-    let bounds = [vec![0], part_starts(text), vec![text.len()]].concat();
-    let labelled = bounds.windows(2).filter_map(|pair| {
-        let label = text[pair[0] + kind.mark().len()..].lines().next()?.strip_suffix(']')?;
-        Some((label, pair[0]..pair[1]))
-    });
-    labelled.collect()
+    let all = Vec::from_iter(headings(text, kind));
+    let ends = all.iter().skip(1).map(|(start, _)| *start).chain([text.len()]);
+    all.iter().zip(ends).map(|(&(start, label), end)| (label, start..end)).collect()
 }
 
 /// The place of these bytes, such as "page 250" or "pages 3 to 4", if `text` is a document's.
 pub fn place_in(text: &str, bytes: Range<usize>) -> Option<String> {
     let kind = PartKind::of(text)?;
-    let (mark, word) = (kind.mark(), kind.word());
-    let label_at = |offset: usize| {
-        let end = text.floor_char_boundary(offset.saturating_add(mark.len()));
-        let start = text[..end].rfind(&format!("\n{mark}")).map_or(0, |line_break| line_break + 1);
-        let label = text[start + mark.len()..].lines().next()?.strip_suffix(']')?;
-        Some(crate::text::one_line(label, 60))
-    };
-    let first = label_at(bytes.start)?;
-    Some(match label_at(bytes.end.saturating_sub(1)).filter(|last| *last != first) {
-        Some(last) => format!("{word}s {first} to {last}"),
+    let (mut first, mut last) = (None, None);
+    for (start, label) in headings(text, kind) {
+        if start <= bytes.start {
+            first = Some(label);
+        } else if start < bytes.end {
+            last = Some(label);
+        } else {
+            break;
+        }
+    }
+    let shown = |label| crate::text::one_line(label, 60);
+    let (word, first) = (kind.word(), shown(first?));
+    Some(match last {
+        Some(last) => format!("{word}s {first} to {}", shown(last)),
         None => format!("{word} {first}"),
     })
 }
@@ -99,5 +113,12 @@ mod tests {
         assert_eq!(place_in(&text, second..text.len()).unwrap(), "page 2");
         assert_eq!(place_in(&text, second - 1..second + 1).unwrap(), "pages 1 to 2");
         assert_eq!(place_in("plain\n[Page 2]\n", 12..13), None);
+    }
+
+    #[test]
+    fn a_line_that_names_another_page_begins_none() {
+        let text = "[Page 1]\n[Page 102]\none\n[Page 2]\ntwo";
+        assert_eq!(parts(text), [("1", 0..24), ("2", 24..text.len())]);
+        assert_eq!(place_in(text, 20..23).unwrap(), "page 1");
     }
 }
