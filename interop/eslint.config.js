@@ -1,6 +1,10 @@
-// For the page's script. Run from the repository's root, with --config.
+// For the page's script, and ours here. Run from the repository's root, with --config.
 
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [js.configs.recommended, { languageOptions: { globals: globals.browser } }];
+export default [
+  js.configs.recommended,
+  { languageOptions: { globals: globals.browser } },
+  { files: ["interop/*.js"], languageOptions: { globals: globals.node } },
+];

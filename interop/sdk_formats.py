@@ -1,11 +1,12 @@
-"""Checks exchanges with the scripted provider against the official `openai` and `anthropic` SDKs.
+"""Checks exchanges with the scripted provider against the official SDKs of OpenAI, Anthropic and OpenRouter.
 
 Each line of input is `{api, request, beta, response?, expected?}`, and is answered with `{fault}`. The request must fit
-the SDK's type for it, with no unknown key. The SDK must read the response, with validation on, to the expected text and
-calls. No request leaves this process.
+the SDK's type for it, with no unknown key. The SDK must read the response, with validation on, to the expected text,
+calls, searches and citations. No request leaves this process.
 """
 
 import collections.abc
+import email
 import functools
 import json
 import sys
@@ -17,6 +18,8 @@ import httpx2
 import openai
 from anthropic.types import message_create_params
 from anthropic.types.beta import message_create_params as beta_create_params
+from openai.types.audio import transcription_create_params
+from openai.types.chat import completion_create_params
 from openai.types.responses import response_create_params
 from typing_extensions import get_type_hints, is_typeddict
 
@@ -69,6 +72,8 @@ def as_tuple(kinds: Any) -> Any:
 
 
 def request_type(exchange: dict[str, Any]) -> Any:
+    if exchange["api"] == "chat":
+        return completion_create_params.CompletionCreateParams
     if exchange["api"] == "responses":
         return response_create_params.ResponseCreateParams
     return beta_create_params.MessageCreateParams if exchange["beta"] else message_create_params.MessageCreateParams
@@ -92,8 +97,13 @@ def read_with_openai(body: str) -> dict[str, Any]:
         assert "".join(deltas) == response.output_text, "the deltas differ from the whole"
 
     calls = [item for item in response.output if item.type == "function_call"]
+    searches = [item.action for item in response.output if item.type == "web_search_call"]
+    parts = [part for item in response.output if item.type == "message" for part in item.content]
     return {
         "text": response.output_text,
+        "queries": [query for search in searches for query in search.queries],
+        "found": [source.url for search in searches for source in search.sources],
+        "cited": [cited.url for part in parts for cited in part.annotations],
         "calls": [[call.call_id, call.name, json.loads(call.arguments or "{}")] for call in calls],
     }
 
@@ -105,13 +115,56 @@ def read_with_anthropic(body: str) -> dict[str, Any]:
     else:
         with messages.stream(model="m", max_tokens=9, messages=[]) as stream:
             message = stream.get_final_message()
+    texts = [block for block in message.content if block.type == "text"]
+    results = [block for block in message.content if block.type == "web_search_tool_result"]
     return {
-        "text": "".join(block.text for block in message.content if block.type == "text"),
+        "text": "".join(block.text for block in texts),
+        "queries": [block.input["query"] for block in message.content if block.type == "server_tool_use"],
+        "found": [page.url for block in results for page in block.content],
+        "cited": [cited.url for block in texts for cited in block.citations or []],
         "calls": [[block.id, block.name, block.input] for block in message.content if block.type == "tool_use"],
     }
 
 
+def fault_in_transcription(exchange: dict[str, Any]) -> str | None:
+    form = email.message_from_bytes(
+        f"Content-Type: {exchange['contentType']}\r\n\r\n{exchange['request']}".encode("latin1")
+    )
+    fields: dict[Any, Any] = {}
+    for part in list(form.walk())[1:]:
+        content = part.get_payload(decode=True) if part.get_filename() else part.get_payload()
+        fields[part.get_param("name", header="content-disposition")] = content
+
+    fault = misfit(fields, transcription_create_params.TranscriptionCreateParamsNonStreaming, "request")
+    if fault:
+        return fault
+    heard = openai.OpenAI(**client_options(exchange["response"])).audio.transcriptions.create(**fields).text
+    return None if heard == exchange["expected"] else f"the SDK heard {heard}"
+
+
+def fault_in_openrouters_search(exchange: dict[str, Any]) -> str | None:
+    from openrouter import components  # It takes seconds to load, and few tests need it.
+
+    components.ChatRequest.model_validate(exchange["request"])
+    tool = exchange["request"]["tools"][-1]
+    if components.OpenRouterWebSearchServerTool.model_validate(tool).model_dump() != tool:
+        return f"the SDK drops a part of {tool}"
+    if searches := (exchange["usage"] or {}).get("server_tool_use_details"):
+        read: Any = components.ChatUsage.model_validate(exchange["usage"]).server_tool_use_details
+        return None if read.web_search_requests == searches["web_search_requests"] else f"the SDK read {read}"
+    return None
+
+
 def fault_in(exchange: dict[str, Any]) -> str | None:
+    if exchange["api"] == "transcription":
+        return fault_in_transcription(exchange)
+    if exchange["api"] == "openrouter":
+        return fault_in_openrouters_search(exchange)
+    if exchange["api"] == "anthropic":
+        # The SDK has dropped these with Claude 5.5. Earlier models, and other servers of this format, take them.
+        for name in ("temperature", "top_p", "top_k"):
+            exchange["request"].pop(name, None)
+
     fault = misfit(exchange["request"], request_type(exchange), "request")
     if fault or "expected" not in exchange:
         return fault

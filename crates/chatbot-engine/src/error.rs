@@ -1,5 +1,6 @@
 //! What can go wrong: a kind for programs, and a text for people.
 
+use chatbot_models::Fault;
 use serde::{Deserialize, Serialize};
 use session_core::{Advice, InvalidMessage, wire::ErrorCode};
 
@@ -18,6 +19,7 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     advice: Option<Advice>,
+    fault: Fault,
 }
 
 /// What kind of thing went wrong.
@@ -62,11 +64,16 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), advice: None }
+        Self { kind, message: message.into(), advice: None, fault: Fault::Other }
     }
 
     pub(crate) fn with_advice(self, advice: impl Into<Option<Advice>>) -> Self {
         Self { advice: advice.into(), ..self }
+    }
+
+    /// The same error, after what could not be done because of it.
+    pub(crate) fn within(self, task: &str) -> Self {
+        Self { message: format!("{task}: {}", self.message), ..self }
     }
 
     pub(crate) fn cancelled() -> Self {
@@ -95,6 +102,11 @@ impl Error {
         self.kind
     }
 
+    /// For [`ErrorKind::Model`], what kind of error the provider gave.
+    pub fn fault(&self) -> Fault {
+        self.fault
+    }
+
     /// What the user can do, for the front end to word.
     pub fn advice(&self) -> Option<&Advice> {
         self.advice.as_ref()
@@ -120,8 +132,10 @@ impl From<chatbot_models::Error> for Error {
                 Self::new(ErrorKind::Limit, OUT_OF_CALLS).with_advice(Advice::RaiseMaxCalls)
             }
             OutOfTime => Self::new(ErrorKind::Limit, OUT_OF_TIME).with_advice(Advice::RaiseMaxTime),
-            Overflow(_) => of_kind(ErrorKind::Model),
-            Failed(_, advice) => of_kind(ErrorKind::Model).with_advice(advice.clone()),
+            Overflow(_) => Self { fault: Fault::Overflow, ..of_kind(ErrorKind::Model) },
+            Failed { advice, fault, .. } => {
+                Self { fault: *fault, advice: advice.clone(), ..of_kind(ErrorKind::Model) }
+            }
         }
     }
 }

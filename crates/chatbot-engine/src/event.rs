@@ -2,7 +2,7 @@
 
 use crate::{error::Error, notice::Notice, spending::Spending, tools::outcome::CallOutcome};
 use serde::{Deserialize, Serialize};
-use session_core::{Citation, Entry, ToolCall};
+use session_core::{Citation, Entry, ToolCall, WebSearch};
 use std::path::PathBuf;
 
 /// One thing that happened. As JSON it is an object whose `type` names the variant.
@@ -41,6 +41,16 @@ pub enum Event {
     },
     /// The model has stopped writing, for now. After tool calls it writes again.
     ReplyEnded {},
+    /// The provider has searched the web for the model.
+    Searched {
+        /// What for, and what it found.
+        search: WebSearch,
+    },
+    /// The model was asked without a field of an [`Exchange`](crate::Exchange), because it takes none such.
+    LeftOut {
+        /// Its name in Chat Completions.
+        field: String,
+    },
     /// The reply that has just ended draws on these pages.
     Cited {
         /// In the provider's order, to which numbers in the text refer.
@@ -121,6 +131,8 @@ impl Event {
             ModelEvent::Reasoning(text) => Some(Self::Reasoning { text }),
             ModelEvent::Progress { doing, percent } => Some(Self::Progress { doing, percent }),
             ModelEvent::Warning(text) => Some(Self::warning(text)),
+            ModelEvent::Searched(search) => Some(Self::Searched { search }),
+            ModelEvent::LeftOut(field) => Some(Self::LeftOut { field }),
             ModelEvent::ToolCall(_)
             | ModelEvent::ProviderFields(_)
             | ModelEvent::Usage(_)

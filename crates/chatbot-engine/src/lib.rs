@@ -62,8 +62,8 @@
 #![warn(missing_docs)]
 #![deny(clippy::print_stdout, clippy::print_stderr)]
 
-// Each of these uses only those before it: `transcripts`, `tools` and `context`; `noticing`; `engine`; `chat`;
-// `turn`, `learn` and `setup`; `operations`.
+// Each of these uses only those before it: `transcripts`, `tools` and `context`; `noticing`; `engine`; `speech`;
+// `chat`; `turn`, `learn` and `setup`; `operations`.
 mod attach;
 mod chat;
 mod config;
@@ -80,21 +80,22 @@ mod open_webui;
 mod operations;
 mod reply_schema;
 mod setup;
+mod speech;
 mod spending;
 pub mod time;
 mod tools;
 mod transcripts;
 mod turn;
 
-pub use attach::upload_reader;
+pub use attach::{attach_url, upload_reader};
 pub use chat::{ApprovalPolicy, Chat, ChatOptions, Program};
-pub use chatbot_env::Settings;
-pub use chatbot_models::{BoxFuture, CancellationToken, Sampling};
+pub use chatbot_env::{Settings, download::Reach};
+pub use chatbot_models::{BoxFuture, CancellationToken, Fault, Recording, Sampling};
 pub use config::{Agent, Config, ConfigFile, Limits, Recall};
 pub use engine::{Engine, EngineOptions};
 pub use error::{Error, ErrorKind};
 pub use event::{Ending, Event, Outcome, Unstored};
-pub use exchange::{Exchange, Projects};
+pub use exchange::{Exchange, Projects, ReplyId};
 pub use frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend};
 pub use learn::{Learner, LearningStart, Workload};
 pub use mcp_manager::{Answer, Question};

@@ -5,11 +5,12 @@ use crate::{
     error::Result,
     transcripts::{SessionKinds, Transcripts},
 };
-use chatbot_models::{Model, Price, Reply, ReplyEnding};
+use chatbot_models::{Model, Price, Reply, ReplyEnding, web_search_price};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use session_core::{
-    Message, SessionId, Usage, UsageDetails, noticing::ReadingCost, tools::ListReadingCosts,
+    Message, SessionId, Usage, UsageDetails, noticing::ReadingCost, sum_of_costs,
+    tools::ListReadingCosts,
 };
 use std::{
     collections::{BTreeMap, HashSet},
@@ -28,6 +29,9 @@ pub struct Spending {
     /// How many of those sent were read from a provider's cache.
     #[serde(skip_serializing_if = "is_default")]
     pub cached_tokens: u64,
+    /// How often providers searched the web.
+    #[serde(skip_serializing_if = "is_default")]
+    pub web_searches: u64,
     /// In US dollars, for the calls whose price is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
@@ -55,6 +59,7 @@ impl Spending {
             prompt_tokens: tokens.prompt_tokens,
             completion_tokens: tokens.completion_tokens,
             cached_tokens: details.cached_tokens,
+            web_searches: details.web_searches,
             cost: costs.into_iter().flatten().reduce(|sum, cost| sum + cost),
             cost_is_estimate: details.estimated_cost.is_some(),
             cost_is_partial: false,
@@ -87,6 +92,12 @@ impl fmt::Display for Spending {
             words += &format!(", {cached_tokens} cached ({percent:.0}%)");
         }
 
+        match self.web_searches {
+            0 => {}
+            1 => words += ", 1 web search",
+            count => words += &format!(", {count} web searches"),
+        }
+
         if let Some(cost) = self.cost {
             let decimals = if cost < 0.0001 {
                 6
@@ -114,17 +125,12 @@ impl AddAssign for Spending {
         self.prompt_tokens = self.prompt_tokens.saturating_add(other.prompt_tokens);
         self.completion_tokens = self.completion_tokens.saturating_add(other.completion_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
-        self.cost = sum_of(self.cost, other.cost);
+        self.web_searches = self.web_searches.saturating_add(other.web_searches);
+        self.cost = sum_of_costs(self.cost, other.cost);
         self.cost_is_estimate |= other.cost_is_estimate;
         self.cost_is_partial |= other.cost_is_partial || is_mixed;
         self.tokens_are_estimate |= other.tokens_are_estimate;
     }
-}
-
-/// Rounded, so that no sum shows the noise of binary fractions.
-fn sum_of(one: Option<f64>, other: Option<f64>) -> Option<f64> {
-    let sum = [one, other].into_iter().flatten().reduce(|sum, cost| sum + cost)?;
-    Some((sum * 1e10).round() / 1e10)
 }
 
 /// What a reply took, with estimates where its provider said nothing. The price is that of today, so
@@ -145,13 +151,17 @@ pub(crate) fn details_of(reply: &Reply, model: &Model, estimated_prompt: usize) 
         details.estimated_tokens = Some(Usage { prompt_tokens, completion_tokens });
     }
 
+    if !is_counted {
+        details.web_searches = details.web_searches.max(reply.searches.len() as u64);
+    }
+
     let mut usage = counted;
     usage += details.estimated_tokens.unwrap_or_default();
     if details.cost.is_none()
         && !is_default(&usage)
         && let Some(price) = model.facts().price
     {
-        details.estimated_cost = sum_of(Some(cost_of(usage, &details, price)), None);
+        details.estimated_cost = sum_of_costs(Some(cost_of(usage, &details, price)), None);
     }
     details
 }
@@ -164,7 +174,7 @@ fn cost_of(usage: Usage, details: &UsageDetails, price: Price) -> f64 {
     let mut cost = others * price.input + usage.completion_tokens as f64 * price.output;
     cost += read * price.cached_input.unwrap_or(price.input);
     cost += written * price.cache_write.unwrap_or(price.input);
-    cost / 1e6
+    cost / 1e6 + details.web_searches as f64 * web_search_price()
 }
 
 /// Adds to what a message is stored with. A summary may take several calls.
@@ -172,16 +182,8 @@ pub(crate) fn charge(message: &mut Message, usage: Option<Usage>, details: &Usag
     if let Some(usage) = usage {
         *message.usage.get_or_insert_default() += usage;
     }
-    if is_default(details) {
-        return;
-    }
-    let total = message.usage_details.get_or_insert_default();
-    total.cached_tokens = total.cached_tokens.saturating_add(details.cached_tokens);
-    total.cache_write_tokens = total.cache_write_tokens.saturating_add(details.cache_write_tokens);
-    total.cost = sum_of(total.cost, details.cost);
-    total.estimated_cost = sum_of(total.estimated_cost, details.estimated_cost);
-    if let Some(tokens) = details.estimated_tokens {
-        *total.estimated_tokens.get_or_insert_default() += tokens;
+    if !is_default(details) {
+        **message.usage_details.get_or_insert_default() += *details;
     }
 }
 

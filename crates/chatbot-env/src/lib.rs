@@ -15,6 +15,7 @@
 pub mod config_draft;
 pub mod config_text;
 mod dotenv;
+pub mod download;
 pub mod files;
 mod logging;
 pub mod net;

@@ -3,9 +3,8 @@
 use crate::{
     content::Content,
     superscript::{self, LOWERED, RAISED},
-    text::{DecodedText, decode_text},
+    text::{DecodedText, declared_encoding, decode_text},
 };
-use encoding_rs::{Encoding, UTF_8};
 use html_to_markdown_rs::{ConversionOptions, InlineDataMedia, WarningKind};
 
 /// A page names its encoding within this.
@@ -13,7 +12,8 @@ const HEAD_BYTES: usize = 2_048;
 
 pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
     let mut source = decode_text(bytes);
-    if let Some(declared) = declared_encoding(bytes).filter(|_| source.warning.is_some()) {
+    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(HEAD_BYTES)]).to_lowercase();
+    if let Some(declared) = declared_encoding(&head).filter(|_| source.warning.is_some()) {
         source = DecodedText { text: declared.decode(bytes).0.into_owned(), warning: None };
     }
     let mut missing = Vec::new();
@@ -21,14 +21,6 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Content, String> {
     let mut content = Content::from_text(text, &missing)?;
     content.warnings.extend(source.warning);
     Ok(content)
-}
-
-/// A page that says UTF-8 and is not was saved anew by some editor.
-fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
-    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(HEAD_BYTES)]).to_lowercase();
-    let label = head.split_once("charset=")?.1.trim_start_matches(['"', '\'']);
-    let label = label.split(['"', '\'', ' ', ';', '/', '>']).next()?;
-    Encoding::for_label(label.as_bytes()).filter(|declared| declared.output_encoding() != UTF_8)
 }
 
 pub(crate) fn to_markdown(html: &str, missing: &mut Vec<String>) -> Result<String, String> {

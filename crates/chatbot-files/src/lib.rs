@@ -18,6 +18,7 @@ mod parse;
 mod pdf;
 mod photo;
 mod reader;
+mod recording;
 mod superscript;
 mod text;
 
@@ -25,4 +26,5 @@ pub use content::{Attached, FILE_BYTES};
 pub use error::Error;
 pub use helper::run_helper;
 pub use reader::{Reader, Scans, attach_unparsed, last_change};
+pub use recording::RECORDING_BYTES;
 pub use text::{DecodedText, decode_text};

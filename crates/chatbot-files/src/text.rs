@@ -4,11 +4,12 @@ use crate::content::Content;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use session_core::{Attachment, limits::MIB};
+use std::borrow::Cow;
 
 /// With the rest of a message, this much still fits in one.
 pub(crate) const TEXT_BYTES: usize = 4 * MIB;
 const BINARY: &str = "it is a binary file of a kind that cannot be read; attach text, \
-    a PDF, a document, slides, a spreadsheet, a book, an email, or a PNG, JPEG, GIF or WebP image";
+    a PDF, a document, slides, a spreadsheet, a book, an email, a recording, or a PNG, JPEG, GIF or WebP image";
 const WESTERN_DOMAIN: &[u8] = b"uk";
 
 /// The text of a file or a pipe, without its BOM.
@@ -26,6 +27,23 @@ pub fn decode_text(bytes: &[u8]) -> DecodedText {
         format!("it is not UTF-8, and was read as {name}; if letters look wrong, save it as UTF-8")
     });
     DecodedText { text: text.into_owned(), warning }
+}
+
+/// The encoding that a page's head or a `Content-Type` names. One that says UTF-8 needs no help, or was
+/// saved anew by some editor.
+pub(crate) fn declared_encoding(lower_case: &str) -> Option<&'static Encoding> {
+    let label = lower_case.split_once("charset=")?.1.trim_start_matches(['"', '\'']);
+    let label = label.split(['"', '\'', ' ', ';', '/', '>']).next()?;
+    Encoding::for_label(label.as_bytes()).filter(|declared| declared.output_encoding() != UTF_8)
+}
+
+/// Text whose `Content-Type` names its encoding. Servers also say Latin-1 of text that is UTF-8.
+pub(crate) fn in_utf8<'a>(bytes: &'a [u8], content_type: &str) -> Cow<'a, [u8]> {
+    let declared = declared_encoding(content_type).filter(|_| content_type.starts_with("text/"));
+    match declared.filter(|_| str::from_utf8(bytes).is_err()) {
+        Some(encoding) => encoding.decode(bytes).0.into_owned().into_bytes().into(),
+        None => bytes.into(),
+    }
 }
 
 /// With no hint, the detector takes a lone £ for a Polish letter. With a Western one, it takes no text for

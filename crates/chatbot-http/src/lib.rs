@@ -6,7 +6,9 @@
 mod body;
 mod connection;
 mod listener;
+mod origins;
 
 pub use body::{BODY_TIME, BodyError, HeldBody, OPEN_BODY_BYTES, read_body};
 pub use connection::LocalAddress;
 pub use listener::{Listener, MOST_CONNECTIONS};
+pub use origins::{AllowedOrigins, answer_allowed_origin};

@@ -5,6 +5,7 @@ use crate::{
     event::EventSink,
     failure::Failure,
     providers::ModelFacts,
+    recording::Recording,
     request::Request,
 };
 use serde::Serialize;
@@ -40,12 +41,19 @@ pub trait Backend: Send + Sync {
         true
     }
 
+    /// Whether it heeds [`Request::web_search`].
+    fn can_search_web(&self) -> bool {
+        false
+    }
+
     /// The name of a demand that it cannot meet.
     fn unmet(&self, demands: &Demands) -> Option<String> {
-        let has_feature = |feature| {
-            feature == Feature::Temperature || (feature == Feature::Tools && self.takes_tools())
-        };
-        demands.first_unmet(has_feature, |_, _| false)
+        demands.first_unmet(|feature| feature == Feature::Tools && self.takes_tools(), |_, _| false)
+    }
+
+    /// The words in a recording.
+    fn transcribe(&self, _recording: Recording) -> BoxFuture<'_, Result<String, Failure>> {
+        Box::pin(ready(Err(Failure::new("this model cannot turn speech into text"))))
     }
 
     /// Whether the first use would start a download.

@@ -1,48 +1,53 @@
-//! What a program asks for outright. Where a model cannot give it, that is an error, and it is never
-//! left out as it is for a person who reads the warning.
+//! What a program asks for beside its prompt. What would change the meaning of the answer is a demand,
+//! and it is an error if the model cannot meet it. The rest are wishes, which are left out and named.
 
 use crate::{learned_limits::LearnedLimit, quirk::Quirk};
 use serde_json::{Map, Value};
 
-/// What must reach the model as it was given.
 #[derive(Clone, Debug, Default)]
 pub struct Demands {
-    /// Further fields of the request as Chat Completions has them, such as `top_p` or `tool_choice`.
-    /// Each other format writes those that it has in its own way.
+    /// `tool_choice` and `response_format`, as Chat Completions has them. Each other format writes them in
+    /// its own way.
     pub parameters: Map<String, Value>,
+    /// Fields such as `top_p`, in the same form. `detail` is that of the images. `reasoning_effort` must be
+    /// in the [`Sampling`](crate::Sampling) too. `stop` is a list, and is kept to whatever the model does.
+    pub wishes: Map<String, Value>,
     /// The parts of the request that may not be given up.
     pub features: Vec<Feature>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feature {
-    Temperature,
-    ReasoningEffort,
     Tools,
     Images,
+    Pdfs,
+    WebSearch,
 }
 
 impl Feature {
     fn name(self) -> &'static str {
         match self {
-            Self::Temperature => "temperature",
-            Self::ReasoningEffort => "reasoning_effort",
             Self::Tools => "tools",
             Self::Images => "image_url",
+            Self::Pdfs => "file",
+            Self::WebSearch => "web_search",
         }
     }
 
     pub(crate) fn lack(self) -> Quirk {
         match self {
-            Self::Temperature => Quirk::NoTemperature,
-            Self::ReasoningEffort => Quirk::NoReasoningEffort,
             Self::Tools => Quirk::NoTools,
             Self::Images => Quirk::NoImages,
+            Self::Pdfs => Quirk::NoPdfs,
+            Self::WebSearch => Quirk::NoWebSearch,
         }
     }
 }
 
 impl Demands {
+    pub const EFFORT: &'static str = "reasoning_effort";
+    pub const STOP: &'static str = "stop";
+
     /// The name of the first that a model with these abilities cannot meet.
     pub(crate) fn first_unmet(
         &self,
@@ -53,8 +58,8 @@ impl Demands {
             return Some(feature.name().to_owned());
         }
         let mut parameters = self.parameters.iter();
-        let unmet = parameters
-            .find(|(name, value)| !has_parameter(name, value) && !changes_nothing(name, value));
+        let unmet =
+            parameters.find(|(name, value)| !has_parameter(name, value) && !is_default(value));
         unmet.map(|(name, _)| name.clone())
     }
 
@@ -66,19 +71,15 @@ impl Demands {
             _ => false,
         })
     }
+
+    /// The texts at which the reply ends.
+    pub(crate) fn stops(&self) -> Vec<&str> {
+        let listed = self.wishes.get(Self::STOP).and_then(Value::as_array).into_iter().flatten();
+        listed.filter_map(Value::as_str).filter(|stop| !stop.is_empty()).collect()
+    }
 }
 
-/// Many programs spell out the defaults, or label their requests.
-fn changes_nothing(name: &str, value: &Value) -> bool {
-    match name {
-        "user" | "safety_identifier" | "prompt_cache_key" => true,
-        "top_p" => value.as_f64() == Some(1.0),
-        "presence_penalty" | "frequency_penalty" => value.as_f64() == Some(0.0),
-        "stop" => value.as_array().is_some_and(Vec::is_empty),
-        "logit_bias" => value.as_object().is_some_and(Map::is_empty),
-        "service_tier" | "tool_choice" => value == "auto",
-        "parallel_tool_calls" => value == true,
-        "response_format" => value["type"] == "text",
-        _ => false,
-    }
+/// Many programs spell out the defaults.
+fn is_default(value: &Value) -> bool {
+    value == "auto" || value["type"] == "text"
 }

@@ -1,7 +1,7 @@
 //! Who a request is for: one model's format, facts and learned limits, as they stand for one attempt.
 
 use crate::{
-    dialogue::Abilities,
+    dialogue::{Abilities, LaterSystem},
     learned_limits::{LearnedLimit, LearnedLimits},
     prompt::{Prompt, PromptMessage},
     providers::{Api, ModelFacts},
@@ -32,8 +32,17 @@ impl Dialect {
 
     /// A model that is offered no tool is told of earlier calls in words, so that it makes none.
     pub fn abilities(&self, prompt: &Prompt) -> Abilities {
+        let later_system = match self.api {
+            _ if self.has(Quirk::NoSystemRole) || self.has(Quirk::NoLaterSystem) => {
+                LaterSystem::Nowhere
+            }
+            Api::Chat | Api::Responses => LaterSystem::Anywhere,
+            Api::Anthropic if self.facts.later_system == Some(true) => LaterSystem::BeforeReply,
+            Api::Anthropic => LaterSystem::Nowhere,
+        };
         Abilities {
             system_role: !self.has(Quirk::NoSystemRole),
+            later_system,
             tools: !prompt.tools.is_empty(),
             images_in_results: self.api != Api::Chat,
         }

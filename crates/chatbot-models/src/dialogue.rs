@@ -10,12 +10,24 @@ const MISSING_OPENING: &str = "(The conversation goes on from earlier.)";
 const MISSING_REPLY: &str = "(No reply was given.)";
 const BEFORE_RESULT_IMAGES: &str = "(The images of these results follow.)";
 const RESULT_IMAGES: &str = "[The images that the tools returned. They are not from the user.]";
+/// What the user is made to say, if a program wants an answer to its instructions alone.
+pub const MISSING_QUESTION: &str = "(Go on, as your instructions say.)";
 const EMPTY_RESULT: &str = "(no output)";
+
+/// Where a system message may stand, apart from the start.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum LaterSystem {
+    Nowhere,
+    /// Just before the model speaks.
+    BeforeReply,
+    Anywhere,
+}
 
 /// What a model can be sent.
 #[derive(Clone, Copy)]
 pub(crate) struct Abilities {
     pub system_role: bool,
+    pub later_system: LaterSystem,
     pub tools: bool,
     /// Otherwise the user shows the images that tools returned.
     pub images_in_results: bool,
@@ -48,17 +60,24 @@ pub(crate) fn arrange(prompt: &Prompt, abilities: Abilities) -> Vec<Utterance<'_
 
     let system_role = if abilities.system_role { Role::System } else { Role::User };
     dialogue.utterance_of(system_role).add_text(Cow::Borrowed(&prompt.system));
-    for message in &prompt.messages {
+    for (place, message) in prompt.messages.iter().enumerate() {
         if message.role != Role::Tool {
             dialogue.show_result_images();
         }
         match message.role {
-            Role::User | Role::System => dialogue.add_user_message(message),
+            Role::System => dialogue.add_system_message(message, prompt.messages.get(place + 1)),
+            Role::User => dialogue.add_user_message(message),
             Role::Assistant => dialogue.add_reply(message),
             Role::Tool => dialogue.add_result(message),
         }
     }
     dialogue.show_result_images();
+
+    if prompt.messages.last().is_some_and(|last| last.role == Role::System)
+        && dialogue.utterances.last().is_some_and(|last| last.role == Role::Assistant)
+    {
+        dialogue.begin(Role::User, MISSING_QUESTION);
+    }
     dialogue.utterances
 }
 
@@ -70,6 +89,22 @@ struct Dialogue<'a> {
 }
 
 impl<'a> Dialogue<'a> {
+    fn add_system_message(&mut self, message: &'a PromptMessage, next: Option<&PromptMessage>) {
+        let stays = match self.abilities.later_system {
+            LaterSystem::Nowhere => false,
+            LaterSystem::BeforeReply => {
+                self.utterances
+                    .last()
+                    .is_some_and(|last| matches!(last.role, Role::User | Role::Tool))
+                    && next.is_none_or(|next| next.role == Role::Assistant)
+            }
+            LaterSystem::Anywhere => true,
+        };
+        let utterance =
+            if stays { self.utterance_of(Role::System) } else { &mut self.utterances[0] };
+        utterance.add_text(Cow::Borrowed(&message.content));
+    }
+
     fn add_user_message(&mut self, message: &'a PromptMessage) {
         let utterance = self.utterance_of(Role::User);
         utterance.is_transient |= message.recalled_bytes > 0;
@@ -117,7 +152,9 @@ impl<'a> Dialogue<'a> {
     fn utterance_of(&mut self, role: Role) -> &mut Utterance<'a> {
         let last_role = self.utterances.last().map(|last| last.role);
         match (last_role, role) {
-            (Some(Role::System), Role::Assistant) => self.begin(Role::User, MISSING_OPENING),
+            (Some(Role::System), Role::Assistant) if self.utterances.len() == 1 => {
+                self.begin(Role::User, MISSING_OPENING)
+            }
             (Some(Role::Tool), Role::User) => self.begin(Role::Assistant, MISSING_REPLY),
             _ => {}
         }
@@ -218,8 +255,12 @@ fn calls_in_words(message: &PromptMessage) -> String {
 mod tests {
     use super::*;
 
-    const EVERYTHING: Abilities =
-        Abilities { system_role: true, tools: true, images_in_results: true };
+    const EVERYTHING: Abilities = Abilities {
+        system_role: true,
+        later_system: LaterSystem::Nowhere,
+        tools: true,
+        images_in_results: true,
+    };
 
     fn lines(messages: Vec<PromptMessage>, abilities: Abilities) -> Vec<String> {
         let prompt = Prompt { messages, ..Prompt::new("rules") };

@@ -1,5 +1,6 @@
 //! What can go wrong, worded for the user. No text here holds a key.
 
+use crate::failure::Fault;
 use session_core::Advice;
 
 /// Why a model could not be opened or did not answer.
@@ -23,6 +24,12 @@ pub enum Error {
     #[error("{0}")]
     WrongKey(String),
     /// The model could not be reached, or it refused or broke off.
-    #[error("{0}")]
-    Failed(String, Option<Advice>),
+    #[error("{message}")]
+    Failed { message: String, advice: Option<Advice>, fault: Fault },
+}
+
+impl Error {
+    pub(crate) fn failed(message: impl Into<String>) -> Self {
+        Self::Failed { message: message.into(), advice: None, fault: Fault::Other }
+    }
 }

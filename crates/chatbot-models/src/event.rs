@@ -1,6 +1,6 @@
 //! What a model emits while it replies, in the same form for every wire format.
 
-use session_core::{Citation, ProviderFields, ToolCall, Usage, UsageDetails};
+use session_core::{Citation, ProviderFields, ToolCall, Usage, UsageDetails, WebSearch};
 
 pub type EventSink<'a> = dyn FnMut(ModelEvent) + Send + 'a;
 
@@ -20,6 +20,10 @@ pub enum ModelEvent {
     UsageDetails(UsageDetails),
     /// A page that the reply draws on, and that it has not named before.
     Citation(Citation),
+    /// The provider has searched the web for the model.
+    Searched(WebSearch),
+    /// The name of a program's wish that this attempt goes without.
+    LeftOut(String),
     Stopped(StopReason),
     /// A long step before the reply, such as a download.
     Progress {
@@ -35,6 +39,8 @@ pub enum ModelEvent {
 pub enum StopReason {
     /// It had said all that it meant to.
     Complete,
+    /// The provider broke off its own searches, and goes on if it is sent the reply so far.
+    Paused,
     /// The provider cut the reply short, for the reason that it names.
     Cut(String),
 }

@@ -1,6 +1,6 @@
 //! The limits of one model at one provider, as learned from its errors. Each expires.
 
-use crate::quirk::Quirk;
+use crate::{demands::Demands, quirk::Quirk};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,6 +14,9 @@ use std::{
 const HOUR: SignedDuration = SignedDuration::from_hours(1);
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 const WEEK: SignedDuration = SignedDuration::from_hours(24 * 7);
+const MOST_WISHES: usize = 64;
+/// These differ from request to request, and are no reason to refuse another field.
+const INCIDENTAL_WISHES: [&str; 4] = ["seed", "user", "safety_identifier", "prompt_cache_key"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -44,6 +47,12 @@ pub(crate) enum LearnedLimit {
     Schema {
         fingerprint: u64,
     },
+    /// A program's field. It may be refused only for its value, or beside another, so this holds only for
+    /// the same wishes.
+    Wish {
+        name: String,
+        fingerprint: u64,
+    },
 }
 
 impl LearnedLimit {
@@ -59,9 +68,11 @@ impl LearnedLimit {
 
     fn replaces(&self, older: &Self) -> bool {
         match self {
-            Self::Quirk(_) | Self::Image { .. } | Self::Tool { .. } | Self::Schema { .. } => {
-                self == older
-            }
+            Self::Quirk(_)
+            | Self::Image { .. }
+            | Self::Tool { .. }
+            | Self::Schema { .. }
+            | Self::Wish { .. } => self == older,
             _ => discriminant(self) == discriminant(older),
         }
     }
@@ -71,6 +82,8 @@ impl LearnedLimit {
         match self {
             Self::Quirk(Quirk::NeedsResponses) => "with the Responses API",
             Self::Quirk(Quirk::ReasoningOnEveryReply) => "with that field",
+            Self::Quirk(Quirk::NoLaterSystem) => "with it at the start",
+            Self::Quirk(Quirk::OnlyDirectSearch) => "with plain searches",
             Self::OutputTokens(_) => "with that limit",
             Self::ImageBytes(_) => "without the oldest",
             Self::Schema { .. } => "to check the reply here",
@@ -94,6 +107,7 @@ impl fmt::Display for LearnedLimit {
             Self::Image { name, .. } => write!(f, "refuses the image {name}"),
             Self::Tool { name, .. } => write!(f, "refuses the schema of the tool {name}"),
             Self::Schema { .. } => write!(f, "does not take this schema for its reply"),
+            Self::Wish { name, .. } => write!(f, "refuses the {name} that a program sent"),
         }
     }
 }
@@ -119,6 +133,12 @@ pub(crate) struct LearnedLimits(Vec<DatedLimit>);
 impl LearnedLimits {
     pub fn add(&mut self, limit: LearnedLimit, now: Timestamp) {
         self.retain(|older| !limit.replaces(older));
+        let is_wish = |dated: &DatedLimit| matches!(dated.limit, LearnedLimit::Wish { .. });
+        if self.0.iter().filter(|dated| is_wish(dated)).count() >= MOST_WISHES
+            && let Some(oldest) = self.0.iter().position(is_wish)
+        {
+            self.0.remove(oldest);
+        }
         let until = now + limit.stored_lifetime().unwrap_or(HOUR);
         self.0.push(DatedLimit { limit, until });
     }
@@ -163,6 +183,12 @@ pub(crate) fn about_tool(name: &str, parameters: &Value) -> LearnedLimit {
 
 pub(crate) fn about_schema(schema: &Value) -> LearnedLimit {
     LearnedLimit::Schema { fingerprint: fingerprint(&schema.to_string()) }
+}
+
+pub(crate) fn about_wish(name: &str, demands: &Demands) -> LearnedLimit {
+    let bears_on_it = |other: &str| other == name || !INCIDENTAL_WISHES.contains(&other);
+    let wishes = Vec::from_iter(demands.wishes.iter().filter(|(other, _)| bears_on_it(other)));
+    LearnedLimit::Wish { name: name.to_owned(), fingerprint: fingerprint(&wishes) }
 }
 
 fn fingerprint(content: &impl Hash) -> u64 {

@@ -66,18 +66,21 @@ mod options;
 mod prompt;
 pub mod providers;
 mod quirk;
+mod recording;
 mod reply;
 mod request;
 mod retrying;
+mod stop_filter;
 
 pub use backend::{Backend, BoxFuture, ListedModel};
 pub use call_budget::{CallBudget, Pause};
-pub use catalogue::{Window, WindowSource};
+pub use catalogue::{Window, WindowSource, web_search_price};
 pub use demands::{Demands, Feature};
+pub use dialogue::MISSING_QUESTION;
 pub use embedding::Embedder;
 pub use error::Error;
 pub use event::{EventSink, ModelEvent, StopReason};
-pub use failure::Failure;
+pub use failure::{Failure, Fault};
 pub use label::{
     BuiltInOffer, OPENAI_MODEL, built_in_label, built_in_name, built_in_offers, default_model,
 };
@@ -86,6 +89,7 @@ pub use model::Model;
 pub use options::ModelOptions;
 pub use prompt::{Prompt, PromptMessage, ToolSpec, not_shown};
 pub use providers::{Api, ModelFacts, Price, Provider};
+pub use recording::Recording;
 pub use reply::{Reply, ReplyEnding};
 pub use request::{Request, Retries, Sampling};
 pub use session_core::Role;

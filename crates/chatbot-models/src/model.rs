@@ -11,7 +11,9 @@ use crate::{
     learned_limits::LimitReport,
     options::ModelOptions,
     providers::{Configured, ModelFacts, Provider, Providers},
+    recording::Recording,
 };
+use session_core::Advice;
 use std::{fmt, sync::Arc};
 
 /// Each token costs the built-in model 0.15 to 0.4 MB, and reading them is its slow part.
@@ -106,7 +108,24 @@ impl Model {
         self.backend.takes_tools()
     }
 
-    /// The name of a demand that it is known not to meet, such as `seed` in a format that has none.
+    /// Whether its provider has a tool for that. This turns false if the provider refuses it.
+    pub fn can_search_web(&self) -> bool {
+        self.backend.can_search_web()
+    }
+
+    /// The words in a recording, for a model that turns speech into text.
+    pub async fn transcribe(&self, recording: Recording) -> Result<String, Error> {
+        self.backend.transcribe(recording).await.map_err(|failure| {
+            let mut error = self.failed(&failure);
+            // The usual advice is about the chat's model.
+            if let Error::Failed { advice: advice @ Some(Advice::ChooseModel), .. } = &mut error {
+                *advice = Some(Advice::SetUpTranscription);
+            }
+            error
+        })
+    }
+
+    /// The name of a demand that it is known not to meet.
     pub fn unmet(&self, demands: &Demands) -> Option<String> {
         self.backend.unmet(demands)
     }
@@ -149,7 +168,7 @@ impl Model {
                 self.address(),
                 self.without_secrets(&failure)
             ))),
-            Err(failure) => Err(Error::Failed(self.without_secrets(&failure), None)),
+            Err(failure) => Err(Error::failed(self.without_secrets(&failure))),
         }
     }
 
@@ -201,7 +220,8 @@ impl Model {
 
     pub(crate) fn failed(&self, failure: &Failure) -> Error {
         let key_variable = self.provider.as_ref().map(|provider| provider.key_variable.as_str());
-        Error::Failed(self.explain(failure), failure.advice(key_variable))
+        let (advice, fault) = (failure.advice(key_variable), failure.fault());
+        Error::Failed { message: self.explain(failure), advice, fault }
     }
 
     /// The cause, and on a line of its own the way out.

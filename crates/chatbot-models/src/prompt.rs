@@ -10,6 +10,7 @@ pub struct Prompt {
     /// The instructions that precede the conversation.
     pub system: String,
     /// Oldest first. A message with calls is followed by one result for each, in the same order.
+    /// A system message here stays in its place if the model allows, and otherwise joins `system`.
     pub messages: Vec<PromptMessage>,
     pub tools: Vec<ToolSpec>,
     /// The system message and so many of the first messages are the same in every run. They hold nobody's

@@ -32,20 +32,27 @@ pub(crate) enum Quirk {
     /// A call's id must be nine letters and digits.
     ShortCallIds,
     ShortDescriptions,
+    /// It cannot search from code that it writes, as Anthropic's tool otherwise has it do.
+    OnlyDirectSearch,
+    NoSearchSources,
+    NoWebSearch,
     NoTools,
+    /// A system message must come first.
+    NoLaterSystem,
     NoSystemRole,
     NoStreaming,
 }
 
 impl Quirk {
     /// In the order in which they are tried on a refusal: the least that can be given up first.
-    pub const ALL: [Self; 22] = [
+    pub const ALL: [Self; 26] = [
         Self::NeedsResponses,
         Self::NoResponses,
         Self::ToolsWithoutReasoning,
         Self::NoStreamOptions,
         Self::NoTemperature,
         Self::NoReasoningSummary,
+        Self::NoSearchSources,
         Self::NoEncryptedReasoning,
         Self::NoBlockBinding,
         Self::NoAdaptiveThinking,
@@ -59,7 +66,10 @@ impl Quirk {
         Self::NoThinking,
         Self::ShortCallIds,
         Self::ShortDescriptions,
+        Self::OnlyDirectSearch,
+        Self::NoWebSearch,
         Self::NoTools,
+        Self::NoLaterSystem,
         Self::NoSystemRole,
         Self::NoStreaming,
     ];
@@ -86,7 +96,11 @@ impl Quirk {
             Self::NoProviderFields => "its own reasoning fields",
             Self::ShortCallIds => "these tool call ids",
             Self::ShortDescriptions => "more than 1,024 bytes of a tool's description",
+            Self::OnlyDirectSearch => "searches from code",
+            Self::NoSearchSources => "a request for a search's sources",
+            Self::NoWebSearch => "the tool for web search",
             Self::NoTools => "tools",
+            Self::NoLaterSystem => "a system message within the conversation",
             Self::NoSystemRole => "a system message",
             Self::NoStreaming => "streaming",
         }

@@ -3,8 +3,14 @@
 use crate::{
     error::Error,
     event::{ModelEvent, StopReason},
+    formats::joined_fields,
 };
-use session_core::{Citation, ProviderFields, ToolCall, Usage, UsageDetails};
+use session_core::{Citation, ProviderFields, ToolCall, Usage, UsageDetails, WebSearch};
+
+/// The reason of a reply that the provider has [paused](StopReason::Paused).
+pub(crate) const PAUSED: &str = "pause_turn";
+/// So many of the pages that were found stand in for the citations of a reply that has none.
+const MOST_UNCITED_SOURCES: usize = 10;
 
 #[derive(Debug, Default)]
 pub struct Reply {
@@ -18,6 +24,7 @@ pub struct Reply {
     /// The cached share of those, and their cost if the provider gave it.
     pub usage_details: UsageDetails,
     pub citations: Vec<Citation>,
+    pub searches: Vec<WebSearch>,
     /// The provider's reason, if it cut the reply short.
     pub cut_reason: Option<String>,
     pub ending: ReplyEnding,
@@ -44,7 +51,43 @@ impl Reply {
             ModelEvent::Citation(citation) => self.citations.push(citation.clone()),
             ModelEvent::Stopped(StopReason::Complete) => self.cut_reason = None,
             ModelEvent::Stopped(StopReason::Cut(reason)) => self.cut_reason = Some(reason.clone()),
-            ModelEvent::Reasoning(_) | ModelEvent::Progress { .. } | ModelEvent::Warning(_) => {}
+            ModelEvent::Stopped(StopReason::Paused) => self.cut_reason = Some(PAUSED.to_owned()),
+            ModelEvent::Searched(search) => self.searches.push(search.clone()),
+            ModelEvent::Reasoning(_)
+            | ModelEvent::LeftOut(_)
+            | ModelEvent::Progress { .. }
+            | ModelEvent::Warning(_) => {}
+        }
+    }
+
+    /// Adds what came after a pause.
+    pub(crate) fn append(&mut self, rest: Self) {
+        self.provider_fields = joined_fields(self.provider_fields.as_ref(), &rest);
+        self.text += &rest.text;
+        self.tool_calls = rest.tool_calls;
+        self.cut_reason = rest.cut_reason;
+        self.searches.extend(rest.searches);
+        self.cite(rest.citations, usize::MAX);
+        if let Some(usage) = rest.usage {
+            *self.usage.get_or_insert_default() += usage;
+        }
+        self.usage_details += rest.usage_details;
+    }
+
+    pub(crate) fn cite_sources_if_uncited(&mut self) {
+        if self.citations.is_empty() {
+            let found = self.searches.iter().flat_map(|search| search.sources.clone()).collect();
+            self.cite(found, MOST_UNCITED_SOURCES);
+        }
+    }
+
+    fn cite(&mut self, pages: Vec<Citation>, most: usize) {
+        for page in pages {
+            if self.citations.len() < most
+                && self.citations.iter().all(|known| known.url != page.url)
+            {
+                self.citations.push(page);
+            }
         }
     }
 

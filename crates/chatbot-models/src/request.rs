@@ -16,9 +16,11 @@ pub struct Request<'a> {
     pub retries: Retries,
     /// A JSON schema for the reply. Not every provider keeps to it, so check the reply.
     pub schema: Option<&'a Value>,
+    /// The model may search the web, if [it can](crate::Model::can_search_web).
+    pub web_search: bool,
     /// What each attempt is taken from.
     pub call_budget: Option<&'a CallBudget>,
-    /// What a program insists on. Check it first with [`Model::unmet`](crate::Model::unmet).
+    /// What a program asks for. Check it first with [`Model::unmet`](crate::Model::unmet).
     pub demands: Option<&'a Demands>,
 }
 
@@ -31,6 +33,7 @@ impl<'a> Request<'a> {
             estimated_tokens: 0,
             retries: Retries::WhileBusy,
             schema: None,
+            web_search: false,
             call_budget: None,
             demands: None,
         }
@@ -42,6 +45,8 @@ impl<'a> Request<'a> {
 pub enum Retries {
     /// Wait and try again, a few times.
     WhileBusy,
+    /// The same, but within a few seconds, for a program that can do its own waiting.
+    Briefly,
     /// Fail at once.
     Never,
 }

@@ -2,19 +2,25 @@
 
 use crate::{
     call_budget::CallBudget,
+    demands::Demands,
     error::Error,
     event::{EventSink, ModelEvent},
     failure::{Failure, FailureKind},
     model::Model,
-    prompt::Prompt,
-    reply::{Reply, ReplyEnding},
+    prompt::{Prompt, PromptMessage},
+    reply::{PAUSED, Reply, ReplyEnding},
     request::{Request, Retries},
+    stop_filter::StopFilter,
 };
+use session_core::Role;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 const RETRIES: u32 = 3;
 const MOST_REFUSALS: u32 = 32;
+const MOST_PAUSES: usize = 8;
+/// All waits together, under [`Retries::Briefly`].
+const BRIEF_WAITS: Duration = Duration::from_secs(4);
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 /// A limit on tokens a minute asks for no more than this.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -25,6 +31,7 @@ const WAIT_IN_PLACE_OF_LONGER: Duration = Duration::from_secs(20);
 #[derive(Default)]
 struct Setbacks {
     busy: u32,
+    waited: Duration,
     refusals: u32,
     bad_calls: u32,
 }
@@ -44,17 +51,45 @@ impl Model {
         emit: &mut EventSink<'_>,
         cancel: &CancellationToken,
     ) -> Reply {
-        let mut reply = Reply::default();
+        let (mut reply, mut latest) = (Reply::default(), Reply::default());
         let ending = tokio::select! {
             biased;
             () = cancel.cancelled() => ReplyEnding::Cancelled,
             () = run_out(request.call_budget) => ReplyEnding::Failed(Error::OutOfTime),
-            outcome = self.attempt_until_done(request, &mut reply, emit) => match outcome {
-                Ok(()) => return reply,
-                Err(error) => ReplyEnding::Failed(error),
-            },
+            outcome = self.go_on_past_pauses(request, &mut reply, &mut latest, emit) => {
+                outcome.map_or_else(ReplyEnding::Failed, |()| ReplyEnding::Finished)
+            }
         };
-        reply.unfinished(ending)
+        reply.append(latest);
+        reply.cite_sources_if_uncited();
+        if matches!(ending, ReplyEnding::Finished) { reply } else { reply.unfinished(ending) }
+    }
+
+    /// `earlier` is what came before the last pause, and `latest` what has come since.
+    async fn go_on_past_pauses(
+        &self,
+        request: &Request<'_>,
+        earlier: &mut Reply,
+        latest: &mut Reply,
+        emit: &mut EventSink<'_>,
+    ) -> Result<(), Error> {
+        self.attempt_until_done(request, latest, emit).await?;
+        for _ in 0..MOST_PAUSES {
+            if latest.cut_reason.as_deref() != Some(PAUSED) {
+                break;
+            }
+            earlier.append(std::mem::take(latest));
+            let mut so_far = PromptMessage::new(Role::Assistant, &earlier.text);
+            so_far.provider_fields = earlier.provider_fields.clone().map(Box::new);
+            let mut prompt = request.prompt.clone();
+            prompt.messages.push(so_far);
+            self.attempt_until_done(&Request { prompt: &prompt, ..*request }, latest, emit).await?;
+        }
+        if latest.cut_reason.as_deref() == Some(PAUSED) {
+            // It ends in a search with no result, which would be refused in the next turn.
+            latest.provider_fields = None;
+        }
+        Ok(())
     }
 
     async fn attempt_until_done(
@@ -70,13 +105,9 @@ impl Model {
                 return Err(Error::OutOfCalls);
             }
             *reply = Reply::default();
-            let mut record = |event: ModelEvent| {
-                reply.record(&event);
-                emit(event);
-            };
             let attempt =
                 Request { prompt: without_tools.as_ref().unwrap_or(request.prompt), ..*request };
-            let Err(failure) = self.backend.complete(&attempt, &mut record).await else {
+            let Err(failure) = self.attempt(&attempt, reply, emit).await else {
                 return Ok(());
             };
 
@@ -92,6 +123,24 @@ impl Model {
                 }
             }
         }
+    }
+
+    async fn attempt(
+        &self,
+        request: &Request<'_>,
+        reply: &mut Reply,
+        emit: &mut EventSink<'_>,
+    ) -> Result<(), Failure> {
+        let mut record = |event: ModelEvent| {
+            reply.record(&event);
+            emit(event);
+        };
+        let mut filter = StopFilter::new(request.demands.map(Demands::stops).unwrap_or_default());
+        let stopped = filter.stopped.clone();
+        let mut pass = |event| filter.pass(event).into_iter().for_each(&mut record);
+        let outcome = stopped.run_until_cancelled(self.backend.complete(request, &mut pass)).await;
+        filter.finish().into_iter().for_each(record);
+        outcome.filter(|_| !stopped.is_cancelled()).unwrap_or(Ok(()))
     }
 
     /// Learns what the failure teaches, and tells the user what is done about it.
@@ -134,12 +183,14 @@ impl Model {
                 warn(format!("{label} did so again; asking for this reply without tools."));
                 Ok(NextAttempt::WithoutTools)
             }
-            FailureKind::Busy
-                if request.retries == Retries::WhileBusy && setbacks.busy < RETRIES =>
-            {
+            FailureKind::Busy if request.retries != Retries::Never && setbacks.busy < RETRIES => {
                 setbacks.busy += 1;
                 let retry = setbacks.busy;
                 let wait = wait_before(retry, failure);
+                setbacks.waited += wait;
+                if request.retries == Retries::Briefly && setbacks.waited > BRIEF_WAITS {
+                    return Err(self.failed(failure));
+                }
                 let cause = self.without_secrets(failure);
                 let seconds = wait.as_secs_f32();
                 warn(format!("{cause} - retrying in {seconds:.1} s ({retry} of {RETRIES})"));

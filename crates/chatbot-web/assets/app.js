@@ -1,6 +1,7 @@
 // Connects forms and buttons to the server, and starts the rest of the script.
 
 import "./clicks.js";
+import "./dictation.js";
 import "./fragments.js";
 import "./live.js";
 import "./models.js";
@@ -8,7 +9,7 @@ import "./search.js";
 import "./sidebar.js";
 import "./speech.js";
 import "./uploads.js";
-import { chosenModel } from "./composer.js";
+import { addChoices, attachLink } from "./composer.js";
 import { closeDialogs, refreshDialog, showDialog } from "./dialogs.js";
 import { dropDrafts } from "./drafts.js";
 import { readPage } from "./marking.js";
@@ -30,14 +31,16 @@ async function submit(form, event) {
   const url = event.submitter?.getAttribute("formaction") ?? form.action;
   const body = fieldsOf(form, event.submitter);
   if (form.method === "get") return visit(request(`${url}?${body}`));
-  if (form.matches("#actions")) body.set("model", chosenModel());
+  if (form.matches("#actions")) addChoices(body);
 
   // A second click must not do it twice.
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
   form.querySelector(":scope > .problem")?.remove();
   try {
-    await show(await request(url, { method: "POST", body }), form);
+    const send = () => request(url, { method: "POST", body });
+    if (form.matches("#link")) await attachLink(send).then(closeDialogs);
+    else await show(await send(), form);
   } catch (error) {
     explain(error, form);
   } finally {

@@ -6,6 +6,7 @@ import { readPage } from "./marking.js";
 import { visit } from "./navigation.js";
 import { busy, fieldsOf, find, findAll, iconHtml, messageOf, on, request, say } from "./page.js";
 
+const SEARCH_IS_ON = "Web search is on. The model writes the searches, from anything that it sees in this chat.";
 // On a phone, Enter begins a line, and the keyboard must not open by itself.
 const hasKeyboard = !matchMedia("(pointer: coarse)").matches;
 /** @type {Map<string, number>} How many files are being read for each place. */
@@ -62,18 +63,32 @@ async function attach(element, files) {
   uploading.set(place, (uploading.get(place) ?? 0) + files.length);
   for (const file of files) {
     drawAll();
-    try {
-      const url = `/files?name=${encodeURIComponent(file.name)}`;
-      /** @type {{id: string, warnings: string[]}} */
-      const upload = await (await request(url, { method: "POST", body: file })).json();
-      const draft = loadDraft(place) ?? { text: "", files: [] };
-      saveDraft(place, { ...draft, files: [...draft.files, { id: upload.id, name: file.name }] });
-      if (upload.warnings.length > 0) say(upload.warnings.join(" "));
-    } catch (error) {
-      say(messageOf(error));
-    }
+    const sending = request(`/files?name=${encodeURIComponent(file.name)}`, { method: "POST", body: file });
+    await addUpload(place, sending).catch((error) => say(messageOf(error)));
     uploading.set(place, (uploading.get(place) ?? 1) - 1);
   }
+  drawAll();
+}
+
+/** @param {() => Promise<Response>} fetchIt @returns {Promise<void>} */
+export async function attachLink(fetchIt) {
+  await addUpload(find("#composer", HTMLElement)?.dataset.place ?? "", fetchIt());
+  drawAll();
+}
+
+/** @param {string} place @param {Promise<Response>} answer @returns {Promise<void>} */
+async function addUpload(place, answer) {
+  /** @type {{id: string, name: string, warnings: string[]}} */
+  const { id, name, warnings } = await (await answer).json();
+  const draft = loadDraft(place) ?? { text: "", files: [] };
+  saveDraft(place, { ...draft, files: [...draft.files, { id, name }] });
+  if (warnings.length > 0) say(warnings.join(" "));
+}
+
+/** @param {string} place @param {string} words they follow what is written there @returns {void} */
+export function addWords(place, words) {
+  const draft = loadDraft(place) ?? { text: "", files: [] };
+  saveDraft(place, { ...draft, text: /\S$/.test(draft.text) ? `${draft.text} ${words}` : draft.text + words });
   drawAll();
 }
 
@@ -86,7 +101,7 @@ async function send(element) {
 
   const body = fieldsOf(form);
   body.set("files", draftOf(form).files.map((file) => file.id).join(" "));
-  body.set("model", chosenModel());
+  addChoices(body);
   say("");
   box.readOnly = true;
   try {
@@ -99,9 +114,15 @@ async function send(element) {
   }
 }
 
-/** @returns {string} it is empty for the chat's own */
-export function chosenModel() {
-  return find("#composer [name=model]", HTMLInputElement)?.value ?? "";
+/**
+ * Adds the model, which is empty for the chat's own, and whether it may search.
+ * @param {URLSearchParams} fields
+ * @returns {void}
+ */
+export function addChoices(fields) {
+  fields.set("model", find("#composer [name=model]", HTMLInputElement)?.value ?? "");
+  const web = find("#web", HTMLElement)?.ariaPressed;
+  if (web) fields.set("web", web);
 }
 
 /** @param {HTMLElement} button @returns {Promise<void>} */
@@ -164,6 +185,15 @@ on("click", "[data-remove]", (button) => {
   saveDraft(place, { ...draft, files: draft.files.filter((file) => file.id !== button.dataset.remove) });
   draw(box);
   box.focus();
+});
+on("click", "#web", (button) => {
+  button.ariaPressed = String(button.ariaPressed !== "true");
+  button.toggleAttribute("data-changed", true);
+  say(button.ariaPressed === "true" ? SEARCH_IS_ON : "Web search is off.");
+});
+on("change", "#composer [name=agent]", (select) => {
+  const button = find("#web:not([data-changed])", HTMLElement);
+  if (button) button.ariaPressed = find("option:checked", HTMLElement, select)?.dataset.web ?? "false";
 });
 on("click", "[data-edit]", edit);
 on("click", "[data-cancel]", close);

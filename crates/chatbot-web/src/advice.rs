@@ -24,6 +24,10 @@ fn clause_for(advice: &Advice) -> Option<String> {
         Advice::WithdrawApproval { .. } => "you can take that back in Settings",
         Advice::TrustEndpoint => "send it again and allow it, or choose another model",
         Advice::UseProjectsModel { label } => &format!("choose {label}"),
+        Advice::AddSearchServer => {
+            "choose another model, or add a search server among the tools in Settings"
+        }
+        Advice::SetUpTranscription => "Settings has a place for that, under Speech",
         Advice::ListProjects
         | Advice::SetUpModel
         | Advice::ListPrompts

@@ -2,7 +2,7 @@
 
 use crate::advice;
 use axum::http::StatusCode;
-use chatbot_engine::ErrorKind;
+use chatbot_engine::{ErrorKind, Fault};
 use session_core::SessionId;
 
 pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -22,13 +22,21 @@ pub(crate) struct Failure {
     pub message: String,
     /// The request's field that is at fault.
     pub field: Option<String>,
+    /// What kind of error a provider gave.
+    pub fault: Fault,
     /// The message may show the operator's settings or paths.
     is_private: bool,
 }
 
 impl Failure {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), field: None, is_private: false }
+        Self {
+            status,
+            message: message.into(),
+            field: None,
+            fault: Fault::Other,
+            is_private: false,
+        }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -36,7 +44,11 @@ impl Failure {
     }
 
     pub fn in_field(field: &str, message: impl Into<String>) -> Self {
-        Self { field: Some(field.to_owned()), ..Self::invalid(message) }
+        Self::invalid(message).about(field)
+    }
+
+    pub fn about(self, field: &str) -> Self {
+        Self { field: Some(field.to_owned()), ..self }
     }
 
     pub fn not_found(message: impl Into<String>) -> Self {
@@ -113,7 +125,7 @@ impl From<chatbot_engine::Error> for Failure {
             kind,
             ErrorKind::NoModel | ErrorKind::Configuration | ErrorKind::File | ErrorKind::Damaged
         );
-        Self { is_private, ..Self::new(status, message) }
+        Self { is_private, fault: error.fault(), ..Self::new(status, message) }
     }
 }
 

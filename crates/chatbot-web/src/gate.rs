@@ -2,10 +2,11 @@
 
 use axum::{
     extract::{Request, State},
-    http::{HeaderMap, HeaderValue, Method, StatusCode, header},
+    http::{HeaderValue, Method, StatusCode, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use chatbot_http::{AllowedOrigins, answer_allowed_origin};
 use std::{
     net::{IpAddr, SocketAddr},
     sync::Arc,
@@ -25,7 +26,8 @@ const HEADERS: [(&str, &str); 6] = [
 ];
 const FOREIGN_HOST: &str =
     "this Host is not ours; start the server with --allow-host NAME to accept it";
-const FOREIGN_ORIGIN: &str = "requests from other sites are refused";
+const FOREIGN_ORIGIN: &str = "requests from other sites are refused; \
+    start the server with --allow-origin ORIGIN to let one use the API";
 
 /// Among the extensions of a request that came over our own TLS.
 #[derive(Clone)]
@@ -35,12 +37,20 @@ pub(crate) struct Gate {
     address: SocketAddr,
     /// Names, with a port unless it is the usual one, in lower case.
     hosts: Vec<String>,
+    origins: AllowedOrigins,
+}
+
+enum Caller {
+    /// Or a program.
+    OwnSite,
+    AllowedSite,
 }
 
 /// The middleware.
 pub(crate) async fn guard(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> Response {
-    let mut response = match gate.check(request.method(), request.headers()) {
-        Ok(()) => next.run(request).await,
+    let mut response = match gate.check(&request) {
+        Ok(Caller::OwnSite) => next.run(request).await,
+        Ok(Caller::AllowedSite) => answer_allowed_origin(request, next).await,
         Err(message) => {
             let error = serde_json::json!({"message": message, "type": "permission_error"});
             (StatusCode::FORBIDDEN, axum::Json(serde_json::json!({"error": error}))).into_response()
@@ -53,11 +63,13 @@ pub(crate) async fn guard(State(gate): State<Arc<Gate>>, request: Request, next:
 }
 
 impl Gate {
-    pub fn new(address: SocketAddr, hosts: &[String]) -> Self {
-        Self { address, hosts: hosts.iter().map(|host| host.to_lowercase()).collect() }
+    pub fn new(address: SocketAddr, hosts: &[String], origins: &[String]) -> Self {
+        let hosts = hosts.iter().map(|host| host.to_lowercase()).collect();
+        Self { address, hosts, origins: AllowedOrigins::new(origins) }
     }
 
-    fn check(&self, method: &Method, headers: &HeaderMap) -> Result<(), &'static str> {
+    fn check(&self, request: &Request) -> Result<Caller, &'static str> {
+        let headers = request.headers();
         let text = |value: &HeaderValue| value.to_str().unwrap_or("?").to_lowercase();
         let hosts = Vec::from_iter(headers.get_all(header::HOST).iter().map(text));
         let [host] = hosts.as_slice() else { return Err(FOREIGN_HOST) };
@@ -65,7 +77,14 @@ impl Gate {
             return Err(FOREIGN_HOST);
         }
 
-        for origin in headers.get_all(header::ORIGIN).iter().map(text) {
+        // The page's routes take a cookie, which the browser would send along. The API's take only the key.
+        let origins = Vec::from_iter(headers.get_all(header::ORIGIN));
+        if request.uri().path().starts_with("/v1/")
+            && matches!(origins[..], [origin] if self.origins.contains(origin))
+        {
+            return Ok(Caller::AllowedSite);
+        }
+        for origin in origins.into_iter().map(text) {
             let authority = origin.strip_prefix("http://").or(origin.strip_prefix("https://"));
             if authority != Some(host) {
                 return Err(FOREIGN_ORIGIN);
@@ -75,8 +94,8 @@ impl Gate {
         // A page on another port gets our cookie sent along, and names no origin for a GET.
         let has = |name: &str, value: &str| headers.get(name).is_some_and(|given| given == value);
         let is_foreign = has("sec-fetch-site", "same-site") || has("sec-fetch-site", "cross-site");
-        let follows_link = method == Method::GET && has("sec-fetch-dest", "document");
-        if is_foreign && !follows_link { Err(FOREIGN_ORIGIN) } else { Ok(()) }
+        let follows_link = request.method() == Method::GET && has("sec-fetch-dest", "document");
+        if is_foreign && !follows_link { Err(FOREIGN_ORIGIN) } else { Ok(Caller::OwnSite) }
     }
 
     fn is_ours(&self, host: &str) -> bool {
@@ -103,7 +122,7 @@ mod tests {
 
     #[test]
     fn only_our_own_names_and_port_are_ours() {
-        let gate = Gate::new(([127, 0, 0, 1], 8765).into(), &["Chat.example.com".to_owned()]);
+        let gate = Gate::new(([127, 0, 0, 1], 8765).into(), &["Chat.example.com".to_owned()], &[]);
         for host in ["localhost:8765", "127.0.0.1:8765", "[::1]:8765", "chat.example.com"] {
             assert!(gate.is_ours(host), "{host}");
         }

@@ -74,6 +74,7 @@ pub(crate) fn start(visitor: &Visitor, claim: Claim, mut chat: Chat, job: Job) -
     let turn = claim.turn.clone();
     turn.progress.send_modify(|progress| {
         progress.model = chat.model().label().to_owned();
+        progress.searches_web = chat.searches_web();
         if let Job::Continue(cut) = &job {
             progress.continue_from(cut.clone());
         }

@@ -98,7 +98,11 @@ impl Server {
             .nest("/v1", api::router(&site))
             .merge(page::router(&site));
         let guarded = |router: Router, address| {
-            let gate = Arc::new(Gate::new(address, &site.options.allowed_hosts));
+            let gate = Arc::new(Gate::new(
+                address,
+                &site.options.allowed_hosts,
+                &site.options.allowed_origins,
+            ));
             router.layer(middleware::from_fn_with_state(gate, gate::guard))
         };
         let serving_phones = async {

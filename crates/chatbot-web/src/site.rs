@@ -27,6 +27,8 @@ pub struct Options {
     pub chat: ChatOptions,
     /// Further values of `Host` that are ours, such as a proxy's name.
     pub allowed_hosts: Vec<String>,
+    /// The origins of the pages, extensions and apps that may call the API.
+    pub allowed_origins: Vec<String>,
     pub(crate) reader: Reader,
     pub(crate) unsaved_server: ServerCommand,
 }
@@ -34,7 +36,13 @@ pub struct Options {
 impl Options {
     /// The defaults. `reader` parses the files that people attach, and `unsaved_server` holds temporary chats.
     pub fn new(reader: Reader, unsaved_server: ServerCommand) -> Self {
-        Self { chat: ChatOptions::default(), allowed_hosts: Vec::new(), reader, unsaved_server }
+        Self {
+            chat: ChatOptions::default(),
+            allowed_hosts: Vec::new(),
+            allowed_origins: Vec::new(),
+            reader,
+            unsaved_server,
+        }
     }
 }
 
@@ -122,6 +130,26 @@ impl Site {
         let config = self.engine.config();
         let usable = config.agents.iter().filter(|(_, agent)| agent.is_ok());
         usable.map(|(name, _)| name.clone()).collect()
+    }
+
+    /// Says where the sound goes. `None` if there is nowhere.
+    pub fn receiver_of_sound(&self, project: &Project) -> Option<String> {
+        let transcriber = self.engine.transcriber().ok()?;
+        // The operator's addresses may be inside their network.
+        let place = if self.accounts.is_team() {
+            String::new()
+        } else {
+            format!(" at {}", transcriber.address())
+        };
+        let remark = if self.engine.is_outside_project(&transcriber, project) {
+            ", which is not where this project's model is"
+        } else {
+            ""
+        };
+        Some(format!(
+            "The sound goes to {}{place}{remark}. Chatbot keeps none of it.",
+            transcriber.label()
+        ))
     }
 
     /// A failure as this site's visitors may see it.

@@ -6,8 +6,8 @@ use chatbot_engine::{
     Frontend, Outcome,
 };
 use parking_lot::Mutex;
-use session_core::text;
-use std::time::Duration;
+use session_core::{WebSearch, text};
+use std::{collections::BTreeSet, time::Duration};
 use tokio::sync::{oneshot, watch};
 
 /// After this, a call that nobody has approved is refused, so that its turn can end.
@@ -34,6 +34,7 @@ pub(crate) enum Block {
         tool: String,
         result: Option<(CallOutcome, String)>,
     },
+    Searched(WebSearch),
     Notice(String),
     Remembered(String),
 }
@@ -44,6 +45,7 @@ pub(crate) struct Progress {
     /// The session's length once the input was stored.
     pub start: Option<u64>,
     pub model: String,
+    pub searches_web: bool,
     /// The user's [count](chatbot_engine::Transcripts::erasure_count) when it began.
     pub erasure_count: Option<u64>,
     pub blocks: Vec<Block>,
@@ -52,6 +54,8 @@ pub(crate) struct Progress {
     pub question: Option<ApprovalRequest>,
     /// Providers repeat their calls' ids, so this tells one question from the next.
     pub questions_asked: u64,
+    /// The fields of a program's request that the model was asked without.
+    pub left_out: BTreeSet<String>,
     pub outcome: Outcome,
     pub failure: Option<Failure>,
     pub is_over: bool,
@@ -61,6 +65,8 @@ pub(crate) struct Progress {
     seam: Option<usize>,
     /// The next text begins another block.
     has_reply_ended: bool,
+    /// The next text begins another paragraph, so that all texts together are the outcome's reply.
+    owes_break: bool,
 }
 
 pub(crate) struct Turn {
@@ -131,7 +137,10 @@ impl Turn {
 impl Frontend for Turn {
     fn show(&self, event: Event) {
         match event {
-            Event::Warning(notice) if self.audience != Audience::Operator => {
+            Event::Warning(notice)
+                if self.audience != Audience::Operator
+                    && notice.advice != Some(Advice::AddSearchServer) =>
+            {
                 tracing::warn!("{}", advice::word(notice))
             }
             event => self.progress.send_modify(|progress| progress.apply(event)),
@@ -162,11 +171,21 @@ impl Progress {
             }
             Event::Progress { doing, .. } => self.status = doing,
             Event::CallProgress { message: Some(message), .. } => self.status = message,
+            Event::Text { text, .. } if std::mem::take(&mut self.owes_break) => {
+                self.add(Block::Text(format!("\n\n{text}")))
+            }
             Event::Text { text, .. } => self.add(Block::Text(text)),
+            Event::Searched { search } => self.add(Block::Searched(search)),
+            Event::LeftOut { field } => {
+                self.left_out.insert(field);
+            }
             // It would part the reply in two.
             Event::Reasoning { .. } if self.is_continuation => self.status = "Thinking".to_owned(),
             Event::Reasoning { text, .. } => self.add(Block::Reasoning(text)),
-            Event::ReplyEnded { .. } => self.has_reply_ended = true,
+            Event::ReplyEnded { .. } => {
+                self.has_reply_ended = true;
+                self.owes_break = self.blocks.iter().any(|block| matches!(block, Block::Text(_)));
+            }
             // It is over by the time that the reply comes.
             Event::Notice(notice) | Event::Warning(notice)
                 if notice.advice == Some(Advice::StopWaiting) =>

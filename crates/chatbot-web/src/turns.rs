@@ -111,6 +111,14 @@ impl Turns {
         Some(idle.iter().find(|one| one.chat.id() == id)?.chat.model().label().to_owned())
     }
 
+    /// Whether it may search the web, if it is at hand.
+    pub fn web_of(&self, id: SessionId) -> Option<bool> {
+        if let Some(turn) = self.running(id) {
+            return Some(turn.progress.borrow().searches_web);
+        }
+        Some(self.idle.lock().iter().find(|one| one.chat.id() == id)?.chat.searches_web())
+    }
+
     /// For when they may hold erased words, or old settings.
     pub fn drop_idle(&self) {
         self.idle.lock().clear();

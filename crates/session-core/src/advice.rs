@@ -53,4 +53,7 @@ pub enum Advice {
         label: String,
     },
     ListProjects,
+    /// Search through an MCP server, since the model has no search of its own.
+    AddSearchServer,
+    SetUpTranscription,
 }

@@ -64,6 +64,7 @@ impl Draft {
             "usage" => read_typed(&mut message.usage, value),
             "usageDetails" => read_typed(&mut message.usage_details, value),
             "citations" => read_typed(&mut message.citations, value),
+            "searches" => read_typed(&mut message.searches, value),
             "providerFields" => read_typed(&mut message.provider_fields, value),
             "summary" => read_typed(&mut message.summary, value),
             "retracts" => read_typed(&mut message.retracts, value),

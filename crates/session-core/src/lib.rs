@@ -45,4 +45,4 @@ pub use id::{ANY_SESSION_FORMAT, InvalidId, SESSION_FORMAT, SessionId, SessionKi
 pub use message::{
     Attachment, Entry, InvalidMessage, Message, ProviderFields, Role, Source, Summary, ToolCall,
 };
-pub use reply::{Citation, Usage, UsageDetails};
+pub use reply::{Citation, Usage, UsageDetails, WebSearch, sum_of_costs};

@@ -4,7 +4,7 @@ use crate::{
     id::SessionId,
     limits::{MESSAGE_BYTES, MESSAGE_ID_BYTES},
     located::{part_starts, place_in},
-    reply::{Citation, Usage, UsageDetails},
+    reply::{Citation, Usage, UsageDetails, WebSearch},
 };
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -96,6 +96,11 @@ impl Attachment {
 
     pub fn is_pdf(&self) -> bool {
         self.media_type == Self::PDF && self.text.is_none()
+    }
+
+    /// Such a one is never stored. Its words take its place first.
+    pub fn is_recording(&self) -> bool {
+        self.media_type.starts_with("audio/") && self.text.is_none()
     }
 
     /// What to call it, if it has no text.
@@ -217,6 +222,8 @@ pub struct Message {
     pub usage_details: Option<Box<UsageDetails>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub citations: Vec<Citation>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub searches: Vec<WebSearch>,
     /// What its provider wants back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider_fields: Option<Box<ProviderFields>>,

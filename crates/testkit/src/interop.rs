@@ -29,11 +29,16 @@ pub fn python(home: &Home, script: &str) -> Option<Command> {
 
 /// A program of one of the official npm packages, kept to loopback.
 pub fn node(home: &Home, program: &str) -> Option<Command> {
-    let program = installed(&format!("interop/node_modules/.bin/{program}"))?;
+    node_script(home, &format!("interop/node_modules/.bin/{program}"))
+}
+
+/// A script of the repository, with those packages.
+pub fn node_script(home: &Home, script: &str) -> Option<Command> {
+    installed("interop/node_modules")?;
     let own_node = in_repository("interop/tools/bin/node");
     let node = if own_node.exists() { own_node } else { PathBuf::from("node") };
 
     let mut command = home.command(node);
-    command.arg("--require").arg(in_repository("interop/loopback.cjs")).arg(program);
+    command.arg("--require").arg(in_repository("interop/loopback.cjs")).arg(in_repository(script));
     Some(command)
 }

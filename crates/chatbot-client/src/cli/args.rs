@@ -36,8 +36,9 @@ pub struct ChatArgs {
     /// Add a system note
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     pub system: Vec<String>,
-    /// Attach text, a PDF, a document, slides, a spreadsheet, a book, an email, a notebook, a photo or a folder
-    #[arg(short, long, value_name = "PATH")]
+    /// Attach text, a PDF, a document, slides, a spreadsheet, a book, an email, a notebook, a photo, a
+    /// recording, a folder or a web page
+    #[arg(short, long, value_name = "PATH|URL")]
     pub file: Vec<PathBuf>,
     #[command(flatten)]
     pub choices: ChoiceArgs,
@@ -73,6 +74,9 @@ pub struct ChoiceArgs {
     /// What the model may remember [default: session]
     #[arg(long, ignore_case = true)]
     pub recall: Option<RecallChoice>,
+    /// Let the model search the web, with its provider's own tool
+    #[arg(long)]
+    pub web: bool,
     #[command(flatten)]
     pub sampling: SamplingArgs,
     /// Summarise older turns past this many tokens [default: 100000, or --context-tokens]
@@ -212,6 +216,9 @@ pub struct ServeArgs {
     /// A further name under which it is reached, such as a proxy's
     #[arg(long, value_name = "NAME[:PORT]")]
     pub allow_host: Vec<String>,
+    /// The origin of a page, an extension or an app that may call the API, such as app://obsidian.md
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
+    pub allow_origin: Vec<String>,
     #[command(flatten)]
     pub choices: ChoiceArgs,
 }

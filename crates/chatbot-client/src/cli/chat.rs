@@ -83,7 +83,7 @@ pub(super) async fn run(app: &App, settings: Settings, args: &ChatArgs) -> Resul
 impl ChatRun<'_> {
     async fn converse(&self) -> Result<Step> {
         let reading = self.app.signals.shutdown.run_until_cancelled(self.read_attachments());
-        let Some(attachments) = reading.await.transpose()? else {
+        let Some(mut attachments) = reading.await.transpose()? else {
             return Ok(Step::Interrupted);
         };
         let mut piped = None;
@@ -101,8 +101,16 @@ impl ChatRun<'_> {
             terminal::reset_modes();
             return Ok(Step::Interrupted);
         };
-        if let Err(error) = chat.check_attachments(&attachments).await {
+        let preparing = chat.prepare_attachments(
+            &mut attachments,
+            &*self.app.screen,
+            &self.app.signals.shutdown,
+        );
+        if let Err(error) = preparing.await {
             chat.leave().await;
+            if error.kind() == ErrorKind::Cancelled {
+                return Ok(Step::Interrupted);
+            }
             return Err(error.into());
         }
         let options = ReplOptions {

@@ -36,6 +36,7 @@ pub(super) fn choice_options(args: &ChoiceArgs) -> ChatOptions {
     options.agent.clone_from(&args.agent);
     options.model = model_label(&args.model);
     options.recall = args.recall.map(Recall::from);
+    options.web = args.web.then_some(true);
     options.sampling.temperature = args.sampling.temperature;
     options.sampling.max_tokens = args.sampling.max_tokens;
     options.sampling.reasoning_effort.clone_from(&args.sampling.reasoning_effort);

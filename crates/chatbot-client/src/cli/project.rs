@@ -68,6 +68,8 @@ impl Subcommands<'_> {
                     ProjectSetting::Model => change.model = Some(value),
                     ProjectSetting::Personal => change.personal = Some(parse_switch(&value)?),
                     ProjectSetting::Me => change.me = Some(parse_switch(&value)?),
+                    ProjectSetting::Web if value.is_empty() => change.web = Some("none".to_owned()),
+                    ProjectSetting::Web => change.web = Some(parse_switch(&value)?.to_string()),
                     ProjectSetting::Learn => {
                         change.learn =
                             Some(if value.is_empty() { "none".to_owned() } else { value })

@@ -28,7 +28,7 @@ pub enum ProjectCommand {
         name: String,
         #[arg(ignore_case = true)]
         setting: ProjectSetting,
-        /// A text, a model, true or false, or auto or off; "" removes a text, a model or learn
+        /// A text, a model, true or false, or auto or off; "" removes a text, a model, learn or web
         #[arg(allow_hyphen_values = true)]
         value: String,
     },
@@ -60,4 +60,5 @@ pub enum ProjectSetting {
     Personal,
     Me,
     Learn,
+    Web,
 }

@@ -58,8 +58,10 @@ pub(super) async fn run(
     let mut options = Options::new(attaching::reader(), ServerCommand::this_program(AS_SERVER)?);
     options.chat = choice_options(&args.choices);
     options.chat.usual_model = options.chat.model.take();
+    options.chat.usual_web = options.chat.web.take();
     options.chat.project = project;
     options.allowed_hosts.clone_from(&args.allow_host);
+    options.allowed_origins.clone_from(&args.allow_origin);
     if app.common.yes {
         options.chat.approval = ApprovalPolicy::AllowAll;
     }

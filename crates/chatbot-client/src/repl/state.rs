@@ -143,6 +143,9 @@ impl Repl {
         if self.chat.is_private() {
             heading += " · private";
         }
+        if self.chat.searches_web() {
+            heading += " · web search";
+        }
         if self.options.history_path.is_none() {
             heading += " · nothing is saved";
         }

@@ -52,6 +52,13 @@ fn clause_for(advice: &Advice) -> String {
         Advice::ListProjects => {
             "`chatbot-client project` lists them, and `project add NAME` makes one"
         }
+        Advice::AddSearchServer => {
+            "an MCP server can search for it, as \"Web search\" in docs/models.md shows"
+        }
+        Advice::SetUpTranscription => {
+            "`chatbot-client config set transcription PROVIDER:MODEL` names a model for it, such as \
+             openai:gpt-transcribe or groq:whisper-large-v3-turbo"
+        }
         Advice::RestoreErased => "`import --restore` brings back what you erased",
     };
     clause.to_owned()

@@ -32,6 +32,7 @@ impl Frontend for Screen {
                     self.notice(&line);
                 }
             }
+            Event::Searched { search } => self.notice(&search.to_string()),
             Event::Notice(notice) => self.notice(&advice::word(notice)),
             Event::Warning(notice) => self.warn(&advice::word(notice)),
             Event::CallStarted { call_id, tool, .. } => self.begin_call(&call_id, &tool),
@@ -53,6 +54,7 @@ impl Frontend for Screen {
             Event::Began { .. }
             | Event::Text { .. }
             | Event::Reasoning { .. }
+            | Event::LeftOut { .. }
             | Event::Cited { .. } => {}
         }
     }

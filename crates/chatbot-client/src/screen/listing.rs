@@ -118,9 +118,13 @@ impl Screen {
         for entry in last_turns(&entries, turns) {
             self.print_heading(entry, &retracted);
             self.print_content(&entry.message);
-            for line in
-                footnotes(&entry.message).into_iter().chain(source_lines(&entry.message.citations))
-            {
+            let searches = entry
+                .message
+                .searches
+                .iter()
+                .map(|search| text::one_line(&search.to_string(), 600));
+            let sources = source_lines(&entry.message.citations);
+            for line in footnotes(&entry.message).into_iter().chain(searches).chain(sources) {
                 self.print(&[(&line, Style::DIM)]);
             }
             self.say("");

@@ -55,6 +55,9 @@ impl Screen {
         if let Some(learn) = project.learn {
             row("learn", learn.as_str());
         }
+        if let Some(is_on) = project.web {
+            row("web search", if is_on { "on" } else { "off" });
+        }
         if project.me {
             row("end user", "you, so the API uses your own memory for this name");
         }

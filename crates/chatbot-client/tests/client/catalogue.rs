@@ -214,3 +214,41 @@ fn a_session_whose_model_is_gone_says_so_and_goes_on_with_another() {
     client.server().session([json!({"role": "assistant", "content": "Hi", "model": "groq:m"})]);
     assert_contains(&client.run(&["-c", "four"]).ok().err, "model was groq:m");
 }
+
+#[test]
+fn a_server_that_lacks_the_default_model_is_asked_for_one_of_its_own() {
+    let client = ClientFixture::answering(|body| match body["model"].as_str() {
+        Some("large") => Script::text("ok"),
+        _ => Script::error(404, "model not found, try pulling it first"),
+    });
+    assert_contains(
+        &client.run(&["Hi"]).ok().err,
+        "has no gpt-4o-mini, so this goes on with openai:large",
+    );
+    client.run(&["-c", "Again"]).ok();
+    assert_eq!(client.provider.count(), 3);
+
+    client.run(&["-m", "gpt-4o-mini", "Hi"]).fails(1, "is gone, or was never there");
+}
+
+#[test]
+fn a_model_in_ollamas_cloud_has_its_own_window() {
+    let shown = json!({"model_info": {"kimi.context_length": 262_144}}).to_string();
+    let client =
+        ClientFixture::answering(move |_| Script::Status(200, testkit::http::JSON, shown.clone()));
+    let client = client.standing_in_for("ollama");
+    assert_contains(
+        &client.run_lines(&["-m", "ollama:kimi:1t-cloud"], "/context\n").ok().out,
+        "262144",
+    );
+}
+
+#[test]
+fn thinking_that_is_counted_only_in_the_total_is_paid_for() {
+    let usage = json!({"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 80});
+    let reply = json!({"choices": [{"message": {"content": "ok"}, "finish_reason": "stop"}], "usage": usage});
+    let client =
+        ClientFixture::playing([Script::Status(200, testkit::http::JSON, reply.to_string())]);
+    client.run(&["Hi"]).ok();
+    assert_eq!(client.stored()[1]["usage"]["completionTokens"], 70);
+}

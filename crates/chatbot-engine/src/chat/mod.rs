@@ -5,6 +5,7 @@ mod project_view;
 mod shared_set;
 mod state;
 mod view;
+mod web;
 
 pub use options::{ApprovalPolicy, ChatOptions, Program};
 pub use state::Chat;

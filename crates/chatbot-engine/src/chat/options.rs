@@ -2,9 +2,10 @@
 
 use crate::{
     config::{Limits, Recall},
+    context::LaterInstruction,
     reply_schema::ReplySchema,
 };
-use chatbot_models::{Demands, Sampling, ToolSpec};
+use chatbot_models::{Demands, Feature, Sampling, ToolSpec};
 
 /// The user's own choices. Each beats what the agent and `config.json` say. Start from the default.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,10 @@ pub struct ChatOptions {
     pub project: Option<String>,
     /// What the model may remember.
     pub recall: Option<Recall>,
+    /// Whether the model may search the web.
+    pub web: Option<bool>,
+    /// As `web`, but a chat's project and agent beat it. It suits a server of many chats.
+    pub usual_web: Option<bool>,
     /// How replies are drawn.
     pub sampling: Sampling,
     /// Which tool calls are asked about.
@@ -41,20 +46,28 @@ pub enum ApprovalPolicy {
     AllowAll,
 }
 
-/// What a program gives with each request, beside its messages. None of it is stored.
+/// What a program gives with each request, beside its messages.
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     /// Its system prompt. It follows an agent's own, and takes the place of the default one.
     pub instructions: Option<String>,
     /// The tools that it runs itself.
     pub tools: Vec<ToolSpec>,
-    /// What must reach the model as it was given.
+    /// Its further fields.
     pub demands: Demands,
+    /// Its system messages that follow others.
+    pub(crate) later_instructions: Vec<LaterInstruction>,
+    /// Its last message is neither a user's nor a result, and that is as it means it.
+    pub(crate) asks_no_question: bool,
 }
 
 impl Program {
     /// If it forces a call or forbids any, that is about its own tools, and ours are not offered.
     pub(crate) fn steers_calls(&self) -> bool {
         self.demands.parameters.get("tool_choice").is_some_and(|choice| choice != "auto")
+    }
+
+    pub(crate) fn rules_out_search(&self) -> bool {
+        self.steers_calls() && !self.demands.features.contains(&Feature::WebSearch)
     }
 }

@@ -43,6 +43,8 @@ pub struct Chat {
     pub(crate) model: Arc<Model>,
     pub(crate) sampling: Sampling,
     pub(crate) recall: Recall,
+    /// What the user has said of web search within this chat.
+    pub(crate) web: Option<bool>,
     /// The agents above this one, outermost first. It is empty in a user's own chat.
     pub(crate) delegated_by: Vec<String>,
     /// What was recalled for the latest turn.
@@ -197,6 +199,21 @@ impl Chat {
         self.instructions = agent.as_ref().map_or(&defaults.system, |own| &own.system).clone();
         self.agent = agent;
         Ok(())
+    }
+
+    /// Whether nothing but our own default has chosen its model.
+    pub(crate) fn has_default_model(&self) -> bool {
+        let options = &self.setup.options;
+        let agents_own = self.agent.as_ref().and_then(|agent| agent.model.as_ref());
+        let projects_own = self.project.projects().find_map(|project| project.model.as_ref());
+        options
+            .model
+            .as_ref()
+            .or(options.usual_model.as_ref())
+            .or(agents_own)
+            .or(projects_own)
+            .is_none()
+            && self.model.label() == default_model(&self.engine().providers())
     }
 
     pub(crate) fn is_delegate(&self) -> bool {
@@ -438,6 +455,7 @@ impl ChatSetup {
             model,
             sampling: Sampling::default(),
             recall: Recall::default(),
+            web: None,
             delegated_by: Vec::new(),
             recalled: Recollection::default(),
             has_seen_outside_text: false,

@@ -32,6 +32,7 @@ pub struct Agent {
     pub(crate) delegates: Vec<String>,
     pub(crate) recall: Option<Recall>,
     pub(crate) learn: Option<Learn>,
+    pub(crate) web: Option<bool>,
     #[serde(flatten)]
     pub(crate) sampling: Sampling,
 }

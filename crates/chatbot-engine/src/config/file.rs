@@ -26,6 +26,9 @@ pub(crate) struct Defaults {
     pub system: Option<String>,
     pub recall: Option<Recall>,
     pub learn: Option<Learn>,
+    pub web: Option<bool>,
+    /// The label of the model that turns speech into text.
+    pub transcription: Option<String>,
     pub context_tokens: Option<usize>,
     #[serde(flatten)]
     pub sampling: Sampling,

@@ -2,6 +2,7 @@
 //! budget, what was recalled and the date.
 
 mod budget;
+pub mod later_instructions;
 mod origin;
 mod plan;
 mod rounds;
@@ -10,6 +11,7 @@ mod summary;
 pub(crate) mod tokens;
 
 pub(crate) use budget::Budget;
+pub use later_instructions::LaterInstruction;
 pub(crate) use origin::Origin;
 pub(crate) use plan::{FittedPrompt, Plan};
 pub(crate) use sections::{ProjectSection, SectionInputs, system_message};

@@ -2,6 +2,7 @@
 
 use super::{
     budget::Budget,
+    later_instructions::{self, LaterInstruction},
     origin::Origin,
     rounds::{self, Round},
     sections::{self, SectionInputs, SystemMessage},
@@ -33,6 +34,8 @@ pub struct Plan {
     tools: Vec<ToolSpec>,
     /// The project's. A system message takes none, so they go with the user's first.
     pictures: Vec<Attachment>,
+    later_instructions: Vec<LaterInstruction>,
+    needs_question: bool,
 }
 
 /// What is sent.
@@ -62,7 +65,8 @@ impl Plan {
         let tool_tokens = if budget.sees_one_tool { sizes.max().unwrap_or(0) } else { sizes.sum() };
 
         let recall_tokens = budget.recall(recall);
-        let reserved = system_tokens + tool_tokens + recall_tokens + FILLER_TOKENS;
+        let later_tokens = later_instructions::tokens_of(inputs.later_instructions);
+        let reserved = system_tokens + later_tokens + tool_tokens + recall_tokens + FILLER_TOKENS;
 
         let entries = &inputs.view.messages;
         let message_origins = entries.iter().map(|entry| Origin::of_message(&entry.message));
@@ -88,6 +92,8 @@ impl Plan {
             rounds,
             tools,
             pictures,
+            later_instructions: inputs.later_instructions.to_vec(),
+            needs_question: inputs.needs_question,
         }
     }
 
@@ -192,7 +198,7 @@ impl Plan {
             return;
         };
         let ends_in_plain_reply = last.messages.len() == 1 && !last.is_from_user();
-        if !ends_in_plain_reply {
+        if !ends_in_plain_reply || !self.needs_question {
             return;
         }
         let Some(question) = self.rounds.iter().rfind(|round| round.is_from_user()) else {
@@ -205,7 +211,8 @@ impl Plan {
     }
 
     fn into_prompt(self) -> FittedPrompt {
-        let tokens = self.system_tokens + self.tool_tokens + self.message_tokens();
+        let later_tokens = later_instructions::tokens_of(&self.later_instructions);
+        let tokens = self.system_tokens + later_tokens + self.tool_tokens + self.message_tokens();
         let first_index = self.rounds.first().map_or(0, |round| round.index);
 
         let mut prompt = Prompt::new(self.system.text);
@@ -217,6 +224,7 @@ impl Plan {
         if let Some(first) = prompt.messages.iter_mut().find(|message| message.role == Role::User) {
             first.images.splice(0..0, self.pictures);
         }
+        later_instructions::insert(&self.later_instructions, &mut prompt.messages);
         FittedPrompt { prompt, tokens, first_index, was_cut: false }
     }
 }

@@ -1,6 +1,8 @@
 //! The system message: what `templates/system.txt` is filled with, each section within its budget.
 
-use super::{budget::Budget, origin::Origin, rounds::as_text, tokens};
+use super::{
+    budget::Budget, later_instructions::LaterInstruction, origin::Origin, rounds::as_text, tokens,
+};
 use crate::notice::Notice;
 use askama::Template;
 use jiff::civil::Date;
@@ -25,6 +27,9 @@ pub struct SectionInputs<'a> {
     pub instructions: Option<&'a str>,
     /// Those of the program that holds the chat.
     pub program_instructions: Option<&'a str>,
+    pub later_instructions: &'a [LaterInstruction],
+    /// If the messages end in a reply, the user's last is still to be answered.
+    pub needs_question: bool,
     pub project: ProjectSection<'a>,
     /// On a shared server, the name of the token whose holder asks.
     pub asker: Option<&'a str>,
@@ -175,6 +180,8 @@ mod tests {
             project: ProjectSection::default(),
             asker: None,
             program_instructions: None,
+            later_instructions: &[],
+            needs_question: true,
             view: &view,
             instructions: Some("Be kind."),
             server_instructions: Vec::new(),

@@ -5,7 +5,7 @@
 
 use crate::open_webui::CONTEXT_FILE;
 use serde_json::{Value, json};
-use session_core::{Entry, Message, ProviderFields, Role, ToolCall, view};
+use session_core::{Entry, Message, ProviderFields, Role, ToolCall, erasure::Change, view};
 use std::ops::Range;
 
 /// A lone message in common says nothing about two conversations.
@@ -26,7 +26,10 @@ pub(super) struct Step {
     /// What the provider wants back with its last reply. A program never sees that.
     pub provider_fields: Option<Box<ProviderFields>>,
     text: String,
-    images: Vec<String>,
+    /// The same with nothing between its replies, as a program joins a reply with how it went on.
+    run_on_text: String,
+    /// The data or the text of each.
+    files: Vec<String>,
     /// A program sends it only with the newest message.
     context: Option<String>,
     calls: Vec<Call>,
@@ -108,14 +111,29 @@ fn add(steps: &mut Vec<Step>, message: &Message, place: usize) {
         step.answers_call.clone_from(&message.tool_call_id);
     }
     for file in &message.attachments {
-        step.images.extend(file.data.clone());
         if file.name == CONTEXT_FILE {
             step.context.clone_from(&file.text);
+        } else {
+            step.files.extend(file.data.as_ref().or(file.text.as_ref()).cloned());
         }
     }
 }
 
 impl Step {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn repeats_calls_of(&self, reply: &Message) -> bool {
+        let is_repeated = |call: &Call| reply.tool_calls.iter().any(|own| own.id == call.id);
+        !self.calls.is_empty() && self.calls.iter().all(is_repeated)
+    }
+
+    /// In a chat that is named, what was erased stands for whatever is in its place.
+    pub fn stands_for(&self, sent: &Self) -> bool {
+        (self.is_erased && self.role == sent.role) || self.is_same_in_named(sent)
+    }
+
     fn add_reply(&mut self, reply: &Message) {
         let text = without_thoughts(&reply.content);
         if !text.trim().is_empty() {
@@ -123,10 +141,20 @@ impl Step {
                 self.text += "\n\n";
             }
             self.text += text;
+            self.run_on_text += text;
         }
         self.calls.extend(reply.tool_calls.iter().map(Call::of));
         self.provider_fields.clone_from(&reply.provider_fields);
         self.is_cut = reply.incomplete;
+    }
+
+    /// What an erasure has done to it, and has not done to the program's copy.
+    pub fn change_since(&self, sent: &Self) -> Option<Change> {
+        if self.is_erased {
+            Some(Change::Erase)
+        } else {
+            (self.calls != sent.calls).then_some(Change::Strip)
+        }
     }
 
     /// Programs trim the ends of a reply before they keep it. All other white space counts.
@@ -154,9 +182,11 @@ impl Step {
         let (text, sent_text) = (self.compared_text(), sent.compared_text());
         !self.is_erased
             && self.role == sent.role
-            && (text == sent_text || (self.is_cut && text.starts_with(sent_text)))
+            && (text == sent_text
+                || (self.role == Role::Assistant && self.run_on_text.trim() == sent_text)
+                || (self.is_cut && text.starts_with(sent_text)))
             && self.answers_call == sent.answers_call
-            && self.images == sent.images
+            && self.files == sent.files
             && (sent.context.is_none() || self.context == sent.context)
     }
 }
@@ -167,6 +197,15 @@ impl Call {
             .unwrap_or_else(|_| Value::String(call.arguments.clone()));
         Self { id: call.id.clone(), name: call.name.clone(), arguments }
     }
+}
+
+/// The same for the same calls, however a program writes their arguments.
+pub(super) fn call_key(calls: &[ToolCall]) -> String {
+    let mut parts = Value::from_iter(
+        calls.iter().map(Call::of).map(|call| json!([call.id, call.name, call.arguments])),
+    );
+    parts.sort_all_objects();
+    parts.to_string()
 }
 
 /// Some programs put the reasoning that they were shown before the reply.
@@ -188,7 +227,7 @@ pub(super) fn answered(steps: &[Step]) -> usize {
     steps.iter().rposition(|step| step.role == Role::Assistant).map_or(0, |last| last + 1)
 }
 
-fn shared(stored: &[Step], sent: &[Step]) -> usize {
+pub(super) fn shared(stored: &[Step], sent: &[Step]) -> usize {
     stored.iter().zip(sent).take_while(|(stored, sent)| stored.is_same_as_sent(sent)).count()
 }
 

@@ -1,30 +1,24 @@
 //! From a program's request to the chat that answers it.
 
 use super::{
-    fingerprint::fingerprint_of,
-    history::{Fit, Relation, Step, fit_to_named, steps_of_sent, steps_of_stored},
-    projects::Projects,
-    recognition::{Recognised, recognise},
-    request::Exchange,
+    filing::open_stored, handed_out, history::steps_of_sent, instructions, past::Past,
+    projects::Projects, request::Exchange,
 };
 use crate::{
     chat::{Chat, ChatOptions, ChatSetup, Program},
-    context::tokens,
+    context::{later_instructions, tokens},
     engine::Engine,
     error::{Error, ErrorKind, Result},
     event::Outcome,
     frontend::Frontend,
     open_webui::unwrapped,
-    operations::retraction_of,
+    operations::ContinueRequest,
     transcripts::Transcripts,
     turn::{check_projects_model, prepare::ask_about_model},
 };
-use chatbot_models::CancellationToken;
-use jiff::Timestamp;
-use session_core::{Advice, Entry, Message, Role, SessionId, view};
+use chatbot_models::{CancellationToken, MISSING_QUESTION};
+use session_core::{Advice, Role, SessionId, view};
 use std::sync::Arc;
-
-const BUSY: &str = "a reply is still being written in this session; wait for it, and try again";
 
 impl Chat {
     /// The chat that `exchange` belongs in, ready for [`Self::answer`]: the session that its history
@@ -39,28 +33,47 @@ impl Chat {
         claim: impl FnOnce(SessionId) -> bool,
     ) -> Result<Self> {
         let Projects { own, guide, name } = exchange.projects.clone();
-        let setup = ChatSetup::new(engine, transcripts, ChatOptions { project: name, ..options });
+        let leading = exchange.projects.leading();
+        let model = Self::first_model(engine, transcripts, options.clone(), leading)?;
+        let mut options = ChatOptions { project: name, ..options };
+        if leading.model.is_some() {
+            options.model = Some(model.label().to_owned());
+        }
+        let setup = ChatSetup::new(engine, transcripts, options);
         let mut unstored = setup.clone().start_unstored(own, None).await?;
         (unstored.project.guide, unstored.project.is_programs) = (guide.clone(), true);
+
+        let past = Past::read(transcripts, &mut exchange).await?;
+        // Some programs send the empty place in which they will show the reply.
+        exchange
+            .messages
+            .pop_if(|last| last.role == Role::Assistant && last.content.trim().is_empty());
+        let ends_in_reply =
+            exchange.messages.last().is_some_and(|last| last.role == Role::Assistant);
+        instructions::separate(
+            &mut exchange,
+            &past.as_ref().map(Past::in_view).unwrap_or_default(),
+        );
+        handed_out::give_back(transcripts, &mut exchange).await;
+        let unstored_request = if ends_in_reply {
+            Some(ContinueRequest.to_string())
+        } else {
+            exchange.messages.is_empty().then(|| MISSING_QUESTION.to_owned())
+        };
 
         // So that a request that is refused leaves no session behind.
         check_projects_model(&unstored, &|_| {}, &CancellationToken::new()).await?;
         check_instructions(&unstored, &exchange.program).await?;
 
         let mut chat = if exchange.is_unstored {
-            open_unstored(unstored, setup, &mut exchange).await?
+            open_unstored(unstored, setup, &mut exchange, past).await?
         } else {
-            let messages = Vec::from_iter(exchange.messages.iter().map(unwrapped));
-            // So that a history that cannot be stored leaves no session behind.
-            for message in &messages {
-                message.clone().stamped(Timestamp::now()).validate()?;
-            }
-            match exchange.session {
-                Some(id) => open_named(setup, id, messages, claim).await?,
-                None => open_unnamed(setup, &mut exchange, messages, claim).await?,
-            }
+            open_stored(setup, &mut exchange, past, claim).await?
         };
+        // The request decides, and not the model that the chat was last held with.
+        (chat.model, chat.model_notice) = (model, None);
         chat.program = Some(exchange.program);
+        chat.unstored_request = unstored_request;
         (chat.project.guide, chat.project.is_programs) = (guide, true);
         Ok(chat)
     }
@@ -72,13 +85,16 @@ impl Chat {
         frontend: Arc<dyn Frontend>,
         cancel: &CancellationToken,
     ) -> Outcome {
-        self.run_turn_on(Vec::new(), frontend, cancel).await
+        let outcome = self.run_turn_on(Vec::new(), frontend, cancel).await;
+        handed_out::keep(self, &outcome.calls).await;
+        outcome
     }
 }
 
 /// A person is warned when their instructions are cut, and a program would never know.
 async fn check_instructions(chat: &Chat, program: &Program) -> Result<()> {
-    let size = program.instructions.as_deref().map_or(0, tokens::of_text);
+    let size = program.instructions.as_deref().map_or(0, tokens::of_text)
+        + later_instructions::tokens_of(&program.later_instructions);
     if size > chat.budget().request / 2 {
         ask_about_model(chat, &|_| {}).await;
     }
@@ -89,7 +105,20 @@ async fn check_instructions(chat: &Chat, program: &Program) -> Result<()> {
     Ok(())
 }
 
-async fn open_unstored(mut chat: Chat, setup: ChatSetup, exchange: &mut Exchange) -> Result<Chat> {
+async fn open_unstored(
+    mut chat: Chat,
+    setup: ChatSetup,
+    exchange: &mut Exchange,
+    past: Option<Past>,
+) -> Result<Chat> {
+    if let Some(past) = past.filter(|past| !past.is_resent()) {
+        let sent = steps_of_sent(&exchange.messages);
+        let repeated = sent[..past.repeated_steps(&sent)].last().map_or(0, |last| last.places.end);
+        exchange
+            .messages
+            .splice(..repeated, past.in_view().into_iter().map(|entry| entry.message.clone()));
+        exchange.session = None;
+    }
     let has_history = exchange.messages.iter().any(|message| message.role == Role::Assistant);
     if exchange.session.is_some() && !has_history {
         chat = setup.start_unstored(exchange.projects.own.clone(), exchange.session).await?;
@@ -100,122 +129,4 @@ async fn open_unstored(mut chat: Chat, setup: ChatSetup, exchange: &mut Exchange
     }
     chat.view.queue(messages).map_err(|refused| refused.error)?;
     Ok(chat)
-}
-
-async fn open_named(
-    setup: ChatSetup,
-    id: SessionId,
-    messages: Vec<Message>,
-    claim: impl FnOnce(SessionId) -> bool,
-) -> Result<Chat> {
-    let ChatSetup { engine, transcripts, options, .. } = setup;
-    if !claim(id) {
-        return Err(Error::new(ErrorKind::Busy, BUSY));
-    }
-    let mut chat = Chat::open(&engine, &transcripts, id, options).await?;
-    let sent = steps_of_sent(&messages);
-    let fit = fit_to_named(&steps_of_stored(&transcripts.read_from(id, 0).await?), &sent);
-    queue_what_is_new(&mut chat, messages, &sent, fit).await?;
-    Ok(chat)
-}
-
-async fn open_unnamed(
-    setup: ChatSetup,
-    exchange: &mut Exchange,
-    messages: Vec<Message>,
-    claim: impl FnOnce(SessionId) -> bool,
-) -> Result<Chat> {
-    let sent = steps_of_sent(&messages);
-    let agent = setup.options.agent.as_deref();
-    let found = recognise(&setup.transcripts, exchange, agent, &messages, &sent).await?;
-    let taken_up = match found {
-        Some(found) => take_up(&setup, found, exchange, claim).await?,
-        None => None,
-    };
-
-    let (mut chat, fit, shared) = match taken_up {
-        Some((chat, found)) => (chat, found.fit, found.shared),
-        None => {
-            let chat = Chat::start(&setup.engine, &setup.transcripts, setup.options).await?;
-            chat.transcripts().file_as_api_chat(chat.id(), fingerprint_of(exchange)).await?;
-            (chat, Fit { known: 0, relation: Relation::Continues }, Vec::new())
-        }
-    };
-    chat.has_unsure_start = fit.relation == Relation::Tail;
-
-    let mut history = std::mem::take(&mut exchange.messages);
-    for (message, stored) in history.iter_mut().zip(&messages) {
-        message.outside = view::holds_outside_text(stored);
-    }
-    queue_what_is_new(&mut chat, messages, &sent, fit).await?;
-    let entries = as_entries(history, &sent, shared, &chat);
-    chat.view.show_only(entries);
-    Ok(chat)
-}
-
-/// Opens the chat, or a branch of it. `None` if another turn has got there first, or it has been moved.
-async fn take_up(
-    setup: &ChatSetup,
-    found: Recognised,
-    exchange: &Exchange,
-    claim: impl FnOnce(SessionId) -> bool,
-) -> Result<Option<(Chat, Recognised)>> {
-    let ChatSetup { engine, transcripts, options, .. } = setup;
-    let is_branch = found.fit.relation == Relation::Branches;
-    if !is_branch && !claim(found.id) {
-        return Ok(None);
-    }
-    if transcripts.place_of(found.id).await?.project.id != exchange.projects.own.id {
-        transcripts.forget_api_chat(found.id).await;
-        return Ok(None);
-    }
-    if is_branch {
-        let count = found.shared.last().map_or(0, |last| last.places.end as u64);
-        let branch = transcripts.fork(found.id, Some(count)).await?;
-        transcripts.file_as_api_chat(branch, fingerprint_of(exchange)).await?;
-        return Ok(Some((Chat::open(engine, transcripts, branch, options.clone()).await?, found)));
-    }
-
-    let chat = Chat::open(engine, transcripts, found.id, options.clone()).await?;
-    let is_as_read = chat.session().count == found.count && chat.session().agent == options.agent;
-    Ok(is_as_read.then_some((chat, found)))
-}
-
-async fn queue_what_is_new(
-    chat: &mut Chat,
-    mut messages: Vec<Message>,
-    sent: &[Step],
-    fit: Fit,
-) -> Result<()> {
-    let known_messages = sent[..fit.known].last().map_or(0, |last| last.places.end);
-    let new = match fit.relation {
-        Relation::AsksAgain => retraction_of(chat.last_turn().await?.reply_keys),
-        Relation::Branches | Relation::Tail | Relation::Continues => {
-            messages.split_off(known_messages)
-        }
-    };
-    chat.view.queue(new).map_err(|refused| refused.error)
-}
-
-/// The program's own messages, each at the place where it is stored or is about to be.
-fn as_entries(history: Vec<Message>, sent: &[Step], shared: Vec<Step>, chat: &Chat) -> Vec<Entry> {
-    let mut history = history.into_iter();
-    let mut entries = Vec::new();
-    for (step, stored) in sent.iter().zip(shared) {
-        let index = stored.places.start as u64;
-        entries.extend(
-            history.by_ref().take(step.places.len()).map(|message| Entry { index, message }),
-        );
-        if let Some(last) = entries.last_mut() {
-            last.message.id = stored.last_id;
-            last.message.provider_fields = stored.provider_fields;
-        }
-    }
-
-    let places = (chat.session().count..).zip(&chat.view.unsent);
-    for (mut message, (index, queued)) in history.zip(places) {
-        message.id.clone_from(&queued.id);
-        entries.push(Entry { index, message });
-    }
-    entries
 }

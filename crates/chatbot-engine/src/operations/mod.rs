@@ -1,5 +1,6 @@
 //! What a front end can do with a [`Chat`](crate::Chat). Each file adds functions to it.
 
+mod attachments;
 mod first_start;
 mod forget;
 mod notes;
@@ -20,4 +21,4 @@ pub use restoring::Alternative;
 pub use servers::{ServerPrompt, ServerResource};
 pub use sessions::Departure;
 pub use turns::UserInput;
-pub(crate) use turns::retraction_of;
+pub(crate) use turns::{ContinueRequest, retraction_of};

@@ -54,6 +54,7 @@ impl Chat {
     fn take_settings_of(&mut self, other: &Self) {
         self.model = other.model.clone();
         self.recall = other.recall;
+        self.web = other.web;
         self.sampling = other.sampling.clone();
     }
 

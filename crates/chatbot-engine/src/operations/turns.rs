@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 #[derive(Template)]
 #[template(path = "continue.txt")]
-struct ContinueRequest;
+pub(crate) struct ContinueRequest;
 
 /// What a user says in one turn.
 #[derive(Clone, Debug, Default)]
@@ -71,17 +71,6 @@ impl Chat {
         let mut messages = retraction_of(input.replaces);
         messages.push(message);
         self.run_turn_on(messages, frontend, cancel).await
-    }
-
-    /// Fails if one of them is a scanned PDF, and the chat's model takes none. A message that is sent with
-    /// one all the same goes without it, and with a warning.
-    pub async fn check_attachments(&self, attachments: &[Attachment]) -> Result<()> {
-        let Some(scan) = attachments.iter().find(|file| file.is_pdf()) else { return Ok(()) };
-        self.model.ask_for_facts(&mut |_| {}).await;
-        if self.model.facts().takes_pdfs() {
-            return Ok(());
-        }
-        Err(chatbot_files::Error::scanned(&scan.name).into())
     }
 
     /// Asks again for the reply to the latest user message, in place of the one that it has.

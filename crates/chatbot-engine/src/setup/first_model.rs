@@ -169,8 +169,11 @@ impl Engine {
 
     /// The label of one of that server's models, if the user has named none and it lacks the usual
     /// one.
-    async fn stand_in_at(&self, provider: Provider) -> Option<String> {
-        if self.setting(MODEL_VARIABLE).is_some() || self.config().defaults.model.is_some() {
+    pub(crate) async fn stand_in_at(&self, provider: Provider) -> Option<String> {
+        if self.setting(MODEL_VARIABLE).is_some()
+            || self.config().defaults.model.is_some()
+            || provider.is_at("api.openai.com")
+        {
             return None;
         }
         let server = Model::at_provider(provider, "", &self.model_options()).ok()?;

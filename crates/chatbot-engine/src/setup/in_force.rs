@@ -78,6 +78,8 @@ impl Engine {
                 Some(learn) => SettingInForce::new("learn", learn, "CHATBOT_LEARN"),
                 None => first_set("learn", [None, agent.learn, file.learn], Learn::default()),
             },
+            first_set("web", [options.web, agent.web, file.web], false),
+            first_set("transcription", [None, None, file.transcription.as_ref()], ()),
             first_set("temperature", layers.map(|layer| layer.temperature), ()),
             first_set("maxTokens", layers.map(|layer| layer.max_tokens), ()),
             first_set("reasoningEffort", layers.map(|layer| layer.reasoning_effort.as_ref()), ()),

@@ -5,7 +5,7 @@ use super::{api_chat_cache::ApiChat, connection::Transcripts, sessions::SessionK
 use crate::error::Result;
 use jiff::{SignedDuration, Timestamp};
 use session_core::{
-    SessionId,
+    ProviderFields, SessionId,
     filing::{FiledSession, SessionFilter},
     project::ProjectId,
     tools::FileSession,
@@ -53,6 +53,32 @@ impl Transcripts {
             }
             limit = limit.saturating_mul(16);
         }
+    }
+
+    pub(crate) async fn keep_handed_out(&self, key: SessionId, fields: Box<ProviderFields>) {
+        let Ok(erasure_count) = self.erasure_count().await else { return };
+        let mut cache = self.handed_out.lock().await;
+        cache.clear_if_erased(erasure_count);
+        cache.add(key, fields);
+    }
+
+    /// The fields that are kept under any of these keys, each with the place that its key came with.
+    pub(crate) async fn handed_out(
+        &self,
+        mut keys: Vec<(usize, SessionId)>,
+    ) -> Vec<(usize, Box<ProviderFields>)> {
+        let cache = self.handed_out.lock().await;
+        keys.retain(|(_, key)| cache.get(*key).is_some());
+        drop(cache);
+        if keys.is_empty() {
+            return Vec::new();
+        }
+        let Ok(erasure_count) = self.erasure_count().await else { return Vec::new() };
+        let mut cache = self.handed_out.lock().await;
+        cache.clear_if_erased(erasure_count);
+        keys.into_iter()
+            .filter_map(|(place, key)| Some((place, cache.get(key)?.clone().into())))
+            .collect()
     }
 
     pub(crate) async fn forget_api_chat(&self, id: SessionId) {

@@ -1,6 +1,8 @@
 //! The connection to the transcript server, and one call on it.
 
-use super::{api_chat_cache::ApiChatCache, stall::Responsiveness};
+use super::{
+    api_chat_cache::ApiChatCache, handed_out_cache::HandedOutCache, stall::Responsiveness,
+};
 use crate::error::{Error, ErrorKind, Result};
 use chatbot_env::user_files::UserFiles;
 use mcp_manager::{
@@ -97,6 +99,7 @@ pub struct Transcripts {
     pub(crate) is_unsaved: bool,
     pub(crate) files: Option<UserFiles>,
     pub(super) api_chats: Arc<tokio::sync::Mutex<ApiChatCache>>,
+    pub(super) handed_out: Arc<tokio::sync::Mutex<HandedOutCache>>,
 }
 
 struct Call {
@@ -170,6 +173,7 @@ impl Transcripts {
             is_unsaved: false,
             files: None,
             api_chats: Arc::default(),
+            handed_out: Arc::default(),
         }
     }
 

@@ -6,6 +6,7 @@ mod api_chats;
 mod connection;
 mod embedding;
 mod erasing;
+mod handed_out_cache;
 mod hook;
 mod memories;
 mod messages;

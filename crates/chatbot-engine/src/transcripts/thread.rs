@@ -259,5 +259,6 @@ fn continues(cut: &Message, next: &Message) -> bool {
 fn joined(cut: &Message, mut rest: Message) -> Message {
     rest.content = chatbot_markup::join_continued(&cut.content, &rest.content);
     rest.citations.splice(..0, cut.citations.iter().cloned());
+    rest.searches.splice(..0, cut.searches.iter().cloned());
     rest
 }

@@ -30,7 +30,7 @@ impl ArrivingReply {
         blank.model = Some(chat.model.label().to_owned());
         blank.endpoint = Some(chat.model.address());
         // It may repeat that text, in this chat after a resume or quoted in another.
-        blank.outside = chat.has_seen_outside_text;
+        blank.outside = chat.has_seen_outside_text || chat.searches_web();
 
         let given = chat.given();
         let spool = Arc::new(Mutex::new(chat.setup.files.spool(chat.id(), &blank, &given)));
@@ -96,6 +96,8 @@ fn cut_to_fit(message: &mut Message) {
         let longest_call = message.tool_calls.iter_mut().max_by_key(|call| call.arguments.len());
         if message.provider_fields.is_some() {
             message.provider_fields = None;
+        } else if !message.searches.is_empty() {
+            message.searches.clear();
         } else if !message.citations.is_empty() {
             message.citations.clear();
         } else if let Some(call) = longest_call

@@ -21,6 +21,7 @@ pub(super) struct Caller<'a> {
     pub is_delegate: bool,
     pub model: Arc<Model>,
     pub recall: Recall,
+    pub web: Option<bool>,
     pub project: ProjectView,
     /// The index of the user's message that the turn answers.
     pub question: Option<u64>,
@@ -47,6 +48,7 @@ impl<'a> Caller<'a> {
             is_delegate: chat.is_delegate(),
             model: chat.model.clone(),
             recall: chat.recall_in_force(),
+            web: chat.web,
             project: chat.project.without_content(),
             question: question.map(|entry| entry.index),
             given: chat.given(),

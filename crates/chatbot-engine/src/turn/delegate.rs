@@ -68,5 +68,6 @@ async fn start_chat(caller: &Caller<'_>, agent_name: &str) -> Result<Chat, Error
     chat.delegated_by.clone_from(&caller.lineage);
     // A delegate never sees further than the chat that it works for.
     chat.recall = chat.recall.min(caller.recall);
+    chat.web = caller.web;
     Ok(chat)
 }

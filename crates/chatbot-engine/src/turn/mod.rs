@@ -20,5 +20,7 @@ mod server_call;
 
 pub(crate) use controls::{Account, TurnControls};
 pub(crate) use endpoint::check_endpoint;
-pub(crate) use project::{check_model as check_projects_model, refresh as refresh_project};
+pub(crate) use project::{
+    check_model as check_projects_model, check_transcriber, refresh as refresh_project,
+};
 pub(crate) use run::run_turn;

@@ -120,10 +120,13 @@ pub async fn ask_about_model(chat: &Chat, frontend: &dyn Frontend) {
     chat.model.ask_for_facts(&mut on_event).await;
 }
 
-/// Tells once that the session goes to another provider, or that its model will be shut down.
+/// Tells once that the session goes to another provider, or that its model cannot search or will be shut down.
 pub fn warn_about_model(chat: &mut Chat, frontend: &dyn Frontend) {
     if let Some(warning) = chat.model_notice.take() {
         frontend.show(Event::warning(warning));
+    }
+    if let Some(warning) = chat.lack_of_search() {
+        chat.setup.warn_once(frontend, warning);
     }
     let today = time::local(Timestamp::now()).date();
     if let Some(date) = chat.model.facts().shutdown_date
@@ -178,6 +181,11 @@ pub fn section_inputs<'a>(chat: &'a Chat, about_user: &'a str) -> SectionInputs<
             .program
             .as_ref()
             .and_then(|program| program.instructions.as_deref()),
+        later_instructions: chat
+            .program
+            .as_ref()
+            .map_or(&[], |program| &program.later_instructions),
+        needs_question: chat.program.as_ref().is_none_or(|program| !program.asks_no_question),
         project: chat.project.section(),
         asker: asker(chat),
         server_instructions: server_instructions(chat),

@@ -5,7 +5,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     frontend::{ApprovalReason, ApprovalRequest, Decision, Frontend},
 };
-use chatbot_models::CancellationToken;
+use chatbot_models::{CancellationToken, Model};
 use serde_json::json;
 use session_core::{Advice, project::Project, tools::SaveProject};
 
@@ -30,47 +30,76 @@ pub async fn check_model(
     frontend: &dyn Frontend,
     cancel: &CancellationToken,
 ) -> Result<()> {
-    let receiver = format!("{} at {}", chat.model.label(), chat.model.address());
     for project in chat.project.projects() {
         let Some(label) = &project.model else { continue };
         if goes_to_own_model(chat, project, label) {
             note_endpoint(chat, project).await;
             continue;
         }
-        // Whoever started a server with --yes did not speak for each program that calls it.
-        let has_said_yes =
-            chat.setup.options.approval == ApprovalPolicy::AllowAll && !chat.project.is_programs;
-        let consent = format!("{} {receiver}", project.id);
-        if has_said_yes || chat.setup.trusted_endpoints.contains(&consent) {
-            continue;
-        }
+        let advice = Advice::UseProjectsModel { label: label.clone() };
+        ask_for_other(chat, project, &chat.model, frontend, cancel).await.map_err(|error| {
+            match error.kind() {
+                ErrorKind::Invalid => error.with_advice(advice),
+                _ => error,
+            }
+        })?;
+    }
+    Ok(())
+}
 
-        let own = project
-            .endpoint
-            .as_ref()
-            .map_or_else(|| label.clone(), |address| format!("{label} at {address}"));
-        let request = ApprovalRequest {
-            call_id: chat.id().to_string(),
-            tool: receiver.clone(),
-            arguments: json!({"project": project.name, "model": own}),
-            reason: ApprovalReason::OtherModel,
-        };
-        match cancel.run_until_cancelled(frontend.approve(request)).await {
-            Some(Decision::Allow | Decision::AllowAlways | Decision::AllowAndSave) => {
-                chat.setup.trusted_endpoints.insert(consent);
-            }
-            Some(Decision::Refuse | Decision::NobodyToAsk) => {
-                let message = format!(
-                    "the words of {} go to {own}, so nothing was sent to {receiver}",
-                    project.name
-                );
-                let advice = Advice::UseProjectsModel { label: label.clone() };
-                return Err(Error::new(ErrorKind::Invalid, message).with_advice(advice));
-            }
-            Some(Decision::CancelTurn) | None => return Err(Error::cancelled()),
+/// The same for a model that turns speech into text. One at the server of the project's model needs no yes.
+pub async fn check_transcriber(
+    chat: &Chat,
+    transcriber: &Model,
+    frontend: &dyn Frontend,
+    cancel: &CancellationToken,
+) -> Result<()> {
+    for project in chat.project.projects() {
+        if chat.engine().is_outside_project(transcriber, project) {
+            ask_for_other(chat, project, transcriber, frontend, cancel).await?;
         }
     }
     Ok(())
+}
+
+async fn ask_for_other(
+    chat: &Chat,
+    project: &Project,
+    other: &Model,
+    frontend: &dyn Frontend,
+    cancel: &CancellationToken,
+) -> Result<()> {
+    let receiver = format!("{} at {}", other.label(), other.address());
+    // Whoever started a server with --yes did not speak for each program that calls it.
+    let has_said_yes =
+        chat.setup.options.approval == ApprovalPolicy::AllowAll && !chat.project.is_programs;
+    let consent = format!("{} {receiver}", project.id);
+    if has_said_yes || chat.setup.trusted_endpoints.contains(&consent) {
+        return Ok(());
+    }
+
+    let own = Vec::from_iter(project.model.iter().chain(&project.endpoint).map(String::as_str))
+        .join(" at ");
+    let request = ApprovalRequest {
+        call_id: chat.id().to_string(),
+        tool: receiver.clone(),
+        arguments: json!({"project": project.name, "model": own}),
+        reason: ApprovalReason::OtherModel,
+    };
+    match cancel.run_until_cancelled(frontend.approve(request)).await {
+        Some(Decision::Allow | Decision::AllowAlways | Decision::AllowAndSave) => {
+            chat.setup.trusted_endpoints.insert(consent);
+            Ok(())
+        }
+        Some(Decision::Refuse | Decision::NobodyToAsk) => {
+            let message = format!(
+                "the words of {} go to {own}, so nothing was sent to {receiver}",
+                project.name
+            );
+            Err(Error::new(ErrorKind::Invalid, message))
+        }
+        Some(Decision::CancelTurn) | None => Err(Error::cancelled()),
+    }
 }
 
 fn goes_to_own_model(chat: &Chat, project: &Project, label: &str) -> bool {

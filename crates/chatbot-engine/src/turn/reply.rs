@@ -2,7 +2,7 @@
 
 use super::{arriving::ArrivingReply, controls::TurnControls};
 use crate::{
-    chat::Chat,
+    chat::{Chat, Program},
     context::FittedPrompt,
     error::Result,
     event::{Event, Outcome},
@@ -25,6 +25,8 @@ pub(super) async fn ask_model(
     request.estimated_tokens = fitted.tokens;
     request.retries = retries;
     request.schema = chat.schema().map(ReplySchema::json);
+    request.web_search =
+        chat.searches_web() && !chat.program.as_ref().is_some_and(Program::rules_out_search);
     request.call_budget = Some(&account.call_budget);
     request.demands = chat.program.as_ref().map(|program| &program.demands);
 
@@ -43,11 +45,17 @@ pub(super) async fn ask_model(
     drop(downloading);
     show(chat, Event::ReplyEnded {}, controls);
 
-    // What an image costs says nothing about text.
+    // Its provider may have only now refused the tool.
+    if let Some(warning) = chat.lack_of_search() {
+        chat.setup.warn_once(&*controls.frontend, warning);
+    }
+
+    // What an image or a search costs says nothing about text.
     let has_images = fitted.prompt.messages.iter().any(|message| !message.images.is_empty());
     // The built-in model also counts the prompt in which it chose a tool.
     let has_choice = chat.model.is_built_in() && !fitted.prompt.tools.is_empty();
     if !has_images
+        && !request.web_search
         && !has_choice
         && let Some(usage) = reply.usage
     {
@@ -67,11 +75,11 @@ pub(super) async fn ask_model(
     reply
 }
 
-/// A delegate's words are for its parent, not for the user. Its warnings are for both. A reply that
+/// A delegate's words are for its parent, not for the user. Its warnings and searches are for both. A reply that
 /// must fit a schema is not shown before it has been checked.
 fn show(chat: &Chat, event: Event, controls: &TurnControls) {
     let is_shown = match event {
-        Event::Warning(_) => true,
+        Event::Warning(_) | Event::Searched { .. } => true,
         Event::Text { .. } if chat.schema().is_some() => false,
         _ => !chat.is_delegate(),
     };
@@ -101,13 +109,14 @@ pub(super) async fn store(chat: &mut Chat, reply: &Reply, arriving: ArrivingRepl
         return Ok(());
     }
     let is_finished = matches!(reply.ending, ReplyEnding::Finished);
-    chat.has_seen_outside_text |= !reply.citations.is_empty();
+    chat.has_seen_outside_text |= !reply.citations.is_empty() || !reply.searches.is_empty();
 
     let mut message = arriving.blank();
     message.content.clone_from(&reply.text);
     message.tool_calls.clone_from(&reply.tool_calls);
     message.provider_fields = reply.provider_fields.clone().map(Box::new);
     message.citations.clone_from(&reply.citations);
+    message.searches.clone_from(&reply.searches);
     message.outside = chat.has_seen_outside_text;
     message.incomplete = !is_finished || reply.cut_reason.is_some();
     if reply.tool_calls.is_empty() {

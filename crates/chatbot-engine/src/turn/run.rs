@@ -18,7 +18,7 @@ use crate::{
     tools::{ToolRegistry, ToolTarget},
 };
 use askama::Template;
-use chatbot_models::{BoxFuture, PromptMessage, Reply, ReplyEnding, Retries};
+use chatbot_models::{BoxFuture, Fault, PromptMessage, Reply, ReplyEnding, Retries};
 use session_core::{Advice, Message, Role, ToolCall};
 
 /// One agent may take this many rounds, or a quarter of the turn's calls if that is more.
@@ -137,18 +137,18 @@ impl Turn<'_> {
         let Some(Prepared { mut fitted, tools }) = self.prepare().await? else {
             return Ok(Some(Ending::Cancelled));
         };
-        fitted.prompt.messages.append(&mut self.correction);
+        fitted.prompt.messages.extend_from_slice(&self.correction);
         let request_budget = self.chat.budget().request;
         let arriving = ArrivingReply::new(self.chat);
-        let reply =
-            reply::ask_model(self.chat, &fitted, Retries::WhileBusy, &arriving, self.controls)
-                .await;
+        let retries =
+            if self.chat.project.is_programs { Retries::Briefly } else { Retries::WhileBusy };
+        let reply = reply::ask_model(self.chat, &fitted, retries, &arriving, self.controls).await;
         self.keep(&reply, arriving).await?;
 
         match reply.ending {
-            ReplyEnding::Finished => {}
+            ReplyEnding::Finished => self.correction.clear(),
             ReplyEnding::Failed(error) => {
-                self.recover_from(error, request_budget)?;
+                self.recover_from(error.into(), request_budget).await?;
                 return Ok(None);
             }
             ReplyEnding::Cancelled => return Ok(Some(Ending::Cancelled)),
@@ -201,18 +201,34 @@ impl Turn<'_> {
         reply::store(self.chat, reply, arriving).await
     }
 
-    /// Succeeds if the error was an overflow after which a smaller request is worth trying.
-    fn recover_from(&mut self, error: chatbot_models::Error, budget_before: usize) -> Result<()> {
-        let is_overflow = matches!(error, chatbot_models::Error::Overflow(_));
+    /// Succeeds if a smaller request, or another model, is worth trying.
+    async fn recover_from(&mut self, error: Error, budget_before: usize) -> Result<()> {
+        if error.fault() == Fault::NoSuchModel && self.chat.has_default_model() {
+            return self.take_servers_own_model().await.ok_or(error);
+        }
         let may_fit = self.done.overflows == 0 || self.chat.budget().request < budget_before;
-        if !is_overflow || !may_fit || self.done.overflows == MOST_OVERFLOWS {
-            return Err(error.into());
+        if error.fault() != Fault::Overflow || !may_fit || self.done.overflows == MOST_OVERFLOWS {
+            return Err(error);
         }
         self.done.overflows += 1;
         self.done.has_recalled = false;
         self.done.has_failed_to_compact = false;
         self.controls.show(Event::notice(RETRYING_WITH_LESS));
         Ok(())
+    }
+
+    async fn take_servers_own_model(&mut self) -> Option<()> {
+        let (engine, lacking) = (self.chat.engine().clone(), self.chat.model.clone());
+        let label = engine.stand_in_at(lacking.provider()?.clone()).await?;
+        self.chat.model = engine.model(&label).ok()?;
+        self.done.has_recalled = false;
+        let text = format!(
+            "{} has no {}, so this goes on with {label}",
+            lacking.address(),
+            lacking.label()
+        );
+        self.controls.show(Event::warning(Notice::new(text, Advice::ChooseModel)));
+        Some(())
     }
 
     fn check_answered(&self, reply: &Reply) -> Result<()> {

@@ -5,9 +5,11 @@ mod entry;
 mod families;
 mod report;
 mod state_file;
+mod table;
 mod window;
 
 pub(crate) use entry::CatalogueEntry;
 pub(crate) use families::{Assumed, assumed_of};
-pub(crate) use report::{Report, facts_in};
+pub(crate) use report::{Report, facts_in, shown_window};
+pub use table::web_search_price;
 pub use window::{Window, WindowSource};

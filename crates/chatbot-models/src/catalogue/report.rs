@@ -37,6 +37,13 @@ impl Report {
     }
 }
 
+/// From Ollama's `/api/show`, which names the window after the model's architecture.
+pub(crate) fn shown_window(shown: &Value) -> Option<usize> {
+    let mut details = shown["model_info"].as_object()?.iter();
+    let (_, tokens) = details.find(|(name, _)| name.ends_with(".context_length"))?;
+    size_at(tokens, &[""])
+}
+
 /// `entry` is one of a list of models.
 pub(crate) fn facts_in(entry: &Value) -> ModelFacts {
     let mut facts = ModelFacts::default();

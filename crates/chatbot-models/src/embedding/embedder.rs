@@ -39,10 +39,10 @@ impl Embedder {
         match &self.0 {
             #[cfg(feature = "local")]
             Source::Local(model) => {
-                model.embed(texts).map_err(|error| Error::Failed(error.to_string(), None))
+                model.embed(texts).map_err(|error| Error::failed(error.to_string()))
             }
             Source::Remote(model) => model.embed(texts).map_err(|cause| {
-                Error::Failed(model.provider.redact(&text::one_line(&cause, CAUSE_CHARS)), None)
+                Error::failed(model.provider.redact(&text::one_line(&cause, CAUSE_CHARS)))
             }),
         }
     }
@@ -61,7 +61,7 @@ fn load_local(name: Option<&str>, on_download: Option<OnDownload<'_>>) -> Result
             local_model::Embedder::load(name, Some(&on_progress))
         }
     };
-    let model = loaded.map_err(|error| Error::Failed(error.to_string(), None))?;
+    let model = loaded.map_err(|error| Error::failed(error.to_string()))?;
     Ok(Source::Local(Box::new(model)))
 }
 
@@ -69,5 +69,5 @@ fn load_local(name: Option<&str>, on_download: Option<OnDownload<'_>>) -> Result
 fn load_local(_name: Option<&str>, _on_download: Option<OnDownload<'_>>) -> Result<Source, Error> {
     const CAUSE: &str = "this build has no local models; build it without --no-default-features, \
         or give PROVIDER:MODEL";
-    Err(Error::Failed(CAUSE.to_owned(), None))
+    Err(Error::failed(CAUSE.to_owned()))
 }

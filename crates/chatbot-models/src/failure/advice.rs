@@ -11,6 +11,9 @@ const GONE_WORDS: &[&str] = &[
     "shut down",
     "deploymentnotfound",
     "not a valid model",
+    "invalid model",
+    "unknown model",
+    "no such model",
 ];
 
 impl Failure {

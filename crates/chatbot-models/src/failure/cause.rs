@@ -7,8 +7,13 @@ use session_core::text;
 use std::{fmt, time::Duration};
 
 const MESSAGE_CHARS: usize = 600;
-const QUOTA_WORDS: &[&str] =
-    &["insufficient_quota", "insufficient balance", "credit balance", "insufficient credits"];
+const QUOTA_WORDS: &[&str] = &[
+    "insufficient_quota",
+    "insufficient balance",
+    "credit balance",
+    "insufficient credits",
+    "spend_limit_reached",
+];
 
 /// Why one attempt of a [`Backend`](crate::Backend) failed. It may quote a key that the provider
 /// repeated, so [`Model`](crate::Model) words it anew before anyone sees it.

@@ -3,10 +3,12 @@
 
 use super::{cause::Failure, kind::FailureKind, limits, rejected_field::Sent};
 use crate::{
+    demands::Demands,
     learned_limits::{self, LearnedLimit},
     providers::Api,
     quirk::Quirk,
 };
+use session_core::Role;
 
 const UNSUPPORTED_WORDS: &[&str] = &[
     "support",
@@ -104,10 +106,18 @@ fn about_part(failure: &Failure, sent: &Sent<'_>) -> Option<LearnedLimit> {
     {
         return Some(learned_limits::about_schema(schema));
     }
-    about_one_image(failure, sent)
+    let about_wish = |name| Some(learned_limits::about_wish(name, sent.demands?));
+    if let Some(name) = sent.refused_wish(failure) {
+        return about_wish(name);
+    }
+    let limit = about_one_image(failure, sent)
         .or_else(|| about_one_tool(failure, sent))
         .or_else(|| about_output_limit(failure))
-        .or_else(|| about_quirk(failure, sent))
+        .or_else(|| about_quirk(failure, sent))?;
+    // One program's odd value must not cost everyone else their reasoning.
+    let is_wished = limit == LearnedLimit::Quirk(Quirk::NoReasoningEffort)
+        && sent.wishes.contains(&Demands::EFFORT);
+    if is_wished { about_wish(Demands::EFFORT) } else { Some(limit) }
 }
 
 fn about_one_image(failure: &Failure, sent: &Sent<'_>) -> Option<LearnedLimit> {
@@ -121,7 +131,8 @@ fn about_one_tool(failure: &Failure, sent: &Sent<'_>) -> Option<LearnedLimit> {
     if !failure.mentions(TOOL_SCHEMA_WORDS) && !failure.mentions(&["tools[", "tools."]) {
         return None;
     }
-    if is_named(Quirk::ShortDescriptions, failure) {
+    let is_about_search = sent.web_search && is_named(Quirk::NoWebSearch, failure);
+    if is_about_search || is_named(Quirk::ShortDescriptions, failure) {
         return None;
     }
     let tool = sent.refused_tool(failure)?;
@@ -169,6 +180,12 @@ fn was_sent(quirk: Quirk, sent: &Sent<'_>) -> bool {
         Quirk::NoPdfs => sent.images().iter().any(|file| file.is_pdf()),
         Quirk::NoImages => !sent.images().is_empty(),
         Quirk::ShortDescriptions | Quirk::NoTools => sent.has("/tools"),
+        Quirk::OnlyDirectSearch => sent.web_search && dialect.api == Api::Anthropic,
+        Quirk::NoSearchSources => sent.web_search && dialect.api == Api::Responses,
+        Quirk::NoWebSearch => sent.web_search,
+        Quirk::NoLaterSystem => {
+            sent.prompt.messages.iter().any(|message| message.role == Role::System)
+        }
         Quirk::NoStreaming => sent.has("/stream"),
         Quirk::ReasoningOnEveryReply | Quirk::NoSystemRole => is_chat,
         Quirk::NoProviderFields | Quirk::ShortCallIds => true,
@@ -207,8 +224,15 @@ fn is_named(quirk: Quirk, failure: &Failure) -> bool {
                 && failure.mentions(&["missing", "passed back"])
         }
         Quirk::NoProviderFields => {
-            let is_about_opaque =
-                failure.mentions(&["`signature`", "`thinking` block", "encrypted", "'rs_"]);
+            let is_about_opaque = failure.mentions(&[
+                "`signature`",
+                "`thinking` block",
+                "encrypted",
+                "'rs_",
+                "'ws_",
+                "server_tool_use",
+                "_tool_result",
+            ]);
             is_about_opaque || (is_unsupported && failure.mentions(REASONING_FIELDS))
         }
         Quirk::ShortCallIds => {
@@ -218,6 +242,15 @@ fn is_named(quirk: Quirk, failure: &Failure) -> bool {
         Quirk::ShortDescriptions => {
             failure.mentions(&["description"]) && failure.mentions(&["too long", "1024"])
         }
+        Quirk::OnlyDirectSearch => failure.mentions(&["allowed_callers", "programmatic"]),
+        Quirk::NoSearchSources => failure.mentions(&["action.sources"]),
+        // A server that knows only functions misses their fields in it.
+        Quirk::NoWebSearch => {
+            failure.mentions(&["web_search", "web search", "tool type", "must be 'function'"])
+                || (failure.mentions(&["input_schema"])
+                    && failure.mentions(&["required", "missing"]))
+        }
+        Quirk::NoLaterSystem => failure.mentions(&["system", "role"]),
         Quirk::NoTools => {
             // A call that could not be parsed, or tools that cannot be streamed, do not rule out tools.
             let has_other_cause = failure.mentions(&["pars", "streaming is", "streaming with"])

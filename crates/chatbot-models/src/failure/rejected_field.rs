@@ -2,6 +2,7 @@
 
 use super::cause::Failure;
 use crate::{
+    demands::Demands,
     dialect::Dialect,
     prompt::{Prompt, ToolSpec},
 };
@@ -31,12 +32,28 @@ pub(crate) struct Sent<'a> {
     pub body: &'a Value,
     pub prompt: &'a Prompt,
     pub schema: Option<&'a Value>,
+    pub web_search: bool,
+    pub demands: Option<&'a Demands>,
+    /// The names of the program's wishes that it held. They are not in `body`.
+    pub wishes: &'a [&'a str],
     pub dialect: &'a Dialect,
 }
 
 impl Sent<'_> {
     pub(super) fn has(&self, pointer: &str) -> bool {
         self.body.pointer(pointer).is_some()
+    }
+
+    /// The first that the error names. What a refused effort means is told by the quirks.
+    pub(super) fn refused_wish(&self, failure: &Failure) -> Option<&str> {
+        let message = failure.to_string().to_lowercase();
+        self.wishes.iter().copied().find(|&name| match name {
+            Demands::EFFORT => false,
+            // These words stand in the JSON around many errors.
+            "user" | "detail" => message.contains(name),
+            "frequency_penalty" | "presence_penalty" if message.contains("penalty is not") => true,
+            _ => failure.mentions(&[name]) || has_word(&message, &name.replace('_', "")),
+        })
     }
 
     /// Oldest first.

@@ -2,7 +2,7 @@
 //!
 //! The text and the calls are in the message itself, so the layout only points at them.
 
-use crate::{dialect::Dialect, dialogue::Utterance};
+use crate::{dialect::Dialect, dialogue::Utterance, reply::Reply};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use session_core::{ProviderFields, ToolCall};
@@ -31,6 +31,26 @@ pub(super) fn to_fields(slots: &[Slot], owner: &str) -> ProviderFields {
     ProviderFields { provider: owner.to_owned(), message, calls: Map::new() }
 }
 
+/// Those of a paused reply, together with the `rest` of it.
+pub(crate) fn joined(paused: Option<&ProviderFields>, rest: &Reply) -> Option<ProviderFields> {
+    let Some(paused) = paused else { return rest.provider_fields.clone() };
+    let mut slots = slots_in(paused)?;
+    match &rest.provider_fields {
+        Some(fields) => slots.extend(slots_in(fields)?),
+        // It may have been cut before the result of the search at which it had paused.
+        None if rest.cut_reason.is_some() => return None,
+        None => {
+            slots.push(Slot::Text { bytes: rest.text.len(), fields: Map::new() });
+            slots.extend(rest.tool_calls.iter().map(|_| Slot::Call { fields: Map::new() }));
+        }
+    }
+    Some(to_fields(&slots, &paused.provider))
+}
+
+pub(super) fn slots_in(fields: &ProviderFields) -> Option<Vec<Slot>> {
+    Vec::deserialize(fields.message.get(FIELD)?).ok()
+}
+
 /// As the reply came, if it came from this provider and has not been cut or joined with another.
 /// Otherwise its text and then its calls.
 pub(super) fn pieces_of<'a>(utterance: &'a Utterance<'_>, dialect: &Dialect) -> Vec<Piece<'a>> {
@@ -44,7 +64,7 @@ pub(super) fn pieces_of<'a>(utterance: &'a Utterance<'_>, dialect: &Dialect) -> 
 
 fn as_it_came<'a>(utterance: &'a Utterance<'_>, dialect: &Dialect) -> Option<Vec<Piece<'a>>> {
     let fields = dialect.fields_to_return(utterance.reply?)?;
-    let slots = Vec::<Slot>::deserialize(fields.message.get(FIELD)?).ok()?;
+    let slots = slots_in(fields)?;
 
     let mut rest: &str = &utterance.text;
     let mut calls = utterance.calls().iter();

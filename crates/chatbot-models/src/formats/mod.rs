@@ -13,6 +13,9 @@ mod reply_so_far;
 mod responses;
 mod trimming;
 mod wire_format;
+mod wishes;
+
+pub(crate) use layout::joined as joined_fields;
 
 use self::wire_format::WireFormat;
 use crate::{
@@ -40,7 +43,7 @@ pub(crate) fn open_remote(
     options: &ModelOptions,
 ) -> Result<Box<dyn Backend>, Error> {
     let endpoint = Endpoint::new(provider, options.stall_timeout);
-    let endpoint = endpoint.map_err(|failure| Error::Failed(failure.to_string(), None))?;
+    let endpoint = endpoint.map_err(|failure| Error::failed(failure.to_string()))?;
     Ok(Box::new(remote::Remote::new(endpoint, model, entry, format_of, options)))
 }
 

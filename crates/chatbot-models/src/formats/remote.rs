@@ -1,10 +1,10 @@
 //! One attempt at a provider, in any format: builds the request, sends it and reads the reply.
 
-use super::{trimming, wire_format::WireFormat};
+use super::{trimming, wire_format::WireFormat, wishes};
 use crate::{
     backend::{Backend, BoxFuture, ListedModel},
     catalogue::{CatalogueEntry, WindowSource},
-    demands::Demands,
+    demands::{Demands, Feature},
     dialect::Dialect,
     event::{EventSink, ModelEvent},
     failure::{Failure, Sent, limit_in},
@@ -13,6 +13,7 @@ use crate::{
     options::ModelOptions,
     providers::Api,
     quirk::Quirk,
+    recording::Recording,
     request::Request,
 };
 use reqwest::header::HeaderMap;
@@ -56,6 +57,7 @@ impl Remote {
             (!self.streams, Quirk::NoStreaming),
             (facts.images == Some(false), Quirk::NoImages),
             (facts.tools == Some(false), Quirk::NoTools),
+            (api == Api::Chat && !provider.is("openrouter"), Quirk::NoWebSearch),
             (facts.adaptive_thinking == Some(false), Quirk::NoAdaptiveThinking),
         ] {
             if is_lacking {
@@ -94,26 +96,34 @@ impl Remote {
         request.schema = request.schema.filter(|schema| {
             !dialect.learned_limits.contains(&learned_limits::about_schema(schema))
         });
+        request.web_search &= !dialect.has(Quirk::NoWebSearch);
+        let wishes = wishes::to_send(&request, (self.format_of)(dialect.api), &dialect, emit);
+        let mut sampling = request.sampling.clone();
+        if request.demands.is_some_and(|demands| demands.wishes.contains_key(Demands::EFFORT)) {
+            sampling.reasoning_effort.take_if(|_| !wishes.contains(&Demands::EFFORT));
+        }
+        request.sampling = &sampling;
 
-        let Err(mut failure) = self.send(&request, &dialect, emit).await else {
+        let Err(mut failure) = self.send(&request, &wishes, &dialect, emit).await else {
             // The model is loaded now, so its window can be told.
             if self.endpoint.loads_on_demand() || self.entry.report().is_some() {
                 self.update_report(emit).await;
             }
             return Ok(());
         };
-        failure.limit = self.limit_in(&failure, &request, &dialect).map(Box::new);
+        failure.limit = self.limit_in(&failure, &request, &wishes, &dialect).map(Box::new);
         Err(failure)
     }
 
     async fn send(
         &self,
         request: &Request<'_>,
+        wishes: &[&str],
         dialect: &Dialect,
         emit: &mut EventSink<'_>,
     ) -> Result<(), Failure> {
         let format = (self.format_of)(dialect.api);
-        let body = body_with_parameters(format, request, dialect).map_err(unwritable)?;
+        let body = body_with_parameters(format, request, wishes, dialect).map_err(unwritable)?;
         let mut reader = format.reader(dialect);
         let delivery =
             if dialect.has(Quirk::NoStreaming) { Delivery::Whole } else { Delivery::Streamed };
@@ -133,13 +143,15 @@ impl Remote {
         &self,
         failure: &Failure,
         request: &Request<'_>,
+        wishes: &[&str],
         dialect: &Dialect,
     ) -> Option<LearnedLimit> {
         let body = (self.format_of)(dialect.api).body(request, dialect).ok()?;
         let body = serde_json::from_str(&body).ok()?;
+        let Request { prompt, schema, web_search, demands, .. } = *request;
         limit_in(
             failure,
-            &Sent { body: &body, prompt: request.prompt, schema: request.schema, dialect },
+            &Sent { body: &body, prompt, schema, web_search, demands, wishes, dialect },
         )
     }
 
@@ -166,14 +178,19 @@ impl Remote {
 fn body_with_parameters(
     format: &dyn WireFormat,
     request: &Request<'_>,
+    wishes: &[&str],
     dialect: &Dialect,
 ) -> serde_json::Result<String> {
     let body = format.body(request, dialect)?;
-    let Some(demands) = request.demands.filter(|demands| !demands.parameters.is_empty()) else {
+    let Some(demands) = request.demands else { return Ok(body) };
+    let is_added = |name: &str| wishes.contains(&name) && name != Demands::EFFORT;
+    let mut fields = Vec::from_iter(&demands.parameters);
+    fields.extend(demands.wishes.iter().filter(|(name, _)| is_added(name)));
+    if fields.is_empty() {
         return Ok(body);
-    };
+    }
     let mut body: Value = serde_json::from_str(&body)?;
-    for (name, value) in &demands.parameters {
+    for (name, value) in fields {
         format.add_parameter(name, value, &mut body);
     }
     Ok(body.to_string())
@@ -196,10 +213,21 @@ impl Backend for Remote {
         !self.dialect().has(Quirk::NoTools)
     }
 
+    fn can_search_web(&self) -> bool {
+        !self.dialect().has(Quirk::NoWebSearch)
+    }
+
+    fn transcribe(&self, recording: Recording) -> BoxFuture<'_, Result<String, Failure>> {
+        Box::pin(self.endpoint.transcribe(&self.model, recording))
+    }
+
     fn unmet(&self, demands: &Demands) -> Option<String> {
         let dialect = self.dialect();
         demands.first_unmet(
-            |feature| !dialect.has(feature.lack()),
+            |feature| match feature {
+                Feature::Pdfs => dialect.facts.takes_pdfs(),
+                _ => !dialect.has(feature.lack()),
+            },
             |name, value| self.format().add_parameter(name, value, &mut Value::Null),
         )
     }

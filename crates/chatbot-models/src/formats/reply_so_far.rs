@@ -7,7 +7,9 @@ use crate::{
     lenient::text,
 };
 use serde_json::Value;
-use session_core::{Citation, ToolCall, Usage, UsageDetails, limits::MIB};
+use session_core::{
+    Citation, ToolCall, Usage, UsageDetails, WebSearch, limits::MIB, text::one_line,
+};
 use std::collections::HashSet;
 
 /// A reply must fit in one stored message.
@@ -16,6 +18,9 @@ const REPLY_CALLS: usize = 256;
 /// For a reply's blocks or items of all kinds.
 const REPLY_PARTS: usize = 4_096;
 const MOST_CITATIONS: usize = 200;
+/// Of one search.
+const MOST_SOURCES: usize = 50;
+const QUERY_CHARS: usize = 500;
 const LONGEST_URL: usize = 2_048;
 const TITLE_CHARS: usize = 200;
 
@@ -63,18 +68,31 @@ impl ReplySoFar {
         }
     }
 
-    /// `source` is a URL, or has one and perhaps a title, or holds that as `url_citation`.
     pub fn cite(&mut self, source: &Value, emit: &mut EventSink<'_>) {
-        let source = source.get("url_citation").unwrap_or(source);
-        let url = text(source.get("url").unwrap_or(source));
-        let is_url = url.starts_with("http") && url.len() <= LONGEST_URL;
-        if is_url && self.cited.len() < MOST_CITATIONS && self.cited.insert(url.to_owned()) {
-            let mut citation = Citation::new(url);
-            citation.title = source["title"]
-                .as_str()
-                .map(|title| session_core::text::one_line(title, TITLE_CHARS));
-            emit(ModelEvent::Citation(citation));
+        if let Some(page) = page_in(source)
+            && self.cited.len() < MOST_CITATIONS
+            && self.cited.insert(page.url.clone())
+        {
+            emit(ModelEvent::Citation(page));
         }
+    }
+
+    /// Within a reply's text, a front end has no place for this.
+    pub fn begin_search(&self, emit: &mut EventSink<'_>) {
+        if self.text_bytes == 0 {
+            emit(ModelEvent::Progress { doing: "Searching the web".to_owned(), percent: None });
+        }
+    }
+
+    pub fn add_search(&mut self, query: &str, sources: &[Value], emit: &mut EventSink<'_>) {
+        let sources = Vec::from_iter(sources.iter().filter_map(page_in).take(MOST_SOURCES));
+        self.other_bytes += sources.iter().map(|page| page.url.len()).sum::<usize>();
+        emit(ModelEvent::Searched(WebSearch { query: one_line(query, QUERY_CHARS), sources }));
+    }
+
+    /// Whether the reply ended as the provider meant it to, or is to go on.
+    pub fn is_whole(&self) -> bool {
+        matches!(self.stop_reason, Some(StopReason::Complete | StopReason::Paused))
     }
 
     pub fn stop(&mut self, reason: StopReason, emit: &mut EventSink<'_>) {
@@ -112,6 +130,14 @@ impl ReplySoFar {
         };
         Err(Failure::new(format!("the reply passed the limit of {limit}")))
     }
+}
+
+/// `source` is a URL, or has one and perhaps a title, or holds that as `url_citation`.
+fn page_in(source: &Value) -> Option<Citation> {
+    let source = source.get("url_citation").unwrap_or(source);
+    let url = text(source.get("url").unwrap_or(source)).to_owned();
+    let title = source["title"].as_str().map(|title| one_line(title, TITLE_CHARS));
+    Some(Citation { url, title }).filter(|page| page.is_web_page() && page.url.len() <= LONGEST_URL)
 }
 
 pub(super) fn emit_usage(usage: Usage, details: UsageDetails, emit: &mut EventSink<'_>) {

@@ -12,6 +12,9 @@ use session_core::{Attachment, ToolCall};
 /// The name that OpenAI's formats want for a reply's schema.
 pub(super) const SCHEMA_NAME: &str = "reply";
 
+/// For one reply, where the format has a field for that.
+pub(super) const MOST_SEARCHES: usize = 5;
+
 pub(super) trait WireFormat: Sync {
     /// What follows the base URL.
     fn path(&self) -> &'static str;

@@ -19,7 +19,7 @@ const USAGE_TIME: Duration = Duration::from_secs(2);
 /// A model may think, or load, for this many stall timeouts before it says anything.
 const FIRST_WORD_FACTOR: u32 = 5;
 /// A reply that is not streamed must be written within this many.
-const WHOLE_REPLY_FACTOR: u32 = 10;
+pub(super) const WHOLE_REPLY_FACTOR: u32 = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Delivery {
@@ -30,8 +30,8 @@ pub(crate) enum Delivery {
 pub(crate) struct Endpoint {
     pub provider: Provider,
     pub openai: Client<Provider>,
-    http: reqwest::Client,
-    stall_timeout: Duration,
+    pub(super) http: reqwest::Client,
+    pub(super) stall_timeout: Duration,
 }
 
 impl Endpoint {
@@ -103,9 +103,7 @@ impl Endpoint {
         headers: HeaderMap,
         time_limit: Duration,
     ) -> Result<Value, Failure> {
-        let request = self.http.get(url).headers(headers).timeout(time_limit);
-        let body = read_up_to(successful(request.send().await).await?, WHOLE_BODY_BYTES).await;
-        serde_json::from_slice(&body).map_err(|_| Failure::new("its list of models is not JSON"))
+        json_from(self.http.get(url).headers(headers), time_limit).await
     }
 
     fn time_limit(&self, phase: Phase, delivery: Delivery) -> Duration {
@@ -118,6 +116,15 @@ impl Endpoint {
             Phase::Stopped => USAGE_TIME,
         }
     }
+}
+
+pub(super) async fn json_from(
+    request: RequestBuilder,
+    time_limit: Duration,
+) -> Result<Value, Failure> {
+    let response = successful(request.timeout(time_limit).send().await).await?;
+    let body = read_up_to(response, WHOLE_BODY_BYTES).await;
+    serde_json::from_slice(&body).map_err(|_| Failure::new("its answer is not JSON"))
 }
 
 async fn send_within(request: RequestBuilder, time_limit: Duration) -> Result<Response, Failure> {

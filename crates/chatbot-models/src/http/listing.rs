@@ -1,10 +1,17 @@
 //! Asks a provider which models it has, and what it knows of one.
 
-use super::{endpoint::Endpoint, model_list::ModelList};
-use crate::{backend::ListedModel, catalogue::Report, failure::Failure};
+use super::{
+    endpoint::{Endpoint, json_from},
+    model_list::ModelList,
+};
+use crate::{
+    backend::ListedModel,
+    catalogue::{Report, shown_window},
+    failure::Failure,
+};
 use async_openai::config::Config;
 use reqwest::{Url, header::HeaderMap};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::time::Duration;
 use tokio::time::timeout;
 
@@ -60,8 +67,16 @@ impl Endpoint {
             };
         }
 
-        let mut report = Report { loads_on_demand: true, ..Report::default() };
         let origin = self.provider.api_base().trim_end_matches("/v1");
+        if self.provider.is_ollamas_cloud(model) {
+            let request = self.http.post(format!("{origin}/api/show")).headers(headers.clone());
+            let shown = json_from(request.json(&json!({"model": model})), REPORT_TIME).await;
+            let mut report = Report::default();
+            report.facts.context_tokens = shown_window(&shown.unwrap_or_default());
+            return report;
+        }
+
+        let mut report = Report { loads_on_demand: true, ..Report::default() };
         for route in routes.unwrap_or_default() {
             let page =
                 self.get_json(&format!("{origin}{route}"), headers.clone(), REPORT_TIME).await;

@@ -6,6 +6,7 @@ mod listing;
 mod model_list;
 mod reader;
 mod response;
+mod transcription;
 
 pub(crate) use endpoint::{Delivery, Endpoint};
 #[cfg(test)]

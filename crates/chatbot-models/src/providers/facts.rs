@@ -59,6 +59,9 @@ pub struct ModelFacts {
     /// In Anthropic's format: whether it decides how long to think, or must be given a budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub adaptive_thinking: Option<bool>,
+    /// In Anthropic's format: whether a system message may follow a user's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub later_system: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub price: Option<Price>,
     /// The day on which its provider withdraws it, as `YYYY-MM-DD`.
@@ -84,6 +87,7 @@ impl ModelFacts {
             pdfs: self.pdfs.or(fallback.pdfs),
             tools: self.tools.or(fallback.tools),
             adaptive_thinking: self.adaptive_thinking.or(fallback.adaptive_thinking),
+            later_system: self.later_system.or(fallback.later_system),
             price: self.price.or(fallback.price),
             shutdown_date: self.shutdown_date.or_else(|| fallback.shutdown_date.clone()),
         }

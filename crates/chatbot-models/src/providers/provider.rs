@@ -129,6 +129,12 @@ impl Provider {
         (!is_nearby || is_gateway) && !self.is("ollama")
     }
 
+    /// Whether Ollama runs that model on its own servers, with the model's whole window.
+    pub(crate) fn is_ollamas_cloud(&self, model: &str) -> bool {
+        let is_marked = model.ends_with("-cloud") || model.ends_with(":cloud");
+        self.is_at("ollama.com") || (is_marked && self.is("ollama"))
+    }
+
     fn host_and_port(&self) -> &str {
         let authority = self.base.split('/').nth(2).unwrap_or_default();
         authority.rsplit('@').next().unwrap_or_default()

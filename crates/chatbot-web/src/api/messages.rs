@@ -1,11 +1,13 @@
 //! A request's messages, as they are stored.
 
+use super::files::{FilePart, SentFile, split_data_url};
 use crate::failure::{Failure, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use chatbot_engine::Exchange;
+use chatbot_env::download::is_web_address;
 use serde::Deserialize;
 use serde_json::Value;
 use session_core::{Attachment, Message, Role, ToolCall};
+use std::collections::BTreeSet;
 
 const MOST_MESSAGES: usize = 10_000;
 
@@ -38,6 +40,7 @@ enum Part {
     Text { text: String },
     Refusal { refusal: String },
     ImageUrl { image_url: ImageUrl },
+    File { file: FilePart },
 }
 
 #[derive(Deserialize)]
@@ -46,46 +49,50 @@ struct ImageUrl {
     detail: Option<String>,
 }
 
-pub(super) fn read_messages(messages: Value, exchange: &mut Exchange) -> Result<()> {
+#[derive(Default)]
+pub(super) struct SentMessages {
+    pub messages: Vec<Message>,
+    pub files: Vec<SentFile>,
+    /// The `detail` of their images.
+    pub image_details: BTreeSet<String>,
+}
+
+pub(super) fn read_messages(messages: Value) -> Result<SentMessages> {
     let wrong = |message: String| Failure::in_field("messages", message);
     let messages = match messages {
-        Value::Array(messages) if messages.len() <= MOST_MESSAGES => messages,
+        Value::Array(messages) if (1..=MOST_MESSAGES).contains(&messages.len()) => messages,
         _ => {
             return Err(wrong(format!(
-                "\"messages\" must be a list of up to {MOST_MESSAGES} messages"
+                "\"messages\" must be a list of 1 to {MOST_MESSAGES} messages"
             )));
         }
     };
-    let mut instructions = Vec::new();
-    for (place, sent) in messages.into_iter().enumerate() {
-        let message = read_message(sent)
+    let mut sent = SentMessages::default();
+    for (place, message) in messages.into_iter().enumerate() {
+        let message = read_message(message, &mut sent)
             .map_err(|cause| wrong(format!("messages[{place}] is wrong: {cause}")))?;
-        if message.role == Role::System {
-            instructions.push(message.content);
-        } else {
-            exchange.messages.push(message);
-        }
+        sent.messages.push(message);
     }
-    exchange.program.instructions = (!instructions.is_empty()).then(|| instructions.join("\n\n"));
 
-    let is_answerable = exchange.messages.last().is_some_and(|last| match last.role {
-        Role::User => !last.content.trim().is_empty() || !last.attachments.is_empty(),
-        role => role == Role::Tool,
-    });
-    if !is_answerable {
-        return Err(wrong(
-            "the last message must be a user's, and not empty, or a tool's result".into(),
-        ));
+    let said = sent.messages.iter().enumerate().rfind(|(_, message)| message.role != Role::System);
+    let Some((place, last)) = said else { return Ok(sent) };
+    let has_files =
+        !last.attachments.is_empty() || sent.files.last().is_some_and(|file| file.place == place);
+    if last.role == Role::User && last.content.trim().is_empty() && !has_files {
+        return Err(wrong("the user's last message is empty".into()));
     }
-    Ok(())
+    if !last.tool_calls.is_empty() {
+        return Err(wrong("the last message has calls, whose results must follow it".into()));
+    }
+    Ok(sent)
 }
 
-fn read_message(sent: Value) -> Result<Message, String> {
+fn read_message(sent: Value, all: &mut SentMessages) -> Result<Message, String> {
     let sent: SentMessage = serde_json::from_value(sent).map_err(|cause| cause.to_string())?;
     let role = if sent.role == "developer" { Some(Role::System) } else { Role::named(&sent.role) };
     let role = role.ok_or("its role must be system, developer, user, assistant or tool")?;
     let mut message = Message::bare(role, "");
-    add_content(sent.content, &mut message)?;
+    add_content(sent.content, &mut message, all)?;
 
     match role {
         Role::User => message.name = sent.name,
@@ -104,7 +111,11 @@ fn read_message(sent: Value) -> Result<Message, String> {
     Ok(message)
 }
 
-fn add_content(content: Value, message: &mut Message) -> Result<(), String> {
+fn add_content(
+    content: Value,
+    message: &mut Message,
+    all: &mut SentMessages,
+) -> Result<(), String> {
     let parts: Vec<Part> = match content {
         Value::Null => Vec::new(),
         Value::String(text) => vec![Part::Text { text }],
@@ -115,9 +126,15 @@ fn add_content(content: Value, message: &mut Message) -> Result<(), String> {
         match part {
             Part::Text { text } | Part::Refusal { refusal: text } => texts.push(text),
             Part::ImageUrl { image_url } if matches!(message.role, Role::User | Role::Tool) => {
-                message.attachments.push(read_image(image_url)?);
+                message.attachments.push(read_image(&image_url.url)?);
+                all.image_details.insert(image_url.detail.unwrap_or("auto".to_owned()));
             }
-            Part::ImageUrl { .. } => return Err("only a user's message can hold an image".into()),
+            Part::File { file } if message.role == Role::User => {
+                all.files.push(file.at(all.messages.len())?)
+            }
+            Part::ImageUrl { .. } | Part::File { .. } => {
+                return Err("only a user's message can hold an image or a file".into());
+            }
         }
     }
     message.content = texts.join("\n");
@@ -125,21 +142,15 @@ fn add_content(content: Value, message: &mut Message) -> Result<(), String> {
 }
 
 /// We fetch nothing: an address goes to the provider as it is.
-fn read_image(ImageUrl { url, detail }: ImageUrl) -> Result<Attachment, String> {
-    if detail.is_some_and(|detail| detail != "auto") {
-        return Err("this server cannot honour an image's \"detail\"; leave it out".into());
-    }
-    let inline = url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,"));
-    let (media_type, data) = match inline {
+fn read_image(url: &str) -> Result<Attachment, String> {
+    let (media_type, data) = match split_data_url(url) {
         Some((media_type, data)) if Attachment::IMAGE_TYPES.contains(&media_type) => {
             BASE64_STANDARD
                 .decode(data)
                 .map_err(|cause| format!("its image is not in base64: {cause}"))?;
             (media_type, data.to_owned())
         }
-        None if url.starts_with("https://") || url.starts_with("http://") => {
-            (Attachment::LINKED_IMAGE, BASE64_STANDARD.encode(&url))
-        }
+        None if is_web_address(url) => (Attachment::LINKED_IMAGE, BASE64_STANDARD.encode(url)),
         _ => {
             return Err(
                 "an image must be a web address, or a PNG, JPEG, GIF or WebP in a data: URL".into(),

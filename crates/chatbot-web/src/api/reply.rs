@@ -1,12 +1,8 @@
-//! A turn as a completion, whole or in chunks.
+//! Follows a turn, and answers with it: whole, or as a stream of events.
 
-use super::{
-    error::{error_body, error_response},
-    request::CompletionRequest,
-};
+use super::{error::error_response, request::ApiRequest};
 use crate::{
     failure::Failure,
-    secret::random_secret,
     site::Site,
     turn::{Block, Cursor, Progress, Turn},
 };
@@ -17,198 +13,184 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use chatbot_engine::Outcome;
-use serde_json::{Value, json};
-use std::{convert::Infallible, sync::Arc};
-use tokio::sync::watch;
+use serde_json::Value;
+use session_core::Citation;
+use std::{collections::BTreeSet, convert::Infallible, sync::Arc, time::Duration};
+use tokio::{sync::watch, time::timeout};
 use tokio_util::sync::DropGuard;
 
-pub(super) struct Completion {
+/// A stream is never silent for longer. The engine's own retries for a program take less.
+const KEEP_ALIVE_TIME: Duration = Duration::from_secs(5);
+const KEEP_ALIVE: &str = ": keep-alive\n\n";
+const LEFT_OUT_HEADER: &str = "x-chatbot-left-out";
+const MOST_NAMED: usize = 32;
+const NAME_CHARS: usize = 64;
+
+/// One format's way to write a reply. Each function but the last returns events.
+pub(super) trait Writer: Send + Sync {
+    /// `start` is the session's length once the input was stored.
+    fn begin(&mut self, start: u64) -> String;
+    /// The text in `block` is only what is new of it.
+    fn add(&mut self, block: &Block) -> String;
+    fn end(&mut self, outcome: &Outcome) -> String;
+    fn fail(&mut self, failure: &Failure) -> String;
+    fn whole(&mut self, progress: &Progress) -> Value;
+}
+
+pub(super) struct Reply {
     site: Arc<Site>,
     turn: Arc<Turn>,
     progress: watch::Receiver<Progress>,
-    /// The fields that the whole and each chunk begin with.
-    head: Value,
+    writer: Box<dyn Writer>,
     is_streamed: bool,
-    wants_usage: bool,
+    left_out: Vec<String>,
     cursor: Cursor,
     has_begun: bool,
-    has_sent_text: bool,
     /// A program stops a reply by hanging up.
     _stop: DropGuard,
 }
 
-impl Completion {
-    pub fn new(site: Arc<Site>, turn: Arc<Turn>, request: &CompletionRequest, label: &str) -> Self {
-        let head = json!({
-            "id": format!("chatcmpl-{}", random_secret()),
-            "object": if request.is_streamed { "chat.completion.chunk" } else { "chat.completion" },
-            "created": jiff::Timestamp::now().as_second(),
-            "model": if request.model.is_empty() { label } else { &request.model },
-        });
+impl Reply {
+    pub fn new(
+        site: Arc<Site>,
+        turn: Arc<Turn>,
+        writer: Box<dyn Writer>,
+        request: ApiRequest,
+    ) -> Self {
         Self {
             site,
             progress: turn.progress.subscribe(),
             _stop: turn.cancel.clone().drop_guard(),
             turn,
-            head,
+            writer,
             is_streamed: request.is_streamed,
-            wants_usage: request.wants_usage,
+            left_out: request.left_out,
             cursor: Cursor::default(),
             has_begun: false,
-            has_sent_text: false,
         }
     }
 
-    /// A stream begins with its first word, so that an earlier failure still gets its own status.
-    pub async fn respond(self) -> Response {
+    /// A stream begins with its first word, so that an earlier failure still gets its own status. It does not
+    /// wait long for that, since proxies hang up on silence.
+    pub async fn respond(mut self) -> Response {
         let has_words = |progress: &Progress| {
             progress
                 .blocks
                 .iter()
                 .any(|block| matches!(block, Block::Text(_) | Block::Reasoning(_)))
         };
+        if self.is_streamed {
+            let speaking = self.turn.wait_until(|progress| progress.is_over || has_words(progress));
+            let _ = timeout(KEEP_ALIVE_TIME, speaking).await;
+        }
         self.turn
-            .wait_until(|progress| progress.is_over || (self.is_streamed && has_words(progress)))
+            .wait_until(|progress| {
+                progress.is_over || (self.is_streamed && progress.start.is_some())
+            })
             .await;
+
         let is_streaming = self.is_streamed && has_words(&self.progress.borrow());
+        let left_out = self.left_out_header();
         if !is_streaming && let Some(failure) = self.failure() {
             return error_response(&failure);
         }
         if !self.is_streamed {
-            return Json(self.whole()).into_response();
+            return (left_out, Json(self.writer.whole(&self.progress.borrow()))).into_response();
         }
 
-        let chunks = futures::stream::unfold(Some(self), async |completion| {
-            let mut completion = completion?;
-            let (events, is_over) = completion.next_events().await;
-            Some((Ok::<_, Infallible>(events), (!is_over).then_some(completion)))
+        let events = futures::stream::unfold(Some(self), async |reply| {
+            let mut reply = reply?;
+            let (events, is_over) = reply.next_events().await;
+            Some((Ok::<_, Infallible>(events), (!is_over).then_some(reply)))
         });
         let headers =
             [(header::CONTENT_TYPE.as_str(), "text/event-stream"), ("x-accel-buffering", "no")];
-        (headers, Body::from_stream(chunks)).into_response()
+        (headers, left_out, Body::from_stream(events)).into_response()
+    }
+
+    fn left_out_header(&self) -> Option<[(&'static str, String); 1]> {
+        let plain = |name: &String| {
+            let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_.-".contains(letter);
+            String::from_iter(
+                name.chars()
+                    .take(NAME_CHARS)
+                    .map(|letter| if is_plain(letter) { letter } else { '_' }),
+            )
+        };
+        let progress = self.progress.borrow();
+        let names = BTreeSet::from_iter(
+            progress.left_out.iter().chain(&self.left_out).take(MOST_NAMED).map(plain),
+        );
+        (!names.is_empty()).then(|| [(LEFT_OUT_HEADER, Vec::from_iter(names).join(", "))])
     }
 
     fn failure(&self) -> Option<Failure> {
         self.progress.borrow().failure.clone().map(|failure| self.site.shown(failure))
     }
 
-    fn whole(&self) -> Value {
-        let outcome = &self.progress.borrow().outcome;
-        let mut message = json!({"role": "assistant", "content": outcome.reply, "refusal": null});
-        if !outcome.calls.is_empty() {
-            message["tool_calls"] = calls(outcome).into();
-            if outcome.reply.is_empty() {
-                message["content"] = Value::Null;
-            }
-        }
-        let mut body = self.head.clone();
-        let reason = finish_reason(outcome);
-        body["choices"] =
-            json!([{"index": 0, "message": message, "logprobs": null, "finish_reason": reason}]);
-        body["usage"] = usage(outcome);
-        body
-    }
-
     /// Also says whether they are the last.
     async fn next_events(&mut self) -> (String, bool) {
         let mut events = String::new();
         if !std::mem::replace(&mut self.has_begun, true) {
-            events += &self.chunk(json!({"role": "assistant", "content": ""}), None);
+            events += &self.writer.begin(self.progress.borrow().start.unwrap_or_default());
         }
+        let silent_until = tokio::time::Instant::now() + KEEP_ALIVE_TIME;
         loop {
             let (blocks, is_over) = {
                 let progress = self.progress.borrow_and_update();
                 (self.cursor.rest(&progress), progress.is_over)
             };
-            for (place, block) in blocks.into_iter().enumerate() {
+            for (place, block) in blocks.iter().enumerate() {
                 if place > 0 {
                     self.cursor.pass_block();
                 }
                 events += &self.events_of(block);
             }
             if is_over {
-                return (events + &self.ending(), true);
+                events += &match self.failure() {
+                    Some(failure) => self.writer.fail(&failure),
+                    None => self.writer.end(&self.progress.borrow().outcome),
+                };
+                return (events, true);
             }
             if !events.is_empty() {
                 return (events, false);
             }
-            // We hold the turn, and so the sender.
-            let _ = self.progress.changed().await;
+            if tokio::time::timeout_at(silent_until, self.progress.changed()).await.is_err() {
+                return (KEEP_ALIVE.to_owned(), false);
+            }
         }
     }
 
-    fn events_of(&mut self, block: Block) -> String {
-        let (field, text) = match block {
-            Block::Text(text) if !text.is_empty() => ("content", text),
-            Block::Reasoning(text) if !text.is_empty() => ("reasoning_content", text),
-            _ => return String::new(),
+    fn events_of(&mut self, block: &Block) -> String {
+        let new_bytes = match block {
+            Block::Text(text) | Block::Reasoning(text) => text.len(),
+            // It does not grow, and is seen again until another block follows it.
+            _ => usize::from(self.cursor.offset == 0),
         };
-        let is_further_reply = field == "content" && self.has_sent_text && self.cursor.offset == 0;
-        self.has_sent_text |= field == "content";
-        self.cursor.offset += text.len();
-        self.chunk(
-            json!({field: if is_further_reply { format!("\n\n{text}") } else { text }}),
-            None,
-        )
-    }
-
-    fn ending(&self) -> String {
-        if let Some(failure) = self.failure() {
-            return event(&error_body(&failure));
-        }
-        let outcome = &self.progress.borrow().outcome;
-        let mut events = String::new();
-        for (index, mut call) in calls(outcome).into_iter().enumerate() {
-            call["index"] = index.into();
-            events += &self.chunk(json!({"tool_calls": [call]}), None);
-        }
-        events += &self.chunk(json!({}), Some(finish_reason(outcome)));
-        if self.wants_usage {
-            let mut last = self.head.clone();
-            last["choices"] = json!([]);
-            last["usage"] = usage(outcome);
-            events += &event(&last);
-        }
-        events + "data: [DONE]\n\n"
-    }
-
-    fn chunk(&self, delta: Value, finish_reason: Option<&str>) -> String {
-        let mut chunk = self.head.clone();
-        chunk["choices"] = json!([{"index": 0, "delta": delta, "finish_reason": finish_reason}]);
-        event(&chunk)
+        self.cursor.offset += new_bytes;
+        if new_bytes == 0 { String::new() } else { self.writer.add(block) }
     }
 }
 
-fn event(data: &Value) -> String {
-    format!("data: {data}\n\n")
+/// Why a reply was cut short, in the two words that both formats know.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cut {
+    Length,
+    Filter,
 }
 
-fn calls(outcome: &Outcome) -> Vec<Value> {
-    let mut calls = Vec::new();
-    for call in &outcome.calls {
-        let function = json!({"name": call.name, "arguments": call.arguments});
-        calls.push(json!({"id": call.id, "type": "function", "function": function}));
-    }
-    calls
-}
-
-fn finish_reason(outcome: &Outcome) -> &'static str {
-    match outcome.cut_reason.as_deref() {
-        _ if !outcome.calls.is_empty() => "tool_calls",
-        None => "stop",
-        Some(reason) if reason == "content_filter" || reason.starts_with("refusal") => {
-            "content_filter"
-        }
-        Some(_) => "length",
-    }
-}
-
-fn usage(outcome: &Outcome) -> Value {
-    let usage = outcome.usage;
-    json!({
-        "prompt_tokens": usage.prompt_tokens,
-        "completion_tokens": usage.completion_tokens,
-        "total_tokens": usage.prompt_tokens.saturating_add(usage.completion_tokens),
-        "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
+pub(super) fn cut_of(outcome: &Outcome) -> Option<Cut> {
+    let reason = outcome.cut_reason.as_deref().filter(|_| outcome.calls.is_empty())?;
+    Some(if reason == "content_filter" || reason.starts_with("refusal") {
+        Cut::Filter
+    } else {
+        Cut::Length
     })
+}
+
+/// The fields of a `url_citation`. We do not keep which words it bears on, so it spans them all.
+pub(super) fn url_citation(page: &Citation, reply: &str) -> Value {
+    let title = page.title.as_ref().unwrap_or(&page.url);
+    serde_json::json!({"url": page.url, "title": title, "start_index": 0, "end_index": reply.chars().count()})
 }

@@ -1,78 +1,112 @@
-//! A request's fields. Each is honoured or refused, and none is passed over.
+//! A request's fields, as Chat Completions has them. Each is honoured, or left out and named. One is refused
+//! only if the answer would mean something else without it.
 
-use super::messages::read_messages;
+use super::{files::SentFile, messages::read_messages, tools::read_tools};
 use crate::failure::{Failure, Result};
 use chatbot_engine::{Exchange, Sampling};
-use chatbot_models::{Feature, ToolSpec};
-use serde::{Deserialize, de::DeserializeOwned};
+use chatbot_models::{Demands, Feature};
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
-use session_core::text;
+use session_core::{Role, text};
 
-const MOST_TOOLS: usize = 128;
-const DESCRIPTION_BYTES: usize = 16 * 1024;
-const SHOWN_NAME_CHARS: usize = 64;
+const MOST_STOPS: usize = 64;
+const STOP_BYTES: usize = 256;
 
 type TypeCheck = fn(&Value) -> bool;
 
-/// These go to the provider, each if it has the right type.
-const PASSED_ON: [(&str, TypeCheck); 14] = [
-    ("top_p", Value::is_number),
-    ("presence_penalty", Value::is_number),
-    ("frequency_penalty", Value::is_number),
-    ("seed", Value::is_number),
-    ("stop", |value| value.is_string() || value.is_array()),
-    ("logit_bias", Value::is_object),
-    ("response_format", Value::is_object),
-    ("tool_choice", |value| value.is_string() || value.is_object()),
-    ("parallel_tool_calls", Value::is_boolean),
-    ("verbosity", Value::is_string),
-    ("service_tier", Value::is_string),
-    ("user", Value::is_string),
-    ("safety_identifier", Value::is_string),
-    ("prompt_cache_key", Value::is_string),
+/// These go to the provider, each if it has the right type. A field that we do not know never does, since it
+/// might choose another model or provider there.
+const WISHES: [(TypeCheck, &[&str]); 4] = [
+    (
+        Value::is_number,
+        &[
+            "temperature",
+            "top_p",
+            "top_k",
+            "top_a",
+            "min_p",
+            "typical_p",
+            "seed",
+            "presence_penalty",
+            "frequency_penalty",
+            "repetition_penalty",
+            "repeat_penalty",
+            "repeat_last_n",
+            "mirostat",
+            "mirostat_eta",
+            "mirostat_tau",
+        ],
+    ),
+    (
+        Value::is_string,
+        &[
+            "verbosity",
+            "service_tier",
+            "user",
+            "safety_identifier",
+            "prompt_cache_key",
+            "prompt_cache_retention",
+        ],
+    ),
+    (Value::is_object, &["logit_bias", "chat_template_kwargs"]),
+    (Value::is_boolean, &["parallel_tool_calls"]),
+];
+/// Each asks for another kind of answer, or holds a part of the prompt.
+const REFUSED: [&str; 19] = [
+    "n",
+    "logprobs",
+    "top_logprobs",
+    "audio",
+    "modalities",
+    "functions",
+    "function_call",
+    "moderation",
+    "background",
+    "conversation",
+    "prompt",
+    "documents",
+    "grammar",
+    "json_schema",
+    "structured_outputs",
+    "guided_json",
+    "guided_regex",
+    "guided_choice",
+    "guided_grammar",
 ];
 
 #[derive(Default)]
-pub(super) struct CompletionRequest {
+pub(super) struct ApiRequest {
     /// A model's label, an agent's name, or empty.
     pub model: String,
     pub is_streamed: bool,
     pub wants_usage: bool,
     pub sampling: Sampling,
     pub exchange: Exchange,
+    /// They are not yet among their messages' attachments.
+    pub files: Vec<SentFile>,
+    /// The fields that go to no model.
+    pub left_out: Vec<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct StreamOptions {
-    include_usage: Option<bool>,
-    include_obfuscation: Option<bool>,
+/// Those that are not null.
+pub(super) fn fields_in(body: &[u8]) -> Result<Map<String, Value>> {
+    let mut fields: Map<String, Value> = text::parse_json(body)
+        .map_err(|cause| Failure::invalid(format!("the body must be a JSON object: {cause}")))?;
+    fields.retain(|_, value| !value.is_null());
+    Ok(fields)
 }
 
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
-enum Tool {
-    Function { function: Function },
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Function {
-    name: String,
-    description: Option<String>,
-    parameters: Option<Map<String, Value>>,
-    strict: Option<bool>,
-}
-
-impl CompletionRequest {
-    pub fn read(body: &[u8]) -> Result<Self> {
-        let mut fields: Map<String, Value> = text::parse_json(body).map_err(|cause| {
-            Failure::invalid(format!("the body must be a JSON object: {cause}"))
-        })?;
-        fields.retain(|_, value| !value.is_null());
-
+impl ApiRequest {
+    pub fn read(mut fields: Map<String, Value>) -> Result<Self> {
         let mut request = Self::default();
-        read_messages(fields.remove("messages").unwrap_or_default(), &mut request.exchange)?;
+        let messages = read_messages(fields.remove("messages").unwrap_or_default())?;
+        (request.exchange.messages, request.files) = (messages.messages, messages.files);
+        match Vec::from_iter(messages.image_details).as_slice() {
+            [] => {}
+            [only] if only == "auto" => {}
+            [only] => request.wish("detail", only.as_str().into()),
+            _ => request.left_out.push("detail".to_owned()),
+        }
         for (name, value) in fields {
             request.take(&name, value)?;
         }
@@ -80,116 +114,142 @@ impl CompletionRequest {
         Ok(request)
     }
 
+    pub fn wants_search(&self) -> bool {
+        self.exchange.program.demands.features.contains(&Feature::WebSearch)
+    }
+
     fn take(&mut self, name: &str, value: Value) -> Result<()> {
-        let program = &mut self.exchange.program;
         match name {
             "model" => self.model = typed(name, value)?,
             "stream" => self.is_streamed = typed(name, value)?,
-            "stream_options" => {
-                let options: StreamOptions = typed(name, value)?;
-                if options.include_obfuscation == Some(true) {
-                    return Err(unsupported("stream_options.include_obfuscation"));
-                }
-                self.wants_usage = options.include_usage == Some(true);
-            }
+            "stream_options" => self.wants_usage = value["include_usage"] == true,
             "store" => self.exchange.is_unstored = !typed::<bool>(name, value)?,
-            "temperature" => self.sampling.temperature = Some(typed(name, value)?),
-            "max_tokens" | "max_completion_tokens" => {
+            // So llama.cpp's clients ask for no limit.
+            "max_tokens" if value == -1 => {}
+            "max_tokens" | "max_completion_tokens" | "max_output_tokens" => {
                 self.sampling.max_tokens = Some(typed(name, value)?)
             }
-            "reasoning_effort" => self.sampling.reasoning_effort = Some(typed(name, value)?),
-            "tools" => program.tools = read_tools(typed(name, value)?)?,
+            Demands::EFFORT => {
+                self.sampling.reasoning_effort = Some(typed(name, value.clone())?);
+                self.wish(name, value);
+            }
+            "reasoning" => self.take_reasoning(typed(name, value)?)?,
+            Demands::STOP => self.take_stops(value)?,
+            "tools" => self.exchange.program.tools = read_tools(typed(name, value)?)?,
+            "web_search_options" => self.take_search(typed(name, value)?)?,
+            "tool_choice" | "response_format"
+                if value.is_object() || (name == "tool_choice" && value.is_string()) =>
+            {
+                self.exchange.program.demands.parameters.insert(name.to_owned(), value);
+            }
+            "tool_choice" | "response_format" => return Err(wrong_type(name)),
             "metadata" => {
                 let metadata: Map<String, Value> = typed(name, value)?;
-                if let Some(last) = self.exchange.messages.last_mut() {
+                let mut newest_first = self.exchange.messages.iter_mut().rev();
+                if let Some(last) = newest_first.find(|message| message.role != Role::System) {
                     last.extra.insert(name.to_owned(), metadata.into());
                 }
             }
             "n" if value == 1 => {}
-            "logprobs" if value == false => {}
             "modalities" if value == json!(["text"]) => {}
-            _ => {
-                let (_, fits) = PASSED_ON
-                    .iter()
-                    .find(|(known, _)| *known == name)
-                    .ok_or_else(|| unsupported(name))?;
-                if !fits(&value) {
-                    return Err(Failure::in_field(name, format!("\"{name}\" has the wrong type")));
-                }
-                program.demands.parameters.insert(name.to_owned(), value);
+            _ if REFUSED.contains(&name)
+                && [json!(false), json!(0), json!(""), json!([])].contains(&value) => {}
+            _ if REFUSED.contains(&name) => return Err(unsupported(name)),
+            _ => match WISHES.iter().find(|(_, names)| names.contains(&name)) {
+                Some((fits, _)) if fits(&value) => self.wish(name, value),
+                Some(_) => return Err(wrong_type(name)),
+                None => self.left_out.push(name.to_owned()),
+            },
+        }
+        Ok(())
+    }
+
+    fn wish(&mut self, name: &str, value: Value) {
+        self.exchange.program.demands.wishes.insert(name.to_owned(), value);
+    }
+
+    /// As the Responses format and OpenRouter have it.
+    fn take_reasoning(&mut self, reasoning: Map<String, Value>) -> Result<()> {
+        for (name, value) in reasoning.into_iter().filter(|(_, value)| !value.is_null()) {
+            match name.as_str() {
+                "effort" => self.take(Demands::EFFORT, value)?,
+                "summary" => self.sampling.show_reasoning = Some(true),
+                _ => self.left_out.push(format!("reasoning.{name}")),
+            }
+        }
+        Ok(())
+    }
+
+    fn take_stops(&mut self, value: Value) -> Result<()> {
+        let mut stops: Vec<String> =
+            typed(Demands::STOP, if value.is_string() { json!([value]) } else { value })?;
+        stops.retain(|stop| !stop.is_empty());
+        if stops.len() > MOST_STOPS || stops.iter().any(|stop| stop.len() > STOP_BYTES) {
+            let message =
+                format!("the limit is {MOST_STOPS} stop texts, of {STOP_BYTES} bytes each");
+            return Err(Failure::in_field(Demands::STOP, message));
+        }
+        if !stops.is_empty() {
+            self.wish(Demands::STOP, stops.into());
+        }
+        Ok(())
+    }
+
+    fn take_search(&mut self, options: Map<String, Value>) -> Result<()> {
+        self.exchange.program.demands.features.push(Feature::WebSearch);
+        for (name, value) in options.into_iter().filter(|(_, value)| !value.is_null()) {
+            match name.as_str() {
+                "external_web_access" if value == true => {}
+                "filters" | "external_web_access" => return Err(unsupported(&name)),
+                _ => self.left_out.push(name),
             }
         }
         Ok(())
     }
 
     fn settle_demands(&mut self) -> Result<()> {
-        let Exchange { program, messages, .. } = &mut self.exchange;
-        if program.tools.is_empty() {
-            program.demands.parameters.remove("parallel_tool_calls");
-            let choice = program.demands.parameters.remove("tool_choice");
-            if choice.is_some_and(|choice| choice != "auto" && choice != "none") {
+        let wants_search = self.wants_search();
+        let program = &mut self.exchange.program;
+        if !program.tools.is_empty() {
+            program.demands.features.push(Feature::Tools);
+            return Ok(());
+        }
+        program.demands.wishes.remove("parallel_tool_calls");
+        match program.demands.parameters.remove("tool_choice") {
+            Some(choice) if choice != "auto" && wants_search => {
+                self.left_out.push("tool_choice".to_owned())
+            }
+            Some(choice) if choice != "auto" && choice != "none" => {
                 return Err(Failure::in_field("tool_choice", "\"tool_choice\" needs \"tools\""));
             }
-        }
-        let mut attachments = messages.iter().flat_map(|message| &message.attachments);
-        for (is_used, feature) in [
-            (self.sampling.temperature.is_some(), Feature::Temperature),
-            (self.sampling.reasoning_effort.is_some(), Feature::ReasoningEffort),
-            (!program.tools.is_empty(), Feature::Tools),
-            (attachments.next().is_some(), Feature::Images),
-        ] {
-            if is_used {
-                program.demands.features.push(feature);
-            }
+            _ => {}
         }
         Ok(())
     }
 }
 
-fn typed<T: DeserializeOwned>(name: &str, value: Value) -> Result<T> {
+pub(super) fn typed<T: DeserializeOwned>(name: &str, value: Value) -> Result<T> {
     serde_json::from_value(value)
         .map_err(|cause| Failure::in_field(name, format!("\"{name}\" is wrong: {cause}")))
 }
 
-fn unsupported(name: &str) -> Failure {
-    let name = text::one_line(name, SHOWN_NAME_CHARS);
-    Failure::in_field(
-        &name,
-        format!("this server cannot honour \"{name}\" as it was given; leave it out"),
-    )
+fn wrong_type(name: &str) -> Failure {
+    Failure::in_field(name, format!("\"{name}\" has the wrong type"))
 }
 
-fn read_tools(tools: Vec<Tool>) -> Result<Vec<ToolSpec>> {
-    if tools.len() > MOST_TOOLS {
-        return Err(Failure::in_field("tools", format!("the limit is {MOST_TOOLS} tools")));
-    }
-    let mut specs: Vec<ToolSpec> = Vec::new();
-    for Tool::Function { function } in tools {
-        let parameters =
-            function.parameters.map_or(json!({"type": "object", "properties": {}}), Value::Object);
-        let mut spec =
-            ToolSpec::new(&function.name, function.description.unwrap_or_default(), parameters);
-        spec.strict = function.strict == Some(true);
-
-        let is_repeated = specs.iter().any(|other| other.name == spec.name);
-        if spec.name != function.name || is_repeated || spec.description.len() > DESCRIPTION_BYTES {
-            let message = format!(
-                "the tool {} needs a name of its own, of up to 64 letters, digits, _ and -, \
-                 and a description of at most {DESCRIPTION_BYTES} bytes",
-                spec.name
-            );
-            return Err(Failure::in_field("tools", message));
-        }
-        specs.push(spec);
-    }
-    Ok(specs)
+pub(super) fn unsupported(name: &str) -> Failure {
+    Failure::in_field(
+        name,
+        format!("this server cannot honour \"{name}\" as it was given; leave it out"),
+    )
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const REQUEST: &str = r#"{"model": "m", "top_p": 0.5, "tool_choice": "auto", "messages": [
+    const REQUEST: &str = r#"{"model": "m", "top_p": 0.5, "stop": "END", "reasoning": {"effort": "low"},
+        "tool_choice": "auto", "messages": [
         {"role": "system", "content": "Be brief"},
         {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}]},
         {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "f", "arguments": "{}"}}]},
@@ -198,10 +258,10 @@ mod tests {
 
     #[test]
     fn fuzz_no_request_panics() {
-        let request = CompletionRequest::read(REQUEST.as_bytes()).unwrap();
-        assert_eq!(request.exchange.messages.len(), 3);
+        let read = |body: &[u8]| ApiRequest::read(fields_in(body)?);
+        assert_eq!(read(REQUEST.as_bytes()).unwrap().exchange.messages.len(), 4);
         testkit::fuzz(&[REQUEST], |bytes| {
-            if let Err(failure) = CompletionRequest::read(bytes) {
+            if let Err(failure) = read(bytes) {
                 assert_eq!(failure.status, 400);
             }
         });

@@ -1,6 +1,9 @@
 //! The routes, each behind the key.
 
-use super::{completions::complete, error::error_response};
+use super::{
+    error::error_response,
+    turn::{Format, answer},
+};
 use crate::{failure::Failure, site::Site, visitor::Visitor};
 use axum::{
     Extension, Json, Router,
@@ -13,11 +16,19 @@ use axum::{
 use serde_json::{Value, json};
 use std::sync::Arc;
 
-const ROUTES: &str = "this server has POST /v1/chat/completions and GET /v1/models";
+const ROUTES: &str =
+    "this server has POST /v1/chat/completions, POST /v1/responses and GET /v1/models";
 
 pub(crate) fn router(site: &Arc<Site>) -> Router {
     Router::new()
-        .route("/chat/completions", post(complete))
+        .route(
+            "/chat/completions",
+            post(|visitor, headers, body| answer(Format::Completion, visitor, headers, body)),
+        )
+        .route(
+            "/responses",
+            post(|visitor, headers, body| answer(Format::Response, visitor, headers, body)),
+        )
         .route("/models", get(list_models))
         .route("/models/{*id}", get(one_model))
         .fallback(async || error_response(&Failure::not_found(ROUTES)))

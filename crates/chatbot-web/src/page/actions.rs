@@ -1,6 +1,6 @@
 //! The buttons of a chat.
 
-use super::sending::choose_model;
+use super::sending::{choose_model, choose_web};
 use crate::{
     failure::{Failure, Result},
     running::{self, Job},
@@ -36,6 +36,7 @@ pub(super) struct Details {
     /// The last message that a fork keeps, or that comes back.
     index: Option<u64>,
     model: String,
+    web: Option<bool>,
 }
 
 pub(super) async fn act(
@@ -58,12 +59,12 @@ pub(super) async fn act(
         }
         Action::Refuse => decide(Decision::Refuse),
         Action::Stop => running::stop(&visitor, id).await,
-        Action::Retry => ask_model(&visitor, id, Job::Retry, &details.model).await?,
+        Action::Retry => ask_model(&visitor, id, Job::Retry, &details).await?,
         Action::Continue => {
             let steps = visitor.transcripts().thread(id, None).await?.steps;
             let cut = steps.into_iter().rfind(|step| step.message.role == Role::Assistant);
             let job = Job::Continue(cut.map(|step| step.message.content).unwrap_or_default());
-            ask_model(&visitor, id, job, &details.model).await?;
+            ask_model(&visitor, id, job, &details).await?;
         }
         Action::Undo => {
             running::change(&visitor, id, async |chat| Ok(chat.undo().await?)).await?;
@@ -88,9 +89,10 @@ pub(super) async fn act(
     Ok(Redirect::to(&format!("/s/{id}")))
 }
 
-async fn ask_model(visitor: &Visitor, id: SessionId, job: Job, model: &str) -> Result<()> {
+async fn ask_model(visitor: &Visitor, id: SessionId, job: Job, details: &Details) -> Result<()> {
     let mut claim = visitor.claim(visitor.audience())?;
     let mut chat = running::open_chat(visitor, &mut claim, id).await?;
-    choose_model(visitor, &mut chat, model)?;
+    choose_model(visitor, &mut chat, &details.model)?;
+    choose_web(&mut chat, details.web);
     running::wait_for_start(&running::start(visitor, claim, chat, job)).await
 }

@@ -19,9 +19,9 @@ macro_rules! assets {
 /// Each with its name and its media type.
 const ASSETS: &[(&str, &str, &[u8])] = assets! {
     STYLE => "base.css" "frame.css" "chat.css" "prose.css",
-    SCRIPT => "app.js" "clicks.js" "composer.js" "dialogs.js" "drafts.js" "fragments.js" "live.js",
-    SCRIPT => "marking.js" "models.js" "morph.js" "navigation.js" "page.js" "search.js" "sidebar.js",
-    SCRIPT => "speech.js" "uploads.js",
+    SCRIPT => "app.js" "clicks.js" "composer.js" "dialogs.js" "dictation.js" "drafts.js" "fragments.js",
+    SCRIPT => "live.js" "marking.js" "models.js" "morph.js" "navigation.js" "page.js" "search.js",
+    SCRIPT => "sidebar.js" "speech.js" "uploads.js",
     FONT => "stix-two-math.woff2",
     "text/plain; charset=utf-8" => "stix-two-math-licence.txt",
     "image/svg+xml" => "icon.svg",

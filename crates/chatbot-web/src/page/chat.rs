@@ -53,6 +53,10 @@ struct ChatPage {
     model: String,
     agent: String,
     agents: Vec<String>,
+    searches_web: bool,
+    /// The same with no agent, and then with each of `agents`.
+    web_of_agents: Vec<bool>,
+    sound_goes_to: Option<String>,
 }
 
 /// Where a branch began.
@@ -115,12 +119,14 @@ pub(super) async fn new_chat(visitor: Visitor, Query(new): Query<NewChat>) -> Re
     let frame = Frame::read(&visitor, None).await?;
     let page = ChatPage {
         title: if visitor.can_write() { "New chat" } else { "Chats" }.to_owned(),
-        place: Place { project, private: new.kind == ChatKind::Private },
         is_temporary: new.kind == ChatKind::Temporary,
         model: model.label().to_owned(),
-        agent: site.options.chat.agent.clone().unwrap_or_default(),
         asked: Asked::of(&visitor).filter(|_| new.kind == ChatKind::Usual),
-        ..ChatPage::for_visitor(&visitor)
+        ..ChatPage::new(
+            &visitor,
+            Place { project, private: new.kind == ChatKind::Private },
+            site.options.chat.agent.as_deref(),
+        )
     };
     frame.around(&page.title, &page)
 }
@@ -231,11 +237,10 @@ async fn stored_chat(visitor: &Visitor, id: SessionId, target: Option<u64>) -> R
         is_live: running.is_some() && shows_the_end,
         arriving: transcripts.arriving_reply(id).filter(|_| is_elsewhere),
         model,
-        place,
         is_temporary: visitor.temporary.is_some(),
-        agent: thread.session.agent.clone().unwrap_or_default(),
-        ..ChatPage::for_visitor(visitor)
+        ..ChatPage::new(visitor, place, thread.session.agent.as_deref())
     };
+    page.searches_web = visitor.account.turns.web_of(id).unwrap_or(page.searches_web);
     page.can_write &= id.is_chat();
 
     if let Some(turn) =
@@ -292,10 +297,19 @@ fn model_of(visitor: &Visitor, thread: &Thread, project: &Project) -> String {
 }
 
 impl ChatPage {
-    fn for_visitor(visitor: &Visitor) -> Self {
+    fn new(visitor: &Visitor, place: Place, agent: Option<&str>) -> Self {
+        let site = &visitor.site;
+        let agents = site.agent_names();
+        let web_of = |agent| site.engine.searches_web(&site.options.chat, agent, [&place.project]);
+        let choices = [None].into_iter().chain(agents.iter().map(|name| Some(name.as_str())));
         Self {
             can_write: visitor.can_write(),
-            agents: visitor.site.agent_names(),
+            agent: agent.unwrap_or_default().to_owned(),
+            searches_web: web_of(agent),
+            web_of_agents: choices.map(web_of).collect(),
+            sound_goes_to: site.receiver_of_sound(&place.project),
+            agents,
+            place,
             ..Self::default()
         }
     }

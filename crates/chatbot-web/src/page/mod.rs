@@ -9,6 +9,7 @@ mod assets;
 mod calls;
 mod chat;
 mod details;
+mod dictation;
 mod downloads;
 mod erasing;
 mod finding;

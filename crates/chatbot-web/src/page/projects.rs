@@ -36,6 +36,7 @@ struct ProjectPage {
     branches: Vec<Branch>,
     has_more_chats: bool,
     list: MemoryList,
+    searches_web: bool,
     can_write: bool,
     can_erase: bool,
 }
@@ -66,6 +67,7 @@ pub(super) struct Settings {
     model: Option<String>,
     personal: Option<bool>,
     me: Option<bool>,
+    web: Option<bool>,
 }
 
 pub(super) async fn list(visitor: Visitor) -> Result<Page> {
@@ -100,6 +102,11 @@ pub(super) async fn show(visitor: Visitor, Path(id): Path<ProjectId>) -> Result<
     }
     let page = ProjectPage {
         list: MemoryList::of(&visitor, &project).await?,
+        searches_web: visitor.site.engine.searches_web(
+            &visitor.site.options.chat,
+            None,
+            [&project],
+        ),
         project,
         has_more_chats: chats.len() == CHATS_SHOWN,
         branches: as_tree(chats),
@@ -138,6 +145,7 @@ pub(super) async fn change(
         model: changed(new.model, old.model.as_deref()),
         personal: new.personal,
         me: new.me,
+        web: new.web.map(|is_on| is_on.to_string()),
         ..SaveProject::new(id)
     };
     if let Some(label) = change.model.as_deref().filter(|label| !label.is_empty()) {

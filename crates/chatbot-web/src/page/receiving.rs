@@ -1,23 +1,28 @@
-//! Files that the page sends, each as the whole body of a request: attachments and imports.
+//! Files that the page sends or names: attachments and imports.
 
+use super::frame::{Page, dialog};
 use crate::{
     failure::{Failure, Result},
     importing::ImportState,
     visitor::Visitor,
 };
+use askama::Template;
 use axum::{
-    Json,
+    Form, Json,
     body::{Body, HttpBody},
     extract,
     extract::Query,
     http::StatusCode,
 };
-use chatbot_engine::Access;
+use chatbot_engine::{Access, Reach, attach_url};
 use chatbot_env::user_files::UploadFolder;
-use chatbot_files::{FILE_BYTES, Scans};
+use chatbot_files::{Attached, FILE_BYTES, Reader, Scans};
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
-use session_core::{Attachment, project::ProjectId, text};
+use session_core::{
+    project::{Project, ProjectId},
+    text,
+};
 use std::path::PathBuf;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 
@@ -30,9 +35,19 @@ pub(super) struct Named {
     name: String,
 }
 
+#[derive(Deserialize)]
+pub(super) struct Link {
+    url: String,
+}
+
+#[derive(Template)]
+#[template(path = "attach_link.html")]
+struct LinkForm;
+
 #[derive(Serialize)]
 pub(super) struct Upload {
     id: String,
+    name: String,
     warnings: Vec<String>,
 }
 
@@ -41,9 +56,36 @@ pub(super) async fn attach(
     Query(file): Query<Named>,
     body: Body,
 ) -> Result<Json<Upload>> {
-    // The model is known only when the message is sent.
-    let (attachment, warnings) = read_upload(&visitor, &file.name, Scans::Kept, body).await?;
-    Ok(Json(Upload { id: visitor.account.uploads.add(attachment), warnings }))
+    keep(&visitor, read_upload(&visitor, &file.name, reader_for_chat(&visitor), body).await?)
+}
+
+pub(super) async fn ask_for_link(visitor: Visitor) -> Result<Page> {
+    dialog(&visitor, "Add a web page", &LinkForm).await
+}
+
+pub(super) async fn attach_link(visitor: Visitor, Form(link): Form<Link>) -> Result<Json<Upload>> {
+    visitor.require(Access::Write)?;
+    let _place = visitor.account.file_readers.acquire().await;
+    let reach = if visitor.is_operator() { Reach::AnyNamed } else { Reach::Public };
+    keep(&visitor, attach_url(reader_for_chat(&visitor), &link.url, reach).await?)
+}
+
+/// The model and the project are known only when the message is sent.
+fn reader_for_chat(visitor: &Visitor) -> Reader {
+    visitor.site.options.reader.clone().with_scans(Scans::Kept).with_recordings()
+}
+
+fn keep(
+    visitor: &Visitor,
+    Attached { mut attachments, mut warnings }: Attached,
+) -> Result<Json<Upload>> {
+    let file = attachments.pop().unwrap_or_default();
+    if file.is_recording() {
+        visitor.site.engine.transcriber()?;
+        warnings.push("It is turned into text when you send your message.".to_owned());
+        warnings.extend(visitor.site.receiver_of_sound(&Project::default()));
+    }
+    Ok(Json(Upload { name: file.name.clone(), id: visitor.account.uploads.add(file), warnings }))
 }
 
 /// Answers with the warnings.
@@ -53,27 +95,30 @@ pub(super) async fn attach_to_project(
     Query(file): Query<Named>,
     body: Body,
 ) -> Result<Json<Vec<String>>> {
-    let (attachment, warnings) = read_upload(&visitor, &file.name, Scans::Refused, body).await?;
-    visitor.transcripts().attach_upload(&project.to_string(), attachment).await?;
+    let reader = visitor.site.options.reader.clone();
+    let Attached { mut attachments, warnings } =
+        read_upload(&visitor, &file.name, reader, body).await?;
+    visitor
+        .transcripts()
+        .attach_upload(&project.to_string(), attachments.pop().unwrap_or_default())
+        .await?;
     Ok(Json(warnings))
 }
 
 async fn read_upload(
     visitor: &Visitor,
     name: &str,
-    scans: Scans,
+    reader: Reader,
     body: Body,
-) -> Result<(Attachment, Vec<String>)> {
+) -> Result<Attached> {
     visitor.require(Access::Write)?;
     let _place = visitor.account.file_readers.acquire().await;
     let mut bytes = Vec::new();
     receive(body, FILE_BYTES as u64, &mut bytes).await?;
 
-    let reader = visitor.site.options.reader.clone().with_scans(scans);
     let name = text::one_line(name, NAME_CHARS);
     let reading = tokio::task::spawn_blocking(move || reader.attach_upload(&name, &bytes));
-    let mut attached = reading.await?.map_err(|error| Failure::invalid(error.to_string()))?;
-    Ok((attached.attachments.pop().unwrap_or_default(), attached.warnings))
+    reading.await?.map_err(|error| Failure::invalid(error.to_string()))
 }
 
 pub(super) async fn import_state(visitor: Visitor) -> Json<ImportState> {
@@ -112,7 +157,11 @@ async fn save(visitor: &Visitor, name: &str, body: Body) -> Result<(UploadFolder
     Ok((folder, path))
 }
 
-async fn receive(body: Body, limit: u64, output: &mut (impl AsyncWrite + Unpin)) -> Result<()> {
+pub(super) async fn receive(
+    body: Body,
+    limit: u64,
+    output: &mut (impl AsyncWrite + Unpin),
+) -> Result<()> {
     let too_large = || Failure::too_large("the file", limit as usize);
     if body.size_hint().lower() > limit {
         return Err(too_large());

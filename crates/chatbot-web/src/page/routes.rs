@@ -1,9 +1,9 @@
 //! The page's addresses, and what all of its requests go through.
 
 use super::{
-    actions, assets, chat, details, downloads, erasing, finding, frame, live, login, memories,
-    models, projects, receiving, sending,
-    settings::{self, phone, providers, replies, tools},
+    actions, assets, chat, details, dictation, downloads, erasing, finding, frame, live, login,
+    memories, models, projects, receiving, sending,
+    settings::{self, phone, providers, replies, speech, tools},
     sources,
 };
 use crate::{accounts::wrong_key, failure::Failure, site::Site, visitor::Visitor};
@@ -34,6 +34,8 @@ pub(crate) fn router(site: &Arc<Site>) -> Router {
         .route("/logout", post(login::log_out))
         .route("/send", post(sending::send))
         .route("/files", post(receiving::attach))
+        .route("/files/link", get(receiving::ask_for_link).post(receiving::attach_link))
+        .route("/dictation", post(dictation::transcribe))
         .route("/models", get(models::picker))
         .route("/version", get(frame::version))
         .merge(chat_routes())
@@ -97,6 +99,7 @@ fn settings_routes() -> Router<Arc<Site>> {
         .route("/memory", post(settings::save_memory))
         .route("/instructions", get(replies::ask_for_instructions).post(replies::save_instructions))
         .route("/window", get(replies::ask_for_window).post(replies::save_window))
+        .route("/speech", get(speech::ask).post(speech::save))
         .route("/phone", post(phone::open))
         .route("/phone/close", post(phone::close))
 }

@@ -26,6 +26,8 @@ pub(super) struct Composed {
     /// Empty for the one that the chat has.
     #[serde(default)]
     model: String,
+    /// Whether search is shown as on.
+    web: Option<bool>,
     /// Empty for none.
     agent: Option<String>,
     /// The index of the message that this one replaces.
@@ -57,7 +59,7 @@ pub(super) async fn send(visitor: Visitor, Form(composed): Form<Composed>) -> Re
     }
     let (kept_ids, file_ids): (Vec<_>, Vec<_>) =
         composed.files.split_whitespace().partition(|id| id.starts_with(KEPT_FILE));
-    let files = visitor.account.uploads.get(&file_ids)?;
+    let mut files = visitor.account.uploads.get(&file_ids)?;
     if composed.text.trim().is_empty() && files.is_empty() && kept_ids.is_empty() {
         return Err(Failure::invalid("write a message first, or attach a file"));
     }
@@ -67,7 +69,7 @@ pub(super) async fn send(visitor: Visitor, Form(composed): Form<Composed>) -> Re
         Some(id) => running::open_chat(&visitor, &mut claim, id).await?,
         None => new_chat(&visitor, &mut claim, &composed).await?,
     };
-    let mut input = match prepare(&visitor, &mut claim, &mut chat, &composed, &files).await {
+    let mut input = match prepare(&visitor, &mut claim, &mut chat, &composed, &mut files).await {
         Ok(input) => input,
         Err(failure) => {
             chat.leave().await;
@@ -92,6 +94,13 @@ pub(super) fn choose_model(visitor: &Visitor, chat: &mut Chat, label: &str) -> R
         chat.set_model(visitor.site.model(label, visitor.transcripts())?);
     }
     Ok(())
+}
+
+/// What the user sees holds. If that is what the chat would do anyway, its project and agent go on deciding.
+pub(super) fn choose_web(chat: &mut Chat, shown: Option<bool>) {
+    if let Some(is_on) = shown.filter(|is_on| *is_on != chat.searches_web()) {
+        chat.set_web(is_on);
+    }
 }
 
 async fn new_chat(visitor: &Visitor, claim: &mut Claim, composed: &Composed) -> Result<Chat> {
@@ -120,7 +129,7 @@ async fn prepare(
     claim: &mut Claim,
     chat: &mut Chat,
     composed: &Composed,
-    files: &[Attachment],
+    files: &mut [Attachment],
 ) -> Result<UserInput> {
     if let Some(agent) = &composed.agent
         && chat.agent().map_or("", |own| own.name.as_str()) != agent
@@ -128,7 +137,8 @@ async fn prepare(
         chat.set_agent(Some(agent.as_str()).filter(|name| !name.is_empty())).await?;
     }
     choose_model(visitor, chat, &composed.model)?;
-    chat.check_attachments(files).await?;
+    choose_web(chat, composed.web);
+    chat.prepare_attachments(files, &|_| {}, &visitor.site.shutdown).await?;
 
     // These come last, since each may make a branch.
     let mut input = UserInput::default();

@@ -59,9 +59,8 @@ impl Item {
 
     /// The citations that are safe as links.
     pub fn citations(&self) -> Vec<&Citation> {
-        let is_web = |url: &str| url.starts_with("https://") || url.starts_with("http://");
         let all = self.parts.iter().flat_map(|part| &part.step.message.citations);
-        all.filter(|citation| is_web(&citation.url)).collect()
+        all.filter(|citation| citation.is_web_page()).collect()
     }
 
     pub fn is_cut(&self) -> bool {

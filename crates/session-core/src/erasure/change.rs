@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Change {
-    /// A reply keeps its text, and loses its calls' arguments and the model's reasoning.
+    /// A reply keeps its text, and loses its calls' arguments, its searches and the model's reasoning.
     Strip,
     /// An empty marker is left, so that no index shifts.
     Erase,
@@ -22,6 +22,7 @@ impl Change {
         };
         message.tool_calls = old.tool_calls.iter().map(without_arguments).collect();
         message.provider_fields = None;
+        message.searches.clear();
         message
     }
 
@@ -30,6 +31,7 @@ impl Change {
         let has_arguments = |call: &ToolCall| *call != without_arguments(call);
         (self == Self::Erase && !message.forgotten)
             || message.provider_fields.is_some()
+            || !message.searches.is_empty()
             || message.tool_calls.iter().any(has_arguments)
     }
 

@@ -29,6 +29,9 @@ pub struct Project {
     /// Whether its chats are read in the background. Absent if it leaves that to the config.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub learn: Option<Learn>,
+    /// Whether its chats may search the web. Absent if it leaves that to the agent and the config.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub web: Option<bool>,
     /// By name.
     pub files: Vec<ProjectFile>,
 }

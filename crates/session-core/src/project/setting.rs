@@ -15,6 +15,7 @@ pub enum Setting {
     Personal,
     Me,
     Learn,
+    Web,
 }
 
 impl Setting {

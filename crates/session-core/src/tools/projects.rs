@@ -68,6 +68,8 @@ pub struct SaveProject {
     pub me: Option<bool>,
     /// Whether its chats are read for facts in the background: auto, off, or none for what the config says.
     pub learn: Option<String>,
+    /// Whether its chats may search the web: true, false, or none for what the agent or the config says.
+    pub web: Option<String>,
 }
 
 impl SaveProject {

@@ -164,6 +164,7 @@ impl Sessions {
                 Setting::Personal => project.personal = value.is_some(),
                 Setting::Me => project.me = value.is_some(),
                 Setting::Learn => project.learn = value.as_deref().and_then(Learn::named),
+                Setting::Web => project.web = value.and_then(|value| value.parse().ok()),
             }
         }
         Ok(project)
@@ -196,6 +197,11 @@ fn values_in(change: &SaveProject) -> Result<Vec<(Setting, &str)>> {
         None if name == "none" => Ok(""),
         None => Err(Error::Invalid("\"learn\" must be auto, off or none.".into())),
     });
+    let web = change.web.as_deref().map(|name| match name {
+        "true" | "false" => Ok(name),
+        "none" => Ok(""),
+        _ => Err(Error::Invalid("\"web\" must be true, false or none.".into())),
+    });
 
     let mut values = Vec::new();
     for (setting, value, most_chars) in [
@@ -205,6 +211,7 @@ fn values_in(change: &SaveProject) -> Result<Vec<(Setting, &str)>> {
         (Setting::Personal, flag(change.personal), TITLE_CHARS),
         (Setting::Me, flag(change.me), TITLE_CHARS),
         (Setting::Learn, learn.transpose()?, TITLE_CHARS),
+        (Setting::Web, web.transpose()?, TITLE_CHARS),
     ] {
         let Some(value) = value.map(str::trim) else { continue };
         if value.chars().count() > most_chars {

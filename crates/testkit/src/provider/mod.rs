@@ -12,8 +12,9 @@ mod script;
 mod sdk_check;
 mod server;
 mod strict;
+mod transcription;
 
 pub use reading::messages_to_read;
 pub use request::{contents, tool_names};
-pub use script::{PAUSE, Script, event, words};
+pub use script::{PAUSE, Script, event, search_call, search_result, words};
 pub use server::Provider;

@@ -9,6 +9,9 @@ pub(super) const SIGNATURE: &str = "SIGNED";
 #[derive(Default)]
 pub(super) struct Reply {
     pub reasoning: String,
+    pub search_query: Option<String>,
+    /// The addresses that were found. The text cites the first.
+    pub search_pages: Vec<Value>,
     /// Piece by piece.
     pub text: Vec<String>,
     /// Each with its `id` and `function`.
@@ -31,6 +34,9 @@ impl Reply {
             let choice = &chunk["choices"][0];
             reply.reasoning += choice["delta"]["reasoning_content"].as_str().unwrap_or_default();
             reply.text.extend(choice["delta"]["content"].as_str().map(str::to_owned));
+            reply.search_query =
+                reply.search_query.or(choice["delta"]["search_query"].as_str().map(str::to_owned));
+            reply.search_pages.extend_from_slice(items(&choice["delta"]["search_pages"]));
             reply.calls.extend_from_slice(items(&choice["delta"]["tool_calls"]));
             if let Some(reason) = choice["finish_reason"].as_str() {
                 reply.finish_reason = Some(reason.to_owned());
@@ -51,13 +57,15 @@ impl Reply {
             .map(|count| count.as_u64().unwrap_or(0))
     }
 
-    /// The text and the calls that an SDK must read.
+    /// The text, the calls, the searches and the citations that an SDK must read.
     pub fn expected(&self) -> Value {
         let mut calls = Vec::new();
         for call in &self.calls {
             calls.push(json!([call["id"], call["function"]["name"], arguments_of(call)]));
         }
-        json!({"text": self.text.concat(), "calls": calls})
+        json!({"text": self.text.concat(), "calls": calls,
+            "queries": Vec::from_iter(&self.search_query), "found": self.search_pages,
+            "cited": Vec::from_iter(self.search_pages.first().filter(|_| !self.text.is_empty()))})
     }
 }
 

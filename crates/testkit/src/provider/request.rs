@@ -13,9 +13,11 @@ pub fn contents(body: &Value, role: &str) -> Vec<String> {
     of_role.map(|message| text_or_json(&message["content"])).collect()
 }
 
-/// The names of the tools that a request offers, in order.
+/// The names of the functions that a request offers, in order.
 pub fn tool_names(body: &Value) -> Vec<&str> {
-    items(&body["tools"]).iter().map(|tool| tool["function"]["name"].as_str().unwrap()).collect()
+    let functions =
+        items(&body["tools"]).iter().filter(|tool| tool["type"] != "openrouter:web_search");
+    functions.map(|tool| tool["function"]["name"].as_str().unwrap()).collect()
 }
 
 /// A string as it is, and anything else as JSON.

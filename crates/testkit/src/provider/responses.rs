@@ -20,14 +20,18 @@ pub(super) fn check(body: &Value) -> Verdict {
             require(next["id"].is_string(), "reasoning needs the item that followed it")?;
         }
     }
-    require(items(&body["tools"]).iter().all(|tool| tool["strict"] == false), "a tool is strict")
+    require(functions(body).all(|tool| tool["strict"] == false), "a tool is strict")
+}
+
+fn functions(body: &Value) -> impl Iterator<Item = &Value> {
+    items(&body["tools"]).iter().filter(|tool| tool["type"] == "function")
 }
 
 pub(super) fn as_chat(body: &Value) -> Value {
     let mut messages = vec![json!({"role": "system", "content": body["instructions"]})];
     for item in items(&body["input"]) {
         match item["type"].as_str() {
-            Some("reasoning") => {}
+            Some("reasoning" | "web_search_call") => {}
             Some("function_call") => add_call(item, &mut messages),
             Some("function_call_output") => {
                 messages.push(json!({
@@ -43,8 +47,7 @@ pub(super) fn as_chat(body: &Value) -> Value {
             }
         }
     }
-    let tools: Vec<Value> =
-        items(&body["tools"]).iter().map(|tool| json!({"function": tool})).collect();
+    let tools: Vec<Value> = functions(body).map(|tool| json!({"function": tool})).collect();
     json!({"model": body["model"], "messages": messages, "tools": tools})
 }
 
@@ -64,6 +67,9 @@ pub(super) fn events(reply: &Reply) -> Vec<Value> {
     stream.add("response.created", json!({"response": response("in_progress", &[])}));
     if !reply.reasoning.is_empty() {
         stream.add_reasoning(&reply.reasoning);
+    }
+    if let Some(query) = &reply.search_query {
+        stream.add_search(query, &reply.search_pages);
     }
     if !reply.text.is_empty() {
         stream.add_message(reply);
@@ -158,6 +164,18 @@ impl Stream {
         self.finish_item(item);
     }
 
+    fn add_search(&mut self, query: &str, pages: &[Value]) {
+        let mut item = json!({"type": "web_search_call", "id": self.item_id(),
+            "status": "in_progress", "action": {"type": "search"}});
+        self.add_to_item("output_item.added", json!({"item": item}));
+        self.add_to_item("web_search_call.searching", json!({}));
+        item["action"]["queries"] = json!([query]);
+        item["action"]["sources"] =
+            pages.iter().map(|url| json!({"type": "url", "url": url})).collect();
+        item["status"] = "completed".into();
+        self.finish_item(item);
+    }
+
     fn add_message(&mut self, reply: &Reply) {
         let phase = if reply.calls.is_empty() { "final_answer" } else { "commentary" };
         let mut item = json!({
@@ -174,6 +192,15 @@ impl Stream {
             );
         }
 
+        if let Some(url) = reply.search_pages.first() {
+            let cited = json!({"type": "url_citation", "url": url, "title": "A page",
+                "start_index": 0, "end_index": 1});
+            self.add_to_item(
+                "output_text.annotation.added",
+                json!({"content_index": 0, "annotation_index": 0, "annotation": cited}),
+            );
+            part["annotations"] = json!([cited]);
+        }
         part["text"] = reply.text.concat().into();
         item["content"] = json!([part]);
         item["status"] = "completed".into();

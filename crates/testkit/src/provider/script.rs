@@ -27,11 +27,29 @@ pub fn words(text: &str) -> Vec<String> {
     text.split_inclusive(' ').map(|word| event(json!({"content": word}))).collect()
 }
 
+/// No provider has this field. It stands for a search in the formats that tell of one.
+pub fn search_call(query: &str) -> String {
+    event(json!({"search_query": query}))
+}
+
+/// The citation is as OpenRouter sends it.
+pub fn search_result(pages: &[&str]) -> String {
+    let cited = json!({"url": pages[0], "title": "A page", "start_index": 0, "end_index": 1});
+    event(
+        json!({"search_pages": pages, "annotations": [{"type": "url_citation", "url_citation": cited}]}),
+    )
+}
+
 impl Script {
     /// The events and a proper end, which reports 11 tokens of prompt and 7 of reply.
     pub fn finished(mut events: Vec<String>) -> Self {
         let finish = json!({"choices": [{"delta": {}, "finish_reason": "stop"}]});
-        let usage = json!({"choices": [], "usage": {"prompt_tokens": 11, "completion_tokens": 7}});
+        let mut usage =
+            json!({"choices": [], "usage": {"prompt_tokens": 11, "completion_tokens": 7}});
+        if events.iter().any(|event| event.contains("search_pages")) {
+            usage["usage"]["total_tokens"] = 18.into();
+            usage["usage"]["server_tool_use_details"] = json!({"web_search_requests": 1});
+        }
         events.push(format!("data: {finish}\n\ndata: {usage}\n\ndata: [DONE]\n\n"));
         Self::Stream(events)
     }
@@ -44,6 +62,11 @@ impl Script {
     /// A reply that waits between its two parts.
     pub fn pausing(first: &str, rest: &str) -> Self {
         Self::finished([words(first), vec![PAUSE.to_owned()], words(rest)].concat())
+    }
+
+    /// A reply after a search that found `pages`, of which it cites the first.
+    pub fn after_search(query: &str, pages: &[&str], text: &str) -> Self {
+        Self::finished([vec![search_call(query), search_result(pages)], words(text)].concat())
     }
 
     pub fn call(name: &str, arguments: Value) -> Self {

@@ -6,7 +6,7 @@ use super::{
     reply::Reply,
     responses,
     script::{PAUSE, Script},
-    sdk_check, strict,
+    sdk_check, strict, transcription,
 };
 use crate::http::{self, Message, Server, respond};
 use serde_json::{Value, json};
@@ -37,12 +37,16 @@ struct State {
     /// The same of each request for a chat's title.
     namings: Vec<Value>,
     title: String,
+    /// The requests to turn speech into text, and the words that they get.
+    recordings: Vec<Message>,
+    heard: String,
+    takes_later_system: bool,
     rejections: Vec<String>,
     window: Option<u64>,
     resumptions: u64,
     /// What GET gives, by the path with its query.
     pages: HashMap<String, Value>,
-    /// Those in the other two formats, for their SDKs to check.
+    /// Those in the other formats, and those with a search or a file, for the SDKs to check.
     exchanges: Vec<Value>,
 }
 
@@ -92,6 +96,8 @@ impl Provider {
             let resumptions = shared_state.lock().unwrap().resumptions;
             let script = if request.method() == "GET" {
                 get_page(&shared_state, &request)
+            } else if request.path().ends_with("/audio/transcriptions") {
+                transcribe(&mut shared_state.lock().unwrap(), request)
             } else {
                 choose_script(&shared_state, request, &answer)
             };
@@ -125,6 +131,20 @@ impl Provider {
 
     pub fn naming_bodies(&self) -> Vec<Value> {
         self.state().namings.clone()
+    }
+
+    /// Gives these words for every recording. By default it has no such route.
+    pub fn hear(&self, words: &str) {
+        words.clone_into(&mut self.state().heard);
+    }
+
+    pub fn recordings(&self) -> Vec<Message> {
+        self.state().recordings.clone()
+    }
+
+    /// Lets system messages stand anywhere, as OpenAI does.
+    pub fn take_later_system_messages(&self) {
+        self.state().takes_later_system = true;
     }
 
     /// Makes the list of models give this window for "small".
@@ -190,6 +210,16 @@ fn get_page(state: &Mutex<State>, request: &Message) -> Script {
     Script::Status(200, http::JSON, models.to_string())
 }
 
+fn transcribe(state: &mut State, request: Message) -> Script {
+    if state.heard.is_empty() {
+        return Script::error(404, "no such route");
+    }
+    let (script, exchange) = transcription::answer(&request, &state.heard);
+    state.exchanges.push(exchange);
+    state.recordings.push(request);
+    script
+}
+
 fn choose_script(
     state: &Mutex<State>,
     request: Message,
@@ -205,7 +235,16 @@ fn choose_script(
         None => state.lock().unwrap().requests.push(request.clone()),
     }
 
-    if let Err(cause) = check(&request, &body) {
+    let mut checked = body.clone();
+    if state.lock().unwrap().takes_later_system
+        && let Value::Array(messages) = &mut checked["messages"]
+    {
+        messages.retain(|message| message["role"] != "system");
+        if messages.last().is_none_or(|last| last["role"] == "assistant") {
+            messages.push(json!({"role": "user", "content": "In place of the system message."}));
+        }
+    }
+    if let Err(cause) = check(&request, &checked) {
         return reject(state, &request.json(), cause);
     }
     let answer = || match (&reading, &reader) {
@@ -219,9 +258,26 @@ fn choose_script(
         return reject(state, &body, "the test's answer panicked");
     };
     match Format::of(&request) {
-        None | Some(Format::Chat) => script,
+        None | Some(Format::Chat) => {
+            state.lock().unwrap().exchanges.extend(chat_exchange(&request, &script));
+            script
+        }
         Some(format) => translate(state, &request, format, script),
     }
+}
+
+/// Other requests in this format are left unchecked, since each server adds fields of its own.
+fn chat_exchange(request: &Message, script: &Script) -> Option<Value> {
+    let text = request.text();
+    if text.contains("\"openrouter:web_search\"") {
+        let usage = if let Script::Stream(pieces) = script {
+            Reply::read(pieces).usage
+        } else {
+            Value::Null
+        };
+        return Some(json!({"api": "openrouter", "request": request.json(), "usage": usage}));
+    }
+    text.contains("\"file_data\"").then(|| json!({"api": "chat", "request": request.json()}))
 }
 
 fn check(request: &Message, as_chat: &Value) -> strict::Verdict {

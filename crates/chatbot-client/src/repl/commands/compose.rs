@@ -85,10 +85,13 @@ fn editor_name() -> String {
 }
 
 pub async fn attach(repl: &mut Repl, typed: &str) -> Result<Action> {
-    ensure!(!typed.is_empty(), "give a file: /attach PATH");
+    ensure!(!typed.is_empty(), "give a file or a web address: /attach PATH");
     for path in split_paths(typed) {
-        let files = attaching::attach(&repl.screen, expand_tilde(&path)).await?;
-        repl.chat.check_attachments(&files).await?;
+        let stop = repl.signals.next_action();
+        let reading =
+            stop.run_until_cancelled(attaching::attach(&repl.screen, expand_tilde(&path)));
+        let mut files = reading.await.context("interrupted")??;
+        repl.chat.prepare_attachments(&mut files, &*repl.screen, &stop).await?;
         repl.attachments.extend(files);
         repl.screen.notice(&format!("{path} goes with your next message."));
     }

@@ -1,9 +1,12 @@
-//! The model and its settings: `/model` and `/set`.
+//! The model and its settings: `/model`, `/set` and `/web`.
 
 use super::action::Action;
-use crate::{choices::parse_temperature, repl::state::Repl};
+use crate::{choices::parse_temperature, repl::state::Repl, screen::advice};
 use anyhow::{Context, Result, anyhow, bail};
 use chatbot_engine::Sampling;
+
+const WEB_IS_ON: &str =
+    "Web search is on. The model writes the searches, from anything that it sees in this chat.";
 
 pub async fn model(repl: &mut Repl, label: &str) -> Result<Action> {
     let model = match label {
@@ -36,6 +39,21 @@ pub async fn set(repl: &mut Repl, words: &str) -> Result<Action> {
     repl.screen.list_item("max-tokens", &shown(sampling.max_tokens));
     repl.screen.list_item("reasoning-effort", &shown(sampling.reasoning_effort.as_ref()));
     repl.chat.set_sampling(sampling);
+    Ok(Action::Nothing)
+}
+
+/// With no word, it switches.
+pub async fn web(repl: &mut Repl, switch: &str) -> Result<Action> {
+    let is_on = match switch {
+        "" => !repl.chat.searches_web(),
+        "on" | "off" => switch == "on",
+        _ => bail!("use /web, /web on or /web off"),
+    };
+    repl.chat.set_web(is_on);
+    match repl.chat.lack_of_search() {
+        Some(lack) => repl.screen.warn(&advice::word(lack)),
+        None => repl.screen.notice(if is_on { WEB_IS_ON } else { "Web search is off." }),
+    }
     Ok(Action::Nothing)
 }
 

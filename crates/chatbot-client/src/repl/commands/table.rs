@@ -103,8 +103,8 @@ pub(super) const COMMANDS: &[Command] = &[
     command!("/redo", "Take back an undo", compose::redo),
     command!("/editor [TEXT]", "Write a message in $EDITOR", compose::editor),
     command!(
-        "/attach PATH",
-        "Attach a file, a photo or a folder",
+        "/attach PATH|URL",
+        "Attach a file, a photo, a recording, a folder or a web page",
         compose::attach,
         Completion::Paths
     ),
@@ -153,6 +153,12 @@ pub(super) const COMMANDS: &[Command] = &[
         "Set temperature, max-tokens or reasoning-effort",
         models::set,
         Completion::Words(&["temperature", "max-tokens", "reasoning-effort"])
+    ),
+    command!(
+        "/web [on|off]",
+        "Let the model search the web, or stop that",
+        models::web,
+        Completion::Words(&["on", "off"])
     ),
     command!("/usage", "Show tokens and cost, and how full the window is", context::usage),
     command!("/agent [NAME|none]", "List the agents, or switch", agents::agent, Completion::Agents),

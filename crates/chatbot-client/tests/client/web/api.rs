@@ -88,7 +88,8 @@ fn a_field_that_cannot_be_honoured_is_refused_by_name() {
         ("n", json!(2)),
         ("logprobs", json!(true)),
         ("audio", json!({})),
-        ("seed", json!(7)),
+        ("response_format", json!({"type": "json_object"})),
+        ("guided_regex", json!("a+")),
         ("stream", json!("yes")),
         ("messages", json!([])),
     ] {

@@ -3,8 +3,11 @@
 mod access;
 mod api;
 mod api_at_random;
+mod api_fields;
+mod api_responses;
 mod chatting;
 mod clicks;
+mod composer;
 mod erasing;
 mod finding;
 mod first_run;

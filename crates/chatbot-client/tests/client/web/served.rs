@@ -53,6 +53,10 @@ impl Served {
         self.send_as(KEY, "", COMPLETIONS, &body.to_string())
     }
 
+    pub fn respond(&self, body: &Value) -> http::Message {
+        self.send_as(KEY, "", "POST /v1/responses", &body.to_string())
+    }
+
     pub fn complete_in(&self, session: &str, body: &Value) -> http::Message {
         self.send_as(KEY, &format!("{SESSION}: {session}\r\n"), COMPLETIONS, &body.to_string())
     }

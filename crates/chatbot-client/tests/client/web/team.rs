@@ -37,6 +37,23 @@ impl Team {
 }
 
 #[test]
+fn a_teams_page_fetches_no_private_address() {
+    let team = Team::new();
+    let site = testkit::http::Server::start(0, |_, stream| {
+        testkit::http::respond(stream, 200, "", "Inside")
+    });
+    for host in ["127.0.0.1", "localhost", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]"] {
+        let refusal = team.served.post_as(
+            &team.owner,
+            "/files/link",
+            &format!("url=http://{host}:{}/", site.port),
+        );
+        assert_eq!(refusal.status(), 400, "{host}");
+        assert_contains(&refusal.text(), "private address");
+    }
+}
+
+#[test]
 fn each_token_has_its_user_and_role_and_none_is_the_operator() {
     let Team { served, client, owner, writer, reader, outsider, _server } = Team::new();
     let complete = |key: &str, body: &serde_json::Value| {

@@ -3,7 +3,7 @@
 
 use super::tool_choice;
 use crate::{
-    dialogue::{self, Abilities},
+    dialogue::{self, Abilities, LaterSystem},
     prompt::{Prompt, PromptMessage, ToolSpec},
 };
 use askama::Template;
@@ -11,8 +11,12 @@ use local_model::Purpose;
 use session_core::{Role, ToolCall, text};
 use std::collections::VecDeque;
 
-const ABILITIES: Abilities =
-    Abilities { system_role: true, tools: false, images_in_results: false };
+const ABILITIES: Abilities = Abilities {
+    system_role: true,
+    later_system: LaterSystem::Nowhere,
+    tools: false,
+    images_in_results: false,
+};
 /// The message is said again after a tool's result, or the model may repeat its last reply.
 const REPEATED_BYTES: usize = 300;
 /// Without it the model tells what it has read, oldest first, and seldom comes to the point.

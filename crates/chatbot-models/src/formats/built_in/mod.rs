@@ -13,13 +13,16 @@ mod worker;
 use crate::{
     backend::{Backend, BoxFuture, ListedModel},
     demands::{Demands, Feature},
-    event::EventSink,
+    event::{EventSink, ModelEvent},
     failure::Failure,
     request::Request,
 };
 use serde_json::Value;
 use steps::Question;
 use worker::{Task, Worker};
+
+/// It never makes two calls at once.
+const WISHES_KEPT: [&str; 3] = ["temperature", "parallel_tool_calls", Demands::STOP];
 
 pub(super) struct BuiltIn {
     /// Empty for the default model.
@@ -42,6 +45,10 @@ impl Backend for BuiltIn {
         request: &'a Request<'a>,
         emit: &'a mut EventSink<'_>,
     ) -> BoxFuture<'a, Result<(), Failure>> {
+        let wishes = request.demands.iter().flat_map(|demands| demands.wishes.keys());
+        for name in wishes.filter(|name| !WISHES_KEPT.contains(&name.as_str())) {
+            emit(ModelEvent::LeftOut(name.clone()));
+        }
         Box::pin(self.worker.run(Task::Reply(Box::new(Question::of(request))), emit))
     }
 
@@ -50,15 +57,12 @@ impl Backend for BuiltIn {
     }
 
     fn unmet(&self, demands: &Demands) -> Option<String> {
-        let has_feature = |feature| {
-            feature == Feature::Temperature || (feature == Feature::Tools && self.takes_tools())
-        };
         let has_parameter = |name: &str, value: &Value| match name {
             "tool_choice" => tool_choice::Demand::read(value).is_some(),
-            "response_format" => steps::schema_of_format(value).is_some(),
-            _ => name == "parallel_tool_calls",
+            _ => steps::schema_of_format(value).is_some(),
         };
-        demands.first_unmet(has_feature, has_parameter)
+        demands
+            .first_unmet(|feature| feature == Feature::Tools && self.takes_tools(), has_parameter)
     }
 
     fn needs_download(&self) -> bool {

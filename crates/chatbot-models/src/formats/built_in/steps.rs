@@ -48,11 +48,12 @@ pub(super) struct Question {
 impl Question {
     pub fn of(request: &Request<'_>) -> Self {
         let demanded = |name: &str| request.demands?.parameters.get(name);
+        let wished =
+            request.demands.and_then(|demands| demands.wishes.get("temperature")?.as_f64());
         let usual = Sampling::default();
         let sampling = Sampling {
-            temperature: request
-                .sampling
-                .temperature
+            temperature: wished
+                .or(request.sampling.temperature)
                 .map_or(usual.temperature, |given| given as f32),
             max_tokens: request
                 .sampling

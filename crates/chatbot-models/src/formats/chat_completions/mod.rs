@@ -6,7 +6,7 @@ mod reader;
 mod request;
 mod think_tag;
 
-use super::wire_format::WireFormat;
+use super::{wire_format::WireFormat, wishes::change_parts};
 use crate::{
     dialect::Dialect, http::ChunkReader, providers::Provider, quirk::Quirk, request::Request,
 };
@@ -42,7 +42,13 @@ impl WireFormat for ChatCompletions {
     }
 
     fn add_parameter(&self, name: &str, value: &Value, body: &mut Value) -> bool {
-        body[name] = value.clone();
+        if name == "detail" {
+            change_parts(&mut body["messages"], "image_url", |part| {
+                part["image_url"][name] = value.clone()
+            });
+        } else {
+            body[name] = value.clone();
+        }
         true
     }
 

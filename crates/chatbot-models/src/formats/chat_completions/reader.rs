@@ -20,6 +20,8 @@ use std::mem::take;
 const CUT_REASONS: [&str; 4] = ["length", "max_tokens", "content_filter", "error"];
 const CACHED_POINTERS: [&str; 3] =
     ["/prompt_tokens_details/cached_tokens", "/prompt_cache_hit_tokens", "/cached_tokens"];
+const SEARCH_POINTERS: [&str; 2] =
+    ["/server_tool_use_details/web_search_requests", "/server_tool_use/web_search_requests"];
 
 #[derive(Default)]
 pub(super) struct ReplyReader {
@@ -33,6 +35,7 @@ pub(super) struct ReplyReader {
     calls: CallAssembler,
     own_fields: Map<String, Value>,
     usage: Usage,
+    web_searches: u64,
 }
 
 impl ChunkReader for ReplyReader {
@@ -81,6 +84,10 @@ impl ChunkReader for ReplyReader {
     fn end(&mut self, emit: &mut EventSink<'_>) {
         let held = self.think_tag.finish();
         self.add_content(&held, emit);
+        // OpenRouter tells only how many there were.
+        if self.web_searches > 0 {
+            self.reply.add_search("", &[], emit);
+        }
 
         let provider = take(&mut self.fields_owner);
         let mut fields =
@@ -123,6 +130,10 @@ impl ReplyReader {
         if prompt_tokens.is_none() && completion_tokens.is_none() {
             return;
         }
+        // Gemini counts its thinking only in the total.
+        let total = number(&usage["total_tokens"]).zip(prompt_tokens);
+        let completion_tokens =
+            completion_tokens.max(total.and_then(|(total, prompt)| total.checked_sub(prompt)));
         self.usage = Usage {
             prompt_tokens: prompt_tokens.unwrap_or(self.usage.prompt_tokens),
             completion_tokens: completion_tokens.unwrap_or(self.usage.completion_tokens),
@@ -134,6 +145,9 @@ impl ReplyReader {
         details.cache_write_tokens =
             number(&usage["prompt_tokens_details"]["cache_write_tokens"]).unwrap_or(0);
         details.cost = usage["cost"].as_f64().filter(|dollars| *dollars >= 0.0);
+        let searches = SEARCH_POINTERS.iter().find_map(|pointer| number(usage.pointer(pointer)?));
+        self.web_searches = searches.unwrap_or(self.web_searches);
+        details.web_searches = self.web_searches;
         emit_usage(self.usage, details, emit);
     }
 

@@ -6,7 +6,9 @@ use crate::{
     dialogue::{self, Part, Utterance},
     formats::{
         call_ids::CallIds,
-        wire_format::{SCHEMA_NAME, data_url, is_strict, output_limit, whole_arguments},
+        wire_format::{
+            MOST_SEARCHES, SCHEMA_NAME, data_url, is_strict, output_limit, whole_arguments,
+        },
     },
     lenient::text,
     prompt::{PromptMessage, ToolSpec},
@@ -43,9 +45,12 @@ pub(super) struct Body<'a> {
 }
 
 #[derive(Serialize)]
-#[serde(tag = "type", rename = "function")]
-struct WireTool<'a> {
-    function: &'a ToolSpec,
+#[serde(tag = "type")]
+enum WireTool<'a> {
+    #[serde(rename = "function")]
+    Function { function: &'a ToolSpec },
+    #[serde(rename = "openrouter:web_search")]
+    WebSearch { parameters: Value },
 }
 
 #[derive(Serialize)]
@@ -100,7 +105,11 @@ pub(super) fn build<'a>(request: &Request<'a>, dialect: &'a Dialect) -> Body<'a>
     let messages = wire_messages(request, dialect);
     let mut body = Body { model: &dialect.model, messages, ..Body::default() };
 
-    body.tools = request.prompt.tools.iter().map(|function| WireTool { function }).collect();
+    body.tools =
+        request.prompt.tools.iter().map(|function| WireTool::Function { function }).collect();
+    if request.web_search {
+        body.tools.push(WireTool::WebSearch { parameters: json!({"max_uses": MOST_SEARCHES}) });
+    }
     body.stream = !dialect.has(Quirk::NoStreaming);
     if body.stream && !dialect.has(Quirk::NoStreamOptions) {
         body.stream_options = Some(StreamOptions { include_usage: true });

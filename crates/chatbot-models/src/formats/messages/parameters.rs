@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 pub(super) fn add(name: &str, value: &Value, body: &mut Value) -> bool {
     match name {
-        "top_p" => body[name] = value.clone(),
-        "stop" if value.is_string() => body["stop_sequences"] = json!([value]),
+        "temperature" | "top_p" | "top_k" => body[name] = value.clone(),
         "stop" => body["stop_sequences"] = value.clone(),
         "user" => body["metadata"]["user_id"] = value.clone(),
         "response_format" if value["type"] == "json_schema" => {

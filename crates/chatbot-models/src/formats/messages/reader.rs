@@ -1,5 +1,6 @@
 //! Turns the events of one message, or a whole one, into ours.
 
+use super::thinking::is_thinking;
 use crate::{
     dialect::Dialect,
     event::{EventSink, ModelEvent, StopReason},
@@ -10,12 +11,12 @@ use crate::{
     },
     http::{ChunkReader, Phase},
     lenient::{items, number, string, text},
+    reply::PAUSED,
 };
 use serde_json::{Map, Value, json};
 use session_core::{ToolCall, Usage, UsageDetails};
 use std::{collections::BTreeMap, mem::take};
 
-/// `pause_turn` counts as a cut reply. It comes only with the provider's own tools, which we never offer.
 const COMPLETE_REASONS: [&str; 3] = ["end_turn", "tool_use", "stop_sequence"];
 const EXPLANATION_CHARS: usize = 300;
 
@@ -32,7 +33,14 @@ pub(super) struct ReplyReader {
 enum Block {
     Text {
         bytes: usize,
+        citations: Vec<Value>,
     },
+    /// The provider's call of a tool of its own, and what came of its input in deltas.
+    ServerCall {
+        block: Value,
+        input: String,
+    },
+    ServerResult(Value),
     Thinking {
         thinking: String,
         signature: String,
@@ -53,6 +61,7 @@ struct Counts {
     cache_read: u64,
     cache_creation: u64,
     output: u64,
+    web_searches: u64,
 }
 
 impl ChunkReader for ReplyReader {
@@ -87,10 +96,15 @@ impl ChunkReader for ReplyReader {
     fn phase(&self) -> Phase {
         let is_thinking = matches!(
             self.blocks.values().next_back(),
-            Some(Block::Thinking { .. } | Block::Call { .. })
+            Some(
+                Block::Thinking { .. }
+                    | Block::Call { .. }
+                    | Block::ServerCall { .. }
+                    | Block::ServerResult(_)
+            )
         );
         match self.reply.phase() {
-            // Thinking may be hidden, and a long argument is sent only when it is whole.
+            // Thinking may be hidden, a search takes time, and a long argument is sent only when it is whole.
             Phase::Writing if is_thinking => Phase::BeforeFirstWord,
             phase => phase,
         }
@@ -101,10 +115,21 @@ impl ChunkReader for ReplyReader {
     }
 
     fn end(&mut self, emit: &mut EventSink<'_>) {
+        // In a reply that was cut, a search may lack its result, and would be refused.
+        let has_open_search = !self.reply.is_whole()
+            && matches!(self.blocks.values().next_back(), Some(Block::ServerCall { .. }));
         let mut slots = Vec::new();
         for block in take(&mut self.blocks).into_values() {
             match block {
-                Block::Text { bytes } => slots.push(Slot::Text { bytes, fields: Map::new() }),
+                Block::Text { bytes, citations } => {
+                    let cited =
+                        (!citations.is_empty()).then(|| ("citations".to_owned(), citations.into()));
+                    slots.push(Slot::Text { bytes, fields: Map::from_iter(cited) });
+                }
+                Block::ServerCall { block, input } => {
+                    slots.push(Slot::Opaque(with_input(block, &input)))
+                }
+                Block::ServerResult(block) => slots.push(Slot::Opaque(block)),
                 // One that was cut has no signature, and would be refused.
                 Block::Thinking { thinking, signature } if !signature.is_empty() => {
                     let block =
@@ -125,10 +150,10 @@ impl ChunkReader for ReplyReader {
             }
         }
         // A message may not end in thinking.
-        while matches!(slots.last(), Some(Slot::Opaque(_))) {
+        while matches!(slots.last(), Some(Slot::Opaque(block)) if is_thinking(block)) {
             slots.pop();
         }
-        if slots.iter().any(|slot| matches!(slot, Slot::Opaque(_))) {
+        if !has_open_search && slots.iter().any(|slot| matches!(slot, Slot::Opaque(_))) {
             emit(ModelEvent::ProviderFields(layout::to_fields(&slots, &self.fields_owner)));
         }
     }
@@ -141,7 +166,21 @@ impl ReplyReader {
 
     fn begin_block(&mut self, index: u64, json: &Value, emit: &mut EventSink<'_>) {
         let block = match text(&json["type"]) {
-            "text" => Block::Text { bytes: 0 },
+            "text" => Block::Text { bytes: 0, citations: Vec::new() },
+            "server_tool_use" => {
+                self.end_paragraph(emit);
+                self.reply.begin_search(emit);
+                self.reply.other_bytes += json.to_string().len();
+                Block::ServerCall { block: json.clone(), input: String::new() }
+            }
+            kind if kind.ends_with("_tool_result") => {
+                self.reply.other_bytes += json.to_string().len();
+                if kind == "web_search_tool_result" {
+                    let query = self.query_of(&json["tool_use_id"]);
+                    self.reply.add_search(&query, items(&json["content"]), emit);
+                }
+                Block::ServerResult(json.clone())
+            }
             "thinking" => Block::Thinking { thinking: String::new(), signature: String::new() },
             "redacted_thinking" => {
                 self.reply.other_bytes += text(&json["data"]).len();
@@ -165,12 +204,16 @@ impl ReplyReader {
     }
 
     fn extend_block(&mut self, index: u64, delta: &Value, emit: &mut EventSink<'_>) {
-        match self.blocks.entry(index).or_insert(Block::Text { bytes: 0 }) {
-            Block::Text { bytes } => {
+        match self.blocks.entry(index).or_insert(Block::Text { bytes: 0, citations: Vec::new() }) {
+            Block::Text { bytes, citations } => {
                 *bytes += text(&delta["text"]).len();
                 self.reply.add_text(text(&delta["text"]), emit);
-                for source in items(&delta["citations"]).iter().chain([&delta["citation"]]) {
+                for source in items(&delta["citations"]).iter().chain(delta.get("citation")) {
                     self.reply.cite(source, emit);
+                    if source["encrypted_index"].is_string() {
+                        self.reply.other_bytes += source.to_string().len();
+                        citations.push(source.clone());
+                    }
                 }
             }
             Block::Thinking { thinking, signature } => {
@@ -181,12 +224,31 @@ impl ReplyReader {
                     self.reply.other_bytes += whole.len();
                 }
             }
-            Block::Call { call, .. } => {
-                call.arguments += text(&delta["partial_json"]);
+            Block::Call { call: ToolCall { arguments: input, .. }, .. }
+            | Block::ServerCall { input, .. } => {
+                *input += text(&delta["partial_json"]);
                 self.reply.other_bytes += text(&delta["partial_json"]).len();
             }
-            Block::Redacted(_) | Block::Other => {}
+            Block::Redacted(_) | Block::ServerResult(_) | Block::Other => {}
         }
+    }
+
+    /// What the model says before a search does not run on into what it says after it.
+    fn end_paragraph(&mut self, emit: &mut EventSink<'_>) {
+        if let Some((&index, Block::Text { bytes: 1.., .. })) = self.blocks.last_key_value() {
+            self.extend_block(index, &json!({"text": "\n\n"}), emit);
+        }
+    }
+
+    /// It is empty if the call came before a pause.
+    fn query_of(&self, call_id: &Value) -> String {
+        let query = self.blocks.values().rev().find_map(|call| match call {
+            Block::ServerCall { block, input } if block["id"] == *call_id => {
+                Some(string(&with_input(block.clone(), input)["input"]["query"]))
+            }
+            _ => None,
+        });
+        query.unwrap_or_default()
     }
 
     fn read_stop(&mut self, json: &Value, emit: &mut EventSink<'_>) {
@@ -196,6 +258,8 @@ impl ReplyReader {
         self.is_refused = matches!(reason, "refusal" | "schema_enforcement_failed");
         let reason = if COMPLETE_REASONS.contains(&reason) {
             StopReason::Complete
+        } else if reason == PAUSED {
+            StopReason::Paused
         } else if let Some(explanation) = json["stop_details"]["explanation"].as_str() {
             StopReason::Cut(format!(
                 "{reason}: {}",
@@ -209,7 +273,9 @@ impl ReplyReader {
 
     /// `input_tokens` leaves out what was read from the cache or written to it, and ours does not.
     fn read_usage(&mut self, json: &Value, emit: &mut EventSink<'_>) {
-        let Counts { input, cache_read, cache_creation, output } = &mut self.counts;
+        let Counts { input, cache_read, cache_creation, output, web_searches } = &mut self.counts;
+        *web_searches =
+            number(&json["server_tool_use"]["web_search_requests"]).unwrap_or(0).max(*web_searches);
         for (count, name) in [
             (&mut *input, "input_tokens"),
             (&mut *cache_read, "cache_read_input_tokens"),
@@ -223,8 +289,16 @@ impl ReplyReader {
         let details = UsageDetails {
             cached_tokens: *cache_read,
             cache_write_tokens: *cache_creation,
+            web_searches: *web_searches,
             ..UsageDetails::default()
         };
         emit_usage(Usage { prompt_tokens, completion_tokens: *output }, details, emit);
     }
+}
+
+fn with_input(mut block: Value, input: &str) -> Value {
+    if let Ok(input) = serde_json::from_str::<Map<String, Value>>(input) {
+        block["input"] = input.into();
+    }
+    block
 }

@@ -7,7 +7,7 @@ use crate::{
     formats::{
         call_ids::CallIds,
         layout::{self, Piece},
-        wire_format::{linked_url, whole_arguments},
+        wire_format::{MOST_SEARCHES, linked_url, whole_arguments},
     },
     prompt::ToolSpec,
     quirk::Quirk,
@@ -38,11 +38,16 @@ pub(super) fn build(request: &Request<'_>, dialect: &Dialect) -> Value {
     if let Some(schema) = request.schema {
         body["output_config"]["format"] = json!({"type": "json_schema", "schema": schema});
     }
-    if !prompt.tools.is_empty() {
-        body["tools"] = prompt.tools.iter().map(tool).collect();
+    if !prompt.tools.is_empty() || request.web_search {
+        let search = request.web_search.then(|| search_tool(dialect));
+        body["tools"] = prompt.tools.iter().map(tool).chain(search).collect();
     }
 
-    let mut turns = Turns { returns_thinking: thinking.is_some(), ..Turns::new(dialect) };
+    let mut turns = Turns {
+        returns_thinking: thinking.is_some(),
+        returns_searches: request.web_search,
+        ..Turns::new(dialect)
+    };
     for utterance in dialogue::arrange(prompt, dialect.abilities(prompt)) {
         turns.add(utterance);
     }
@@ -70,6 +75,15 @@ fn tool(tool: &ToolSpec) -> Value {
     written
 }
 
+fn search_tool(dialect: &Dialect) -> Value {
+    let mut tool =
+        json!({"type": "web_search_20260318", "name": "web_search", "max_uses": MOST_SEARCHES});
+    if dialect.has(Quirk::OnlyDirectSearch) {
+        tool["allowed_callers"] = json!(["direct"]);
+    }
+    tool
+}
+
 struct Message {
     role: Role,
     blocks: Vec<Value>,
@@ -87,6 +101,8 @@ struct Turns<'a> {
     dialect: &'a Dialect,
     /// With no `thinking` in the request, a block that no longer fits would fail it.
     returns_thinking: bool,
+    /// Their blocks need the tool to be on offer.
+    returns_searches: bool,
     system: Vec<Value>,
     messages: Vec<Message>,
     call_ids: CallIds,
@@ -97,6 +113,7 @@ impl<'a> Turns<'a> {
         Self {
             dialect,
             returns_thinking: false,
+            returns_searches: false,
             system: Vec::new(),
             messages: Vec::new(),
             call_ids: CallIds::default(),
@@ -108,8 +125,8 @@ impl<'a> Turns<'a> {
             self.end_cache_here();
         }
         match utterance.role {
-            Role::System => self.system = blocks(utterance),
-            Role::User => self.add_blocks(Role::User, blocks(utterance)),
+            Role::System if self.messages.is_empty() => self.system = blocks(utterance),
+            role @ (Role::System | Role::User) => self.add_blocks(role, blocks(utterance)),
             Role::Assistant => {
                 let blocks = self.reply_blocks(&utterance);
                 self.add_blocks(Role::Assistant, blocks);
@@ -150,9 +167,19 @@ impl<'a> Turns<'a> {
         let mut blocks = Vec::new();
         for piece in layout::pieces_of(utterance, self.dialect) {
             match piece {
-                Piece::Opaque(block) if self.returns_thinking => blocks.push(block),
-                Piece::Opaque(_) => {}
-                Piece::Text { text, .. } => blocks.extend(text_block(text)),
+                Piece::Opaque(block) if thinking::is_thinking(&block) => {
+                    blocks.extend(self.returns_thinking.then_some(block))
+                }
+                Piece::Opaque(block) => blocks.extend(self.returns_searches.then_some(block)),
+                Piece::Text { text, fields } => {
+                    let Some(mut block) = text_block(text) else { continue };
+                    if let Some(citations) =
+                        fields.get("citations").filter(|_| self.returns_searches)
+                    {
+                        block["citations"] = citations.clone();
+                    }
+                    blocks.push(block);
+                }
                 Piece::Call { call, .. } => {
                     let input: Value =
                         serde_json::from_str(whole_arguments(call)).unwrap_or_default();

@@ -1,6 +1,14 @@
 //! How much the model may write and think, and what becomes of its earlier thinking.
 
-use crate::{dialect::Dialect, formats::wire_format::output_limit, quirk::Quirk, request::Request};
+use crate::{
+    dialect::Dialect,
+    formats::{
+        layout::{Slot, slots_in},
+        wire_format::output_limit,
+    },
+    quirk::Quirk,
+    request::Request,
+};
 use serde_json::{Value, json};
 
 /// Enough for a long reply with its thinking. Some plans count the limit against their rate.
@@ -31,7 +39,9 @@ pub(super) fn setting(request: &Request<'_>, dialect: &Dialect) -> Option<Value>
             .prompt
             .messages
             .iter()
-            .any(|message| dialect.fields_to_return(message).is_some());
+            .filter_map(|message| slots_in(dialect.fields_to_return(message)?))
+            .flatten()
+            .any(|slot| matches!(slot, Slot::Opaque(block) if is_thinking(&block)));
     if dialect.has(Quirk::NoThinking) || !(is_asked_for || has_thought) {
         return None;
     }
@@ -52,6 +62,10 @@ pub(super) fn setting(request: &Request<'_>, dialect: &Dialect) -> Option<Value>
         setting["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
     }
     Some(setting)
+}
+
+pub(super) fn is_thinking(block: &Value) -> bool {
+    block["type"] == "thinking" || block["type"] == "redacted_thinking"
 }
 
 /// The request's `output_config.effort`.

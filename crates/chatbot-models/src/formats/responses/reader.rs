@@ -16,6 +16,7 @@ use session_core::{ToolCall, Usage, UsageDetails};
 use std::mem::take;
 
 const PARAGRAPH: &str = "\n\n";
+const SEARCH: &str = "web_search_call";
 
 #[derive(Default)]
 pub(super) struct ReplyReader {
@@ -61,6 +62,9 @@ impl ChunkReader for ReplyReader {
             "output_item.added" => {
                 let place = self.place_of(event);
                 self.set_item(place, &event["item"]);
+                if event["item"]["type"] == SEARCH {
+                    self.reply.begin_search(emit);
+                }
             }
             "output_item.done" => {
                 let place = self.place_of(event);
@@ -79,7 +83,7 @@ impl ChunkReader for ReplyReader {
 
     fn phase(&self) -> Phase {
         match self.reply.phase() {
-            // It may think again, in silence, between two items.
+            // It may think or search, in silence, between two items.
             Phase::Writing if self.is_between_words() => Phase::BeforeFirstWord,
             phase => phase,
         }
@@ -103,6 +107,8 @@ impl ChunkReader for ReplyReader {
             } else if item.is_reasoning_to_return() {
                 let names = ["type", "id", "summary", "content", "encrypted_content"];
                 slots.push(Slot::Opaque(item.fields(&names).into()));
+            } else if item.json["type"] == SEARCH && item.is_done {
+                slots.push(Slot::Opaque(item.search_to_return()));
             }
         }
         // OpenAI refuses reasoning that nothing follows.
@@ -125,7 +131,9 @@ impl ReplyReader {
     }
 
     fn is_between_words(&self) -> bool {
-        self.output.last().is_some_and(|item| item.json["type"] == "reasoning")
+        self.output
+            .last()
+            .is_some_and(|item| matches!(text(&item.json["type"]), "reasoning" | SEARCH))
     }
 
     /// Servers that copy the format leave out an event's item id, or its index.
@@ -177,6 +185,9 @@ impl ReplyReader {
         self.reply.other_bytes +=
             text(&json["arguments"]).len().saturating_sub(self.output[place].arguments.len());
 
+        if json["type"] == SEARCH {
+            return self.read_search(&json["action"], emit);
+        }
         let parts = items(&json["content"]);
         if json["type"] == "reasoning" {
             if !self.output[place].has_shown_reasoning {
@@ -197,6 +208,21 @@ impl ReplyReader {
         }
     }
 
+    /// The model may also open a page, or look within one.
+    fn read_search(&mut self, action: &Value, emit: &mut EventSink<'_>) {
+        if let Some(url) = action["url"].as_str() {
+            return self.reply.add_search(url, std::slice::from_ref(action), emit);
+        }
+        let queries = items(
+            action
+                .get("queries")
+                .filter(|queries| !items(queries).is_empty())
+                .unwrap_or(&action["query"]),
+        );
+        let query = Vec::from_iter(queries.iter().map(text)).join("; ");
+        self.reply.add_search(&query, items(&action["sources"]), emit);
+    }
+
     fn read_response(&mut self, response: &Value, emit: &mut EventSink<'_>) -> Result<(), Failure> {
         let was_streamed = !self.output.is_empty();
         for (index, json) in items(&response["output"]).iter().enumerate() {
@@ -212,7 +238,9 @@ impl ReplyReader {
             self.finish_item(place, json, emit);
             self.reply.check_limits(self.output.len())?;
         }
-        read_usage(&response["usage"], emit);
+        let searches = self.output.iter().filter(|item| item.is_charged_search()).count();
+        let counted = number(&response["tool_usage"]["web_search"]["num_requests"]);
+        read_usage(&response["usage"], counted.unwrap_or(searches as u64), emit);
 
         let reason = match text(&response["status"]) {
             _ if !response["error"].is_null() => return Err(failure(&response["error"])),
@@ -248,6 +276,19 @@ impl Item {
         ToolCall { id, name: string(&self.json["name"]), arguments, ..ToolCall::default() }
     }
 
+    fn is_charged_search(&self) -> bool {
+        self.json["type"] == SEARCH && self.json["action"]["url"].is_null()
+    }
+
+    /// The reasoning before it is refused without it. Its sources were only for us.
+    fn search_to_return(&self) -> Value {
+        let mut fields = self.fields(&["type", "id", "status", "action"]);
+        if let Some(Value::Object(action)) = fields.get_mut("action") {
+            action.retain(|name, value| name != "sources" && !value.is_null());
+        }
+        fields.into()
+    }
+
     /// With an id alone it would be looked up at the provider, where nothing is stored. And the
     /// encrypted content may be incomplete until the item is done.
     fn is_reasoning_to_return(&self) -> bool {
@@ -272,7 +313,7 @@ fn says_more_than_the_message(slot: &Slot) -> bool {
     }
 }
 
-fn read_usage(json: &Value, emit: &mut EventSink<'_>) {
+fn read_usage(json: &Value, web_searches: u64, emit: &mut EventSink<'_>) {
     let count = |value| number(value).unwrap_or(0);
     let usage = Usage {
         prompt_tokens: count(&json["input_tokens"]),
@@ -281,6 +322,7 @@ fn read_usage(json: &Value, emit: &mut EventSink<'_>) {
     let details = UsageDetails {
         cached_tokens: count(&json["input_tokens_details"]["cached_tokens"]),
         cache_write_tokens: count(&json["input_tokens_details"]["cache_write_tokens"]),
+        web_searches,
         cost: json["cost"].as_f64().filter(|dollars| *dollars >= 0.0),
         ..UsageDetails::default()
     };

@@ -25,8 +25,15 @@ pub(super) fn build(request: &Request<'_>, dialect: &Dialect) -> Value {
     if !dialect.has(Quirk::NoStreaming) {
         body["stream"] = true.into();
     }
+    let mut included = Vec::new();
     if !dialect.has(Quirk::NoEncryptedReasoning) {
-        body["include"] = json!(["reasoning.encrypted_content"]);
+        included.push("reasoning.encrypted_content");
+    }
+    if request.web_search && !dialect.has(Quirk::NoSearchSources) {
+        included.push("web_search_call.action.sources");
+    }
+    if !included.is_empty() {
+        body["include"] = included.into();
     }
     if let Some(reasoning) = reasoning(request.sampling, dialect) {
         body["reasoning"] = reasoning;
@@ -45,15 +52,19 @@ pub(super) fn build(request: &Request<'_>, dialect: &Dialect) -> Value {
             json!({"type": "json_schema", "name": SCHEMA_NAME, "schema": schema, "strict": strict});
         body["text"] = json!({"format": format});
     }
-    if !prompt.tools.is_empty() {
-        body["tools"] = prompt.tools.iter().map(tool).collect();
+    if !prompt.tools.is_empty() || request.web_search {
+        let search = request.web_search.then(|| json!({"type": "web_search"}));
+        body["tools"] = prompt.tools.iter().map(tool).chain(search).collect();
     }
 
     let mut input = Vec::new();
     let mut call_ids = CallIds::default();
     for utterance in dialogue::arrange(prompt, dialect.abilities(prompt)) {
         match utterance.role {
-            Role::System => body["instructions"] = utterance.into_text().into(),
+            Role::System if input.is_empty() => body["instructions"] = utterance.into_text().into(),
+            Role::System => input.push(
+                json!({"type": "message", "role": "system", "content": utterance.into_text()}),
+            ),
             Role::User => add_user_message(utterance, dialect, &mut input),
             Role::Assistant => add_reply(&utterance, dialect, &mut call_ids, &mut input),
             Role::Tool => {

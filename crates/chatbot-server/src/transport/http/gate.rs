@@ -1,24 +1,20 @@
-//! Refuses what a web page could send through its visitor's browser, and lets a page at an allowed
-//! origin read its answers.
-//!
-//! tower-http's `CorsLayer` does not do this job: it refuses nothing, knows no `Host`, and answers
-//! a preflight with 200 where we have always sent 204.
+//! Refuses what a web page could send through its visitor's browser.
 
 use super::{options::Options, refusal::Refusal};
 use axum::{
     Extension,
     extract::{Request, State},
     middleware::Next,
-    response::{IntoResponse, Response},
+    response::Response,
 };
-use chatbot_http::LocalAddress;
-use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use chatbot_http::{AllowedOrigins, LocalAddress, answer_allowed_origin};
+use http::{HeaderMap, HeaderValue, header};
 use std::{net::IpAddr, sync::Arc};
 
 /// The hosts and origins that are allowed beside this machine's own.
 pub(super) struct Gate {
     hosts: Vec<String>,
-    origins: Vec<String>,
+    origins: AllowedOrigins,
     allows_local_pages: bool,
 }
 
@@ -30,32 +26,16 @@ pub(super) async fn guard(
     next: Next,
 ) -> Result<Response, Refusal> {
     gate.check(request.headers(), local_address)?;
-    let origin = request.headers().get(header::ORIGIN).cloned();
-    let asked_headers = request.headers().get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
-
-    let mut response = if request.method() == Method::OPTIONS {
-        (StatusCode::NO_CONTENT, "").into_response()
-    } else {
-        next.run(request).await
-    };
-
-    if let Some(origin) = origin {
-        response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-        if let Some(names) = asked_headers {
-            response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_HEADERS, names);
-        }
-    }
-    Ok(response)
+    Ok(answer_allowed_origin(request, next).await)
 }
 
 impl Gate {
     pub fn new(options: &Options) -> Self {
         let hosts = options.allow_host.iter().map(|host| host_of(host));
-        let origins = options.allow_origin.iter();
-        let origins = origins.map(|origin| origin.trim_end_matches('/').to_lowercase());
+        let origins = AllowedOrigins::new(&options.allow_origin);
         // With no token to ask for, any page on any port could read and delete everything.
         let allows_local_pages = !options.refuse_local_pages && !options.no_auth;
-        Self { hosts: hosts.collect(), origins: origins.collect(), allows_local_pages }
+        Self { hosts: hosts.collect(), origins, allows_local_pages }
     }
 
     fn check(&self, headers: &HeaderMap, local_address: LocalAddress) -> Result<(), Refusal> {
@@ -81,10 +61,10 @@ impl Gate {
     }
 
     fn allows_origin(&self, header: &HeaderValue, host: &HeaderValue) -> bool {
-        let origin = header.to_str().unwrap_or_default().to_lowercase();
-        if self.origins.contains(&origin) {
+        if self.origins.contains(header) {
             return true;
         }
+        let origin = header.to_str().unwrap_or_default().to_lowercase();
         let Some((_scheme, authority)) = origin.split_once("://") else { return false };
         // We serve no page, so only a program names our own port.
         (self.allows_local_pages || host == authority) && is_loopback(&host_of(authority))

@@ -27,7 +27,7 @@ struct Window {
 
 #[derive(Deserialize)]
 pub(crate) struct Field {
-    value: String,
+    pub value: String,
 }
 
 pub(crate) async fn ask_for_instructions(visitor: Visitor) -> Result<Page> {

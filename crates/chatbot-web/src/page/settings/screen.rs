@@ -14,6 +14,7 @@ use askama::Template;
 use axum::http::StatusCode;
 use chatbot_engine::{ConnectedProvider, FoundModel};
 use chatbot_models::{BuiltInOffer, built_in_offers};
+use session_core::project::Project;
 
 #[derive(Template)]
 #[template(path = "settings/screen.html")]
@@ -28,6 +29,7 @@ struct SettingsPage {
     memory: MemorySettings,
     instructions: Option<String>,
     window: Option<usize>,
+    sound_goes_to: Option<String>,
     phone_url: Option<String>,
     is_operator: bool,
     can_write: bool,
@@ -80,6 +82,7 @@ pub(crate) async fn show(visitor: Visitor) -> Result<Page> {
         memory: MemorySettings::of(&visitor).await,
         instructions: engine.instructions(),
         window: engine.window(),
+        sound_goes_to: site.receiver_of_sound(&Project::default()),
         phone_url: site.phone.door().map(|door| door.url),
         is_operator,
         can_write: visitor.can_write(),

@@ -2,16 +2,13 @@
 //! digits occur in those by chance.
 
 use serde_json::{Map, Value};
-use session_core::{Message, erasure::Phrase, text};
+use session_core::{Citation, Message, erasure::Phrase, text};
 
 /// All but [`hidden_texts`].
 pub(super) fn open_texts(message: &Message) -> Vec<String> {
     let mut texts = vec![message.full_text().into_owned()];
     texts.extend(message.name.clone());
-    for citation in &message.citations {
-        texts.push(citation.url.clone());
-        texts.extend(citation.title.clone());
-    }
+    add_pages(&message.citations, &mut texts);
     for (name, value) in &message.extra {
         if !Message::is_reference_field(name) {
             add_value(value, &mut texts);
@@ -20,12 +17,16 @@ pub(super) fn open_texts(message: &Message) -> Vec<String> {
     texts
 }
 
-/// What a reply can lose and still be read: its calls' arguments, and the model's reasoning.
+/// What a reply can lose and still be read: its calls' arguments, its searches, and the model's reasoning.
 pub(super) fn hidden_texts(message: &Message) -> Vec<String> {
     let mut texts = argument_values(message);
     for call in &message.tool_calls {
         texts.push(call.arguments.clone());
         add_fields(&call.extra, &mut texts);
+    }
+    for search in &message.searches {
+        texts.push(search.query.clone());
+        add_pages(&search.sources, &mut texts);
     }
     if let Some(fields) = &message.provider_fields {
         add_fields(&fields.message, &mut texts);
@@ -48,6 +49,13 @@ pub(super) fn argument_values(message: &Message) -> Vec<String> {
         add_value(&arguments, &mut texts);
     }
     texts
+}
+
+fn add_pages(pages: &[Citation], texts: &mut Vec<String>) {
+    for page in pages {
+        texts.push(page.url.clone());
+        texts.extend(page.title.clone());
+    }
 }
 
 fn add_fields(fields: &Map<String, Value>, texts: &mut Vec<String>) {

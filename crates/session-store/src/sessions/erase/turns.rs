@@ -28,8 +28,7 @@ impl Trail {
                 if retracted.contains(entry.key().as_ref()) {
                     return Some(Change::Erase);
                 }
-                let has_hidden =
-                    !message.tool_calls.is_empty() || message.provider_fields.is_some();
+                let has_hidden = !message.tool_calls.is_empty() || Change::Strip.affects(message);
                 has_hidden.then_some(Change::Strip)
             }
             Role::Tool => {
