@@ -1,9 +1,12 @@
-//! The documents that Open WebUI puts before the newest message, and before that one only.
+//! What Open WebUI puts before a user's words: documents before the newest message only, and a list of its
+//! files before each message that has some.
 
 use session_core::{Attachment, Message, Role};
 
 /// The name of the attachment that holds them, with their template.
 pub(crate) const CONTEXT_FILE: &str = "context";
+const FILE_LIST: &str = "attached_files";
+const FILE_LIST_TAGS: (&str, &str) = ("<attached_files>\n", "</attached_files>");
 const TEMPLATE_STARTS: [&str; 3] = ["### Task:", "Use the following context", "<context>"];
 const QUERY_TAGS: (&str, &str) = ("<user_query>", "</user_query>");
 
@@ -30,20 +33,35 @@ fn split(content: &str) -> Option<(&str, &str)> {
     (!query.trim().is_empty()).then_some((content, query))
 }
 
-/// What the user wrote of a message that a program sent.
-pub(crate) fn own_words(content: &str) -> &str {
-    split(content).map_or(content, |(_, words)| words)
+/// The list of files, and what the user wrote.
+pub(crate) fn split_file_list(content: &str) -> Option<(&str, &str)> {
+    let (_, after) = content.strip_prefix(FILE_LIST_TAGS.0)?.split_once(FILE_LIST_TAGS.1)?;
+    let words = after.trim_start_matches(['\r', '\n']);
+    (!words.trim().is_empty()).then_some((&content[..content.len() - after.len()], words))
 }
 
-/// The message as it is stored. Its wrapper becomes an attachment, and so counts as outside text.
+/// What the user wrote of a message that a program sent.
+pub(crate) fn own_words(content: &str) -> &str {
+    let words = split(content).map_or(content, |(_, words)| words);
+    split_file_list(words).map_or(words, |(_, words)| words)
+}
+
+/// The message as it is stored. Its wrappers become attachments, and so count as outside text.
 pub(crate) fn unwrapped(message: &Message) -> Message {
     let mut stored = message.clone();
-    if message.role == Role::User
-        && let Some((wrapper, words)) = split(&message.content)
-    {
-        words.clone_into(&mut stored.content);
-        stored.attachments.push(Attachment::from_text(CONTEXT_FILE, wrapper));
+    if message.role != Role::User {
+        return stored;
     }
+    let mut words = message.content.as_str();
+    if let Some((documents, rest)) = split(words) {
+        stored.attachments.push(Attachment::from_text(CONTEXT_FILE, documents));
+        words = rest;
+    }
+    if let Some((list, rest)) = split_file_list(words) {
+        stored.attachments.push(Attachment::from_text(FILE_LIST, list));
+        words = rest;
+    }
+    words.clone_into(&mut stored.content);
     stored
 }
 

@@ -1,6 +1,7 @@
 //! One module for each benchmark, and their table.
 
 mod answers;
+mod api;
 mod append;
 mod chats;
 mod clients;
@@ -46,6 +47,7 @@ pub const BENCHMARKS: &[Benchmark] = &[
     Benchmark { name: "projects", run: projects::run },
     Benchmark { name: "pdf", run: pdf::run },
     Benchmark { name: "serve", run: serve::run },
+    Benchmark { name: "api", run: api::run },
     Benchmark { name: "limits", run: limits::run },
     Benchmark { name: "team", run: team::run },
     Benchmark { name: "neighbours", run: neighbours::run },

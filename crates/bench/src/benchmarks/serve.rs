@@ -18,7 +18,7 @@ use testkit::{
     wait_until,
 };
 
-const KEY: &str = "benchmark";
+pub(super) const KEY: &str = "benchmark";
 const OPENING_ROUNDS: usize = 101;
 const PARAGRAPH: &str =
     "A **pump** moves water when its `valve` is open, and it rests when that is shut.\n\n";
@@ -43,22 +43,26 @@ struct Site {
     home: Home,
 }
 
+pub(super) fn start(home: &Home, provider_url: &str) -> Daemon {
+    let port = free_port();
+    let mut command = home.command(programs::client_path());
+    command.args([
+        "serve",
+        "--no-open",
+        "--recall",
+        "all",
+        "--listen",
+        &format!("127.0.0.1:{port}"),
+    ]);
+    command.env("OPENAI_BASE_URL", provider_url).env("CHATBOT_SERVE_KEY", KEY);
+    Daemon::start(command.stdout(Stdio::null()).stderr(Stdio::null()), port)
+}
+
 impl Site {
     fn start(home: Home) -> Self {
         let text = PARAGRAPH.repeat(20) + CODE;
         let provider = Provider::answering(move |_| Script::pausing(&text, LAST_WORDS));
-        let port = free_port();
-        let mut command = home.command(programs::client_path());
-        command.args([
-            "serve",
-            "--no-open",
-            "--recall",
-            "all",
-            "--listen",
-            &format!("127.0.0.1:{port}"),
-        ]);
-        command.env("OPENAI_BASE_URL", provider.url()).env("CHATBOT_SERVE_KEY", KEY);
-        let daemon = Daemon::start(command.stdout(Stdio::null()).stderr(Stdio::null()), port);
+        let daemon = start(&home, &provider.url());
         Self { daemon, provider, home }
     }
 

@@ -3,7 +3,7 @@
 //! A program sees less than is stored: none of our own calls, and one reply where the model wrote
 //! several. Both sides are therefore reduced to the steps that the program can see.
 
-use crate::open_webui::CONTEXT_FILE;
+use crate::open_webui::{CONTEXT_FILE, split_file_list};
 use serde_json::{Value, json};
 use session_core::{Entry, Message, ProviderFields, Role, ToolCall, erasure::Change, view};
 use std::ops::Range;
@@ -116,6 +116,13 @@ fn add(steps: &mut Vec<Step>, message: &Message, place: usize) {
         } else {
             step.files.extend(file.data.as_ref().or(file.text.as_ref()).cloned());
         }
+    }
+    // The release stored that list among the user's words.
+    if role == Role::User
+        && let Some((list, words)) = split_file_list(&message.content)
+    {
+        step.files.push(list.to_owned());
+        words.clone_into(&mut step.text);
     }
 }
 
@@ -323,6 +330,14 @@ mod tests {
             let found = fit(&steps(stored), &steps(sent)).map(|fit| (fit.relation, fit.known));
             assert_eq!(found, expected, "{stored} {sent}");
         }
+    }
+
+    #[test]
+    fn a_chat_that_holds_open_webuis_list_among_the_users_words_is_continued() {
+        let listed = Message::bare(Role::User, "<attached_files>\n<file/>\n</attached_files>\n\na");
+        let stored = steps_of_sent(std::slice::from_ref(&listed));
+        let sent = steps_of_sent(&[crate::open_webui::unwrapped(&listed)]);
+        assert_eq!(fit(&stored, &sent), Some(Fit { known: 1, relation: Continues }));
     }
 
     #[test]

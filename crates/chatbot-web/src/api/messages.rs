@@ -63,7 +63,7 @@ pub(super) fn read_messages(messages: Value) -> Result<SentMessages> {
         Value::Array(messages) if (1..=MOST_MESSAGES).contains(&messages.len()) => messages,
         _ => {
             return Err(wrong(format!(
-                "\"messages\" must be a list of 1 to {MOST_MESSAGES} messages"
+                "\"messages\" must be a list of up to {MOST_MESSAGES} messages, and not empty"
             )));
         }
     };

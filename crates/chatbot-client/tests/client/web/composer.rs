@@ -34,7 +34,7 @@ fn a_search_is_turned_on_and_shows_its_words_and_its_pages() {
         tab.press("Searched the web for");
         tab.expect(".search", "https://b.test/");
         assert_eq!(tab.count(".reply > .chips a[href='https://a.test/']"), 1);
-        tab.check_screen("search");
+        tab.check_screen("web-search");
 
         tab.open(&tab.url());
         tab.wait_for("document.querySelector('#web').ariaPressed === 'true'");

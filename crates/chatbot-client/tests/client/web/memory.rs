@@ -21,6 +21,8 @@ fn a_fact_told_through_the_api_is_recalled_shown_and_forgotten() {
         tab.chat("What is my locker code?");
         assert_contains(&client.provider.last().to_string(), "7431");
         let asking = tab.url();
+        // The sidebar has a link of that name too, and the chips come later.
+        tab.expect(".sources", "Hello. My locker");
         tab.press("Hello. My locker");
         assert_starts_with(&tab.url(), &served.url(&source));
         tab.fill("Message", "A draft with 7431");

@@ -176,6 +176,25 @@ fn open_webuis_documents_reach_the_model_and_are_stored_as_outside_text() {
 }
 
 #[test]
+fn open_webuis_list_of_files_reaches_the_model_and_is_not_stored_as_the_users_words() {
+    let client = ClientFixture::new();
+    let served = Served::new(&client, &[]);
+    let listed = |id: &str| {
+        format!(
+            "<attached_files>\n<file id=\"{id}\" name=\"lease.txt\"/>\n</attached_files>\n\nWhen is rent due?"
+        )
+    };
+    let first =
+        format!("### Task:\n<context>\n<source>Monthly.</source>\n</context>\n\n{}", listed("1"));
+    let chat = served.filed_in(&history(&[&first]));
+    assert_eq!(served.filed_in(&history(&[&listed("1"), "ok", "Pets?"])), chat);
+    assert_eq!(client.sent("user")[0], listed("1"));
+    assert_eq!(texts_in(&client, &chat), ["When is rent due?", "ok", "Pets?", "ok"]);
+
+    assert_ne!(served.filed_in(&history(&[&listed("2"), "ok", "Pets?", "ok", "Keys?"])), chat);
+}
+
+#[test]
 fn the_model_lists_titles_only_where_it_may_recall_those_chats() {
     for (recall, sees_titles) in [("off", false), ("session", false), ("all", true)] {
         let client =
