@@ -34,6 +34,11 @@ pub fn run(options: &Options) {
         1.2,
     );
     at_most("a response at 20,000 messages against 2,000", longer.response / long.response, 1.5);
+    at_most(
+        "a completion at 20,000 messages against 2,000",
+        longer.completion / long.completion,
+        1.5,
+    );
     page_by_address(options);
 }
 

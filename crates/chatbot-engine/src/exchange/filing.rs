@@ -2,7 +2,10 @@
 
 use super::{
     fingerprint::fingerprint_of,
-    history::{Fit, Relation, Step, fit_to_named, steps_of_sent, steps_of_stored},
+    history::{
+        Fit, MARGIN_MESSAGES, Relation, Step, answered, fit_to_named, steps_of_sent,
+        steps_of_stored,
+    },
     past::{Overlap, Past},
     recognition::{Recognised, recognise},
     request::Exchange,
@@ -89,9 +92,22 @@ async fn open_named(
         return Err(Error::new(ErrorKind::Busy, BUSY));
     }
     let mut chat = Chat::open(&engine, &transcripts, id, options).await?;
-    let fit = fit_to_named(&steps_of_stored(&transcripts.read_from(id, 0).await?), sent);
+    let fit = fit_to_named(&steps_to_compare(&chat, sent).await?, sent);
     queue_what_is_new(&mut chat, messages, sent, fit).await?;
     Ok(chat)
+}
+
+/// Messages with no reply among them can repeat only the end of the chat.
+async fn steps_to_compare(chat: &Chat, sent: &[Step]) -> Result<Vec<Step>> {
+    let from = chat.session().count.saturating_sub(sent.len() as u64 + MARGIN_MESSAGES);
+    if from > 0 && answered(sent) == 0 {
+        let end = steps_of_stored(&chat.transcripts().read_from(chat.id(), from).await?);
+        // Otherwise it could be taken for a whole chat that is sent again.
+        if answered(&end) > sent.len() + 1 {
+            return Ok(end);
+        }
+    }
+    Ok(steps_of_stored(&chat.transcripts().read_from(chat.id(), 0).await?))
 }
 
 async fn open_unnamed(

@@ -15,6 +15,9 @@ const LONG_BYTES: usize = 200;
 /// A canned reply may be of any length, so this much of it must be the user's.
 const LONG_USER_BYTES: usize = 40;
 
+/// Of a named chat, this many more messages are read than a request without a history could repeat.
+pub(super) const MARGIN_MESSAGES: u64 = 64;
+
 /// A user's message, a result of the program's own tool, or all that the model said between those.
 #[derive(Debug, Default)]
 pub(super) struct Step {

@@ -60,6 +60,18 @@ pub(super) fn separate(exchange: &mut Exchange, earlier: &[&Entry]) {
     exchange.messages = others;
 }
 
+/// The entry without its text, if it carries instructions, or may take back one that does.
+pub(super) fn outlined(Entry { index, mut message }: Entry) -> Option<Entry> {
+    let carried = message.extra.remove(CARRIED);
+    if carried.is_none() && message.retracts.is_empty() {
+        return None;
+    }
+    let mut outline = Message::bare(message.role, "");
+    (outline.id, outline.retracts) = (message.id, message.retracts);
+    outline.extra.extend(carried.map(|texts| (CARRIED.to_owned(), texts)));
+    Some(Entry { index, message: outline })
+}
+
 /// An empty one is not sent.
 fn is_question(message: &Message) -> bool {
     message.role == Role::User

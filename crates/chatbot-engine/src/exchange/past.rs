@@ -1,7 +1,8 @@
 //! The stored chat that a program names by one of its replies, and how the program's messages follow that.
 
 use super::{
-    history::{Step, shared, steps_of_stored},
+    history::{MARGIN_MESSAGES, Step, shared, steps_of_stored},
+    instructions,
     reply_id::ReplyId,
     request::Exchange,
 };
@@ -17,8 +18,12 @@ const MOST_CHATS_REFERRED_TO: usize = 256;
 
 pub(super) struct Past {
     pub id: SessionId,
+    /// The index of the first of `entries`.
+    from: u64,
+    /// What is needed of the messages before that.
+    outline: Vec<Entry>,
     entries: Vec<Entry>,
-    /// The place just after that reply.
+    /// The place in `entries` just after that reply.
     end: usize,
     /// If the program sends its own history: how many of its messages come up to that reply.
     resent: Option<usize>,
@@ -37,6 +42,11 @@ pub(super) struct Overlap {
 impl Past {
     /// Also gives each reference its text.
     pub async fn read(transcripts: &Transcripts, exchange: &mut Exchange) -> Result<Option<Self>> {
+        // A stored chat finds its own history.
+        let from = exchange
+            .previous
+            .filter(|_| exchange.references.is_empty() && !exchange.is_unstored)
+            .map_or(0, |previous| previous.start.saturating_sub(MARGIN_MESSAGES));
         let mut chats = HashMap::new();
         let named = exchange.references.iter().map(|(_, reply)| *reply).chain(exchange.previous);
         for ReplyId { session, .. } in named {
@@ -52,12 +62,12 @@ impl Past {
             if transcripts.place_of(session).await?.project.id != exchange.projects.own.id {
                 return Err(Error::new(ErrorKind::NotFound, wire::not_found(session)));
             }
-            chats.insert(session, transcripts.read_from(session, 0).await?);
+            chats.insert(session, transcripts.read_from(session, from).await?);
         }
 
         for (place, reply) in &exchange.references {
             let entries = &chats[&reply.session];
-            let own = &entries[..end_of(*reply, entries)?][reply.start as usize..];
+            let own = &entries[..end_of(*reply, 0, entries)?][reply.start as usize..];
             if let (Some(message), [step]) =
                 (exchange.messages.get_mut(*place), steps_of_stored(own).as_slice())
             {
@@ -78,21 +88,24 @@ impl Past {
             (None, _) => return Ok(None),
         };
         let entries = chats.remove(&reply.session).unwrap_or_default();
-        Ok(Some(Self { id: reply.session, end: end_of(reply, &entries)?, entries, resent }))
+        let end = end_of(reply, from, &entries)?;
+        let outline = transcripts.outline(reply.session, from, instructions::outlined).await?;
+        Ok(Some(Self { id: reply.session, from, outline, entries, end, resent }))
     }
 
     pub fn is_resent(&self) -> bool {
         self.resent.is_some()
     }
 
-    /// What the model sees before the program's messages.
+    /// What the model sees before the program's messages. Only an unstored exchange has all of it.
     pub fn in_view(&self) -> Vec<&Entry> {
         let before = if self.is_resent() { &[] } else { &self.entries[..self.end] };
-        let retracted = view::retracted(before);
+        let mut retracted = view::retracted(before);
+        retracted.extend(view::retracted(&self.outline));
         let is_in_view = |entry: &&Entry| {
             entry.message.role != Role::System && !retracted.contains(entry.key().as_ref())
         };
-        before.iter().filter(is_in_view).collect()
+        self.outline.iter().chain(before).filter(is_in_view).collect()
     }
 
     /// How many of the program's steps come up to that reply. Even one that sends no history may send that
@@ -125,16 +138,17 @@ impl Past {
         let mut later = if is_changed { Vec::new() } else { steps_of_stored(after) };
         let known = shared(&later, &sent[repeated..]);
         let whole_count =
-            (!is_changed && known == later.len()).then_some(self.entries.len() as u64);
+            (!is_changed && known == later.len()).then_some(self.from + self.entries.len() as u64);
         later.truncate(known);
-        let count = later.last().map_or(self.end, |last| last.places.end) as u64;
+        let count = later.last().map_or(self.from + self.end as u64, |last| last.places.end as u64);
         steps.extend(later);
         Some(Overlap { shared: steps, count, whole_count })
     }
 }
 
-fn end_of(reply: ReplyId, entries: &[Entry]) -> Result<usize> {
-    let start = usize::try_from(reply.start).unwrap_or(usize::MAX);
+/// `from` is the index of the first of `entries`.
+fn end_of(reply: ReplyId, from: u64, entries: &[Entry]) -> Result<usize> {
+    let start = usize::try_from(reply.start - from).unwrap_or(usize::MAX);
     let Some(rest) = entries.get(start..) else {
         return Err(Error::new(ErrorKind::NotFound, wire::not_found(reply.session)));
     };

@@ -20,7 +20,7 @@ impl Transcripts {
     /// Those of one project, last used first. One that was deleted or moved is listed until it is
     /// [forgotten](Self::forget_api_chat).
     pub(crate) async fn api_chats(&self, project: ProjectId) -> Result<Vec<Arc<ApiChat>>> {
-        let mut known = self.api_chats.lock().await;
+        let mut known = self.api.chats.lock().await;
         let asked_at = Timestamp::now();
         let changed = self.used_since(known.known_until).await?;
 
@@ -57,7 +57,7 @@ impl Transcripts {
 
     pub(crate) async fn keep_handed_out(&self, key: SessionId, fields: Box<ProviderFields>) {
         let Ok(erasure_count) = self.erasure_count().await else { return };
-        let mut cache = self.handed_out.lock().await;
+        let mut cache = self.api.handed_out.lock().await;
         cache.clear_if_erased(erasure_count);
         cache.add(key, fields);
     }
@@ -67,14 +67,14 @@ impl Transcripts {
         &self,
         mut keys: Vec<(usize, SessionId)>,
     ) -> Vec<(usize, Box<ProviderFields>)> {
-        let cache = self.handed_out.lock().await;
+        let cache = self.api.handed_out.lock().await;
         keys.retain(|(_, key)| cache.get(*key).is_some());
         drop(cache);
         if keys.is_empty() {
             return Vec::new();
         }
         let Ok(erasure_count) = self.erasure_count().await else { return Vec::new() };
-        let mut cache = self.handed_out.lock().await;
+        let mut cache = self.api.handed_out.lock().await;
         cache.clear_if_erased(erasure_count);
         keys.into_iter()
             .filter_map(|(place, key)| Some((place, cache.get(key)?.clone().into())))
@@ -82,7 +82,7 @@ impl Transcripts {
     }
 
     pub(crate) async fn forget_api_chat(&self, id: SessionId) {
-        self.api_chats.lock().await.by_id.remove(&id);
+        self.api.chats.lock().await.by_id.remove(&id);
     }
 
     pub(crate) async fn file_as_api_chat(&self, id: SessionId, fingerprint: String) -> Result<()> {

@@ -1,8 +1,6 @@
 //! The connection to the transcript server, and one call on it.
 
-use super::{
-    api_chat_cache::ApiChatCache, handed_out_cache::HandedOutCache, stall::Responsiveness,
-};
+use super::{api_chat_cache::ApiCaches, stall::Responsiveness};
 use crate::error::{Error, ErrorKind, Result};
 use chatbot_env::user_files::UserFiles;
 use mcp_manager::{
@@ -98,8 +96,7 @@ pub struct Transcripts {
     /// Its store is only in its server's memory.
     pub(crate) is_unsaved: bool,
     pub(crate) files: Option<UserFiles>,
-    pub(super) api_chats: Arc<tokio::sync::Mutex<ApiChatCache>>,
-    pub(super) handed_out: Arc<tokio::sync::Mutex<HandedOutCache>>,
+    pub(super) api: Arc<ApiCaches>,
 }
 
 struct Call {
@@ -172,8 +169,7 @@ impl Transcripts {
             own_server: None,
             is_unsaved: false,
             files: None,
-            api_chats: Arc::default(),
-            handed_out: Arc::default(),
+            api: Arc::default(),
         }
     }
 

@@ -11,6 +11,7 @@ mod hook;
 mod memories;
 mod messages;
 mod naming;
+mod outlines;
 mod projects;
 mod recalled;
 mod sessions;

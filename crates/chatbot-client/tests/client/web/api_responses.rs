@@ -115,6 +115,31 @@ fn system_messages_of_the_input_go_on_to_later_responses_and_to_no_other_chat() 
 }
 
 #[test]
+fn a_long_chat_keeps_its_first_instructions_until_they_are_erased_and_still_branches() {
+    let client = ClientFixture::new();
+    let served = Served::new(&client, &[]);
+    let input = json!([{"role": "developer", "content": "Speak like a pirate."}, {"role": "user", "content": "Ahoy"}]);
+    let (first, id) = respond(&served, json!({"input": input}));
+    let mut responses = vec![first];
+    for turn in 1..50 {
+        let (response, chat) =
+            respond(&served, after(&responses[turn - 1], &format!("Turn {turn}")));
+        assert_eq!(chat, id);
+        assert!(client.sent_system().starts_with("Speak like a pirate.\nToday"));
+        responses.push(response);
+    }
+
+    let (_, branch) = respond(&served, after(&responses[45], "Another way"));
+    assert_eq!(texts_in(&client, &branch)[90..], ["Turn 45", "ok", "Another way", "ok"]);
+    let beyond = json!({"id": format!("resp_{id}_500")});
+    assert_eq!(served.respond(&after(&beyond, "On")).status(), 404);
+
+    client.run_lines(&["-r", &id, "--yes"], "/forget Ahoy\n").ok();
+    assert_eq!(respond(&served, after(&responses[49], "On")).1, id);
+    assert_lacks(&client.sent_system(), "pirate");
+}
+
+#[test]
 fn no_id_reaches_another_persons_chat_or_one_that_is_deleted() {
     let client = ClientFixture::playing([Script::text("Your PIN is 7431")]);
     let served = Served::new(&client, &[]);

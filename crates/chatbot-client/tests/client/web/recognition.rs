@@ -144,6 +144,24 @@ fn an_erased_message_matches_nothing_and_is_not_stored_again_in_a_named_chat() {
 }
 
 #[test]
+fn a_long_named_chat_stores_a_repeated_question_again_and_a_failed_one_once() {
+    let client = ClientFixture::playing([
+        Script::text("ok"),
+        Script::text("ok"),
+        Script::error(400, "Not now"),
+    ]);
+    let served = Served::new(&client, &[]);
+    let mut texts = ["More", "ok"].repeat(50);
+    let id = served.filed_in(&history(&texts[..99]));
+
+    assert_eq!(served.complete_in(&id, &history(&["More"])).status(), 200);
+    assert_eq!(served.complete_in(&id, &history(&["Last"])).status(), 400);
+    assert_eq!(served.complete_in(&id, &history(&["Last"])).status(), 200);
+    texts.extend(["More", "ok", "Last", "ok"]);
+    assert_eq!(texts_in(&client, &id), texts);
+}
+
+#[test]
 fn a_message_whose_indentation_changed_is_a_new_one() {
     let client = ClientFixture::new();
     let served = Served::new(&client, &[]);
