@@ -91,7 +91,7 @@ async fn follow_redirects(url: &str, reach: Reach) -> Result<Response, DownloadE
         let addresses = look_up(&url).await;
         may_be_private = check_addresses(&addresses, may_be_private)?;
 
-        let mut client = client_builder(url.as_str()).redirect(Policy::none());
+        let mut client = client_builder(url.as_str()).gzip(true).redirect(Policy::none());
         if reach == Reach::Public {
             client = client.no_proxy();
         }
@@ -172,7 +172,11 @@ async fn read_body(mut response: Response, most_bytes: usize) -> Result<Download
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::io::Write;
     use testkit::http::{Server, respond};
+
+    const HUNDRED_LETTERS: &[u8] =
+        b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x4b\x4c\xa4\x3d\x00\x00\x64\x7a\x70\xaf\x64\x00\x00\x00";
 
     #[test]
     fn only_addresses_of_the_internet_are_public() {
@@ -196,6 +200,18 @@ mod tests {
         assert_eq!(check_addresses(&[public], true), Ok(false));
         assert_eq!(check_addresses(&[public, private], true), Ok(false));
         assert_eq!(check_addresses(&[public, private], false), Err(DownloadError::Private));
+    }
+
+    #[tokio::test]
+    async fn a_compressed_answer_is_unpacked_and_measured_then() {
+        let server = Server::start(0, |_, mut stream| {
+            let head = b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Encoding: gzip\r\n\r\n";
+            stream.write_all(&[&head[..], HUNDRED_LETTERS].concat()).unwrap();
+        });
+        let fetched = download(&server.origin(), Reach::AnyNamed, 100).await.unwrap();
+        assert_eq!(fetched.bytes, [b'a'; 100]);
+        let refused = download(&server.origin(), Reach::AnyNamed, 99).await.err();
+        assert_eq!(refused, Some(DownloadError::TooLarge(99)));
     }
 
     #[tokio::test]

@@ -71,6 +71,8 @@ pub fn client_builder(url: &str) -> reqwest::ClientBuilder {
 
     let mut builder = reqwest::Client::builder()
         .connect_timeout(CONNECT_TIME)
+        // A server that compresses a stream holds its words back.
+        .no_gzip()
         .user_agent(concat!("chatbot/", env!("CARGO_PKG_VERSION")));
     if is_loopback(url) {
         builder = builder.no_proxy();

@@ -118,6 +118,7 @@ fn what_a_search_brings_saves_no_memory_unasked_and_its_words_are_erased_with_th
 
     client.run_lines(&["-c", "--yes"], "/forget 0\n").ok();
     assert!(client.home.files_holding("tides in Oslo").is_empty());
+    assert!(client.home.files_holding(PAGES[0]).is_empty());
 }
 
 #[test]

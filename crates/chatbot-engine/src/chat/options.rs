@@ -59,6 +59,8 @@ pub struct Program {
     pub(crate) later_instructions: Vec<LaterInstruction>,
     /// Its last message is neither a user's nor a result, and that is as it means it.
     pub(crate) asks_no_question: bool,
+    /// What is stored with the reply.
+    pub(crate) reply_fields: serde_json::Map<String, serde_json::Value>,
 }
 
 impl Program {

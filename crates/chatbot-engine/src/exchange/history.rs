@@ -275,7 +275,7 @@ pub(super) fn fit_to_named(stored: &[Step], sent: &[Step]) -> Fit {
     let history = answered(sent);
     let known = if stored.iter().any(|step| step.is_erased) {
         // Nothing tells which of the history is the erased text, so none of it is stored again.
-        history + known_of_unanswered(&stored[answered(stored)..], &sent[history..])
+        history + shared_in_named(&stored[answered(stored)..], &sent[history..])
     } else {
         let mut rest = stored.iter();
         let is_stored = |step: &&Step| rest.any(|one| one.is_same_in_named(step));
@@ -289,12 +289,12 @@ pub(super) fn fit_to_named(stored: &[Step], sent: &[Step]) -> Fit {
 }
 
 /// A user's newest message is new even where an erased one stands.
-fn known_of_unanswered(stored: &[Step], sent: &[Step]) -> usize {
+pub(super) fn shared_in_named(stored: &[Step], sent: &[Step]) -> usize {
     let mut known = 0;
     for (stored, step) in stored.iter().zip(sent) {
         let is_newest_question = known + 1 == sent.len() && step.role == Role::User;
         let stands_for_it = stored.is_erased && stored.role == step.role && !is_newest_question;
-        if !stands_for_it && !stored.is_same_as_sent(step) {
+        if !stands_for_it && !stored.is_same_in_named(step) {
             break;
         }
         known += 1;

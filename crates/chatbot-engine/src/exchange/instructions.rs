@@ -1,25 +1,52 @@
-//! Takes a program's system messages out of its history. They are no part of a transcript.
+//! Takes a program's system messages out of its history. They are no messages of a transcript. Those that
+//! hold for later responses too are kept in a field of the reply, whenever they change.
 
 use super::request::Exchange;
-use crate::context::LaterInstruction;
+use crate::{chat::Chat, context::LaterInstruction, error::Result, transcripts::Transcripts};
 use serde::Deserialize;
-use session_core::{Entry, Message, Role};
+use session_core::{Entry, Message, Role, SessionId};
 use std::collections::HashSet;
 
-/// The field of a message that holds those which later requests will not send again.
-const CARRIED: &str = "instructions";
+/// The field for those that take the place of all earlier ones.
+const ALL: &str = "instructions";
+/// The field for those that follow the earlier ones.
+const MORE: &str = "moreInstructions";
 
-/// `earlier` is the chat up to the reply that the exchange follows.
-pub(super) fn separate(exchange: &mut Exchange, earlier: &[&Entry]) {
-    let lists = earlier
-        .iter()
-        .filter_map(|entry| Vec::<String>::deserialize(entry.message.extra.get(CARRIED)?).ok());
-    let carried = Vec::from_iter(lists.flatten());
-    let known: HashSet<&String> = carried.iter().collect();
+/// Those that hold after the first `count` messages of a chat.
+pub(super) async fn in_force(
+    transcripts: &Transcripts,
+    id: SessionId,
+    count: u64,
+) -> Result<Vec<String>> {
+    let mut all = Vec::new();
+    for Entry { message, .. } in transcripts.outline(id, count, outlined).await? {
+        let texts = |field: &str| Vec::<String>::deserialize(message.extra.get(field)?).ok();
+        all = texts(ALL).unwrap_or(all);
+        all.extend(texts(MORE).unwrap_or_default());
+    }
+    Ok(without_repeats(all))
+}
 
-    let mut first = Vec::from_iter(exchange.program.instructions.take());
-    first.extend(carried.iter().cloned());
-    let mut new = Vec::new();
+fn outlined(Entry { index, mut message }: Entry) -> Option<Entry> {
+    let (field, texts) =
+        [ALL, MORE].into_iter().find_map(|field| message.extra.remove_entry(field))?;
+    let mut outline = Message::bare(message.role, "");
+    outline.extra.insert(field, texts);
+    Some(Entry { index, message: outline })
+}
+
+/// One that is said again counts at its last place, since it may overrule what came between.
+fn without_repeats(texts: Vec<String>) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let mut texts =
+        Vec::from_iter(texts.into_iter().rev().filter(|text| seen.insert(text.clone())));
+    texts.reverse();
+    texts
+}
+
+/// `earlier` are those in force at the reply that the exchange follows. Returns the exchange's own.
+pub(super) fn separate(exchange: &mut Exchange, earlier: &[String]) -> Vec<String> {
+    let (mut own, mut leading) = (Vec::new(), Vec::new());
     let mut questions_after =
         exchange.messages.iter().filter(|message| is_question(message)).count();
     let mut others: Vec<Message> = Vec::new();
@@ -30,46 +57,39 @@ pub(super) fn separate(exchange: &mut Exchange, earlier: &[&Entry]) {
             continue;
         }
         let text = message.content;
-        let is_new = !known.contains(&text);
-        new.extend(is_new.then(|| text.clone()));
-        match others.last() {
-            _ if text.trim().is_empty() => {}
-            None => first.extend(is_new.then_some(text)),
-            Some(before) => {
-                let instruction = LaterInstruction {
-                    text,
-                    questions_after,
-                    follows_question: is_question(before),
-                };
+        if text.trim().is_empty() {
+            continue;
+        }
+        own.push(text.clone());
+        match others.last().map(is_question) {
+            None => leading.push(text),
+            Some(follows_question) => {
+                let instruction = LaterInstruction { text, questions_after, follows_question };
                 exchange.program.later_instructions.push(instruction);
             }
         }
     }
 
-    // A program that sends its history again sends these again too.
-    let resends =
-        exchange.previous.is_none() && others.iter().any(|message| message.role == Role::Assistant);
-    if let Some(last) =
-        others.last_mut().filter(|_| exchange.may_be_continued && !resends && !new.is_empty())
-    {
-        last.extra.insert(CARRIED.to_owned(), new.into());
-    }
+    let said_again: HashSet<&String> = own.iter().collect();
+    let mut first = Vec::from_iter(exchange.program.instructions.take());
+    first.extend(earlier.iter().filter(|text| !said_again.contains(text)).cloned());
+    first.extend(leading);
     exchange.program.instructions = (!first.is_empty()).then(|| first.join("\n\n"));
     exchange.program.asks_no_question =
         others.last().is_none_or(|last| last.role == Role::Assistant);
     exchange.messages = others;
+    own
 }
 
-/// The entry without its text, if it carries instructions, or may take back one that does.
-pub(super) fn outlined(Entry { index, mut message }: Entry) -> Option<Entry> {
-    let carried = message.extra.remove(CARRIED);
-    if carried.is_none() && message.retracts.is_empty() {
-        return None;
+/// Has the reply keep the exchange's `own`, if they change what is in force in its chat.
+pub(super) async fn keep(chat: &Chat, exchange: &mut Exchange, own: Vec<String>) -> Result<()> {
+    let known = in_force(chat.transcripts(), chat.id(), chat.session().count).await?;
+    let (field, earlier) =
+        if exchange.previous.is_some() { (MORE, &known[..]) } else { (ALL, &[][..]) };
+    if without_repeats([earlier, &own].concat()) != known {
+        exchange.program.reply_fields.insert(field.to_owned(), own.into());
     }
-    let mut outline = Message::bare(message.role, "");
-    (outline.id, outline.retracts) = (message.id, message.retracts);
-    outline.extra.extend(carried.map(|texts| (CARRIED.to_owned(), texts)));
-    Some(Entry { index, message: outline })
+    Ok(())
 }
 
 /// An empty one is not sent.

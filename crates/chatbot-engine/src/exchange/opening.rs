@@ -17,8 +17,8 @@ use crate::{
     turn::{check_projects_model, prepare::ask_about_model},
 };
 use chatbot_models::{CancellationToken, MISSING_QUESTION};
-use session_core::{Advice, Role, SessionId, view};
-use std::sync::Arc;
+use session_core::{Advice, Message, Role, SessionId, view};
+use std::{collections::HashSet, sync::Arc};
 
 impl Chat {
     /// The chat that `exchange` belongs in, ready for [`Self::answer`]: the session that its history
@@ -43,17 +43,22 @@ impl Chat {
         let mut unstored = setup.clone().start_unstored(own, None).await?;
         (unstored.project.guide, unstored.project.is_programs) = (guide.clone(), true);
 
-        let past = Past::read(transcripts, &mut exchange).await?;
+        let mut past = Past::read(transcripts, &mut exchange).await?;
         // Some programs send the empty place in which they will show the reply.
         exchange
             .messages
             .pop_if(|last| last.role == Role::Assistant && last.content.trim().is_empty());
         let ends_in_reply =
             exchange.messages.last().is_some_and(|last| last.role == Role::Assistant);
-        instructions::separate(
-            &mut exchange,
-            &past.as_ref().map(Past::in_view).unwrap_or_default(),
-        );
+        let earlier = match past.as_ref().filter(|past| !past.is_resent()) {
+            Some(past) => instructions::in_force(transcripts, past.id, past.count()).await?,
+            None => Vec::new(),
+        };
+        let own_instructions = instructions::separate(&mut exchange, &earlier);
+        check_results(&exchange, past.as_ref())?;
+        if let Some(past) = &mut past {
+            past.replace_history_if_erased(&mut exchange);
+        }
         handed_out::give_back(transcripts, &mut exchange).await;
         let unstored_request = if ends_in_reply {
             Some(ContinueRequest.to_string())
@@ -70,6 +75,9 @@ impl Chat {
         } else {
             open_stored(setup, &mut exchange, past, claim).await?
         };
+        if exchange.may_be_continued && !exchange.is_unstored {
+            instructions::keep(&chat, &mut exchange, own_instructions).await?;
+        }
         // The request decides, and not the model that the chat was last held with.
         (chat.model, chat.model_notice) = (model, None);
         chat.program = Some(exchange.program);
@@ -89,6 +97,23 @@ impl Chat {
         handed_out::keep(self, &outcome.calls).await;
         outcome
     }
+}
+
+/// No model could be shown a result without its call. An older one may have lost that to a program's window.
+fn check_results(exchange: &Exchange, past: Option<&Past>) -> Result<()> {
+    let stored = past.map(Past::in_view).unwrap_or_default();
+    let all = stored.iter().map(|entry| &entry.message).chain(&exchange.messages);
+    let calls: HashSet<&String> =
+        all.flat_map(|message| &message.tool_calls).map(|call| &call.id).collect();
+    let mut newest =
+        exchange.messages.iter().rev().take_while(|message| message.role == Role::Tool);
+    let is_stray =
+        |result: &Message| result.tool_call_id.as_ref().is_some_and(|id| !calls.contains(id));
+    if exchange.session.is_none() && newest.any(is_stray) {
+        let message = "a tool's result answers no call; send the call before it, or name the response that made it";
+        return Err(Error::new(ErrorKind::Invalid, message));
+    }
+    Ok(())
 }
 
 /// A person is warned when their instructions are cut, and a program would never know.

@@ -1,13 +1,13 @@
 //! The stored chat that a program names by one of its replies, and how the program's messages follow that.
 
 use super::{
-    history::{MARGIN_MESSAGES, Step, shared, steps_of_stored},
-    instructions,
+    history::{MARGIN_MESSAGES, Step, shared, shared_in_named, steps_of_sent, steps_of_stored},
     reply_id::ReplyId,
     request::Exchange,
 };
 use crate::{
     error::{Error, ErrorKind, Result},
+    open_webui::unwrapped,
     transcripts::Transcripts,
 };
 use session_core::{Entry, Message, Role, SessionId, view, wire};
@@ -20,8 +20,6 @@ pub(super) struct Past {
     pub id: SessionId,
     /// The index of the first of `entries`.
     from: u64,
-    /// What is needed of the messages before that.
-    outline: Vec<Entry>,
     entries: Vec<Entry>,
     /// The place in `entries` just after that reply.
     end: usize,
@@ -89,23 +87,40 @@ impl Past {
         };
         let entries = chats.remove(&reply.session).unwrap_or_default();
         let end = end_of(reply, from, &entries)?;
-        let outline = transcripts.outline(reply.session, from, instructions::outlined).await?;
-        Ok(Some(Self { id: reply.session, from, outline, entries, end, resent }))
+        Ok(Some(Self { id: reply.session, from, entries, end, resent }))
     }
 
     pub fn is_resent(&self) -> bool {
         self.resent.is_some()
     }
 
+    /// The chat's length just after that reply.
+    pub fn count(&self) -> u64 {
+        self.from + self.end as u64
+    }
+
+    /// Nothing tells which of a changed history is the erased text, so the stored chat takes its place. The
+    /// exchange's system messages must have been taken out.
+    pub fn replace_history_if_erased(&mut self, exchange: &mut Exchange) {
+        let is_erased = self.entries[..self.end].iter().any(|entry| entry.message.forgotten);
+        let Some(resent) = self.resent.filter(|_| is_erased) else { return };
+        let sent = steps_of_sent(&Vec::from_iter(exchange.messages.iter().map(unwrapped)));
+        if exchange.is_unstored || self.overlap(&sent).is_none() {
+            let history = &exchange.messages[..resent.min(exchange.messages.len())];
+            let has_calls = history.last().is_some_and(|reply| !reply.tool_calls.is_empty());
+            exchange.messages.drain(..history.len() - usize::from(has_calls));
+            self.resent = None;
+        }
+    }
+
     /// What the model sees before the program's messages. Only an unstored exchange has all of it.
     pub fn in_view(&self) -> Vec<&Entry> {
         let before = if self.is_resent() { &[] } else { &self.entries[..self.end] };
-        let mut retracted = view::retracted(before);
-        retracted.extend(view::retracted(&self.outline));
+        let retracted = view::retracted(before);
         let is_in_view = |entry: &&Entry| {
             entry.message.role != Role::System && !retracted.contains(entry.key().as_ref())
         };
-        self.outline.iter().chain(before).filter(is_in_view).collect()
+        before.iter().filter(is_in_view).collect()
     }
 
     /// How many of the program's steps come up to that reply. Even one that sends no history may send that
@@ -136,11 +151,12 @@ impl Past {
 
         let is_changed = after.iter().any(|entry| !entry.message.retracts.is_empty());
         let mut later = if is_changed { Vec::new() } else { steps_of_stored(after) };
+        let shared = if self.is_resent() { shared_in_named } else { shared };
         let known = shared(&later, &sent[repeated..]);
         let whole_count =
             (!is_changed && known == later.len()).then_some(self.from + self.entries.len() as u64);
         later.truncate(known);
-        let count = later.last().map_or(self.from + self.end as u64, |last| last.places.end as u64);
+        let count = later.last().map_or(self.count(), |last| last.places.end as u64);
         steps.extend(later);
         Some(Overlap { shared: steps, count, whole_count })
     }
@@ -152,7 +168,14 @@ fn end_of(reply: ReplyId, from: u64, entries: &[Entry]) -> Result<usize> {
     let Some(rest) = entries.get(start..) else {
         return Err(Error::new(ErrorKind::NotFound, wire::not_found(reply.session)));
     };
-    Ok(start + rest.iter().take_while(|entry| is_models(&entry.message)).count())
+    // What the model says after a reply with no calls answers a later request.
+    let mut is_over = false;
+    let own = rest.iter().map(|entry| &entry.message).take_while(|message| {
+        let is_own = is_models(message) && (!is_over || message.role == Role::System);
+        is_over |= message.role == Role::Assistant && message.tool_calls.is_empty();
+        is_own
+    });
+    Ok(start + own.count())
 }
 
 /// Our own results have their tool's name, and a program's have none.

@@ -31,6 +31,7 @@ impl ArrivingReply {
         blank.endpoint = Some(chat.model.address());
         // It may repeat that text, in this chat after a resume or quoted in another.
         blank.outside = chat.has_seen_outside_text || chat.searches_web();
+        blank.extra.extend(chat.program.iter().flat_map(|program| program.reply_fields.clone()));
 
         let given = chat.given();
         let spool = Arc::new(Mutex::new(chat.setup.files.spool(chat.id(), &blank, &given)));

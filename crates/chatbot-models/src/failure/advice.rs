@@ -48,8 +48,13 @@ impl Failure {
         if is_unusable {
             return Some(Advice::ChooseModel);
         }
-        let variable = key_variable.filter(|_| matches!(self.status, Some(401 | 403)))?;
+        let is_about_key = matches!(self.status, Some(401 | 403)) && !self.is_moderated();
+        let variable = key_variable.filter(|_| is_about_key)?;
         Some(Advice::CheckKey { variable: variable.to_owned() })
+    }
+
+    pub(super) fn is_moderated(&self) -> bool {
+        self.status == Some(403) && self.mentions(&["moderation", "flagged"])
     }
 
     pub(super) fn is_about_missing_model(&self) -> bool {

@@ -23,8 +23,9 @@ pub enum Fault {
 
 impl Failure {
     pub(crate) fn fault(&self) -> Fault {
+        let is_bad_request = matches!(self.status, Some(400 | 415 | 422)) || self.is_moderated();
         let is_over_rate = self.status == Some(429)
-            || self.mentions(&["rate_limit"])
+            || (self.mentions(&["rate_limit"]) && !is_bad_request)
             || limits::rate_in(&self.detail).is_some();
         if self.is_out_of_credit() {
             Fault::NoCredit
@@ -36,7 +37,7 @@ impl Failure {
             }
         } else if self.is_about_missing_model() {
             Fault::NoSuchModel
-        } else if matches!(self.status, Some(400 | 415 | 422)) && !self.is_about_wrong_key() {
+        } else if is_bad_request && !self.is_about_wrong_key() {
             Fault::BadRequest
         } else {
             Fault::Other
@@ -63,6 +64,8 @@ mod tests {
             ),
             (404, "model 'x' not found", Fault::NoSuchModel),
             (400, "That prompt is against our policy", Fault::BadRequest),
+            (400, "The property rate_limit has no type", Fault::BadRequest),
+            (403, "Your input was flagged by moderation", Fault::BadRequest),
             (400, "API key not valid", Fault::Other),
             (503, "Overloaded", Fault::Other),
         ] {

@@ -40,6 +40,7 @@ const BAD_IMAGE_WORDS: &[&str] = &[
 ];
 const TOOL_SCHEMA_WORDS: &[&str] =
     &["schema", "parameters", "function_declarations", "$ref", "keyword"];
+const SEARCH_WORDS: &[&str] = &["web_search", "web search", "tool type", "must be 'function'"];
 const REPLY_SCHEMA_WORDS: &[&str] = &[
     "response_format",
     "response_schema",
@@ -131,7 +132,7 @@ fn about_one_tool(failure: &Failure, sent: &Sent<'_>) -> Option<LearnedLimit> {
     if !failure.mentions(TOOL_SCHEMA_WORDS) && !failure.mentions(&["tools[", "tools."]) {
         return None;
     }
-    let is_about_search = sent.web_search && is_named(Quirk::NoWebSearch, failure);
+    let is_about_search = sent.web_search && failure.mentions(SEARCH_WORDS);
     if is_about_search || is_named(Quirk::ShortDescriptions, failure) {
         return None;
     }
@@ -246,7 +247,7 @@ fn is_named(quirk: Quirk, failure: &Failure) -> bool {
         Quirk::NoSearchSources => failure.mentions(&["action.sources"]),
         // A server that knows only functions misses their fields in it.
         Quirk::NoWebSearch => {
-            failure.mentions(&["web_search", "web search", "tool type", "must be 'function'"])
+            failure.mentions(SEARCH_WORDS)
                 || (failure.mentions(&["input_schema"])
                     && failure.mentions(&["required", "missing"]))
         }

@@ -96,7 +96,10 @@ impl Remote {
         request.schema = request.schema.filter(|schema| {
             !dialect.learned_limits.contains(&learned_limits::about_schema(schema))
         });
-        request.web_search &= !dialect.has(Quirk::NoWebSearch);
+        // Anthropic's tool has a name, which must be the only such.
+        let is_name_taken = dialect.api == Api::Anthropic
+            && request.prompt.tools.iter().any(|tool| tool.name == "web_search");
+        request.web_search &= !dialect.has(Quirk::NoWebSearch) && !is_name_taken;
         let wishes = wishes::to_send(&request, (self.format_of)(dialect.api), &dialect, emit);
         let mut sampling = request.sampling.clone();
         if request.demands.is_some_and(|demands| demands.wishes.contains_key(Demands::EFFORT)) {

@@ -80,6 +80,7 @@ pub(super) struct ApiRequest {
     pub model: String,
     pub is_streamed: bool,
     pub wants_usage: bool,
+    pub forbids_search: bool,
     pub sampling: Sampling,
     pub exchange: Exchange,
     /// They are not yet among their messages' attachments.
@@ -216,10 +217,15 @@ impl ApiRequest {
         }
         program.demands.wishes.remove("parallel_tool_calls");
         match program.demands.parameters.remove("tool_choice") {
-            Some(choice) if choice != "auto" && wants_search => {
-                self.left_out.push("tool_choice".to_owned())
+            Some(choice) if choice == "none" => {
+                program.demands.features.retain(|feature| *feature != Feature::WebSearch);
+                self.forbids_search = true;
             }
-            Some(choice) if choice != "auto" && choice != "none" => {
+            // The search is the only tool that could be meant.
+            Some(choice) if choice != "auto" && wants_search => {
+                program.demands.parameters.insert("tool_choice".to_owned(), "required".into());
+            }
+            Some(choice) if choice != "auto" => {
                 return Err(Failure::in_field("tool_choice", "\"tool_choice\" needs \"tools\""));
             }
             _ => {}

@@ -223,6 +223,8 @@ fn chat_options(visitor: &Visitor, request: &ApiRequest) -> Result<ChatOptions> 
     options.sampling = request.sampling.or(&options.sampling);
     if request.wants_search() {
         options.usual_web = Some(true);
+    } else if request.forbids_search {
+        options.web = Some(false);
     }
     if site.engine.config().agents.contains_key(&request.model) {
         options.agent = Some(request.model.clone());

@@ -22,6 +22,9 @@ impl Change {
         };
         message.tool_calls = old.tool_calls.iter().map(without_arguments).collect();
         message.provider_fields = None;
+        // A page that a search found tells what was searched for.
+        let found = Vec::from_iter(old.searches.iter().flat_map(|search| &search.sources));
+        message.citations.retain(|cited| found.iter().all(|page| page.url != cited.url));
         message.searches.clear();
         message
     }

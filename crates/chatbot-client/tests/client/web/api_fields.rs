@@ -335,3 +335,37 @@ fn a_caller_asks_for_a_search_unless_the_project_says_no() {
     served.complete(&history(&["Hi"]));
     assert_lacks(&client.take_last_body().to_string(), "web_search");
 }
+
+#[test]
+fn tool_choice_forbids_or_demands_a_search() {
+    let client = ClientFixture::new().speaking("responses", json!({"web": true}));
+    let served = Served::new(&client, &[]);
+    let sent_with = |choice: Value| {
+        let request =
+            json!({"input": "Tides?", "tools": [{"type": "web_search"}], "tool_choice": choice});
+        assert_eq!(served.respond(&request).status(), 200);
+        client.take_last_body()
+    };
+    assert_lacks(&sent_with(json!("none")).to_string(), "web_search");
+    let sent = sent_with(json!({"type": "web_search"}));
+    assert_eq!(
+        (&sent["tool_choice"], &sent["tools"]),
+        (&json!("required"), &json!([{"type": "web_search"}]))
+    );
+}
+
+#[test]
+fn one_callers_tool_neither_takes_the_search_from_others_nor_clashes_with_it() {
+    let refusal = Script::error(400, "tools.0.custom.input_schema.type: Field required");
+    let client = ClientFixture::playing([refusal]).speaking("anthropic", json!({"web": true}));
+    let served = Served::new(&client, &[]);
+    let with_tool = |name: &str| {
+        with(&["Hi"], json!({"tools": [{"type": "function", "function": {"name": name}}]}))
+    };
+    assert_eq!(served.complete(&with_tool("broken")).status(), 400);
+
+    served.complete(&history(&["Hello"]));
+    assert_contains(&client.take_last_body()["tools"].to_string(), "web_search_2");
+    served.complete(&with_tool("web_search"));
+    assert_eq!(client.take_last_body()["tools"].to_string().matches("web_search").count(), 1);
+}

@@ -115,6 +115,69 @@ fn system_messages_of_the_input_go_on_to_later_responses_and_to_no_other_chat() 
 }
 
 #[test]
+fn the_system_messages_that_go_on_are_those_that_the_named_response_had() {
+    let client = ClientFixture::new();
+    let served = Served::new(&client, &[]);
+    let said = |role: &str, text: &str| json!({"role": role, "content": text});
+    let rules_after = |previous: &Value| {
+        respond(&served, after(previous, "On"));
+        client.sent_system().split("\nToday").next().unwrap().to_owned()
+    };
+
+    let mut input = vec![
+        said("system", "Old rule"),
+        said("user", "a"),
+        said("assistant", "b"),
+        said("user", "c"),
+    ];
+    let (first, id) = respond(&served, json!({"input": input}));
+    input[0] = said("system", "In French");
+    input.extend([json!({"id": first["output"][0]["id"]}), said("user", "d")]);
+    let (mut latest, same) = respond(&served, json!({"input": input}));
+    assert_eq!(same, id);
+    for rule in ["In German", "In French"] {
+        latest = respond(
+            &served,
+            json!({"input": [said("system", rule)], "previous_response_id": latest["id"]}),
+        )
+        .0;
+    }
+    assert_eq!(rules_after(&latest), "In German\n\nIn French");
+    assert_eq!(rules_after(&first), "Old rule");
+}
+
+#[test]
+fn a_response_ends_before_what_a_later_request_had_the_model_add() {
+    let client = ClientFixture::playing(["First", " a time"].map(Script::text));
+    let served = Served::new(&client, &[]);
+    let (first, _) = respond(&served, json!({"input": "Hi"}));
+    let begun = json!([{"role": "assistant", "content": "Once upon"}]);
+    respond(&served, json!({"input": begun, "previous_response_id": first["id"]}));
+
+    respond(&served, after(&first, "Another way"));
+    assert_eq!(client.sent("assistant"), ["First"]);
+}
+
+#[test]
+fn a_result_that_answers_no_call_is_refused() {
+    let client = ClientFixture::answering(weather_or_dog);
+    let served = Served::new(&client, &[]);
+    let (first, _) = respond(
+        &served,
+        json!({"input": "Weather?", "tools": [{"type": "function", "name": "weather"}]}),
+    );
+    let status = |call: &str, previous: &Value| {
+        let input = json!([{"type": "function_call_output", "call_id": call, "output": "rain"}]);
+        served.respond(&json!({"input": input, "previous_response_id": previous})).status()
+    };
+    let call = first["output"].as_array().unwrap().last().unwrap()["call_id"].as_str().unwrap();
+    assert_eq!(
+        [status("other", &first["id"]), status(call, &Value::Null), status(call, &first["id"])],
+        [400, 400, 200]
+    );
+}
+
+#[test]
 fn a_long_chat_keeps_its_first_instructions_until_they_are_erased_and_still_branches() {
     let client = ClientFixture::new();
     let served = Served::new(&client, &[]);
@@ -134,7 +197,7 @@ fn a_long_chat_keeps_its_first_instructions_until_they_are_erased_and_still_bran
     let beyond = json!({"id": format!("resp_{id}_500")});
     assert_eq!(served.respond(&after(&beyond, "On")).status(), 404);
 
-    client.run_lines(&["-r", &id, "--yes"], "/forget Ahoy\n").ok();
+    client.run_lines(&["-r", &id, "--yes"], "/forget pirate\n").ok();
     assert_eq!(respond(&served, after(&responses[49], "On")).1, id);
     assert_lacks(&client.sent_system(), "pirate");
 }
@@ -184,6 +247,14 @@ fn a_history_with_references_is_what_the_model_sees_and_brings_back_nothing_eras
     let (third, same) = respond(&served, json!({"input": history}));
     assert_eq!(same, id);
     assert_lacks(&client.provider.last().to_string(), "hunter2");
+    assert!(client.home.files_holding("hunter2").is_empty());
+
+    let shortened = [user("It is hunter2"), reference(&second), user("Other")];
+    for request in [json!({"input": shortened}), json!({"input": history, "store": false})] {
+        respond(&served, request);
+        assert_eq!(client.sent("user")[1], "Two");
+        assert_lacks(&client.provider.last().to_string(), "hunter2");
+    }
     assert!(client.home.files_holding("hunter2").is_empty());
 
     history.extend([reference(&third), user("Four")]);
