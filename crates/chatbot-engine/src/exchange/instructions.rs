@@ -2,15 +2,15 @@
 //! hold for later responses too are kept in a field of the reply, whenever they change.
 
 use super::request::Exchange;
-use crate::{chat::Chat, context::LaterInstruction, error::Result, transcripts::Transcripts};
+use crate::{
+    chat::Chat,
+    context::LaterInstruction,
+    error::Result,
+    transcripts::{INSTRUCTIONS, MORE_INSTRUCTIONS, Transcripts},
+};
 use serde::Deserialize;
 use session_core::{Entry, Message, Role, SessionId};
 use std::collections::HashSet;
-
-/// The field for those that take the place of all earlier ones.
-const ALL: &str = "instructions";
-/// The field for those that follow the earlier ones.
-const MORE: &str = "moreInstructions";
 
 /// Those that hold after the first `count` messages of a chat.
 pub(super) async fn in_force(
@@ -19,20 +19,12 @@ pub(super) async fn in_force(
     count: u64,
 ) -> Result<Vec<String>> {
     let mut all = Vec::new();
-    for Entry { message, .. } in transcripts.outline(id, count, outlined).await? {
+    for Entry { message, .. } in transcripts.outline(id, count).await? {
         let texts = |field: &str| Vec::<String>::deserialize(message.extra.get(field)?).ok();
-        all = texts(ALL).unwrap_or(all);
-        all.extend(texts(MORE).unwrap_or_default());
+        all = texts(INSTRUCTIONS).unwrap_or(all);
+        all.extend(texts(MORE_INSTRUCTIONS).unwrap_or_default());
     }
     Ok(without_repeats(all))
-}
-
-fn outlined(Entry { index, mut message }: Entry) -> Option<Entry> {
-    let (field, texts) =
-        [ALL, MORE].into_iter().find_map(|field| message.extra.remove_entry(field))?;
-    let mut outline = Message::bare(message.role, "");
-    outline.extra.insert(field, texts);
-    Some(Entry { index, message: outline })
 }
 
 /// One that is said again counts at its last place, since it may overrule what came between.
@@ -84,8 +76,11 @@ pub(super) fn separate(exchange: &mut Exchange, earlier: &[String]) -> Vec<Strin
 /// Has the reply keep the exchange's `own`, if they change what is in force in its chat.
 pub(super) async fn keep(chat: &Chat, exchange: &mut Exchange, own: Vec<String>) -> Result<()> {
     let known = in_force(chat.transcripts(), chat.id(), chat.session().count).await?;
-    let (field, earlier) =
-        if exchange.previous.is_some() { (MORE, &known[..]) } else { (ALL, &[][..]) };
+    let (field, earlier) = if exchange.previous.is_some() {
+        (MORE_INSTRUCTIONS, &known[..])
+    } else {
+        (INSTRUCTIONS, &[][..])
+    };
     if without_repeats([earlier, &own].concat()) != known {
         exchange.program.reply_fields.insert(field.to_owned(), own.into());
     }

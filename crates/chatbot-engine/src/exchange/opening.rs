@@ -1,8 +1,13 @@
 //! From a program's request to the chat that answers it.
 
 use super::{
-    filing::open_stored, handed_out, history::steps_of_sent, instructions, past::Past,
-    projects::Projects, request::Exchange,
+    filing::open_stored,
+    handed_out,
+    history::steps_of_sent,
+    instructions,
+    past::Past,
+    projects::{Projects, keep_guide},
+    request::Exchange,
 };
 use crate::{
     chat::{Chat, ChatOptions, ChatSetup, Program},
@@ -77,6 +82,9 @@ impl Chat {
         };
         if exchange.may_be_continued && !exchange.is_unstored {
             instructions::keep(&chat, &mut exchange, own_instructions).await?;
+        }
+        if let Some(guide) = guide.as_ref().filter(|_| !exchange.is_unstored) {
+            keep_guide(&chat, guide, &mut exchange.program).await?;
         }
         // The request decides, and not the model that the chat was last held with.
         (chat.model, chat.model_notice) = (model, None);

@@ -1,8 +1,9 @@
 //! Which project a program's request is held in.
 
 use crate::{
+    chat::{Chat, Program},
     error::{Error, ErrorKind, Result},
-    transcripts::Transcripts,
+    transcripts::{GUIDE, Transcripts},
 };
 use session_core::{
     SessionId,
@@ -61,6 +62,10 @@ impl Projects {
                 );
                 return Err(Error::new(ErrorKind::NotFound, message));
             }
+            // Otherwise its words would go to another model than that project allows.
+            if project.is_none() && projects.own.id.is_end_users() {
+                projects.guide = stored_guide(transcripts, id).await?;
+            }
         }
         Ok(projects)
     }
@@ -69,4 +74,28 @@ impl Projects {
     pub fn leading(&self) -> &Project {
         self.guide.as_ref().filter(|_| self.own.model.is_none()).unwrap_or(&self.own)
     }
+}
+
+/// The project that the chat was last held with, unless that has been deleted.
+async fn stored_guide(transcripts: &Transcripts, id: SessionId) -> Result<Option<Project>> {
+    let (count, _) = transcripts.version(id).await?;
+    let outline = transcripts.outline(id, count).await?;
+    let newest = outline.iter().rev().find_map(|entry| entry.message.extra.get(GUIDE)?.as_str());
+    let Some(guide) = newest else { return Ok(None) };
+    match transcripts.project(Some(guide)).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+/// Has the reply keep `guide`, if its chat does not yet.
+pub(super) async fn keep_guide(chat: &Chat, guide: &Project, program: &mut Program) -> Result<()> {
+    let is_kept = chat.session().count > 0
+        && stored_guide(chat.transcripts(), chat.id())
+            .await?
+            .is_some_and(|kept| kept.id == guide.id);
+    if !is_kept {
+        program.reply_fields.insert(GUIDE.to_owned(), guide.id.to_string().into());
+    }
+    Ok(())
 }

@@ -27,6 +27,7 @@ pub(crate) use api_chat_cache::ApiChat;
 pub use connection::{ServerCommand, Transcripts};
 pub use embedding::Embedding;
 pub use hook::HookInput;
+pub(crate) use outlines::{GUIDE, INSTRUCTIONS, MORE_INSTRUCTIONS};
 pub use recalled::Recalled;
 pub use sessions::{LastChat, SessionKinds};
 pub use stall::watch_store;

@@ -203,6 +203,29 @@ fn a_long_chat_keeps_its_first_instructions_until_they_are_erased_and_still_bran
 }
 
 #[test]
+fn an_end_users_chat_keeps_its_projects_model_until_that_project_is_deleted() {
+    let client = ClientFixture::new();
+    client.run(&["project", "add", "clinic", "--model", "own-model"]).ok();
+    let served = Served::new(&client, &[]);
+    let request = json!({"input": "Hi", "user": "ada"}).to_string();
+    let first =
+        served.send_as(KEY, "X-Chatbot-Project: clinic\r\n", "POST /v1/responses", &request);
+
+    let mut latest = first.json();
+    for user in [json!("ada"), Value::Null] {
+        latest = respond(
+            &served,
+            json!({"input": "On", "previous_response_id": latest["id"], "user": user}),
+        )
+        .0;
+        assert_eq!(client.take_last_body()["model"], "own-model");
+    }
+    client.run(&["--yes", "project", "delete", "clinic"]).ok();
+    respond(&served, after(&latest, "On"));
+    assert_eq!(client.take_last_body()["model"], "gpt-4o-mini");
+}
+
+#[test]
 fn no_id_reaches_another_persons_chat_or_one_that_is_deleted() {
     let client = ClientFixture::playing([Script::text("Your PIN is 7431")]);
     let served = Served::new(&client, &[]);
