@@ -91,10 +91,8 @@ fn page_by_address(options: &Options) {
     let attaching = |source: String| {
         let (home, provider) = (&home, &provider);
         move || {
-            let mut command = home.command(programs::client_path());
-            let timed = time_program(
-                command.args(["-f", &source, "Sum up"]).env("OPENAI_BASE_URL", provider.url()),
-            );
+            let mut command = programs::client_command(home, provider, &["-f", &source, "Sum up"]);
+            let timed = time_program(&mut command);
             assert_contains(&provider.take_request().to_string(), "A **pump** moves water");
             timed.milliseconds
         }

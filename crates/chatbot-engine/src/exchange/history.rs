@@ -87,12 +87,16 @@ pub(super) fn steps_of_sent(messages: &[Message]) -> Vec<Step> {
     steps
 }
 
+/// Our own results have their tool's name, and a program's have none.
+pub(super) fn is_own_result(message: &Message) -> bool {
+    message.role == Role::Tool && message.name.is_some()
+}
+
 fn add(steps: &mut Vec<Step>, message: &Message, place: usize) {
     if message.role == Role::System {
         return;
     }
-    // Our own results have their tool's name, and a program's have none.
-    let is_own_result = message.role == Role::Tool && message.name.is_some();
+    let is_own_result = is_own_result(message);
     let role = if is_own_result { Role::Assistant } else { message.role };
     if role != Role::Assistant || steps.last().is_none_or(|last| last.role != role) {
         steps.push(Step { role, places: place..place, ..Step::default() });
@@ -293,8 +297,7 @@ pub(super) fn shared_in_named(stored: &[Step], sent: &[Step]) -> usize {
     let mut known = 0;
     for (stored, step) in stored.iter().zip(sent) {
         let is_newest_question = known + 1 == sent.len() && step.role == Role::User;
-        let stands_for_it = stored.is_erased && stored.role == step.role && !is_newest_question;
-        if !stands_for_it && !stored.is_same_in_named(step) {
+        if !stored.stands_for(step) || (stored.is_erased && is_newest_question) {
             break;
         }
         known += 1;

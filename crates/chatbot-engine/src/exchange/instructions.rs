@@ -75,6 +75,9 @@ pub(super) fn separate(exchange: &mut Exchange, earlier: &[String]) -> Vec<Strin
 
 /// Has the reply keep the exchange's `own`, if they change what is in force in its chat.
 pub(super) async fn keep(chat: &Chat, exchange: &mut Exchange, own: Vec<String>) -> Result<()> {
+    if exchange.previous.is_some() && own.is_empty() {
+        return Ok(());
+    }
     let known = in_force(chat.transcripts(), chat.id(), chat.session().count).await?;
     let (field, earlier) = if exchange.previous.is_some() {
         (MORE_INSTRUCTIONS, &known[..])

@@ -109,6 +109,10 @@ impl Chat {
 
 /// No model could be shown a result without its call. An older one may have lost that to a program's window.
 fn check_results(exchange: &Exchange, past: Option<&Past>) -> Result<()> {
+    let ends_in_result = exchange.messages.last().is_some_and(|last| last.role == Role::Tool);
+    if exchange.session.is_some() || !ends_in_result {
+        return Ok(());
+    }
     let stored = past.map(Past::in_view).unwrap_or_default();
     let all = stored.iter().map(|entry| &entry.message).chain(&exchange.messages);
     let calls: HashSet<&String> =
@@ -117,7 +121,7 @@ fn check_results(exchange: &Exchange, past: Option<&Past>) -> Result<()> {
         exchange.messages.iter().rev().take_while(|message| message.role == Role::Tool);
     let is_stray =
         |result: &Message| result.tool_call_id.as_ref().is_some_and(|id| !calls.contains(id));
-    if exchange.session.is_none() && newest.any(is_stray) {
+    if newest.any(is_stray) {
         let message = "a tool's result answers no call; send the call before it, or name the response that made it";
         return Err(Error::new(ErrorKind::Invalid, message));
     }

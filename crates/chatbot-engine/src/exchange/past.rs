@@ -1,7 +1,10 @@
 //! The stored chat that a program names by one of its replies, and how the program's messages follow that.
 
 use super::{
-    history::{MARGIN_MESSAGES, Step, shared, shared_in_named, steps_of_sent, steps_of_stored},
+    history::{
+        MARGIN_MESSAGES, Step, is_own_result, shared, shared_in_named, steps_of_sent,
+        steps_of_stored,
+    },
     reply_id::ReplyId,
     request::Exchange,
 };
@@ -178,11 +181,10 @@ fn end_of(reply: ReplyId, from: u64, entries: &[Entry]) -> Result<usize> {
     Ok(start + own.count())
 }
 
-/// Our own results have their tool's name, and a program's have none.
 fn is_models(message: &Message) -> bool {
     match message.role {
         Role::Assistant => true,
-        Role::Tool => message.name.is_some(),
+        Role::Tool => is_own_result(message),
         Role::System => message.retracts.is_empty(),
         Role::User => false,
     }

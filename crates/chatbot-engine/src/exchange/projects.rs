@@ -64,7 +64,7 @@ impl Projects {
             }
             // Otherwise its words would go to another model than that project allows.
             if project.is_none() && projects.own.id.is_end_users() {
-                projects.guide = stored_guide(transcripts, id).await?;
+                projects.guide = stored_guide(transcripts, id, u64::MAX).await?;
             }
         }
         Ok(projects)
@@ -76,10 +76,13 @@ impl Projects {
     }
 }
 
-/// The project that the chat was last held with, unless that has been deleted.
-async fn stored_guide(transcripts: &Transcripts, id: SessionId) -> Result<Option<Project>> {
-    let (count, _) = transcripts.version(id).await?;
-    let outline = transcripts.outline(id, count).await?;
+/// The project that the chat was last held with before that index, unless it has been deleted.
+async fn stored_guide(
+    transcripts: &Transcripts,
+    id: SessionId,
+    before: u64,
+) -> Result<Option<Project>> {
+    let outline = transcripts.outline(id, before).await?;
     let newest = outline.iter().rev().find_map(|entry| entry.message.extra.get(GUIDE)?.as_str());
     let Some(guide) = newest else { return Ok(None) };
     match transcripts.project(Some(guide)).await {
@@ -90,11 +93,8 @@ async fn stored_guide(transcripts: &Transcripts, id: SessionId) -> Result<Option
 
 /// Has the reply keep `guide`, if its chat does not yet.
 pub(super) async fn keep_guide(chat: &Chat, guide: &Project, program: &mut Program) -> Result<()> {
-    let is_kept = chat.session().count > 0
-        && stored_guide(chat.transcripts(), chat.id())
-            .await?
-            .is_some_and(|kept| kept.id == guide.id);
-    if !is_kept {
+    let kept = stored_guide(chat.transcripts(), chat.id(), chat.session().count).await?;
+    if kept.is_none_or(|kept| kept.id != guide.id) {
         program.reply_fields.insert(GUIDE.to_owned(), guide.id.to_string().into());
     }
     Ok(())

@@ -24,7 +24,7 @@ impl Transcripts {
         let mut outline = known
             .filter(|known| known.revision == revision && known.count <= count)
             .unwrap_or(Outline { revision, count: 0, entries: Vec::new() });
-        if outline.count < before {
+        if outline.count < before.min(count) {
             let new = self.read_from(id, outline.count).await?;
             outline.count += new.len() as u64;
             outline.entries.extend(new.into_iter().filter_map(outlined));
